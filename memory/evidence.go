@@ -1,0 +1,79 @@
+package memory
+
+import "strings"
+
+// A Fact is an atomic statement drawn from a turn.
+type Fact struct {
+	Subject   string `json:"subject"`
+	Predicate string `json:"predicate"`
+	Object    string `json:"object,omitempty"`
+	// Time is when the event happened, as precise as the words allow: 2024,
+	// 2024-03, 2024-03-04, 2024-03-04T09:15, or two of those joined by a slash.
+	Time string `json:"time,omitempty"`
+	// TimeText is the phrase that Time was resolved from, such as "last week".
+	TimeText string `json:"time_text,omitempty"`
+}
+
+// Statement is the fact without its time.
+func (f Fact) Statement() string {
+	return strings.TrimSpace(f.Subject + " " + f.Predicate + " " + f.Object)
+}
+
+// String is the statement with its time, as the Python EviMem displays it.
+func (f Fact) String() string {
+	switch {
+	case f.Time != "":
+		return f.Statement() + " (time: " + f.Time + ")"
+	case f.TimeText != "":
+		return f.Statement() + " (time_ref: " + f.TimeText + ")"
+	}
+	return f.Statement()
+}
+
+// Evidence is one thing that a search found, with the turns behind it.
+type Evidence struct {
+	ID    string // stable within the store
+	Facts []Fact // what the store drew from the turns; may be empty
+	Turns []Turn // the verbatim sources
+
+	// Previous is the turn just before Turns in the same session, if any. A
+	// reply often makes sense only beside the question that prompted it.
+	Previous *Turn
+	// Position orders evidence as it occurred in the conversation.
+	Position int
+
+	// Score ranks evidence found for the same query; higher is better. It lies
+	// between 0 and 1 for the hybrid search, where it is a share of the whole.
+	Score float64
+	// Linked marks evidence that came along an edge rather than as a hit.
+	Linked bool
+	// Match says how well the evidence fits the query, if the search can tell.
+	Match *Match
+}
+
+// A Match holds measures of fit that mean the same from one query to the next.
+type Match struct {
+	// Topic is what Score would be had the query named nobody.
+	Topic float64
+	// Coverage is the share of the query's words that the evidence or its
+	// previous turn holds, with rarer words counting for more.
+	Coverage float64
+	// Relevance is the cross-encoder's logit, if Reranked.
+	Relevance float64
+	Reranked  bool
+}
+
+// Sources returns the distinct turns behind the evidence, in the same order.
+func Sources(evidence []Evidence) []Turn {
+	var turns []Turn
+	seen := map[string]bool{}
+	for _, e := range evidence {
+		for _, t := range e.Turns {
+			if !seen[t.ID] {
+				seen[t.ID] = true
+				turns = append(turns, t)
+			}
+		}
+	}
+	return turns
+}

@@ -1,0 +1,89 @@
+// Package memory is the vocabulary that every memory system shares.
+//
+// A [System] is a [Store], which keeps turns and finds evidence, plus a
+// [Strategy], which turns a question into searches and an answer. No type here
+// has room for a benchmark's gold answer, category or evidence labels, so a
+// system cannot be handed them.
+package memory
+
+import (
+	"context"
+	"time"
+)
+
+// A Turn is one message of a conversation.
+type Turn struct {
+	ID      string    `json:"id"` // unique within the conversation
+	Session string    `json:"session,omitempty"`
+	Speaker string    `json:"speaker"`
+	Text    string    `json:"text"`
+	Caption string    `json:"caption,omitempty"` // describes an image shared in the turn
+	At      time.Time `json:"time,omitzero"`     // zero if undated; its own offset decides the calendar day
+}
+
+// Content is the text followed by the image caption, if there is one.
+func (t Turn) Content() string {
+	if t.Caption == "" {
+		return t.Text
+	}
+	return t.Text + " [image: " + t.Caption + "]"
+}
+
+// A Question is what a system is asked.
+type Question struct {
+	Text string
+	At   time.Time // when it is asked; zero if unknown
+}
+
+// A Query is one search.
+type Query struct {
+	Text  string
+	At    time.Time
+	Limit int // how many hits to return, not counting linked evidence
+
+	// Like holds the IDs of earlier evidence, best first, when the search is
+	// for more of the same kind. A store that cannot do so ignores it.
+	Like []string
+}
+
+// A Retriever finds evidence. It is safe for concurrent use.
+type Retriever interface {
+	// Retrieve returns the hits, best first, followed by any linked evidence.
+	// Finding nothing is not an error; a failed model call is.
+	Retrieve(context.Context, Query) ([]Evidence, error)
+}
+
+// A Store keeps one conversation.
+type Store interface {
+	Retriever
+	// Add stores the turns whose IDs are new. Adding them again changes nothing.
+	Add(context.Context, []Turn) error
+	Close() error
+}
+
+// A Strategy answers a question from what a Retriever finds. A failure is an
+// error, never an abstention.
+type Strategy func(context.Context, Retriever, Question) (Answer, error)
+
+// A System remembers one conversation and answers questions about it.
+type System interface {
+	// Add stores the turns whose IDs are new. Adding them again changes nothing.
+	Add(context.Context, []Turn) error
+	// Ask is safe for concurrent use.
+	Ask(context.Context, Question) (Answer, error)
+	Close() error
+}
+
+// NewSystem pairs a store with a strategy. Closing the system closes the store.
+func NewSystem(store Store, strategy Strategy) System {
+	return system{store, strategy}
+}
+
+type system struct {
+	Store
+	strategy Strategy
+}
+
+func (s system) Ask(ctx context.Context, q Question) (Answer, error) {
+	return s.strategy(ctx, s.Store, q)
+}
