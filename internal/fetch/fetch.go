@@ -1,0 +1,137 @@
+// Package fetch downloads files into a cache that several processes may share.
+// A file appears under its name only when it is whole and has passed its check.
+package fetch
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+	"github.com/gofrs/flock"
+)
+
+// DefaultStall is how long a server may stay silent, unless a Request says otherwise.
+const DefaultStall = 30 * time.Second
+
+const (
+	attempts = 3
+	lockPoll = 100 * time.Millisecond
+)
+
+// ErrChecksum reports a download whose content is not the expected one.
+var ErrChecksum = errors.New("wrong checksum")
+
+// A StatusError is a server's refusal.
+type StatusError struct{ Code int }
+
+func (e *StatusError) Error() string {
+	return fmt.Sprintf("the server answered %d %s", e.Code, http.StatusText(e.Code))
+}
+
+// A Request names a file to download.
+type Request struct {
+	URL  string
+	Path string // where the file belongs; missing folders are made
+	// SHA256 is the content's checksum in hexadecimal. If it is empty, a
+	// download is checked against the one that a model hub announces, if any.
+	SHA256   string
+	Progress io.Writer     // nil is silent
+	Label    string        // what progress calls the file; by default, its name
+	Token    string        // a bearer token, which does not follow a redirect to another domain
+	Stall    time.Duration // zero means DefaultStall
+}
+
+// CacheDir returns the folder for downloads and cached model outputs:
+// IRIS_CACHE, or else evimem in the user's cache folder. It may not exist yet.
+func CacheDir() (string, error) {
+	if dir := os.Getenv("IRIS_CACHE"); dir != "" {
+		return dir, nil
+	}
+	dir, err := os.UserCacheDir()
+	if err != nil {
+		return "", fmt.Errorf("no cache folder (%w): set IRIS_CACHE", err)
+	}
+	return filepath.Join(dir, "evimem"), nil
+}
+
+// File makes sure that r.Path holds the file. One that is already there is
+// kept, unless it fails r.SHA256: it is then replaced once a good copy has
+// arrived. Of several processes that want the same file, one downloads it.
+func File(ctx context.Context, r Request) error {
+	if r.satisfied() {
+		return nil
+	}
+	if r.Label == "" {
+		r.Label = filepath.Base(r.Path)
+	}
+	if r.Stall <= 0 {
+		r.Stall = DefaultStall
+	}
+	if r.Progress == nil {
+		r.Progress = io.Discard
+	}
+	unlock, err := Lock(ctx, r.Path, func() {
+		fmt.Fprintf(r.Progress, "Waiting for another download of %s\n", r.Label)
+	})
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if r.satisfied() {
+		return nil
+	}
+
+	pause := backoff.NewExponentialBackOff()
+	pause.InitialInterval = 200 * time.Millisecond
+	_, err = backoff.Retry(ctx, func() (struct{}, error) { return struct{}{}, r.attempt(ctx) },
+		backoff.WithBackOff(pause), backoff.WithMaxTries(attempts))
+	if err != nil {
+		return fmt.Errorf("download %s: %w", redact(r.URL), err)
+	}
+	return nil
+}
+
+// Lock takes the lock that guards path across processes, and makes path's
+// folder. It calls waiting first if another holder makes it wait.
+func Lock(ctx context.Context, path string, waiting func()) (unlock func(), err error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return nil, fmt.Errorf("make the download folder: %w", err)
+	}
+	lock := flock.New(path + ".lock")
+	held, err := lock.TryLock()
+	if err == nil && !held {
+		waiting()
+		_, err = lock.TryLockContext(ctx, lockPoll)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("lock %s: %w", path, err)
+	}
+	return func() { _ = lock.Unlock() }, nil
+}
+
+// satisfied reports whether the file is there and passes its check.
+func (r Request) satisfied() bool {
+	if info, err := os.Stat(r.Path); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	if r.SHA256 == "" {
+		return true
+	}
+	f, err := os.Open(r.Path)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = f.Close() }()
+	sum := sha256.New()
+	_, err = io.Copy(sum, f)
+	return err == nil && strings.EqualFold(hex.EncodeToString(sum.Sum(nil)), r.SHA256)
+}
