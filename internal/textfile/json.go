@@ -1,0 +1,61 @@
+package textfile
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"unicode/utf8"
+)
+
+// A Value is one top-level JSON value with the line that it starts on.
+type Value struct {
+	JSON json.RawMessage
+	Line int
+}
+
+// JSONValues splits text into its top-level JSON values, so that it reads one
+// document and JSON Lines alike. An error gives the line and column.
+func JSONValues(text []byte) ([]Value, error) {
+	var values []Value
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	line, end := 1, 0
+	for {
+		// Files that were joined keep their byte order marks.
+		start := len(text) - len(bytes.TrimLeft(text[end:], " \t\r\n\ufeff"))
+		if start == len(text) {
+			return values, nil
+		}
+		if bytes.ContainsRune(text[end:start], '\ufeff') {
+			decoder = json.NewDecoder(bytes.NewReader(text[start:]))
+		}
+		line += countLines(text[end:start])
+		var raw json.RawMessage
+		if err := decoder.Decode(&raw); err != nil {
+			return nil, locate(text, start, line, err)
+		}
+		values = append(values, Value{raw, line})
+		line += countLines(raw)
+		end = start + len(raw)
+	}
+}
+
+func countLines(text []byte) int {
+	return bytes.Count(text, []byte("\n")) + bytes.Count(text, []byte("\r")) - bytes.Count(text, []byte("\r\n"))
+}
+
+// locate says where the value that begins at text[start], on the given line, goes wrong.
+func locate(text []byte, start, line int, err error) error {
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		return fmt.Errorf("line %d: the JSON that starts here is cut short", line)
+	}
+	// A Decoder's offsets leave out what it skipped, so the value is scanned afresh.
+	var syntax *json.SyntaxError
+	if !errors.As(json.Unmarshal(text[start:], new(json.RawMessage)), &syntax) {
+		return fmt.Errorf("line %d: %w", line, err)
+	}
+	before := text[:start+max(int(syntax.Offset)-1, 0)]
+	column := utf8.RuneCount(before[bytes.LastIndexAny(before, "\r\n")+1:]) + 1
+	return fmt.Errorf("line %d, column %d: not valid JSON: %w", line+countLines(before[start:]), column, syntax)
+}

@@ -1,0 +1,180 @@
+// Package textfile reads text as people save it and hands it on as UTF-8.
+//
+// It undoes gzip, drops a byte order mark, decodes UTF-16 and UTF-32, and reads
+// any byte that is not valid UTF-8 as Windows-1252. Line ends are left alone.
+package textfile
+
+import (
+	"bufio"
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/encoding/unicode/utf32"
+	"golang.org/x/text/transform"
+)
+
+// MaxSize is the most text that ReadAll and ReadFile will hold in memory.
+const MaxSize = 512 << 20
+
+// Open opens a text file for reading as UTF-8.
+func Open(path string) (io.ReadCloser, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	if info, err := f.Stat(); err == nil && info.IsDir() {
+		return nil, errors.Join(fmt.Errorf("%s is a folder, not a file", path), f.Close())
+	}
+	text, err := NewReader(f)
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), f.Close())
+	}
+	return struct {
+		io.Reader
+		io.Closer
+	}{text, f}, nil
+}
+
+// ReadFile returns a file's text as UTF-8. Its errors name the file.
+func ReadFile(path string) ([]byte, error) {
+	r, err := Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close() //nolint:errcheck // only read from
+	text, err := readAtMost(r, MaxSize)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return text, nil
+}
+
+// ReadAll returns all the text of r as UTF-8.
+func ReadAll(r io.Reader) ([]byte, error) {
+	text, err := NewReader(r)
+	if err != nil {
+		return nil, err
+	}
+	return readAtMost(text, MaxSize)
+}
+
+func readAtMost(r io.Reader, limit int64) ([]byte, error) {
+	text, err := io.ReadAll(io.LimitReader(r, limit+1))
+	switch {
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return nil, fmt.Errorf("the file is cut short: %w", err)
+	case err != nil:
+		return nil, err
+	case int64(len(text)) > limit:
+		return nil, fmt.Errorf("more than %d MiB of text, which is the limit: split the file", limit>>20)
+	}
+	return text, nil
+}
+
+// sniffSize is how much of a file decides its encoding.
+const sniffSize = 512
+
+// NewReader returns the text of r as UTF-8, or an error if r does not hold text.
+func NewReader(r io.Reader) (io.Reader, error) {
+	in, head, err := sniff(r)
+	if err != nil {
+		return nil, err
+	}
+	if bytes.HasPrefix(head, []byte("\x1f\x8b")) {
+		unzipped, err := gzip.NewReader(in)
+		if err == nil {
+			in, head, err = sniff(unzipped)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("damaged gzip file: %w", err)
+		}
+	}
+	decoder, err := decoderFor(head)
+	if err != nil {
+		return nil, err
+	}
+	return transform.NewReader(in, decoder), nil
+}
+
+func sniff(r io.Reader) (*bufio.Reader, []byte, error) {
+	in := bufio.NewReader(r)
+	head, err := in.Peek(sniffSize)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, nil, err
+	}
+	return in, head, nil
+}
+
+// notText lists the files that are most often given in place of text.
+var notText = []struct{ magic, what string }{
+	{"PK\x03\x04", "a zip archive or an office document, not text: unpack or export it first"},
+	{"SQLite format 3\x00", "a SQLite database, not text"},
+	{"PAR1\x15", "a Parquet file, not text: export it as JSON first"},
+	{"%PDF-", "a PDF, not text"},
+	{"\x28\xb5\x2f\xfd", "compressed with zstd: unpack it first"},
+	{"\xfd7zXZ\x00", "compressed with xz: unpack it first"},
+	{"version https://git-lfs", "a Git LFS pointer, not the file itself: run git lfs pull"},
+}
+
+func decoderFor(head []byte) (transform.Transformer, error) {
+	starts := func(magic string) bool { return bytes.HasPrefix(head, []byte(magic)) }
+	for _, format := range notText {
+		if starts(format.magic) {
+			return nil, errors.New("this is " + format.what)
+		}
+	}
+	var zeros [2]int // at even and at odd offsets
+	for i, b := range head {
+		if b == 0 {
+			zeros[i%2]++
+		}
+	}
+	// Without a mark, UTF-16 shows as a zero beside each ASCII character.
+	mostlyAt := func(side int) bool { return zeros[side] > len(head)/8 && zeros[1-side] <= zeros[side]/8 }
+	switch {
+	case starts("\xff\xfe\x00\x00"), starts("\x00\x00\xfe\xff"):
+		return utf32.UTF32(utf32.LittleEndian, utf32.UseBOM).NewDecoder(), nil
+	case starts("\xff\xfe"), starts("\xfe\xff"), mostlyAt(1):
+		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewDecoder(), nil
+	case mostlyAt(0):
+		return unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewDecoder(), nil
+	case zeros[0]+zeros[1] > 0:
+		return nil, errors.New("this is a binary file, not text")
+	case starts("\xef\xbb\xbf"):
+		return transform.Chain(utf8Or1252{}, unicode.UTF8BOM.NewDecoder()), nil
+	}
+	return utf8Or1252{}, nil
+}
+
+// utf8Or1252 copies valid UTF-8 and decodes every other byte as Windows-1252.
+// Deciding byte by byte needs no second pass, and copes with a file that was
+// appended to in both encodings.
+type utf8Or1252 struct{ transform.NopResetter }
+
+func (utf8Or1252) Transform(dst, src []byte, atEOF bool) (written, read int, err error) {
+	if len(src) <= len(dst) && utf8.Valid(src) {
+		return copy(dst, src), len(src), nil
+	}
+	for read < len(src) {
+		if !atEOF && !utf8.FullRune(src[read:]) {
+			return written, read, transform.ErrShortSrc
+		}
+		r, size := utf8.DecodeRune(src[read:])
+		if r == utf8.RuneError && size == 1 {
+			r = charmap.Windows1252.DecodeByte(src[read])
+		}
+		if written+utf8.RuneLen(r) > len(dst) {
+			return written, read, transform.ErrShortDst
+		}
+		written += utf8.EncodeRune(dst[written:], r)
+		read += size
+	}
+	return written, read, nil
+}

@@ -1,0 +1,178 @@
+package locomo
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/evimem-go/evimem/datasets"
+	"github.com/evimem-go/evimem/internal/testenv"
+	"github.com/evimem-go/evimem/memory"
+)
+
+const awkward = `[{"sample_id": "tiny", "observation": {"x": "never read"},
+"conversation": {
+  "speaker_a": "Ines", "speaker_b": "Bo",
+  "session_10": [{"speaker": "Bo", "dia_id": "D10:1", "text": "Back again."}],
+  "session_10_date_time": "12:05 am on 2 June, 2021",
+  "session_2": [
+    {"speaker": "Ines", "dia_id": "D2:1", "text": "Look!", "blip_caption": "a red kite on a beach", "img_url": ["x"], "re-download": true},
+    {"speaker": "Bo", "dia_id": "D2:2", "text": ""}],
+  "session_2_date_time": "1:56 pm on 8 May, 2021",
+  "session_11_date_time": "no such session"},
+"qa": [
+  {"question": "Year?", "answer": 2021, "evidence": ["D2:1; D10:1", "D", "D7:7", "D2:1"], "category": 2},
+  {"question": "Bo's kite?", "adversarial_answer": "red", "evidence": ["D:2:1 D2:02"], "category": 5},
+  {"question": "Is it Bo's?", "answer": "No", "adversarial_answer": "Yes", "evidence": [], "category": "5"}]}]`
+
+func TestReadCopesWithThePublishedOddities(t *testing.T) {
+	got, err := Read(strings.NewReader(awkward))
+	if err != nil {
+		t.Fatal(err)
+	}
+	may, june := time.Date(2021, 5, 8, 13, 56, 0, 0, time.UTC), time.Date(2021, 6, 2, 0, 5, 0, 0, time.UTC)
+	want := []datasets.Sample{{
+		ID: "tiny",
+		Turns: []memory.Turn{
+			{ID: "D2:1", Session: "session_2", Speaker: "Ines", Text: "Look!", Caption: "a red kite on a beach", At: may},
+			{ID: "D2:2", Session: "session_2", Speaker: "Bo", At: may},
+			{ID: "D10:1", Session: "session_10", Speaker: "Bo", Text: "Back again.", At: june},
+		},
+		Cases: []datasets.Case{
+			{ID: "tiny:0", Question: memory.Question{Text: "Year?"}, Gold: datasets.Gold{Answer: "2021", Numeric: true, Category: Temporal, Turns: []string{"D2:1", "D10:1"}}},
+			{ID: "tiny:1", Question: memory.Question{Text: "Bo's kite?"}, Gold: datasets.Gold{Unanswerable: true, Trap: "red", Category: Adversarial, Turns: []string{"D2:1", "D2:2"}}},
+			{ID: "tiny:2", Question: memory.Question{Text: "Is it Bo's?"}, Gold: datasets.Gold{Unanswerable: true, Trap: "Yes", Category: Adversarial}},
+		},
+	}}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestReadTakesALoneSampleAndJSONLines(t *testing.T) {
+	lone := strings.Trim(awkward, "[]")
+	for text, want := range map[string]int{lone: 1, lone + "\n" + strings.Replace(lone, "tiny", "other", 1): 2} {
+		if samples, err := Read(strings.NewReader(text)); err != nil || len(samples) != want {
+			t.Errorf("got %d samples, %v; want %d", len(samples), err, want)
+		}
+	}
+}
+
+func TestReadSaysWhereTheFileIsWrong(t *testing.T) {
+	edit := func(old, replacement string) string { return strings.Replace(awkward, old, replacement, 1) }
+	lone := strings.Trim(awkward, "[]")
+	for _, tt := range []struct{ text, want string }{
+		{" \n", "empty"},
+		{"[]", "the top level: the list holds no conversations"},
+		{"7", "the top level: expected a list of conversations, found a number"},
+		{`[{"name": 1}]`, `at [0]: expected sample_id, conversation and qa, found the keys "name"`},
+		{awkward[:200], "line 1: the JSON that starts here is cut short"},
+		{edit(`"Bo",`, `"Bo",,`), "line 3, column 42"},
+		{edit(`"text": ""`, `"text": {}`), "[0].conversation.session_2[1].text: expected text, found an object"},
+		{edit(`"text": ""`, `"txet": ""`), "session_2[1].text: expected text, found nothing"},
+		{edit(`"D2:2"`, `"D2:1"`), `session_2[1]: the dia_id "D2:1" is already used at [0].conversation.session_2[0]`},
+		{edit(`"session_10"`, `"session_2"`), `the key "session_2" occurs twice`},
+		{edit(`"session_10"`, `"session ten"`), "a session must be named"},
+		{edit(`8 May`, `31 April`), `session_2_date_time: cannot read the date "1:56 pm on 31 April, 2021"`},
+		{edit(`"category": 2`, `"category": 6`), `[0].qa[0].category: expected a number from 1 to 5, found "6"`},
+		{edit(`"answer": 2021,`, ``), "qa[0].answer: a question of category 2 needs an answer"},
+		{edit(`"tiny"`, `"../tiny"`), "cannot be part of a file name"},
+		{edit(`"tiny"`, `"a\\b"`), "cannot be part of a file name"},
+		{edit(`"tiny"`, `"a\nb"`), "cannot be part of a file name"},
+		{"[" + lone + "," + strings.Replace(lone, "tiny", "TINY", 1) + "]", `[1]: the sample_id "TINY" is already used at [0]`},
+	} {
+		_, err := Read(strings.NewReader(tt.text))
+		if err == nil || !strings.Contains(err.Error(), tt.want) || strings.Contains(err.Error(), "\n") {
+			t.Errorf("got %v, want one line with %q", err, tt.want)
+		}
+	}
+}
+
+func TestParseTime(t *testing.T) {
+	for want, spellings := range map[string][]string{
+		"2021-05-18T13:56:00Z": {
+			"1:56 pm on 18 May, 2021", "1:56PM on 18th of May 2021", "May 18, 2021 at 1:56 p.m.", "Tuesday, 18 MAY 2021 13:56",
+			"2021-05-18 13:56", "2021-05-18T13:56:00.250Z", "2021/05/18 (Tue) 13:56", "18/05/2021 13:56", "5/18/21, 1:56\u202fPM",
+			"18.05.2021 13:56", "18-May-21 1.56pm", "Tue, 18 May 2021 13:56:00 GMT", "1621346160", "2021年5月18日 13:56", "13:56 18-05-2021",
+		},
+		"2021-05-18T23:30:00-07:00": {"2021-05-18T23:30:00-07:00", "Tue, 18 May 2021 23:30:00 -0700"},
+		"2021-09-01T00:00:00Z":      {"1 Sept 2021", "12 am on 1 September, 2021", "20210901"},
+		"2021-09-01T12:10:00Z":      {"12:10 pm on 1 September, 2021"},
+		"":                          {"03/04/2021", "May 2021", "8 May", "soon", "25:00 on 8 May 2021", "30 February 2021", "8 May June 2021"},
+	} {
+		for _, text := range spellings {
+			got, err := parseTime(text, unknownOrder)
+			if (err != nil) != (want == "") || err == nil && got.Format(time.RFC3339) != want {
+				t.Errorf("parseTime(%q) = %v, %v; want %q", text, got, err, want)
+			}
+		}
+	}
+}
+
+func TestOtherDatesSettleAnAmbiguousOne(t *testing.T) {
+	for other, want := range map[string]string{"25/04/2021": "April", "04/25/2021": "March", "05/04/2021": "day first or month first"} {
+		text := strings.NewReplacer("1:56 pm on 8 May, 2021", "03/04/2021", "12:05 am on 2 June, 2021", other).Replace(awkward)
+		samples, err := Read(strings.NewReader(text))
+		got := fmt.Sprint(err)
+		if err == nil {
+			got = samples[0].Turns[0].At.Month().String()
+		}
+		if !strings.Contains(got, want) {
+			t.Errorf("03/04/2021 beside %s: got %s, want %s", other, got, want)
+		}
+	}
+}
+
+func TestCategoriesHaveTheirTrueNames(t *testing.T) {
+	if got := fmt.Sprint(Categories()); got != "[{1 multi-hop} {2 temporal} {3 open-domain} {4 single-hop} {5 adversarial}]" {
+		t.Error(got)
+	}
+}
+
+func TestDevelopmentData(t *testing.T) {
+	samples, err := ReadFile(testenv.Data(t, "locomo/locomo-dev.json"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	withEvidence := 0
+	for _, s := range samples {
+		if !slices.IsSortedFunc(s.Turns, func(a, b memory.Turn) int { return a.At.Compare(b.At) }) || s.Turns[0].At.IsZero() {
+			t.Errorf("%s is not in time order", s.ID)
+		}
+		for _, c := range s.Cases {
+			if !c.Gold.Unanswerable && len(c.Gold.Turns) > 0 {
+				withEvidence++
+			}
+		}
+	}
+	if len(samples) != 5 || withEvidence != 758 {
+		t.Errorf("got %d samples and %d answerable questions with evidence, want 5 and 758", len(samples), withEvidence)
+	}
+
+	flat, err := Load(testenv.Data(t, "locomo/flattened-conv-30.json"))
+	if err != nil || len(flat.Warnings) != 1 {
+		t.Fatalf("flattened form: %v, warnings %q", err, flat.Warnings)
+	}
+	want := samples[1]
+	for i := range want.Turns {
+		want.Turns[i].Caption = ""
+	}
+	if diff := cmp.Diff(want, flat.Samples[0]); diff != "" {
+		t.Errorf("the flattened form differs from the original in more than captions:\n%.2000s", diff)
+	}
+}
+
+func FuzzRead(f *testing.F) {
+	f.Add(awkward)
+	f.Add(`{"0": {"conversation": [{"timestamp": "1 May 2021", "speaker": "A", "text": "hi"}], "question": []}}`)
+	f.Fuzz(func(t *testing.T, text string) {
+		samples, err := Read(strings.NewReader(text))
+		if err == nil && len(samples) == 0 || err != nil && strings.Contains(err.Error(), "\n") {
+			t.Errorf("got %d samples and error %q", len(samples), err)
+		}
+	})
+}
