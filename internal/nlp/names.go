@@ -1,0 +1,143 @@
+package nlp
+
+import (
+	"strings"
+	"unicode"
+
+	"github.com/evimem-go/evimem/internal/nlp/lexicon"
+)
+
+// Names returns the proper names and quoted titles in text, each once, in order
+// and without a possessive ending. It goes by capitals and position rather than
+// by a list of names, so it finds none in lower-case text or a caseless script.
+func Names(text string) []string {
+	var names []string
+	seen := map[string]bool{}
+	for _, s := range Sentences(text) {
+		sentence := text[s.Start:s.End]
+		tokens := Tokens(sentence)
+		for i := 0; i < len(tokens); {
+			from, to := i+1, titleEnd(tokens, i)
+			next := to + 1
+			if to == 0 {
+				from, to = i, NameEnd(tokens, i)
+				next = max(to, i+1)
+			}
+			if to > from {
+				name := strings.TrimRight(sentence[tokens[from].Start:tokens[to-1].End], ",.")
+				if !seen[name] {
+					seen[name] = true
+					names = append(names, name)
+				}
+			}
+			i = next
+		}
+	}
+	return names
+}
+
+const maxTitleTokens = 12
+
+var closingQuote = map[string]string{`"`: `"`, "“": "”", "'": "'", "‘": "’", "«": "»", "「": "」", "《": "》"}
+
+// titleEnd returns the index of the quotation mark that closes a title opened
+// at i, or 0 if none opens there.
+func titleEnd(tokens []Token, i int) int {
+	closer, ok := closingQuote[tokens[i].Text]
+	if !ok || i+1 == len(tokens) || !tokens[i+1].IsWord() || tokens[i].End != tokens[i+1].Start {
+		return 0
+	}
+	for j := i + 2; j < len(tokens) && j <= i+1+maxTitleTokens; j++ {
+		if tokens[j].Text == closer {
+			return j
+		}
+	}
+	return 0
+}
+
+// nameParticles may stand between the capitalised words of one name.
+var nameParticles = lexicon.NewSet("of de del della di da dos du la le van von der den bin ibn al el &")
+
+// NameEnd returns the index just past the name that starts at token i of a
+// sentence, or i if no name starts there.
+func NameEnd(tokens []Token, i int) int {
+	if !isName(tokens, i) {
+		return i
+	}
+	end := i + 1
+	for {
+		next := end
+		for next < end+2 && (nameParticles[lowerAt(tokens, next)] || next > end && lowerAt(tokens, next) == "the") {
+			next++
+		}
+		if next >= len(tokens) || !isName(tokens, next) {
+			return end
+		}
+		end = next + 1
+	}
+}
+
+func isName(tokens []Token, i int) bool {
+	t := tokens[i]
+	switch {
+	case !t.IsWord() || isDigit(t.Text[0]) || !strings.ContainsFunc(t.Text, unicode.IsUpper) || strings.Contains(t.Text, "://"):
+		return false
+	case t.Lower == "i" || lexicon.Weekdays[t.Lower] || lexicon.QuestionWords[t.Lower] || lexicon.Interjections[t.Lower]:
+		return false
+	case lexicon.Months[t.Lower]:
+		return monthIsName(tokens, i)
+	case !opensSentence(tokens, i):
+		return t.Lower == "will" || t.Text == "US" || !lexicon.IsFunctionWord(t.Lower)
+	}
+	first, _, _ := strings.Cut(t.Lower, "-")
+	return !lexicon.IsCommon(first) || commonWordIsName(tokens, i)
+}
+
+func opensSentence(tokens []Token, i int) bool {
+	return i == 0 || !tokens[i-1].IsWord() && !strings.Contains(",&/", tokens[i-1].Text) && tokens[i-1].Lower != "'s"
+}
+
+// commonWordIsName judges a word such as "Will" or "New" that opens a sentence.
+func commonWordIsName(tokens []Token, i int) bool {
+	word := tokens[i].Lower
+	if word == "will" || word == "may" {
+		return actsAsPerson(tokens, i)
+	}
+	if lexicon.IsFunctionWord(word) || i+1 == len(tokens) {
+		return false
+	}
+	v, isVerb := lexicon.LookupVerb(word)
+	if !isVerb && !lexicon.SmallTalk[word] && !lexicon.Praise[word] && !lexicon.IsAdverb(word) &&
+		tokens[i+1].Capitalized() && isName(tokens, i+1) {
+		return true // "New Zealand"
+	}
+	couldName := isVerb && v.Form&lexicon.Base != 0 || word == "rose" || word == "drew" || word == "bill"
+	return couldName && !lexicon.SmallTalk[word] && actsAsPerson(tokens, i)
+}
+
+// actsAsPerson reports whether what follows the token at i makes it an owner or a subject.
+func actsAsPerson(tokens []Token, i int) bool {
+	next := lowerAt(tokens, i+1)
+	if next == "" || tokens[i+1].Capitalized() {
+		return false
+	}
+	v, _ := lexicon.LookupVerb(next)
+	return next == "'s" || next == "is" || next == "was" || next == "and" && lowerAt(tokens, i+2) == "i" ||
+		v.Form&(lexicon.Past|lexicon.Third) != 0 && v.Form&lexicon.Base == 0 && !lexicon.IsNoun(next)
+}
+
+var (
+	monthNames   = lexicon.NewSet("april may june august")
+	beforeMonth  = lexicon.NewSet("in of on since until till by from during last next this early late mid before after around through between")
+	beforePerson = lexicon.NewSet("with did does has would hi hey thanks met told asked named called")
+)
+
+// monthIsName reports whether a month that is also a given name is used as one.
+func monthIsName(tokens []Token, i int) bool {
+	before, next := lowerAt(tokens, i-1), lowerAt(tokens, i+1)
+	if !monthNames[tokens[i].Lower] || beforeMonth[before] || next != "" && isDigit(next[0]) || before != "" && isDigit(before[0]) {
+		return false
+	}
+	_, relation := lexicon.People[before]
+	return relation || beforePerson[before] || next != "is" && next != "was" && actsAsPerson(tokens, i)
+}

@@ -1,0 +1,133 @@
+package nlp
+
+import (
+	"strings"
+
+	"github.com/evimem-go/evimem/internal/nlp/lexicon"
+)
+
+// ThirdPerson puts the speaker's name for "I", "me" and "my", and the
+// addressee's for "you" and "your", and makes the verbs agree: "I love my dog"
+// becomes "Ann loves Ann's dog". "We" becomes "Ann and others". An empty name
+// leaves its pronouns alone, as does a quotation.
+func ThirdPerson(text, speaker, addressee string) string {
+	tokens := Tokens(text)
+	renamed := Rename(tokens, speaker, addressee)
+	var b strings.Builder
+	end := 0
+	for i, t := range renamed {
+		b.WriteString(text[end:t.Start])
+		end = t.End
+		// Both halves of a contraction are spelt out, or neither.
+		changed := t.Text != tokens[i].Text
+		switch {
+		case contracted(tokens, i) && (changed || renamed[i-1].Text != tokens[i-1].Text):
+			b.WriteString(" " + t.Text)
+		case changed || contracted(tokens, i+1) && renamed[i+1].Text != tokens[i+1].Text:
+			b.WriteString(t.Text)
+		default:
+			b.WriteString(text[t.Start:t.End])
+		}
+	}
+	return b.String() + text[end:]
+}
+
+// contracted reports whether the token at i is the second half of a contraction.
+func contracted(tokens []Token, i int) bool {
+	return i > 0 && i < len(tokens) && tokens[i-1].End == tokens[i].Start && tokens[i-1].IsWord() && tokens[i].IsWord()
+}
+
+// Rename is [ThirdPerson] on tokens. It returns a copy in which only Text differs.
+func Rename(tokens []Token, speaker, addressee string) []Token {
+	renamed := append([]Token(nil), tokens...)
+	quoted := false
+	for i, t := range tokens {
+		if t.Text == `"` || t.Text == "“" || t.Text == "”" {
+			quoted = !quoted && t.Text != "”"
+		}
+		name := nameFor(tokens, i, speaker, addressee)
+		if quoted || name == "" {
+			continue
+		}
+		renamed[i].Text = name
+		if t.Lower == "i" || t.Lower == "you" {
+			agree(renamed, i)
+		}
+	}
+	return renamed
+}
+
+// nameFor returns what replaces the token at i, or "" if it stays.
+func nameFor(tokens []Token, i int, speaker, addressee string) string {
+	with := func(name, ending string) string {
+		if name == "" {
+			return ""
+		}
+		return name + ending
+	}
+	if tokens[i].Text == "US" {
+		return ""
+	}
+	switch tokens[i].Lower {
+	case "i", "me", "myself":
+		return speaker
+	case "mine":
+		if lexicon.Determiners[lowerAt(tokens, i-1)] {
+			return ""
+		}
+		return with(speaker, "'s")
+	case "my", "our", "ours":
+		return with(speaker, "'s")
+	case "we", "us", "ourselves":
+		if lowerAt(tokens, i-1) == "let" {
+			return ""
+		}
+		return with(speaker, " and others")
+	case "you", "yourself":
+		return addressee
+	case "your", "yours":
+		return with(addressee, "'s")
+	}
+	return ""
+}
+
+// agree makes the verb of the pronoun at i singular.
+func agree(tokens []Token, i int) {
+	previous := i - 1
+	if lowerAt(tokens, previous) == "not" {
+		previous--
+	}
+	before := lowerAt(tokens, previous)
+	opens := previous <= 0 || !tokens[previous-1].IsWord() || lexicon.QuestionWords[tokens[previous-1].Lower]
+	if isOperator(before) && (opens || tokens[i].Lower == "you") { // "do you", "can I"
+		makeSingular(&tokens[previous])
+		return
+	}
+	if before == "and" && previous > 0 && (tokens[previous-1].Capitalized() || lowerAt(tokens, previous-2) == "my") {
+		return // "Tom and I walk"
+	}
+	if tokens[i].Lower == "you" && (causatives[before] || lexicon.Prepositions[before] && !lexicon.Subordinators[before]) {
+		return
+	}
+	for j := i + 1; j < len(tokens); j++ {
+		if !lexicon.IsAdverb(tokens[j].Lower) {
+			makeSingular(&tokens[j])
+			return
+		}
+	}
+}
+
+var causatives = lexicon.NewSet("let lets make makes made help helps helped see saw thank give gives wish")
+
+func makeSingular(t *Token) {
+	v, _ := lexicon.LookupVerb(t.Lower)
+	present := v.Form&lexicon.Base != 0 && v.Form&lexicon.Past == 0
+	if !present && t.Lower != "am" && t.Lower != "are" && t.Lower != "were" {
+		return
+	}
+	singular := lexicon.ThirdSingular(t.Lower)
+	if t.Capitalized() {
+		singular = strings.ToUpper(singular[:1]) + singular[1:]
+	}
+	t.Text = singular
+}
