@@ -1,0 +1,148 @@
+// Package runlog is the format of a run's folder, which docs/formats.md describes.
+//
+// A folder holds run.json (a [Run]), answers.jsonl (a [Record] a line) and
+// details.jsonl (a [Detail] a line). Records depend only on the configuration
+// and the models' replies; whatever varies between two such runs, like time and
+// cost, is in the other two files. None of them holds a gold answer.
+package runlog
+
+import "github.com/evimem-go/evimem/memory"
+
+// A Record is one question's outcome: answered, abstained or failed.
+type Record struct {
+	QuestionID       string      `json:"question_id"`
+	Hypothesis       string      `json:"hypothesis"`
+	Abstained        bool        `json:"abstained"`
+	Tier             memory.Tier `json:"tier"`
+	Confidence       float64     `json:"confidence"`
+	Iterations       int         `json:"iterations"`
+	EvidenceTurns    []string    `json:"evidence_turns"` // best first
+	EvidenceSessions []string    `json:"evidence_sessions"`
+	EvidenceShown    int         `json:"evidence_shown"` // the answer was written from EvidenceTurns[:EvidenceShown]
+	Error            string      `json:"error,omitempty"`
+
+	Question    string   `json:"question,omitempty"`
+	Reason      string   `json:"reason,omitempty"` // why it abstained
+	Approximate bool     `json:"approximate,omitempty"`
+	Temporal    bool     `json:"temporal,omitempty"`
+	Entities    []string `json:"entities,omitempty"`
+	Chain       []string `json:"chain,omitempty"`
+	Stop        string   `json:"stop,omitempty"` // why the searching ended
+	Rounds      []Round  `json:"rounds,omitempty"`
+}
+
+// Failed reports whether the question ended in an error.
+func (r Record) Failed() bool { return r.Error != "" }
+
+// A Round is one pass of searching and judging.
+type Round struct {
+	Query      string      `json:"query"`
+	TopK       int         `json:"top_k"`
+	Tier       memory.Tier `json:"tier"`
+	Confidence float64     `json:"confidence"`
+	Missing    string      `json:"missing,omitempty"` // the diagnosis
+	Strategy   string      `json:"strategy,omitempty"`
+	New        []Found     `json:"new"`  // what this round added to the pool, best first
+	Pool       []string    `json:"pool"` // the IDs of all turns found so far, best first
+}
+
+// Found is a turn that a search brought, with the facts that came with it.
+type Found struct {
+	Turn   string   `json:"turn"`
+	Facts  []string `json:"facts,omitempty"`
+	Linked bool     `json:"linked,omitempty"` // it came along an edge rather than as a hit
+}
+
+// NewRecord records an answer.
+func NewRecord(id string, q memory.Question, a memory.Answer) Record {
+	turns := memory.Sources(a.Evidence)
+	r := Record{
+		QuestionID:       id,
+		Hypothesis:       a.Text,
+		Abstained:        a.Abstained,
+		Tier:             a.Tier,
+		Confidence:       a.Confidence,
+		Iterations:       len(a.Rounds),
+		EvidenceTurns:    turnIDs(turns),
+		EvidenceSessions: sessionIDs(turns),
+		EvidenceShown:    len(memory.Sources(a.Evidence[:min(a.Shown, len(a.Evidence))])),
+		Question:         q.Text,
+		Reason:           a.Reason,
+		Approximate:      a.Approximate,
+		Temporal:         a.Temporal,
+		Entities:         a.Entities,
+		Chain:            a.Chain,
+		Stop:             a.Stop,
+	}
+	if r.Tier == "" {
+		r.Tier = memory.None
+	}
+	seen := map[string]bool{}
+	for _, round := range a.Rounds {
+		r.Rounds = append(r.Rounds, Round{
+			Query:      round.Query,
+			TopK:       round.TopK,
+			Tier:       round.Tier,
+			Confidence: round.Confidence,
+			Missing:    round.Missing,
+			Strategy:   round.Strategy,
+			New:        newlyFound(round.Pool, seen),
+			Pool:       turnIDs(memory.Sources(round.Pool)),
+		})
+	}
+	return r
+}
+
+// NewFailure records a question that ended in an error.
+func NewFailure(id string, q memory.Question, err error) Record {
+	r := NewRecord(id, q, memory.Answer{})
+	r.Error = err.Error()
+	return r
+}
+
+// newlyFound groups by turn the evidence that is not yet in seen, and adds it.
+func newlyFound(pool []memory.Evidence, seen map[string]bool) []Found {
+	found := []Found{}
+	position := map[string]int{}
+	for _, e := range pool {
+		if seen[e.ID] {
+			continue
+		}
+		seen[e.ID] = true
+		for n, t := range e.Turns {
+			i, ok := position[t.ID]
+			if !ok {
+				i = len(found)
+				position[t.ID] = i
+				found = append(found, Found{Turn: t.ID, Linked: true})
+			}
+			found[i].Linked = found[i].Linked && e.Linked
+			if n == 0 {
+				for _, f := range e.Facts {
+					found[i].Facts = append(found[i].Facts, f.String())
+				}
+			}
+		}
+	}
+	return found
+}
+
+func turnIDs(turns []memory.Turn) []string {
+	ids := make([]string, len(turns))
+	for i, t := range turns {
+		ids[i] = t.ID
+	}
+	return ids
+}
+
+func sessionIDs(turns []memory.Turn) []string {
+	ids := []string{}
+	seen := map[string]bool{"": true}
+	for _, t := range turns {
+		if !seen[t.Session] {
+			seen[t.Session] = true
+			ids = append(ids, t.Session)
+		}
+	}
+	return ids
+}

@@ -1,0 +1,118 @@
+package runlog
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+)
+
+// Format is the version of the folder's format that this package writes.
+const Format = 1
+
+// A Run says how a folder's answers were made.
+type Run struct {
+	Format int `json:"format"`
+	// Name is the folder's name, less any shard. It ends in a digest of all that can change an answer.
+	Name string `json:"name"`
+	// Label is a short name for tables, such as a sweep's row.
+	Label string `json:"label"`
+	Build Build  `json:"build"`
+
+	System   string            `json:"system"`
+	Preset   string            `json:"preset"`
+	Provider string            `json:"provider"`
+	Settings json.RawMessage   `json:"settings"`          // every setting, as a settings file names it
+	Models   map[string]string `json:"models"`            // by role
+	Prompts  map[string]string `json:"prompts,omitempty"` // the SHA-256 of each template, by file name
+	Kernel   string            `json:"kernel"`            // of the in-process models: a SIMD instruction set, or "portable"
+	// Fallbacks names each model that could not be had, and what was done without it.
+	Fallbacks []string `json:"fallbacks,omitempty"`
+
+	Data      Data      `json:"data"`
+	Selection Selection `json:"selection"`
+	Shard     *Shard    `json:"shard,omitempty"`
+	Repeat    int       `json:"repeat,omitempty"` // from 1, if the run is one of several asked afresh
+
+	// NotIndexed holds, by sample, the IDs of the turns that no search of its memory can return.
+	NotIndexed map[string][]string `json:"not_indexed,omitempty"`
+
+	// Complete is true once every selected question has a line and none failed.
+	Complete bool `json:"complete"`
+	// Seconds and Usage add up over all the attempts at the run, building included.
+	Seconds float64 `json:"seconds"`
+	Usage   []Usage `json:"usage"`
+}
+
+// A Build identifies the program.
+type Build struct {
+	Version  string `json:"version"`
+	Commit   string `json:"commit,omitempty"`
+	Modified bool   `json:"modified,omitempty"` // the checkout had uncommitted changes
+	Go       string `json:"go"`
+	Rules    string `json:"rules"` // the version of the local roles' rules and fitted weights
+}
+
+// Data identifies the benchmark file.
+type Data struct {
+	Path    string `json:"path,omitempty"` // absolute; empty if Builtin
+	Builtin bool   `json:"builtin,omitempty"`
+	SHA256  string `json:"sha256"` // of the file's bytes
+}
+
+// A Selection is the questions that a run is to answer.
+type Selection struct {
+	Samples  []string `json:"samples"`
+	Category string   `json:"category,omitempty"`
+	Offset   int      `json:"question_offset,omitempty"`
+	Limit    int      `json:"questions_per_case,omitempty"` // 0: no limit
+	// Questions holds their IDs in the order of answers.jsonl. A shard lists only its own.
+	Questions []string `json:"questions"`
+}
+
+// A Shard is one part of a run that is split by conversation.
+type Shard struct {
+	Index int `json:"index"` // from 0
+	Count int `json:"count"`
+	// All holds the IDs of the whole run's questions, in order.
+	All []string `json:"all_questions"`
+}
+
+// Usage counts the calls of one role to one model. Tokens and cost are those of
+// the calls that reached the model.
+type Usage struct {
+	Role         string   `json:"role"`
+	Model        string   `json:"model"`
+	Calls        int      `json:"calls"`
+	Cached       int      `json:"cached_calls"` // answered from the cache; not among Calls
+	InputTokens  int      `json:"input_tokens"`
+	OutputTokens int      `json:"output_tokens"`
+	Truncated    int      `json:"truncated_prompts,omitempty"` // calls whose prompt the server seems to have cut
+	Cost         *float64 `json:"cost_usd"`                    // nil if the model's price is unknown
+}
+
+// SumUsage adds up usage by role and model, and sorts it by them.
+func SumUsage(lists ...[]Usage) []Usage {
+	sum := []Usage{}
+	for _, u := range slices.Concat(lists...) {
+		i := slices.IndexFunc(sum, func(s Usage) bool { return s.Role == u.Role && s.Model == u.Model })
+		if i < 0 {
+			sum = append(sum, u)
+			continue
+		}
+		s := &sum[i]
+		s.Calls += u.Calls
+		s.Cached += u.Cached
+		s.InputTokens += u.InputTokens
+		s.OutputTokens += u.OutputTokens
+		s.Truncated += u.Truncated
+		if s.Cost != nil && u.Cost != nil {
+			s.Cost = new(*s.Cost + *u.Cost)
+		} else {
+			s.Cost = nil
+		}
+	}
+	slices.SortFunc(sum, func(a, b Usage) int {
+		return cmp.Or(cmp.Compare(a.Role, b.Role), cmp.Compare(a.Model, b.Model))
+	})
+	return sum
+}
