@@ -1,0 +1,234 @@
+package model
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+// A schema is the part of a JSON Schema that guides the reading of a reply.
+// Other keywords, such as minimum, are left to the server and to Validate.
+type schema struct {
+	Types      typeList           `json:"type"`
+	Properties map[string]*schema `json:"properties"`
+	Required   []string           `json:"required"`
+	Items      *schema            `json:"items"`
+	Enum       []any              `json:"enum"`
+
+	source json.RawMessage // compact, in the author's key order; set on the root only
+}
+
+type typeList []string
+
+func (t *typeList) UnmarshalJSON(data []byte) error {
+	var one string
+	if json.Unmarshal(data, &one) == nil {
+		*t = typeList{one}
+		return nil
+	}
+	return json.Unmarshal(data, (*[]string)(t))
+}
+
+func parseSchema(source string) (*schema, error) {
+	var s schema
+	var compact bytes.Buffer
+	if err := json.Compact(&compact, []byte(source)); err != nil {
+		return nil, fmt.Errorf("schema: %w", err)
+	}
+	if err := json.Unmarshal(compact.Bytes(), &s); err != nil {
+		return nil, fmt.Errorf("schema: %w", err)
+	}
+	s.source = compact.Bytes()
+	return &s, nil
+}
+
+// read decodes one JSON value and returns it in the schema's own spelling.
+func (s *schema) read(text string) (json.RawMessage, error) {
+	value, err := decodeLoosely(text)
+	if err != nil {
+		return nil, err
+	}
+	result, err := s.conform(value, "the reply")
+	if err != nil {
+		meant, ok := s.reshape(value)
+		if !ok {
+			return nil, err
+		}
+		var again error
+		if result, again = s.conform(meant, "the reply"); again != nil {
+			return nil, err
+		}
+	}
+	return json.Marshal(result)
+}
+
+// reshape undoes the usual mistakes about the outermost value: a bare list
+// where an object holds only that list, and a needless wrapper.
+func (s *schema) reshape(value any) (any, bool) {
+	switch value := value.(type) {
+	case []any:
+		for name, property := range s.Properties {
+			if len(s.Properties) == 1 && property.allows("array") {
+				return map[string]any{name: value}, true
+			}
+		}
+		if len(value) == 1 {
+			return value[0], true
+		}
+	case map[string]any:
+		for _, inner := range value {
+			_, isObject := inner.(map[string]any)
+			return inner, isObject && len(value) == 1
+		}
+	}
+	return nil, false
+}
+
+func (s *schema) allows(kind string) bool { return s != nil && slices.Contains(s.Types, kind) }
+
+// conform converts value to the first of the schema's types that it plainly
+// stands for. An error calls the value by name.
+func (s *schema) conform(value any, name string) (any, error) {
+	if s == nil || value == nil && s.allows("null") {
+		return value, nil
+	}
+	if len(s.Enum) > 0 {
+		return s.conformEnum(value, name)
+	}
+	if len(s.Types) == 0 {
+		return value, nil
+	}
+	for _, kind := range s.Types {
+		switch kind {
+		case "object":
+			if object, ok := value.(map[string]any); ok {
+				return s.conformObject(object, name)
+			}
+		case "array":
+			return s.conformList(value, name)
+		default:
+			if scalar, ok := asScalar(kind, value); ok {
+				return scalar, nil
+			}
+		}
+	}
+	return nil, fmt.Errorf("%s is not of type %s", name, strings.Join(s.Types, " or "))
+}
+
+func (s *schema) conformEnum(value any, name string) (any, error) {
+	spelling := fold(fmt.Sprint(value))
+	for _, choice := range s.Enum {
+		if fold(fmt.Sprint(choice)) == spelling || value == nil && choice == "" {
+			return choice, nil
+		}
+	}
+	return nil, fmt.Errorf("%s is not one of %v", name, s.Enum)
+}
+
+func (s *schema) conformObject(object map[string]any, name string) (any, error) {
+	if len(s.Properties) == 0 {
+		return object, nil
+	}
+	result := make(map[string]any)
+	known := false
+	for _, key := range slices.Sorted(maps.Keys(s.Properties)) {
+		value, present := lookUp(object, key)
+		known = known || present
+		required := slices.Contains(s.Required, key)
+		if required && !present {
+			return nil, fmt.Errorf("%s lacks the key %q", name, key)
+		}
+		if !required && (value == nil || value == "") {
+			continue
+		}
+		value, err := s.Properties[key].conform(value, strconv.Quote(key))
+		if err != nil {
+			return nil, err
+		}
+		result[key] = value
+	}
+	if !known && len(object) > 0 {
+		return nil, errors.New(name + " has none of the expected keys")
+	}
+	return result, nil
+}
+
+func (s *schema) conformList(value any, name string) (any, error) {
+	list, ok := value.([]any)
+	if !ok && value != nil && value != "" {
+		list = []any{value}
+	}
+	result := make([]any, len(list))
+	for i, item := range list {
+		var err error
+		if result[i], err = s.Items.conform(item, "an item of "+name); err != nil {
+			return nil, err
+		}
+	}
+	return result, nil
+}
+
+// lookUp finds key in object, or else a key that differs from it only in case
+// and separators.
+func lookUp(object map[string]any, key string) (any, bool) {
+	if value, ok := object[key]; ok {
+		return value, true
+	}
+	for _, other := range slices.Sorted(maps.Keys(object)) {
+		if fold(other) == fold(key) {
+			return object[other], true
+		}
+	}
+	return nil, false
+}
+
+func fold(word string) string {
+	return strings.Map(func(r rune) rune {
+		if r == '_' || r == '-' || unicode.IsSpace(r) {
+			return -1
+		}
+		return unicode.ToLower(r)
+	}, word)
+}
+
+func asScalar(kind string, value any) (any, bool) {
+	var text string
+	switch value := value.(type) {
+	case nil:
+		return "", kind == "string"
+	case string, json.Number, bool:
+		text = fmt.Sprint(value)
+	default:
+		return nil, false
+	}
+	switch kind {
+	case "string":
+		return text, true
+	case "boolean":
+		word := fold(text)
+		yes, no := word == "true" || word == "yes", word == "false" || word == "no"
+		return yes, yes || no
+	case "number":
+		return asNumber(text)
+	case "integer":
+		number, ok := asNumber(text)
+		return number, ok && number == math.Trunc(number)
+	}
+	return nil, false
+}
+
+func asNumber(text string) (float64, bool) {
+	digits, percent := strings.CutSuffix(strings.TrimSpace(text), "%")
+	number, err := strconv.ParseFloat(digits, 64)
+	if percent {
+		number /= 100
+	}
+	return number, err == nil && !math.IsNaN(number) && !math.IsInf(number, 0)
+}
