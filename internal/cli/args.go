@@ -1,0 +1,145 @@
+package cli
+
+import (
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+)
+
+// pythonFlags are the flags of the Python version's programs. A prefix that is
+// unique among them keeps its meaning, whatever flags we add.
+var pythonFlags = []string{
+	"db", "indices", "category", "question-offset", "questions-per-case", "locomo", "locomo-path", "api-key",
+	"provider", "model", "max-iterations", "output-dir", "batch-size", "force", "verify",
+	"approximate", "temporal-inference", "entity-tracking", "dual-retrieval",
+	"no-approximate", "no-temporal-inference", "no-entity-tracking", "no-dual-retrieval",
+}
+
+// A spelling is one way to write a flag.
+type spelling struct {
+	flag    cli.Flag
+	negated bool
+}
+
+// normalize rewrites a command line into the one form that the flag parser
+// reads rightly: --name=value under each flag's first name, then "--", then the
+// positional arguments. On the way it takes unique prefixes, --no-X for a switch
+// that is on by default, flags after positionals, and decimal numbers only.
+func normalize(command *cli.Command, args []string) (normal []string, wantsHelp bool, err error) {
+	if i := slices.IndexFunc(args, func(a string) bool { return a == "--" || a == "--help" || a == "-h" }); i >= 0 && args[i] != "--" {
+		return nil, true, nil
+	}
+	known := spellings(command.Flags)
+	var positional []string
+	for i := 0; i < len(args); i++ {
+		arg := args[i]
+		if arg == "--" {
+			positional = append(positional, args[i+1:]...)
+			break
+		}
+		if !strings.HasPrefix(arg, "-") || arg == "-" {
+			positional = append(positional, arg)
+			continue
+		}
+		typed, value, hasValue := strings.Cut(strings.TrimPrefix(arg[1:], "-"), "=")
+		name, err := complete(command, known, typed)
+		if err != nil {
+			return nil, false, err
+		}
+		s := known[name]
+		switch {
+		case hasValue:
+		case isSwitch(s.flag):
+			value = "true"
+		case i+1 == len(args) || strings.HasPrefix(args[i+1], "--"):
+			return nil, false, usagef("--%s needs a value", name)
+		default:
+			i++
+			value = args[i]
+		}
+		if value, err = s.plain(name, value); err != nil {
+			return nil, false, err
+		}
+		normal = append(normal, "--"+s.flag.Names()[0]+"="+value)
+	}
+	if len(positional) > 0 && command.ArgsUsage == "" {
+		return nil, false, usagef("unexpected argument %q: %s takes only flags, and a list is written with commas", positional[0], command.HelpName)
+	}
+	return slices.Concat(normal, []string{"--"}, positional), false, nil
+}
+
+func spellings(flags []cli.Flag) map[string]spelling {
+	known := map[string]spelling{}
+	for _, f := range flags {
+		for _, name := range f.Names() {
+			known[name] = spelling{flag: f}
+			if isNegatable(f) {
+				known["no-"+name] = spelling{flag: f, negated: true}
+			}
+		}
+	}
+	return known
+}
+
+func isSwitch(f cli.Flag) bool {
+	_, ok := f.(*cli.BoolFlag)
+	return ok
+}
+
+func isNegatable(f cli.Flag) bool {
+	b, ok := f.(*cli.BoolFlag)
+	return ok && b.Value
+}
+
+// complete finds the flag name that begins with what was typed.
+func complete(command *cli.Command, known map[string]spelling, typed string) (string, error) {
+	if _, ok := known[typed]; ok {
+		return typed, nil
+	}
+	var all, python []string
+	for name := range known {
+		if typed != "" && strings.HasPrefix(name, typed) {
+			all = append(all, name)
+			if slices.Contains(pythonFlags, name) {
+				python = append(python, name)
+			}
+		}
+	}
+	slices.Sort(all)
+	switch {
+	case len(all) == 0:
+		return "", usagef("unknown flag --%s; `%s --help` lists the flags", typed, command.HelpName)
+	case len(all) == 1:
+		return all[0], nil
+	case len(python) == 1:
+		return python[0], nil
+	}
+	return "", usagef("--%s could be --%s", typed, strings.Join(all, " or --"))
+}
+
+// plain checks a value against its flag's type and writes it in the plainest way.
+func (s spelling) plain(name, value string) (string, error) {
+	switch s.flag.(type) {
+	case *cli.BoolFlag:
+		on, err := strconv.ParseBool(value)
+		if err != nil {
+			return "", usagef("--%s is a switch and takes no value", name)
+		}
+		return strconv.FormatBool(on != s.negated), nil
+	case *cli.IntFlag:
+		n, err := strconv.Atoi(strings.TrimSpace(value))
+		if err != nil {
+			return "", usagef("--%s needs a whole number, not %q", name, value)
+		}
+		return strconv.Itoa(n), nil
+	case *cli.Float64Flag:
+		value = strings.TrimSpace(value)
+		if x, err := strconv.ParseFloat(value, 64); err != nil || math.IsNaN(x) || math.IsInf(x, 0) {
+			return "", usagef("--%s needs a number, not %q", name, value)
+		}
+	}
+	return value, nil
+}

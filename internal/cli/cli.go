@@ -1,0 +1,96 @@
+// Package cli is the command line of iris, builddb and precompute. It parses,
+// calls other packages and prints: results to standard output, progress and
+// warnings to standard error.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+	"unicode"
+
+	"github.com/urfave/cli/v2"
+)
+
+// A Program is a whole command. Its args leave out the program's name.
+type Program func(ctx context.Context, args []string, stdout, stderr io.Writer) error
+
+// Main runs a program as the process and returns its exit status. The first
+// interrupt stops the program cleanly; a second one ends the process at once.
+func Main(name string, program Program) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop)
+
+	err := loadDotEnv(".env")
+	if err == nil {
+		err = program(ctx, os.Args[1:], os.Stdout, os.Stderr)
+	}
+	if err != nil && ctx.Err() != nil {
+		err = errors.New("interrupted: the same command goes on from here")
+	}
+	if err != nil {
+		fmt.Fprintf(os.Stderr, "%s: %s\n", name, oneLine(err.Error()))
+	}
+	return exitStatus(err)
+}
+
+// A usageError is a mistake in the command rather than a failure of the work.
+type usageError struct{ error }
+
+func (e usageError) Unwrap() error { return e.error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// asUsage marks an error, if there is one, as wrong usage.
+func asUsage(err error) error {
+	if err == nil {
+		return nil
+	}
+	return usageError{err}
+}
+
+func exitStatus(err error) int {
+	switch {
+	case err == nil:
+		return 0
+	case errors.As(err, new(usageError)):
+		return 2
+	}
+	return 1
+}
+
+// oneLine keeps text from a file or a server from breaking lines or steering the terminal.
+func oneLine(text string) string {
+	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
+}
+
+// execute runs one command, named by its HelpName in messages. Its action finds
+// the writers in Context.App and the context in Context.Context.
+func execute(ctx context.Context, command *cli.Command, args []string, stdout, stderr io.Writer) error {
+	args, wantsHelp, err := normalize(command, args)
+	if wantsHelp {
+		printHelp(stdout, command)
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	app := &cli.App{
+		Name:                      command.HelpName,
+		Flags:                     command.Flags,
+		Action:                    command.Action,
+		Writer:                    stdout,
+		ErrWriter:                 stderr,
+		HideHelp:                  true,
+		DisableSliceFlagSeparator: true,
+		OnUsageError:              func(_ *cli.Context, err error, _ bool) error { return asUsage(err) },
+		ExitErrHandler:            func(*cli.Context, error) {}, // Main sets the status
+	}
+	return app.RunContext(ctx, append([]string{command.HelpName}, args...))
+}
