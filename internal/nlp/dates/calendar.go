@@ -1,0 +1,258 @@
+package dates
+
+import (
+	"strings"
+	"time"
+)
+
+var (
+	months = numbered(time.January, "january jan", "february feb", "march mar", "april apr", "may", "june jun",
+		"july jul", "august aug", "september sep sept", "october oct", "november nov", "december dec")
+	// Month names that are neither ordinary words nor given names.
+	plainMonths = set("january february july september october november december")
+	ordinals    = numbered(1, strings.Fields(`first second third fourth fifth sixth seventh eighth ninth tenth eleventh
+		twelfth thirteenth fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth`)...)
+	// Words after which a bare month or year is a time.
+	timeCues = set(`in since until till during through throughout from between before after around by of circa
+		early mid late year`)
+	// Words that may follow a date, and so show that a number counts nothing.
+	connectives = set(`and but or so when while as at in on to for with of by from after before because if that which
+		i we he she they you it the a an my our his her their was is were has had did does will too though then
+		until till this i'm i've i'll we're we've`)
+)
+
+// calendar reads a date that is written with a month or a year.
+func (p *parser) calendar(i int) (match, bool) {
+	if _, ok := weekdays[p.word(i)]; ok {
+		if m, ok := p.longest(p.skip(p.skip(i+1, "."), ","), (*parser).dayFirst, (*parser).monthFirst, (*parser).dayAlone); ok && m.Period.Precision == ByDay {
+			return m, true
+		}
+	}
+	return p.longest(i, (*parser).numeric, (*parser).dayFirst, (*parser).monthFirst, (*parser).yearAlone, (*parser).dayAlone)
+}
+
+// dayNumber reads 3, 3rd or twenty-third.
+func (p *parser) dayNumber(i int) (n, next int, ordinal bool) {
+	w := p.word(i)
+	switch tens := numbers[w]; {
+	case w == "thirtieth":
+		return 30, i + 1, true
+	case ordinals[w] > 0:
+		return ordinals[w], i + 1, true
+	case tens == 20 || tens == 30:
+		if j := p.skip(i+1, "-"); ordinals[p.word(j)] > 0 {
+			return tens + ordinals[p.word(j)], j + 1, true
+		}
+	}
+	for _, suffix := range []string{"st", "nd", "rd", "th"} {
+		if number, ok := strings.CutSuffix(w, suffix); ok {
+			w, ordinal = number, true
+			break
+		}
+	}
+	if n, ok := digits(w); ok && len(w) <= 2 && n <= 31 {
+		return n, i + 1, ordinal
+	}
+	return 0, i, false
+}
+
+func (p *parser) yearNumber(i int) (int, bool) {
+	n, ok := digits(p.word(i))
+	return n, ok && n >= 1000 && n < 2200
+}
+
+// A yearRef is the year that follows a day, month, season or holiday.
+type yearRef struct {
+	year     int // 0 if none is given
+	relative bool
+	next     int
+}
+
+func (p *parser) yearAfter(i int) yearRef {
+	j := p.skip(i, ",", "of", "in", "-")
+	if y, ok := p.yearNumber(j); ok {
+		return yearRef{y, false, j + 1}
+	}
+	if n, ok := digits(p.word(j + 1)); ok && p.is(j, "'") && len(p.word(j+1)) == 2 {
+		return yearRef{fullYear(n), false, j + 2}
+	}
+	if shift, ok := shifts[p.word(j)]; ok && p.is(j+1, "year") {
+		return yearRef{p.today.Year() + shift, true, j + 2}
+	}
+	return yearRef{next: i}
+}
+
+func fullYear(twoDigits int) int {
+	if twoDigits < 50 {
+		return 2000 + twoDigits
+	}
+	return 1900 + twoDigits
+}
+
+// afterMonth steps over the month at i and the full stop of an abbreviation.
+func (p *parser) afterMonth(i int) int {
+	if _, number := digits(strings.TrimRight(p.word(i+2), "stndrh")); number && len(p.word(i)) < len(months[p.word(i)].String()) {
+		return p.skip(i+1, ".")
+	}
+	return i + 1
+}
+
+// verbLike reports a "may", "march" or "mar" that is probably not a month.
+func (p *parser) verbLike(i int) bool { return p.is(i, "may", "march", "mar") && !p.tokens[i].capital }
+
+// dayFirst reads "3 May", "the 3rd of May, 2023" and "3-May-2023".
+func (p *parser) dayFirst(i int) (match, bool) {
+	d, j, ordinal := p.dayNumber(p.skip(i, "the"))
+	spelled := ordinal && p.word(j - 1)[0] > '9'
+	if d == 0 || (spelled && !p.is(j, "of")) {
+		return match{}, false
+	}
+	j = p.skip(j, "of", "-")
+	m, ok := months[p.word(j)]
+	if !ok {
+		return match{}, false
+	}
+	y := p.yearAfter(p.afterMonth(j))
+	if y.year == 0 && p.verbLike(j) && !ordinal && !p.is(i-1, "on") {
+		return match{}, false
+	}
+	return p.inYear(i, y, m, d)
+}
+
+// monthFirst reads "May 3rd, 2023", "May 2023" and "in May".
+func (p *parser) monthFirst(i int) (match, bool) {
+	m, ok := months[p.word(i)]
+	if !ok {
+		return match{}, false
+	}
+	j := p.afterMonth(i)
+	if d, next, ordinal := p.dayNumber(p.skip(j, "the")); d > 0 && units[p.word(next)] == 0 {
+		y := p.yearAfter(next)
+		spelled := ordinal && p.word(next - 1)[0] > '9'
+		doubtful := p.verbLike(i) || spelled || p.is(j, "the")
+		if y.year != 0 || !doubtful || p.is(i-1, "on") || (ordinal && !p.verbLike(i) && p.closes(next)) {
+			return p.inYear(i, y, m, d)
+		}
+	}
+	y := p.yearAfter(j)
+	cued := timeCues[p.word(i-1)] || (p.is(i-1, "-") && p.is(i-2, "mid"))
+	switch {
+	case y.year != 0 && !p.verbLike(i), plainMonths[p.word(i)]:
+	case !cued, strings.HasSuffix(p.source(i, i+1), "s"): // "April's dog"
+		return match{}, false
+	case p.verbLike(i) && y.year == 0 && !p.is(i-1, "in", "since", "until", "of"):
+		return match{}, false
+	}
+	return p.inYear(i, y, m, 0)
+}
+
+// inYear resolves a month, or a day of it, that is written at token i.
+func (p *parser) inYear(i int, y yearRef, m time.Month, d int) (match, bool) {
+	found, ok := p.occurrence(i, y, func(year int) Period {
+		if d == 0 {
+			return month(year, m)
+		}
+		return validDay(year, m, d)
+	})
+	if y.year == 0 {
+		found.Month, found.Day = m, d
+	}
+	return found, ok
+}
+
+// occurrence picks the given year's, or else the one that the tense points to.
+func (p *parser) occurrence(i int, y yearRef, r recurring) (match, bool) {
+	period := r(y.year)
+	if y.year == 0 {
+		period = r.choose(p.today.Year(), p.today, p.tense(i))
+	}
+	return match{Mention{Period: period, Relative: y.relative || y.year == 0}, y.next}, !period.IsZero()
+}
+
+// validDay is zero for a day that the calendar lacks.
+func validDay(y int, m time.Month, d int) Period {
+	if t := date(y, m, d); t.Day() == d {
+		return DayOf(t)
+	}
+	return Period{}
+}
+
+// closes reports whether a phrase can end before token i without cutting a
+// number off from what it counts.
+func (p *parser) closes(i int) bool {
+	w := p.word(i)
+	return w == "" || connectives[w] || (w[0] < '0' && w != "%") || strings.Contains("?:;…", w)
+}
+
+// dayAlone reads "on the 15th".
+func (p *parser) dayAlone(i int) (match, bool) {
+	d, next, ordinal := p.dayNumber(i + 1)
+	_, afterWeekday := weekdays[p.word(i-1)]
+	cued := afterWeekday || p.is(i-1, "on", "by", "until", "since", "for")
+	if !p.is(i, "the") || !ordinal || !cued || p.word(i + 1)[0] > '9' || !p.closes(next) {
+		return match{}, false
+	}
+	r := recurring(func(n int) Period { return validDay(p.today.Year(), p.today.Month()+time.Month(n), d) })
+	if shift, ok := shifts[p.word(next+1)]; ok && p.is(next, "of") && p.is(next+2, "month") && !r(shift).IsZero() {
+		return relative(r(shift), "", next+3)
+	}
+	if period := r.choose(0, p.today, p.tense(i)); !period.IsZero() && !p.is(next, "of") {
+		return relative(period, "", next)
+	}
+	return match{}, false
+}
+
+// yearAlone reads "in 2019" and "in the 1990s".
+func (p *parser) yearAlone(i int) (match, bool) {
+	if decade, ok := strings.CutSuffix(p.word(p.skip(i, "the")), "0s"); ok && len(decade) == 3 {
+		if y, ok := digits(decade + "0"); ok && y >= 1000 && y < 2200 {
+			return absolute(join(year(y), year(y+9)), p.skip(i, "the")+1)
+		}
+	}
+	y, ok := p.yearNumber(i)
+	if !ok || !(timeCues[p.word(i-1)] || p.is(i-1, "-") && p.is(i-2, "mid")) {
+		return match{}, false
+	}
+	plural := strings.HasSuffix(p.word(i+1), "s") || p.is(i+1, "people", "feet")
+	if !p.closes(i+1) && (plural || y < 1900 || !p.is(i-1, "in", "since", "during", "year")) {
+		return match{}, false
+	}
+	return absolute(year(y), i+1)
+}
+
+// numeric reads 2023-05-04, 2023/5/4, 4.5.2023 and 5/4/23. Where either order
+// is possible, the month comes first, except between dots.
+func (p *parser) numeric(i int) (match, bool) {
+	w := p.word(i)
+	if w == "" || w[0] < '0' || w[0] > '9' {
+		return match{}, false
+	}
+	w, _, _ = strings.Cut(w, "t")
+	parts := strings.FieldsFunc(w, func(r rune) bool { return r == '/' || r == '.' || r == '-' })
+	if len(parts) != 3 {
+		return match{}, false
+	}
+	var n [3]int
+	for k, part := range parts {
+		var ok bool
+		if n[k], ok = digits(part); !ok {
+			return match{}, false
+		}
+	}
+	m, d, y := n[0], n[1], n[2]
+	dotted := strings.Contains(w, ".")
+	switch {
+	case len(parts[0]) == 4:
+		y, m, d = n[0], n[1], n[2]
+	case dotted || m > 12:
+		m, d = d, m
+	}
+	if len(parts[0]) <= 2 && len(parts[2]) == 2 && !dotted {
+		y = fullYear(y)
+	}
+	period := validDay(y, time.Month(m), d)
+	if y < 1000 || y >= 2200 || m < 1 || m > 12 || period.IsZero() {
+		return match{}, false
+	}
+	return absolute(period, i+1)
+}

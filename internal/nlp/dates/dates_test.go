@@ -1,0 +1,131 @@
+package dates
+
+import (
+	"strings"
+	"testing"
+	"time"
+)
+
+// wednesday is 13 March 2024, late enough that UTC is already on the next day.
+var wednesday = time.Date(2024, time.March, 13, 23, 30, 0, 0, time.FixedZone("", -5*3600))
+
+// Each line is a text, with the phrase to be found in brackets, and its period.
+const resolved = `
+We met on [3 May 2021]. | 2021-05-03
+We met on [May 3rd, 2021] | 2021-05-03
+It was [the 3rd of May, 2021] | 2021-05-03
+It was [the twenty-first of May 2021] | 2021-05-21
+Due [Tue, Sept. 5, 2023] | 2023-09-05
+Due [5-Sep-2023] | 2023-09-05
+Due [2023-09-05] | 2023-09-05
+At [2023-09-05T10:00:00Z] | 2023-09-05
+Due [2023/9/5] | 2023-09-05
+Due [9/5/2023] | 2023-09-05
+Due [25/12/23] | 2023-12-25
+Due [5.9.2023] | 2023-09-05
+What did she do on [October 9,2021]? | 2021-10-09
+It opened in [May 2021] | 2021-05
+It opened in [Dec '19] | 2019-12
+It opened in [2019] | 2019
+It was built in [the 1990s] | 1990/1999
+I moved in [June] | 2023-06
+I will move in [June] | 2024-06
+I moved in [June last year] | 2023-06
+I moved [last March] | 2023-03
+We leave [next January] | 2025-01
+I was born on [29 February] | 2024-02-29
+It arrived on [the 15th]. | 2024-02-15
+I'll go on [the 15th]. | 2024-03-15
+[Yesterday] was long | 2024-03-12
+[yesterday's] match | 2024-03-12
+I slept badly [last night] | 2024-03-12
+It came [the day before yesterday] | 2024-03-11
+I ran [this morning] | 2024-03-13
+See you [tomorrow evening] | 2024-03-14
+I saw her [the other day] | 2024-03-06/2024-03-12
+I went [last Fri]. | 2024-03-08
+I went [last sat] | 2024-03-09
+I went [last Wednesday] | 2024-03-06
+I went [this past Tuesday] | 2024-03-12
+I went on [Monday] | 2024-03-11
+I went on [Wednesday] | 2024-03-06
+I'll go on [Monday] | 2024-03-18
+I go [next Thursday] | 2024-03-14
+I go [Thursday next week] | 2024-03-21
+We hiked [last weekend] | 2024-03-09/2024-03-10
+We hiked [this weekend] | 2024-03-09/2024-03-10
+We're going to hike [this weekend] | 2024-03-16/2024-03-17
+We hiked over [the weekend] | 2024-03-09/2024-03-10
+We hiked [two weekends ago] | 2024-03-02/2024-03-03
+We hiked [the weekend before last] | 2024-03-02/2024-03-03
+It broke [last week] | 2024-03-04/2024-03-10
+It broke [earlier this month] | 2024-03-01/2024-03-13
+It starts [next month] | 2024-04
+It broke [last year] | 2023
+We sailed [last summer] | 2023-06/2023-08
+We skied [last winter] | 2023-12/2024-02
+We sail [this summer] | 2024-06/2024-08
+It was [the summer of 2019] | 2019-06/2019-08
+We met [last Christmas] | 2023-12-25
+We met on [New Year's Eve] | 2023-12-31
+We met at [Easter 2019] | 2019-04-21
+We met on [Thanksgiving] | 2023-11-23
+I quit [two years ago] | 2022
+I quit [about 3 months ago] | 2023-12
+I quit [a year and a half ago] | 2022-09
+I quit [a decade ago] | 2014
+I quit [a year ago today] | 2023-03-13
+I quit [twenty-one days ago] | 2024-02-21
+I quit [a couple of days back] | 2024-03-10/2024-03-11
+I quit [a few weeks ago] | 2024-02-12/2024-03-03
+I quit [a few years ago] | 2020/2022
+It starts [in two weeks] | 2024-03-24/2024-03-30
+It starts [three days from now] | 2024-03-16
+I have rowed [since 2019] | 2019
+I row [for three years now] | 2021
+I've been rowing [for six months] | 2023-09
+It rained over [the past two weeks] | 2024-02-28/2024-03-13
+Away [between 3 and 9 May 2021] | 2021-05-03/2021-05-09
+Away [between May 3 and May 9, 2021] | 2021-05-03/2021-05-09
+Away [May 3-9, 2021] | 2021-05-03/2021-05-09
+Away [from November to February 2021] | 2020-11/2021-02
+Away [from April to June 2021] | 2021-04/2021-06
+Away [2019–2021] | 2019/2021
+In [the first week of June 2021] | 2021-06-01/2021-06-07
+In [the last week of June 2021] | 2021-06-24/2021-06-30
+In [the last two weeks of June 2021] | 2021-06-17/2021-06-30
+On [the second Sunday of May 2021] | 2021-05-09
+On [the first weekend of May 2021] | 2021-05-01/2021-05-02
+In [early March 2021] | 2021-03-01/2021-03-10
+In [mid-March 2021] | 2021-03-11/2021-03-20
+At [the end of March 2021] | 2021-03-21/2021-03-31
+In [late 2021] | 2021-09/2021-12
+In [the week before 4 April 2020] | 2020-03-28/2020-04-03
+On [the Sunday before April 4, 2020] | 2020-03-29
+[Two days after 4 April 2020] | 2020-04-06
+`
+
+func TestFindResolves(t *testing.T) {
+	for line := range strings.Lines(strings.TrimSpace(resolved)) {
+		marked, want, _ := strings.Cut(strings.TrimSpace(line), " | ")
+		phrase := marked[strings.Index(marked, "[")+1 : strings.Index(marked, "]")]
+		got := Find(strings.NewReplacer("[", "", "]", "").Replace(marked), wednesday)
+		if len(got) != 1 || got[0].Text != phrase || got[0].Period.ISO() != want {
+			t.Errorf("%s: got %+v, want %s", marked, got, want)
+		}
+	}
+}
+
+func TestFindIgnoresLookalikes(t *testing.T) {
+	for _, text := range []string{
+		"I may go", "May I come in?", "This may help", "Those 3 may break", "She sat in the sun", "They wed young",
+		"We march on", "April and June came to dinner", "I got it from April's mother", "an august body",
+		"It costs around 2000 dollars", "version 1.2.3", "a score of 3/4", "my last week at work", "the last night of the tour",
+		"I swim every Monday", "What a day!", "One day I will", "twice a week", "She is 5 years old", "a 3-year-old",
+		"a Christmas tree", "I swim in the summer", "Don't fall", "on the 3rd floor", "31/02/2021", "",
+	} {
+		if got := Find(text, wednesday); len(got) > 0 {
+			t.Errorf("%q: found %+v", text, got)
+		}
+	}
+}

@@ -1,0 +1,112 @@
+package dates
+
+import (
+	"strings"
+	"time"
+)
+
+// A Tense says which way a clause looks from the moment it is said.
+type Tense int
+
+// Present also stands for a clause that gives no sign.
+const (
+	Past    Tense = -1
+	Present Tense = 0
+	Future  Tense = 1
+)
+
+var (
+	pastWords = set(`was were wasn't weren't had hadn't did didn't been went got took made saw came met gave found
+		bought brought began ran won lost left told said wrote sent spent felt heard held kept ate drank drove flew
+		rode sang swam threw broke built caught chose drew fell forgot grew knew paid sat sold slept spoke stood
+		taught thought woke wore became done gone seen taken since ago`)
+	futureWords = set(`will won't shall gonna going planning plan plans hoping hope upcoming coming
+		wait soon scheduled booked due until till let wanna want intend aim tomorrow next`)
+	// Participles that describe a mood or a plan rather than a past event.
+	notPast = set(`excited thrilled stoked pumped psyched interested tired scared worried supposed invited planned
+		expected need indeed feed speed seed red bed hundred`)
+	presentBe = set(`am is are i'm we're you're they're be`)
+)
+
+// reach bounds how many tokens either side of a phrase are read for its tense.
+const reach = 24
+
+// TenseOf returns the tense of the first verb of the sentence that shows one.
+func TenseOf(sentence string) Tense {
+	p := parser{text: sentence, tokens: tokenize(sentence)}
+	for i := range p.tokens {
+		if t := p.tenseOfWord(i); t != Present {
+			return t
+		}
+	}
+	return Present
+}
+
+// tense returns the tense of the nearest verb in the sentence, looking back first.
+func (p *parser) tense(i int) Tense {
+	for _, step := range []int{-1, 1} {
+		for j, n := i+step, 0; n < reach && !p.endsSentence(j); j, n = j+step, n+1 {
+			if t := p.tenseOfWord(j); t != Present {
+				return t
+			}
+		}
+	}
+	return Present
+}
+
+func (p *parser) tenseOfWord(i int) Tense {
+	w := p.word(i)
+	switch {
+	case w == "got" && strings.HasSuffix(p.word(i-1), "'ve"):
+		return Present
+	case strings.HasSuffix(w, "ing") && p.is(i-1, "was", "were", "been"):
+		return Past
+	case w == "going" && !presentBe[p.word(i-1)] && !p.is(i+1, "to"):
+		return Present
+	case futureWords[w], strings.HasSuffix(w, "'ll"), w == "forward" && p.is(i+1, "to"), w == "see" && p.is(i+1, "you", "ya"):
+		return Future
+	case pastWords[w], strings.HasSuffix(w, "ed") && !notPast[w] && !presentBe[p.word(i-1)] && !p.is(i-1, "getting"):
+		return Past
+	}
+	return Present
+}
+
+// A recurring period, such as June or Friday, is a function from the number of
+// a year or week to the period within it.
+type recurring func(n int) Period
+
+// choose picks an occurrence near number n. In the past it is the latest that
+// has begun, in the future the first that has not ended, and else the nearest.
+func (r recurring) choose(n int, today time.Time, t Tense) Period {
+	before, after := r.last(n, func(c Period) bool { return !c.From.After(today) }),
+		r.first(n, func(c Period) bool { return !c.To.Before(today) })
+	if t == Past || (t == Present && DaysBetween(before.To, today) <= DaysBetween(today, after.From)) {
+		return before
+	}
+	return after
+}
+
+// previous is the latest occurrence that has ended.
+func (r recurring) previous(n int, today time.Time) Period {
+	return r.last(n, func(c Period) bool { return c.To.Before(today) })
+}
+
+// upcoming is the first occurrence that has not begun.
+func (r recurring) upcoming(n int, today time.Time) Period {
+	return r.first(n, func(c Period) bool { return c.From.After(today) })
+}
+
+// leapGap is the most years from one 29 February to the next.
+const leapGap = 8
+
+func (r recurring) last(n int, ok func(Period) bool) Period  { return r.scan(n+1, -1, ok) }
+func (r recurring) first(n int, ok func(Period) bool) Period { return r.scan(n-1, 1, ok) }
+
+func (r recurring) scan(from, step int, ok func(Period) bool) Period {
+	for k := range leapGap + 2 {
+		if c := r(from + k*step); !c.IsZero() && ok(c) {
+			return c
+		}
+	}
+	return Period{}
+}

@@ -1,0 +1,225 @@
+// Package question tells what sort of answer an English question asks for.
+package question
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// A Kind is a sort of answer.
+type Kind int
+
+// What is also the kind of anything that is not recognised.
+const (
+	What     Kind = iota // a thing or a description
+	When                 // a date
+	Duration             // a length of time
+	Count                // a number
+	YesNo
+	Choice // one of the alternatives that the question offers
+	Who
+	Where
+	Why
+	How
+)
+
+func (k Kind) String() string {
+	return [...]string{"what", "when", "duration", "count", "yes-no", "choice", "who", "where", "why", "how"}[k]
+}
+
+// A Shape is what the wording of a question says about its answer.
+type Shape struct {
+	Kind Kind
+	// List is set if several items are wanted, perhaps from several occasions.
+	List bool
+	// Hypothetical is set if the answer is to be inferred: "would", "might", "likely".
+	Hypothetical bool
+	// Focus is the head noun asked for, in lower case: "books" in "What kind of
+	// books does she read?", "year" in "In which year ...?". It may be empty.
+	Focus string
+	// Options are the alternatives of a Choice, as written.
+	Options []string
+}
+
+var (
+	whWords     = set("what which when where who whom whose why how")
+	auxiliaries = set(`is are was were am do does did has have had can could will would should shall may might must
+		isn't aren't wasn't weren't doesn't don't didn't hasn't haven't wouldn't won't can't couldn't`)
+	prepositions = set("in on at for from to of with by about during since until after before around as into over through between")
+	dateNouns    = set("year month day date week weekend weekday time season")
+	timeUnits    = set("seconds minutes hours days nights weeks months years decades")
+	placeNouns   = set("city cities country countries state states town towns place places location locations")
+	guesses      = set("would might could likely probably possibly presumably potentially wouldn't")
+)
+
+// Parse reads the wording of a question. It accepts any text.
+func Parse(text string) Shape {
+	written := split(text)
+	words := make([]string, len(written))
+	for i, w := range written {
+		words[i] = strings.ToLower(w)
+	}
+	at := opening(words)
+	var s Shape
+	s.Hypothetical = slices.ContainsFunc(words[min(at, len(words)):], func(w string) bool { return guesses[w] })
+	if at == len(words) {
+		return s
+	}
+	rest := words[at+1:]
+	switch wh := strings.TrimSuffix(words[at], "'s"); wh {
+	case "when":
+		s.Kind = When
+	case "why":
+		s.Kind = Why
+	case "where":
+		s.Kind, s.List = Where, repeated(rest)
+	case "who", "whom", "whose":
+		s.Kind, s.List = Who, repeated(rest) || first(rest) == "are" || first(rest) == "were"
+	case "how":
+		s.Kind, s.Focus = how(rest)
+	case "what", "which", "list", "name":
+		if wh != words[at] {
+			rest = append([]string{"is"}, rest...)
+		}
+		s.what(rest)
+		s.List = s.List || wh == "list"
+	default:
+		s.Kind = YesNo
+	}
+	if s.Options = options(written, words, at); s.Options != nil {
+		s.Kind, s.List = Choice, false
+	}
+	return s
+}
+
+// opening finds the word that makes the text a question, or returns len(words).
+func opening(words []string) int {
+	asks := func(i int) bool { return whWords[strings.TrimSuffix(words[i], "'s")] }
+	for i, w := range words {
+		if i > 0 && !strings.Contains(",.:;!?", words[i-1]) {
+			continue
+		}
+		rest := words[i+1:]
+		switch {
+		case w == "when" && !auxiliaries[first(rest)] && slices.Contains(rest[:min(len(rest), 30)], ","):
+			// "When she moved, what did she sell?"
+		case asks(i), i == 0 && (w == "list" || w == "name"):
+			return i
+		case auxiliaries[w] && first(rest) == "you": // "Can you tell me where ...?"
+			for j := i + 2; j < min(len(words), i+7); j++ {
+				if asks(j) {
+					return j
+				}
+			}
+			return i
+		case auxiliaries[w]:
+			return i
+		case prepositions[w] && len(rest) > 0 && asks(i+1):
+			return i + 1
+		}
+	}
+	for i := range words {
+		if asks(i) {
+			return i
+		}
+	}
+	return len(words)
+}
+
+func how(rest []string) (Kind, string) {
+	switch first(rest) {
+	case "long":
+		return Duration, ""
+	case "come":
+		return Why, ""
+	case "many", "much":
+		focus := head(rest[1:])
+		if timeUnits[focus] || focus == "time" {
+			return Duration, focus
+		}
+		return Count, focus
+	case "often", "old", "far":
+		return How, rest[0]
+	}
+	return How, ""
+}
+
+func (s *Shape) what(rest []string) {
+	copula := slices.Contains([]string{"is", "was", "are", "were"}, first(rest))
+	switch {
+	case copula:
+		s.Focus = predicateHead(rest[1:])
+		s.List = (rest[0] == "are" || rest[0] == "were") && plural(s.Focus)
+	case auxiliaries[first(rest)]:
+		s.List = repeated(rest)
+	default:
+		s.Focus = head(rest)
+		s.List = plural(s.Focus) || (s.Focus != "" && repeated(rest))
+	}
+	switch {
+	case dateNouns[s.Focus] && (!copula || s.Focus == "date"):
+		s.Kind, s.List = When, false
+	case s.Focus == "reason":
+		s.Kind = Why
+	case placeNouns[s.Focus]:
+		s.Kind = Where
+	}
+}
+
+// repeated reports the present perfect, which asks about every occasion so far:
+// "Where has she lived?".
+func repeated(rest []string) bool {
+	i := slices.IndexFunc(rest, func(w string) bool { return auxiliaries[w] })
+	if i < 0 || (rest[i] != "has" && rest[i] != "have") {
+		return false
+	}
+	for j := i + 1; j+1 < len(rest); j++ {
+		if rest[j] == "been" && strings.HasSuffix(rest[j+1], "ing") {
+			return false
+		}
+	}
+	return true
+}
+
+// split returns the words, and the punctuation that divides clauses.
+func split(text string) []string {
+	var words []string
+	var word strings.Builder
+	flush := func() {
+		if w := strings.Trim(word.String(), "'-"); w != "" {
+			words = append(words, w)
+		}
+		word.Reset()
+	}
+	for _, r := range text {
+		switch {
+		case r == '’':
+			word.WriteByte('\'')
+		case unicode.IsLetter(r), unicode.IsDigit(r), unicode.IsMark(r), strings.ContainsRune("'-+#&", r):
+			word.WriteRune(r)
+		default:
+			flush()
+			if strings.ContainsRune(",.:;!?", r) {
+				words = append(words, string(r))
+			}
+		}
+	}
+	flush()
+	return words
+}
+
+func first(words []string) string {
+	if len(words) == 0 {
+		return ""
+	}
+	return words[0]
+}
+
+func set(words string) map[string]bool {
+	s := map[string]bool{}
+	for _, w := range strings.Fields(words) {
+		s[w] = true
+	}
+	return s
+}
