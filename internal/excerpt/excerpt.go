@@ -1,0 +1,231 @@
+// Package excerpt lays evidence out for a model to read: chosen by rank within
+// a budget, then put in the order in which it was said.
+package excerpt
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/evimem-go/evimem/internal/nlp"
+	"github.com/evimem-go/evimem/internal/nlp/dates"
+	"github.com/evimem-go/evimem/memory"
+)
+
+const (
+	// detailedRanks get their facts and the whole turn before them. Further
+	// down the budget buys more as verbatim turns, which the facts only repeat.
+	detailedRanks = 12
+	// maxTurnTokens keeps one pasted document from using up the budget.
+	maxTurnTokens = 600
+	maxFacts      = 6
+	// freshShare of the budget is kept for what the last round found.
+	freshShare = 0.3
+)
+
+// An Excerpt is evidence ready to go into a prompt.
+type Excerpt struct {
+	// Lines hold conversation text, so a template must pass each through data.
+	Lines []string
+	// Shown is how many leading items of the pool are included.
+	Shown int
+
+	cited [][]string // evidence IDs by message number, from 1
+}
+
+// Options say what to lay out.
+type Options struct {
+	Question string
+	Pool     []memory.Evidence // best first
+	// Fresh is the part of Pool that must be seen whatever its rank, best
+	// first. It is marked as new.
+	Fresh []memory.Evidence
+	// Tokens is the budget; 0 includes everything in full. The best item of
+	// Pool and of Fresh are included even if they exceed it.
+	Tokens int
+}
+
+// New chooses and lays out the evidence.
+func New(o Options) Excerpt {
+	b := builder{terms: nlp.Terms(o.Question), unlimited: o.Tokens == 0, byTurn: map[string]*message{}, added: map[string]bool{}}
+	b.fill(o.Fresh, int(freshShare*float64(o.Tokens)))
+	shown := b.fill(o.Pool, o.Tokens)
+	for _, e := range o.Fresh {
+		for _, t := range e.Turns {
+			if m := b.byTurn[t.ID]; m != nil && b.added[e.ID] {
+				m.fresh = true
+			}
+		}
+	}
+	x := b.layOut()
+	x.Shown = shown
+	return x
+}
+
+// Cited returns the IDs of the evidence behind the given message numbers. A
+// number that was not offered is dropped.
+func (x Excerpt) Cited(numbers []int) []string {
+	var ids []string
+	for _, n := range numbers {
+		if n < 1 || n > len(x.cited) {
+			continue
+		}
+		for _, id := range x.cited[n-1] {
+			if !slices.Contains(ids, id) {
+				ids = append(ids, id)
+			}
+		}
+	}
+	return ids
+}
+
+type message struct {
+	turn     memory.Turn
+	order    int
+	text     string
+	facts    []string
+	evidence []string
+	fresh    bool
+}
+
+type builder struct {
+	terms     []string
+	unlimited bool
+	byTurn    map[string]*message
+	added     map[string]bool
+	messages  []*message
+	tokens    int
+}
+
+// fill adds evidence in order until the budget is met, and returns how much.
+func (b *builder) fill(evidence []memory.Evidence, budget int) int {
+	for rank, e := range evidence {
+		if b.added[e.ID] {
+			continue
+		}
+		parts := b.messagesOf(e, b.unlimited || rank < detailedRanks)
+		cost := 0
+		for _, m := range parts {
+			cost += b.cost(m)
+		}
+		if !b.unlimited && rank > 0 && b.tokens+cost > budget {
+			return rank
+		}
+		for _, m := range parts {
+			b.merge(m)
+		}
+		b.tokens += cost
+		b.added[e.ID] = true
+	}
+	return len(evidence)
+}
+
+// messagesOf is what it takes to show one piece of evidence.
+func (b *builder) messagesOf(e memory.Evidence, detailed bool) []*message {
+	var parts []*message
+	if e.Previous != nil {
+		if text := b.context(*e.Previous, detailed); text != "" {
+			parts = append(parts, &message{turn: *e.Previous, order: e.Position - 1, text: text})
+		}
+	}
+	for i, t := range e.Turns {
+		m := &message{turn: t, order: e.Position + i, text: Focus(t.Content(), b.terms, maxTurnTokens), evidence: []string{e.ID}}
+		if detailed && i == 0 {
+			for _, f := range e.Facts[:min(len(e.Facts), maxFacts)] {
+				m.facts = append(m.facts, Focus(f.String(), b.terms, maxTurnTokens/maxFacts))
+			}
+		}
+		parts = append(parts, m)
+	}
+	return parts
+}
+
+// context is as much of the previous turn as a reply needs to make sense.
+func (b *builder) context(previous memory.Turn, detailed bool) string {
+	if detailed {
+		return Focus(previous.Content(), b.terms, maxTurnTokens/4)
+	}
+	asked := LastQuestion(previous.Text)
+	if asked != "" && asked != strings.TrimSpace(previous.Text) {
+		return ellipsis + " " + asked
+	}
+	return asked
+}
+
+// cost is the tokens that merging m would add.
+func (b *builder) cost(m *message) int {
+	cost := nlp.EstimateTokens(strings.Join(m.lines(0), " "))
+	if held := b.byTurn[m.turn.ID]; held != nil {
+		if len(held.text) >= len(m.text) {
+			return nlp.EstimateTokens(strings.Join(m.facts, "; "))
+		}
+		cost -= nlp.EstimateTokens(held.text)
+	}
+	return cost
+}
+
+func (b *builder) merge(m *message) {
+	held := b.byTurn[m.turn.ID]
+	if held == nil {
+		b.byTurn[m.turn.ID] = m
+		b.messages = append(b.messages, m)
+		return
+	}
+	if len(m.text) > len(held.text) {
+		held.text = m.text
+	}
+	held.facts = append(held.facts, m.facts...)
+	held.evidence = append(held.evidence, m.evidence...)
+}
+
+func (b *builder) layOut() Excerpt {
+	slices.SortStableFunc(b.messages, func(m, n *message) int { return cmp.Compare(m.order, n.order) })
+	var x Excerpt
+	for i, m := range b.messages {
+		switch {
+		case i == 0 || heading(m.turn) != heading(b.messages[i-1].turn) || m.turn.Session != b.messages[i-1].turn.Session:
+			x.Lines = append(x.Lines, heading(m.turn))
+		case m.order > b.messages[i-1].order+1:
+			x.Lines = append(x.Lines, ellipsis)
+		}
+		x.Lines = append(x.Lines, m.lines(i+1)...)
+		x.cited = append(x.cited, m.evidence)
+	}
+	return x
+}
+
+func heading(t memory.Turn) string {
+	return "# Said on " + cmp.Or(Date(t.At), "an unknown date")
+}
+
+// Date spells a day out with its weekday, which models cannot work out. It is
+// empty for the zero time.
+func Date(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return t.Format("Monday 2 January 2006")
+}
+
+func (m *message) lines(number int) []string {
+	label := fmt.Sprintf("[%d]", number)
+	if m.fresh {
+		label = fmt.Sprintf("[%d, new]", number)
+	}
+	lines := []string{label + " " + m.turn.Speaker + ": " + m.text}
+	var resolved []string
+	for _, d := range dates.Find(m.text, m.turn.At) {
+		if d.Relative && !d.Period.IsZero() {
+			resolved = append(resolved, fmt.Sprintf("%q = %s", d.Text, d.Period))
+		}
+	}
+	if len(resolved) > 0 {
+		lines = append(lines, "> dates: "+strings.Join(resolved, "; "))
+	}
+	if len(m.facts) > 0 {
+		lines = append(lines, "> facts: "+strings.Join(m.facts, "; "))
+	}
+	return lines
+}

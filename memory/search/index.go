@@ -1,0 +1,172 @@
+// Package search ranks documents in memory by keywords, embeddings and what is
+// known about conversations: who spoke, when, and what was said just before.
+//
+// It knows no schema. A store feeds an [Index] its turns or episodes as
+// [Document] values and maps the hits back. [BM25] and [Vectors], the two exact
+// searches underneath, can be used alone.
+package search
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/evimem-go/evimem/internal/excerpt"
+	"github.com/evimem-go/evimem/internal/nlp"
+	"github.com/evimem-go/evimem/internal/nlp/dates"
+)
+
+// A Document is one thing that can be found: usually a turn.
+type Document struct {
+	ID      string
+	Session string // documents of one session are added one after another
+	Speaker string
+	Text    string
+	Caption string
+	At      time.Time
+	Facts   []Fact
+}
+
+// A Fact is a short statement drawn from a document, which leads to it.
+type Fact struct {
+	Text string
+	Time string // as in memory.Fact
+}
+
+// Short messages repeat few words, and a long one tends to say more, so both
+// constants are lower than the usual 1.2 and 0.75.
+const k1, b = 0.9, 0.4
+
+// An Index holds the documents of one conversation in the order spoken.
+// Searching is safe for concurrent use; adding is not.
+type Index struct {
+	docs     []indexed
+	byID     map[string]int
+	speakers []string
+
+	words, pairs, factWords, sessionWords *BM25
+	factOwners                            []int // the document of each fact
+}
+
+// indexed is a document with all that can be worked out ahead of any query.
+type indexed struct {
+	Document
+	session, turn int // turn counts within the session
+	terms         []string
+	asked         string // the question that it ends on, if any
+	day           time.Time
+	events        []dates.Period // the days that it speaks of
+	links         []link
+
+	timed, lasting, numbered bool
+	selfShare, askShare      float64 // of its sentences
+	names, novelty           float64
+}
+
+type link struct {
+	to     int
+	weight float64
+}
+
+// NewIndex returns an empty index.
+func NewIndex() *Index {
+	return &Index{
+		byID:  map[string]int{},
+		words: NewBM25(k1, b), pairs: NewBM25(k1, b), factWords: NewBM25(k1, b), sessionWords: NewBM25(1.2, 0.75),
+	}
+}
+
+// Len counts the documents.
+func (x *Index) Len() int { return len(x.docs) }
+
+// Add appends a document, which is known by its position from then on.
+func (x *Index) Add(doc Document) {
+	d := indexed{Document: doc, terms: nlp.Terms(doc.Text + "\n" + doc.Caption), asked: excerpt.LastQuestion(doc.Text)}
+	if last := len(x.docs) - 1; last >= 0 && x.docs[last].Session == doc.Session {
+		d.session, d.turn = x.docs[last].session, x.docs[last].turn+1
+		x.sessionWords.extendLast(d.terms)
+	} else {
+		d.session = len(x.sessionWords.lengths)
+		x.sessionWords.Add(d.terms)
+	}
+	if !slices.Contains(x.speakers, doc.Speaker) {
+		x.speakers = append(x.speakers, doc.Speaker)
+	}
+	d.readDates()
+	d.readManner()
+	for _, term := range d.terms {
+		if len(x.words.postings[term]) == 0 {
+			d.novelty++
+		}
+	}
+	x.words.Add(d.terms)
+	x.pairs.Add(pairsOf(d.terms))
+	for _, f := range doc.Facts {
+		x.factWords.Add(nlp.Terms(f.Text))
+		x.factOwners = append(x.factOwners, len(x.docs))
+	}
+	x.byID[doc.ID] = len(x.docs)
+	x.docs = append(x.docs, d)
+}
+
+// Link joins two documents, so that a good fit of either lifts the other.
+func (x *Index) Link(a, b int, weight float64) {
+	if a != b {
+		x.docs[a].links = append(x.docs[a].links, link{b, weight})
+		x.docs[b].links = append(x.docs[b].links, link{a, weight})
+	}
+}
+
+func (d *indexed) readDates() {
+	if !d.At.IsZero() {
+		d.day = dates.Day(d.At)
+	}
+	for _, m := range dates.Find(d.Text, d.At) {
+		if m.Period.IsZero() && !m.Relative {
+			d.lasting = true
+			continue
+		}
+		d.timed = true
+		if !m.Period.IsZero() {
+			d.events = append(d.events, m.Period)
+		}
+	}
+	for _, f := range d.Facts {
+		if p, ok := dates.ParseISO(f.Time); ok {
+			d.events = append(d.events, p)
+		}
+	}
+}
+
+// readManner notes whether the document tells of its speaker or asks.
+func (d *indexed) readManner() {
+	sentences := nlp.Sentences(d.Text)
+	for _, s := range sentences {
+		switch sentence := d.Text[s.Start:s.End]; {
+		case nlp.IsQuestion(sentence):
+			d.askShare += 1 / float64(len(sentences))
+		case nlp.FirstPerson(sentence):
+			d.selfShare += 1 / float64(len(sentences))
+		}
+		// A name at either end of a short sentence is someone being addressed.
+		if s.End-s.Start > 30 {
+			d.names += float64(len(nlp.Names(d.Text[s.Start:s.End])))
+		}
+	}
+	d.names = math.Min(d.names, 3)
+}
+
+// pairsOf returns the adjacent terms, which reward a matching phrase.
+func pairsOf(terms []string) []string {
+	var pairs []string
+	for i := 1; i < len(terms); i++ {
+		pairs = append(pairs, terms[i-1]+" "+terms[i])
+	}
+	return pairs
+}
+
+// beside returns the document at an offset from i, if it is in the same session.
+func (x *Index) beside(i, offset int) (int, bool) {
+	j := i + offset
+	return j, j >= 0 && j < len(x.docs) && x.docs[j].session == x.docs[i].session
+}

@@ -1,0 +1,95 @@
+package search
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/evimem-go/evimem/internal/nlp"
+	"github.com/evimem-go/evimem/internal/nlp/dates"
+	"github.com/evimem-go/evimem/internal/nlp/question"
+	"github.com/evimem-go/evimem/memory"
+)
+
+// parsed is a query taken apart into whom, when and what it asks about.
+type parsed struct {
+	text    string
+	shape   question.Shape
+	subject string // the speaker whom it is about; empty if none or several
+	named   []string
+	joint   bool // it names several speakers together: "Ann and Bo"
+	dates   []dates.Mention
+	terms   []string // the rest, in order
+}
+
+func (x *Index) parse(q memory.Query, c Config) parsed {
+	p := parsed{text: q.Text, shape: question.Parse(q.Text)}
+	topic := q.Text
+	if c.Dates {
+		for _, m := range slices.Backward(dates.Find(q.Text, q.At)) {
+			if !m.Period.IsZero() || m.Month != 0 {
+				p.dates = append(p.dates, m)
+				topic = topic[:m.Start] + " " + topic[m.End:]
+			}
+		}
+	}
+	p.named = nlp.Named(q.Text, x.speakers)
+	if c.Speaker && len(p.named) > 0 {
+		p.subject = p.named[0]
+	}
+	if len(p.named) > 1 {
+		p.joint = nlp.IndexRun(nlp.Words(q.Text), nlp.Words(p.named[0]+" and "+p.named[1])) >= 0
+	}
+	// In a chat a name is mostly a form of address, and so marks the other person's turns.
+	names := nlp.Terms(strings.Join(p.named, " "))
+	p.terms = slices.DeleteFunc(nlp.Terms(topic), func(t string) bool { return slices.Contains(names, t) })
+	if len(p.terms) == 0 {
+		p.terms = nlp.Terms(q.Text)
+	}
+	return p
+}
+
+const day = 24 * time.Hour
+
+// daysAfter is how long after the query's dates a day falls: 0 if within one,
+// negative if before. The nearest date counts.
+func (p parsed) daysAfter(d time.Time) (days float64, ok bool) {
+	for _, m := range p.dates {
+		period := periodNear(m, d)
+		gap := 0.0
+		if d.Before(period.From) {
+			gap = float64(d.Sub(period.From) / day)
+		} else if d.After(period.To) {
+			gap = float64(d.Sub(period.To) / day)
+		}
+		if !ok || gap*gap < days*days {
+			days, ok = gap, true
+		}
+	}
+	return days, ok && !d.IsZero()
+}
+
+// overlap is how far an event's period agrees with a date in the query, from 0 to 1.
+func (p parsed) overlap(event dates.Period) float64 {
+	best := 0.0
+	for _, m := range p.dates {
+		asked := periodNear(m, event.From)
+		if shared := min(asked.To.Unix(), event.To.Unix()) - max(asked.From.Unix(), event.From.Unix()); shared >= 0 {
+			const oneDay = int64(day / time.Second)
+			best = max(best, float64(shared+oneDay)/float64(event.To.Unix()-event.From.Unix()+oneDay))
+		}
+	}
+	return best
+}
+
+// periodNear gives a date without a year the year of the day it is compared with.
+func periodNear(m dates.Mention, near time.Time) dates.Period {
+	if !m.Period.IsZero() {
+		return m.Period
+	}
+	from := time.Date(near.Year(), m.Month, max(m.Day, 1), 0, 0, 0, 0, time.UTC)
+	if m.Day != 0 {
+		return dates.Period{From: from, To: from}
+	}
+	return dates.Period{From: from, To: from.AddDate(0, 1, -1)}
+}

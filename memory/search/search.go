@@ -1,0 +1,178 @@
+package search
+
+import (
+	"cmp"
+	"context"
+	_ "embed" // for the weights
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/evimem-go/evimem/internal/linear"
+	"github.com/evimem-go/evimem/memory"
+	"github.com/evimem-go/evimem/model"
+)
+
+// The weights are written by scripts/fit.
+//
+//go:embed weights.json
+var weightsJSON []byte
+
+var models = linear.MustParse(weightsJSON)
+
+// shortlistSize bounds the documents whose features are worked out, so that a
+// large memory costs little more than its scans.
+const shortlistSize = 1000
+
+// Embeddings are the vectors of an index's documents and of their facts, row
+// by row in the order added. Either may be nil or have absent rows.
+type Embeddings struct{ Documents, Facts *Vectors }
+
+// A Searcher is an index with the means to search it.
+type Searcher struct {
+	Index      *Index
+	Embeddings Embeddings
+	Embedder   model.Embedder // made the Embeddings; nil searches without them
+	Reranker   model.Reranker // nil skips the cross-encoder
+	Config     Config
+}
+
+// A Hit is a document that was found.
+type Hit struct {
+	Document int     // its position in the index
+	Score    float64 // its share of the belief that the answer is there
+	Match    memory.Match
+}
+
+// A candidate is a document on its way through the stages of ranking.
+type candidate struct {
+	doc     int
+	sum     float64 // the latest stage's weighted sum
+	speaker float64 // the part of the first sum that it owes to who spoke
+	match   memory.Match
+}
+
+// Search returns up to q.Limit hits, best first. It ranks by a weighted sum of
+// the signals, then has the cross-encoder and the links correct the best.
+func (s Searcher) Search(ctx context.Context, q memory.Query) ([]Hit, error) {
+	p := s.Index.parse(q, s.Config)
+	vector, err := s.embed(ctx, p)
+	if err != nil {
+		return nil, err
+	}
+	f := s.Index.fitOf(p, vector, s.Embeddings, s.Config)
+	candidates := f.rank(ctx, vector != nil)
+	if len(candidates) == 0 {
+		return nil, nil
+	}
+	if err := f.rerank(ctx, candidates, s.Reranker); err != nil {
+		return nil, err
+	}
+	hits := f.hits(candidates)
+	if s.Config.Feedback && len(q.Like) > 0 {
+		hits = f.favourLike(ctx, hits, q.Like, s.Embeddings)
+	}
+	return hits[:max(0, min(q.Limit, len(hits)))], nil
+}
+
+func (s Searcher) embed(ctx context.Context, p parsed) ([]float32, error) {
+	rows := s.Embeddings.Documents
+	if !s.Config.Dense || s.Embedder == nil || len(p.terms) == 0 && len(p.named) == 0 {
+		return nil, nil
+	}
+	vectors, err := s.Embedder.Embed(ctx, model.ForQuery, []string{p.text})
+	if err != nil {
+		return nil, fmt.Errorf("embed the query: %w", err)
+	}
+	if len(vectors) != 1 {
+		return nil, fmt.Errorf("%s returned %d vectors for one query", s.Embedder.Name(), len(vectors))
+	}
+	for _, rows = range []*Vectors{rows, s.Embeddings.Facts} {
+		if rows != nil && rows.Width() != 0 && rows.Width() != len(vectors[0]) {
+			return nil, fmt.Errorf("%s gives vectors of %d dimensions, but the stored ones have %d", s.Embedder.Name(), len(vectors[0]), rows.Width())
+		}
+	}
+	return vectors[0], nil
+}
+
+// shortlist returns the documents that fit the query, or stand near one that does.
+func (f *fit) shortlist() []int {
+	promise := make([]float64, len(f.docs))
+	for i := range f.docs {
+		if days, ok := f.daysAfter(f.docs[i].day); ok && days == 0 {
+			promise[i] += 0.5
+		}
+		rough := f.rough(i)
+		if rough == 0 {
+			continue
+		}
+		promise[i] += rough
+		for offset := -2; offset <= 2 && f.config.Neighbours; offset++ {
+			if j, ok := f.beside(i, offset); ok {
+				promise[j] += rough / 4
+			}
+		}
+	}
+	var docs []int
+	for _, s := range TopScores(promise, shortlistSize) {
+		docs = append(docs, s.Index)
+	}
+	return docs
+}
+
+// rank is the first stage: the weighted sum of the features.
+func (f *fit) rank(ctx context.Context, dense bool) []candidate {
+	docs := f.shortlist()
+	table := f.table("keywords", f.config.features(), docs)
+	if dense {
+		table.Model = "hybrid"
+	}
+	candidates := make([]candidate, len(docs))
+	for row, sum := range models.Score(ctx, table) {
+		c := candidate{doc: docs[row], sum: sum}
+		for column, name := range table.Features {
+			if strings.HasPrefix(name, "speaker") {
+				c.speaker += models[table.Model][name] * table.Rows[row][column]
+			}
+		}
+		c.match.Coverage = f.coverage(f.around(c.doc, 1, 0)...)
+		candidates[row] = c
+	}
+	sortCandidates(candidates)
+	return candidates
+}
+
+func (f *fit) table(model string, features []feature, docs []int) linear.Table {
+	t := linear.Table{Model: model}
+	for _, feature := range features {
+		t.Features = append(t.Features, feature.name)
+	}
+	values := make([]float64, 0, len(docs)*len(features))
+	for _, i := range docs {
+		for _, feature := range features {
+			values = append(values, feature.value(f, i))
+		}
+		t.IDs, t.Rows = append(t.IDs, f.docs[i].ID), append(t.Rows, values[len(values)-len(features):])
+	}
+	return t
+}
+
+func (f *fit) hits(candidates []candidate) []Hit {
+	sums, topics := make([]float64, len(candidates)), make([]float64, len(candidates))
+	for i, c := range candidates {
+		sums[i], topics[i] = c.sum, c.sum-c.speaker
+	}
+	sums, topics = linear.Softmax(sums), linear.Softmax(topics)
+	hits := make([]Hit, len(candidates))
+	for i, c := range candidates {
+		c.match.Topic = topics[i]
+		hits[i] = Hit{Document: c.doc, Score: sums[i], Match: c.match}
+	}
+	return hits
+}
+
+func sortCandidates(candidates []candidate) {
+	slices.SortFunc(candidates, func(a, b candidate) int {
+		return cmp.Or(cmp.Compare(b.sum, a.sum), cmp.Compare(a.doc, b.doc))
+	})
+}
