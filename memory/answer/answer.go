@@ -27,6 +27,9 @@ type Request struct {
 	Mode     Mode
 	Missing  string   // what the last verdict found lacking
 	Chain    []string // reasoning steps made beforehand, if any
+
+	// ContextTokens bounds the evidence in a chat request; 0 shows all of it.
+	ContextTokens int
 }
 
 // A Result is an answer, or a refusal with its reason.

@@ -1,0 +1,162 @@
+// Package iris answers a question by searching until the evidence suffices.
+//
+// After each search the pooled evidence is judged EXACT, INFERRABLE or PARTIAL,
+// what is missing is put into words, and the next search is aimed at that gap.
+// When the budget runs out first, the loop abstains. The method is from Li, He,
+// Zhang and Gong, "EviMem" (arXiv 2604.27695). It runs over any
+// [memory.Retriever].
+package iris
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/evimem-go/evimem/memory"
+)
+
+// A Loop is a configured IRIS. It is safe for concurrent use.
+type Loop struct {
+	config Config
+	roles  Roles
+}
+
+// New checks the configuration and that every role is filled.
+func New(config Config, roles Roles) (*Loop, error) {
+	if err := config.Validate(); err != nil {
+		return nil, err
+	}
+	if roles.Entities == nil || roles.Assessor == nil || roles.Refiner == nil || roles.Reasoner == nil || roles.Answerer == nil {
+		return nil, errors.New("iris needs all five roles")
+	}
+	return &Loop{config, roles}, nil
+}
+
+// Ask runs the loop for one question. It is a [memory.Strategy].
+func (l *Loop) Ask(ctx context.Context, from memory.Retriever, q memory.Question) (memory.Answer, error) {
+	in, err := l.begin(ctx, from, q)
+	if err != nil {
+		return memory.Answer{}, err
+	}
+	for next := (Refinement{Query: q.Text}); ; {
+		if err := in.retrieve(ctx, next); err != nil {
+			return in.fail("search", err)
+		}
+		if l.config.SinglePass {
+			return in.answerOrAbstain(ctx)
+		}
+		if err := in.assess(ctx); err != nil {
+			return in.fail("assess", err)
+		}
+		if in.sufficient() || in.budgetSpent() {
+			return in.answerOrAbstain(ctx)
+		}
+		if next, err = in.refine(ctx); err != nil {
+			return in.fail("refine", err)
+		}
+	}
+}
+
+// An inquiry is one question on its way through the loop.
+type inquiry struct {
+	State
+	roles   Roles
+	from    memory.Retriever
+	pool    pool
+	rounds  []memory.Round
+	started time.Time
+}
+
+func (l *Loop) begin(ctx context.Context, from memory.Retriever, q memory.Question) (*inquiry, error) {
+	if strings.TrimSpace(q.Text) == "" {
+		return nil, errors.New("the question is empty")
+	}
+	in := &inquiry{
+		State:   State{Config: l.config, Question: q, Temporal: l.config.TemporalRules && isTemporal(q.Text)},
+		roles:   l.roles,
+		from:    from,
+		started: time.Now(),
+	}
+	if l.config.EntityTracking {
+		names, err := l.roles.Entities.FindEntities(ctx, q)
+		if err != nil {
+			return nil, fmt.Errorf("find entities: %w", err)
+		}
+		in.Entities = distinctEntities(names)
+	}
+	return in, nil
+}
+
+// retrieve searches along the anchor and refinement paths and pools the finds.
+func (in *inquiry) retrieve(ctx context.Context, next Refinement) (err error) {
+	in.Round++
+	in.Queries = append(in.Queries, next.Query)
+	round := memory.Round{Query: next.Query, TopK: in.Config.topK(in.Round), Tier: memory.None}
+	weight := 1.0
+	if next.Query != in.Question.Text {
+		weight = in.Config.RefinedWeight
+		if in.Config.DualRetrieval {
+			anchor := memory.Query{Text: in.Question.Text, At: in.Question.At, Limit: in.Config.anchorK(in.Round)}
+			if round.Anchor, err = in.from.Retrieve(ctx, anchor); err != nil {
+				return err
+			}
+		}
+	}
+	refined := memory.Query{Text: next.Query, At: in.Question.At, Limit: round.TopK, Like: next.Like}
+	if round.Found, err = in.from.Retrieve(ctx, refined); err != nil {
+		return err
+	}
+	in.pool.add(in.Round, round.Anchor, 1)
+	in.pool.add(in.Round, round.Found, weight)
+	in.Pool, in.Fresh = in.pool.ranked(in.Round)
+	round.Pool = in.Pool
+	in.rounds = append(in.rounds, round)
+	return nil
+}
+
+// assess judges the whole pool and calibrates the verdict.
+func (in *inquiry) assess(ctx context.Context) (err error) {
+	in.Entities = countFacts(in.Entities, in.Pool, in.Config.EntityMinFacts)
+	verdict := Verdict{Tier: memory.None, Missing: "anything that bears on the question", Gap: GapWords}
+	if len(in.Pool) > 0 {
+		if verdict, err = in.roles.Assessor.Assess(ctx, in.State); err != nil {
+			return err
+		}
+	}
+	in.Verdict = in.calibrate(verdict)
+	if in.Config.PromoteCited {
+		in.pool.promote(verdict.Cited)
+		in.Pool, in.Fresh = in.pool.ranked(in.Round)
+	}
+	round := &in.rounds[in.Round-1]
+	round.Tier, round.Confidence, round.Missing = in.Verdict.Tier, in.Verdict.Confidence, in.Verdict.Missing
+	round.Pool, round.Assessment = in.Pool, verdict.Exchange
+	return nil
+}
+
+// refine writes the next search from the diagnosis. If nothing was named as
+// missing, the same query goes deeper.
+func (in *inquiry) refine(ctx context.Context) (next Refinement, err error) {
+	switch state := in.State; {
+	case !in.Config.Diagnosis:
+		state.Verdict, state.Entities = Verdict{}, nil
+		next, err = in.roles.Refiner.Refine(ctx, state)
+	case in.Verdict.NextQuery != "":
+		next = state.queryFromVerdict()
+	case in.Verdict.Missing != "":
+		next, err = in.roles.Refiner.Refine(ctx, state)
+	default:
+		return Refinement{Query: in.query()}, nil
+	}
+	round := &in.rounds[in.Round-1]
+	round.Strategy, round.Refinement = in.strategy().Name, next.Exchange
+	next.Query = cmp.Or(unquote(next.Query), in.query())
+	return next, err
+}
+
+func (in *inquiry) fail(step string, err error) (memory.Answer, error) {
+	return memory.Answer{}, fmt.Errorf("round %d: %s: %w", in.Round, step, err)
+}

@@ -1,0 +1,77 @@
+package iris
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/evimem-go/evimem/memory"
+)
+
+// A pool holds the evidence of all rounds. It is ranked and never trimmed:
+// dropping the oldest loses the first round's best, and dropping the newest
+// hides what the loop went to find.
+type pool struct {
+	entries []entry
+	byID    map[string]int
+}
+
+type entry struct {
+	memory.Evidence
+	round int // in which it first arrived
+	cited bool
+}
+
+// add pools what a search found. Evidence found twice keeps its better score,
+// and the Match of the first search, which was made for the question itself.
+func (p *pool) add(round int, found []memory.Evidence, weight float64) {
+	if p.byID == nil {
+		p.byID = map[string]int{}
+	}
+	for _, e := range found {
+		e.Score *= weight
+		at, known := p.byID[e.ID]
+		if !known {
+			p.byID[e.ID] = len(p.entries)
+			p.entries = append(p.entries, entry{Evidence: e, round: round})
+			continue
+		}
+		held := &p.entries[at]
+		held.Score = max(held.Score, e.Score)
+		held.Linked = held.Linked && e.Linked
+	}
+}
+
+// promote ranks the cited evidence first. It stays so in later rounds.
+func (p *pool) promote(ids []string) {
+	for _, id := range ids {
+		if at, known := p.byID[id]; known {
+			p.entries[at].cited = true
+		}
+	}
+}
+
+// ranked returns all the evidence, and that which arrived in the given round,
+// best first. Ties keep their order of arrival.
+func (p *pool) ranked(round int) (all, fresh []memory.Evidence) {
+	entries := slices.Clone(p.entries)
+	slices.SortStableFunc(entries, func(a, b entry) int {
+		return cmp.Or(trueFirst(a.cited, b.cited), trueFirst(!a.Linked, !b.Linked), cmp.Compare(b.Score, a.Score))
+	})
+	for _, e := range entries {
+		all = append(all, e.Evidence)
+		if e.round == round {
+			fresh = append(fresh, e.Evidence)
+		}
+	}
+	return all, fresh
+}
+
+func trueFirst(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return -1
+	}
+	return 1
+}

@@ -1,0 +1,119 @@
+package iris
+
+import (
+	"context"
+
+	"github.com/evimem-go/evimem/memory"
+	"github.com/evimem-go/evimem/memory/answer"
+)
+
+// Roles are the models that the loop consults. [Local] and [Chat] each fill
+// the first four, in any mixture. All must be safe for concurrent use, and a
+// failure is an error, never a verdict.
+type Roles struct {
+	Entities EntityFinder
+	Assessor Assessor
+	Refiner  Refiner
+	Reasoner Reasoner
+	Answerer answer.Answerer
+}
+
+// An EntityFinder lists the people, places and things that a question names.
+type EntityFinder interface {
+	FindEntities(context.Context, memory.Question) ([]string, error)
+}
+
+// An Assessor judges the pooled evidence as a whole.
+type Assessor interface {
+	Assess(context.Context, State) (Verdict, error)
+}
+
+// A Refiner writes the search that should fill the gap in State.Verdict.
+type Refiner interface {
+	Refine(context.Context, State) (Refinement, error)
+}
+
+// A Reasoner sets out the steps from the evidence to an answer. It returns
+// none if the evidence states the answer outright.
+type Reasoner interface {
+	Reason(context.Context, State) ([]string, error)
+}
+
+// State is what the loop knows at one moment. Roles must not change it.
+type State struct {
+	Config   Config
+	Question memory.Question
+	Temporal bool
+	Entities []Entity // empty without entity tracking
+
+	Round   int      // from 1
+	Queries []string // one per round so far
+	// Pool is all the evidence, best first; Fresh is the part of it that the
+	// last round added.
+	Pool, Fresh []memory.Evidence
+	// Verdict is the latest one, calibrated; zero before the first.
+	Verdict Verdict
+}
+
+// An Entity is something that the question names.
+type Entity struct {
+	Name  string
+	Facts int  // how many pooled facts mention it
+	Thin  bool // too few do
+}
+
+// A Verdict is an assessment of the pool.
+type Verdict struct {
+	Tier       memory.Tier
+	Confidence float64 // that an answer from the pool would be right
+	// Support is the belief, from 0 to 1, that the conversation holds an answer
+	// at all. It is what Config.AbstainThreshold is compared with.
+	Support float64
+	Missing string   // what is lacking, in words; empty if nothing is
+	Gap     Gap      // the kind of thing that is lacking, if the assessor can tell
+	Cited   []string // the IDs of the evidence that the verdict rests on
+	// NextQuery, if the assessor wrote one, saves asking the Refiner.
+	NextQuery string
+	Exchange  memory.Exchange
+}
+
+// A Gap is a kind of thing that evidence can lack.
+type Gap string
+
+// The gaps that a Refiner can go after.
+const (
+	GapPerson Gap = "person" // the fact is there, but about someone else
+	GapWords  Gap = "words"  // part of the question is matched by nothing
+	GapDate   Gap = "date"   // the event is there, but not when it happened
+	GapItems  Gap = "items"  // a list or a count may be incomplete
+	GapLink   Gap = "link"   // the answer lies one step beyond what was found
+)
+
+// A Refinement is the next search.
+type Refinement struct {
+	Query    string   // empty keeps the current query
+	Like     []string // see memory.Query
+	Exchange memory.Exchange
+}
+
+func (s State) thinEntities() []string {
+	var names []string
+	for _, e := range s.Entities {
+		if e.Thin {
+			names = append(names, e.Name)
+		}
+	}
+	return names
+}
+
+func (s State) entityNames() []string {
+	var names []string
+	for _, e := range s.Entities {
+		names = append(names, e.Name)
+	}
+	return names
+}
+
+func (s State) query() string { return s.Queries[len(s.Queries)-1] }
+
+func (s State) budgetSpent() bool { return s.Round >= s.Config.MaxIterations }
