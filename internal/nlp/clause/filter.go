@@ -1,0 +1,112 @@
+package clause
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/evimem-go/evimem/internal/nlp/lexicon"
+)
+
+// informative reports whether a word tells something that small talk would not.
+func informative(w word) bool {
+	switch w.class {
+	case name:
+		return true
+	case number:
+		return !w.is("one", "first", "last", "next")
+	case open, adjective:
+		return !lexicon.SmallTalk[w.Lower] && !lexicon.SmallTalk[strings.TrimSuffix(w.Lower, "s")] && !lexicon.SmallTalk[w.verb.Base] &&
+			!lexicon.Praise[w.Lower] && !evaluations[w.Lower] && !vagueNouns[w.Lower] && w.time == 0
+	}
+	return false
+}
+
+// substance counts the informative words of p.
+func (p phrase) substance() int {
+	n := 0
+	for _, w := range p {
+		if informative(w) {
+			n++
+		}
+	}
+	return n
+}
+
+// specific reports whether p holds a name, a number or a date.
+func (p phrase) specific() bool {
+	return slices.ContainsFunc(p, func(w word) bool {
+		return w.time > 0 || informative(w) && (w.class == name || w.class == number)
+	})
+}
+
+var loosePronouns = lexicon.NewSet("it this that these those they them he she him")
+
+// dangling reports whether a subject is a pronoun that was not resolved.
+func dangling(subject phrase) bool {
+	return len(subject) == 1 && subject.has(loosePronouns)
+}
+
+// isIdle reports whether a declarative clause is not worth remembering.
+func isIdle(c clause) bool {
+	all := c.words()
+	said := slices.Concat(c.verbs, c.rest)
+	switch {
+	case all.substance() == 0:
+		return true
+	case c.subject.has(secondPersons):
+		return !isAboutListener(c)
+	case c.rest.has(secondPersons) && !all.specific():
+		return all.substance() < 4 || !all.has(firstPersons)
+	case dangling(c.subject) || c.subject.at(0).is("there", "here"):
+		return !said.specific() && said.substance() < 3 && (said.substance() < 2 || !said.has(firstPersons))
+	case c.subject.at(0).is("we") && !isEvent(c):
+		return c.verbs.has(adviceModals) && !all.specific() || c.verbs.at(0).is("can") || all.substance() < 2
+	case c.subject.has(firstPersons):
+		return c.rest.has(loosePronouns) && c.rest.substance() == 0 && all.time() < 0
+	}
+	return all.substance() < 2 && !all.specific()
+}
+
+// isAboutListener tells news of the listener, or advice, from a compliment.
+func isAboutListener(c clause) bool {
+	all := c.words()
+	if all.has(lexicon.Praise) && !all.specific() {
+		return false
+	}
+	return c.rest.specific() || c.rest.substance() >= 2 && c.verbs.has(adviceModals)
+}
+
+// isCheer reports whether a command is only encouragement: "keep at it".
+func isCheer(c clause) bool {
+	all := c.words()
+	if c.verbs.has(cheerVerbs) && !all.specific() {
+		return true
+	}
+	return all.substance() < 3 && !all.specific() || all.substance() == 0
+}
+
+var cheerVerbs = lexicon.NewSet("keep let stay hang believe enjoy have be give take look thank")
+
+// isEvent reports whether a clause tells of something done, under way or planned.
+func isEvent(c clause) bool {
+	first := c.verbs.at(c.verbs.skipAdverbs(0))
+	main := c.mainVerb()
+	return first.is("was", "were", "will") || first.can(lexicon.Past) && !first.can(lexicon.Base) ||
+		main.can(lexicon.Gerund) || first.verb.Base == "have" && main.can(lexicon.Participle) ||
+		c.rest.time() >= 0 || c.front.time() >= 0
+}
+
+// isOpinion reports whether a clause that is not about the speaker's own doings
+// passes a judgement or makes a general claim.
+func isOpinion(c clause) bool {
+	head := c.rest.at(c.rest.skipAdverbs(0))
+	if head.is("a", "an", "the", "such") {
+		head = c.rest.at(c.rest.skipAdverbs(c.rest.skipAdverbs(0) + 1))
+	}
+	linking := slices.Contains([]string{"be", "look", "sound", "seem", "taste"}, c.mainVerb().verb.Base)
+	if linking && (lexicon.Praise[head.Lower] || evaluations[head.Lower]) {
+		return true
+	}
+	all := c.words()
+	return !isEvent(c) && !all.has(firstPersons) && !all.specific() && !c.subject.at(0).is("the") && c.subject.at(0).stands == ""
+}

@@ -1,0 +1,121 @@
+// Package clause takes English sentences apart into subject, predicate and
+// object, by rule and in linear time.
+//
+// A sentence passes through five steps, each in a file of its own: its words
+// are tagged, they are split into clauses, pronouns are resolved, idle clauses
+// are filtered out, and the rest are phrased as statements.
+package clause
+
+import (
+	"github.com/evimem-go/evimem/internal/nlp"
+	"github.com/evimem-go/evimem/internal/nlp/lexicon"
+)
+
+// A Kind says what a statement is about.
+type Kind int
+
+// The kinds of statement.
+const (
+	State   Kind = iota // how things are
+	Event               // something done, under way or planned
+	Opinion             // the speaker's view
+	Advice              // what the speaker suggests or asks for
+	Note                // words that could not be taken apart
+)
+
+// A Statement is one clause, in the third person.
+type Statement struct {
+	Subject, Predicate, Object string
+	Kind                       Kind
+	// Time is the index of the time phrase that dates the statement, or -1.
+	Time int
+}
+
+// A Time is a phrase of a sentence that names a date.
+type Time struct {
+	nlp.Span
+	// Relative marks a phrase such as "yesterday", which means nothing once
+	// it is out of its turn, and so is left out of the object.
+	Relative bool
+}
+
+// A Scene is the setting of a turn.
+type Scene struct {
+	Speaker   string
+	Addressee string   // empty if unknown
+	Speakers  []string // everyone in the conversation
+	Image     bool     // the turn shows an image, which "this" may point at
+}
+
+// A Reader reads consecutive sentences and remembers what their pronouns may
+// refer to. Call Begin before the sentences of each turn.
+type Reader struct {
+	scene    Scene
+	mentions mentions
+	// listHead is a statement such as "I bought:" that awaits its items.
+	listHead *Statement
+}
+
+// Begin starts a turn.
+func (r *Reader) Begin(scene Scene) {
+	r.scene, r.listHead = scene, nil
+}
+
+// Read returns what a sentence states. Questions and pleasantries state nothing.
+func (r *Reader) Read(sentence string, times []Time) []Statement {
+	words := tag(sentence, times)
+	question := nlp.IsQuestion(sentence)
+	if isForeign(words) {
+		if question {
+			return nil
+		}
+		return []Statement{{Subject: r.scene.Speaker, Predicate: "noted", Object: sentence, Kind: Note, Time: words.time()}}
+	}
+	words = r.withoutVocatives(words)
+	var statements []Statement
+	r.mentions.nextSentence()
+	for _, c := range split(words, question) {
+		r.resolve(&c)
+		if s, ok := r.state(c); ok {
+			statements = append(statements, s)
+		}
+		r.remember(c)
+	}
+	return statements
+}
+
+// ReadItem is Read for an item of a list. An item that is no clause completes
+// the sentence that introduced the list.
+func (r *Reader) ReadItem(item string, times []Time) []Statement {
+	head := r.listHead
+	words := tag(item, times)
+	if head == nil || len(words) == 0 || startsClause(words) {
+		return r.Read(item, times)
+	}
+	s := *head
+	if s.Object != "" {
+		s.Object += ": "
+	}
+	s.Object += r.render(words.trimmed())
+	if t := words.time(); t >= 0 {
+		s.Time = t
+	}
+	return []Statement{s}
+}
+
+// isForeign reports whether too few words are English for the rules to apply.
+func isForeign(words phrase) bool {
+	known, unknown := 0, 0
+	for _, w := range words {
+		switch {
+		case !w.IsWord() || w.class == number || w.class == name:
+		case w.Lower[0] >= 0xCD: // Greek, and every script after it
+			unknown += 1 + len(w.Lower)/6
+		case lexicon.IsCommon(w.Lower):
+			known++
+		default:
+			unknown++
+		}
+	}
+	return unknown >= 2 && unknown > 2*known
+}

@@ -1,0 +1,217 @@
+package clause
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/evimem-go/evimem/internal/nlp"
+	"github.com/evimem-go/evimem/internal/nlp/lexicon"
+)
+
+// A class is a coarse part of speech. Nouns and verbs share one, since only
+// the parser can tell "plans" from "plans".
+type class int
+
+const (
+	mark class = iota // punctuation, or beyond the end of a phrase
+	open              // a noun or verb
+	name
+	number
+	adjective
+	adverb
+	pronoun
+	determiner // also the possessive ending
+	preposition
+	conjunction
+	subordinator
+	auxiliary // also the modals
+	interjection
+)
+
+type word struct {
+	nlp.Token
+	class    class
+	verb     lexicon.Verb // zero if the word cannot be a verb
+	time     int          // 1 + the index of the time phrase that holds the word, or 0
+	relative bool         // that phrase is relative
+	quoted   bool
+	stands   string // the pronoun that the word has replaced, if any
+}
+
+func (w word) can(form lexicon.Form) bool { return w.verb.Form&form != 0 }
+
+func (w word) is(words ...string) bool { return slices.Contains(words, w.Lower) }
+
+// nominal reports whether the word can end a noun phrase.
+func (w word) nominal() bool { return w.class == open || w.class == name || w.class == number }
+
+// invent makes a word that the speaker left out.
+func invent(text string, c class) word {
+	return word{Token: nlp.Token{Span: nlp.Span{Start: -1, End: -2}, Text: text, Lower: strings.ToLower(text)}, class: c}
+}
+
+// A phrase is a run of words.
+type phrase []word
+
+// at returns the word at i, or an empty mark beyond either end.
+func (p phrase) at(i int) word {
+	if i < 0 || i >= len(p) {
+		return word{}
+	}
+	return p[i]
+}
+
+func (p phrase) last() word { return p.at(len(p) - 1) }
+
+func (p phrase) has(set lexicon.Set) bool {
+	return slices.ContainsFunc(p, func(w word) bool { return set[w.Lower] && !w.quoted && w.class != name })
+}
+
+func (p phrase) hasClass(c class) bool {
+	return slices.ContainsFunc(p, func(w word) bool { return w.class == c })
+}
+
+// skipAdverbs returns the index of the first word from i on that is no adverb.
+func (p phrase) skipAdverbs(i int) int {
+	for limit := i + 4; i < limit; i++ {
+		if w := p.at(i); w.class != adverb && !w.is("both", "all") && (!w.is("so", "super", "pretty") || !p.at(i+1).IsWord()) {
+			break
+		}
+	}
+	return i
+}
+
+// time returns the index of the first time phrase among the words, or -1.
+func (p phrase) time() int {
+	for _, w := range p {
+		if w.time > 0 {
+			return w.time - 1
+		}
+	}
+	return -1
+}
+
+// trimmed drops the punctuation and conjunctions that dangle at either end.
+func (p phrase) trimmed() phrase {
+	dangles := func(w word) bool {
+		return w.class == mark && strings.Contains(",.;:!?-–—…", w.Text) || w.is("and", "but", "or")
+	}
+	for len(p) > 0 && dangles(p[0]) {
+		p = p[1:]
+	}
+	for len(p) > 0 && dangles(p.last()) {
+		p = p[:len(p)-1]
+	}
+	return p
+}
+
+// tag classifies the words of a sentence, leaving out emoji and emphasis marks.
+func tag(sentence string, times []Time) phrase {
+	tokens := slices.DeleteFunc(nlp.Tokens(sentence), isDecoration)
+	words := make(phrase, len(tokens))
+	nameEnd, t, quoted := 0, 0, false
+	for i, token := range tokens {
+		w := word{Token: token, quoted: quoted}
+		if w.is(`"`, "“", "”") {
+			quoted = !quoted && w.Text != "”"
+		}
+		if i >= nameEnd {
+			nameEnd = nlp.NameEnd(tokens, i)
+		}
+		for t < len(times) && times[t].End <= w.Start {
+			t++
+		}
+		if t < len(times) && times[t].Start < w.End {
+			w.time, w.relative = t+1, times[t].Relative
+		}
+		if w.IsWord() && (i < nameEnd || w.quoted) {
+			w.class = name
+		} else if w.class = classify(w.Token); w.class != mark {
+			w.verb = conjugation(w)
+		}
+		if i == 0 && w.class != name && !w.is("i") && !lexicon.Months[w.Lower] && !lexicon.Weekdays[w.Lower] {
+			w.Text = w.Lower
+		}
+		words[i] = w
+	}
+	return words
+}
+
+func isDecoration(t nlp.Token) bool {
+	r := []rune(t.Text)[0]
+	return r == '*' || r == '`' || r > 0x2000 && unicode.In(r, unicode.So, unicode.Sk, unicode.Mn, unicode.Cf)
+}
+
+func classify(t nlp.Token) class {
+	switch w := t.Lower; {
+	case w == "'s":
+		return determiner
+	case !t.IsWord():
+		return mark
+	case '0' <= w[0] && w[0] <= '9' || lexicon.Numbers[w]:
+		return number
+	case lexicon.Months[w] && t.Capitalized():
+		return open
+	case lexicon.Auxiliaries[w] || lexicon.Modals[w]:
+		return auxiliary
+	case lexicon.Determiners[w]:
+		return determiner
+	case lexicon.Pronouns[w]:
+		return pronoun
+	case lexicon.Conjunctions[w]:
+		return conjunction
+	case lexicon.Prepositions[w]:
+		return preposition
+	case lexicon.Subordinators[w] || lexicon.QuestionWords[w]:
+		return subordinator
+	case lexicon.Interjections[w]:
+		return interjection
+	case lexicon.IsAdverb(w):
+		return adverb
+	case lexicon.IsAdjective(w):
+		return adjective
+	}
+	return open
+}
+
+// conjugation looks a word up as a verb, or guesses from its ending.
+func conjugation(w word) lexicon.Verb {
+	if v, ok := lexicon.LookupVerb(w.Lower); ok {
+		return v
+	}
+	switch {
+	case w.is("am", "is", "are", "was", "were", "be", "been", "being"):
+		return lexicon.Verb{Base: "be"}
+	case w.class != open || len(w.Lower) < 6 || lexicon.IsNoun(w.Lower):
+	case strings.HasSuffix(w.Lower, "ed") && !strings.HasSuffix(w.Lower, "eed"):
+		return lexicon.Verb{Base: w.Lower, Form: lexicon.Past | lexicon.Participle}
+	case strings.HasSuffix(w.Lower, "ing"):
+		return lexicon.Verb{Base: w.Lower, Form: lexicon.Gerund}
+	}
+	return lexicon.Verb{}
+}
+
+// withoutVocatives removes the name of the person addressed: "Thanks, Sam, I did."
+func (r *Reader) withoutVocatives(words phrase) phrase {
+	kept := make(phrase, 0, len(words))
+	for i, w := range words {
+		before, after := words.at(i-1), words.at(i+1)
+		setOff := (before.class == mark || before.class == interjection) && after.class == mark
+		if !setOff || w.quoted || !r.isAddress(w) && (w.class != name || before.class != interjection) {
+			kept = append(kept, w)
+		} else if before.is(",") && len(kept) > 0 {
+			kept = kept[:len(kept)-1]
+		}
+	}
+	return kept
+}
+
+// isAddress reports whether w is a way to address a listener: a name, its
+// short form, or a word such as "buddy".
+func (r *Reader) isAddress(w word) bool {
+	return w.is("buddy", "man", "dude", "mate", "bro", "pal", "friend") ||
+		w.Capitalized() && len(w.Lower) > 1 && slices.ContainsFunc(r.scene.Speakers, func(s string) bool {
+			return s != r.scene.Speaker && strings.HasPrefix(strings.ToLower(s), w.Lower)
+		})
+}

@@ -1,0 +1,166 @@
+package lacemem
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/evimem-go/evimem/internal/nlp/clause"
+	"github.com/evimem-go/evimem/internal/nlp/dates"
+	"github.com/evimem-go/evimem/memory"
+)
+
+// LocalExtractor draws tuples from English by rule, with no model. A sentence
+// that it cannot take apart, as one in another language, is kept whole as
+// (speaker, "noted", sentence).
+type LocalExtractor struct{}
+
+// Limits on what one turn gives. The whole turn stays in the Raw layer.
+const (
+	maxLocalTuples     = 40
+	maxAssistantTuples = 8
+	maxLocalField      = 400 // bytes
+)
+
+// Name identifies this version of the rules.
+func (LocalExtractor) Name() string { return "local-rules-1" }
+
+// Extract returns the tuples of each turn. They depend only on the turn, the
+// one before it and the speakers, so it makes no difference how turns are batched.
+func (LocalExtractor) Extract(ctx context.Context, batch Batch) ([]Tuple, error) {
+	var tuples []Tuple
+	var previous memory.Turn
+	if n := len(batch.Context); n > 0 {
+		previous = batch.Context[n-1]
+	}
+	for _, turn := range batch.Turns {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		if previous.Session != turn.Session {
+			previous = memory.Turn{}
+		}
+		for _, t := range localTuples(turn, previous, batch.Speakers) {
+			t.TurnID = turn.ID
+			t.Subject, t.Object = clipField(t.Subject), clipField(t.Object)
+			t.SubjectType, t.ObjectType = personType(t.Subject, batch.Speakers), personType(t.Object, batch.Speakers)
+			tuples = append(tuples, t)
+		}
+		previous = turn
+	}
+	return tuples, nil
+}
+
+func localTuples(turn, previous memory.Turn, speakers []string) []Tuple {
+	scene := sceneOf(turn, previous.Speaker, speakers)
+	var tuples []Tuple
+	if isAssistant(turn.Speaker) {
+		tuples = assistantTuples(turn)
+	} else {
+		var reader clause.Reader
+		if !isAssistant(previous.Speaker) {
+			// The end of the turn before supplies antecedents.
+			reader.Begin(sceneOf(previous, turn.Speaker, speakers))
+			before := proseOf(previous.Text)
+			for _, s := range before[max(0, len(before)-3):] {
+				reader.Read(s.text, timesOf(datesIn(s.text, previous.At)))
+			}
+		}
+		reader.Begin(scene)
+		tuples = keepPersonal(statedTuples(&reader, turn, scene.Speaker), scene.Speaker)
+	}
+	if caption := strings.Join(strings.Fields(turn.Caption), " "); caption != "" {
+		fact := memory.Fact{Subject: scene.Speaker, Predicate: "shared an image of", Object: depicted(caption)}
+		tuples = append(tuples, Tuple{Fact: fact, Kind: "resource"})
+	}
+	return tuples
+}
+
+// sceneOf takes a turn to address the other of two speakers, or else its neighbour's.
+func sceneOf(turn memory.Turn, neighbour string, speakers []string) clause.Scene {
+	scene := clause.Scene{Speaker: cmp.Or(turn.Speaker, "the speaker"), Speakers: speakers, Image: turn.Caption != ""}
+	if i := slices.Index(speakers, turn.Speaker); i >= 0 && len(speakers) == 2 {
+		scene.Addressee = speakers[1-i]
+	} else if neighbour != turn.Speaker {
+		scene.Addressee = neighbour
+	}
+	return scene
+}
+
+// statedTuples reads the sentences of a turn, and gives each fact once.
+func statedTuples(reader *clause.Reader, turn memory.Turn, speaker string) []Tuple {
+	var tuples []Tuple
+	seen := map[memory.Fact]bool{}
+	for _, sentence := range proseOf(turn.Text) {
+		read := reader.Read
+		if sentence.item {
+			read = reader.ReadItem
+		}
+		mentions := datesIn(sentence.text, turn.At)
+		for _, s := range read(sentence.text, timesOf(mentions)) {
+			fact := memory.Fact{Subject: s.Subject, Predicate: s.Predicate, Object: s.Object}
+			if s.Time >= 0 {
+				fact.TimeText = mentions[s.Time].Text
+				if period := mentions[s.Time].Period; !period.IsZero() {
+					fact.Time = period.ISO()
+				}
+			}
+			if !seen[fact] {
+				seen[fact] = true
+				tuples = append(tuples, Tuple{Fact: fact, Kind: memoryType(s, speaker)})
+			}
+		}
+	}
+	return tuples
+}
+
+// datesIn finds the phrases that say when, as opposed to how long.
+func datesIn(sentence string, said time.Time) []dates.Mention {
+	return slices.DeleteFunc(dates.Find(sentence, said), func(m dates.Mention) bool {
+		return m.Period.IsZero() && !m.Relative
+	})
+}
+
+func timesOf(mentions []dates.Mention) []clause.Time {
+	times := make([]clause.Time, len(mentions))
+	for i, m := range mentions {
+		times[i].Start, times[i].End, times[i].Relative = m.Start, m.End, m.Relative
+	}
+	return times
+}
+
+// keepPersonal cuts a long turn's tuples down to the limit, dropping first
+// those that are not about the speaker, and then the latest.
+func keepPersonal(tuples []Tuple, speaker string) []Tuple {
+	excess := len(tuples) - maxLocalTuples
+	for i := len(tuples) - 1; i >= 0 && excess > 0; i-- {
+		if t := tuples[i]; !strings.HasPrefix(t.Subject, speaker) || t.Kind != "core" && t.Kind != "episodic" {
+			tuples[i] = Tuple{}
+			excess--
+		}
+	}
+	tuples = slices.DeleteFunc(tuples, func(t Tuple) bool { return t == Tuple{} })
+	return tuples[:min(len(tuples), maxLocalTuples)]
+}
+
+// memoryType names a statement's kind as the Python version does.
+func memoryType(s clause.Statement, speaker string) string {
+	switch {
+	case s.Kind == clause.Event:
+		return "episodic"
+	case s.Kind == clause.Advice:
+		return "procedural"
+	case s.Kind == clause.State && s.Subject == speaker:
+		return "core"
+	}
+	return "semantic"
+}
+
+func personType(entity string, speakers []string) string {
+	if entity != "" && slices.Contains(speakers, entity) {
+		return "person"
+	}
+	return ""
+}
