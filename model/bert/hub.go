@@ -1,0 +1,168 @@
+package bert
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/evimem-go/evimem/internal/fetch"
+)
+
+const defaultEndpoint = "https://huggingface.co"
+
+// pinned holds the SHA-256 of the weights with which this project's figures were measured.
+var pinned = map[string]string{
+	DefaultEmbedder: "45bfa60070649aae2244fbc9d508537779b93b6f353c17b0f95ceccb1c5116c1",
+	DefaultReranker: "821d1aa69520101d6e0737f78a042ae25b19e5cb9160701909d10434f4aeb0ae",
+	DefaultReader:   "39955cbf5f636762a2ef642b718c8c6e172d153c94a13de40b37efd00822cd80",
+}
+
+// A manifest lists a downloaded model's files. It is written last, so a model
+// that has one is complete, and the files that it omits do not exist.
+type manifest map[string]digest
+
+// openCached returns the cached copy of a hub model, downloading what is missing or damaged.
+func openCached(ctx context.Context, name string, opts Options) (folder, error) {
+	cache := opts.CacheDir
+	if cache == "" {
+		var err error
+		if cache, err = fetch.CacheDir(); err != nil {
+			return folder{}, fmt.Errorf("%w: %w", ErrUnavailable, err)
+		}
+	}
+	f := folder{dir: filepath.Join(cache, "models", strings.ReplaceAll(name, "/", "--"))}
+	if f.readManifest() && len(f.damaged()) == 0 {
+		return f, nil
+	}
+	if opts.Offline {
+		return f, fmt.Errorf("%w: no whole copy is in %s, and downloads are off", ErrUnavailable, f.dir)
+	}
+	unlock, err := fetch.Lock(ctx, f.path(manifestFile), func() {
+		if opts.Progress != nil {
+			fmt.Fprintf(opts.Progress, "Waiting for another download of %s\n", name)
+		}
+	})
+	if err != nil {
+		return f, cmp.Or(ctx.Err(), fmt.Errorf("%w: %w", ErrUnavailable, err))
+	}
+	defer unlock()
+
+	d := download{name: name, opts: opts, folder: folder{dir: f.dir, manifest: manifest{}}}
+	if f.readManifest() { // the lock's last holder may have done the work
+		damaged := f.damaged()
+		if len(damaged) == 0 {
+			return f, nil
+		}
+		for _, file := range damaged {
+			_ = os.Remove(f.path(file)) // if it stays, it fails to parse
+		}
+	}
+	if err := d.all(ctx); err != nil {
+		return f, cmp.Or(ctx.Err(), err)
+	}
+	return d.folder, nil
+}
+
+func (f *folder) readManifest() bool {
+	f.manifest = nil
+	data, err := os.ReadFile(f.path(manifestFile))
+	return err == nil && json.Unmarshal(data, &f.manifest) == nil && f.manifest[weightsFile].Size > 0
+}
+
+// damaged lists the files that differ from the manifest. Of the weights it
+// checks only the size: their content is checked when they are loaded.
+func (f folder) damaged() (files []string) {
+	for _, file := range slices.Sorted(maps.Keys(f.manifest)) {
+		info, err := os.Stat(f.path(file))
+		if err != nil || info.Size() != f.manifest[file].Size || file != weightsFile && !f.intact(file) {
+			files = append(files, file)
+		}
+	}
+	return files
+}
+
+// A download fills a folder and its manifest.
+type download struct {
+	folder
+	name string
+	opts Options
+}
+
+func (d download) all(ctx context.Context) error {
+	if err := d.need(ctx, configFile); err != nil {
+		return err
+	}
+	// Refuse an unsupported model before fetching its weights.
+	if _, err := d.config(); err != nil {
+		_ = os.Remove(d.path(configFile)) // it may be a proxy's error page
+		return err
+	}
+	if err := d.want(ctx, tokenizerFile, tokenizerConfigFile, modulesFile); err != nil {
+		return err
+	}
+	if _, ok := d.manifest[tokenizerFile]; !ok {
+		if err := d.want(ctx, wordsFile, piecesFile, mergesFile); err != nil {
+			return err
+		}
+	}
+	if _, ok := d.manifest[modulesFile]; ok {
+		if err := d.want(ctx, sentenceFile, poolingFile, promptsFile); err != nil {
+			return err
+		}
+	}
+	if err := d.need(ctx, weightsFile); err != nil {
+		return err
+	}
+	data, err := json.MarshalIndent(d.manifest, "", "  ")
+	if err != nil {
+		return err
+	}
+	// A reader that sees half of this finds it unreadable, and waits for the lock.
+	return os.WriteFile(d.path(manifestFile), data, 0o644)
+}
+
+// want fetches those of the files that the hub has.
+func (d download) want(ctx context.Context, files ...string) error {
+	for _, file := range files {
+		var status *fetch.StatusError
+		if err := d.need(ctx, file); err != nil && (!errors.As(err, &status) || status.Code != http.StatusNotFound) {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d download) need(ctx context.Context, file string) error {
+	endpoint := strings.TrimRight(cmp.Or(d.opts.Endpoint, os.Getenv("HF_ENDPOINT"), defaultEndpoint), "/")
+	stall, _ := strconv.Atoi(os.Getenv("HF_HUB_DOWNLOAD_TIMEOUT")) // unset or unreadable leaves the default
+	request := fetch.Request{
+		URL:      endpoint + "/" + d.name + "/resolve/main/" + file,
+		Path:     d.path(file),
+		Progress: d.opts.Progress,
+		Label:    d.name + "/" + file,
+		Token:    strings.TrimSpace(os.Getenv("HF_TOKEN")),
+		Stall:    time.Duration(stall) * time.Second,
+	}
+	if file == weightsFile {
+		request.SHA256, request.Label = pinned[d.name], d.name
+	}
+	err := fetch.File(ctx, request)
+	if err == nil {
+		d.manifest[file], err = digestOf(d.path(file))
+	}
+	if err != nil {
+		delete(d.manifest, file)
+		return fmt.Errorf("%w: %w", ErrUnavailable, err)
+	}
+	return nil
+}

@@ -1,0 +1,113 @@
+package kernel
+
+import "math"
+
+const (
+	// quantLength is the Euclidean length of a quantised row. No element can
+	// then overflow 16 bits and, by Cauchy-Schwarz, no dot product 32 bits.
+	quantLength = math.MaxInt16 - 1
+	// blockBytes of input rows stay in the second-level cache while the weights stream past.
+	blockBytes = 288 << 10
+)
+
+// A Scratch holds the buffers of one goroutine. The zero value is ready to use.
+type Scratch struct {
+	ints         []int16
+	rowScales    []float32
+	keys, scores []float32
+}
+
+// A Linear is a dense layer. Its weights are packed into panels of Lanes
+// outputs, in the order in which a product reads them.
+type Linear struct {
+	in, out int
+	bias    []float32
+	floats  []float32 // [panel][input][lane]; nil if quantised
+	ints    []int16   // [panel][input/2][lane][2]
+	scales  []float32 // what one unit of each output's ints is worth
+}
+
+// NewLinear packs weights, which hold one row for each element of bias. With
+// quantize, the layer multiplies 16-bit integers: weights are scaled for each
+// output and inputs for each row.
+func NewLinear(weights, bias []float32, quantize bool) *Linear {
+	out := len(whole(bias))
+	in := len(whole(weights[:len(weights)/out]))
+	l := &Linear{in: in, out: out, bias: bias}
+	if !quantize {
+		l.floats = make([]float32, in*out)
+		packColumns(l.floats, weights, out, in, in)
+		return l
+	}
+	l.ints, l.scales = make([]int16, in*out), make([]float32, out)
+	row := make([]int16, in)
+	for o := range out {
+		l.scales[o] = quantizeRow(row, weights[o*in:][:in])
+		panel := l.ints[o/Lanes*Lanes*in+o%Lanes*2:]
+		for i := 0; i < in; i += 2 {
+			panel[i*Lanes], panel[i*Lanes+1] = row[i], row[i+1]
+		}
+	}
+	return l
+}
+
+// packColumns lays out n rows of src as the columns of panels.
+func packColumns(dst, src []float32, n, depth, stride int) {
+	for r := range n {
+		panel := dst[r/Lanes*Lanes*depth+r%Lanes:]
+		for i, v := range src[r*stride:][:depth] {
+			panel[i*Lanes] = v
+		}
+	}
+}
+
+// quantizeRow rounds x into dst and returns what one unit of dst is worth.
+func quantizeRow(dst []int16, x []float32) float32 {
+	length := float32(math.Sqrt(float64(active.sumSquares(x, 0))))
+	if length == 0 {
+		clear(dst)
+		return 0
+	}
+	active.round(dst[:len(x)], x, quantLength/length)
+	return length / quantLength
+}
+
+// Apply writes the layer's output for the rows of x to dst. Both must hold PadRows(rows) rows.
+func (l *Linear) Apply(dst, x []float32, rows int, s *Scratch) {
+	rows = PadRows(rows)
+	rowBytes, apply := 2*l.in, (*Linear).applyInts
+	if l.ints == nil {
+		rowBytes, apply = 4*l.in, (*Linear).applyFloats
+	}
+	blocks := rows*rowBytes/blockBytes + 1
+	step := PadRows((rows + blocks - 1) / blocks)
+	for r := 0; r < rows; r += step {
+		n := min(step, rows-r)
+		apply(l, dst[r*l.out:][:n*l.out], x[r*l.in:][:n*l.in], n, s)
+	}
+}
+
+func (l *Linear) applyFloats(dst, x []float32, rows int, _ *Scratch) {
+	for o := 0; o < l.out; o += Lanes {
+		panel := l.floats[o*l.in:][:Lanes*l.in]
+		for r := 0; r < rows; r += tileRows {
+			active.tileFloat(dst[r*l.out+o:], l.out, x[r*l.in:], l.in, panel, Lanes, l.in, l.bias[o:])
+		}
+	}
+}
+
+func (l *Linear) applyInts(dst, x []float32, rows int, s *Scratch) {
+	s.ints, s.rowScales = Resize(s.ints, len(x)), Resize(s.rowScales, rows)
+	for r := range rows {
+		s.rowScales[r] = quantizeRow(s.ints[r*l.in:][:l.in], x[r*l.in:][:l.in])
+	}
+	size := Lanes * l.in
+	for o := 0; o < l.out; o += Lanes {
+		panel := l.ints[o*l.in:][:size]
+		for r := 0; r < rows; r += tileRows {
+			// Each tile prefetches a quarter of the next panel.
+			ahead := size + r/tileRows%4*size/4
+			active.tileInt(dst[r*l.out+o:], l.out, s.ints[r*l.in:], l.in, panel, s.rowScales[r:], l.scales[o:], l.bias[o:], ahead)
+		}
+	}
+}

@@ -1,0 +1,222 @@
+//go:build !purego
+
+#include "textflag.h"
+
+// Each loop takes 16 elements at a time: AX is the index and CX the length.
+
+#define NEXT(label) \
+	ADDQ $16, AX; \
+	CMPQ AX, CX; \
+	JLT  label
+
+// REDUCE folds the 16 lanes of Y0 and Y1 into X0, as laneSums.total does.
+#define REDUCE(OP) \
+	OP           Y1, Y0, Y0; \
+	VEXTRACTF128 $1, Y0, X1; \
+	OP           X1, X0, X0; \
+	VMOVHLPS     X0, X0, X1; \
+	OP           X1, X0, X0; \
+	VMOVSHDUP    X0, X1; \
+	OP           X1, X0, X0; \
+	VZEROUPPER
+
+// LOAD_SERIES spreads the seven coefficients at DX over Y9-Y15.
+#define LOAD_SERIES \
+	VBROADCASTSS (DX), Y9; \
+	VBROADCASTSS 4(DX), Y10; \
+	VBROADCASTSS 8(DX), Y11; \
+	VBROADCASTSS 12(DX), Y12; \
+	VBROADCASTSS 16(DX), Y13; \
+	VBROADCASTSS 20(DX), Y14; \
+	VBROADCASTSS 24(DX), Y15
+
+#define POLYNOMIAL(x, sum) \
+	VMULPS x, Y9, sum;  VADDPS Y10, sum, sum; \
+	VMULPS x, sum, sum; VADDPS Y11, sum, sum; \
+	VMULPS x, sum, sum; VADDPS Y12, sum, sum; \
+	VMULPS x, sum, sum; VADDPS Y13, sum, sum; \
+	VMULPS x, sum, sum; VADDPS Y14, sum, sum; \
+	VMULPS x, sum, sum; VADDPS Y15, sum, sum
+
+#define ADD_SUM(at, sum) \
+	VMOVUPS at(SI)(AX*4), Y2; \
+	VADDPS  at(BX)(AX*4), Y2, Y2; \
+	VMOVUPS Y2, at(SI)(AX*4); \
+	VADDPS  Y2, sum, sum
+
+#define SUM_SQUARES(at, sum) \
+	VSUBPS at(SI)(AX*4), Y8, Y2; \
+	VMULPS Y2, Y2, Y2; \
+	VADDPS Y2, sum, sum
+
+#define NORMALIZE(at) \
+	VMOVUPS at(SI)(AX*4), Y2; \
+	VSUBPS  Y7, Y2, Y2; \
+	VMULPS  Y8, Y2, Y2; \
+	VMULPS  at(BX)(AX*4), Y2, Y2; \
+	VADDPS  at(DX)(AX*4), Y2, Y2; \
+	VMOVUPS Y2, at(SI)(AX*4)
+
+#define EXP2_SUM(at, sum) \
+	VMOVUPS   at(SI)(AX*4), Y2; \
+	VSUBPS    Y6, Y2, Y2; \
+	VMULPS    Y7, Y2, Y2; \
+	VMAXPS    Y8, Y2, Y2; \
+	VCVTPS2DQ Y2, Y3; \
+	VCVTDQ2PS Y3, Y4; \
+	VSUBPS    Y4, Y2, Y2; \
+	POLYNOMIAL(Y2, Y4); \
+	VPSLLD    $23, Y3, Y3; \
+	VPADDD    Y3, Y4, Y4; \
+	VMOVUPS   Y4, at(SI)(AX*4); \
+	VADDPS    Y4, sum, sum
+
+#define GELU(at) \
+	VMOVUPS at(SI)(AX*4), Y0; \
+	VANDPS  Y6, Y0, Y1; \
+	VMINPS  Y8, Y1, Y1; \
+	POLYNOMIAL(Y1, Y2); \
+	VMULPS  Y2, Y2, Y2; \
+	VMULPS  Y2, Y2, Y2; \
+	VMULPS  Y2, Y2, Y2; \
+	VMULPS  Y2, Y2, Y2; \
+	VADDPS  Y2, Y2, Y2; \
+	VDIVPS  Y2, Y1, Y1; \
+	VMAXPS  Y7, Y0, Y0; \
+	VSUBPS  Y1, Y0, Y0; \
+	VMOVUPS Y0, at(SI)(AX*4)
+
+TEXT ·roundAVX2(SB), NOSPLIT, $0-52
+	MOVQ         dst_base+0(FP), DI
+	MOVQ         x_base+24(FP), SI
+	MOVQ         x_len+32(FP), CX
+	VBROADCASTSS scale+48(FP), Y8
+	XORQ         AX, AX
+
+loop:
+	VMULPS    (SI)(AX*4), Y8, Y0
+	VMULPS    32(SI)(AX*4), Y8, Y1
+	VCVTPS2DQ Y0, Y0
+	VCVTPS2DQ Y1, Y1
+	VPACKSSDW Y1, Y0, Y0
+	VPERMQ    $0xD8, Y0, Y0 // packing interleaves the halves
+	VMOVDQU   Y0, (DI)(AX*2)
+	NEXT(loop)
+	VZEROUPPER
+	RET
+
+TEXT ·addSumAVX2(SB), NOSPLIT, $0-52
+	MOVQ   x_base+0(FP), SI
+	MOVQ   x_len+8(FP), CX
+	MOVQ   y_base+24(FP), BX
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	XORQ   AX, AX
+
+loop:
+	ADD_SUM(0, Y0)
+	ADD_SUM(32, Y1)
+	NEXT(loop)
+	REDUCE(VADDPS)
+	MOVSS X0, ret+48(FP)
+	RET
+
+TEXT ·sumSquaresAVX2(SB), NOSPLIT, $0-36
+	MOVQ         x_base+0(FP), SI
+	MOVQ         x_len+8(FP), CX
+	VBROADCASTSS mean+24(FP), Y8
+	VXORPS       Y0, Y0, Y0
+	VXORPS       Y1, Y1, Y1
+	XORQ         AX, AX
+
+loop:
+	SUM_SQUARES(0, Y0)
+	SUM_SQUARES(32, Y1)
+	NEXT(loop)
+	REDUCE(VADDPS)
+	MOVSS X0, ret+32(FP)
+	RET
+
+TEXT ·normalizeAVX2(SB), NOSPLIT, $0-80
+	MOVQ         x_base+0(FP), SI
+	MOVQ         x_len+8(FP), CX
+	MOVQ         gain_base+24(FP), BX
+	MOVQ         bias_base+48(FP), DX
+	VBROADCASTSS mean+72(FP), Y7
+	VBROADCASTSS scale+76(FP), Y8
+	XORQ         AX, AX
+
+loop:
+	NORMALIZE(0)
+	NORMALIZE(32)
+	NEXT(loop)
+	VZEROUPPER
+	RET
+
+TEXT ·largestAVX2(SB), NOSPLIT, $0-28
+	MOVQ    x_base+0(FP), SI
+	MOVQ    x_len+8(FP), CX
+	VMOVUPS (SI), Y0
+	VMOVAPS Y0, Y1
+	XORQ    AX, AX
+
+loop:
+	VMAXPS (SI)(AX*4), Y0, Y0
+	VMAXPS 32(SI)(AX*4), Y1, Y1
+	NEXT(loop)
+	REDUCE(VMAXPS)
+	MOVSS  X0, ret+24(FP)
+	RET
+
+TEXT ·exp2SumAVX2(SB), NOSPLIT, $0-36
+	MOVQ         x_base+0(FP), SI
+	MOVQ         x_len+8(FP), CX
+	VBROADCASTSS shift+24(FP), Y6
+	VBROADCASTSS scale+28(FP), Y7
+	VBROADCASTSS ·exp2Floor(SB), Y8
+	LEAQ         ·exp2Series(SB), DX
+	LOAD_SERIES
+	VXORPS       Y0, Y0, Y0
+	VXORPS       Y1, Y1, Y1
+	XORQ         AX, AX
+
+loop:
+	EXP2_SUM(0, Y0)
+	EXP2_SUM(32, Y1)
+	NEXT(loop)
+	REDUCE(VADDPS)
+	MOVSS X0, ret+32(FP)
+	RET
+
+TEXT ·scaleAVX2(SB), NOSPLIT, $0-28
+	MOVQ         x_base+0(FP), SI
+	MOVQ         x_len+8(FP), CX
+	VBROADCASTSS by+24(FP), Y8
+	XORQ         AX, AX
+
+loop:
+	VMULPS  (SI)(AX*4), Y8, Y0
+	VMULPS  32(SI)(AX*4), Y8, Y1
+	VMOVUPS Y0, (SI)(AX*4)
+	VMOVUPS Y1, 32(SI)(AX*4)
+	NEXT(loop)
+	VZEROUPPER
+	RET
+
+TEXT ·geluAVX2(SB), NOSPLIT, $0-24
+	MOVQ         x_base+0(FP), SI
+	MOVQ         x_len+8(FP), CX
+	VPCMPEQD     Y6, Y6, Y6
+	VPSRLD       $1, Y6, Y6       // every bit but the sign
+	VXORPS       Y7, Y7, Y7
+	VBROADCASTSS ·tailEnd(SB), Y8
+	LEAQ         ·tailSeries(SB), DX
+	LOAD_SERIES
+	XORQ         AX, AX
+
+loop:
+	GELU(0)
+	GELU(32)
+	NEXT(loop)
+	VZEROUPPER
+	RET
