@@ -5,7 +5,8 @@ import (
 	"encoding/json"
 )
 
-// A Chat is a language model that answers one request at a time.
+// A Chat is a language model that answers requests. An implementation calls
+// CheckBudget before it spends anything and Record afterwards.
 type Chat interface {
 	// Name is the model's name as its provider spells it.
 	Name() string
@@ -32,10 +33,11 @@ type Request struct {
 
 // A Reply is what a Chat answered.
 type Reply struct {
-	Text    string
-	CutOff  bool     // the model ran out of room
-	Tokens  Tokens   // as the server reported them; zero if it did not
-	Adapted []string // how the request was changed to suit the server, such as "no temperature"
+	Text      string
+	CutOff    bool     // the model ran out of room
+	Truncated bool     // the server seems to have read only a part of the prompt
+	Tokens    Tokens   // zero for a reply from the cache
+	Adapted   []string // how the request was changed to suit the server, such as "no temperature"
 }
 
 // Tokens is the size of a call as it is billed.

@@ -41,9 +41,12 @@ func Replies(first string, rest ...string) *Chat {
 // Name implements model.Chat.
 func (c *Chat) Name() string { return c.Model }
 
-// Complete implements model.Chat. It reports a token for every four bytes.
+// Complete implements model.Chat. It meters a token for every four bytes.
 func (c *Chat) Complete(ctx context.Context, req model.Request) (model.Reply, error) {
 	if err := ctx.Err(); err != nil {
+		return model.Reply{}, err
+	}
+	if err := model.CheckBudget(ctx, c.Model); err != nil {
 		return model.Reply{}, err
 	}
 	c.mu.Lock()
@@ -53,7 +56,9 @@ func (c *Chat) Complete(ctx context.Context, req model.Request) (model.Reply, er
 	if err != nil {
 		return model.Reply{}, err
 	}
-	return model.Reply{Text: text, Tokens: model.Tokens{Input: tokens(req.System, req.User), Output: tokens(text)}}, nil
+	used := model.Tokens{Input: tokens(req.System, req.User), Output: tokens(text)}
+	model.Record(ctx, model.Usage{Role: req.Role, Model: c.Model, Calls: 1, Tokens: used})
+	return model.Reply{Text: text, Tokens: used}, nil
 }
 
 // Requests returns the requests so far, in order of arrival.

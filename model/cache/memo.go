@@ -1,0 +1,158 @@
+package cache
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/evimem-go/evimem/internal/sqlite"
+	"github.com/evimem-go/evimem/model"
+)
+
+// textsPerCall is how many texts are embedded before their vectors are saved.
+// It is also what a provider takes in one request.
+const textsPerCall = 100
+
+var errDamaged = model.Fatal(errors.New("the model cache holds a damaged entry; delete " + FileName))
+
+// Embedder returns e with its vectors cached by text. It returns nil for nil.
+func (c *Cache) Embedder(e model.Embedder) model.Embedder {
+	if e == nil {
+		return nil
+	}
+	return embedder{e, c}
+}
+
+type embedder struct {
+	model.Embedder
+	cache *Cache
+}
+
+func (e embedder) Embed(ctx context.Context, purpose model.Purpose, texts []string) ([][]float32, error) {
+	var filled []int
+	for i, text := range texts {
+		if strings.TrimSpace(text) != "" {
+			filled = append(filled, i)
+		}
+	}
+	vectors := make([][]float32, len(texts))
+	for positions := range slices.Chunk(filled, textsPerCall) {
+		values, err := e.encoded(ctx, purpose, pick(texts, positions))
+		if err != nil {
+			return nil, err
+		}
+		for n, i := range positions {
+			if vectors[i], err = sqlite.DecodeVector(values[n]); err != nil {
+				return nil, errDamaged
+			}
+		}
+	}
+	return vectors, nil
+}
+
+func (e embedder) encoded(ctx context.Context, purpose model.Purpose, texts []string) ([][]byte, error) {
+	server := address(e.Embedder)
+	called := false
+	keys := keysOf(texts, "embed", e.Name(), server, string(purpose))
+	values, err := e.cache.resolve(ctx, keys, func(missing []int) ([][]byte, error) {
+		called = true
+		vectors, err := e.Embedder.Embed(ctx, purpose, pick(texts, missing))
+		if err != nil {
+			return nil, err
+		}
+		return convert(vectors, func(vector []float32) ([]byte, error) {
+			if len(vector) == 0 {
+				return nil, fmt.Errorf("%s returned no vector for a text that is not blank", e.Name())
+			}
+			return sqlite.EncodeVector(vector), nil
+		})
+	})
+	if err == nil && !called && server != "" {
+		model.Record(ctx, model.Usage{Role: model.EmbedRole, Model: e.Name(), Cached: 1})
+	}
+	return values, err
+}
+
+// Reranker returns r with its scores cached by pair. It returns nil for nil.
+func (c *Cache) Reranker(r model.Reranker) model.Reranker {
+	if r == nil {
+		return nil
+	}
+	return reranker{r, c}
+}
+
+type reranker struct {
+	model.Reranker
+	cache *Cache
+}
+
+func (r reranker) Rerank(ctx context.Context, query string, passages []string) ([]float32, error) {
+	keys := keysOf(passages, "rerank", r.Name(), address(r.Reranker), query)
+	return resolveJSON(ctx, r.cache, keys, func(missing []int) ([]float32, error) {
+		return r.Reranker.Rerank(ctx, query, pick(passages, missing))
+	})
+}
+
+// Reader returns r with its readings cached by pair. It returns nil for nil.
+func (c *Cache) Reader(r model.Reader) model.Reader {
+	if r == nil {
+		return nil
+	}
+	return reader{r, c}
+}
+
+type reader struct {
+	model.Reader
+	cache *Cache
+}
+
+func (r reader) Read(ctx context.Context, question string, passages []string) ([]model.Reading, error) {
+	keys := keysOf(passages, "read", r.Name(), address(r.Reader), question)
+	return resolveJSON(ctx, r.cache, keys, func(missing []int) ([]model.Reading, error) {
+		return r.Reader.Read(ctx, question, pick(passages, missing))
+	})
+}
+
+// keysOf returns a key for each text within a scope, which is hashed only once.
+func keysOf(texts []string, scope ...string) []key {
+	prefix := newKey(scope...)
+	keys := make([]key, len(texts))
+	for i, text := range texts {
+		keys[i] = newKey(string(prefix[:]), text)
+	}
+	return keys
+}
+
+// resolveJSON is resolve for values kept as JSON, which restores a float32 exactly.
+func resolveJSON[T any](ctx context.Context, c *Cache, keys []key, compute func([]int) ([]T, error)) ([]T, error) {
+	values, err := c.resolve(ctx, keys, func(missing []int) ([][]byte, error) {
+		results, err := compute(missing)
+		if err != nil {
+			return nil, err
+		}
+		return convert(results, func(result T) ([]byte, error) { return json.Marshal(result) })
+	})
+	if err != nil {
+		return nil, err
+	}
+	return convert(values, func(value []byte) (result T, err error) {
+		if json.Unmarshal(value, &result) != nil {
+			err = errDamaged
+		}
+		return result, err
+	})
+}
+
+func convert[From, To any](items []From, f func(From) (To, error)) ([]To, error) {
+	converted := make([]To, len(items))
+	for i, item := range items {
+		var err error
+		if converted[i], err = f(item); err != nil {
+			return nil, err
+		}
+	}
+	return converted, nil
+}
