@@ -30,18 +30,13 @@ const absent = -1
 // Add appends a copy of v as the next row. The row is absent, and never found,
 // if v is nil, has no direction (all zeros, NaN, infinite) or has another width.
 func (x *Vectors) Add(v []float32) {
-	x.offsets = append(x.offsets, absent)
-	x.Fill(len(x.offsets)-1, v)
-}
-
-// Fill gives an absent row its vector. It leaves a row that is present alone.
-func (x *Vectors) Fill(i int, v []float32) {
-	if x.offsets[i] != absent || (x.width != 0 && len(v) != x.width) {
-		return
+	offset := absent
+	if x.width == 0 || len(v) == x.width {
+		if data, ok := appendUnit(x.data, v); ok {
+			offset, x.data, x.width = len(x.data), data, len(v)
+		}
 	}
-	if data, ok := appendUnit(x.data, v); ok {
-		x.offsets[i], x.data, x.width = len(x.data), data, len(v)
-	}
+	x.offsets = append(x.offsets, offset)
 }
 
 // appendUnit appends v at unit length, if it has a direction.
@@ -80,22 +75,22 @@ func (x *Vectors) Row(i int) []float32 {
 // It is 0 for an absent row, and for all if the query has no direction or
 // another width.
 func (x *Vectors) Cosines(query, dst []float32) []float32 {
-	dst = slices.Grow(dst[:0], x.Len())[:x.Len()]
+	return x.CosinesIn(0, x.Len(), query, dst)
+}
+
+// CosinesIn is [Vectors.Cosines] for the rows from start up to, not including, end.
+func (x *Vectors) CosinesIn(start, end int, query, dst []float32) []float32 {
+	dst = slices.Grow(dst[:0], end-start)[:end-start]
 	clear(dst)
-	x.scan(query, 0, x.Len(), func(i int, cosine float32) { dst[i] = cosine })
+	x.scan(query, start, end, func(i int, cosine float32) { dst[i-start] = cosine })
 	return dst
 }
 
 // Top returns the k rows nearest to query whose cosine is at least floor, best
 // first and ties by index.
 func (x *Vectors) Top(query []float32, k int, floor float64) []Scored {
-	return x.TopIn(0, x.Len(), query, k, floor)
-}
-
-// TopIn is [Vectors.Top] among the rows from start up to, not including, end.
-func (x *Vectors) TopIn(start, end int, query []float32, k int, floor float64) []Scored {
 	top := shortlist{limit: k}
-	x.scan(query, max(start, 0), min(end, x.Len()), func(i int, cosine float32) {
+	x.scan(query, 0, x.Len(), func(i int, cosine float32) {
 		if float64(cosine) >= floor {
 			top.offer(Scored{i, float64(cosine)})
 		}

@@ -1,0 +1,93 @@
+package lacemem
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/evimem-go/evimem/model"
+)
+
+var (
+	// ErrNotMemory is wrapped by the error for a SQLite file of some other program.
+	ErrNotMemory = errors.New("a SQLite database, but not a LaceMem memory")
+	// ErrNewerFormat is wrapped by the error for a file written by a later version.
+	ErrNewerFormat = errors.New("written by a newer EviMem")
+	// ErrConflict is wrapped by the error for a turn whose ID belongs to a different turn.
+	ErrConflict = errors.New("the id is taken by a different turn")
+)
+
+// A MismatchError says that a file was built from other data or with other
+// models, so that using it would give stale or meaningless results.
+type MismatchError struct {
+	Path          string
+	What          string // "data", "extractor" or "embedder"
+	Stored, Given string
+}
+
+func (e *MismatchError) Error() string {
+	if e.What == "data" {
+		return e.Path + " was built from other data"
+	}
+	return fmt.Sprintf("%s was built with the %s %s, not %s", e.Path, e.What, e.Stored, e.Given)
+}
+
+// An IncompleteError says that some model calls of a build failed. All the
+// rest is stored, and the same Add or Precompute does only what is left.
+type IncompleteError struct {
+	Stage         Stage
+	Failed, Total int   // in turns when extracting and texts when embedding; Failed includes any not tried
+	Err           error // the first failure
+}
+
+func (e *IncompleteError) Error() string {
+	unit := "texts"
+	if e.Stage == Extracting {
+		unit = "turns"
+	}
+	return fmt.Sprintf("%s failed for %d of %d %s, which a rerun takes up: %v", e.Stage, e.Failed, e.Total, unit, e.Err)
+}
+
+func (e *IncompleteError) Unwrap() error { return e.Err }
+
+func (tx *transaction) checkSource(source string) error {
+	if source == "" || source == tx.meta.Source {
+		return nil
+	}
+	var filled bool
+	if err := tx.Get(&filled, `SELECT EXISTS (SELECT 1 FROM raw_memory)`); err != nil || !filled {
+		return err
+	}
+	return &MismatchError{tx.file.path, "data", tx.meta.Source, source}
+}
+
+func (tx *transaction) checkExtractor(extractor Extractor) error {
+	if extractor == nil || tx.meta.Extractor == "" {
+		return nil
+	}
+	if name := extractor.Name(); name != tx.meta.Extractor {
+		return &MismatchError{tx.file.path, "extractor", tx.meta.Extractor, name}
+	}
+	return nil
+}
+
+func (tx *transaction) checkEmbedder(embedder model.Embedder, named bool) error {
+	switch {
+	case embedder == nil || tx.meta.Width == 0 || embedder.Name() == tx.meta.Embedder:
+		return nil
+	case tx.meta.Embedder != "":
+		return &MismatchError{tx.file.path, "embedder", tx.meta.Embedder, embedder.Name()}
+	case named || isPythonEmbedder(embedder.Name()):
+		return nil
+	}
+	return &MismatchError{tx.file.path, "embedder", PythonEmbedder + " (assumed)", embedder.Name()}
+}
+
+// checkWidth refuses a new vector that cannot be compared with the stored ones.
+func (f *file) checkWidth(stored meta, embedder model.Embedder, width int) error {
+	if stored.Width == 0 || stored.Width == width {
+		return nil
+	}
+	const form = "%s (%d dimensions)"
+	return &MismatchError{f.path, "embedder",
+		fmt.Sprintf(form, stored.embedder(), stored.Width), fmt.Sprintf(form, embedder.Name(), width)}
+}

@@ -1,0 +1,145 @@
+package lacemem
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/evimem-go/evimem/memory"
+)
+
+// A pendingBatch is the turns at the positions from First to Last.
+type pendingBatch struct {
+	First, Last int64
+	Turns       int
+}
+
+// extract draws the tuples of every batch that lacks them.
+func (m *Memory) extract(ctx context.Context) error {
+	if m.opts.Extractor == nil {
+		return nil
+	}
+	var pending []pendingBatch
+	err := m.file.read(ctx, func(tx *transaction) error {
+		return tx.Select(&pending, `SELECT min(position) AS first, max(position) AS last, count(*) AS turns
+			FROM raw_memory WHERE NOT extracted GROUP BY batch ORDER BY batch`)
+	})
+	if err != nil || len(pending) == 0 {
+		return err
+	}
+	total := 0
+	for _, p := range pending {
+		total += p.Turns
+	}
+	workers := newCrew(Extracting, total, m.opts.Concurrency, m.opts.Progress)
+	for _, p := range pending {
+		if !workers.start(ctx, func() error { return m.extractBatch(ctx, workers, p) }) {
+			break
+		}
+	}
+	return workers.wait(ctx)
+}
+
+func (m *Memory) extractBatch(ctx context.Context, workers *crew, p pendingBatch) error {
+	var rows []turnRow
+	var turns []memory.Turn
+	err := m.file.read(ctx, func(tx *transaction) (err error) {
+		rows, turns, err = tx.turnsBetween(p.First-speakerTurns, p.Last)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	start := slices.IndexFunc(rows, func(r turnRow) bool { return r.Position >= p.First && !r.Extracted })
+	if start < 0 { // another process has done it meanwhile
+		workers.succeed(p.Turns)
+		return nil
+	}
+	tuples, err := m.opts.Extractor.Extract(ctx, batchFrom(turns, start))
+	if err != nil {
+		workers.fail(fmt.Errorf("turns %.80q to %.80q: %w", turns[start].ID, turns[len(turns)-1].ID, err))
+		return nil
+	}
+	// What has been paid for is kept, even after an interrupt.
+	err = m.file.write(context.WithoutCancel(ctx), func(tx *transaction) error {
+		if err := tx.checkExtractor(m.opts.Extractor); err != nil {
+			return err
+		}
+		tx.meta.Extractor = m.opts.Extractor.Name()
+		return tx.insertBatch(rows[start:], tuples)
+	})
+	if err == nil {
+		workers.succeed(p.Turns)
+	}
+	return err
+}
+
+// insertBatch stores the tuples of the given turns, unless another process has.
+func (tx *transaction) insertBatch(turns []turnRow, tuples []Tuple) error {
+	result, err := tx.Exec(`UPDATE raw_memory SET extracted = 1 WHERE position BETWEEN ? AND ? AND NOT extracted`,
+		turns[0].Position, turns[len(turns)-1].Position)
+	if err != nil {
+		return err
+	}
+	if claimed, err := result.RowsAffected(); err != nil || claimed == 0 {
+		return err
+	}
+	insert, err := tx.Prepare(`INSERT INTO memory_index
+		(id, raw_id, dia_id, speaker, memory_type, subject, subject_type, predicate, object, object_type,
+		 event_time, event_time_text, fingerprint, record_time, updated_at, position)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`)
+	if err != nil {
+		return err
+	}
+	byTurn, dropped := sortOutTuples(turns, tuples)
+	tx.meta.Dropped += dropped
+	var edges []edgeRow
+	for _, turn := range turns {
+		for place, t := range byTurn[turn.Dia] {
+			position := tuplePosition(turn.Position, place)
+			_, err := insert.Exec(tupleID(position), turn.ID, turn.Dia, turn.Speaker, cmp.Or(t.Kind, "other"),
+				t.Subject, orNull(t.SubjectType), t.Predicate, orNull(t.Object), orNull(t.ObjectType),
+				orNull(t.Time), orNull(t.TimeText), fingerprint(t.Fact), orNull(turn.Time), orNull(turn.Time), position)
+			if err != nil {
+				return err
+			}
+		}
+		edges = append(edges, sameTurnEdges(turn.Position, len(byTurn[turn.Dia]))...)
+	}
+	return tx.insertEdges(sameTurn, edges)
+}
+
+// sortOutTuples groups the tuples by turn, without repeats, and counts those
+// that are unusable.
+func sortOutTuples(turns []turnRow, tuples []Tuple) (byTurn map[string][]Tuple, dropped int) {
+	byTurn = make(map[string][]Tuple, len(turns))
+	for _, turn := range turns {
+		byTurn[turn.Dia] = nil
+	}
+	seen := map[[2]string]bool{}
+	for _, t := range tuples {
+		t.Subject, t.Predicate, t.Object = strings.TrimSpace(t.Subject), strings.TrimSpace(t.Predicate), strings.TrimSpace(t.Object)
+		earlier, known := byTurn[t.TurnID]
+		key := [2]string{t.TurnID, strings.ToLower(t.String())}
+		switch {
+		case !known || t.Subject == "" || t.Predicate == "" || len(earlier) == tuplesPerTurn:
+			dropped++
+		case !seen[key]:
+			seen[key] = true
+			byTurn[t.TurnID] = append(earlier, t)
+		}
+	}
+	return byTurn, dropped
+}
+
+// fingerprint is the Python version's: the parts of the statement and its day,
+// those that are present, in lower case.
+func fingerprint(f memory.Fact) string {
+	parts := []string{f.Subject, f.Predicate, f.Object}
+	if day := wallClock(f.Time); !day.IsZero() {
+		parts = append(parts, f.Time[:len("2006-01-02")])
+	}
+	return strings.ToLower(strings.Join(slices.DeleteFunc(parts, func(p string) bool { return p == "" }), "|"))
+}

@@ -1,0 +1,235 @@
+package lacemem
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+
+	"github.com/jmoiron/sqlx"
+
+	"github.com/evimem-go/evimem/internal/sqlite"
+)
+
+// A file is an open database that is known to be a memory.
+type file struct {
+	path   string
+	db     *sqlx.DB
+	python bool
+}
+
+// An access says what may be done to a file.
+type access int
+
+const (
+	inspect      access = iota // nothing
+	update                     // write to one of ours
+	create                     // and make it if it is missing
+	updateEither               // write to one of ours or of the Python version's
+)
+
+// errBlank is a database with no tables: new, or left by a process that was
+// killed as it began.
+var errBlank = fmt.Errorf("holds no memory yet: %w", fs.ErrNotExist)
+
+// openFile looks at a file read-only, so that nothing can happen to one that it
+// refuses, and only then opens it as asked.
+func openFile(ctx context.Context, path string, how access) (*file, error) {
+	f, err := connect(path, sqlite.Options{ReadOnly: true})
+	if err == nil {
+		err = f.transact(ctx, true, f.identify)
+		if err == nil && (how == inspect || f.python && how != updateEither) {
+			return f, nil
+		}
+		_ = f.close() // nothing was written
+	}
+	switch {
+	case errors.Is(err, fs.ErrNotExist) && how == create:
+		return createFile(ctx, path)
+	case err != nil:
+		return nil, err
+	}
+	writable, err := connect(path, sqlite.Options{})
+	if err != nil {
+		return nil, err
+	}
+	writable.python = f.python
+	return writable, nil
+}
+
+func createFile(ctx context.Context, path string) (*file, error) {
+	f, err := connect(path, sqlite.Options{Create: true})
+	if err != nil {
+		return nil, err
+	}
+	err = f.transact(ctx, false, func(tx *transaction) error {
+		// Another process may have got here first.
+		if err := f.identify(tx); !errors.Is(err, errBlank) {
+			return err
+		}
+		if _, err := tx.Exec(schema); err != nil {
+			return err
+		}
+		return tx.createMeta(Format)
+	})
+	if err != nil {
+		_ = f.close() // the transaction was rolled back
+		return nil, err
+	}
+	return f, nil
+}
+
+func connect(path string, opts sqlite.Options) (*file, error) {
+	db, err := sqlite.Open(path, opts)
+	if err != nil {
+		return nil, err
+	}
+	// Goroutines queue for the one connection instead of polling SQLite's lock.
+	db.SetMaxOpenConns(1)
+	return &file{path: path, db: db}, nil
+}
+
+func (f *file) close() error { return f.db.Close() }
+
+// identify finds out whose file this is, and whether it is sound.
+func (f *file) identify(tx *transaction) error {
+	var names []string
+	if err := tx.Select(&names, `SELECT name FROM sqlite_schema`); err != nil {
+		return err
+	}
+	if len(names) == 0 {
+		return errBlank
+	}
+	format := pythonFormat
+	if slices.Contains(names, "lacemem_meta") {
+		if err := tx.Get(&format, `SELECT format FROM lacemem_meta`); err != nil {
+			return fmt.Errorf("%w: its format version cannot be read", sqlite.ErrCorrupt)
+		}
+	}
+	if format > Format {
+		return fmt.Errorf("%w (format %d; this one reads %d)", ErrNewerFormat, format, Format)
+	}
+	f.python = format == pythonFormat
+	for table, needed := range sharedColumns {
+		if ok, err := tx.hasColumns(table, needed...); err != nil {
+			return err
+		} else if !ok {
+			return ErrNotMemory
+		}
+	}
+	var verdict string
+	if err := tx.Get(&verdict, `PRAGMA quick_check(1)`); err != nil {
+		return err
+	}
+	if verdict != "ok" {
+		return sqlite.ErrCorrupt
+	}
+	return nil
+}
+
+// A transaction is never open during a model call.
+type transaction struct {
+	*sqlx.Tx
+	file *file
+	meta meta // changes to it are saved by write
+}
+
+// read runs do on a consistent view of the file.
+func (f *file) read(ctx context.Context, do func(*transaction) error) error {
+	return f.transact(ctx, true, func(tx *transaction) error {
+		if err := tx.loadMeta(); err != nil {
+			return err
+		}
+		return do(tx)
+	})
+}
+
+// write commits all that do does, or none of it.
+func (f *file) write(ctx context.Context, do func(*transaction) error) error {
+	return f.transact(ctx, false, func(tx *transaction) error {
+		if f.python {
+			if err := tx.extendPythonSchema(); err != nil {
+				return err
+			}
+		}
+		if err := tx.loadMeta(); err != nil {
+			return err
+		}
+		if err := do(tx); err != nil {
+			return err
+		}
+		_, err := tx.NamedExec(`UPDATE lacemem_meta SET source = :source, extractor = :extractor,
+			embedder = :embedder, width = :width, dropped = :dropped, linked = :linked,
+			reembedding = :reembedding, generation = :generation, revision = revision + 1`, tx.meta)
+		return err
+	})
+}
+
+func (f *file) transact(ctx context.Context, readOnly bool, do func(*transaction) error) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	// Once begun, a transaction runs to its end: none is long, and a rollback
+	// in the background could outlive Close.
+	tx, err := f.db.BeginTxx(context.WithoutCancel(ctx), &sql.TxOptions{ReadOnly: readOnly})
+	if err != nil {
+		return f.explain(err)
+	}
+	defer func() { _ = tx.Rollback() }() // does nothing after Commit
+	if err := do(&transaction{Tx: tx, file: f}); err != nil {
+		return f.explain(err)
+	}
+	return f.explain(tx.Commit())
+}
+
+// explain makes an error name the file, once.
+func (f *file) explain(err error) error {
+	if _, named := errors.AsType[*MismatchError](err); named || err == nil {
+		return err
+	}
+	return fmt.Errorf("%s: %w", f.path, sqlite.Explain(err))
+}
+
+func (tx *transaction) loadMeta() error {
+	if tx.file.python {
+		return tx.loadPythonMeta()
+	}
+	return tx.Get(&tx.meta, `SELECT * FROM lacemem_meta`)
+}
+
+func (tx *transaction) createMeta(format int) error {
+	if _, err := tx.Exec(metaSchema); err != nil {
+		return err
+	}
+	_, err := tx.Exec(`INSERT INTO lacemem_meta (format) VALUES (?)`, format)
+	return err
+}
+
+func (tx *transaction) hasColumns(table string, needed ...string) (bool, error) {
+	var columns []string
+	err := tx.Select(&columns, `SELECT name FROM pragma_table_info(?)`, table)
+	lacks := func(name string) bool { return !slices.Contains(columns, name) }
+	return !slices.ContainsFunc(needed, lacks), err
+}
+
+// eachRow hands the rows of a query to visit one at a time, so that a large
+// table is never in memory twice.
+func eachRow[Row any](tx *transaction, visit func(Row) error, query string, args ...any) error {
+	rows, err := tx.Queryx(query, args...)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = rows.Close() }() // Err reports what matters
+	for rows.Next() {
+		var row Row
+		if err := rows.StructScan(&row); err != nil {
+			return err
+		}
+		if err := visit(row); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}

@@ -1,0 +1,72 @@
+package lacemem
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+)
+
+// Info describes a database.
+type Info struct {
+	Python bool // made by the Python version, and so never added to
+	Format int  // 0 for the Python version's
+
+	// Each is empty if the file does not record it or has nothing from it yet.
+	Source, Extractor, Embedder string
+	// EmbedderAssumed says that Embedder is only [PythonEmbedder] by default.
+	EmbedderAssumed bool
+	Width           int // of a vector; 0 while there are none
+
+	Turns, Tuples, Edges int
+	Unextracted          int // turns whose tuples are still to be drawn
+	Unembedded           int // turns and tuples that still lack a vector
+	Dropped              int // tuples that were extracted but unusable
+}
+
+// Inspect describes the database at path. It needs no model and writes nothing.
+// A missing or empty file is an error that wraps [fs.ErrNotExist].
+func Inspect(ctx context.Context, path string) (Info, error) {
+	f, err := openFile(ctx, path, inspect)
+	if err != nil {
+		return Info{}, err
+	}
+	info, err := f.info(ctx)
+	return info, errors.Join(err, f.close())
+}
+
+// Remove deletes the memory at path, so that it can be built anew. It refuses
+// any file that this package could not have built. A missing one is no error.
+func Remove(ctx context.Context, path string) error {
+	switch info, err := Inspect(ctx, path); {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil
+	case err != nil:
+		return err
+	case info.Python:
+		return fmt.Errorf("%s is the Python version's database, which is never replaced: name another file", path)
+	}
+	return os.Remove(path)
+}
+
+func (f *file) info(ctx context.Context) (Info, error) {
+	var info Info
+	err := f.read(ctx, func(tx *transaction) error {
+		info = Info{
+			Python: f.python, Format: tx.meta.Format, Source: tx.meta.Source, Extractor: tx.meta.Extractor,
+			Embedder: tx.meta.embedder(), EmbedderAssumed: tx.meta.embedder() != tx.meta.Embedder,
+			Width: tx.meta.Width, Dropped: tx.meta.Dropped,
+		}
+		err := tx.Get(&info, `SELECT (SELECT count(*) FROM raw_memory) AS turns,
+			(SELECT count(*) FROM memory_index) AS tuples, (SELECT count(*) FROM memory_index_edge) AS edges`)
+		if err == nil && !f.python {
+			err = tx.Get(&info.Unextracted, `SELECT count(*) FROM raw_memory WHERE NOT extracted`)
+		}
+		if err == nil {
+			info.Unembedded, err = tx.countToEmbed(false)
+		}
+		return err
+	})
+	return info, err
+}

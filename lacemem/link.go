@@ -1,0 +1,165 @@
+package lacemem
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/evimem-go/evimem/memory/search"
+)
+
+// The kinds of edge, under the Python version's names.
+const (
+	sameTurn = "same_raw"
+	similar  = "semantic_sim"
+)
+
+const (
+	// sameTurnReach is how many of the tuples before it in its turn a tuple is
+	// linked to. All pairs would be quadratic in a pasted document.
+	sameTurnReach = 8
+
+	// A tuple is linked to the nearest few of the tuples just before its turn.
+	// Looking only backwards makes the edges the same however the turns came,
+	// and the window makes their cost linear.
+	similarWindow = 2048
+	similarCap    = 3
+	similarCosine = 0.7
+	// Some embedders put every cosine above 0.7, so a neighbour must also lie
+	// this share of the way from the window's mean cosine to 1. With a mean of
+	// 0.25 the two bounds agree.
+	similarLead = 0.6
+
+	linkTurns = 1000 // in one transaction
+)
+
+// An edgeRow joins the tuples at two positions, the earlier first.
+type edgeRow struct {
+	from, to int64
+	weight   float64
+}
+
+func (tx *transaction) insertEdges(kind string, edges []edgeRow) error {
+	insert, err := tx.Prepare(`INSERT OR IGNORE INTO memory_index_edge (id, src_id, dst_id, edge_type, weight) VALUES (?, ?, ?, ?, ?)`)
+	if err != nil {
+		return err
+	}
+	for _, e := range edges {
+		if _, err := insert.Exec(fmt.Sprintf("me_%012x%012x", e.to, e.from), tupleID(e.from), tupleID(e.to), kind, e.weight); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func sameTurnEdges(turn int64, tuples int) []edgeRow {
+	var edges []edgeRow
+	for to := range tuples {
+		for from := max(0, to-sameTurnReach); from < to; from++ {
+			edges = append(edges, edgeRow{tuplePosition(turn, from), tuplePosition(turn, to), 1})
+		}
+	}
+	return edges
+}
+
+// lastLinkable is the position of the last turn up to which every tuple and
+// its vector are there.
+func (tx *transaction) lastLinkable() (int64, error) {
+	var last int64
+	err := tx.Get(&last, `SELECT min(last) FROM (
+		SELECT coalesce(max(position), 0) AS last FROM raw_memory
+		UNION ALL SELECT min(position) - 1 FROM raw_memory WHERE NOT extracted
+		UNION ALL SELECT min(position) / ? - 1 FROM memory_index WHERE embedding IS NULL)`, tuplesPerTurn)
+	return last, err
+}
+
+// link adds the similarity edges of the turns that are ready for them.
+func (f *file) link(ctx context.Context, progress Progress) error {
+	var start meta
+	var last int64
+	err := f.read(ctx, func(tx *transaction) (err error) {
+		start = tx.meta
+		last, err = tx.lastLinkable()
+		return err
+	})
+	if err != nil || last <= start.Linked {
+		return err
+	}
+	total := int(last - start.Linked)
+	progress.report(Linking, 0, total)
+	for done := start.Linked; done < last; {
+		next := min(done+linkTurns, last)
+		if err := f.linkBetween(ctx, done+1, next, start.Generation); err != nil {
+			return err
+		}
+		done = next
+		progress.report(Linking, int(done-start.Linked), total)
+	}
+	return nil
+}
+
+func (f *file) linkBetween(ctx context.Context, firstTurn, lastTurn, generation int64) error {
+	var positions []int64
+	var vectors search.Vectors
+	first := tuplePosition(firstTurn, 0)
+	err := f.read(ctx, func(tx *transaction) error {
+		return eachRow(tx, func(r tupleRow) error {
+			v, err := tx.decodeVector(r.ID, r.Embedding)
+			positions = append(positions, r.Position)
+			vectors.Add(v)
+			return err
+		}, `SELECT position, id, embedding FROM memory_index WHERE position < ? AND position >=
+			coalesce((SELECT position FROM memory_index WHERE position < ? ORDER BY position DESC LIMIT 1 OFFSET ?), 0)
+			ORDER BY position`, tuplePosition(lastTurn+1, 0), first, similarWindow-1)
+	})
+	if err != nil {
+		return err
+	}
+	edges := similarEdges(positions, &vectors, first)
+	return f.write(ctx, func(tx *transaction) error {
+		if tx.meta.Generation != generation {
+			return nil // the vectors are being replaced, and will be linked by whoever does that
+		}
+		tx.meta.Linked = max(tx.meta.Linked, lastTurn)
+		return tx.insertEdges(similar, edges)
+	})
+}
+
+// similarEdges links each tuple from position first on to earlier ones.
+func similarEdges(positions []int64, vectors *search.Vectors, first int64) []edgeRow {
+	var edges []edgeRow
+	var cosines []float32
+	var scores []float64
+	start, _ := slices.BinarySearch(positions, first)
+	for i := start; i < len(positions); i++ {
+		end, _ := slices.BinarySearch(positions, positions[i]-positions[i]%tuplesPerTurn)
+		cosines = vectors.CosinesIn(max(0, end-similarWindow), end, vectors.Row(i), cosines)
+		// Latest first, so that the repeats of a fact form a chain and not a hub.
+		scores = scores[:0]
+		for _, cosine := range slices.Backward(cosines) {
+			scores = append(scores, float64(cosine))
+		}
+		for _, near := range nearest(scores) {
+			edges = append(edges, edgeRow{positions[end-1-near.Index], positions[i], min(near.Score, 1)})
+		}
+	}
+	return edges
+}
+
+// nearest returns the few cosines that are high and stand out from the rest.
+func nearest(cosines []float64) []search.Scored {
+	top := search.TopScores(cosines, similarCap)
+	floor := similarCosine
+	if others := len(cosines) - len(top); others > 0 {
+		var sum float64
+		for _, cosine := range cosines {
+			sum += cosine
+		}
+		for _, t := range top {
+			sum -= t.Score
+		}
+		mean := sum / float64(others)
+		floor = max(floor, mean+similarLead*(1-mean))
+	}
+	return slices.DeleteFunc(top, func(t search.Scored) bool { return t.Score < floor })
+}

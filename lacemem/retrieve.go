@@ -1,0 +1,187 @@
+package lacemem
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/evimem-go/evimem/internal/nlp"
+	"github.com/evimem-go/evimem/memory"
+	"github.com/evimem-go/evimem/memory/search"
+	"github.com/evimem-go/evimem/model"
+)
+
+// Retrieve searches by the configured method. It sees every Add that has
+// returned, in this process or another.
+func (m *Memory) Retrieve(ctx context.Context, q memory.Query) ([]memory.Evidence, error) {
+	s, err := m.acquire(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer m.mu.RUnlock()
+	if q.Limit <= 0 || strings.TrimSpace(q.Text) == "" {
+		return nil, nil
+	}
+	switch m.opts.Search.Method {
+	case MethodTuples:
+		return m.searchTuples(ctx, s, q)
+	case MethodRawBM25:
+		return s.searchRaw(q), nil
+	}
+	return m.searchHybrid(ctx, s, q)
+}
+
+// acquire returns an up-to-date snapshot with m.mu held for reading.
+func (m *Memory) acquire(ctx context.Context) (*snapshot, error) {
+	for refreshed := false; ; refreshed = true {
+		m.mu.RLock()
+		s, err := m.snapshot, ctx.Err()
+		current := s != nil
+		if current && !refreshed && !m.file.python && !m.adding.Load() {
+			err = m.file.read(ctx, func(tx *transaction) error {
+				current = tx.meta.Revision == s.meta.Revision
+				return nil
+			})
+		}
+		if err == nil && current {
+			return s, nil
+		}
+		m.mu.RUnlock()
+		if err == nil {
+			err = m.refresh(ctx)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+}
+
+// refreshIfLoaded spares a memory that is only being built the cost of a snapshot.
+func (m *Memory) refreshIfLoaded(ctx context.Context) error {
+	m.mu.RLock()
+	loaded := m.snapshot != nil
+	m.mu.RUnlock()
+	if !loaded {
+		return nil
+	}
+	return m.refresh(ctx)
+}
+
+func (m *Memory) refresh(ctx context.Context) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	s := m.snapshot
+	var added *growth
+	err := m.file.read(ctx, func(tx *transaction) error {
+		if s != nil && s.meta.Revision == tx.meta.Revision {
+			return nil
+		}
+		if err := tx.checkEmbedder(m.opts.Embedder, m.opts.EmbedderNamed); err != nil {
+			return err
+		}
+		if s == nil || !s.extendable(tx.meta) {
+			s = newSnapshot(m.opts.Embedder != nil && m.opts.Search.Method != MethodRawBM25)
+		}
+		m.snapshot = nil // until it is whole again
+		g, err := s.load(tx)
+		added = &g
+		return err
+	})
+	if err == nil && added != nil {
+		s.index(m.opts.Search, *added)
+		m.snapshot = s
+	}
+	return err
+}
+
+// index extends the index that the search needs.
+func (s *snapshot) index(config SearchConfig, added growth) {
+	switch config.Method {
+	case MethodTuples:
+		for i := added.firstTuple; i < len(s.tuples); i++ {
+			s.tupleWords.add(i, s.tuples[i].Statement())
+		}
+	case MethodRawBM25:
+		for _, t := range s.turns[added.firstTurn:] {
+			s.turnWords.Add(nlp.Terms(t.Speaker + "\n" + t.Text + "\n" + t.Caption))
+		}
+	default:
+		s.hybrid.extend(s, config, added)
+	}
+}
+
+// embedQuery returns nil if there is no embedder or no vector to compare with.
+// A failure is an error, never a quiet switch to keywords.
+func (m *Memory) embedQuery(ctx context.Context, s *snapshot, text string) ([]float32, error) {
+	if !s.withVectors || s.meta.Width == 0 {
+		return nil, nil
+	}
+	vectors, err := embedTexts(ctx, m.opts.Embedder, model.ForQuery, []string{text})
+	if err != nil {
+		return nil, fmt.Errorf("embedding the query: %w", err)
+	}
+	// Every further query would be as wide.
+	if err := m.file.checkWidth(s.meta, m.opts.Embedder, len(vectors[0])); err != nil {
+		return nil, model.Fatal(err)
+	}
+	return vectors[0], nil
+}
+
+// searchTuples is the Python version's search: by cosine, failing that by BM25,
+// failing that by substring.
+func (m *Memory) searchTuples(ctx context.Context, s *snapshot, q memory.Query) ([]memory.Evidence, error) {
+	vector, err := m.embedQuery(ctx, s, q.Text)
+	if err != nil {
+		return nil, err
+	}
+	hits := s.tupleVectors.Top(vector, q.Limit, m.opts.Search.MinCosine)
+	if len(hits) == 0 {
+		hits = s.tupleWords.top(q.Text, q.Limit)
+	}
+	if len(hits) == 0 {
+		hits = s.substringHits(q.Text, q.Limit)
+	}
+	var evidence []memory.Evidence
+	for _, hit := range hits {
+		evidence = append(evidence, s.tupleEvidence(hit.Index, hit.Score))
+	}
+	if m.opts.Search.Edges {
+		for _, i := range s.neighbours(hits, m.opts.Search.MinEdgeWeight) {
+			linked := s.tupleEvidence(i, 0)
+			linked.Linked = true
+			evidence = append(evidence, linked)
+		}
+	}
+	return evidence, nil
+}
+
+// neighbours returns the other tuples one edge away from the hits, in row order.
+func (s *snapshot) neighbours(hits []search.Scored, minWeight float64) []int {
+	seen := map[int]bool{}
+	for _, hit := range hits {
+		seen[hit.Index] = true
+	}
+	var found []int
+	for _, hit := range hits {
+		for _, n := range s.edges[hit.Index] {
+			if n.weight >= minWeight && !seen[n.tuple] {
+				seen[n.tuple] = true
+				found = append(found, n.tuple)
+			}
+		}
+	}
+	slices.Sort(found)
+	return found
+}
+
+// searchRaw is the search of a memory that has no Index layer, so it gives no facts.
+func (s *snapshot) searchRaw(q memory.Query) []memory.Evidence {
+	var evidence []memory.Evidence
+	for _, hit := range search.TopScores(s.turnWords.Scores(nlp.Terms(q.Text)), q.Limit) {
+		e := s.turnEvidence(hit.Index, hit.Score)
+		e.Facts = nil
+		evidence = append(evidence, e)
+	}
+	return evidence
+}

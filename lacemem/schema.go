@@ -1,0 +1,173 @@
+package lacemem
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/evimem-go/evimem/internal/sqlite"
+	"github.com/evimem-go/evimem/memory"
+)
+
+// Format is the version of the files that this package writes.
+const Format = 1
+
+// In both tables an embedding is NULL until it is made, and empty for a blank
+// text. The partial indexes find what is left to do without a scan.
+const schema = `
+CREATE TABLE raw_memory (
+	id          TEXT NOT NULL UNIQUE,
+	dia_id      TEXT NOT NULL UNIQUE,
+	speaker     TEXT NOT NULL,
+	raw_text    TEXT NOT NULL,
+	record_time TEXT,
+	update_time TEXT,
+	caption     TEXT NOT NULL,
+	session     TEXT NOT NULL,
+	position    INTEGER PRIMARY KEY,
+	batch       INTEGER NOT NULL,
+	extracted   INTEGER NOT NULL DEFAULT 0,
+	embedding   BLOB
+);
+CREATE INDEX raw_memory_unextracted ON raw_memory (position) WHERE NOT extracted;
+CREATE INDEX raw_memory_unembedded ON raw_memory (position) WHERE embedding IS NULL;
+
+CREATE TABLE memory_index (
+	id              TEXT NOT NULL UNIQUE,
+	raw_id          TEXT NOT NULL REFERENCES raw_memory (id),
+	dia_id          TEXT NOT NULL,
+	speaker         TEXT NOT NULL,
+	memory_type     TEXT NOT NULL,
+	subject         TEXT NOT NULL,
+	subject_type    TEXT,
+	predicate       TEXT NOT NULL,
+	object          TEXT,
+	object_type     TEXT,
+	event_time      TEXT,
+	event_time_text TEXT,
+	fingerprint     TEXT NOT NULL,
+	confidence      REAL NOT NULL DEFAULT 1,
+	record_time     TEXT,
+	updated_at      TEXT,
+	position        INTEGER PRIMARY KEY,
+	embedding       BLOB
+);
+CREATE INDEX memory_index_unembedded ON memory_index (position) WHERE embedding IS NULL;
+
+CREATE TABLE memory_index_edge (
+	id        TEXT NOT NULL PRIMARY KEY,
+	src_id    TEXT NOT NULL REFERENCES memory_index (id),
+	dst_id    TEXT NOT NULL REFERENCES memory_index (id),
+	edge_type TEXT NOT NULL,
+	weight    REAL NOT NULL
+);`
+
+const metaSchema = `
+CREATE TABLE lacemem_meta (
+	format      INTEGER NOT NULL,
+	source      TEXT NOT NULL DEFAULT '',
+	extractor   TEXT NOT NULL DEFAULT '',
+	embedder    TEXT NOT NULL DEFAULT '',
+	width       INTEGER NOT NULL DEFAULT 0,
+	dropped     INTEGER NOT NULL DEFAULT 0,
+	linked      INTEGER NOT NULL DEFAULT 0,
+	reembedding TEXT NOT NULL DEFAULT '',
+	revision    INTEGER NOT NULL DEFAULT 0,
+	generation  INTEGER NOT NULL DEFAULT 0
+);`
+
+// meta is the one row of lacemem_meta. A model is recorded with its first
+// result, so a build that got nowhere binds the file to nothing.
+type meta struct {
+	Format                      int // pythonFormat in a Python database
+	Source, Extractor, Embedder string
+	Width                       int    // 0 while there are no vectors
+	Dropped                     int    // tuples that were extracted but unusable
+	Linked                      int64  // the turns up to this position have their similarity edges
+	Reembedding                 string // the embedder of a forced Precompute that has not finished
+	Revision                    int64  // counts writes, so that readers notice them
+	Generation                  int64  // counts the writes that took something away
+}
+
+// embedder names what made the vectors, as far as is known.
+func (m meta) embedder() string {
+	if m.Embedder == "" && m.Width > 0 {
+		return PythonEmbedder
+	}
+	return m.Embedder
+}
+
+// A tuple's position is its turn's, followed by its place within the turn. Row
+// order is thus conversation order, whichever batch was committed first.
+const tuplesPerTurn = 1 << 16
+
+func tuplePosition(turn int64, place int) int64 { return turn*tuplesPerTurn + int64(place) }
+
+func rawID(position int64) string   { return fmt.Sprintf("rm_%08x", position) }
+func tupleID(position int64) string { return fmt.Sprintf("mi_%012x", position) }
+
+// A turnRow is a row of raw_memory.
+type turnRow struct {
+	Position, Batch                          int64
+	ID, Dia, Speaker, Text, Caption, Session string
+	Time                                     string
+	Extracted, Embedded                      bool
+	Embedding                                []byte
+}
+
+const turnColumns = `position, batch, id, dia_id AS dia, speaker, raw_text AS text, caption, session,
+	coalesce(record_time, '') AS time, extracted, embedding IS NOT NULL AS embedded`
+
+func (r turnRow) turn() (memory.Turn, error) {
+	at, err := parseTime(r.Time)
+	if err != nil {
+		return memory.Turn{}, fmt.Errorf("%w: turn %q has the time %q", sqlite.ErrCorrupt, r.Dia, r.Time)
+	}
+	return memory.Turn{ID: r.Dia, Session: r.Session, Speaker: r.Speaker, Text: r.Text, Caption: r.Caption, At: at}, nil
+}
+
+// turnsBetween returns the rows at the positions from first to last, and their turns.
+func (tx *transaction) turnsBetween(first, last int64) ([]turnRow, []memory.Turn, error) {
+	var rows []turnRow
+	err := tx.Select(&rows, `SELECT `+turnColumns+` FROM raw_memory WHERE position BETWEEN ? AND ? ORDER BY position`, first, last)
+	turns := make([]memory.Turn, len(rows))
+	for i := 0; i < len(rows) && err == nil; i++ {
+		turns[i], err = rows[i].turn()
+	}
+	return rows, turns, err
+}
+
+// Times are written as Python prints them. An offset has seconds only in the
+// local mean times of old dates.
+const (
+	timeLayout     = "2006-01-02 15:04:05.999999999-07:00"
+	meanTimeLayout = timeLayout + ":00"
+)
+
+func formatTime(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	if _, offset := t.Zone(); offset%60 != 0 {
+		return t.Format(meanTimeLayout)
+	}
+	return t.Format(timeLayout)
+}
+
+func parseTime(text string) (time.Time, error) {
+	if text == "" {
+		return time.Time{}, nil
+	}
+	// time.Parse would lend the machine's zone to a time that has its offset.
+	if t, err := time.ParseInLocation(timeLayout, text, time.UTC); err == nil {
+		return t, nil
+	}
+	return time.ParseInLocation(meanTimeLayout, text, time.UTC)
+}
+
+// orNull stores an empty string as NULL, as the Python version does.
+func orNull(text string) any {
+	if text == "" {
+		return nil
+	}
+	return text
+}

@@ -1,0 +1,202 @@
+package lacemem
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/evimem-go/evimem/internal/sqlite"
+	"github.com/evimem-go/evimem/memory"
+	"github.com/evimem-go/evimem/memory/search"
+)
+
+// A snapshot is the file in memory. It only ever grows at the end: when the
+// file changes in any other way, a new one is loaded.
+type snapshot struct {
+	turns    []memory.Turn // in conversation order
+	tuplesOf [][]int       // by turn
+	tuples   []indexedTuple
+	edges    [][]neighbour // by tuple
+
+	// One row per turn and per tuple. All are absent if there is no embedder.
+	turnVectors, tupleVectors search.Vectors
+
+	// Only the index of the configured method is filled.
+	hybrid     hybridIndex
+	tupleWords *okapi
+	turnWords  *search.BM25
+
+	meta                   meta
+	withVectors            bool
+	unsettled              bool // it holds rows that a build has yet to finish
+	turnByRawID, tupleByID map[string]int
+	lastTurn, lastTuple    int64 // the last rowids loaded
+	lastEdge               int64
+}
+
+type indexedTuple struct {
+	memory.Fact
+	id   string
+	turn int
+}
+
+type neighbour struct {
+	tuple  int
+	weight float64
+}
+
+// An edge joins two tuples of a snapshot.
+type edge struct {
+	a, b   int
+	weight float64
+}
+
+// A growth is what one load appended to a snapshot. Its turns came with all
+// their tuples and vectors; its edges may reach back to earlier tuples.
+type growth struct {
+	firstTurn, firstTuple int
+	edges                 []edge
+}
+
+func newSnapshot(withVectors bool) *snapshot {
+	return &snapshot{
+		withVectors: withVectors, turnByRawID: map[string]int{}, tupleByID: map[string]int{},
+		lastTurn: math.MinInt64, lastTuple: math.MinInt64, lastEdge: math.MinInt64,
+		tupleWords: newOkapi(), turnWords: search.NewBM25(okapiK1, okapiB),
+	}
+}
+
+// extendable reports whether loading the file's newer rows brings s up to date.
+func (s *snapshot) extendable(now meta) bool {
+	return !s.unsettled && s.meta.Generation == now.Generation
+}
+
+// load appends the rows that s does not have. After an error s is of no use.
+func (s *snapshot) load(tx *transaction) (added growth, err error) {
+	s.meta = tx.meta
+	added = growth{firstTurn: len(s.turns), firstTuple: len(s.tuples)}
+	if err := s.loadTurns(tx); err != nil {
+		return added, err
+	}
+	if err := s.loadTuples(tx); err != nil {
+		return added, err
+	}
+	added.edges, err = s.loadEdges(tx)
+	return added, err
+}
+
+// vectorColumn selects the vector only if it will be used.
+func (s *snapshot) vectorColumn(tx *transaction) (string, error) {
+	if !s.withVectors {
+		return "NULL", nil
+	}
+	return tx.embeddingColumn()
+}
+
+func (s *snapshot) loadTurns(tx *transaction) error {
+	if tx.file.python {
+		return s.loadPythonTurns(tx)
+	}
+	column, err := s.vectorColumn(tx)
+	if err != nil {
+		return err
+	}
+	return eachRow(tx, func(row turnRow) error {
+		turn, err := row.turn()
+		if err != nil {
+			return err
+		}
+		vector, err := tx.decodeVector(row.ID, row.Embedding)
+		s.turnByRawID[row.ID], s.lastTurn = len(s.turns), row.Position
+		s.addTurn(turn, vector)
+		s.unsettled = s.unsettled || !row.Extracted || s.withVectors && !row.Embedded
+		return err
+	}, `SELECT `+turnColumns+`, `+column+` AS embedding FROM raw_memory WHERE position > ? ORDER BY position`, s.lastTurn)
+}
+
+func (s *snapshot) addTurn(turn memory.Turn, vector []float32) {
+	s.turns = append(s.turns, turn)
+	s.tuplesOf = append(s.tuplesOf, nil)
+	s.turnVectors.Add(vector)
+}
+
+// A tupleRow is a row of memory_index, in either version's files.
+type tupleRow struct {
+	memory.Fact
+	Position  int64
+	ID, Raw   string
+	Embedding []byte
+}
+
+const tupleColumns = `rowid AS position, coalesce(id, '') AS id, coalesce(raw_id, '') AS raw,
+	coalesce(subject, '') AS subject, coalesce(predicate, '') AS predicate, coalesce(object, '') AS object,
+	coalesce(event_time, '') AS time, coalesce(event_time_text, '') AS timetext`
+
+func (s *snapshot) loadTuples(tx *transaction) error {
+	column, err := s.vectorColumn(tx)
+	if err != nil {
+		return err
+	}
+	return eachRow(tx, func(row tupleRow) error {
+		turn, ok := s.turnByRawID[row.Raw]
+		if !ok {
+			return fmt.Errorf("%w: tuple %s has no turn", sqlite.ErrCorrupt, row.ID)
+		}
+		vector, err := tx.decodeVector(row.ID, row.Embedding)
+		s.tupleByID[row.ID], s.lastTuple = len(s.tuples), row.Position
+		s.tuplesOf[turn] = append(s.tuplesOf[turn], len(s.tuples))
+		s.tuples = append(s.tuples, indexedTuple{row.Fact, row.ID, turn})
+		s.edges = append(s.edges, nil)
+		s.tupleVectors.Add(vector)
+		s.unsettled = s.unsettled || s.withVectors && vector == nil
+		return err
+	}, `SELECT `+tupleColumns+`, `+column+` AS embedding FROM memory_index WHERE rowid > ? ORDER BY rowid`, s.lastTuple)
+}
+
+// loadEdges returns the new edges in the order of their tuples, since row order
+// tells only which batch was committed first.
+func (s *snapshot) loadEdges(tx *transaction) ([]edge, error) {
+	type row struct {
+		Position int64
+		Src, Dst string
+		Weight   float64
+	}
+	var added []edge
+	err := eachRow(tx, func(r row) error {
+		s.lastEdge = r.Position
+		a, hasA := s.tupleByID[r.Src]
+		b, hasB := s.tupleByID[r.Dst]
+		if hasA && hasB { // the Python version's exports have no foreign keys
+			added = append(added, edge{min(a, b), max(a, b), r.Weight})
+		}
+		return nil
+	}, `SELECT rowid AS position, coalesce(src_id, '') AS src, coalesce(dst_id, '') AS dst,
+		coalesce(CAST(weight AS REAL), 0) AS weight FROM memory_index_edge WHERE rowid > ? ORDER BY rowid`, s.lastEdge)
+	slices.SortStableFunc(added, func(x, y edge) int { return cmp.Or(cmp.Compare(x.b, y.b), cmp.Compare(x.a, y.a)) })
+	for _, e := range added {
+		s.edges[e.a] = append(s.edges[e.a], neighbour{e.b, e.weight})
+		s.edges[e.b] = append(s.edges[e.b], neighbour{e.a, e.weight})
+	}
+	return added, err
+}
+
+// turnEvidence returns turn i with all its facts.
+func (s *snapshot) turnEvidence(i int, score float64) memory.Evidence {
+	e := memory.Evidence{
+		ID: s.turns[i].ID, Turns: []memory.Turn{s.turns[i]}, Previous: previousTurn(s.turns, i), Position: i, Score: score,
+	}
+	for _, t := range s.tuplesOf[i] {
+		e.Facts = append(e.Facts, s.tuples[t].Fact)
+	}
+	return e
+}
+
+// tupleEvidence returns tuple i with the turn that states it.
+func (s *snapshot) tupleEvidence(i int, score float64) memory.Evidence {
+	t := s.tuples[i]
+	return memory.Evidence{
+		ID: t.id, Facts: []memory.Fact{t.Fact}, Turns: []memory.Turn{s.turns[t.turn]},
+		Previous: previousTurn(s.turns, t.turn), Position: t.turn, Score: score,
+	}
+}
