@@ -39,7 +39,8 @@ func (p Price) Cost(tokens Tokens) float64 {
 // Prices holds prices by model name.
 type Prices map[string]Price
 
-var snapshotDate = regexp.MustCompile(`-\d{4}-\d\d-\d\d$`)
+// variant matches the date of a snapshot, or the width chosen for an embedder.
+var variant = regexp.MustCompile(`(-\d{4}-\d\d-\d\d|@\d+)$`)
 
 // Of returns a model's price. A dated snapshot that is not listed has the price
 // of its family.
@@ -47,7 +48,7 @@ func (p Prices) Of(name string) (Price, bool) {
 	if price, ok := p[name]; ok {
 		return price, true
 	}
-	price, ok := p[snapshotDate.ReplaceAllString(name, "")]
+	price, ok := p[variant.ReplaceAllString(name, "")]
 	return price, ok
 }
 

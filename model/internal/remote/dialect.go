@@ -1,0 +1,130 @@
+package remote
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/evimem-go/evimem/model"
+)
+
+// thinkingRoom is added to the token limit of a model that reasons before it
+// answers, since the limit covers both.
+const thinkingRoom = 8192
+
+// A Format is a way to ask for JSON. Each is weaker than the one before.
+type Format int
+
+// The formats, in the order in which they are tried.
+const (
+	JSONSchema Format = iota
+	JSONObject
+	PlainText
+)
+
+// A Limit is a way to state the token limit.
+type Limit int
+
+// The limits, in the order in which they are tried.
+const (
+	MaxTokens Limit = iota
+	MaxCompletionTokens
+	NoLimit
+)
+
+// A Dialect is what a server was found to need for one model. Names say nothing
+// about that, since a deployment can be called anything.
+type Dialect struct {
+	Format        Format
+	Limit         Limit
+	NoTemperature bool
+	NoSystem      bool // the system text goes into the user's message
+	Thinks        bool
+}
+
+// merge combines what concurrent calls have learnt.
+func (d Dialect) merge(other Dialect) Dialect {
+	return Dialect{
+		Format:        max(d.Format, other.Format),
+		Limit:         max(d.Limit, other.Limit),
+		NoTemperature: d.NoTemperature || other.NoTemperature,
+		NoSystem:      d.NoSystem || other.NoSystem,
+		Thinks:        d.Thinks || other.Thinks,
+	}
+}
+
+// fit rewrites a request's text and size for the dialect. What it returns beside
+// the request is the dialect as it bears on this request.
+func (d Dialect) fit(req model.Request) (model.Request, Dialect) {
+	switch {
+	case req.Schema == nil:
+		d.Format = PlainText
+	case d.Format != JSONSchema:
+		req.System = strings.TrimSpace(req.System + "\n\n" + model.SchemaInstruction(req.Schema))
+	}
+	if d.NoSystem {
+		req.System, req.User = "", strings.TrimSpace(req.System+"\n\n"+req.User)
+	}
+	switch {
+	case req.MaxTokens == 0:
+		d.Limit = NoLimit
+	case d.Thinks:
+		req.MaxTokens += thinkingRoom
+	}
+	req.System, req.User = validText(req.System), validText(req.User)
+	return req, d
+}
+
+func validText(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }
+
+var (
+	saysFormat      = regexp.MustCompile(`(?i)response_?(format|mime_?type)|json.?(schema|object|mode)|structured.output|grammar|guided`)
+	saysLimit       = regexp.MustCompile(`(?i)max_?(completion_?|output_?|new_?)?tokens`)
+	saysOutOfRange  = regexp.MustCompile(`(?i)\brange\b|at most|less than|must be <`)
+	saysTemperature = regexp.MustCompile(`(?i)temperature`)
+	saysSystem      = regexp.MustCompile(`(?i)system.?(role|message|instruction|prompt)|'system'|developer instruction|roles must alternate`)
+)
+
+// adapt changes the dialect, or failing that this one request, in answer to a
+// rejection. It reports false when nothing is left to try.
+func (d *Dialect) adapt(req *model.Request, message string) bool {
+	_, sent := d.fit(*req)
+	tooLong := saysTooLong.MatchString(message)
+	switch {
+	case sent.Format != PlainText && saysFormat.MatchString(message):
+		d.Format++
+	case sent.Limit != NoLimit && (tooLong || saysLimit.MatchString(message) && saysOutOfRange.MatchString(message)):
+		req.MaxTokens = 0 // the prompt may fit without the room kept for the reply
+	case tooLong:
+		return false
+	case sent.Limit != NoLimit && saysLimit.MatchString(message):
+		d.Limit++
+		d.Thinks = true
+	case !d.NoTemperature && saysTemperature.MatchString(message):
+		d.NoTemperature = true
+	case !d.NoSystem && saysSystem.MatchString(message):
+		d.NoSystem = true
+	case sent.Format != PlainText:
+		d.Format++ // the likeliest cause of a rejection that names none
+	default:
+		return false
+	}
+	return true
+}
+
+// changes lists how a request was sent in d rather than in the provider's usual dialect.
+func (d Dialect) changes(usual Dialect, req model.Request) []string {
+	var list []string
+	note := func(changed bool, what string) {
+		if changed {
+			list = append(list, what)
+		}
+	}
+	note(req.Schema != nil && d.Format == JSONObject, "JSON mode in place of a schema")
+	note(req.Schema != nil && d.Format == PlainText, "no response format")
+	note(d.Limit == MaxCompletionTokens && usual.Limit == MaxTokens, "max_completion_tokens in place of max_tokens")
+	note(d.Limit == NoLimit && req.MaxTokens > 0, "no token limit")
+	note(d.NoTemperature, "no temperature")
+	note(d.NoSystem, "no system message")
+	note(d.Thinks && !usual.Thinks && d.Limit != NoLimit, "extra room for reasoning")
+	return list
+}

@@ -1,0 +1,225 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+
+	"github.com/evimem-go/evimem/model"
+)
+
+const (
+	firstBackOff   = 50 * time.Millisecond
+	longestBackOff = 30 * time.Second
+	longestWait    = 5 * time.Minute  // a server that asks for more has no quota left
+	throttleLimit  = 90 * time.Second // of 429s with no success between: more than any per-minute window
+	timeoutTries   = 3
+	hastyRetries   = 3 // while no call is getting through
+	// suspectAfter is how many calls in a row may fail, with no success between,
+	// before the server itself is in doubt.
+	suspectAfter = 3
+)
+
+// A line is the way to one model of an endpoint, with what is known of its health.
+type line struct {
+	client *Client
+	name   string
+
+	mu          sync.Mutex
+	lastSuccess time.Time
+	givenUp     int       // calls given up since lastSuccess
+	pausedUntil time.Time // set by a 429, for all callers
+}
+
+// Name returns the model's name.
+func (l *line) Name() string { return l.name }
+
+// Address implements model.Remote.
+func (l *line) Address() string { return l.client.Address() }
+
+// An attempt sends a request once.
+type attempt func(context.Context) error
+
+// call sends a request until it succeeds or is not worth sending again. The
+// probe is a trivial request that tells a dead server from one that chokes on
+// this request alone. An error that is not fatal may be a *failure, which the
+// caller must pass to explain before it goes any further.
+func (l *line) call(ctx context.Context, send, probe attempt) error {
+	if l.client.endpoint.Offline {
+		return fmt.Errorf("%s at %s: %w", l.name, l.Address(), model.ErrNotCached)
+	}
+	started := time.Now()
+	err := l.retry(ctx, send)
+	f, ok := errors.AsType[*failure](err)
+	if !ok {
+		return err
+	}
+	var cause error
+	switch f.kind {
+	case badKey:
+		cause = model.ErrBadKey
+	case noQuota, throttled:
+		cause = model.ErrQuota
+	case noModel:
+		cause = model.ErrUnknownModel
+	case unreachable:
+		cause = model.ErrServerDown
+	case unpaid:
+		if l.try(ctx, probe) != nil {
+			cause = model.ErrQuota
+		}
+	case flaky, timedOut:
+		if l.giveUp(started, f) && l.try(ctx, probe) != nil && l.try(ctx, probe) != nil {
+			cause = model.ErrServerDown
+		}
+	}
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	if cause == nil {
+		return f
+	}
+	return fmt.Errorf("%s at %s: %w: %s%s", l.name, l.Address(), cause, l.client.secrets.line(f.Error()), l.hint(f))
+}
+
+func (l *line) hint(f *failure) string {
+	switch {
+	case f.kind == badKey && l.client.Key() == "":
+		return " (no key was given)"
+	case f.status == http.StatusNotFound && l.client.Base.Path == "" && !strings.Contains(f.message, l.name):
+		return " (should the base URL end in /v1?)"
+	}
+	return ""
+}
+
+// explain turns a failure into an error that is safe to show.
+func (l *line) explain(err error) error {
+	if f, ok := errors.AsType[*failure](err); ok {
+		return fmt.Errorf("%s at %s: %s", l.name, l.Address(), l.client.secrets.line(f.Error()))
+	}
+	return err
+}
+
+func (l *line) retry(ctx context.Context, send attempt) error {
+	pause := backoff.ExponentialBackOff{
+		InitialInterval: firstBackOff, MaxInterval: longestBackOff, Multiplier: 2, RandomizationFactor: 0.25,
+	}
+	failures := make(map[kind]int)
+	var firstFailure time.Time
+	for {
+		err := l.try(ctx, send)
+		f, ok := errors.AsType[*failure](err)
+		if !ok {
+			return err
+		}
+		if firstFailure.IsZero() {
+			firstFailure = time.Now()
+		}
+		failures[f.kind]++
+		if !l.worthRetrying(f, failures[f.kind], firstFailure) {
+			return f
+		}
+		if f.kind == throttled {
+			l.pause(f.wait)
+		}
+		if err := sleep(ctx, max(f.wait, pause.NextBackOff())); err != nil {
+			return err
+		}
+	}
+}
+
+// worthRetrying judges a call's nth failure of one kind.
+func (l *line) worthRetrying(f *failure, n int, firstFailure time.Time) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	retries := l.client.endpoint.Retries
+	if l.givenUp > 0 {
+		retries = min(retries, hastyRetries)
+	}
+	switch f.kind {
+	case flaky:
+		return n <= retries && f.wait <= longestWait
+	case timedOut:
+		return n <= retries && n < timeoutTries
+	case unreachable:
+		// A server that has never answered is more likely mistyped than restarting.
+		if l.lastSuccess.IsZero() {
+			return n <= min(retries, hastyRetries) && time.Since(firstFailure) < connectTimeout
+		}
+		return n <= retries
+	case throttled:
+		othersGetThrough := time.Since(l.lastSuccess) < throttleLimit && time.Since(firstFailure) < 2*longestWait
+		return n < 3 || othersGetThrough || time.Since(firstFailure) < throttleLimit
+	}
+	return false
+}
+
+// try makes one attempt, as soon as the rate limit and the budget allow.
+func (l *line) try(ctx context.Context, send attempt) error {
+	l.mu.Lock()
+	paused := time.Until(l.pausedUntil)
+	l.mu.Unlock()
+	if err := sleep(ctx, paused); err != nil {
+		return err
+	}
+	if err := l.client.limiter.Wait(ctx); err != nil {
+		return err
+	}
+	if err := model.CheckBudget(ctx, l.name); err != nil {
+		return err
+	}
+	timeout := l.client.endpoint.Timeout
+	limited, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	err := send(limited)
+	switch {
+	case err == nil:
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.lastSuccess, l.givenUp = time.Now(), 0
+		return nil
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case limited.Err() != nil:
+		return &failure{kind: timedOut, message: fmt.Sprintf("no reply within %v", timeout)}
+	}
+	return asFailure(err)
+}
+
+// giveUp notes that a call has used its retries, and reports whether the
+// server is now in doubt.
+func (l *line) giveUp(started time.Time, f *failure) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.lastSuccess.After(started) {
+		return false
+	}
+	l.givenUp++
+	return l.givenUp >= suspectAfter || f.kind == timedOut
+}
+
+func (l *line) pause(d time.Duration) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if until := time.Now().Add(d); until.After(l.pausedUntil) {
+		l.pausedUntil = until
+	}
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	if d <= 0 {
+		return ctx.Err()
+	}
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
