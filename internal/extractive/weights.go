@@ -1,0 +1,121 @@
+package extractive
+
+import (
+	_ "embed"
+	"encoding/json"
+	"math"
+	"sync"
+
+	"github.com/evimem-go/evimem/internal/nlp/question"
+)
+
+// Weights holds, for each decision, the weight of each feature. A feature that
+// is not listed counts for nothing.
+type Weights map[string]map[string]float64
+
+// The decisions. Phrases and items are weighed differently without a reader.
+const (
+	ChoosePhrase = "phrase" // which phrase is the answer
+	ChooseItem   = "item"   // whether a phrase belongs in a list
+	ChooseDate   = "date"   // which time is the answer
+
+	withoutReader = "_by_rules"
+)
+
+//go:embed weights.json
+var weightsJSON []byte
+
+// Fitted returns the weights that are built in. They must not be changed.
+var Fitted = sync.OnceValue(func() Weights {
+	var w Weights
+	if err := json.Unmarshal(weightsJSON, &w); err != nil {
+		panic("extractive: weights.json: " + err.Error())
+	}
+	return w
+})
+
+// A Feature is one measurement of a candidate.
+type Feature struct {
+	Name  string
+	Value float64
+}
+
+// A Candidate is a possible answer.
+type Candidate struct {
+	Text     string
+	Features []Feature
+}
+
+// A Decision is a choice that weights make, laid open for fitting them.
+type Decision struct {
+	Kind       string // ChoosePhrase, ChooseItem or ChooseDate
+	Name       string // the key in Weights
+	Candidates []Candidate
+}
+
+// Decisions returns the choices that lie between the draft and its answer.
+func (d *Draft) Decisions() []Decision {
+	if d.query.Kind == question.When && len(d.moments) > 0 {
+		dates := Decision{Kind: ChooseDate, Name: ChooseDate}
+		for _, m := range d.moments {
+			dates.Candidates = append(dates.Candidates, Candidate{d.dateText(m), m.features})
+		}
+		return []Decision{dates}
+	}
+	phrases := Decision{Kind: ChoosePhrase, Name: d.decision(ChoosePhrase)}
+	items := Decision{Kind: ChooseItem, Name: d.decision(ChooseItem)}
+	for _, p := range d.phrases {
+		phrases.Candidates = append(phrases.Candidates, Candidate{d.wording(p), p.features})
+		if d.couldBeItem(p) {
+			items.Candidates = append(items.Candidates, Candidate{d.wording(p), d.itemFeatures(p)})
+		}
+	}
+	return []Decision{phrases, items}
+}
+
+func (d *Draft) decision(kind string) string {
+	if d.read {
+		return kind
+	}
+	return kind + withoutReader
+}
+
+type features []Feature
+
+func (f *features) add(name string, value float64) {
+	if value != 0 {
+		*f = append(*f, Feature{name, value})
+	}
+}
+
+func (f *features) flag(name string, on bool) {
+	if on {
+		f.add(name, 1)
+	}
+}
+
+func (f features) score(weights map[string]float64) float64 {
+	sum := 0.0
+	for _, x := range f {
+		sum += weights[x.Name] * x.Value
+	}
+	return sum
+}
+
+// softmax turns scores into shares, in place.
+func softmax(scores []float64) []float64 {
+	top, sum := math.Inf(-1), 0.0
+	for _, s := range scores {
+		top = max(top, s)
+	}
+	for i, s := range scores {
+		scores[i] = math.Exp(s - top)
+		sum += scores[i]
+	}
+	for i := range scores {
+		scores[i] /= sum
+	}
+	return scores
+}
+
+func clamp(x, low, high float64) float64 { return min(max(x, low), high) }
