@@ -118,17 +118,39 @@ func (m *Memory) Lacking(ctx context.Context, turns []memory.Turn) (int, error) 
 	if err != nil {
 		return 0, err
 	}
+	return len(notAmong(stored, turns)), nil
+}
+
+// Unsearchable returns the IDs of those turns that no search can lead to: the
+// ones that the memory lacks and, under [MethodTuples], the ones with no tuple.
+func (m *Memory) Unsearchable(ctx context.Context, turns []memory.Turn) ([]string, error) {
+	s, err := m.acquire(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer m.mu.RUnlock()
+	var searchable []memory.Turn
+	for i, t := range s.turns {
+		if m.opts.Search.Method != MethodTuples || len(s.tuplesOf[i]) > 0 {
+			searchable = append(searchable, t)
+		}
+	}
+	return notAmong(searchable, turns), nil
+}
+
+// notAmong compares speakers too, since every LoCoMo conversation has a D1:1.
+// Texts cannot be compared: the Python version rewrites them.
+func notAmong(stored, turns []memory.Turn) (ids []string) {
 	speakers := make(map[string]string, len(stored))
 	for _, t := range stored {
 		speakers[t.ID] = t.Speaker
 	}
-	lacking := 0
 	for _, t := range turns {
 		if speaker, ok := speakers[t.ID]; !ok || speaker != t.Speaker {
-			lacking++
+			ids = append(ids, t.ID)
 		}
 	}
-	return lacking, nil
+	return ids
 }
 
 // Close releases the file.
