@@ -1,6 +1,10 @@
 package lacemem
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/evimem-go/evimem/memory/search"
+)
 
 // The methods of search.
 const (
@@ -18,14 +22,20 @@ type SearchConfig struct {
 	MinCosine float64 `json:"min_cosine" yaml:"min_cosine"`
 	// MinEdgeWeight is the least weight of an edge that is followed.
 	MinEdgeWeight float64 `json:"min_edge_weight" yaml:"min_edge_weight"`
+	// Hybrid switches the signals of MethodHybrid.
+	Hybrid search.Config `json:"hybrid" yaml:"hybrid"`
 }
 
 // DefaultSearch is the search that finds the most evidence.
-func DefaultSearch() SearchConfig { return PaperSearch() }
+func DefaultSearch() SearchConfig {
+	config := PaperSearch()
+	config.Method = MethodHybrid
+	return config
+}
 
 // PaperSearch is the published search: the nearest tuples and their neighbours.
 func PaperSearch() SearchConfig {
-	return SearchConfig{Method: MethodTuples, Edges: true, MinCosine: -1, MinEdgeWeight: 0.5}
+	return SearchConfig{Method: MethodTuples, Edges: true, MinCosine: -1, MinEdgeWeight: 0.5, Hybrid: search.Default()}
 }
 
 // ReferenceSearch is the Python version's search, which has a cosine floor.
@@ -44,6 +54,8 @@ func (c SearchConfig) Validate() error {
 		return fmt.Errorf("min_cosine is %v; it must be from -1 to 1", c.MinCosine)
 	case !(c.MinEdgeWeight >= 0 && c.MinEdgeWeight <= 1):
 		return fmt.Errorf("min_edge_weight is %v; it must be from 0 to 1", c.MinEdgeWeight)
+	case c.Method == MethodHybrid:
+		return c.Hybrid.Validate()
 	}
 	return nil
 }

@@ -2,9 +2,9 @@ package lacemem
 
 import (
 	"context"
-	"errors"
 
 	"github.com/evimem-go/evimem/memory"
+	"github.com/evimem-go/evimem/memory/search"
 )
 
 // turnPassage is the text that is embedded for a turn. Previous is the turn
@@ -15,12 +15,44 @@ func turnPassage(_ *memory.Turn, turn memory.Turn) string {
 
 // A hybridIndex is what the hybrid search keeps beside a snapshot. Its zero
 // value is empty.
-type hybridIndex struct{}
+type hybridIndex struct{ *search.Index }
 
 // extend takes in what was appended to the snapshot. No search runs meanwhile.
-func (*hybridIndex) extend(*snapshot, SearchConfig, growth) {}
+func (h *hybridIndex) extend(s *snapshot, config SearchConfig, added growth) {
+	if h.Index == nil {
+		h.Index = search.NewIndex()
+	}
+	for i := added.firstTurn; i < len(s.turns); i++ {
+		doc := search.Document{Turn: s.turns[i]}
+		for _, t := range s.tuplesOf[i] {
+			doc.Facts = append(doc.Facts, search.Fact{Fact: s.tuples[t].Fact, Row: t})
+		}
+		h.Add(doc)
+	}
+	for _, e := range added.edges {
+		if config.Edges && e.weight >= config.MinEdgeWeight {
+			h.Link(s.tuples[e.a].turn, s.tuples[e.b].turn, e.weight)
+		}
+	}
+}
 
-// searchHybrid serves MethodHybrid. The query is not blank and its limit is positive.
-func (m *Memory) searchHybrid(context.Context, *snapshot, memory.Query) ([]memory.Evidence, error) {
-	return nil, errors.New("the hybrid search is not available yet")
+// searchHybrid serves MethodHybrid. A hit is a turn with all its tuples, which
+// is where same-turn edges lead; similarity edges are a signal of the ranking.
+func (m *Memory) searchHybrid(ctx context.Context, s *snapshot, q memory.Query) ([]memory.Evidence, error) {
+	hits, err := search.Searcher{
+		Index:      s.hybrid.Index,
+		Embeddings: search.Embeddings{Documents: &s.turnVectors, Facts: &s.tupleVectors},
+		Embed:      func(ctx context.Context, text string) ([]float32, error) { return m.embedQuery(ctx, s, text) },
+		Reranker:   m.opts.Reranker,
+		Config:     m.opts.Search.Hybrid,
+	}.Search(ctx, q)
+	if err != nil {
+		return nil, err
+	}
+	evidence := make([]memory.Evidence, len(hits))
+	for i, hit := range hits {
+		evidence[i] = s.turnEvidence(hit.Document, hit.Score)
+		evidence[i].Match = &hit.Match
+	}
+	return evidence, nil
 }

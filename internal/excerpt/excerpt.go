@@ -49,7 +49,10 @@ type Options struct {
 
 // New chooses and lays out the evidence.
 func New(o Options) Excerpt {
-	b := builder{terms: nlp.Terms(o.Question), unlimited: o.Tokens == 0, byTurn: map[string]*message{}, added: map[string]bool{}}
+	b := builder{
+		terms: nlp.Terms(o.Question), unlimited: o.Tokens == 0,
+		byTurn: map[string]*message{}, added: map[string]bool{}, headings: map[string]bool{},
+	}
 	b.fill(o.Fresh, int(freshShare*float64(o.Tokens)))
 	shown := b.fill(o.Pool, o.Tokens)
 	for _, e := range o.Fresh {
@@ -94,7 +97,8 @@ type builder struct {
 	terms     []string
 	unlimited bool
 	byTurn    map[string]*message
-	added     map[string]bool
+	added     map[string]bool // by evidence ID
+	headings  map[string]bool
 	messages  []*message
 	tokens    int
 }
@@ -156,7 +160,11 @@ func (b *builder) context(previous memory.Turn, detailed bool) string {
 
 // cost is the tokens that merging m would add.
 func (b *builder) cost(m *message) int {
-	cost := nlp.EstimateTokens(strings.Join(m.lines(0), " "))
+	const numbering = 3 // and the mark of a gap
+	cost := numbering + nlp.EstimateTokens(strings.Join(m.lines(0), " "))
+	if !b.headings[heading(m.turn)] {
+		cost += nlp.EstimateTokens(heading(m.turn))
+	}
 	if held := b.byTurn[m.turn.ID]; held != nil {
 		if len(held.text) >= len(m.text) {
 			return nlp.EstimateTokens(strings.Join(m.facts, "; "))
@@ -169,7 +177,7 @@ func (b *builder) cost(m *message) int {
 func (b *builder) merge(m *message) {
 	held := b.byTurn[m.turn.ID]
 	if held == nil {
-		b.byTurn[m.turn.ID] = m
+		b.byTurn[m.turn.ID], b.headings[heading(m.turn)] = m, true
 		b.messages = append(b.messages, m)
 		return
 	}

@@ -56,14 +56,15 @@ type piece struct {
 	terms  []string // those sought that it holds
 }
 
-// piecesOf splits text into sentences, and halves any that exceed the budget.
+// piecesOf splits text into sentences, and halves the long ones, so that a
+// window can fall across a cut.
 func piecesOf(text string, terms []string, tokens int) []piece {
 	var pieces []piece
 	var add func(nlp.Span)
 	add = func(s nlp.Span) {
 		sentence := text[s.Start:s.End]
 		size := nlp.EstimateTokens(sentence)
-		if half := middle(sentence); size > tokens && half > 0 {
+		if half := middle(sentence); size > tokens/2 && half > 0 {
 			add(nlp.Span{Start: s.Start, End: s.Start + half})
 			add(nlp.Span{Start: s.Start + half, End: s.End})
 			return

@@ -32,7 +32,8 @@ func (x *Index) fitOf(p parsed, vector []float32, vectors Embeddings, c Config) 
 		f.pairs = shareOfBest(x.pairs.Scores(pairsOf(p.terms)))
 		f.sessionWords = shareOfBest(x.sessionWords.Scores(terms))
 		if c.Facts {
-			f.factWords = x.bestFact(shareOfBest(x.factWords.Scores(terms)))
+			scores := shareOfBest(x.factWords.Scores(terms))
+			f.factWords = x.bestFact(func(d *indexed, fact int) float64 { return scores[d.firstFact+fact] })
 		}
 		for _, term := range terms {
 			f.rarities[term] = x.words.rarity(term)
@@ -41,8 +42,12 @@ func (x *Index) fitOf(p parsed, vector []float32, vectors Embeddings, c Config) 
 	}
 	if vector != nil {
 		f.dense = standardised(vectors.Documents, vector, len(x.docs))
-		if c.Facts {
-			f.factDense = x.bestFact(standardised(vectors.Facts, vector, len(x.factOwners)))
+		if c.Facts && vectors.Facts != nil {
+			scores := standardised(vectors.Facts, vector, vectors.Facts.Len())
+			f.factDense = x.bestFact(func(d *indexed, fact int) float64 { return scores[d.Facts[fact].Row] })
+		}
+		if vectors.Documents == nil || vectors.Documents.Width() == 0 {
+			f.dense = f.factDense // the Python version's files embed only tuples
 		}
 	}
 	f.sessionBest = make([]float64, len(f.sessionWords))
@@ -86,10 +91,12 @@ func (f *fit) around(i, before, after int) []int {
 }
 
 // bestFact gives each document the score of its best fact, or 0.
-func (x *Index) bestFact(scores []float64) []float64 {
+func (x *Index) bestFact(score func(d *indexed, fact int) float64) []float64 {
 	best := make([]float64, len(x.docs))
-	for fact, doc := range x.factOwners {
-		best[doc] = max(best[doc], scores[fact])
+	for i := range x.docs {
+		for fact := range x.docs[i].Facts {
+			best[i] = max(best[i], score(&x.docs[i], fact))
+		}
 	}
 	return best
 }

@@ -14,23 +14,20 @@ import (
 	"github.com/evimem-go/evimem/internal/excerpt"
 	"github.com/evimem-go/evimem/internal/nlp"
 	"github.com/evimem-go/evimem/internal/nlp/dates"
+	"github.com/evimem-go/evimem/memory"
 )
 
-// A Document is one thing that can be found: usually a turn.
+// A Document is one thing that can be found: a turn, or other text in the form
+// of one. The documents of a session are added one after another.
 type Document struct {
-	ID      string
-	Session string // documents of one session are added one after another
-	Speaker string
-	Text    string
-	Caption string
-	At      time.Time
-	Facts   []Fact
+	memory.Turn
+	Facts []Fact
 }
 
-// A Fact is a short statement drawn from a document, which leads to it.
+// A Fact is a statement drawn from a document, which leads to it.
 type Fact struct {
-	Text string
-	Time string // as in memory.Fact
+	memory.Fact
+	Row int // of its vector in Embeddings.Facts
 }
 
 // Short messages repeat few words, and a long one tends to say more, so both
@@ -45,7 +42,6 @@ type Index struct {
 	speakers []string
 
 	words, pairs, factWords, sessionWords *BM25
-	factOwners                            []int // the document of each fact
 }
 
 // indexed is a document with all that can be worked out ahead of any query.
@@ -57,6 +53,7 @@ type indexed struct {
 	day           time.Time
 	events        []dates.Period // the days that it speaks of
 	links         []link
+	firstFact     int // in factWords
 
 	timed, lasting, numbered bool
 	selfShare, askShare      float64 // of its sentences
@@ -101,9 +98,9 @@ func (x *Index) Add(doc Document) {
 	}
 	x.words.Add(d.terms)
 	x.pairs.Add(pairsOf(d.terms))
+	d.firstFact = len(x.factWords.lengths)
 	for _, f := range doc.Facts {
-		x.factWords.Add(nlp.Terms(f.Text))
-		x.factOwners = append(x.factOwners, len(x.docs))
+		x.factWords.Add(nlp.Terms(f.Statement()))
 	}
 	x.byID[doc.ID] = len(x.docs)
 	x.docs = append(x.docs, d)

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"context"
 	_ "embed" // for the weights
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/evimem-go/evimem/internal/linear"
+	"github.com/evimem-go/evimem/internal/nlp"
 	"github.com/evimem-go/evimem/memory"
 	"github.com/evimem-go/evimem/model"
 )
@@ -24,17 +24,19 @@ var models = linear.MustParse(weightsJSON)
 // large memory costs little more than its scans.
 const shortlistSize = 1000
 
-// Embeddings are the vectors of an index's documents and of their facts, row
-// by row in the order added. Either may be nil or have absent rows.
+// Embeddings are the vectors of an index's documents, in the order added, and
+// of their facts. Either may be nil or have absent rows.
 type Embeddings struct{ Documents, Facts *Vectors }
 
 // A Searcher is an index with the means to search it.
 type Searcher struct {
 	Index      *Index
 	Embeddings Embeddings
-	Embedder   model.Embedder // made the Embeddings; nil searches without them
-	Reranker   model.Reranker // nil skips the cross-encoder
-	Config     Config
+	// Embed returns a query's vector in the space of the Embeddings. If it is
+	// nil or returns nil, the search does without them.
+	Embed    func(ctx context.Context, query string) ([]float32, error)
+	Reranker model.Reranker // nil skips the cross-encoder
+	Config   Config
 }
 
 // A Hit is a document that was found.
@@ -76,23 +78,10 @@ func (s Searcher) Search(ctx context.Context, q memory.Query) ([]Hit, error) {
 }
 
 func (s Searcher) embed(ctx context.Context, p parsed) ([]float32, error) {
-	rows := s.Embeddings.Documents
-	if !s.Config.Dense || s.Embedder == nil || len(p.terms) == 0 && len(p.named) == 0 {
+	if !s.Config.Dense || s.Embed == nil || len(nlp.Words(p.text)) == 0 {
 		return nil, nil
 	}
-	vectors, err := s.Embedder.Embed(ctx, model.ForQuery, []string{p.text})
-	if err != nil {
-		return nil, fmt.Errorf("embed the query: %w", err)
-	}
-	if len(vectors) != 1 {
-		return nil, fmt.Errorf("%s returned %d vectors for one query", s.Embedder.Name(), len(vectors))
-	}
-	for _, rows = range []*Vectors{rows, s.Embeddings.Facts} {
-		if rows != nil && rows.Width() != 0 && rows.Width() != len(vectors[0]) {
-			return nil, fmt.Errorf("%s gives vectors of %d dimensions, but the stored ones have %d", s.Embedder.Name(), len(vectors[0]), rows.Width())
-		}
-	}
-	return vectors[0], nil
+	return s.Embed(ctx, p.text)
 }
 
 // shortlist returns the documents that fit the query, or stand near one that does.

@@ -1,0 +1,89 @@
+package excerpt
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+	"unicode/utf8"
+
+	"github.com/evimem-go/evimem/internal/nlp"
+	"github.com/evimem-go/evimem/memory"
+	"github.com/google/go-cmp/cmp"
+)
+
+var wednesday = time.Date(2021, 3, 10, 23, 30, 0, 0, time.FixedZone("", -8*3600))
+
+func turnAt(position int, text string) memory.Evidence {
+	id := fmt.Sprint("t", position)
+	return memory.Evidence{ID: id, Position: position, Turns: []memory.Turn{{ID: id, Speaker: "Ida", Text: text, At: wednesday}}}
+}
+
+func TestLayoutIsInTimeOrderWithDatesAndContext(t *testing.T) {
+	fern := turnAt(5, "I repotted the fern yesterday.")
+	fern.Previous = &memory.Turn{ID: "t4", Speaker: "Bo", Text: "Any gardening?", At: wednesday}
+	fern.Facts = []memory.Fact{{Subject: "Ida", Predicate: "repotted", Object: "the fern", Time: "2021-03-09"}}
+	secondFact := fern
+	secondFact.ID, secondFact.Facts = "t5b", []memory.Fact{{Subject: "Ida", Predicate: "has", Object: "a fern"}}
+	kite := turnAt(1, "Look!")
+	kite.Turns[0].Caption = "a red kite"
+	undated := turnAt(9, "I left yesterday.")
+	undated.Turns[0].At = time.Time{}
+
+	x := New(Options{Pool: []memory.Evidence{fern, undated, kite, secondFact}})
+	want := []string{
+		"# Said on Wednesday 10 March 2021",
+		"[1] Ida: Look! [image: a red kite]",
+		"…",
+		"[2] Bo: Any gardening?",
+		"[3] Ida: I repotted the fern yesterday.",
+		`> dates: "yesterday" = 9 March 2021`,
+		"> facts: Ida repotted the fern (time: 2021-03-09); Ida has a fern",
+		"# Said on an unknown date",
+		"[4] Ida: I left yesterday.",
+	}
+	if diff := cmp.Diff(want, x.Lines); diff != "" || x.Shown != 4 {
+		t.Errorf("shown %d; %s", x.Shown, diff)
+	}
+	if got := x.Cited([]int{3, 3, 7, -1, 0, 2, 1}); !slices.Equal(got, []string{"t5", "t5b", "t1"}) {
+		t.Errorf("cited %v", got)
+	}
+}
+
+func TestTheBudgetKeepsTheBestAndTheFreshest(t *testing.T) {
+	var pool []memory.Evidence
+	for i := range 200 {
+		pool = append(pool, turnAt(400-2*i, fmt.Sprintf("This is the message of rank %d.", i)))
+	}
+	x := New(Options{Pool: pool, Fresh: pool[150:], Tokens: 300})
+	text := strings.Join(x.Lines, "\n")
+	if tokens := nlp.EstimateTokens(text); tokens > 300 || tokens < 250 {
+		t.Errorf("%d tokens for a budget of 300", tokens)
+	}
+	for rank, want := range map[int]bool{0: true, x.Shown - 1: true, x.Shown: false, 150: true, 199: false} {
+		if strings.Contains(text, fmt.Sprintf("rank %d.", rank)) != want {
+			t.Errorf("rank %d shown is not %v", rank, want)
+		}
+	}
+	if !strings.Contains(text, "new] Ida: This is the message of rank 150.") || strings.Contains(text, "new] Ida: This is the message of rank 0.") {
+		t.Errorf("wrong marks of what is new:\n%s", text)
+	}
+}
+
+func TestFocusKeepsThePartAskedAbout(t *testing.T) {
+	filler := strings.Repeat("Nothing much happens in this sentence. ", 2000)
+	for name, text := range map[string]string{
+		"sentences":    filler + "The shed is painted ochre. " + filler,
+		"one sentence": strings.ReplaceAll(filler+"the shed is painted ochre "+filler, ". ", " "),
+		"no spaces":    strings.Repeat("这里没有什么事情发生", 3000) + " shed ochre " + strings.Repeat("这里没有什么事情发生", 3000),
+	} {
+		got := Focus(text, nlp.Terms("ochre shed"), 50)
+		if !strings.Contains(got, "ochre") || nlp.EstimateTokens(got) > 55 || !utf8.ValidString(got) || !strings.HasPrefix(got, "…") {
+			t.Errorf("%s: %q", name, got)
+		}
+	}
+	if got := Focus("Short.", nil, 50); got != "Short." {
+		t.Errorf("a short text became %q", got)
+	}
+}
