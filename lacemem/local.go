@@ -5,7 +5,6 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/evimem-go/evimem/internal/nlp/clause"
 	"github.com/evimem-go/evimem/internal/nlp/dates"
@@ -25,22 +24,23 @@ const (
 )
 
 // Name identifies this version of the rules.
-func (LocalExtractor) Name() string { return "local-rules-1" }
+func (LocalExtractor) Name() string { return "local-rules-2" }
 
 // Extract returns the tuples of each turn. They depend only on the turn, the
 // one before it and the speakers, so it makes no difference how turns are batched.
 func (LocalExtractor) Extract(ctx context.Context, batch Batch) ([]Tuple, error) {
 	var tuples []Tuple
-	var previous memory.Turn
+	var previous proseTurn
 	if n := len(batch.Context); n > 0 {
-		previous = batch.Context[n-1]
+		previous = proseOf(batch.Context[n-1])
 	}
-	for _, turn := range batch.Turns {
+	for _, raw := range batch.Turns {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
+		turn := proseOf(raw)
 		if previous.Session != turn.Session {
-			previous = memory.Turn{}
+			previous = proseTurn{}
 		}
 		for _, t := range localTuples(turn, previous, batch.Speakers) {
 			t.TurnID = turn.ID
@@ -53,8 +53,8 @@ func (LocalExtractor) Extract(ctx context.Context, batch Batch) ([]Tuple, error)
 	return tuples, nil
 }
 
-func localTuples(turn, previous memory.Turn, speakers []string) []Tuple {
-	scene := sceneOf(turn, previous.Speaker, speakers)
+func localTuples(turn, previous proseTurn, speakers []string) []Tuple {
+	scene := sceneOf(turn.Turn, previous.Speaker, speakers)
 	var tuples []Tuple
 	if isAssistant(turn.Speaker) {
 		tuples = assistantTuples(turn)
@@ -62,10 +62,9 @@ func localTuples(turn, previous memory.Turn, speakers []string) []Tuple {
 		var reader clause.Reader
 		if !isAssistant(previous.Speaker) {
 			// The end of the turn before supplies antecedents.
-			reader.Begin(sceneOf(previous, turn.Speaker, speakers))
-			before := proseOf(previous.Text)
-			for _, s := range before[max(0, len(before)-3):] {
-				reader.Read(s.text, timesOf(datesIn(s.text, previous.At)))
+			reader.Begin(sceneOf(previous.Turn, turn.Speaker, speakers))
+			for _, s := range previous.sentences[max(0, len(previous.sentences)-3):] {
+				reader.Read(s.text, timesOf(s.dates))
 			}
 		}
 		reader.Begin(scene)
@@ -90,21 +89,21 @@ func sceneOf(turn memory.Turn, neighbour string, speakers []string) clause.Scene
 }
 
 // statedTuples reads the sentences of a turn, and gives each fact once.
-func statedTuples(reader *clause.Reader, turn memory.Turn, speaker string) []Tuple {
+func statedTuples(reader *clause.Reader, turn proseTurn, speaker string) []Tuple {
 	var tuples []Tuple
 	seen := map[memory.Fact]bool{}
-	for _, sentence := range proseOf(turn.Text) {
+	for _, sentence := range turn.sentences {
 		read := reader.Read
 		if sentence.item {
 			read = reader.ReadItem
 		}
-		mentions := datesIn(sentence.text, turn.At)
-		for _, s := range read(sentence.text, timesOf(mentions)) {
+		for _, s := range read(sentence.text, timesOf(sentence.dates)) {
 			fact := memory.Fact{Subject: s.Subject, Predicate: s.Predicate, Object: s.Object}
 			if s.Time >= 0 {
-				fact.TimeText = mentions[s.Time].Text
-				if period := mentions[s.Time].Period; !period.IsZero() {
-					fact.Time = period.ISO()
+				when := sentence.dates[s.Time]
+				fact.TimeText = when.Text
+				if !when.Period.IsZero() {
+					fact.Time = when.Period.ISO()
 				}
 			}
 			if !seen[fact] {
@@ -116,17 +115,10 @@ func statedTuples(reader *clause.Reader, turn memory.Turn, speaker string) []Tup
 	return tuples
 }
 
-// datesIn finds the phrases that say when, as opposed to how long.
-func datesIn(sentence string, said time.Time) []dates.Mention {
-	return slices.DeleteFunc(dates.Find(sentence, said), func(m dates.Mention) bool {
-		return m.Period.IsZero() && !m.Relative
-	})
-}
-
 func timesOf(mentions []dates.Mention) []clause.Time {
 	times := make([]clause.Time, len(mentions))
 	for i, m := range mentions {
-		times[i].Start, times[i].End, times[i].Relative = m.Start, m.End, m.Relative
+		times[i].Start, times[i].End, times[i].Relative = m.Start, m.End, m.Relative && !m.Since
 	}
 	return times
 }

@@ -23,8 +23,8 @@ var (
 // assistantTuples keeps a model's sentences whole, as things that it said or
 // suggested, so that none can be taken for a fact about the user. List items,
 // which hold the substance of most replies, are chosen first.
-func assistantTuples(turn memory.Turn) []Tuple {
-	sentences := slices.DeleteFunc(proseOf(turn.Text), func(s proseSentence) bool {
+func assistantTuples(turn proseTurn) []Tuple {
+	sentences := slices.DeleteFunc(slices.Clone(turn.sentences), func(s proseSentence) bool {
 		return nlp.IsQuestion(s.text) || nlp.IsPleasantry(s.text) || strings.HasSuffix(strings.TrimRight(s.text, "*"), ":") ||
 			courtesies.MatchString(strings.ReplaceAll(s.text, "’", "'"))
 	})

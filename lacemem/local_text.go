@@ -2,15 +2,26 @@ package lacemem
 
 import (
 	"regexp"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/evimem-go/evimem/internal/nlp"
+	"github.com/evimem-go/evimem/internal/nlp/dates"
+	"github.com/evimem-go/evimem/memory"
 )
+
+// A proseTurn is a turn with its sentences.
+type proseTurn struct {
+	memory.Turn
+	sentences []proseSentence
+}
 
 // A proseSentence is a sentence of a turn, without its Markdown.
 type proseSentence struct {
-	text string
-	item bool // it opens an item of a list
+	text  string
+	item  bool // it opens an item of a list
+	dates []dates.Mention
 }
 
 var (
@@ -18,11 +29,11 @@ var (
 	captionStart = regexp.MustCompile(`(?i)^(?:an? |the )?(?:photo|photograph|photography|picture|image) of `)
 )
 
-// proseOf returns the sentences of a turn, leaving out code and tables.
-func proseOf(text string) []proseSentence {
+// proseOf finds the sentences of a turn, leaving out code and tables.
+func proseOf(turn memory.Turn) proseTurn {
 	var sentences []proseSentence
 	fenced := false
-	for line := range strings.Lines(strings.ToValidUTF8(text, " ")) {
+	for line := range strings.Lines(strings.ToValidUTF8(turn.Text, " ")) {
 		line = strings.TrimSpace(line)
 		if strings.HasPrefix(line, "```") && strings.Count(line, "```") == 1 || strings.HasPrefix(line, "~~~") {
 			fenced = !fenced
@@ -34,10 +45,14 @@ func proseOf(text string) []proseSentence {
 		marker := listMarker.FindString(line)
 		line = strings.TrimLeft(line[len(marker):], "#> ")
 		for i, s := range nlp.Sentences(line) {
-			sentences = append(sentences, proseSentence{line[s.Start:s.End], i == 0 && marker != ""})
+			sentence := proseSentence{text: line[s.Start:s.End], item: i == 0 && marker != ""}
+			if !isAssistant(turn.Speaker) {
+				sentence.dates = datesIn(sentence.text, turn.At)
+			}
+			sentences = append(sentences, sentence)
 		}
 	}
-	return sentences
+	return proseTurn{turn, sentences}
 }
 
 // looksLikeCode reports whether a line is a table row or dense with symbols.
@@ -65,4 +80,11 @@ func clipField(text string) string {
 		text = text[:i]
 	}
 	return text + "…"
+}
+
+// datesIn finds the phrases that say when, as opposed to how long.
+func datesIn(sentence string, said time.Time) []dates.Mention {
+	return slices.DeleteFunc(dates.Find(sentence, said), func(m dates.Mention) bool {
+		return m.Period.IsZero() && !m.Relative
+	})
 }

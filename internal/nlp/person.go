@@ -69,8 +69,13 @@ func nameFor(tokens []Token, i int, speaker, addressee string) string {
 		return ""
 	}
 	switch tokens[i].Lower {
-	case "i", "me", "myself":
+	case "i", "me":
 		return speaker
+	case "myself":
+		if speaker == "" {
+			return ""
+		}
+		return "themself"
 	case "mine":
 		if lexicon.Determiners[lowerAt(tokens, i-1)] {
 			return ""
@@ -81,6 +86,9 @@ func nameFor(tokens []Token, i int, speaker, addressee string) string {
 	case "we", "us", "ourselves":
 		if lowerAt(tokens, i-1) == "let" {
 			return ""
+		}
+		if lowerAt(tokens, i+1) == "both" && addressee != "" {
+			return with(speaker, " and "+addressee)
 		}
 		return with(speaker, " and others")
 	case "you", "yourself":

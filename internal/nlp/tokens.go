@@ -71,6 +71,8 @@ func tokenEnd(text string) int {
 			strings.ContainsRune(",:", r) && isDigit(text[i-1]) && unicode.IsDigit(next)
 		switch {
 		case inside:
+		case r == '+' || r == '#': // "C++"
+			return len(text) - len(strings.TrimLeft(text[i:], "+#"))
 		case r == '.' && isAbbreviation(text[:i]):
 			return i + 1
 		default:
@@ -126,6 +128,7 @@ func beforeNot(verb string) string {
 var (
 	neverPossessive  = lexicon.NewSet("it that he she there here what who where how when why everything nothing something")
 	neverPossessed   = lexicon.NewSet("a an the my our your his her their not been got so going gonna in at on such like")
+	objectStarts     = lexicon.NewSet("me us you him them my our a an the")
 	participlesOfHas = lexicon.NewSet("been got gotten had become come gone helped given taught brought made changed")
 )
 
@@ -142,9 +145,16 @@ func spellOut(tokens []Token, i int) string {
 		}
 		return "would"
 	}
+	v, _ := lexicon.LookupVerb(next)
+	object := lowerAt(tokens, j+1)
 	switch owner := tokens[i-1].Lower; {
 	case owner == "let":
 		return "us"
+	case v.Form&(lexicon.Participle|lexicon.Base) == lexicon.Participle && objectStarts[object] && next != "called":
+		return "has"
+	case !neverPossessive[owner] && (lexicon.Praise[next] || next == "so" || next == "super") &&
+		(j+1 == len(tokens) || !tokens[j+1].IsWord() || lexicon.IsAdjective(object)):
+		return "is"
 	case !neverPossessive[owner] && !neverPossessed[next] && !lexicon.Adverbs[lowerAt(tokens, i+1)]:
 		return "'s"
 	case participlesOfHas[next]:

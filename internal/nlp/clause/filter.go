@@ -16,7 +16,7 @@ func informative(w word) bool {
 		return !w.is("one", "first", "last", "next")
 	case open, adjective:
 		return !lexicon.SmallTalk[w.Lower] && !lexicon.SmallTalk[strings.TrimSuffix(w.Lower, "s")] && !lexicon.SmallTalk[w.verb.Base] &&
-			!lexicon.Praise[w.Lower] && !evaluations[w.Lower] && !vagueNouns[w.Lower] && w.time == 0
+			!lexicon.Praise[w.Lower] && !evaluations[w.Lower] && !feelings[w.Lower] && !vagueNouns[w.Lower] && w.time == 0
 	}
 	return false
 }
@@ -35,7 +35,7 @@ func (p phrase) substance() int {
 // specific reports whether p holds a name, a number or a date.
 func (p phrase) specific() bool {
 	return slices.ContainsFunc(p, func(w word) bool {
-		return w.time > 0 || informative(w) && (w.class == name || w.class == number)
+		return w.time > 0 || informative(w) && (w.class == name && w.stands == "" || w.class == number)
 	})
 }
 
@@ -53,18 +53,50 @@ func isIdle(c clause) bool {
 	switch {
 	case all.substance() == 0:
 		return true
+	case c.verbs.at(0).is("bet") || c.mainVerb().is("appreciate", "understand", "agree") && !all.specific() && all.substance() < 3:
+		return true
+	case (c.mainVerb().is("sounds", "sound", "looks", "look") && isOpinion(c) || c.verbs.at(0).is("must") && linkingVerbs[c.mainVerb().verb.Base]) && !all.has(firstPersons):
+		return true // a compliment on the listener's news
+	case c.subject.at(0).is("that", "those") && isOpinion(c) && !all.has(firstPersons) && !all.specific():
+		return true
 	case c.subject.has(secondPersons):
 		return !isAboutListener(c)
+	case c.rest.has(secondPersons) && (c.mainVerb().is("hope", "bet", "know", "wish", "appreciate") || c.rest[:min(3, len(c.rest))].has(feelings)):
+		return true
 	case c.rest.has(secondPersons) && !all.specific():
 		return all.substance() < 4 || !all.has(firstPersons)
+	case isDummy(c):
+		return !said.specific() && (said.substance() < 2 || !said.has(firstPersons) && (said.substance() < 4 || said.has(loosePronouns)))
 	case dangling(c.subject) || c.subject.at(0).is("there", "here"):
-		return !said.specific() && said.substance() < 3 && (said.substance() < 2 || !said.has(firstPersons))
+		enough := 3
+		if c.subject[0].is("he", "she", "they") {
+			enough = 2
+		}
+		return !said.specific() && said.substance() < enough
 	case c.subject.at(0).is("we") && !isEvent(c):
 		return c.verbs.has(adviceModals) && !all.specific() || c.verbs.at(0).is("can") || all.substance() < 2
 	case c.subject.has(firstPersons):
-		return c.rest.has(loosePronouns) && c.rest.substance() == 0 && all.time() < 0
+		if len(c.subject) > 1 {
+			return said.substance() == 0 && c.subject.substance() == 0
+		}
+		loose := slices.ContainsFunc(c.rest, func(w word) bool { return w.is("it", "them", "him") }) || c.rest.last().is("this", "that")
+		return loose && c.rest.substance() < 2 && !all.specific() || c.mainVerb().is("wait") && !all.specific() && c.rest.substance() < 3 ||
+			c.rest.substance() == 0 && (all.time() < 0 || chainVerbs[c.mainVerb().verb.Base])
 	}
-	return all.substance() < 2 && !all.specific()
+	return all.substance() < 2 && !all.specific() && (c.subject.at(0).stands == "" || c.subject[0].class != name && c.subject[0].stands != activity)
+}
+
+// isIdleFragment reports whether words with no verb are not worth remembering.
+// In an answer, a word or two may be all that matters.
+func isIdleFragment(p phrase, answering bool) bool {
+	n := p.substance()
+	switch {
+	case n == 0 || courtesies[p[0].Lower] || p.has(secondPersons) && n < 4:
+		return true
+	case answering:
+		return n < 2 && !p.specific()
+	}
+	return n < 4 && (!p.specific() || len(p) == 1)
 }
 
 // isAboutListener tells news of the listener, or advice, from a compliment.
@@ -103,8 +135,7 @@ func isOpinion(c clause) bool {
 	if head.is("a", "an", "the", "such") {
 		head = c.rest.at(c.rest.skipAdverbs(c.rest.skipAdverbs(0) + 1))
 	}
-	linking := slices.Contains([]string{"be", "look", "sound", "seem", "taste"}, c.mainVerb().verb.Base)
-	if linking && (lexicon.Praise[head.Lower] || evaluations[head.Lower]) {
+	if linkingVerbs[c.mainVerb().verb.Base] && (lexicon.Praise[head.Lower] || evaluations[head.Lower]) {
 		return true
 	}
 	all := c.words()

@@ -11,7 +11,7 @@ var leadIns = func() [][]string {
 	var all [][]string
 	for text := range strings.SplitSeq(`by the way, to be honest, of course, for sure, in fact, as a result, for example,
 		for instance, after all, all in all, on top of that, that said, speaking of which, on the other hand, in addition,
-		on another note, on a different note, guess what, as you know, at least, other than that, believe it or not,
+		on another note, on a different note, guess what, as for me, as you know, at least, other than that, believe it or not,
 		thank you, no worries, no problem`, ",") {
 		all = append(all, strings.Fields(text))
 	}
@@ -25,7 +25,7 @@ func skipLeadIn(p phrase) phrase {
 		if n == 0 {
 			break
 		}
-		p = p[n:]
+		p = p[min(n, len(p)):]
 	}
 	return p
 }
@@ -48,12 +48,14 @@ func leadInLength(p phrase) int {
 		return 0
 	case first.is(",", "-", "–", "—", ":", "!", ".") || first.class == interjection || first.class == conjunction:
 		return 1
-	case first.class == adverb && (second.class != open && second.class != adjective || second.verb.Form == 0):
+	case first.class == adverb && (second.class != open && second.class != adjective):
 		return 1
 	case second.is(",") && (first.is("no", "sure", "right", "true", "besides", "sorry", "look", "like") || lexicon.Praise[first.Lower]):
 		return 1
 	case second.is("know", "mean", "see") && first.is("you", "i") && p.at(2).is(","):
 		return 2
+	case first.is("since") && second.is("we", "our") && p.at(2).is("last"):
+		return 4 // "since we last spoke"
 	case first.is("since", "as", "because") && verbFollowsPronoun(p, 1) && frontEnd(p) == 0:
 		return 1
 	}
@@ -83,7 +85,11 @@ func frontEnd(p phrase) int {
 	}
 	for i := 2; i < min(len(p), 2*maxSubject); i++ {
 		if p[i].is(",") && !p[i].quoted {
-			if next := skipLeadIn(p[i:]); startsClause(next) || isInverted(next) || isCommand(next) && subordinate {
+			next := p[i+1:]
+			if next.at(0).class == adverb {
+				next = next[1:]
+			}
+			if startsClause(next) && (!participial || next[0].is("i", "we")) || isInverted(next) || isCommand(next) && subordinate {
 				return i
 			}
 		}
@@ -131,7 +137,7 @@ func ellipsis(p phrase) phrase {
 			return phrase{self}
 		}
 	case v.can(lexicon.Past) && !v.can(lexicon.Base):
-		if next.class != open || next.verb.Form&lexicon.Gerund != 0 || !startsClause(p[i:]) {
+		if next.class != conjunction && next.class != mark && (next.class != open || next.can(lexicon.Gerund) || !startsClause(p[i:])) {
 			return phrase{self}
 		}
 	case selfVerbs[v.Lower] && !next.can(lexicon.Third):

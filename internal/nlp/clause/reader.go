@@ -54,17 +54,22 @@ type Reader struct {
 	mentions mentions
 	// listHead is a statement such as "I bought:" that awaits its items.
 	listHead *Statement
+	// asked is set once this turn has asked something, and answering if the
+	// turn before did: a bare name or number is then worth keeping.
+	asked, answering bool
 }
 
 // Begin starts a turn.
 func (r *Reader) Begin(scene Scene) {
 	r.scene, r.listHead = scene, nil
+	r.asked, r.answering = false, r.asked
 }
 
 // Read returns what a sentence states. Questions and pleasantries state nothing.
 func (r *Reader) Read(sentence string, times []Time) []Statement {
 	words := tag(sentence, times)
 	question := nlp.IsQuestion(sentence)
+	r.asked = r.asked || question
 	if isForeign(words) {
 		if question {
 			return nil
@@ -73,8 +78,9 @@ func (r *Reader) Read(sentence string, times []Time) []Statement {
 	}
 	words = r.withoutVocatives(words)
 	var statements []Statement
-	r.mentions.nextSentence()
+	r.mentions.sentence++
 	for _, c := range split(words, question) {
+		r.mentions.clause++
 		r.resolve(&c)
 		if s, ok := r.state(c); ok {
 			statements = append(statements, s)

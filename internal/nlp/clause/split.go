@@ -44,9 +44,10 @@ func split(words phrase, question bool) []clause {
 	for words = words.trimmed(); len(words) > 0; words = words.trimmed() {
 		c, tail := opening(words, previous, question)
 		end := clauseEnd(c, tail)
-		c.rest, words = tail[:end].trimmed(), tail[end:]
+		c.rest, words = slices.Concat(c.rest, tail[:end]).trimmed(), tail[end:]
 		// With nothing inverted, it is the last clause that the question mark applies to.
-		if question && len(words.trimmed()) == 0 && !c.subject.has(firstPersons) {
+		if question && len(words.trimmed()) == 0 && (!c.subject.has(firstPersons) || c.subject[0].invented()) ||
+			c.mainVerb().is("wondering", "wonder") {
 			c.mood = interrogative
 		}
 		c.heads = heads && len(words) == 0
@@ -58,7 +59,7 @@ func split(words phrase, question bool) []clause {
 
 // opening reads a clause as far as its verbs, and returns the words after them.
 func opening(p phrase, previous clause, question bool) (clause, phrase) {
-	if previous.mood == declarative && len(previous.verbs) > 0 {
+	if previous.mood == declarative && len(previous.verbs) > 0 && (!question || !isInverted(p)) {
 		if c, tail, ok := continuation(p, previous); ok {
 			return c, tail
 		}
@@ -76,6 +77,11 @@ func opening(p phrase, previous clause, question bool) (clause, phrase) {
 		verbs := verbGroup(slices.Concat(supplied[1:], body[:min(len(body), maxSubject)]))
 		c.subject, c.verbs = supplied[:1], verbs
 		return c, body[len(verbs)-len(supplied[1:]):]
+	}
+	if body.at(0).is("i") && body.at(1).is("think", "guess") && body.at(2).is("i", "we") && body.at(3).is("will") {
+		verbs := verbGroup(body[3:])
+		c.subject, c.verbs = body[2:3], slices.Concat(verbs[:1], phrase{invent("probably", adverb)}, verbs[1:])
+		return c, body[3+len(verbs):]
 	}
 	if i := findVerb(body); i > 0 {
 		c.subject, c.verbs = body[:i], verbGroup(body[i:])
@@ -96,9 +102,22 @@ func continuation(p phrase, previous clause) (clause, phrase, bool) {
 	if p.at(0).is("who", "which") && verbFollowsPronoun(p, 0) {
 		c := clause{subject: lastNounPhrase(previous.rest), verbs: verbGroup(p[1:])}
 		if c.subject == nil || p[0].is("which") && !c.subject.hasClass(name) {
-			c.subject = phrase{invent("that", determiner)}
+			c.subject = phrase{invent("it", pronoun)}
+			if first := c.verbs.at(0); first.is("are", "were", "have") {
+				c.subject = phrase{invent("they", pronoun)}
+			}
 		}
 		return c, p[1+len(c.verbs):], true
+	}
+	if object := lastNounPhrase(previous.rest); object != nil && isObjectRelative(p) {
+		c := clause{subject: p[1:2], verbs: verbGroup(p[2:])}
+		tail := p[2+len(c.verbs):]
+		n := 0 // "which I signed up for in May"
+		for tail.at(n).class == preposition && (particles[tail[n].Lower] || !tail.at(n+1).IsWord() || tail.at(n+1).class == preposition || tail.at(n+1).time > 0 && tail[n].is("to", "with", "about")) {
+			n++
+		}
+		c.rest = slices.Concat(tail[:n], object)
+		return c, tail[n:], true
 	}
 	shared, ok := sharedVerbs(previous, p)
 	if !ok {
@@ -109,16 +128,30 @@ func continuation(p phrase, previous clause) (clause, phrase, bool) {
 	return c, p[len(verbs):], true
 }
 
+// isObjectRelative reports whether p opens as "which I bought" does.
+func isObjectRelative(p phrase) bool {
+	if !p.at(0).is("which", "who", "whom") || !p.at(1).is("i", "we") || !verbFollowsPronoun(p, 1) {
+		return false
+	}
+	verbs := verbGroup(p[2:])
+	next := p.at(2 + len(verbs))
+	return !reportingVerbs[verbs.last().verb.Base] && (!next.is("to") || !p.at(3+len(verbs)).can(lexicon.Base))
+}
+
 // sharedVerbs reports whether p opens with a second verb for the subject of c,
 // and returns the auxiliaries that carry over to it.
 func sharedVerbs(c clause, p phrase) (phrase, bool) {
 	i := p.skipAdverbs(0)
 	v, next, main := p.at(i), p.at(i+1), c.mainVerb()
 	if isFinite(v) {
-		return nil, !personalSubjects[p.at(p.skipAdverbs(i+1)).Lower] || v.verb.Base == "have"
+		after := p.at(p.skipAdverbs(i + 1))
+		if v.is("do", "have") && c.rest.has(infinitiveMark) {
+			return nil, false
+		}
+		return nil, !personalSubjects[after.Lower] && !after.is("there") || after.is("it") && (i > 0 || v.verb.Base == "have")
 	}
-	object := next.class == determiner || next.class == pronoun || next.class == name
-	if v.verb.Form == 0 || v.class == adjective || next.class == mark || isFinite(next) || c.verbs.has(negations) && !v.can(lexicon.Past) {
+	object := next.class == determiner || next.class == pronoun || next.class == name || next.class == number || next.is("$", "£", "€")
+	if v.verb.Form == 0 || v.class == adjective || next.class == mark && !object || isFinite(next) || c.verbs.has(negations) && !v.can(lexicon.Past) {
 		return nil, false
 	}
 	auxiliaries := c.verbs[:max(0, slices.IndexFunc(c.verbs, func(w word) bool { return w.Span == main.Span }))]
@@ -126,86 +159,19 @@ func sharedVerbs(c clause, p phrase) (phrase, bool) {
 		auxiliaries = auxiliaries[:len(auxiliaries)-1]
 	}
 	switch {
-	case v.can(lexicon.Past) && !v.can(lexicon.Base) && !isMood(v):
-		return nil, object || next.class != open || main.can(lexicon.Past) && i > 0
-	case v.can(lexicon.Gerund):
-		return auxiliaries, main.can(lexicon.Gerund) && object && !c.rest.hasClass(preposition)
-	case v.can(lexicon.Third):
-		return nil, object && (main.can(lexicon.Third) || main.is("is"))
-	}
-	return auxiliaries, v.can(lexicon.Base) && main.can(lexicon.Base) && object && !slices.ContainsFunc(c.rest, func(w word) bool { return w.is("to") })
-}
-
-// clauseEnd returns how many of the words after the verbs belong to c.
-func clauseEnd(c clause, p phrase) int {
-	embedded, brackets := reportingVerbs[c.mainVerb().verb.Base], 0
-	for i, w := range p {
-		switch {
-		case w.quoted:
-		case w.is("("):
-			brackets++
-		case w.is(")"):
-			brackets = max(0, brackets-1)
-		case brackets > 0 || i == 0 && len(c.verbs) == 0:
-		case w.is(";") || w.is(".") && p.at(i+1).is("."):
-			return i
-		case c.mood == interrogative:
-			if w.is(",", "-", "—") && findVerb(skipLeadIn(p[i+1:])) == 1 && skipLeadIn(p[i+1:]).at(0).is("i", "we") {
-				return i
-			}
-		case w.is(",", "-", "–", "—", ":", "and", "but", "so"):
-			c.rest = p[max(0, i-maxSubject):i]
-			if isBoundary(c, p[i:], embedded) {
-				return i
-			}
-		case w.class == subordinator || w.is("that") || personalSubjects[w.Lower] && verbFollowsPronoun(p, i):
-			embedded = true
+	case v.can(lexicon.Past) && !v.can(lexicon.Base) && (!isMood(v) || next.class == pronoun):
+		if main.can(lexicon.Participle) && auxiliaries.at(0).verb.Base == "have" && v.can(lexicon.Participle) && object {
+			return auxiliaries[:1], true
 		}
+		return nil, next.class != conjunction && (object || next.class != open && !c.rest.last().can(lexicon.Participle) && c.rest.last().class != adjective ||
+			main.can(lexicon.Past) && (i > 0 || p.at(i+2).is("to")))
+	case v.can(lexicon.Gerund):
+		return auxiliaries, main.can(lexicon.Gerund) && (object || next.class == preposition || next.is("how", "what")) && !slices.ContainsFunc(c.rest, func(w word) bool { return w.can(lexicon.Gerund) })
+	case v.can(lexicon.Third):
+		return nil, (object || !lexicon.IsNoun(v.Lower) && !lexicon.IsPlural(c.rest.last().Lower) && main.can(lexicon.Third)) && (main.can(lexicon.Third) || main.is("is"))
 	}
-	return len(p)
-}
-
-// isBoundary reports whether the comma, dash or conjunction that opens p starts
-// a new clause. After an embedded clause, a bare "and" may continue that one.
-func isBoundary(c clause, p phrase, embedded bool) bool {
-	next := p[1:]
-	if p[0].class == mark && next.at(0).is("and", "but", "so") {
-		next = next[1:]
+	if selfVerbs[v.Lower] && !main.can(lexicon.Base) {
+		return nil, (object || next.is("to")) && c.subject.at(0).is("i", "we") && !v.is("love", "hope")
 	}
-	bare := p[0].is("and") || p[0].is(",") && len(next) == len(p)-1
-	if p[0].is(",") && next.at(0).is("which", "who") {
-		return verbFollowsPronoun(next, 0)
-	}
-	if _, ok := sharedVerbs(c, next); ok && c.mood == declarative && (!embedded || p[0].is("but")) {
-		return !p[0].is("so") && (!p[0].is(",") || !bare || next[0].can(lexicon.Past|lexicon.Third|lexicon.Base))
-	}
-	next = skipLeadIn(next)
-	if p[0].class == mark && isInverted(next) {
-		return true
-	}
-	if !bare {
-		next = skipLeadIn(next[frontEnd(next):])
-	}
-	first := next.at(0)
-	switch {
-	case p[0].is("and") && first.is("i") && (c.rest.last().class == name && len(c.rest) < 2 || isPerson(c.rest.last()) && embedded):
-		return false // "I think Tom and I will go"
-	case p[0].is("and") && slices.ContainsFunc(c.rest, func(w word) bool { return w.is("if", "unless", "whether") }):
-		return false
-	case personalSubjects[first.Lower] || demonstratives[first.Lower]:
-		return startsClause(next) && (!first.is("that") || !p[0].is("so") || isFinite(next.at(1)))
-	case !bare && !p[0].is("so") || c.mood == fragment:
-		return startsClause(next) || ellipsis(next) != nil && !first.can(lexicon.Gerund)
-	}
-	i := findVerb(next)
-	return i > 0 && i < 6 && !embedded && (first.class == determiner || first.class == name || first.class == pronoun) && len(c.rest) > 0
-}
-
-// isInverted reports whether p opens as a question does.
-func isInverted(p phrase) bool {
-	first, second := p.at(0), p.at(p.skipAdverbs(1))
-	if lexicon.QuestionWords[first.Lower] {
-		return !personalSubjects[second.Lower]
-	}
-	return isFinite(first) && (second.class == pronoun || second.class == determiner || second.class == name) || first.is("any", "anything")
+	return auxiliaries, v.can(lexicon.Base) && main.can(lexicon.Base) && object && !c.rest.has(infinitiveMark)
 }

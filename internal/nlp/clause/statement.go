@@ -3,9 +3,9 @@ package clause
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/evimem-go/evimem/internal/nlp"
-	"github.com/evimem-go/evimem/internal/nlp/lexicon"
 )
 
 // state phrases a clause as a statement, if it is worth one.
@@ -32,7 +32,7 @@ func (r *Reader) phrase(c clause) (Statement, bool) {
 	case c.mood == interrogative:
 		return Statement{}, false
 	case c.mood == fragment:
-		if n := c.rest.substance(); n == 0 || !c.rest.specific() && (n < 3 || c.rest.has(secondPersons)) {
+		if isIdleFragment(c.rest, r.answering) {
 			return Statement{}, false
 		}
 		return bySpeaker("noted", c.rest, Note)
@@ -46,8 +46,8 @@ func (r *Reader) phrase(c clause) (Statement, bool) {
 		return bySpeaker("told "+cmp.Or(r.scene.Addressee, "the listener")+" to", whole, Advice)
 	case r.isShowing(c):
 		s, _ := bySpeaker("showed", complement(c), Event)
-		return s, c.rest.substance() > 0
-	case isIdle(c):
+		return s, c.rest.substance() > 0 && !c.rest[0].is("to")
+	case isIdle(c) || isOpinion(c) && r.scene.Addressee != "" && strings.HasPrefix(c.subject[0].Text, r.scene.Addressee+"'s"):
 		return Statement{}, false
 	case c.subject.has(secondPersons) && c.verbs.has(adviceModals):
 		return bySpeaker("suggested that", whole, Advice)
@@ -55,7 +55,12 @@ func (r *Reader) phrase(c clause) (Statement, bool) {
 		return bySpeaker("said that", whole, Opinion)
 	case c.subject.has(firstPersons) && c.subject.last().class == pronoun:
 		return r.plain(c), true
-	case isDummy(c) && isOpinion(c) || !dangling(c.subject) && isOpinion(c):
+	case isDummy(c) && (isOpinion(c) || isExtraposed(c.rest)) || !dangling(c.subject) && isOpinion(c):
+		for i, w := range whole {
+			if w.is("us") && w.class == pronoun && !isEvent(c) {
+				whole[i] = invent("people", open)
+			}
+		}
 		return bySpeaker("thinks", whole, Opinion)
 	case dangling(c.subject) || c.subject.at(0).is("there", "here"):
 		return bySpeaker("noted", whole, Note)
@@ -75,10 +80,10 @@ func (r *Reader) plain(c clause) Statement {
 	rest := complement(c)
 	n := predicateEnd(c.mainVerb(), rest)
 	verbs := slices.DeleteFunc(slices.Clone(c.verbs), func(w word) bool { return intensifiers[w.Lower] && !c.verbs.has(negations) })
-	head := slices.DeleteFunc(slices.Clone(rest[:n]), func(w word) bool { return intensifiers[w.Lower] })
 	if n < len(rest) && rest[n].is("that") && startsClause(rest[n+1:]) {
 		n++
 	}
+	head := slices.DeleteFunc(slices.Clone(rest[:n]), func(w word) bool { return intensifiers[w.Lower] })
 	// The verbs are renamed along with the subject so that they agree with it.
 	tokens := r.rename(slices.Concat(c.subject, verbs, head))
 	s := Statement{
@@ -92,72 +97,6 @@ func (r *Reader) plain(c clause) Statement {
 		s.Kind = Opinion
 	}
 	return s
-}
-
-// complement is all that follows the verbs, with what came before the subject
-// moved to the end, and without a relative date.
-func complement(c clause) phrase {
-	rest, front := c.rest, c.front
-	for len(rest) > 1 && (rest.last().is("too", "though", "lol", "haha") || rest.last().is("right") && rest.at(len(rest)-2).is(",")) {
-		rest = rest[:len(rest)-1].trimmed()
-	}
-	if len(front) > 0 {
-		front = withoutTime(front)
-	} else {
-		rest = withoutTime(rest)
-	}
-	if len(front) > 0 && len(rest) > 0 {
-		rest = slices.Concat(rest, phrase{invent(",", mark)})
-	}
-	return slices.Concat(rest, front)
-}
-
-// withoutTime removes the first time phrase, if it is relative and the words
-// around it do not lean on it as they do in "since last year".
-func withoutTime(p phrase) phrase {
-	from := slices.IndexFunc(p, func(w word) bool { return w.time > 0 })
-	if from < 0 || !p[from].relative {
-		return p
-	}
-	to := from
-	for p.at(to).time == p[from].time {
-		to++
-	}
-	if p.at(from-1).is("on", "in", "at", "just") {
-		from--
-	}
-	before := p.at(from - 1)
-	if before.class == preposition && !particles[before.Lower] || before.class == determiner && !before.is("this", "that") ||
-		before.class == auxiliary || p[from].is("since", "until", "for", "by") || p.at(to).is("'s") || isFinite(p.at(to)) {
-		return p
-	}
-	return slices.Concat(p[:from], p[to:]).trimmed()
-}
-
-// predicateEnd returns how many words after the verb belong with it: the rest
-// of "wants to learn", "signed up for" or "is allergic to".
-func predicateEnd(verb word, p phrase) int {
-	n := 0
-	for range 4 {
-		i := p.skipAdverbs(n)
-		w, next := p.at(i), p.at(i+1)
-		linking := verb.verb.Base == "be" || verb.verb.Base == "feel"
-		switch {
-		case i+1 >= len(p) || w.time > 0:
-			return n
-		case w.is("to") && (next.is("be") || next.can(lexicon.Base) && (!lexicon.IsNoun(next.Lower) || verb.is("going"))) && i+2 < len(p):
-			verb, n = next, i+2
-		case w.can(lexicon.Gerund) && chainVerbs[verb.verb.Base] && next.class != open && next.class != conjunction && next.class != mark,
-			linking && (w.class == adjective || isMood(w)) && next.class == preposition,
-			particles[w.Lower] && next.class != mark:
-			verb, n = w, i+1
-		case w.class == preposition && i == n && !verb.is("be"):
-			return i + 1
-		default:
-			return n
-		}
-	}
-	return n
 }
 
 func (r *Reader) rename(p phrase) []nlp.Token {

@@ -27,6 +27,9 @@ func findVerb(p phrase) int {
 			return 0
 		}
 	}
+	if first.is("got", "went", "been") || opensWithCommand(p) {
+		return 0
+	}
 	switch first.class {
 	case mark:
 		if !p.at(1).quoted {
@@ -38,6 +41,13 @@ func findVerb(p phrase) int {
 		}
 	}
 	return verbAfterNoun(p)
+}
+
+// opensWithCommand reports whether the first word has an object, and so is no noun.
+func opensWithCommand(p phrase) bool {
+	first, next := p.at(0), p.at(1)
+	return first.class == open && !first.can(lexicon.Gerund) &&
+		(next.is("it", "them", "me", "your") || first.can(lexicon.Base) && (next.is("the", "a", "an", "some") || feelings[next.Lower]))
 }
 
 // verbFollowsPronoun reports whether the pronoun at i is the subject of the next verb.
@@ -62,36 +72,59 @@ func verbFollowsPronoun(p phrase, i int) bool {
 // verbAfterNoun finds the verb of a subject that is a noun phrase or a gerund.
 func verbAfterNoun(p phrase) int {
 	gerund := p.at(0).can(lexicon.Gerund) || p.at(0).is("being")
-	plural := false
+	plural, headFound, clauses := false, false, 0
 	for i := 1; i < min(len(p), maxSubject); i++ {
 		w, before := p[i], p[i-1]
+		if !headFound { // "the roofs of the town" is plural
+			plural, headFound = lexicon.IsPlural(before.Lower), w.class == preposition
+		}
 		switch {
 		case w.quoted || before.quoted:
 			continue
+		case w.is(",") && listsNouns(p, i):
+			continue
 		case w.class == mark && !w.is("$", "%", "(", ")", `"`, "“", "'"):
-			if end := appositionEnd(p, i); end > 0 {
-				return end
-			}
+			return appositionEnd(p, i)
+		case w.is("but", "because", "if") || w.is("so") && p.at(i+1).class != adjective && !p.at(i+1).is("much", "many", "far"):
 			return 0
-		case w.is("but", "so", "because", "if"):
-			return 0
+		case w.is("and"):
+			plural, headFound = true, true
 		case w.is("i") && before.is("and"):
 			if verbFollowsPronoun(p, i) {
 				return i + 1
 			}
+		case (w.is("who", "which", "that") && before.nominal() || personalSubjects[w.Lower] && !w.is("it")) && verbFollowsPronoun(p, i):
+			i += len(verbGroup(p[i+1:])) // "the book I read"
+			clauses, headFound = 0, true
 			continue
-		case w.is("who", "which", "that") || personalSubjects[w.Lower] && !w.is("it"):
-			if verbFollowsPronoun(p, i) { // "the book I read"
-				i += len(verbGroup(p[i+1:]))
-				continue
-			}
+		case w.is("how", "what", "when", "where"):
+			clauses++
 		}
-		plural = plural || w.is("and")
-		if j := p.skipAdverbs(i); endsSubject(before) && fitsSubject(p, j, plural || lexicon.IsPlural(before.Lower), gerund) {
-			return i
+		if (endsSubject(before) || before.class == adjective && i > 1 && isFinite(w)) && fitsSubject(p, p.skipAdverbs(i), plural, gerund) {
+			if clauses == 0 {
+				return i
+			}
+			clauses--
+			i += len(verbGroup(p[i:])) - 1
 		}
 	}
 	return 0
+}
+
+// listsNouns reports whether the comma at i lies in an opening list such as "tea, cake, and jam".
+func listsNouns(p phrase, i int) bool {
+	commas := 0
+	for _, w := range p[:min(len(p), i+8)] {
+		switch {
+		case w.is("and"):
+			return commas > 1 || commas == 1 && !p.at(i+1).is("and")
+		case w.is(","):
+			commas++
+		case !w.nominal() || w.time > 0:
+			return false
+		}
+	}
+	return false
 }
 
 func endsSubject(w word) bool {
@@ -108,8 +141,15 @@ func fitsSubject(p phrase, i int, plural, gerund bool) bool {
 		return true
 	case v.class != open && !v.is("like") || isFinite(next) || next.is("of", "'s") || v.time > 0:
 		return false
+	case p.at(i-1).is("me", "us", "them", "him", "it") && !v.can(lexicon.Third) && next.class != determiner && next.class != pronoun:
+		return false // "keeping me motivated"
+	case v.is("helps") && next.can(lexicon.Base):
+		return true
+	case next.is("me", "us") && !gerund && !v.can(lexicon.Gerund):
+		return true
 	case v.can(lexicon.Past) && !v.can(lexicon.Base):
-		return !v.is("called", "named", "based") && !next.is("by") && (next.class != preposition || !auxiliaryAhead(p, i))
+		return !v.is("called", "named", "based") && !next.is("by") && !p.at(i-1).is("get", "be", "stay", "feel", "getting", "feeling", "staying") &&
+			(next.class != preposition || !auxiliaryAhead(p, i))
 	case v.can(lexicon.Third):
 		return (gerund || !plural) && takesObject(p, i)
 	case v.can(lexicon.Base):
@@ -121,10 +161,11 @@ func fitsSubject(p phrase, i int, plural, gerund bool) bool {
 // takesObject reports whether what follows a word that may be a noun shows it to be a verb.
 func takesObject(p phrase, i int) bool {
 	next := p.at(i + 1)
-	if next.class == determiner && !next.is("that") || next.class == pronoun && !next.is("i", "we", "he", "she", "they") {
+	if next.class == determiner && !next.is("that", "all", "both") || next.class == pronoun && !next.is("i", "we", "he", "she", "they") {
 		return true
 	}
-	if lexicon.IsNoun(p[i].Lower) || next.class == mark || next.class == conjunction || next.can(lexicon.Past) {
+	nextIsVerb := next.can(lexicon.Base) && p.at(i+2).is("me", "us", "my", "a", "the") // "the dance moves get me"
+	if nextIsVerb || lexicon.IsNoun(p[i].Lower) || next.class == mark || next.class == conjunction || next.can(lexicon.Past) {
 		return false
 	}
 	return !auxiliaryAhead(p, i) && (p.at(i-1).class == name || next.class != pronoun && !next.is("that"))

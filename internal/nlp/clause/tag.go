@@ -51,6 +51,8 @@ func invent(text string, c class) word {
 	return word{Token: nlp.Token{Span: nlp.Span{Start: -1, End: -2}, Text: text, Lower: strings.ToLower(text)}, class: c}
 }
 
+func (w word) invented() bool { return w.Start < 0 }
+
 // A phrase is a run of words.
 type phrase []word
 
@@ -95,7 +97,7 @@ func (p phrase) time() int {
 // trimmed drops the punctuation and conjunctions that dangle at either end.
 func (p phrase) trimmed() phrase {
 	dangles := func(w word) bool {
-		return w.class == mark && strings.Contains(",.;:!?-–—…", w.Text) || w.is("and", "but", "or")
+		return w.class == mark && strings.Contains(",.;:!?-–—…", w.Text) || w.is("and", "but", "or", "wow", "lol", "haha")
 	}
 	for len(p) > 0 && dangles(p[0]) {
 		p = p[1:]
@@ -108,7 +110,7 @@ func (p phrase) trimmed() phrase {
 
 // tag classifies the words of a sentence, leaving out emoji and emphasis marks.
 func tag(sentence string, times []Time) phrase {
-	tokens := slices.DeleteFunc(nlp.Tokens(sentence), isDecoration)
+	tokens := restoreEndings(slices.DeleteFunc(nlp.Tokens(sentence), isDecoration))
 	words := make(phrase, len(tokens))
 	nameEnd, t, quoted := 0, 0, false
 	for i, token := range tokens {
@@ -130,12 +132,34 @@ func tag(sentence string, times []Time) phrase {
 		} else if w.class = classify(w.Token); w.class != mark {
 			w.verb = conjugation(w)
 		}
+		switch before := words.at(i - 1); {
+		case w.is("'", "’") && before.End == w.Start && before.class == open && strings.HasSuffix(before.Lower, "s"):
+			w.class, w.Text, w.Lower = determiner, "'", "'s"
+		case before.is("so", "very", "super", "pretty", "quite") && w.class == open && w.time == 0 && i > 1 && words[i-2].class == auxiliary,
+			before.is("really") && w.can(lexicon.Gerund) && (i+1 == len(tokens) || !tokens[i+1].IsWord()):
+			w.class, w.verb = adjective, lexicon.Verb{}
+		}
 		if i == 0 && w.class != name && !w.is("i") && !lexicon.Months[w.Lower] && !lexicon.Weekdays[w.Lower] {
 			w.Text = w.Lower
 		}
 		words[i] = w
 	}
 	return words
+}
+
+// restoreEndings turns "workin'" back into "working".
+func restoreEndings(tokens []nlp.Token) []nlp.Token {
+	kept := tokens[:0]
+	for _, t := range tokens {
+		if n := len(kept); n > 0 && (t.Text == "'" || t.Text == "’") && kept[n-1].End == t.Start {
+			if last := &kept[n-1]; strings.HasSuffix(last.Lower, "in") && lexicon.IsCommon(last.Lower+"g") {
+				last.Text, last.Lower, last.End = last.Text+"g", last.Lower+"g", t.End
+				continue
+			}
+		}
+		kept = append(kept, t)
+	}
+	return kept
 }
 
 func isDecoration(t nlp.Token) bool {
@@ -190,28 +214,4 @@ func conjugation(w word) lexicon.Verb {
 		return lexicon.Verb{Base: w.Lower, Form: lexicon.Gerund}
 	}
 	return lexicon.Verb{}
-}
-
-// withoutVocatives removes the name of the person addressed: "Thanks, Sam, I did."
-func (r *Reader) withoutVocatives(words phrase) phrase {
-	kept := make(phrase, 0, len(words))
-	for i, w := range words {
-		before, after := words.at(i-1), words.at(i+1)
-		setOff := (before.class == mark || before.class == interjection) && after.class == mark
-		if !setOff || w.quoted || !r.isAddress(w) && (w.class != name || before.class != interjection) {
-			kept = append(kept, w)
-		} else if before.is(",") && len(kept) > 0 {
-			kept = kept[:len(kept)-1]
-		}
-	}
-	return kept
-}
-
-// isAddress reports whether w is a way to address a listener: a name, its
-// short form, or a word such as "buddy".
-func (r *Reader) isAddress(w word) bool {
-	return w.is("buddy", "man", "dude", "mate", "bro", "pal", "friend") ||
-		w.Capitalized() && len(w.Lower) > 1 && slices.ContainsFunc(r.scene.Speakers, func(s string) bool {
-			return s != r.scene.Speaker && strings.HasPrefix(strings.ToLower(s), w.Lower)
-		})
 }

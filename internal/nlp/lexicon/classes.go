@@ -22,7 +22,7 @@ var (
 		together kinda sorta truly lately ago twice somehow somewhat indeed nowadays afterwards later earlier else
 		anymore enough overall`)
 	Interjections = NewSet(`oh ah aw aww awww wow whoa woah hey hi hello hiya yo yeah yea yes yep yup nope nah ok okay
-		alright hmm hm um uh ugh oof oops ooh yay woohoo phew haha hahaha hehe lol omg btw fyi gosh geez huh well
+		alright hmm hm um uh ugh oof oops ooh yay woohoo phew haha hahaha hehe lol omg btw fyi gosh geez huh ouch yum yikes hooray wowza ha aha dang well
 		thanks thx congrats congratulations cheers bye goodbye please`)
 	Numbers = NewSet(`one two three four five six seven eight nine ten eleven twelve fifteen twenty thirty forty fifty
 		sixty seventy eighty ninety hundred thousand million first second third last next`)

@@ -47,6 +47,23 @@ func ThirdSingular(base string) string {
 	return base + "s"
 }
 
+// PresentParticiple returns the -ing form of a verb.
+func PresentParticiple(base string) string {
+	spellings := inflect(base, "ing")
+	vowels := 0
+	for i := range len(base) {
+		if isVowel(base[i]) {
+			vowels++
+		}
+	}
+	if vowels == 1 || stressedLast[base] {
+		return spellings[len(spellings)-1]
+	}
+	return spellings[0]
+}
+
+var stressedLast = NewSet("admit babysit begin commit control forbid forget occur permit prefer program quit refer regret reset submit upset")
+
 var (
 	//go:embed verbs.txt
 	regularList string
@@ -103,7 +120,7 @@ func inflect(base, ending string) []string {
 		return []string{base[:n-2] + "ying"}
 	case ending == "ed" && endsInConsonantY(base):
 		return []string{base[:n-1] + "ied"}
-	case base[n-1] == 'e' && (ending == "ed" || base[n-2] != 'e'):
+	case base[n-1] == 'e' && (ending == "ed" || base[n-2] != 'e' && base != "be"):
 		return []string{base[:n-1] + ending}
 	case n < 3 || isVowel(base[n-1]) || !isVowel(base[n-2]) || hasSuffix(base, "w", "x", "y"):
 		return []string{base + ending}
