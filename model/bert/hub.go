@@ -104,7 +104,6 @@ func (d download) all(ctx context.Context) error {
 	}
 	// Refuse an unsupported model before fetching its weights.
 	if _, err := d.config(); err != nil {
-		_ = os.Remove(d.path(configFile)) // it may be a proxy's error page
 		return err
 	}
 	if err := d.want(ctx, tokenizerFile, tokenizerConfigFile, modulesFile); err != nil {
@@ -157,6 +156,13 @@ func (d download) need(ctx context.Context, file string) error {
 		request.SHA256, request.Label = pinned[d.name], d.name
 	}
 	err := fetch.File(ctx, request)
+	if err == nil && filepath.Ext(file) == ".json" {
+		// A proxy or a sign-in page may have answered in the hub's place.
+		if data, _ := d.read(file); !json.Valid(data) {
+			_ = os.Remove(d.path(file))
+			err = fmt.Errorf("the hub's %s is not JSON", file)
+		}
+	}
 	if err == nil {
 		d.manifest[file], err = digestOf(d.path(file))
 	}

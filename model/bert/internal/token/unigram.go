@@ -54,7 +54,8 @@ func (u *unigram) split(text string, limit int) []Token {
 	for clusters := graphemes.FromString(text); len(tokens) < limit && clusters.Next(); {
 		at, end := clusters.Start(), clusters.End()
 		if replacement, ok := u.charMap.lookUp(text[at:end]); ok && end-at <= maxClusterBytes {
-			add(replacement, origin{at, end})
+			_, size := utf8.DecodeRuneInString(text[at:end])
+			add(replacement, origin{at, at + size}) // as in WordPiece, without its combining marks
 			continue
 		}
 		for at < end && len(tokens) < limit {

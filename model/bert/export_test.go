@@ -1,0 +1,6 @@
+package bert
+
+import "github.com/evimem-go/evimem/model/bert/internal/token"
+
+// Tokenizer loads the model's tokenizer without its weights.
+func (e *Embedder) Tokenizer() (*token.Tokenizer, error) { return e.encoder.folder.tokenizer() }

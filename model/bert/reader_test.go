@@ -1,0 +1,21 @@
+package bert
+
+import (
+	"slices"
+	"testing"
+)
+
+func TestSpansAreLimitedUnlessOneWord(t *testing.T) {
+	spans := bestSpans([]word{
+		{start: 0, end: 1, firstToken: 0, lastToken: 0, opens: 9},
+		{start: 2, end: 3, firstToken: 1, lastToken: maxSpanTokens - 1, closes: 1},
+		{start: 4, end: 5, firstToken: maxSpanTokens, lastToken: 3 * maxSpanTokens, closes: 5},
+	})
+	var got [][2]int
+	for _, s := range spans {
+		got = append(got, [2]int{s.Start, s.End})
+	}
+	if want := [][2]int{{0, 3}, {0, 1}, {4, 5}, {2, 3}}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
