@@ -21,7 +21,7 @@ type Tuple struct {
 type Batch struct {
 	Context  []memory.Turn // the turns just before; not extracted from
 	Turns    []memory.Turn
-	Speakers []string // those of the conversation, in order of appearance
+	Speakers []string // those of Turns and of the 100 turns before
 }
 
 // An Extractor draws tuples from turns. It is safe for concurrent use.
