@@ -91,22 +91,25 @@ func indexTurns(turns []memory.Turn) turnIndex {
 func (index turnIndex) resolve(evidence []string) []string {
 	var ids []string
 	seen := map[string]bool{}
-	add := func(id string) {
-		if index[id] && !seen[id] {
-			ids, seen[id] = append(ids, id), true
-		}
-	}
 	for _, entry := range evidence {
-		if id := strings.TrimSpace(entry); index[id] {
-			add(id)
-			continue
+		candidates := []string{strings.TrimSpace(entry)}
+		if !index[candidates[0]] {
+			candidates = citedIDs(entry)
 		}
-		for _, match := range citation.FindAllStringSubmatch(entry, -1) {
-			add("D" + match[1] + ":" + match[2])
-		}
-		for _, id := range strings.FieldsFunc(entry, func(r rune) bool { return strings.ContainsRune(";, ", r) }) {
-			add(id)
+		for _, id := range candidates {
+			if index[id] && !seen[id] {
+				ids, seen[id] = append(ids, id), true
+			}
 		}
 	}
 	return ids
+}
+
+// citedIDs returns every id that an entry of evidence may mean.
+func citedIDs(entry string) []string {
+	var ids []string
+	for _, match := range citation.FindAllStringSubmatch(entry, -1) {
+		ids = append(ids, "D"+match[1]+":"+match[2])
+	}
+	return append(ids, strings.FieldsFunc(entry, func(r rune) bool { return strings.ContainsRune(";, ", r) })...)
 }

@@ -8,12 +8,14 @@ import (
 	"github.com/jedib0t/go-pretty/v6/text"
 )
 
-// Width is the most columns that text takes, unless its numbers alone need more.
+// Width is the most columns that text takes. A wider table stacks its
+// intervals, then wraps its text, and then goes on in a second block.
 const Width = 100
 
 const (
 	gap           = "  "
-	narrowestText = 12
+	narrowestText = 16
+	widestHeading = 20
 )
 
 // oneLine turns line breaks and other control characters into spaces.
@@ -55,7 +57,12 @@ func renderText(t Table) string {
 		if totalWidth(columns) > Width {
 			columns = layOut(t, true)
 		}
-		lines = append(lines, grid(fitText(columns))...)
+		for i, block := range split(fitText(columns)) {
+			if i > 0 {
+				lines = append(lines, "")
+			}
+			lines = append(lines, grid(block)...)
+		}
 	}
 	for _, note := range t.Notes {
 		lines = append(lines, wrap(note, Width)...)
@@ -70,6 +77,9 @@ func layOut(t Table, stacked bool) []column {
 		c := &columns[i]
 		c.numeric, _ = t.shape(i)
 		c.cells = [][]string{{oneLine(name)}}
+		if stacked && c.numeric {
+			c.cells[0] = wrap(name, widestHeading)
+		}
 		padded := alignBounds(t, i)
 		for _, cell := range padded {
 			lines := []string{oneLine(cell.String())}
@@ -121,11 +131,23 @@ func fitText(columns []column) []column {
 	for i, c := range columns {
 		if !c.numeric && c.width() > limits[i] {
 			for row, lines := range c.cells {
-				c.cells[row] = wrap(lines[0], limits[i])
+				c.cells[row] = wrap(strings.Join(lines, " "), limits[i])
 			}
 		}
 	}
 	return columns
+}
+
+// split divides columns into blocks that fit, each led by the first column.
+func split(columns []column) [][]column {
+	blocks := [][]column{{columns[0]}}
+	for _, c := range columns[1:] {
+		if last := blocks[len(blocks)-1]; len(last) > 1 && totalWidth(last)+len(gap)+c.width() > Width {
+			blocks = append(blocks, []column{columns[0]})
+		}
+		blocks[len(blocks)-1] = append(blocks[len(blocks)-1], c)
+	}
+	return blocks
 }
 
 func wrap(s string, width int) []string {

@@ -41,6 +41,30 @@ func JSONValues(text []byte) ([]Value, error) {
 	}
 }
 
+// JSONItems is [JSONValues] for records, which may also come as one JSON list.
+func JSONItems(text []byte) ([]Value, error) {
+	values, err := JSONValues(text)
+	if err != nil || len(values) != 1 || values[0].JSON[0] != '[' {
+		return values, err
+	}
+	list, line, counted := values[0].JSON, values[0].Line, 0
+	decoder := json.NewDecoder(bytes.NewReader(list))
+	if _, err := decoder.Token(); err != nil {
+		return nil, err
+	}
+	var items []Value
+	for decoder.More() {
+		var raw json.RawMessage
+		if err := decoder.Decode(&raw); err != nil {
+			return nil, err
+		}
+		start := int(decoder.InputOffset()) - len(raw)
+		line += countLines(list[counted:start])
+		items, counted = append(items, Value{raw, line}), start
+	}
+	return items, nil
+}
+
 func countLines(text []byte) int {
 	return bytes.Count(text, []byte("\n")) + bytes.Count(text, []byte("\r")) - bytes.Count(text, []byte("\r\n"))
 }

@@ -1,0 +1,110 @@
+package score
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"fmt"
+
+	"github.com/evimem-go/evimem/datasets"
+	"github.com/evimem-go/evimem/internal/runlog"
+	"github.com/evimem-go/evimem/locomo"
+	"github.com/evimem-go/evimem/memory"
+)
+
+// Data is a benchmark file, read.
+type Data struct {
+	Path     string // empty for the built-in sample
+	SHA256   string
+	Samples  []datasets.Sample
+	Warnings []string
+
+	byCase map[string]*conversation
+}
+
+type conversation struct {
+	datasets.Sample
+	turns map[string]memory.Turn
+}
+
+// NewData indexes samples.
+func NewData(samples []datasets.Sample) *Data {
+	d := &Data{Samples: samples, byCase: map[string]*conversation{}}
+	for _, sample := range samples {
+		c := &conversation{sample, make(map[string]memory.Turn, len(sample.Turns))}
+		for _, turn := range sample.Turns {
+			c.turns[turn.ID] = turn
+		}
+		for _, question := range sample.Cases {
+			d.byCase[question.ID] = c
+		}
+	}
+	return d
+}
+
+// LoadData reads a benchmark file.
+func LoadData(path string) (*Data, error) {
+	file, err := locomo.Load(path)
+	if err != nil {
+		return nil, err
+	}
+	d := NewData(file.Samples)
+	d.Path, d.Warnings = path, file.Warnings
+	d.SHA256, err = locomo.Checksum(path)
+	return d, err
+}
+
+// SampleData returns the built-in sample.
+func SampleData() (*Data, error) {
+	samples, err := locomo.Read(bytes.NewReader(locomo.Sample()))
+	if err != nil {
+		return nil, err
+	}
+	d := NewData(samples)
+	d.SHA256 = fmt.Sprintf("%x", sha256.Sum256(locomo.Sample()))
+	return d, nil
+}
+
+// Cases returns every question, in order.
+func (d *Data) Cases() []datasets.Case {
+	var cases []datasets.Case
+	for _, sample := range d.Samples {
+		cases = append(cases, sample.Cases...)
+	}
+	return cases
+}
+
+// Join is [New] for cases of this data, whose conversations it makes known to
+// the metrics that need them.
+func (d *Data) Join(cases []datasets.Case, records []runlog.Record) *Result {
+	r := New(cases, records)
+	r.Data = d
+	for _, items := range [][]Item{r.Items, r.Superseded} {
+		for i := range items {
+			items[i].conversation = d.byCase[items[i].Case.ID]
+		}
+	}
+	return r
+}
+
+// Turn looks up a turn of the item's conversation.
+func (i Item) Turn(id string) (memory.Turn, bool) {
+	if i.conversation == nil {
+		return memory.Turn{}, false
+	}
+	turn, ok := i.conversation.turns[id]
+	return turn, ok
+}
+
+// sessions returns the session of each turn that exists.
+func (c *conversation) sessions(turnIDs []string) []string {
+	if c == nil {
+		return nil
+	}
+	var sessions []string
+	for _, id := range turnIDs {
+		if turn, ok := c.turns[id]; ok {
+			sessions = append(sessions, turn.Session)
+		}
+	}
+	return sessions
+}
