@@ -12,6 +12,7 @@ var (
 	ErrQuota        = Fatal(errors.New("the quota or credit is spent"))
 	ErrUnknownModel = Fatal(errors.New("unknown model or endpoint"))
 	ErrServerDown   = Fatal(errors.New("the server is not answering"))
+	ErrRejected     = Fatal(errors.New("the server rejects every request"))
 	ErrCostLimit    = Fatal(errors.New("the cost limit is reached"))
 	ErrNotCached    = Fatal(errors.New("offline, and the reply is not in the cache"))
 )

@@ -2,6 +2,7 @@ package model
 
 import (
 	"bytes"
+	"cmp"
 	_ "embed"
 	"errors"
 	"fmt"
@@ -74,7 +75,7 @@ func LoadPrices(path string) (Prices, error) {
 }
 
 func parsePrices(text []byte) (Prices, error) {
-	var rows map[string]map[string]float64
+	var rows map[string]map[string]*float64
 	if err := yaml.NewDecoder(bytes.NewReader(text)).Decode(&rows); err != nil && !errors.Is(err, io.EOF) {
 		cause := err.Error()
 		if typeErr, ok := errors.AsType[*yaml.TypeError](err); ok {
@@ -94,22 +95,22 @@ func parsePrices(text []byte) (Prices, error) {
 	return prices, nil
 }
 
-func parsePrice(row map[string]float64) (Price, error) {
+func parsePrice(row map[string]*float64) (Price, error) {
 	for _, key := range slices.Sorted(maps.Keys(row)) {
 		if key != "input" && key != "cached_input" && key != "output" {
 			return Price{}, fmt.Errorf("unknown key %q; the keys are input, cached_input and output", key)
 		}
-		if dollars := row[key]; !(dollars >= 0) || math.IsInf(dollars, 0) {
-			return Price{}, fmt.Errorf("%s must be zero or more dollars, not %v", key, dollars)
+		if dollars := row[key]; dollars == nil || !(*dollars >= 0) || math.IsInf(*dollars, 0) {
+			return Price{}, fmt.Errorf("%s must be zero or more dollars", key)
 		}
 	}
-	input, ok := row["input"]
-	if !ok {
+	input := row["input"]
+	if input == nil {
 		return Price{}, errors.New("the input price is missing")
 	}
-	cached, ok := row["cached_input"]
-	if !ok {
-		cached = input
-	}
-	return Price{Input: input, CachedInput: cached, Output: row["output"]}, nil
+	return Price{
+		Input:       *input,
+		CachedInput: *cmp.Or(row["cached_input"], input),
+		Output:      *cmp.Or(row["output"], new(0.0)),
+	}, nil
 }

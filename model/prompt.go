@@ -25,9 +25,10 @@ type Caller struct {
 type Spec struct {
 	Name string // the template is prompts/<Name>.tmpl
 	Role string // the heading under which calls are metered
-	// Schema is the JSON Schema of the reply. List under "required" only the
-	// keys without which a reply is unreadable. With no schema the reply is
-	// plain text, and the prompt's Out must be a string type.
+	// Schema is the JSON Schema of the reply. A reply may leave out a key that
+	// is not required or whose type allows null; a server that enforces the
+	// schema is asked for every key. With no schema the reply is plain text, and
+	// the prompt's Out must be a string type.
 	Schema      string
 	MaxTokens   int
 	Temperature float64

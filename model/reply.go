@@ -112,9 +112,10 @@ type candidate struct {
 
 var (
 	objectStart = regexp.MustCompile(`^\{\s*(["'}]|//|\w+\s*:|$)`)
-	// A bracket in prose is usually a citation, so a list must hold objects or
-	// strings unless it opens the reply or a fence.
-	listStart = regexp.MustCompile(`^\[\s*["{]`)
+	// A bracket in prose is usually a citation or a remark, so a list must hold
+	// objects or strings, or be empty and open the reply or a fence.
+	listStart = regexp.MustCompile(`^\[\s*["'{]`)
+	emptyList = regexp.MustCompile(`^\[\s*]`)
 )
 
 // findJSON returns the outermost objects and lists in text. One that never
@@ -130,7 +131,7 @@ func findJSON(text string) ([]candidate, error) {
 			i = len(text) - len(strings.TrimLeft(rest, "`jsonJSON \t\r\n"))
 			opening = i
 		case rest[0] == '{' && objectStart.MatchString(rest),
-			rest[0] == '[' && (i == opening || listStart.MatchString(rest)):
+			rest[0] == '[' && (listStart.MatchString(rest) || i == opening && emptyList.MatchString(rest)):
 			n, err := valueLength(rest)
 			if err != nil {
 				return nil, err

@@ -141,7 +141,7 @@ func (s *schema) conformObject(object map[string]any, name string) (any, error) 
 	for _, key := range slices.Sorted(maps.Keys(s.Properties)) {
 		value, present := lookUp(object, key)
 		known = known || present
-		required := slices.Contains(s.Required, key)
+		required := slices.Contains(s.Required, key) && !s.Properties[key].allows("null")
 		if required && !present {
 			return nil, fmt.Errorf("%s lacks the key %q", name, key)
 		}
@@ -154,7 +154,7 @@ func (s *schema) conformObject(object map[string]any, name string) (any, error) 
 		}
 		result[key] = value
 	}
-	if !known && len(object) > 0 {
+	if !known && (len(object) > 0 || len(s.Required) > 0) {
 		return nil, errors.New(name + " has none of the expected keys")
 	}
 	return result, nil
@@ -205,6 +205,9 @@ func asScalar(kind string, value any) (any, bool) {
 		return "", kind == "string"
 	case string, json.Number, bool:
 		text = fmt.Sprint(value)
+	case []any:
+		text, ok := asPhrase(value)
+		return text, ok && kind == "string"
 	default:
 		return nil, false
 	}
@@ -222,6 +225,20 @@ func asScalar(kind string, value any) (any, bool) {
 		return number, ok && number == math.Trunc(number)
 	}
 	return nil, false
+}
+
+// asPhrase reads a list of words or numbers where one string was asked for.
+func asPhrase(list []any) (string, bool) {
+	words := make([]string, len(list))
+	for i, item := range list {
+		switch item.(type) {
+		case string, json.Number:
+			words[i] = fmt.Sprint(item)
+		default:
+			return "", false
+		}
+	}
+	return strings.Join(words, ", "), true
 }
 
 func asNumber(text string) (float64, bool) {

@@ -48,8 +48,8 @@ func New(ctx context.Context, endpoint model.Endpoint) (*Client, error) {
 	// none, it would search the machine for credentials.
 	sdk, err := genai.NewClient(ctx,
 		option.WithAPIKey("sent-by-the-transport"),
-		option.WithEndpoint(r.Base.String()),
-		option.WithHTTPClient(&http.Client{Transport: r}))
+		option.WithEndpoint(nowhereScheme+"://gemini"),
+		option.WithHTTPClient(&http.Client{Transport: transport{r}}))
 	if err != nil {
 		return nil, fmt.Errorf("gemini: %w", err)
 	}

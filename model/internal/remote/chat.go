@@ -57,8 +57,11 @@ func (c *Chat) Complete(ctx context.Context, req model.Request) (model.Reply, er
 			answer, err = c.complete(ctx, fitted, sent)
 			return err
 		}, c.probe(req.Role, d))
-		if f, ok := errors.AsType[*failure](err); ok && f.kind == invalid && d.adapt(&adapted, f.message) {
-			continue
+		if f, ok := errors.AsType[*failure](err); ok && f.kind == invalid {
+			if d.adapt(&adapted, f.message) {
+				continue
+			}
+			err = c.rejected(ctx, f, c.probe(req.Role, d))
 		}
 		if err != nil {
 			return model.Reply{}, c.explain(err)
@@ -85,6 +88,7 @@ func spentOnThinking(answer Completion) bool {
 func (c *Chat) probe(role string, d Dialect) attempt {
 	return func(ctx context.Context) error {
 		req, sent := d.fit(model.Request{Role: role, User: "Say OK.", MaxTokens: 16})
+		sent.NoTemperature = true
 		answer, err := c.complete(ctx, req, sent)
 		if err == nil {
 			c.record(ctx, req, answer, model.Usage{})

@@ -94,7 +94,8 @@ var saysBatchSize = regexp.MustCompile(`(?i)batch|too many|at most \d+`)
 // once it is alone, so that its vector never depends on its neighbours.
 func (e *Embedder) embedBatch(ctx context.Context, purpose model.Purpose, texts []string) ([][]float32, error) {
 	var vectors [][]float32
-	err := e.call(ctx, e.attempt(purpose, texts, &vectors), e.attempt(purpose, []string{"ok"}, new([][]float32)))
+	probe := e.attempt(purpose, []string{"ok"}, new([][]float32))
+	err := e.call(ctx, e.attempt(purpose, texts, &vectors), probe)
 	f, ok := errors.AsType[*failure](err)
 	if !ok || f.kind != invalid {
 		return vectors, err
@@ -111,7 +112,7 @@ func (e *Embedder) embedBatch(ctx context.Context, purpose model.Purpose, texts 
 	case tooLong && len(texts[0]) > minTextBytes:
 		return e.embedBatch(ctx, purpose, []string{cut(texts[0], len(texts[0])/2)})
 	}
-	return nil, err
+	return nil, e.rejected(ctx, f, probe)
 }
 
 func (e *Embedder) attempt(purpose model.Purpose, texts []string, result *[][]float32) attempt {

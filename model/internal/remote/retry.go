@@ -75,10 +75,29 @@ func (l *line) call(ctx context.Context, send, probe attempt) error {
 			cause = model.ErrQuota
 		}
 	case flaky, timedOut:
-		if l.giveUp(started, f) && l.try(ctx, probe) != nil && l.try(ctx, probe) != nil {
+		if l.broken(ctx, started, f, probe) {
 			cause = model.ErrServerDown
 		}
 	}
+	return l.verdict(ctx, f, cause)
+}
+
+// rejected is called once no form of a request is left to try. That is fatal if
+// the server takes no request at all, as from a region that it does not serve.
+func (l *line) rejected(ctx context.Context, f *failure, probe attempt) error {
+	var cause error
+	if l.broken(ctx, time.Now(), f, probe) {
+		cause = model.ErrRejected
+	}
+	return l.verdict(ctx, f, cause)
+}
+
+func (l *line) broken(ctx context.Context, started time.Time, f *failure, probe attempt) bool {
+	return l.giveUp(started, f) && l.try(ctx, probe) != nil && l.try(ctx, probe) != nil
+}
+
+// verdict returns f, or a fatal error if it has a cause that outlasts the call.
+func (l *line) verdict(ctx context.Context, f *failure, cause error) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
