@@ -49,5 +49,5 @@ type Options struct {
 	Precision Precision
 }
 
-// Kernel names the arithmetic that this machine uses: "avx2" or "portable".
+// Kernel names the arithmetic that this machine uses: "avx2", "neon" or "portable".
 func Kernel() string { return kernel.Name() }

@@ -47,6 +47,9 @@ func TestEmbedderFollowsItsRecipe(t *testing.T) {
 		"e5-small": {nil, model.ForQuery, "[CLS] query : the red boat ##s sail ##ed . [SEP]", false},
 		"my-e5":    {nil, model.ForPassage, "[CLS] passage : the red boat ##s sail ##ed . [SEP]", false},
 		"tune5-a":  {nil, model.ForPassage, "[CLS] the red boat ##s sail ##ed . [SEP]", false},
+		"models--acme--e5-tiny/snapshots/0a1b": {
+			nil, model.ForQuery, "[CLS] query : the red boat ##s sail ##ed . [SEP]", false,
+		},
 		"prompted": {
 			map[string]string{"config_sentence_transformers.json": `{"prompts": {"document": "where "}}`},
 			model.ForPassage, "[CLS] where the red boat ##s sail ##ed . [SEP]", false,

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"sync"
 
@@ -60,11 +59,9 @@ func open(ctx context.Context, nameOrFolder string, head transformer.Head, opts 
 	}
 	name := nameOrFolder
 	if f.manifest == nil {
-		fingerprint, err := f.fingerprint()
-		if err != nil {
+		if name, err = f.name(); err != nil {
 			return nil, err
 		}
-		name = filepath.Base(f.dir) + "#" + fingerprint
 	}
 	return &encoder{
 		name:      name + "@" + string(precision),

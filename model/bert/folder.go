@@ -135,8 +135,17 @@ func (f folder) intact(file string) bool {
 	return err == nil && got == f.manifest[file]
 }
 
-// fingerprint changes with any file that affects the model's results.
-func (f folder) fingerprint() (string, error) {
+// defaultEmbedderWeights lets a copy of the default embedder keep its name, and
+// so its prefixes, whatever its folder is called.
+var defaultEmbedderWeights = digest{Size: 133466304, CRC: 0x8555a667}
+
+// name identifies a folder of the user's. It ends in a fingerprint that changes
+// with any file that affects the model's results.
+func (f folder) name() (string, error) {
+	name := filepath.Base(f.dir)
+	if parent := filepath.Dir(f.dir); filepath.Base(parent) == "snapshots" {
+		name = filepath.Base(filepath.Dir(parent)) // Hugging Face's cache names a snapshot by its commit
+	}
 	sum := sha256.New()
 	for _, file := range []string{
 		weightsFile, configFile, tokenizerFile, tokenizerConfigFile, wordsFile,
@@ -146,7 +155,10 @@ func (f folder) fingerprint() (string, error) {
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return "", err
 		}
+		if d == defaultEmbedderWeights {
+			name = DefaultEmbedder
+		}
 		fmt.Fprintln(sum, d.Size, d.CRC)
 	}
-	return fmt.Sprintf("%.6x", sum.Sum(nil)), nil
+	return fmt.Sprintf("%s#%.6x", name, sum.Sum(nil)), nil
 }

@@ -99,7 +99,9 @@ type download struct {
 }
 
 func (d download) all(ctx context.Context) error {
-	if err := d.need(ctx, configFile); err != nil {
+	if err := d.need(ctx, configFile); refused(err, http.StatusNotFound, http.StatusUnauthorized, http.StatusForbidden) {
+		return fmt.Errorf("%w (it is not a folder either; a private model needs HF_TOKEN)", err)
+	} else if err != nil {
 		return err
 	}
 	// Refuse an unsupported model before fetching its weights.
@@ -133,8 +135,7 @@ func (d download) all(ctx context.Context) error {
 // want fetches those of the files that the hub has.
 func (d download) want(ctx context.Context, files ...string) error {
 	for _, file := range files {
-		var status *fetch.StatusError
-		if err := d.need(ctx, file); err != nil && (!errors.As(err, &status) || status.Code != http.StatusNotFound) {
+		if err := d.need(ctx, file); err != nil && !refused(err, http.StatusNotFound) {
 			return err
 		}
 	}
@@ -171,4 +172,10 @@ func (d download) need(ctx context.Context, file string) error {
 		return fmt.Errorf("%w: %w", ErrUnavailable, err)
 	}
 	return nil
+}
+
+// refused reports whether err is the hub's answer with one of the codes.
+func refused(err error, codes ...int) bool {
+	var status *fetch.StatusError
+	return errors.As(err, &status) && slices.Contains(codes, status.Code)
 }

@@ -133,3 +133,15 @@ func TestReadingsMatchPython(t *testing.T) {
 		}
 	})
 }
+
+func TestCopyOfDefaultEmbedderKeepsItsPrefixes(t *testing.T) {
+	cached := berttest.Embedder(t)
+	dir := filepath.Join(t.TempDir(), "copy")
+	if err := os.Symlink(cached.Dir(), dir); err != nil {
+		t.Skip(err)
+	}
+	copied, texts := must(bert.OpenEmbedder(t.Context(), dir, bert.Options{})), []string{"The ferry is late."}
+	if !slices.Equal(must(copied.Embed(t.Context(), model.ForQuery, texts))[0], must(cached.Embed(t.Context(), model.ForQuery, texts))[0]) {
+		t.Errorf("%s and %s give different vectors", copied.Name(), cached.Name())
+	}
+}

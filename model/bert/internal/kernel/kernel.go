@@ -1,5 +1,5 @@
-// Package kernel is the arithmetic of a transformer encoder, in AVX2 assembly
-// and in portable Go.
+// Package kernel is the arithmetic of a transformer encoder, in assembly (AVX2
+// or NEON) and in portable Go.
 //
 // Both forms round at the same places and add in the same order, so they give
 // the same bits. That rules out fused multiply-add: the assembly avoids it, and
@@ -48,7 +48,7 @@ type primitives struct {
 
 var active = fastest()
 
-// Name returns "avx2" or "portable".
+// Name returns "avx2", "neon" or "portable".
 func Name() string { return active.name }
 
 // GELU applies the Gaussian error linear unit to x, in place.

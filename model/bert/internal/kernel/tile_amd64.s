@@ -30,9 +30,12 @@
 	VMOVUPS (AX), lo; \
 	VMOVUPS 32(AX), hi
 
-#define ZERO(lo, hi) \
-	VPXOR lo, lo, lo; \
-	VPXOR hi, hi, hi
+// START zeroes a row, and fetches its place at DI ahead of the store.
+#define START(lo, hi) \
+	VPXOR      lo, lo, lo; \
+	VPXOR      hi, hi, hi; \
+	PREFETCHT0 (DI); \
+	LEAQ       (DI)(DX*4), DI
 
 // STORE writes a row at DI and moves on by DX elements.
 #define STORE(lo, hi) \
@@ -91,7 +94,9 @@ TEXT ·tileIntAVX2(SB), NOSPLIT, $0-168
 	MOVQ b_base+64(FP), BX
 	MOVQ ahead+160(FP), R10
 	LEAQ (BX)(R10*2), R10
-	EACH_ROW(ZERO)
+	MOVQ c_base+0(FP), DI
+	MOVQ cStride+24(FP), DX
+	EACH_ROW(START)
 	PCALIGN $64
 
 loop:
@@ -114,7 +119,6 @@ loop:
 	MOVQ    bias_base+136(FP), AX
 	EACH_ROW(RESCALE)
 	MOVQ    c_base+0(FP), DI
-	MOVQ    cStride+24(FP), DX
 	EACH_ROW(STORE)
 	VZEROUPPER
 	RET
