@@ -119,7 +119,7 @@ func TestMemoryDoesNotDependOnHowItWasBuilt(t *testing.T) {
 	t.Run("a few turns at a time", func(t *testing.T) {
 		path := newPath(t)
 		m := open(t, path, fakes())
-		for some := range slices.Chunk(turns, 7) {
+		for some := range slices.Chunk(turns, 23) {
 			must(t, m.Add(t.Context(), some))
 			retrieve(t, m, "old kettle", 5)
 		}

@@ -7,21 +7,9 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
-	"github.com/evimem-go/evimem/memory"
 	"github.com/evimem-go/evimem/model"
 )
-
-const turnTable, tupleTable = "raw_memory", "memory_index"
-
-// A passage is the text that stands for a row. It is empty if the row is blank.
-type passage struct {
-	table string
-	row   int64
-	label string // for messages
-	text  string
-}
 
 // An embedJob is one run of the embedding stage.
 type embedJob struct {
@@ -66,38 +54,6 @@ func (f *file) embed(ctx context.Context, opts PrecomputeOptions) (int, error) {
 	return done, err
 }
 
-func (f *file) embeddedTables() []string {
-	if f.python {
-		return []string{tupleTable}
-	}
-	return []string{turnTable, tupleTable}
-}
-
-// toEmbed is the SQL condition on the rows to embed.
-func (tx *transaction) toEmbed(all bool) (string, error) {
-	if all {
-		return "true", nil
-	}
-	column, err := tx.embeddingColumn()
-	return column + " IS NULL", err
-}
-
-func (tx *transaction) countToEmbed(all bool) (int, error) {
-	condition, err := tx.toEmbed(all)
-	if err != nil {
-		return 0, err
-	}
-	total := 0
-	for _, table := range tx.file.embeddedTables() {
-		var count int
-		if err := tx.Get(&count, `SELECT count(*) FROM `+table+` WHERE `+condition); err != nil {
-			return 0, err
-		}
-		total += count
-	}
-	return total, nil
-}
-
 // dispatch hands a table's passages to the workers, a batch at a time.
 func (j *embedJob) dispatch(ctx context.Context, table string) error {
 	next := (*transaction).tuplePassages
@@ -118,42 +74,6 @@ func (j *embedJob) dispatch(ctx context.Context, table string) error {
 		}
 		after = batch[len(batch)-1].row
 	}
-}
-
-func (tx *transaction) tuplePassages(clauses string, args ...any) (batch []passage, err error) {
-	err = eachRow(tx, func(r tupleRow) error {
-		batch = append(batch, passage{tupleTable, r.Position, "tuple " + r.ID, r.Statement()})
-		return nil
-	}, `SELECT `+tupleColumns+` FROM memory_index `+clauses, args...)
-	return batch, err
-}
-
-func (tx *transaction) turnPassages(clauses string, args ...any) ([]passage, error) {
-	var positions []int64
-	if err := tx.Select(&positions, `SELECT position FROM raw_memory `+clauses, args...); err != nil {
-		return nil, err
-	}
-	batch := make([]passage, len(positions))
-	for i, position := range positions {
-		_, turns, err := tx.turnsBetween(position-1, position)
-		if err != nil {
-			return nil, err
-		}
-		last := len(turns) - 1
-		batch[i] = passage{table: turnTable, row: position, label: fmt.Sprintf("turn %.80q", turns[last].ID)}
-		if strings.TrimSpace(turns[last].Content()) != "" {
-			batch[i].text = turnPassage(previousTurn(turns, last), turns[last])
-		}
-	}
-	return batch, nil
-}
-
-// previousTurn returns a copy of the turn before turns[i] in its session, or nil.
-func previousTurn(turns []memory.Turn, i int) *memory.Turn {
-	if i == 0 || turns[i-1].Session != turns[i].Session {
-		return nil
-	}
-	return new(turns[i-1])
 }
 
 // embedBatch halves a batch that fails, so that one bad text holds up no other.
@@ -249,6 +169,9 @@ func (j *embedJob) store(ctx context.Context, batch []passage, vectors [][]float
 
 // admit sees to it that the file never holds vectors of two models.
 func (j *embedJob) admit(tx *transaction, vectors [][]float32) error {
+	if !slices.ContainsFunc(vectors, func(v []float32) bool { return v != nil }) {
+		return nil // blanks are no sign that the embedder works, and suit any
+	}
 	if j.Force && tx.meta.Generation == j.generation {
 		if err := tx.clearVectors(); err != nil {
 			return err
@@ -270,11 +193,12 @@ func (j *embedJob) admit(tx *transaction, vectors [][]float32) error {
 	return nil
 }
 
+// clearVectors leaves the empty vectors of blank rows.
 func (tx *transaction) clearVectors() error {
 	tx.meta.Embedder, tx.meta.Width, tx.meta.Linked = "", 0, 0
 	tx.meta.Generation++
 	for _, table := range tx.file.embeddedTables() {
-		if _, err := tx.Exec(`UPDATE ` + table + ` SET embedding = NULL`); err != nil {
+		if _, err := tx.Exec(`UPDATE ` + table + ` SET embedding = NULL WHERE embedding NOT IN (x'', '[]')`); err != nil {
 			return err
 		}
 	}

@@ -61,7 +61,7 @@ func TestOnlyAFailedTextIsRedone(t *testing.T) {
 	refused(t, err, "status 500")
 	equal(t, "embedded", embedded, 9)
 	_, err = lacemem.Verify(t.Context(), path)
-	refused(t, err, "1 texts have no vector")
+	refused(t, err, "vectors missing: 1")
 
 	embedder = newEmbedder()
 	precompute(t, path, lacemem.PrecomputeOptions{Embedder: embedder})
@@ -124,6 +124,22 @@ func TestForceChangesTheEmbedderAndResumes(t *testing.T) {
 
 	_, err = reader.Retrieve(t.Context(), memory.Query{Text: "old kettle", Limit: 3})
 	mismatch(t, err, "embedder", "model-b, not model-a")
+}
+
+func TestFailedForceKeepsTheOldVectors(t *testing.T) {
+	path := built(t, fakes(), saying("", "hello", "bye"))
+	before := layers(t, path)
+	other := modeltest.NewEmbedder("model-b", 96)
+	other.Fail = failingOn("", errors.New("status 500"))
+	opts := lacemem.PrecomputeOptions{Embedder: other, Force: true}
+	_, err := lacemem.Precompute(t.Context(), path, opts)
+	refused(t, err, "4 of 5 texts")
+	equal(t, "layers", layers(t, path), before)
+
+	other.Fail, opts.BatchSize = nil, 1
+	precompute(t, path, opts)
+	_, err = lacemem.Verify(t.Context(), path)
+	must(t, err)
 }
 
 func TestDamagedVectorIsReportedAndCanBeReplaced(t *testing.T) {

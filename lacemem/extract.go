@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/evimem-go/evimem/memory"
 )
@@ -46,7 +47,7 @@ func (m *Memory) extractBatch(ctx context.Context, workers *crew, p pendingBatch
 	var rows []turnRow
 	var turns []memory.Turn
 	err := m.file.read(ctx, func(tx *transaction) (err error) {
-		rows, turns, err = tx.turnsBetween(p.First-speakerTurns, p.Last)
+		rows, turns, err = tx.selectTurns(`position BETWEEN ? AND ?`, p.First-speakerTurns, p.Last)
 		return err
 	})
 	if err != nil {
@@ -139,7 +140,7 @@ func sortOutTuples(turns []turnRow, tuples []Tuple) (byTurn map[string][]Tuple, 
 func fingerprint(f memory.Fact) string {
 	parts := []string{f.Subject, f.Predicate, f.Object}
 	if day := wallClock(f.Time); !day.IsZero() {
-		parts = append(parts, f.Time[:len("2006-01-02")])
+		parts = append(parts, f.Time[:len(time.DateOnly)])
 	}
 	return strings.ToLower(strings.Join(slices.DeleteFunc(parts, func(p string) bool { return p == "" }), "|"))
 }

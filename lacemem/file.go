@@ -32,7 +32,12 @@ const (
 
 // errBlank is a database with no tables: new, or left by a process that was
 // killed as it began.
-var errBlank = fmt.Errorf("holds no memory yet: %w", fs.ErrNotExist)
+var errBlank error = blankError{}
+
+type blankError struct{}
+
+func (blankError) Error() string { return "the file is empty" }
+func (blankError) Unwrap() error { return fs.ErrNotExist }
 
 // openFile looks at a file read-only, so that nothing can happen to one that it
 // refuses, and only then opens it as asked.

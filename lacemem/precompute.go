@@ -75,7 +75,7 @@ func Verify(ctx context.Context, path string) (Info, error) {
 		case info.Unextracted > 0:
 			return fmt.Errorf("%d of %d turns have not been extracted", info.Unextracted, info.Turns)
 		case info.Unembedded > 0:
-			return fmt.Errorf("%d texts have no vector", info.Unembedded)
+			return fmt.Errorf("vectors missing: %d", info.Unembedded)
 		case f.python:
 			return nil
 		}

@@ -150,7 +150,7 @@ func TestPythonEmbedderIsAssumedUnlessNamed(t *testing.T) {
 func TestPrecomputeWritesWhatPythonReads(t *testing.T) {
 	path := pythonFile(t, bareExport)
 	_, err := lacemem.Verify(t.Context(), path)
-	refused(t, err, "59 texts have no vector")
+	refused(t, err, "vectors missing: 59")
 	equal(t, "embedded", precompute(t, path, lacemem.PrecomputeOptions{Embedder: pythonEmbedder(), BatchSize: 7}), 59)
 
 	vectors := func(path string) (all [][]float32) {

@@ -12,8 +12,9 @@ import (
 	"github.com/evimem-go/evimem/model"
 )
 
-// Retrieve searches by the configured method. It sees every Add that has
-// returned, in this process or another.
+// Retrieve searches by the configured method. It sees every Add on this memory
+// that has returned, and what other processes have written, except that it does
+// not look for their writes while an Add of its own is running.
 func (m *Memory) Retrieve(ctx context.Context, q memory.Query) ([]memory.Evidence, error) {
 	s, err := m.acquire(ctx)
 	if err != nil {

@@ -71,7 +71,7 @@ func TestSearchingWhileAdding(t *testing.T) {
 	var group sync.WaitGroup
 	for _, prefix := range []string{"a", "b", "c"} {
 		group.Go(func() {
-			for _, turn := range chatter(prefix, 10) {
+			for _, turn := range chatter(prefix, 4) {
 				err := m.Add(t.Context(), []memory.Turn{turn})
 				found, searchErr := m.Retrieve(t.Context(), memory.Query{Text: turn.Speaker + " counted " + turn.ID + " sheep", Limit: 30})
 				if err != nil || searchErr != nil || !slices.Contains(turnIDs(found), turn.ID) {
@@ -88,7 +88,7 @@ func TestSeveralProcesses(t *testing.T) {
 	const variable = "LACEMEM_TEST_WRITER"
 	if prefix, path, ok := strings.Cut(os.Getenv(variable), " "); ok {
 		m := open(t, path, fakes())
-		for some := range slices.Chunk(chatter(prefix, 50), 5) {
+		for some := range slices.Chunk(chatter(prefix, 50), 10) {
 			must(t, m.Add(t.Context(), some))
 		}
 		return

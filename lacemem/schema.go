@@ -125,10 +125,10 @@ func (r turnRow) turn() (memory.Turn, error) {
 	return memory.Turn{ID: r.Dia, Session: r.Session, Speaker: r.Speaker, Text: r.Text, Caption: r.Caption, At: at}, nil
 }
 
-// turnsBetween returns the rows at the positions from first to last, and their turns.
-func (tx *transaction) turnsBetween(first, last int64) ([]turnRow, []memory.Turn, error) {
+// selectTurns returns the rows that meet an SQL condition, and their turns.
+func (tx *transaction) selectTurns(condition string, args ...any) ([]turnRow, []memory.Turn, error) {
 	var rows []turnRow
-	err := tx.Select(&rows, `SELECT `+turnColumns+` FROM raw_memory WHERE position BETWEEN ? AND ? ORDER BY position`, first, last)
+	err := tx.Select(&rows, `SELECT `+turnColumns+` FROM raw_memory WHERE `+condition+` ORDER BY position`, args...)
 	turns := make([]memory.Turn, len(rows))
 	for i := 0; i < len(rows) && err == nil; i++ {
 		turns[i], err = rows[i].turn()

@@ -110,6 +110,8 @@ func Explain(err error) error {
 		return ErrCorrupt
 	case codes.SQLITE_FULL:
 		return errors.New("the disk is full")
+	case codes.SQLITE_IOERR:
+		return fmt.Errorf("the disk failed or a quota is used up: %w", err)
 	case codes.SQLITE_READONLY:
 		return fmt.Errorf("the database cannot be written: %w", fs.ErrPermission)
 	case codes.SQLITE_CANTOPEN:

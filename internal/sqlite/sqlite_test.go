@@ -50,6 +50,33 @@ func TestOpenRefusesWhatIsNoDatabase(t *testing.T) {
 	}
 }
 
+func TestReadOnlyOpenAfterAKilledWriter(t *testing.T) {
+	check := func(_ any, err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	live, killed := filepath.Join(t.TempDir(), "a.db"), filepath.Join(t.TempDir(), "a.db")
+	writer, err := Open(live, Options{Create: true})
+	check(writer, err)
+	// So small a cache spills the unfinished transaction into the file.
+	check(writer.Exec(`CREATE TABLE t (x); INSERT INTO t VALUES (1);
+		PRAGMA cache_size = 1; BEGIN; DELETE FROM t; INSERT INTO t VALUES (zeroblob(500000)), (2)`))
+	for _, suffix := range []string{"", "-journal"} {
+		data, err := os.ReadFile(live + suffix)
+		check(data, err)
+		check(nil, os.WriteFile(killed+suffix, data, 0o600))
+	}
+	reader, err := Open(killed, Options{ReadOnly: true})
+	check(reader, err)
+	var sum int
+	check(nil, errors.Join(reader.Get(&sum, `SELECT sum(x) FROM t`), reader.Close(), writer.Close()))
+	if entries, _ := os.ReadDir(filepath.Dir(killed)); sum != 1 || len(entries) != 1 {
+		t.Errorf("got the sum %d and the files %v", sum, entries)
+	}
+}
+
 func FuzzVector(f *testing.F) {
 	f.Add([]byte{0, 0, 0x80, 0x3f})
 	f.Add([]byte{1, 2, 3})

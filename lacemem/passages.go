@@ -1,0 +1,91 @@
+package lacemem
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/evimem-go/evimem/memory"
+)
+
+const turnTable, tupleTable = "raw_memory", "memory_index"
+
+// A passage is the text that stands for a row. It is empty if the row is blank.
+type passage struct {
+	table string
+	row   int64
+	label string // for messages
+	text  string
+}
+
+func (f *file) embeddedTables() []string {
+	if f.python {
+		return []string{tupleTable}
+	}
+	return []string{turnTable, tupleTable}
+}
+
+// toEmbed is the SQL condition on the rows to embed.
+func (tx *transaction) toEmbed(all bool) (string, error) {
+	if all {
+		return "true", nil
+	}
+	column, err := tx.embeddingColumn()
+	return column + " IS NULL", err
+}
+
+func (tx *transaction) countToEmbed(all bool) (int, error) {
+	condition, err := tx.toEmbed(all)
+	if err != nil {
+		return 0, err
+	}
+	total := 0
+	for _, table := range tx.file.embeddedTables() {
+		var count int
+		if err := tx.Get(&count, `SELECT count(*) FROM `+table+` WHERE `+condition); err != nil {
+			return 0, err
+		}
+		total += count
+	}
+	return total, nil
+}
+
+func (tx *transaction) tuplePassages(clauses string, args ...any) (batch []passage, err error) {
+	err = eachRow(tx, func(r tupleRow) error {
+		batch = append(batch, passage{tupleTable, r.Position, fmt.Sprintf("tuple %.60q", r.Statement()), r.Statement()})
+		return nil
+	}, `SELECT `+tupleColumns+` FROM memory_index `+clauses, args...)
+	return batch, err
+}
+
+func (tx *transaction) turnPassages(clauses string, args ...any) (batch []passage, err error) {
+	var wanted []int64
+	chosen := `SELECT position FROM raw_memory ` + clauses
+	if err := tx.Select(&wanted, chosen, args...); err != nil {
+		return nil, err
+	}
+	// A passage may draw on the turn before, so that is read too.
+	rows, turns, err := tx.selectTurns(`position IN (SELECT position - back FROM (`+chosen+`), (SELECT 0 AS back UNION SELECT 1))`, args...)
+	if err != nil {
+		return nil, err
+	}
+	for i, turn := range turns {
+		if _, ok := slices.BinarySearch(wanted, rows[i].Position); !ok {
+			continue
+		}
+		p := passage{table: turnTable, row: rows[i].Position, label: fmt.Sprintf("turn %.80q", turn.ID)}
+		if strings.TrimSpace(turn.Content()) != "" {
+			p.text = turnPassage(previousTurn(turns, i), turn)
+		}
+		batch = append(batch, p)
+	}
+	return batch, nil
+}
+
+// previousTurn returns a copy of the turn before turns[i] in its session, or nil.
+func previousTurn(turns []memory.Turn, i int) *memory.Turn {
+	if i == 0 || turns[i-1].Session != turns[i].Session {
+		return nil
+	}
+	return new(turns[i-1])
+}
