@@ -1,0 +1,197 @@
+package cache_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"os"
+	"strings"
+	"sync"
+	"testing"
+	"testing/fstest"
+	"time"
+
+	"github.com/evimem-go/evimem/model"
+	"github.com/evimem-go/evimem/model/cache"
+	"github.com/evimem-go/evimem/model/modeltest"
+	"github.com/evimem-go/evimem/model/openai"
+)
+
+func open(t testing.TB, dir string) *cache.Cache {
+	t.Helper()
+	c, err := cache.Open(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = c.Close() })
+	return c
+}
+
+func complete(ctx context.Context, t *testing.T, chat model.Chat, req model.Request) string {
+	t.Helper()
+	reply, err := chat.Complete(ctx, req)
+	if err != nil {
+		t.Error(err)
+	}
+	return reply.Text
+}
+
+type remoteChat struct {
+	*modeltest.Chat
+	address string
+}
+
+func (r remoteChat) Address() string { return r.address }
+
+func TestEverythingThatCanChangeAReplyIsInTheKey(t *testing.T) {
+	dir, fake := t.TempDir(), modeltest.Replies("hi")
+	other := modeltest.Replies("hi")
+	other.Model = "other"
+	meter := model.NewMeter(nil)
+	ctx := model.WithMeter(t.Context(), meter)
+	// The first cache is never closed, like that of a killed process.
+	for _, c := range []*cache.Cache{open(t, dir), open(t, dir)} {
+		for _, req := range []model.Request{
+			{}, {System: "a"}, {User: "a"}, {Schema: []byte("a")}, {MaxTokens: 1}, {Temperature: 0.1},
+		} {
+			complete(ctx, t, c.Chat(fake), req)
+		}
+		complete(cache.WithRepeat(ctx, 1), t, c.Chat(fake), model.Request{})
+		complete(ctx, t, c.Chat(remoteChat{fake, "elsewhere"}), model.Request{})
+		complete(ctx, t, c.Chat(other), model.Request{})
+	}
+	if usage := meter.Usage(); len(fake.Requests()) != 8 || len(other.Requests()) != 1 || usage[0].Calls != 8 || usage[0].Cached != 8 {
+		t.Errorf("%d and %d calls, metered as %+v", len(fake.Requests()), len(other.Requests()), usage)
+	}
+}
+
+var count = model.NewPrompt[string, struct{ N int }](
+	fstest.MapFS{"prompts/count.tmpl": {Data: []byte(`{{define "system"}}Count.{{end}}{{define "user"}}{{.}}{{end}}`)}},
+	model.Spec{Name: "count", Schema: `{"type": "object", "required": ["n"], "properties": {"n": {"type": "integer"}}}`})
+
+func TestOfflineReplaysWhatWasReadable(t *testing.T) {
+	replies := modeltest.Replies("no", "no", "no", `{"n": 1`, `{"n": 2}`)
+	server := modeltest.NewServer(t, func(modeltest.Call) modeltest.Response {
+		return modeltest.Response{Text: complete(t.Context(), t, replies, model.Request{})}
+	}, modeltest.ServerOptions{})
+	dir := t.TempDir()
+	for _, c := range []struct {
+		endpoint model.Endpoint
+		failure  error
+	}{
+		{model.Endpoint{BaseURL: server.URL, APIKey: "a-key-for-the-test"}, model.ErrUnreadable},
+		{model.Endpoint{BaseURL: server.URL + "/", Offline: true}, model.ErrNotCached},
+	} {
+		client, err := openai.New(c.endpoint)
+		if err != nil {
+			t.Fatal(err)
+		}
+		caller := model.Caller{Chat: open(t, dir).Chat(client.Chat("m"))}
+		if _, _, err := count.Run(t.Context(), caller, "never readable"); !errors.Is(err, c.failure) {
+			t.Errorf("got %v, want %v", err, c.failure)
+		}
+		if got, _, err := count.Run(t.Context(), caller, "readable at the second try"); got.N != 2 || len(server.Calls()) != 5 {
+			t.Errorf("got %v, %v after %d calls", got, err, len(server.Calls()))
+		}
+	}
+}
+
+func TestReplyThatIsNoLongerAcceptedIsReplaced(t *testing.T) {
+	fake := modeltest.Replies("old", "new", "newer")
+	chat := open(t, t.TempDir()).Chat(fake)
+	complete(t.Context(), t, chat, model.Request{})
+	stricter := model.Request{Accept: func(r model.Reply) error {
+		if r.Text == "old" {
+			return errors.New("too old")
+		}
+		return nil
+	}}
+	for range 2 {
+		if got := complete(t.Context(), t, chat, stricter); got != "new" {
+			t.Errorf("got %q", got)
+		}
+	}
+}
+
+func TestReplyToATruncatedPromptIsNotKept(t *testing.T) {
+	server := modeltest.NewServer(t, func(modeltest.Call) modeltest.Response {
+		return modeltest.Response{Text: "hi", PromptTokens: 512}
+	}, modeltest.ServerOptions{})
+	client, err := openai.New(model.Endpoint{BaseURL: server.URL})
+	if err != nil {
+		t.Fatal(err)
+	}
+	chat := open(t, t.TempDir()).Chat(client.Chat("m"))
+	for range 2 {
+		complete(t.Context(), t, chat, model.Request{User: fmt.Sprintf("%9000s", "long")})
+	}
+	if n := len(server.Calls()); n != 2 {
+		t.Errorf("%d calls", n)
+	}
+}
+
+func TestIdenticalConcurrentCallsArePaidOnce(t *testing.T) {
+	first := make(chan error, 1)
+	first <- errors.New("the first caller fails")
+	close(first)
+	fake := modeltest.NewChat(func(model.Request) (string, error) {
+		time.Sleep(10 * time.Millisecond) // lets the others arrive
+		return "hi", <-first
+	})
+	chat := open(t, t.TempDir()).Chat(fake)
+	answers := make([]string, 16)
+	var callers sync.WaitGroup
+	for i := range answers {
+		callers.Go(func() {
+			reply, _ := chat.Complete(t.Context(), model.Request{User: "same"})
+			answers[i] = reply.Text
+		})
+	}
+	callers.Wait()
+	if n := len(fake.Requests()); n != 2 || len(strings.Join(answers, "")) != 15*len("hi") {
+		t.Errorf("%d calls gave %q", n, answers)
+	}
+}
+
+func TestReplyThatArrivesDuringAnInterruptIsKept(t *testing.T) {
+	dir := t.TempDir()
+	ctx, interrupt := context.WithCancel(t.Context())
+	fake := modeltest.NewChat(func(model.Request) (string, error) { interrupt(); return "hi", nil })
+	complete(ctx, t, open(t, dir).Chat(fake), model.Request{})
+	complete(t.Context(), t, open(t, dir).Chat(fake), model.Request{})
+	if n := len(fake.Requests()); n != 1 {
+		t.Errorf("%d calls", n)
+	}
+}
+
+func TestCacheThatCannotKeepAReplyStopsTheRun(t *testing.T) {
+	c := open(t, t.TempDir())
+	fake := modeltest.NewChat(func(model.Request) (string, error) { return "hi", c.Close() })
+	if _, err := c.Chat(fake).Complete(t.Context(), model.Request{}); !model.IsFatal(err) || !strings.Contains(err.Error(), cache.FileName) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func Example() {
+	dir, err := os.MkdirTemp("", "cache")
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer func() { _ = os.RemoveAll(dir) }()
+	store, err := cache.Open(dir)
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer func() { _ = store.Close() }()
+
+	chat := store.Chat(modeltest.Replies("heads", "tails"))
+	for _, repeat := range []int{0, 0, 1} {
+		reply, err := chat.Complete(cache.WithRepeat(context.Background(), repeat), model.Request{User: "Toss a coin."})
+		fmt.Println(reply.Text, err)
+	}
+	// Output:
+	// heads <nil>
+	// heads <nil>
+	// tails <nil>
+}

@@ -1,0 +1,29 @@
+package openai_test
+
+import (
+	"context"
+	"fmt"
+	"log"
+
+	"github.com/evimem-go/evimem/model"
+	"github.com/evimem-go/evimem/model/modeltest"
+	"github.com/evimem-go/evimem/model/openai"
+)
+
+// A mock stands in for the provider here. For the real one, set APIKey and leave BaseURL empty.
+func Example() {
+	ctx := context.Background()
+	server := modeltest.StartServer(func(call modeltest.Call) modeltest.Response {
+		return modeltest.Response{Text: "You said: " + call.User}
+	}, modeltest.ServerOptions{})
+	defer server.Close()
+
+	client, err := openai.New(model.Endpoint{BaseURL: server.URL + "/v1"})
+	if err != nil {
+		log.Fatal(err)
+	}
+
+	reply, err := client.Chat(openai.DefaultChat).Complete(ctx, model.Request{User: "Hello."})
+	fmt.Println(reply.Text, err)
+	// Output: You said: Hello. <nil>
+}
