@@ -14,7 +14,11 @@ import (
 // Description, the flags by Category, and UsageText as examples.
 func irisCommands() []*cli.Command {
 	return []*cli.Command{
-		{Name: "run"},
+		runCommand(),
+		sweepCommand(),
+		mergeCommand(),
+		settingsCommand(),
+		promptsCommand(),
 	}
 }
 

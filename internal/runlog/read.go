@@ -34,7 +34,7 @@ func Read(dir string) (*Log, error) {
 	if err != nil {
 		return nil, err
 	}
-	records, err := readLatest(filepath.Join(dir, AnswersFile), func(r Record) string { return r.QuestionID })
+	records, err := readRecords(dir)
 	if err != nil {
 		return nil, err
 	}
@@ -59,6 +59,10 @@ func ReadRun(dir string) (Run, error) {
 		return Run{}, fmt.Errorf("%s does not describe a run: it has no format version", path)
 	}
 	return run, nil
+}
+
+func readRecords(dir string) (map[string]Record, error) {
+	return readLatest(filepath.Join(dir, AnswersFile), func(r Record) string { return r.QuestionID })
 }
 
 // ReadDetails reads a folder's details.jsonl, by question ID. It is empty if the file is absent.
@@ -116,7 +120,7 @@ func readLatest[T any](path string, id func(T) string) (map[string]T, error) {
 			if err := json.Unmarshal(line, &v); err == nil {
 				latest[id(v)] = v
 			} else if !last {
-				return nil, fmt.Errorf("%s:%d is damaged (%w): delete that line, and the run will answer its question again", path, n, err)
+				return nil, fmt.Errorf("%s:%d is damaged (%w): delete that line and run again", path, n, err)
 			}
 		}
 		if last {

@@ -3,6 +3,7 @@ package runlog
 import (
 	"cmp"
 	"encoding/json"
+	"maps"
 	"slices"
 )
 
@@ -31,16 +32,36 @@ type Run struct {
 	Data      Data      `json:"data"`
 	Selection Selection `json:"selection"`
 	Shard     *Shard    `json:"shard,omitempty"`
-	Repeat    int       `json:"repeat,omitempty"` // from 1, if the run is one of several asked afresh
+	Repeat    int       `json:"repeat,omitempty"` // counts the runs that were asked afresh after the first
 
 	// NotIndexed holds, by sample, the IDs of the turns that no search of its memory can return.
 	NotIndexed map[string][]string `json:"not_indexed,omitempty"`
+	// ResultFiles holds, by sample, the name of its IRRv5 file beside the folder.
+	ResultFiles map[string]string `json:"result_files,omitempty"`
 
 	// Complete is true once every selected question has a line and none failed.
 	Complete bool `json:"complete"`
 	// Seconds and Usage add up over all the attempts at the run, building included.
 	Seconds float64 `json:"seconds"`
 	Usage   []Usage `json:"usage"`
+}
+
+// SetNotIndexed records the turns of a sample that its memory cannot search.
+func (r *Run) SetNotIndexed(sample string, turns []string) {
+	if len(turns) > 0 {
+		r.NotIndexed = with(r.NotIndexed, sample, turns)
+	}
+}
+
+// SetResultFile records the name of a sample's IRRv5 file.
+func (r *Run) SetResultFile(sample, name string) { r.ResultFiles = with(r.ResultFiles, sample, name) }
+
+// with copies the map, which copies of the Run share.
+func with[V any](m map[string]V, key string, value V) map[string]V {
+	out := make(map[string]V, len(m)+1)
+	maps.Copy(out, m)
+	out[key] = value
+	return out
 }
 
 // A Build identifies the program.
@@ -86,6 +107,8 @@ type Usage struct {
 	Cached       int      `json:"cached_calls"` // answered from the cache; not among Calls
 	InputTokens  int      `json:"input_tokens"`
 	OutputTokens int      `json:"output_tokens"`
+	Estimated    int      `json:"estimated_calls,omitempty"`   // calls whose tokens the server did not report
+	Adapted      []string `json:"adapted,omitempty"`           // how requests were changed to suit the server
 	Truncated    int      `json:"truncated_prompts,omitempty"` // calls whose prompt the server seems to have cut
 	Cost         *float64 `json:"cost_usd"`                    // nil if the model's price is unknown
 }
@@ -104,7 +127,9 @@ func SumUsage(lists ...[]Usage) []Usage {
 		s.Cached += u.Cached
 		s.InputTokens += u.InputTokens
 		s.OutputTokens += u.OutputTokens
+		s.Estimated += u.Estimated
 		s.Truncated += u.Truncated
+		s.Adapted = slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.Adapted, u.Adapted))))
 		if s.Cost != nil && u.Cost != nil {
 			s.Cost = new(*s.Cost + *u.Cost)
 		} else {

@@ -33,9 +33,10 @@ type Writer struct {
 	broken  error // a write failed, so the files may end in half a line and must not grow
 }
 
-// Open creates a run's folder, or takes up the one that is there: its answers,
-// time and usage carry over. The folder's name must stand for its configuration.
-func Open(dir string, run Run) (*Writer, error) {
+// Open creates a run's folder, or takes up the one that is there: its time and
+// usage carry over, and so do its answers unless afresh. The run's name must
+// stand for its configuration.
+func Open(dir string, run Run, afresh bool) (*Writer, error) {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return nil, err
 	}
@@ -47,13 +48,13 @@ func Open(dir string, run Run) (*Writer, error) {
 	if !locked {
 		return nil, fmt.Errorf("%s %w: wait for it to end", dir, ErrLocked)
 	}
-	if err := w.resume(); err != nil {
+	if err := w.resume(afresh); err != nil {
 		return nil, errors.Join(err, w.release())
 	}
 	return w, nil
 }
 
-func (w *Writer) resume() (err error) {
+func (w *Writer) resume(afresh bool) (err error) {
 	w.run.Format = Format
 	if isRun(w.dir) {
 		earlier, err := ReadRun(w.dir)
@@ -63,13 +64,17 @@ func (w *Writer) resume() (err error) {
 		if earlier.Name != w.run.Name {
 			return fmt.Errorf("%s holds another run, %s: move it away", w.dir, earlier.Name)
 		}
-		w.run.Seconds, w.run.Usage, w.run.NotIndexed = earlier.Seconds, earlier.Usage, earlier.NotIndexed
+		w.run.Seconds, w.run.Usage = earlier.Seconds, earlier.Usage
+		w.run.NotIndexed, w.run.ResultFiles = earlier.NotIndexed, earlier.ResultFiles
 	}
-	if w.records, err = readLatest(w.path(AnswersFile), func(r Record) string { return r.QuestionID }); err != nil {
-		return err
-	}
-	if w.details, err = ReadDetails(w.dir); err != nil {
-		return err
+	w.records, w.details = map[string]Record{}, map[string]Detail{}
+	if !afresh {
+		if w.records, err = readRecords(w.dir); err != nil {
+			return err
+		}
+		if w.details, err = ReadDetails(w.dir); err != nil {
+			return err
+		}
 	}
 	// Rewriting drops a torn last line, which the next line would otherwise run into.
 	if err := w.rewrite(); err != nil {

@@ -1,0 +1,15 @@
+// Precompute fills in the embeddings and similarity edges of LaceMem databases,
+// ours or the Python version's, so that a later `iris run` embeds only queries:
+//
+//	precompute --db 'dbs/{sample_id}.sqlite.db'
+//
+// `precompute --help` lists the flags.
+package main
+
+import (
+	"os"
+
+	"github.com/evimem-go/evimem/internal/cli"
+)
+
+func main() { os.Exit(cli.Main("precompute", cli.Precompute)) }

@@ -1,0 +1,249 @@
+package catalog
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/evimem-go/evimem/model"
+	"github.com/evimem-go/evimem/model/bert"
+	"github.com/evimem-go/evimem/model/gemini"
+	"github.com/evimem-go/evimem/model/openai"
+)
+
+// The providers. Local also serves as a model's name.
+const (
+	Local  = "local"
+	OpenAI = "openai"
+	Google = "google_ai"
+)
+
+// none switches off a model that the system can do without.
+const none = "none"
+
+var providers = []string{Local, OpenAI, Google}
+
+var defaultModels = map[string]struct{ answer, small, embed, keyVariable string }{
+	OpenAI: {openai.DefaultChat, openai.DefaultSmallChat, openai.DefaultEmbedder, "OPENAI_API_KEY"},
+	Google: {gemini.DefaultChat, gemini.DefaultSmallChat, gemini.DefaultEmbedder, "GEMINI_API_KEY"},
+}
+
+// An endpoint is a model and where it is served.
+type endpoint struct {
+	Provider, Model, BaseURL string
+	key                      string // unexported, so that no encoder writes it
+	named                    bool   // the user asked for this model
+}
+
+// String names the model, and its server if that is not the provider's own.
+func (e endpoint) String() string {
+	if e.BaseURL == "" {
+		return e.Model
+	}
+	return e.Model + " at " + model.PublicURL(e.BaseURL)
+}
+
+// A Plan is settings with every role's model decided. Making one uses no
+// network and writes no file.
+type Plan struct {
+	Settings
+	// Why says what chose Settings.Provider, which a Plan always has.
+	Why string
+	// Pricing is the built-in prices with the user's.
+	Pricing model.Prices
+
+	apiKey string // from --api-key, for keyFor's provider
+	keyFor string
+	getenv func(string) string
+	chat   map[string]endpoint // by role
+	embed  endpoint
+
+	overrides fs.FS // the user's prompts; may be nil
+}
+
+// chatRoles lists the roles that a chat model or local rules can fill.
+var chatRoles = []string{"extract", "entities", "assess", "refine", "reason", "answer"}
+
+// NewPlan decides the models. Its errors are all wrong usage.
+func NewPlan(s Settings, apiKey string, getenv func(string) string) (*Plan, error) {
+	p, err := newPlan(s, apiKey, getenv)
+	if err != nil {
+		return nil, err
+	}
+	r := s.Roles
+	for i, role := range []Role{r.Extract, r.Entities, r.Assess, r.Refine, r.Reason, r.Answer} {
+		if p.chat[chatRoles[i]], err = p.chatEndpoint(chatRoles[i], role); err != nil {
+			return nil, err
+		}
+	}
+	p.embed, err = p.embedEndpoint()
+	return p, err
+}
+
+func newPlan(s Settings, apiKey string, getenv func(string) string) (*Plan, error) {
+	p := &Plan{Settings: s, apiKey: strings.TrimSpace(apiKey), getenv: getenv, chat: map[string]endpoint{}}
+	if s.Provider != "" && !slices.Contains(providers, s.Provider) {
+		return nil, unknown("provider", s.Provider, providers)
+	}
+	detected, why := p.detect()
+	p.Provider, p.Why, p.keyFor = detected, why, detected
+	if s.Provider != "" {
+		p.Provider, p.Why = s.Provider, "it was asked for"
+	}
+	if p.Provider != Local {
+		p.keyFor = p.Provider
+	}
+	var err error
+	if p.overrides, err = model.LoadOverrides(s.Prompts, BuiltInPrompts()...); err != nil {
+		return nil, err
+	}
+	p.Pricing, err = model.LoadPrices(s.Prices)
+	return p, err
+}
+
+// detect picks a provider from the keys at hand.
+func (p *Plan) detect() (provider, why string) {
+	switch {
+	case p.BaseURL != "":
+		return OpenAI, "a base URL is given"
+	case strings.HasPrefix(p.apiKey, "AIza"):
+		return Google, "--api-key is a Google key"
+	case p.apiKey != "":
+		return OpenAI, "--api-key is given"
+	case p.variable("OPENAI_BASE_URL") != "":
+		return OpenAI, "OPENAI_BASE_URL is set"
+	case p.variable("OPENAI_API_KEY") != "":
+		return OpenAI, "OPENAI_API_KEY is set"
+	case p.variable("GEMINI_API_KEY") != "":
+		return Google, "GEMINI_API_KEY is set"
+	case p.Offline && p.Model != "" && p.Model != Local:
+		return providerOf(p.Model), "--offline replays its model's replies"
+	}
+	return Local, "no API key or base URL was found"
+}
+
+func (p *Plan) variable(name string) string { return strings.TrimSpace(p.getenv(name)) }
+
+func providerOf(name string) string {
+	if strings.HasPrefix(strings.TrimPrefix(name, "models/"), "gemini") {
+		return Google
+	}
+	return OpenAI
+}
+
+// baseURL is the server of a provider's roles, or empty for the provider's own.
+func (p *Plan) baseURL(provider string) string {
+	switch {
+	case p.BaseURL != "" && provider == p.keyFor:
+		return p.BaseURL
+	case provider == OpenAI:
+		return p.variable("OPENAI_BASE_URL")
+	}
+	return ""
+}
+
+func (p *Plan) chatEndpoint(name string, role Role) (endpoint, error) {
+	if role.Model == "" && name == "answer" {
+		role.Model = p.Model
+	}
+	// The default preset saves a call by finding entities itself.
+	localByDefault := p.Provider == Local || name == "entities" && p.Preset == "default"
+	if role.Model == Local || role.Provider == Local || role == (Role{}) && localByDefault {
+		return endpoint{Provider: Local, Model: Local}, nil
+	}
+	e, err := p.hosted(name, role)
+	defaults := defaultModels[e.Provider]
+	switch {
+	case err != nil || e.Model != "":
+	case name == "answer":
+		e.Model = defaults.answer
+	case p.SmallModel != "":
+		e.Model = p.SmallModel
+	case e.BaseURL != "" && p.Model != "":
+		e.Model = p.Model
+	default:
+		e.Model = cmp.Or(p.variable("MEM_EVAL_MODEL"), defaults.small)
+	}
+	if e.Model == Local {
+		e = endpoint{Provider: Local, Model: Local}
+	}
+	return e, err
+}
+
+func (p *Plan) embedEndpoint() (endpoint, error) {
+	role := p.Roles.Embed
+	role.Model = cmp.Or(role.Model, p.EmbedModel)
+	hasServer := role.BaseURL != "" || role.Provider != "" && role.Provider != Local
+	if name, ok := strings.CutPrefix(role.Model, Local+":"); ok {
+		return endpoint{Provider: Local, Model: name, named: true}, nil
+	}
+	switch {
+	case role.Model == none:
+		return endpoint{Provider: Local, Model: none, named: true}, nil
+	case role.Model == Local || role.Model == "" && role.Provider == Local:
+		return endpoint{Provider: Local, Model: bert.DefaultEmbedder, named: true}, nil
+	case hasServer:
+	case role.Model == "" && (p.Provider == Local || p.Provider == OpenAI && p.baseURL(OpenAI) != ""):
+		// Many compatible servers have no embedder.
+		return endpoint{Provider: Local, Model: bert.DefaultEmbedder}, nil
+	case role.Provider == Local || isFolder(role.Model) || p.Provider == Local && strings.Contains(role.Model, "/"):
+		return endpoint{Provider: Local, Model: role.Model, named: true}, nil
+	}
+	e, err := p.hosted("embed", role)
+	e.Model = cmp.Or(e.Model, defaultModels[e.Provider].embed)
+	return e, err
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+// hosted finds the server and the key for a role that is not local. A role with
+// a server of its own gets no key but its own.
+func (p *Plan) hosted(name string, role Role) (endpoint, error) {
+	e := endpoint{Provider: role.Provider, Model: role.Model, named: role.Model != ""}
+	switch {
+	case e.Provider != "" && !slices.Contains(providers, e.Provider):
+		return endpoint{}, unknown("provider", e.Provider, providers)
+	case e.Provider != "":
+	case role.BaseURL != "":
+		e.Provider = OpenAI
+	case p.keyFor != Local:
+		e.Provider = p.keyFor
+	default:
+		e.Provider = providerOf(role.Model)
+	}
+	shared := p.baseURL(e.Provider)
+	e.BaseURL = cmp.Or(role.BaseURL, shared)
+	if u, err := url.Parse(e.BaseURL); e.BaseURL != "" && (err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https") {
+		return endpoint{}, errors.New("a base URL starts with http:// or https://, as in http://localhost:8000/v1")
+	}
+
+	variable := defaultModels[e.Provider].keyVariable
+	switch {
+	case role.APIKeyEnv != "":
+		if e.key = p.variable(role.APIKeyEnv); e.key == "" && !p.Offline {
+			// The value is not shown: it may be a key, written there by mistake.
+			return endpoint{}, fmt.Errorf("the variable that is to hold the key of the %s role is not set", name)
+		}
+	case e.BaseURL != shared:
+	case e.Provider == p.keyFor && p.apiKey != "":
+		e.key = p.apiKey
+	default:
+		e.key = p.variable(variable)
+	}
+	if e.key == "" && e.BaseURL == "" && !p.Offline {
+		subject := "provider " + e.Provider
+		if e.named {
+			subject = "the model " + e.Model
+		}
+		return endpoint{}, fmt.Errorf("%s needs a key or a server: set %s, or give --api-key or --base-url; with no model or provider named, no key is needed", subject, variable)
+	}
+	return e, nil
+}

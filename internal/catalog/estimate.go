@@ -1,0 +1,210 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/evimem-go/evimem/datasets"
+	"github.com/evimem-go/evimem/internal/nlp"
+	"github.com/evimem-go/evimem/iris"
+	"github.com/evimem-go/evimem/lacemem"
+	"github.com/evimem-go/evimem/memory"
+	"github.com/evimem-go/evimem/memory/answer"
+	"github.com/evimem-go/evimem/model"
+)
+
+// An Estimate is the usage to expect if every question is settled in its first
+// round, and if every one takes all its rounds. It is made by rehearsing: the
+// real requests are written, over a scratch memory, and counted instead of sent.
+type Estimate struct {
+	Least, Most *model.Meter
+	built       map[string]bool // the databases whose building is counted already
+}
+
+// NewEstimate returns an estimate of nothing.
+func NewEstimate(prices model.Prices) *Estimate {
+	return &Estimate{model.NewMeter(prices), model.NewMeter(prices), map[string]bool{}}
+}
+
+// Guesses at what only a real model can tell.
+const (
+	replyShare        = 0.25 // of the room that a request leaves for its reply
+	tupleTokensToTurn = 1.5  // the text of a turn's tuples against its own
+)
+
+// Add counts the building of the needed memories that do not exist yet, and
+// the asking of their cases. It calls no model and leaves no file.
+func (e *Estimate) Add(ctx context.Context, m *Models, p *Plan, need Need) error {
+	ms, err := m.locateAll(ctx, p, need)
+	if err != nil {
+		return err
+	}
+	ms.extractor = lacemem.LocalExtractor{}
+	if role := p.chat["extract"]; role.Provider != Local {
+		c, err := m.client(ctx, role)
+		if err != nil {
+			return err
+		}
+		ms.extractor = lacemem.ChatExtractor{Caller: model.Caller{Chat: counter{c.Chat(role.Model).Name()}, Overrides: p.overrides}}
+	}
+	for _, sample := range need.Own {
+		if err := e.addBuilding(model.WithMeter(model.WithMeter(ctx, e.Least), e.Most), ms, sample); err != nil {
+			return err
+		}
+		if len(sample.Cases) > 0 && len(p.HostedModels()) > 0 {
+			if err := e.addAsking(ctx, p, sample); err != nil {
+				return err
+			}
+		}
+	}
+	return ctx.Err()
+}
+
+func (e *Estimate) addBuilding(ctx context.Context, ms *Memories, sample datasets.Sample) (err error) {
+	db := ms.databases[sample.ID]
+	if db.path == "" {
+		if db.path, err = ms.defaultPath(ctx, sample.ID); err != nil {
+			return err
+		}
+	}
+	info, err := lacemem.Inspect(ctx, db.path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if info.Python || e.built[db.path] {
+		return nil
+	}
+	e.built[db.path] = true
+	fresh := info.Turns == 0 || ms.need.Rebuild
+	batches := lacemem.Batches(sample.Turns)
+	if !fresh {
+		batches = lacemem.Batches(sample.Turns[max(0, len(sample.Turns)-info.Unextracted):])
+	}
+	for _, batch := range batches {
+		if _, err := ms.extractor.Extract(ctx, batch); err != nil && !errors.Is(err, errCounted) {
+			return err
+		}
+	}
+	if db.embed.Provider != Local && !ms.need.NoEmbed && (fresh || info.Unembedded > 0) {
+		tokens := 0
+		for _, t := range sample.Turns {
+			tokens += nlp.EstimateTokens(t.Content())
+		}
+		const textsPerTurn = 3
+		calls := 1 + textsPerTurn*len(sample.Turns)/lacemem.DefaultBatchSize
+		countEmbedding(ctx, db.embed, calls, int(float64(tokens)*(1+tupleTokensToTurn)))
+	}
+	return nil
+}
+
+func countEmbedding(ctx context.Context, e endpoint, calls, tokens int) {
+	model.Record(ctx, model.Usage{Role: model.EmbedRole, Model: e.Model, Calls: calls, Tokens: model.Tokens{Input: tokens}})
+}
+
+func (e *Estimate) addAsking(ctx context.Context, p *Plan, sample datasets.Sample) error {
+	dir, err := os.MkdirTemp("", "iris-dry-run-")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.RemoveAll(dir) }()
+	search := p.Search
+	search.Hybrid.Keywords = true // the scratch memory has no vectors
+	store, err := lacemem.Open(ctx, filepath.Join(dir, "scratch"+databaseExt), lacemem.Options{Extractor: lacemem.LocalExtractor{}, Search: search})
+	if err != nil {
+		return err
+	}
+	defer func() { _ = store.Close() }()
+	if err := store.Add(ctx, sample.Turns); err != nil {
+		return err
+	}
+	roles, err := p.roles(iris.Local{}, func(role string) (model.Chat, error) { return counter{p.chat[role].Model}, nil })
+	if err != nil {
+		return err
+	}
+	for meter, rounds := range map[*model.Meter]int{e.Least: 1, e.Most: p.Iris.MaxIterations} {
+		r := rehearsal{roles, rounds}
+		loop, err := iris.New(p.Iris, iris.Roles{Entities: r, Assessor: r, Refiner: r, Reasoner: r, Answerer: r})
+		if err != nil {
+			return err
+		}
+		once := model.NewMeter(nil)
+		ctx := model.WithMeter(ctx, once)
+		for _, c := range sample.Cases {
+			a, err := loop.Ask(ctx, store, c.Question)
+			if err != nil {
+				return err
+			}
+			if p.embed.Provider != Local && search.Method != lacemem.MethodRawBM25 {
+				countEmbedding(ctx, p.embed, len(a.Rounds), len(a.Rounds)*nlp.EstimateTokens(c.Question.Text))
+			}
+		}
+		for _, u := range slices.Repeat(once.Usage(), p.Repeats) {
+			meter.Add(u)
+		}
+	}
+	return nil
+}
+
+// errCounted ends a rehearsed call. It is fatal so that nothing asks again.
+var errCounted = model.Fatal(errors.New("counted, not sent"))
+
+// A counter is a chat model that only meters its requests.
+type counter struct{ name string }
+
+func (c counter) Name() string { return c.name }
+
+func (c counter) Complete(ctx context.Context, req model.Request) (model.Reply, error) {
+	model.Record(ctx, model.Usage{Role: req.Role, Model: c.name, Calls: 1, Tokens: model.Tokens{
+		Input:  nlp.EstimateTokens(req.System + req.User + string(req.Schema)),
+		Output: int(replyShare * float64(req.MaxTokens)),
+	}})
+	return model.Reply{}, errCounted
+}
+
+// A rehearsal has each role write its request, then plays the role itself, so
+// that a question takes the given number of rounds.
+type rehearsal struct {
+	roles  iris.Roles
+	rounds int
+}
+
+func unlessCounted[T any](_ T, err error) error {
+	if errors.Is(err, errCounted) {
+		return nil
+	}
+	return err
+}
+
+func (r rehearsal) FindEntities(ctx context.Context, q memory.Question) ([]string, error) {
+	return nil, unlessCounted(r.roles.Entities.FindEntities(ctx, q))
+}
+
+func (r rehearsal) Assess(ctx context.Context, s iris.State) (iris.Verdict, error) {
+	v := iris.Verdict{Tier: memory.Exact, Confidence: 1, Support: 1}
+	switch {
+	case s.Round < r.rounds:
+		v.Tier, v.Missing = memory.Partial, "more"
+		if s.Config.CombineCalls {
+			v.NextQuery = s.Queries[len(s.Queries)-1] + " more"
+		}
+	case r.rounds > 1:
+		v.Tier = memory.Inferrable // which calls for a chain as well
+	}
+	return v, unlessCounted(r.roles.Assessor.Assess(ctx, s))
+}
+
+func (r rehearsal) Refine(ctx context.Context, s iris.State) (iris.Refinement, error) {
+	return iris.Refinement{Query: s.Queries[len(s.Queries)-1] + " more"}, unlessCounted(r.roles.Refiner.Refine(ctx, s))
+}
+
+func (r rehearsal) Reason(ctx context.Context, s iris.State) ([]string, error) {
+	return nil, unlessCounted(r.roles.Reasoner.Reason(ctx, s))
+}
+
+func (r rehearsal) Answer(ctx context.Context, req answer.Request) (answer.Result, error) {
+	return answer.Result{Text: "rehearsed"}, unlessCounted(r.roles.Answerer.Answer(ctx, req))
+}

@@ -1,0 +1,178 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+
+	"github.com/evimem-go/evimem/datasets"
+	"github.com/evimem-go/evimem/internal/names"
+	"github.com/evimem-go/evimem/lacemem"
+	"github.com/evimem-go/evimem/memory"
+	"github.com/evimem-go/evimem/model"
+)
+
+// A Need says which conversations are wanted, and how.
+type Need struct {
+	All     []datasets.Sample // of the whole run, which every shard must describe alike
+	Own     []datasets.Sample // those that this process will open
+	Rebuild bool
+	NoEmbed bool
+	// Step hears how far each stage of a build has got.
+	Step func(label string, done, total int)
+}
+
+func (n Need) owns(sampleID string) bool {
+	return slices.ContainsFunc(n.Own, func(s datasets.Sample) bool { return s.ID == sampleID })
+}
+
+// Memories are the LaceMem databases of some samples, checked and ready to open.
+type Memories struct {
+	*kit
+	need      Need
+	extractor lacemem.Extractor
+	reranker  model.Reranker
+	databases map[string]*database // by sample
+}
+
+// Memories opens the models that building takes, and refuses any database that
+// is damaged or was built otherwise. It creates none.
+func (m *Models) Memories(ctx context.Context, p *Plan, need Need) (*Memories, error) {
+	ms, err := m.locateAll(ctx, p, need)
+	if err != nil {
+		return nil, err
+	}
+	ms.extractor = lacemem.LocalExtractor{}
+	if e := p.chat["extract"]; e.Provider != Local {
+		chat, err := m.chat(ctx, e)
+		if err != nil {
+			return nil, err
+		}
+		ms.extractor = lacemem.ChatExtractor{Caller: model.Caller{Chat: chat, Overrides: p.overrides}}
+	}
+	for _, sample := range need.All {
+		if err := ms.settle(ctx, sample.ID); err != nil {
+			return nil, err
+		}
+	}
+	for _, sample := range need.Own {
+		if err := ms.check(ctx, ms.databases[sample.ID]); err != nil {
+			return nil, err
+		}
+	}
+	return ms, nil
+}
+
+// locateAll comes before any model is opened, so that a bad file costs no download.
+func (m *Models) locateAll(ctx context.Context, p *Plan, need Need) (*Memories, error) {
+	ms := &Memories{kit: &kit{Models: m, plan: p}, need: need, databases: map[string]*database{}}
+	for _, sample := range need.All {
+		db, err := p.locate(ctx, sample)
+		if err != nil && need.owns(sample.ID) {
+			return nil, err
+		}
+		if db.info.Python && need.Rebuild {
+			return nil, fmt.Errorf("%s is the Python version's database, which --rebuild never replaces: name another --db", db.path)
+		}
+		ms.databases[sample.ID] = db
+	}
+	return ms, nil
+}
+
+// settle opens a database's embedder and, if the user left it to us, names its file.
+func (ms *Memories) settle(ctx context.Context, sampleID string) (err error) {
+	db := ms.databases[sampleID]
+	switch {
+	case ms.need.NoEmbed || ms.plan.Search.Method == lacemem.MethodRawBM25:
+	case db.info.Python && db.info.Width == 0:
+		ms.fallBack("%s has no vectors, so searching by KEYWORDS ALONE: precompute adds them", db.path)
+	case db.info.Python && db.embed.Model == none && !db.embed.named:
+		ms.fallBack("the vectors of %s are taken to be %s's, which needs an OpenAI key, so searching by KEYWORDS ALONE", db.path, db.info.Embedder)
+	default:
+		if db.embedder, err = ms.embedder(ctx, db.embed); err != nil {
+			return err
+		}
+		if db.embedder == nil {
+			db.embed = endpoint{Provider: Local, Model: none}
+		}
+	}
+	if db.path == "" {
+		db.path, err = ms.defaultPath(ctx, sampleID)
+	}
+	return err
+}
+
+func (ms *Memories) defaultPath(ctx context.Context, sampleID string) (string, error) {
+	db := ms.databases[sampleID]
+	folder, err := ms.folderFor(ctx, db.embed)
+	digest := names.Digest(lacemem.Format, db.source, ms.extractor.Name(), ms.plan.chat["extract"].String())
+	return filepath.Join(folder, names.File(sampleID)+"_"+digest+databaseExt), err
+}
+
+func (ms *Memories) options(db *database) lacemem.Options {
+	return lacemem.Options{
+		Extractor: ms.extractor, Embedder: db.embedder, EmbedderNamed: db.embed.named, Reranker: ms.reranker,
+		Search: ms.plan.Search, Source: db.source, Concurrency: ms.execution.Concurrency,
+	}
+}
+
+func (ms *Memories) check(ctx context.Context, db *database) error {
+	if ms.need.Rebuild {
+		return nil
+	}
+	options := ms.options(db)
+	options.MustExist = true
+	m, err := lacemem.Open(ctx, db.path, options)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return explain(err, db.info)
+	}
+	return m.Close()
+}
+
+// Path returns a sample's database.
+func (ms *Memories) Path(sampleID string) string { return ms.databases[sampleID].path }
+
+// Open returns a sample's memory, having built whatever it lacked, and the IDs
+// of the turns that its search cannot return. An error is fatal unless only
+// some of the build's model calls failed.
+func (ms *Memories) Open(ctx context.Context, sampleID string, turns []memory.Turn) (*lacemem.Memory, []string, error) {
+	db := ms.databases[sampleID]
+	m, err := ms.open(ctx, sampleID, db)
+	if err != nil {
+		return nil, nil, model.Fatal(explain(err, db.info))
+	}
+	var unsearchable []string
+	if err = m.Add(ctx, turns); err == nil {
+		unsearchable, err = m.Unsearchable(ctx, turns)
+	}
+	if err != nil {
+		_ = m.Close() // the failure to build is what matters
+		if _, partly := errors.AsType[*lacemem.IncompleteError](err); partly {
+			return nil, nil, err
+		}
+		return nil, nil, model.Fatal(explain(err, db.info))
+	}
+	if db.info.Python {
+		ms.warn(fmt.Sprintf("%s is the Python version's database and is used as it is; %d of the %d turns of %s cannot be found in it",
+			db.path, len(unsearchable), len(turns), sampleID))
+	}
+	return m, unsearchable, nil
+}
+
+func (ms *Memories) open(ctx context.Context, sampleID string, db *database) (*lacemem.Memory, error) {
+	if ms.need.Rebuild && !ms.rebuilt[db.path] {
+		if err := lacemem.Remove(ctx, db.path); err != nil {
+			return nil, err
+		}
+		ms.rebuilt[db.path] = true
+	}
+	options := ms.options(db)
+	options.Progress = func(stage lacemem.Stage, done, total int) { ms.need.Step(sampleID+": "+string(stage), done, total) }
+	return lacemem.Open(ctx, db.path, options)
+}

@@ -1,0 +1,113 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/evimem-go/evimem/internal/names"
+	"github.com/evimem-go/evimem/lacemem"
+)
+
+// FindDatabases lists the files that a --db pattern stands for: those of the
+// samples or, if none is given, all that there are. An empty pattern stands for
+// the places where a run would look.
+func (m *Models) FindDatabases(ctx context.Context, p *Plan, pattern string, sampleIDs []string) ([]string, error) {
+	if pattern != "" && !strings.Contains(pattern, samplePlaceholder) {
+		return []string{pattern}, nil
+	}
+	globs := []string{literal(pattern)}
+	if pattern == "" {
+		folder, err := (&kit{Models: m, plan: p}).folderFor(ctx, p.embed)
+		if err != nil {
+			return nil, err
+		}
+		digest := strings.Repeat("?", len(names.Digest()))
+		globs = []string{pythonPattern, filepath.Join(literal(folder), samplePlaceholder+"_"+digest+databaseExt)}
+		pattern = folder + " or " + pythonPattern
+	}
+	var paths []string
+	for i := range max(len(sampleIDs), 1) {
+		sample, where := "*", pattern
+		if len(sampleIDs) > 0 {
+			sample, where = names.File(sampleIDs[i]), expand(pattern, sampleIDs[i])
+		}
+		before := len(paths)
+		for _, glob := range globs {
+			found, err := filepath.Glob(strings.ReplaceAll(glob, samplePlaceholder, sample))
+			if err != nil {
+				return nil, err
+			}
+			paths = append(paths, slices.DeleteFunc(found, isJournal)...)
+		}
+		if len(paths) == before {
+			return nil, fmt.Errorf("no database is at %s: builddb makes them, and --db names others", where)
+		}
+	}
+	return paths, nil
+}
+
+var globSyntax = regexp.MustCompile(`[*?\[]`)
+
+func literal(path string) string {
+	if os.PathSeparator != '\\' {
+		path = strings.ReplaceAll(path, `\`, `\\`)
+	}
+	return globSyntax.ReplaceAllString(path, "[$0]")
+}
+
+func isJournal(path string) bool {
+	return strings.HasSuffix(path, "-journal")
+}
+
+// InspectDatabase describes a database that must exist.
+func InspectDatabase(ctx context.Context, path string) (lacemem.Info, error) {
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		return lacemem.Info{}, fmt.Errorf("the database %s does not exist: builddb makes one", path)
+	}
+	return lacemem.Inspect(ctx, path)
+}
+
+// Precompute gives a database the vectors and edges that it lacks, and returns
+// how many texts it embedded. The caller sets all the options but the embedder.
+func (m *Models) Precompute(ctx context.Context, p *Plan, path string, options lacemem.PrecomputeOptions) (int, error) {
+	info, err := InspectDatabase(ctx, path)
+	if err != nil {
+		return 0, err
+	}
+	e := p.embed
+	if info.Python && options.Force {
+		e = p.pythonEmbedder(lacemem.Info{})
+	} else if info.Python {
+		e = p.pythonEmbedder(info)
+	}
+	switch {
+	case e.Model != none:
+	case e.named:
+		return 0, errors.New("there is nothing to precompute without an embedder")
+	case info.Unembedded == 0:
+		return 0, nil
+	default:
+		return 0, fmt.Errorf("the vectors of %s are taken to be %s's, which needs an OpenAI key; --force replaces them", path, info.Embedder)
+	}
+	options.EmbedderNamed = e.named
+	e.named = true // there is no falling back on keywords here
+	if options.Embedder, err = (&kit{Models: m, plan: p}).embedder(ctx, e); err != nil {
+		return 0, err
+	}
+	if info.Python && e.Provider != OpenAI {
+		m.warn(fmt.Sprintf("the Python version embeds its queries with %s, so it cannot search the vectors that %s gets from %s",
+			lacemem.PythonEmbedder, path, options.Embedder.Name()))
+	}
+	embedded, err := lacemem.Precompute(ctx, path, options)
+	if _, ok := errors.AsType[*lacemem.MismatchError](err); ok {
+		err = fmt.Errorf("%w: name that one with --model, or replace the vectors with --force", err)
+	}
+	return embedded, err
+}

@@ -1,0 +1,209 @@
+// Package catalog turns names into things: it holds the settings, and assembles
+// from them the data, the models and the memory system. It is the only package
+// that knows the providers.
+package catalog
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/evimem-go/evimem/iris"
+	"github.com/evimem-go/evimem/lacemem"
+	"github.com/evimem-go/evimem/locomo"
+	"github.com/evimem-go/evimem/model/bert"
+)
+
+// Settings is all that a flag, the environment or a file can set, except API
+// keys. A setting's key is its path of JSON names, such as iris.top_k.
+type Settings struct {
+	System string `json:"system"`
+	Preset string `json:"preset"`
+	Questions
+	ModelSettings
+	Iris   iris.Config          `json:"iris"`
+	Search lacemem.SearchConfig `json:"search"`
+	Execution
+}
+
+// Questions says what is to be asked.
+type Questions struct {
+	Data     string `json:"data"`
+	Sample   bool   `json:"sample"`
+	Indices  string `json:"indices"`
+	Category string `json:"category"`
+	Offset   int    `json:"question_offset"`
+	Limit    int    `json:"questions_per_case"`
+}
+
+// ModelSettings names the models. An empty name means the provider's default.
+type ModelSettings struct {
+	Provider   string `json:"provider"`
+	BaseURL    string `json:"base_url"`
+	Model      string `json:"model"`       // answers
+	SmallModel string `json:"small_model"` // fills the other chat roles
+	EmbedModel string `json:"embed_model"`
+	// EmbedDimensions asks a hosted embedder for shorter vectors; 0 does not.
+	EmbedDimensions int    `json:"embed_dimensions"`
+	RerankModel     string `json:"rerank_model"`
+	ReaderModel     string `json:"reader_model"`
+	Precision       string `json:"precision"`
+	Prompts         string `json:"prompts"` // a folder of templates that replace built-in ones
+	Roles           Roles  `json:"roles"`
+}
+
+// Roles holds what sets each role apart from the rest.
+type Roles struct {
+	Extract  Role `json:"extract,omitzero"`
+	Entities Role `json:"entities,omitzero"`
+	Assess   Role `json:"assess,omitzero"`
+	Refine   Role `json:"refine,omitzero"`
+	Reason   Role `json:"reason,omitzero"`
+	Answer   Role `json:"answer,omitzero"`
+	Embed    Role `json:"embed,omitzero"`
+}
+
+// A Role is one role's own model and endpoint.
+type Role struct {
+	Model     string `json:"model,omitempty"`
+	Provider  string `json:"provider,omitempty"`
+	BaseURL   string `json:"base_url,omitempty"`
+	APIKeyEnv string `json:"api_key_env,omitempty"` // the variable that holds the key
+}
+
+// Execution is how the work is done. None of it changes an answer.
+type Execution struct {
+	DB          string  `json:"db"`
+	OutputDir   string  `json:"output_dir"`
+	Concurrency int     `json:"concurrency"`
+	Shard       string  `json:"shard"`
+	Repeats     int     `json:"repeats"`
+	Offline     bool    `json:"offline"`
+	NoCache     bool    `json:"no_cache"`
+	MaxCost     float64 `json:"max_cost"`   // dollars; 0 is no limit
+	Prices      string  `json:"prices"`     // a file of prices that replace built-in ones
+	RateLimit   float64 `json:"rate_limit"` // requests a minute to each endpoint; 0 is no limit
+	Timeout     float64 `json:"timeout"`    // seconds for one request; 0 is the providers' default
+	Retries     int     `json:"retries"`    // after a server fault; 0 is the providers' default, and -1 none
+}
+
+// Defaults that the command line's help shows.
+const (
+	DefaultOutputDir   = "results/memory_retrieval/irr_v5"
+	DefaultConcurrency = 8
+	// NoLimit is the Python runner's way to say "every question".
+	NoLimit = 9999
+)
+
+// Limits far above any use, so that a slip of the keyboard is refused.
+const (
+	maxConcurrency = 4096
+	maxRepeats     = 1000
+	maxTimeout     = 24 * 60 * 60
+)
+
+var presets = map[string]func() (iris.Config, lacemem.SearchConfig){
+	"default":   func() (iris.Config, lacemem.SearchConfig) { return iris.Default(), lacemem.DefaultSearch() },
+	"paper":     func() (iris.Config, lacemem.SearchConfig) { return iris.Paper(), lacemem.PaperSearch() },
+	"reference": func() (iris.Config, lacemem.SearchConfig) { return iris.Reference(), lacemem.ReferenceSearch() },
+}
+
+// NewSettings applies assignments, in order, to the preset that the last of
+// them to name one chose, and checks the result.
+func NewSettings(assignments []Assignment) (Settings, error) {
+	s := Settings{
+		System: "evimem", Preset: "default",
+		ModelSettings: ModelSettings{Precision: string(bert.Int16)},
+		Questions:     Questions{Limit: NoLimit},
+		Execution:     Execution{OutputDir: DefaultOutputDir, Concurrency: DefaultConcurrency, Repeats: 1},
+	}
+	// The first pass finds the preset, which the second then overrides.
+	if err := s.assign(assignments); err != nil {
+		return Settings{}, err
+	}
+	preset, ok := presets[s.Preset]
+	if !ok {
+		return Settings{}, unknown("preset", s.Preset, slices.Sorted(maps.Keys(presets)))
+	}
+	s.Iris, s.Search = preset()
+	if err := s.assign(assignments); err != nil {
+		return Settings{}, err
+	}
+	return s, s.validate()
+}
+
+func (s Settings) validate() error {
+	if _, ok := systems[s.System]; !ok {
+		return unknown("system", s.System, slices.Sorted(maps.Keys(systems)))
+	}
+	for _, check := range []func() error{s.Questions.validate, s.Execution.validate, s.Iris.Validate, s.Search.Validate} {
+		if err := check(); err != nil {
+			return err
+		}
+	}
+	if s.EmbedDimensions < 0 {
+		return errors.New("embed_dimensions cannot be negative")
+	}
+	if precisions := []string{string(bert.Int16), string(bert.Float32)}; !slices.Contains(precisions, s.Precision) {
+		return unknown("precision", s.Precision, precisions)
+	}
+	return nil
+}
+
+func (q Questions) validate() error {
+	switch {
+	case q.Sample && q.Data != "":
+		return errors.New("--sample and --data each name the data: give only one")
+	case q.Offset < 0:
+		return errors.New("--question-offset cannot be negative")
+	case q.Limit < 1:
+		return errors.New("--questions-per-case must be at least 1")
+	case q.Indices != "" && len(q.SampleIDs()) == 0:
+		return errors.New("--indices names no sample")
+	case q.Category == "":
+		return nil
+	}
+	var choices []string
+	for _, c := range locomo.Categories() {
+		if q.Category == c.ID {
+			return nil
+		}
+		choices = append(choices, c.ID+" ("+c.Name+")")
+	}
+	return unknown("category", q.Category, choices)
+}
+
+// SampleIDs lists the samples that Indices names.
+func (q Questions) SampleIDs() []string {
+	var ids []string
+	for id := range strings.SplitSeq(q.Indices, ",") {
+		if id = strings.TrimSpace(id); id != "" && !slices.Contains(ids, id) {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+func (e Execution) validate() error {
+	switch {
+	case e.Concurrency < 1 || e.Concurrency > maxConcurrency:
+		return fmt.Errorf("--concurrency must be from 1 to %d", maxConcurrency)
+	case e.Repeats < 1 || e.Repeats > maxRepeats:
+		return fmt.Errorf("--repeats must be from 1 to %d", maxRepeats)
+	case e.Timeout < 0 || e.Timeout > maxTimeout:
+		return fmt.Errorf("--timeout must be from 0 to %d seconds", maxTimeout)
+	case e.MaxCost < 0 || e.RateLimit < 0:
+		return errors.New("--max-cost and --rate-limit cannot be negative")
+	case e.Offline && e.NoCache:
+		return errors.New("--offline replays cached replies, so it cannot go with --no-cache")
+	case e.OutputDir == "":
+		return errors.New("--output-dir is empty")
+	}
+	return nil
+}
+
+func unknown(what, name string, choices []string) error {
+	return fmt.Errorf("unknown %s %q; the choices are %s", what, name, strings.Join(choices, ", "))
+}

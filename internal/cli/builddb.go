@@ -1,0 +1,100 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/evimem-go/evimem/datasets"
+	"github.com/evimem-go/evimem/internal/catalog"
+	"github.com/evimem-go/evimem/internal/run"
+	"github.com/evimem-go/evimem/lacemem"
+)
+
+// BuildDB is the builddb program.
+func BuildDB(ctx context.Context, args []string, stdout, stderr io.Writer) error {
+	options := slices.Concat(dataFlags(), memoryFlags(),
+		options{switchFlag(groupMemory, "no-embed", "", "leave the embeddings and similarity edges to precompute")},
+		modelFlags(), options{dryRunFlag()}, callFlags(), workFlags())
+	return execute(ctx, &cli.Command{
+		HelpName:    "builddb",
+		Usage:       "build LaceMem databases from dialogue, ahead of time",
+		Description: "Given the same data and models, iris run finds the databases and builds nothing.\nThe same command resumes a build that stopped.",
+		UsageText: `builddb --sample
+builddb --indices conv-26,conv-30 --db 'dbs/{sample_id}.sqlite.db' --no-embed`,
+		Flags: options.flags(),
+		Action: func(c *cli.Context) error {
+			plan, err := options.plan(c)
+			if err != nil {
+				return err
+			}
+			plan.Only("extract", "embed")
+			plans := []*catalog.Plan{plan}
+			return withSession(c, plans, func(s *session) error {
+				if _, err := s.chooseSamples(); err != nil {
+					return err
+				}
+				if c.Bool("dry-run") {
+					for i := range s.need.Own {
+						s.need.Own[i].Cases = nil
+					}
+					return s.printEstimate(plans)
+				}
+				return s.build()
+			})
+		},
+	}, args, stdout, stderr)
+}
+
+func (s *session) build() error {
+	memories, err := s.models.Memories(s.ctx, s.plan, s.need)
+	if err != nil {
+		return err
+	}
+	s.progress.Printf("Building %d of %d conversations.", len(s.need.Own), len(s.data.Samples))
+	return forEach(s, s.need.Own, func(sample datasets.Sample) error {
+		m, _, err := memories.Open(s.ctx, sample.ID, sample.Turns)
+		if err != nil {
+			return fmt.Errorf("%s: %w", sample.ID, err)
+		}
+		if err := m.Close(); err != nil {
+			return err
+		}
+		path := memories.Path(sample.ID)
+		info, err := lacemem.Inspect(s.ctx, path)
+		if err == nil {
+			printDatabase(s.stdout, path, info)
+		}
+		return err
+	})
+}
+
+// forEach goes on past a database that fails, unless the cause would fail them all.
+func forEach[T any](s *session, items []T, do func(T) error) error {
+	var failures []error
+	for _, item := range items {
+		if err := do(item); err != nil && run.MustStop(s.ctx, err) {
+			return err
+		} else if err != nil {
+			failures = append(failures, err)
+		}
+	}
+	switch {
+	case len(failures) == 0:
+		return nil
+	case len(items) == 1:
+		return failures[0]
+	}
+	return fmt.Errorf("%d of %d databases failed; the first: %w", len(failures), len(items), failures[0])
+}
+
+func printDatabase(w io.Writer, path string, info lacemem.Info) {
+	vectors := "no vectors"
+	if info.Width > 0 {
+		vectors = fmt.Sprintf("vectors of %s (%d dimensions)", info.Embedder, info.Width)
+	}
+	fmt.Fprintf(w, "%s: %d turns, %d tuples, %d edges, %s\n", path, info.Turns, info.Tuples, info.Edges, oneLine(vectors))
+}

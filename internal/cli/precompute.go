@@ -1,0 +1,120 @@
+package cli
+
+import (
+	"context"
+	"io"
+	"path/filepath"
+	"slices"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/evimem-go/evimem/internal/catalog"
+	"github.com/evimem-go/evimem/internal/run"
+	"github.com/evimem-go/evimem/lacemem"
+)
+
+// Precompute is the precompute program.
+func Precompute(ctx context.Context, args []string, stdout, stderr io.Writer) error {
+	options := slices.Concat(options{
+		{Flag: &cli.StringSliceFlag{Category: groupMemory, Name: "db", Usage: "a database; {sample_id} in the `PATTERN` stands for every sample (default: those under cache/ that builddb made for this embedder)"}},
+		switchFlag(groupMemory, "force", "", "replace the vectors that are there, whichever model made them"),
+		switchFlag(groupMemory, "verify", "", "only check that every vector is there and sound"),
+		{Flag: &cli.IntFlag{Category: groupMemory, Name: "batch-size", Value: lacemem.DefaultBatchSize, Usage: "embed `N` texts a call"}},
+	}, dataFlags(), endpointFlags(), options{
+		valueFlag(groupModels, "embed-model,model", "embed_model", "the embedder's `NAME`; local is the in-process one (default: as for iris run)"),
+		precisionFlag(),
+	}, callFlags(), workFlags())
+	return execute(ctx, &cli.Command{
+		HelpName:    "precompute",
+		Usage:       "fill in the embeddings and similarity edges of databases, ahead of time",
+		ArgsUsage:   "[DATABASE...]",
+		Description: "It creates no database. One made by the Python version gets vectors that both versions can read.\nThe same command resumes work that stopped.",
+		UsageText: `builddb --sample --no-embed && precompute
+precompute --db 'dbs/{sample_id}.sqlite.db'
+precompute --db cache/mirix_dbs/conv-26.sqlite.db --verify`,
+		Flags: options.flags(),
+		Action: func(c *cli.Context) error {
+			if size := c.Int("batch-size"); size < 1 {
+				return usagef("--batch-size must be at least 1, not %d", size)
+			}
+			plan, err := options.plan(c)
+			if err != nil {
+				return err
+			}
+			plan.Only("embed")
+			patterns := slices.Concat(c.StringSlice("db"), c.Args().Slice())
+			if len(patterns) == 0 {
+				patterns = []string{plan.DB}
+			}
+			return withSession(c, []*catalog.Plan{plan}, func(s *session) error {
+				paths, err := s.findDatabases(patterns)
+				if err != nil {
+					return err
+				}
+				return forEach(s, paths, func(path string) error { return s.precompute(c, path) })
+			})
+		},
+	}, args, stdout, stderr)
+}
+
+// findDatabases returns this shard's databases, once it has seen that all of them are sound.
+func (s *session) findDatabases(patterns []string) ([]string, error) {
+	ids := s.plan.SampleIDs()
+	if s.plan.Sample || s.plan.Data != "" {
+		samples, err := s.chooseSamples()
+		if err != nil {
+			return nil, err
+		}
+		ids = run.SampleIDs(samples)
+	}
+	// Samples that are named are dealt out as builddb deals them, so that a
+	// shard needs no database but its own.
+	bySample := len(ids) > 0 && len(patterns) == 1 && s.shard.Count > 0
+	if bySample {
+		if ids = run.Part(ids, s.shard); len(ids) == 0 {
+			return nil, nil
+		}
+	}
+	var paths []string
+	for _, pattern := range patterns {
+		found, err := s.models.FindDatabases(s.ctx, s.plan, pattern, ids)
+		if err != nil {
+			return nil, err
+		}
+		paths = append(paths, found...)
+	}
+	if !bySample {
+		paths = run.Part(paths, s.shard)
+	}
+	for _, path := range paths {
+		if _, err := catalog.InspectDatabase(s.ctx, path); err != nil {
+			return nil, err
+		}
+	}
+	return paths, nil
+}
+
+func (s *session) precompute(c *cli.Context, path string) error {
+	if !c.Bool("verify") || c.Bool("force") {
+		name := filepath.Base(path)
+		embedded, err := s.models.Precompute(s.ctx, s.plan, path, lacemem.PrecomputeOptions{
+			BatchSize: c.Int("batch-size"), Force: c.Bool("force"), Concurrency: s.plan.Concurrency,
+			Progress: func(stage lacemem.Stage, done, total int) { s.progress.Step(name+": "+string(stage), done, total) },
+		})
+		if err != nil {
+			return err
+		}
+		if embedded == 0 {
+			s.progress.Printf("%s: nothing is left to embed", name)
+		}
+	}
+	inspect := lacemem.Inspect
+	if c.Bool("verify") {
+		inspect = lacemem.Verify
+	}
+	info, err := inspect(s.ctx, path)
+	if err == nil {
+		printDatabase(s.stdout, path, info)
+	}
+	return err
+}

@@ -1,0 +1,174 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/evimem-go/evimem/internal/catalog"
+	"github.com/evimem-go/evimem/internal/run"
+	"github.com/evimem-go/evimem/internal/sweep"
+	"github.com/evimem-go/evimem/internal/table"
+)
+
+func sweepCommand() *cli.Command {
+	const group = "Sweep"
+	options := slices.Concat(options{
+		switchFlag(group, "ablations", "", "the rows of the paper's tables"),
+		switchFlag(group, "signals", "", "a row for each signal of the search, switched off"),
+		{Flag: &cli.StringSliceFlag{Category: group, Name: "grid", Usage: "try each value of a setting, as `KEY=A,B,C`; several grids are crossed"}},
+		valueFlag(group, "metric", "", "the `METRIC` whose differences are tested: f1 or recall (default: f1; recall with --no-answer)"),
+		switchFlag(group, "by-category", "", "a row for each category of each configuration"),
+		valueFlag(group, "format", "", "the table's `FORMAT`: text, markdown, csv or latex"),
+	}, runOptions())
+	return &cli.Command{
+		Name:      "sweep",
+		Usage:     "run several configurations over the same questions and compare them",
+		ArgsUsage: "[FILE.yaml]",
+		Description: "The configurations share memories and cached work, and the same command resumes.\n" +
+			"Each is compared with the one that changes nothing, or else with the first.",
+		UsageText: `iris sweep --sample --ablations
+iris sweep --indices conv-26 --signals --no-answer
+iris sweep --sample --grid top_k=10,40 --grid max_iterations=1,3 --format markdown`,
+		Flags: options.flags(),
+		Action: func(c *cli.Context) error {
+			format, err := table.ParseFormat(c.String("format"))
+			if err != nil {
+				return asUsage(err)
+			}
+			layout := sweep.Layout{ByCategory: c.Bool("by-category"), Metric: c.String("metric")}
+			if err := layout.Validate(); err != nil {
+				return asUsage(err)
+			}
+			variants, plans, err := planSweep(c, options)
+			if err != nil {
+				return asUsage(err)
+			}
+			layout.Baseline = max(0, slices.IndexFunc(variants, func(v catalog.Variant) bool { return len(v.Assignments) == 0 })) * plans[0].Repeats
+			return withSession(c, plans, func(s *session) error {
+				if err := s.chooseQuestions(); err != nil {
+					return err
+				}
+				if c.Bool("dry-run") {
+					return s.printEstimate(plans)
+				}
+				return s.sweep(variants, plans, layout, format)
+			})
+		},
+	}
+}
+
+// planSweep checks every configuration before any of them runs.
+func planSweep(c *cli.Context, options options) ([]catalog.Variant, []*catalog.Plan, error) {
+	if c.NArg() > 1 || c.NArg() == 1 && c.IsSet("config") {
+		return nil, nil, fmt.Errorf("unexpected argument %q: a sweep takes one settings file", c.Args().Get(c.NArg()-1))
+	}
+	file, err := options.read(c, cmp.Or(c.Args().First(), c.String("config")))
+	if err != nil {
+		return nil, nil, err
+	}
+	base, err := catalog.NewSettings(file.Assignments)
+	if err != nil {
+		return nil, nil, err
+	}
+	variants, err := sweepVariants(c, file, base)
+	if err != nil {
+		return nil, nil, err
+	}
+	plans := make([]*catalog.Plan, len(variants))
+	for i, v := range variants {
+		s, err := catalog.NewSettings(slices.Concat(file.Assignments, v.Assignments))
+		if err == nil && (s.Questions != base.Questions || s.Execution != base.Execution) {
+			err = errors.New("a sweep varies the method and the models, not the questions or how they are run")
+		}
+		if err == nil {
+			plans[i], err = catalog.NewPlan(s, c.String("api-key"), os.Getenv)
+		}
+		if err != nil {
+			return nil, nil, fmt.Errorf("%s: %w", v.Label, err)
+		}
+	}
+	return variants, plans, nil
+}
+
+func sweepVariants(c *cli.Context, file catalog.File, base catalog.Settings) ([]catalog.Variant, error) {
+	variants, axes := file.Runs, file.Grid
+	if c.Bool("ablations") {
+		variants = append(variants, catalog.Ablations()...)
+	}
+	if c.Bool("signals") {
+		signals := catalog.Signals(base)
+		if len(signals) == 0 {
+			return nil, fmt.Errorf("--signals needs the hybrid search, and these settings search by %s", base.Search.Method)
+		}
+		if !c.Bool("ablations") {
+			variants = append(variants, catalog.Full)
+		}
+		variants = append(variants, signals...)
+	}
+	for _, text := range c.StringSlice("grid") {
+		a, err := catalog.ParseAssignment(text, "--grid")
+		if err != nil {
+			return nil, err
+		}
+		axes = append(axes, catalog.Axis{Key: a.Key, Values: strings.Split(a.Value, ","), From: a.From})
+	}
+	if len(variants)+len(axes) == 0 {
+		return nil, errors.New("nothing to sweep: give --ablations, --signals, --grid KEY=A,B or a file with a grid")
+	}
+	return catalog.Cross(variants, axes)
+}
+
+func (s *session) sweep(variants []catalog.Variant, plans []*catalog.Plan, layout sweep.Layout, format table.Format) error {
+	var jobs []run.Job
+	for i, plan := range plans {
+		repeats, err := s.jobs(plan, variants[i].Label)
+		if err != nil {
+			return err
+		}
+		jobs = append(jobs, repeats...)
+	}
+	s.progress.Printf("Models: %s.", catalog.DescribeModels(jobs[layout.Baseline].Header.Models))
+	logs, err := s.runAll(jobs)
+	if err != nil {
+		return err
+	}
+	s.printSpending()
+	if s.shard.Count > 0 {
+		s.progress.Printf("Shard %d/%d is done. When all have run: iris merge %s, then this command without --shard for the table.",
+			s.shard.Index, s.shard.Count, shellWord(s.plan.OutputDir))
+		return firstFailure(logs)
+	}
+	s.progress.Printf("")
+	if err := table.Write(s.stdout, format, sweep.Table(run.Cases(s.need.All), logs, layout)); err != nil {
+		return err
+	}
+	// The report measures each run against the first.
+	dirs := []string{shellWord(logs[layout.Baseline].Dir)}
+	for _, log := range logs {
+		if dir := shellWord(log.Dir); !slices.Contains(dirs, dir) {
+			dirs = append(dirs, dir)
+		}
+	}
+	s.progress.Printf("\nFor a page with charts and every question:\n  iris report \\\n    %s", strings.Join(dirs, " \\\n    "))
+	return firstFailure(logs)
+}
+
+var plainWord = regexp.MustCompile(`^[\w./=:+,@-]+$`)
+
+// shellWord writes a path so that a printed command can be pasted.
+func shellWord(path string) string {
+	if strings.HasPrefix(path, "-") {
+		path = "./" + path
+	}
+	if plainWord.MatchString(path) {
+		return path
+	}
+	return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
+}

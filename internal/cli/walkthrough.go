@@ -1,0 +1,108 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/jedib0t/go-pretty/v6/text"
+
+	"github.com/evimem-go/evimem/datasets"
+	"github.com/evimem-go/evimem/internal/runlog"
+	"github.com/evimem-go/evimem/memory"
+)
+
+// turnsPerRound is how many of a round's finds the walkthrough quotes.
+const turnsPerRound = 3
+
+// printWalkthrough shows one question's way through the loop.
+func printWalkthrough(w io.Writer, samples []datasets.Sample, records []runlog.Record) {
+	if len(records) == 0 {
+		return
+	}
+	r := slices.MaxFunc(records, func(a, b runlog.Record) int { return cmp.Compare(interest(a), interest(b)) })
+	for _, sample := range samples {
+		if i := slices.IndexFunc(sample.Cases, func(c datasets.Case) bool { return c.ID == r.QuestionID }); i >= 0 && !r.Failed() {
+			walkthrough{w, sample.Turns}.print(r, sample.Cases[i].Gold)
+		}
+	}
+}
+
+// interest favours the question that shows most of the loop: several rounds,
+// then an answer. It does not look at whether the answer is right.
+func interest(r runlog.Record) int {
+	if r.Failed() {
+		return -1
+	}
+	score := 0
+	for _, shows := range []bool{
+		len(r.Rounds) > 1,
+		!r.Abstained,
+		len(r.Rounds) > 1 && r.Rounds[0].Tier != r.Tier,
+		len(r.Rounds) > 1 && r.Rounds[1].Query != r.Question,
+	} {
+		if score *= 2; shows {
+			score++
+		}
+	}
+	return score
+}
+
+type walkthrough struct {
+	w     io.Writer
+	turns []memory.Turn
+}
+
+func (t walkthrough) print(r runlog.Record, gold datasets.Gold) {
+	fmt.Fprintf(t.w, "One question's way through the loop (%s)\n\n", oneLine(r.QuestionID))
+	t.line("Question", r.Question)
+	quoted := map[string]bool{}
+	for i, round := range r.Rounds {
+		fmt.Fprintln(t.w)
+		t.line(fmt.Sprintf("Round %d", i+1), fmt.Sprintf("search for %q", round.Query))
+		t.finds(round, quoted)
+		if round.Confidence > 0 || round.Tier != memory.None {
+			t.line("  verdict", fmt.Sprintf("%s, confidence %.2f", round.Tier, round.Confidence))
+		}
+		t.line("  missing", round.Missing)
+	}
+	fmt.Fprintln(t.w)
+	t.line("Stopped", r.Stop)
+	for _, step := range r.Chain {
+		t.line("Reasoning", step)
+	}
+	if r.Approximate {
+		r.Hypothesis += " (inferred)"
+	}
+	t.line("Answer", r.Hypothesis)
+	t.line("Because", r.Reason)
+	t.line("Expected", cmp.Or(gold.Answer, memory.NotMentioned))
+	fmt.Fprintln(t.w)
+}
+
+// finds quotes the best turns of the pool that no earlier round has quoted.
+func (t walkthrough) finds(round runlog.Round, quoted map[string]bool) {
+	t.line("  found", fmt.Sprintf("%d new turns, %d in all", len(round.New), len(round.Pool)))
+	for _, id := range round.Pool[:min(turnsPerRound, len(round.Pool))] {
+		i := slices.IndexFunc(t.turns, func(turn memory.Turn) bool { return turn.ID == id })
+		if i < 0 || quoted[id] {
+			continue
+		}
+		quoted[id] = true
+		turn, day := t.turns[i], ""
+		if !turn.At.IsZero() {
+			day = turn.At.Format(", 2 Jan 2006")
+		}
+		t.line("  "+oneLine(id), turn.Speaker+day+": "+turn.Content())
+	}
+}
+
+func (t walkthrough) line(label, content string) {
+	const indent, width = 11, 88
+	for line := range strings.Lines(text.WrapSoft(oneLine(content), width)) {
+		fmt.Fprintf(t.w, "%-*s %s\n", indent, label, strings.TrimSpace(line))
+		label = ""
+	}
+}

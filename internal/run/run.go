@@ -1,0 +1,175 @@
+// Package run puts a benchmark's questions to a memory system and keeps the
+// answers: concurrently, resumably and, if need be, in shards. The system is
+// handed turns and questions, never a case's ID or gold.
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/evimem-go/evimem/datasets"
+	"github.com/evimem-go/evimem/internal/runlog"
+	"github.com/evimem-go/evimem/memory"
+	"github.com/evimem-go/evimem/model"
+)
+
+// An Opener returns a system that holds a conversation, and the IDs of the
+// turns that it cannot search.
+type Opener func(ctx context.Context, sampleID string, turns []memory.Turn) (system memory.System, notIndexed []string, err error)
+
+// A Job is one configuration over one selection of questions.
+type Job struct {
+	OutputDir   string
+	Header      runlog.Run        // what run.json is to say; see [Describe]
+	Samples     []datasets.Sample // holding only the selected cases
+	Open        Opener
+	Concurrency int
+	Prices      model.Prices
+	Afresh      bool          // discard the folder's earlier answers
+	Python      *PythonFields // if set, the Python runner's result files are written too
+	Progress    *Progress
+}
+
+// Dir is the job's folder.
+func (j Job) Dir() string { return filepath.Join(j.OutputDir, folderName(j.Header)) }
+
+// Run answers the questions that the job's folder has no answer to. A question
+// that fails is recorded and the rest go on; see [Failures]. An error means that
+// the run had to stop, and keeps what was answered until then.
+func Run(ctx context.Context, job Job) (*runlog.Log, error) {
+	folder, err := runlog.Open(job.Dir(), job.Header, job.Afresh)
+	if err != nil {
+		return nil, err
+	}
+	ctx, stopAccounts := keepAccounts(ctx, folder, job.Prices)
+	r := runner{job, folder}
+	err = r.answerAll(ctx)
+	// The first error is the cause: a full disk fails all three.
+	for _, later := range []error{stopAccounts(), folder.Close()} {
+		if err == nil {
+			err = later
+		}
+	}
+	log, _ := folder.Log()
+	return log, err
+}
+
+// Failures returns an error if any of a run's questions failed.
+func Failures(log *runlog.Log) error {
+	failed := slices.DeleteFunc(slices.Clone(log.Records), func(r runlog.Record) bool { return !r.Failed() })
+	if len(failed) == 0 {
+		return nil
+	}
+	return fmt.Errorf("%d of %d questions failed, and the same command tries them again; the first is %s: %s",
+		len(failed), len(log.Records), failed[0].QuestionID, failed[0].Error)
+}
+
+type runner struct {
+	Job
+	folder *runlog.Writer
+}
+
+func (r runner) answerAll(ctx context.Context) error {
+	all := r.Header.Selection.Questions
+	if done := len(slices.DeleteFunc(slices.Clone(all), func(id string) bool { return !r.folder.Answered(id) })); done > 0 {
+		r.Progress.Printf("Resuming: %d of %d questions are answered already.", done, len(all))
+	}
+	for _, sample := range r.Samples {
+		pending := slices.DeleteFunc(slices.Clone(sample.Cases), func(c datasets.Case) bool { return r.folder.Answered(c.ID) })
+		if len(pending) > 0 {
+			if err := r.answerSample(ctx, sample, pending); err != nil {
+				return err
+			}
+		}
+		if r.Python != nil {
+			if err := r.writePythonFile(sample); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (r runner) answerSample(ctx context.Context, sample datasets.Sample, cases []datasets.Case) (err error) {
+	system, notIndexed, err := r.Open(ctx, sample.ID, sample.Turns)
+	if err != nil {
+		if MustStop(ctx, err) {
+			return err
+		}
+		return r.failAll(cases, fmt.Errorf("building the memory: %w", err))
+	}
+	defer func() {
+		if closeErr := system.Close(); err == nil {
+			err = closeErr
+		}
+	}()
+	if err := r.folder.Update(func(run *runlog.Run) { run.SetNotIndexed(sample.ID, notIndexed) }); err != nil {
+		return err
+	}
+
+	var done atomic.Int64
+	label := sample.ID + ": answering"
+	r.Progress.Step(label, 0, len(cases))
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.SetLimit(max(r.Concurrency, 1))
+	for _, c := range cases {
+		group.Go(func() error {
+			if err := groupCtx.Err(); err != nil {
+				return err
+			}
+			if err := r.answer(groupCtx, system, c); err != nil {
+				return err
+			}
+			r.Progress.Step(label, int(done.Add(1)), len(cases))
+			return nil
+		})
+	}
+	return group.Wait()
+}
+
+func (r runner) answer(ctx context.Context, system memory.System, c datasets.Case) error {
+	meter := model.NewMeter(r.Prices)
+	start := time.Now()
+	answer, err := ask(model.WithMeter(ctx, meter), system, c.Question)
+	record := runlog.NewRecord(c.ID, c.Question, answer)
+	if err != nil {
+		if MustStop(ctx, err) {
+			return err
+		}
+		record = runlog.NewFailure(c.ID, c.Question, err)
+	}
+	detail := runlog.NewDetail(c.ID, answer)
+	detail.Seconds, detail.Usage = time.Since(start).Seconds(), usageOf(meter)
+	return r.folder.Add(record, detail)
+}
+
+// ask turns a panic into one failed question, so that it does not end hours of work.
+func ask(ctx context.Context, system memory.System, q memory.Question) (answer memory.Answer, err error) {
+	defer func() {
+		if p := recover(); p != nil {
+			err = fmt.Errorf("internal error: %v", p)
+		}
+	}()
+	return system.Ask(ctx, q)
+}
+
+func (r runner) failAll(cases []datasets.Case, cause error) error {
+	for _, c := range cases {
+		if err := r.folder.Add(runlog.NewFailure(c.ID, c.Question, cause), runlog.Detail{QuestionID: c.ID}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// MustStop reports whether an error ends all the work rather than the part that met it.
+func MustStop(ctx context.Context, err error) bool {
+	return ctx.Err() != nil || errors.Is(err, context.Canceled) || model.IsFatal(err)
+}

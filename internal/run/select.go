@@ -1,0 +1,81 @@
+package run
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/evimem-go/evimem/datasets"
+	"github.com/evimem-go/evimem/internal/runlog"
+)
+
+// ChooseSamples returns the named samples in the data's order, or all if none is named.
+func ChooseSamples(samples []datasets.Sample, ids []string) ([]datasets.Sample, error) {
+	known := SampleIDs(samples)
+	for _, id := range ids {
+		if !slices.Contains(known, id) {
+			return nil, fmt.Errorf("no sample is called %q; the data has %s", id, listSome(known))
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(samples), func(s datasets.Sample) bool {
+		return len(ids) > 0 && !slices.Contains(ids, s.ID)
+	}), nil
+}
+
+// ChooseQuestions keeps, of each sample's cases, those of the selection's
+// category, then its slice of them. Samples left with none are dropped.
+func ChooseQuestions(samples []datasets.Sample, s runlog.Selection) ([]datasets.Sample, error) {
+	var chosen []datasets.Sample
+	for _, sample := range samples {
+		cases := slices.DeleteFunc(slices.Clone(sample.Cases), func(c datasets.Case) bool {
+			return s.Category != "" && c.Gold.Category.ID != s.Category
+		})
+		cases = cases[min(s.Offset, len(cases)):]
+		if s.Limit > 0 {
+			cases = cases[:min(s.Limit, len(cases))]
+		}
+		if sample.Cases = cases; len(cases) > 0 {
+			chosen = append(chosen, sample)
+		}
+	}
+	if len(chosen) == 0 {
+		return nil, errors.New("no question is selected: check --indices, --category and --question-offset")
+	}
+	return chosen, nil
+}
+
+// Cases lists the samples' cases in order.
+func Cases(samples []datasets.Sample) []datasets.Case {
+	var cases []datasets.Case
+	for _, s := range samples {
+		cases = append(cases, s.Cases...)
+	}
+	return cases
+}
+
+// SampleIDs lists the samples' IDs in order.
+func SampleIDs(samples []datasets.Sample) []string {
+	ids := []string{}
+	for _, s := range samples {
+		ids = append(ids, s.ID)
+	}
+	return ids
+}
+
+func questionIDs(samples []datasets.Sample) []string {
+	ids := []string{}
+	for _, c := range Cases(samples) {
+		ids = append(ids, c.ID)
+	}
+	return ids
+}
+
+// listSome keeps a message short when the data has hundreds of samples.
+func listSome(names []string) string {
+	const most = 20
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return strings.Join(names, ", ")
+}

@@ -1,0 +1,184 @@
+// Package sweep sets runs over the same questions side by side.
+package sweep
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/evimem-go/evimem/datasets"
+	"github.com/evimem-go/evimem/internal/runlog"
+	"github.com/evimem-go/evimem/internal/score"
+	"github.com/evimem-go/evimem/internal/table"
+	"github.com/evimem-go/evimem/judge/stats"
+)
+
+// A Layout says what a sweep's table shows.
+type Layout struct {
+	Baseline   int    // the run that the others are measured against
+	Metric     string // "f1" or "recall"; empty is F1 if every run wrote answers
+	ByCategory bool
+}
+
+// Validate reports an unknown metric.
+func (l Layout) Validate() error {
+	if !slices.Contains([]string{"", "f1", "recall"}, l.Metric) {
+		return fmt.Errorf("unknown metric %q; the choices are f1, recall", l.Metric)
+	}
+	return nil
+}
+
+var recall = score.Recall(score.ByTurn, score.DefaultK)
+
+// A row is one run on one group of questions.
+type row struct {
+	label      string
+	result     *score.Result
+	group      score.Group
+	difference stats.Difference // from the baseline; empty for the baseline itself
+	p          float64          // corrected
+}
+
+func (r row) answerScore(m score.Metric, g score.Group) table.Cell {
+	if !r.result.HasAnswers() {
+		return table.Cell{}
+	}
+	return table.Percent(r.result.Estimate(m, g))
+}
+
+type column struct {
+	name  string
+	shown bool
+	cell  func(row) table.Cell
+}
+
+// Table gives each run's scores with their intervals, and its paired difference from the baseline.
+func Table(cases []datasets.Case, logs []*runlog.Log, layout Layout) table.Table {
+	results := join(cases, logs)
+	base := results[layout.Baseline]
+	answerable, unanswerable := len(base.Select(base.Headline())) > 0, len(base.Select(base.Unanswerable())) > 0
+	silent := func(r *score.Result) bool { return !r.HasAnswers() }
+	answers := slices.ContainsFunc(results, (*score.Result).HasAnswers)
+
+	metric, groups := score.F1, []score.Group{base.Headline()}
+	if layout.Metric == "recall" || layout.Metric == "" && slices.ContainsFunc(results, silent) {
+		metric = recall
+	}
+	if !answerable {
+		metric, groups = score.Refusal, []score.Group{base.Unanswerable()}
+	} else if layout.ByCategory {
+		groups = base.Groups()
+	}
+	var rows []row
+	for i, result := range results {
+		for _, g := range groups {
+			r := row{label: logs[i].Run.Label, result: result, group: g}
+			if i != layout.Baseline && (metric.Name == recall.Name || !silent(result) && !silent(base)) {
+				r.difference = difference(base, result, metric, g)
+			}
+			rows = append(rows, r)
+		}
+	}
+	correct(rows)
+
+	t := tabulate(rows, []column{
+		{"configuration", true, func(r row) table.Cell { return table.String(r.label) }},
+		{"category", len(groups) > 1, func(r row) table.Cell { return table.String(r.group.Name) }},
+		{"n", true, func(r row) table.Cell { return table.Int(len(r.result.Select(r.group))) }},
+		{"F1", answers && answerable, func(r row) table.Cell { return r.answerScore(score.F1, r.group) }},
+		{recall.Name, answerable, func(r row) table.Cell { return table.Percent(r.result.Estimate(recall, r.group)) }},
+		{metric.Name + " change", true, func(r row) table.Cell { return table.Change(r.difference.Estimate) }},
+		{"p", true, func(r row) table.Cell {
+			if r.difference.N == 0 {
+				return table.Cell{}
+			}
+			return table.PValue(r.p)
+		}},
+		{"false refusals", answers && answerable, func(r row) table.Cell { return r.answerScore(score.Refusal, r.group) }},
+		{"right refusals", answers && unanswerable, func(r row) table.Cell {
+			if answerable && r.group.Name != base.Headline().Name && len(groups) > 1 {
+				return table.Cell{}
+			}
+			return r.answerScore(score.Refusal, base.Unanswerable())
+		}},
+		{"rounds", true, func(r row) table.Cell { return table.Float(r.result.Tally(r.group).Rounds, 2) }},
+		{"failed", slices.ContainsFunc(results, hasFailures), func(r row) table.Cell { return table.Int(r.result.Tally(r.group).Failed) }},
+	})
+	t.Title = "Questions: " + groups[len(groups)-1].Name
+	t.Notef("Changes are paired differences from %q; p is corrected for their number (Holm).", logs[layout.Baseline].Run.Label)
+	if withGold := base.Estimate(recall, base.Headline()).N; withGold > 0 && withGold < len(base.Select(base.Headline())) {
+		t.Notef("Recall is over the %d questions that name their evidence.", withGold)
+	}
+	if answers && unanswerable {
+		t.Notef("Right refusals are over the %d unanswerable questions.", len(base.Select(base.Unanswerable())))
+	}
+	noteCaveats(&t, logs, results)
+	return t
+}
+
+func join(cases []datasets.Case, logs []*runlog.Log) []*score.Result {
+	results := make([]*score.Result, len(logs))
+	for i, log := range logs {
+		results[i] = score.New(cases, log.Records)
+	}
+	return results
+}
+
+func hasFailures(r *score.Result) bool { return len(r.IDs(score.Failed)) > 0 }
+
+func noteCaveats(t *table.Table, logs []*runlog.Log, results []*score.Result) {
+	for i, log := range logs {
+		if failed := len(results[i].IDs(score.Failed)); failed > 0 {
+			t.Notef("%s: %d questions failed, and score 0.", log.Run.Label, failed)
+		}
+		for _, fallback := range log.Run.Fallbacks {
+			if note := "Fallback: " + fallback; !slices.Contains(t.Notes, note) {
+				t.Notes = append(t.Notes, note)
+			}
+		}
+	}
+}
+
+func tabulate(rows []row, columns []column) table.Table {
+	var t table.Table
+	columns = slices.DeleteFunc(columns, func(c column) bool { return !c.shown })
+	for _, c := range columns {
+		t.Header = append(t.Header, c.name)
+	}
+	for _, r := range rows {
+		var cells []table.Cell
+		for _, c := range columns {
+			cells = append(cells, c.cell(r))
+		}
+		t.Add(cells...)
+	}
+	return t
+}
+
+// difference is empty if either run has no score on the group.
+func difference(base, other *score.Result, m score.Metric, g score.Group) stats.Difference {
+	if base.Estimate(m, g).N == 0 || other.Estimate(m, g).N == 0 {
+		return stats.Difference{}
+	}
+	var pairs []stats.Pair
+	others := other.Select(g)
+	for i, item := range base.Select(g) {
+		a, applies := m.Of(item)
+		if b, alsoApplies := m.Of(others[i]); applies && alsoApplies {
+			pairs = append(pairs, stats.Pair{A: a, B: b, Cluster: item.Sample()})
+		}
+	}
+	return stats.Paired(pairs)
+}
+
+func correct(rows []row) {
+	var compared []*row
+	var p []float64
+	for i := range rows {
+		if d := rows[i].difference; d.N > 0 {
+			compared, p = append(compared, &rows[i]), append(p, d.P)
+		}
+	}
+	for i, corrected := range stats.Holm(p) {
+		compared[i].p = corrected
+	}
+}
