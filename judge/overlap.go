@@ -55,15 +55,15 @@ func words(text string) []string { return wordPattern.FindAllString(strings.ToLo
 // A TokenEmbedder gives every token of a text a vector, in context.
 type TokenEmbedder interface {
 	Name() string
-	// EmbedTokens returns, for each text, one vector of unit length per token.
-	EmbedTokens(ctx context.Context, texts []string) ([][][]float32, error)
+	// Tokens returns, for each text, one vector of unit length per token.
+	Tokens(ctx context.Context, texts []string) ([][][]float32, error)
 }
 
 // BERTScore is the F-measure of matching each token to its nearest in the other
 // text (Zhang et al., 2020), with no idf weights and no rescaling. Its range
 // depends on the encoder, so it compares only within one.
 func BERTScore(ctx context.Context, encoder TokenEmbedder, c datasets.Case, hypothesis string) (float64, error) {
-	tokens, err := encoder.EmbedTokens(ctx, []string{reference(c), hypothesis})
+	tokens, err := encoder.Tokens(ctx, []string{reference(c), hypothesis})
 	if err != nil {
 		return 0, fmt.Errorf("BERTScore: %w", err)
 	}

@@ -2,6 +2,7 @@ package score
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 
@@ -18,7 +19,8 @@ type Data struct {
 	Samples  []datasets.Sample
 	Warnings []string
 
-	byCase map[string]*conversation
+	byCase  map[string]*conversation
+	partial bool // it holds only the questions that some answers file quotes
 }
 
 type conversation struct {
@@ -107,4 +109,21 @@ func (c *conversation) sessions(turnIDs []string) []string {
 		}
 	}
 	return sessions
+}
+
+func (d *Data) index() map[string]datasets.Case {
+	byID := make(map[string]datasets.Case, len(d.byCase))
+	for _, c := range d.Cases() {
+		byID[c.ID] = c
+	}
+	return byID
+}
+
+func (d *Data) name() string { return cmp.Or(d.Path, "the built-in data") }
+
+func (c *conversation) allTurns() []memory.Turn {
+	if c == nil {
+		return nil
+	}
+	return c.Turns
 }

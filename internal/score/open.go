@@ -1,0 +1,244 @@
+package score
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/evimem-go/evimem/datasets"
+	"github.com/evimem-go/evimem/internal/runlog"
+)
+
+// Options say what answers are scored against.
+type Options struct {
+	// Data is the benchmark. Left nil, a run uses the file that it recorded,
+	// which must be unchanged, and IRRv5 files use the gold that they hold.
+	Data *Data
+	// FindData supplies the benchmark for other files if Data is nil.
+	FindData func() (*Data, error)
+
+	// Samples and Category narrow the questions. For an answers file they also
+	// say what it should cover, as does All. Without them it should cover every
+	// question of the samples and categories that it touches.
+	Samples  []string
+	Category string
+	All      bool
+}
+
+// A SelectionError means that the options name something that the data lacks.
+type SelectionError struct{ error }
+
+// Open reads one set of answers: a run's folder, a folder with just one run in
+// it, or any number of answers files, either JSON Lines or IRRv5.
+func Open(options Options, paths ...string) (*Result, error) {
+	var files []string
+	for _, path := range paths {
+		runs, found, err := locate(path, options)
+		switch {
+		case err != nil:
+			return nil, err
+		case len(runs) > 1:
+			return nil, fmt.Errorf("%s holds %d runs: name one, such as %s, or use iris compare", path, len(runs), runs[0])
+		case len(runs) == 1 && len(paths) > 1:
+			return nil, fmt.Errorf("%s is a run, which is scored alone: use iris compare for several", path)
+		case len(runs) == 1:
+			return OpenRun(runs[0], options)
+		}
+		files = append(files, found...)
+	}
+	if len(files) == 0 {
+		return nil, errors.New("no answers to score")
+	}
+	return openFiles(files, options)
+}
+
+// OpenEach reads every path as a set of answers of its own, and a folder of runs as one for each.
+func OpenEach(options Options, paths ...string) ([]*Result, error) {
+	var results []*Result
+	for _, path := range paths {
+		sets, _, err := locate(path, options)
+		if err != nil {
+			return nil, err
+		}
+		if len(sets) == 0 {
+			sets = []string{path}
+		}
+		for _, set := range sets {
+			r, err := Open(options, set)
+			if err != nil {
+				return nil, err
+			}
+			if r.Data != nil && !r.Data.partial {
+				options.FindData = func() (*Data, error) { return r.Data, nil }
+			}
+			results = append(results, r)
+		}
+	}
+	nameApart(results)
+	return results, nil
+}
+
+// nameApart numbers results that have the same name.
+func nameApart(results []*Result) {
+	counts := map[string]int{}
+	for _, r := range results {
+		counts[r.Name]++
+	}
+	for i, r := range results {
+		if counts[r.Name] > 1 {
+			r.Name = fmt.Sprintf("%s #%d", r.Name, i+1)
+		}
+	}
+}
+
+// locate returns the run folders that a path stands for, or else its answers files.
+func locate(path string, options Options) (runs, files []string, err error) {
+	info, err := os.Stat(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil, fmt.Errorf("%s does not exist", path)
+	} else if err != nil {
+		return nil, nil, err
+	}
+	if !info.IsDir() {
+		dir, name := filepath.Dir(path), filepath.Base(path)
+		_, err := os.Stat(filepath.Join(dir, runlog.RunFile))
+		if err == nil && (name == runlog.RunFile || name == runlog.AnswersFile && options.Data == nil) {
+			return []string{dir}, nil, nil
+		}
+		return nil, []string{path}, nil
+	}
+	if runs, err = runlog.Find(path); err != nil || len(runs) > 0 {
+		return runs, nil, err
+	}
+	entries, err := os.ReadDir(path)
+	for _, e := range entries {
+		if name := e.Name(); name == runlog.AnswersFile || strings.HasPrefix(name, "IRRv5_") && strings.HasSuffix(name, ".json") {
+			files = append(files, filepath.Join(path, name))
+		}
+	}
+	if err == nil && len(files) == 0 {
+		err = fmt.Errorf("%s holds no run and no IRRv5 files", path)
+	}
+	return nil, files, err
+}
+
+// OpenRun reads a run's folder, finished or not.
+func OpenRun(dir string, options Options) (*Result, error) {
+	log, err := runlog.Read(dir)
+	if err != nil {
+		return nil, err
+	}
+	data := options.Data
+	if data == nil {
+		if data, err = recordedData(log.Run.Data); err != nil {
+			return nil, fmt.Errorf("%s: %w: name the data with --data", dir, err)
+		}
+	}
+	byID := data.index()
+	var cases []datasets.Case
+	for _, id := range log.Run.Selection.Questions {
+		c, ok := byID[id]
+		if !ok {
+			return nil, fmt.Errorf("%s was run on other data: %s has no question %q", dir, data.name(), id)
+		}
+		cases = append(cases, c)
+	}
+	r, err := join(data, cases, log.Records, options)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", dir, err)
+	}
+	r.Name, r.Dir, r.Run = log.Run.Label, dir, &log.Run
+	if r.Name == "" {
+		r.Name = filepath.Base(dir)
+	}
+	if data.SHA256 != log.Run.Data.SHA256 {
+		r.warnf("%s is not the file that this run read (the checksums differ), though its questions match.", data.name())
+	}
+	if shard := log.Run.Shard; shard != nil && shard.Count > 1 {
+		r.warnf("This is only shard %d/%d of a run.", shard.Index, shard.Count)
+	}
+	for _, fallback := range log.Run.Fallbacks {
+		r.warnf("The run fell back: %s", fallback)
+	}
+	return r, nil
+}
+
+func recordedData(recorded runlog.Data) (data *Data, err error) {
+	if recorded.Builtin {
+		data, err = SampleData()
+	} else {
+		data, err = LoadData(recorded.Path)
+	}
+	if err == nil && data.SHA256 != recorded.SHA256 {
+		err = fmt.Errorf("%s has changed since the run (the checksums differ)", data.name())
+	}
+	return data, err
+}
+
+// join scores records against the cases that the options select.
+func join(data *Data, cases []datasets.Case, records []runlog.Record, options Options) (*Result, error) {
+	if err := options.check(data); err != nil {
+		return nil, err
+	}
+	cases = slices.DeleteFunc(cases, func(c datasets.Case) bool { return !options.selects(c) })
+	if len(cases) == 0 {
+		return nil, errors.New("no question is selected")
+	}
+	byID := data.index()
+	var selected []runlog.Record
+	for _, record := range records {
+		c, known := byID[record.QuestionID]
+		if known && record.Question != "" && !c.Asks(record.Question) {
+			return nil, fmt.Errorf("the answers belong to other data: they give %s as %.80q, and %s as %.80q", c.ID, record.Question, data.name(), c.Question.Text)
+		}
+		if !known || options.selects(c) {
+			selected = append(selected, record)
+		}
+	}
+	r := data.Join(cases, selected)
+	r.Warnings = slices.Clone(data.Warnings)
+	r.checkEvidence()
+	return r, nil
+}
+
+func (o Options) selects(c datasets.Case) bool {
+	return (len(o.Samples) == 0 || slices.Contains(o.Samples, sampleOf(c.ID))) &&
+		(o.Category == "" || o.Category == c.Gold.Category.ID)
+}
+
+func (o Options) check(data *Data) error {
+	var ids []string
+	for _, sample := range data.Samples {
+		ids = append(ids, sample.ID)
+	}
+	for _, id := range o.Samples {
+		if !slices.Contains(ids, id) {
+			return SelectionError{fmt.Errorf("no sample %q: %s has %s", id, data.name(), strings.Join(ids, ", "))}
+		}
+	}
+	return nil
+}
+
+// checkEvidence warns of turn IDs that the data lacks, which would otherwise
+// pass for poor retrieval.
+func (r *Result) checkEvidence() {
+	var strays []string
+	for _, item := range r.Items {
+		for _, id := range item.evidence() {
+			if _, ok := item.Turn(id); !ok {
+				strays = append(strays, id)
+			}
+		}
+	}
+	if len(strays) > 0 {
+		r.warnf("%d of the evidence ids name no turn of their conversation: %s.", len(strays), some(strays))
+	}
+}
+
+func (r *Result) warnf(format string, args ...any) {
+	r.Warnings = append(r.Warnings, fmt.Sprintf(format, args...))
+}
