@@ -58,7 +58,7 @@ func (p *parser) dayNumber(i int) (n, next int, ordinal bool) {
 
 func (p *parser) yearNumber(i int) (int, bool) {
 	n, ok := digits(p.word(i))
-	return n, ok && n >= 1000 && n < 2200
+	return n, ok && isYear(n)
 }
 
 // A yearRef is the year that follows a day, month, season or holiday.
@@ -70,7 +70,7 @@ type yearRef struct {
 
 func (p *parser) yearAfter(i int) yearRef {
 	j := p.skip(i, ",", "of", "in", "-")
-	if y, ok := p.yearNumber(j); ok {
+	if y, ok := p.yearNumber(j); ok && units[p.word(j+1)] == 0 {
 		return yearRef{y, false, j + 1}
 	}
 	if n, ok := digits(p.word(j + 1)); ok && p.is(j, "'") && len(p.word(j+1)) == 2 {
@@ -205,9 +205,12 @@ func (p *parser) dayAlone(i int) (match, bool) {
 // yearAlone reads "in 2019" and "in the 1990s".
 func (p *parser) yearAlone(i int) (match, bool) {
 	if decade, ok := strings.CutSuffix(p.word(p.skip(i, "the")), "0s"); ok && len(decade) == 3 {
-		if y, ok := digits(decade + "0"); ok && y >= 1000 && y < 2200 {
+		if y, ok := digits(decade + "0"); ok && isYear(y) {
 			return absolute(join(year(y), year(y+9)), p.skip(i, "the")+1)
 		}
+	}
+	if n, ok := digits(p.word(i + 1)); ok && len(p.word(i+1)) == 2 && p.is(i, "'") && p.is(i-1, "in", "since") {
+		return absolute(year(fullYear(n)), i+2)
 	}
 	y, ok := p.yearNumber(i)
 	if !ok || !(timeCues[p.word(i-1)] || p.is(i-1, "-") && p.is(i-2, "mid")) {
@@ -218,41 +221,4 @@ func (p *parser) yearAlone(i int) (match, bool) {
 		return match{}, false
 	}
 	return absolute(year(y), i+1)
-}
-
-// numeric reads 2023-05-04, 2023/5/4, 4.5.2023 and 5/4/23. Where either order
-// is possible, the month comes first, except between dots.
-func (p *parser) numeric(i int) (match, bool) {
-	w := p.word(i)
-	if w == "" || w[0] < '0' || w[0] > '9' {
-		return match{}, false
-	}
-	w, _, _ = strings.Cut(w, "t")
-	parts := strings.FieldsFunc(w, func(r rune) bool { return r == '/' || r == '.' || r == '-' })
-	if len(parts) != 3 {
-		return match{}, false
-	}
-	var n [3]int
-	for k, part := range parts {
-		var ok bool
-		if n[k], ok = digits(part); !ok {
-			return match{}, false
-		}
-	}
-	m, d, y := n[0], n[1], n[2]
-	dotted := strings.Contains(w, ".")
-	switch {
-	case len(parts[0]) == 4:
-		y, m, d = n[0], n[1], n[2]
-	case dotted || m > 12:
-		m, d = d, m
-	}
-	if len(parts[0]) <= 2 && len(parts[2]) == 2 && !dotted {
-		y = fullYear(y)
-	}
-	period := validDay(y, time.Month(m), d)
-	if y < 1000 || y >= 2200 || m < 1 || m > 12 || period.IsZero() {
-		return match{}, false
-	}
-	return absolute(period, i+1)
 }

@@ -5,7 +5,10 @@
 // Weeks start on Monday and seasons are those of the northern hemisphere.
 package dates
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // A Mention is one time phrase.
 type Mention struct {
@@ -78,6 +81,9 @@ type match struct {
 type rule func(p *parser, i int) (match, bool)
 
 func (p *parser) phrase(i int) (match, bool) {
+	if !slices.ContainsFunc(p.tokens[i:min(i+keywordReach, len(p.tokens))], func(t token) bool { return t.keyword }) {
+		return match{}, false
+	}
 	return p.longest(i, (*parser).span, (*parser).since, (*parser).anchored, (*parser).point, (*parser).lasting)
 }
 
@@ -87,7 +93,7 @@ func (p *parser) point(i int) (match, bool) {
 }
 
 func (p *parser) simple(i int) (match, bool) {
-	return p.longest(i, (*parser).calendar, (*parser).namedDay, (*parser).weekday,
+	return p.longest(i, (*parser).calendar, (*parser).namedDay, (*parser).weekday, (*parser).weekdaysAgo,
 		(*parser).shifted, (*parser).yearly, (*parser).counted)
 }
 

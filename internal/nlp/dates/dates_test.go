@@ -1,6 +1,7 @@
 package dates
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -96,6 +97,21 @@ In [the last week of June 2021] | 2021-06-24/2021-06-30
 In [the last two weeks of June 2021] | 2021-06-17/2021-06-30
 On [the second Sunday of May 2021] | 2021-05-09
 On [the first weekend of May 2021] | 2021-05-01/2021-05-02
+I saw her [last week] | 2024-03-04/2024-03-10
+I saw her [last Friday] | 2024-03-08
+I saw her [last night] | 2024-03-12
+It broke [last wk] | 2024-03-04/2024-03-10
+I went [Monday last]. | 2024-03-11
+I went [two Fridays ago] | 2024-03-01
+I quit [2yrs ago] | 2022
+I quit [years ago] | 2019/2021
+I quit [a while back] | 2023-09-15/2024-02-28
+We met [this time last year] | 2023-03
+We met back in ['09] | 2009
+It expired [05/2021] | 2021-05
+I went on [3/1]. | 2024-03-01
+We met on [the Fourth of July] | 2023-07-04
+We met on [Labor Day] | 2023-09-04
 In [early March 2021] | 2021-03-01/2021-03-10
 In [mid-March 2021] | 2021-03-11/2021-03-20
 At [the end of March 2021] | 2021-03-21/2021-03-31
@@ -122,10 +138,124 @@ func TestFindIgnoresLookalikes(t *testing.T) {
 		"We march on", "April and June came to dinner", "I got it from April's mother", "an august body",
 		"It costs around 2000 dollars", "version 1.2.3", "a score of 3/4", "my last week at work", "the last night of the tour",
 		"I swim every Monday", "What a day!", "One day I will", "twice a week", "She is 5 years old", "a 3-year-old",
+		"on her last night", "who I am today", "Black Friday deals", "She teaches Sunday school", "on 3/4 of it",
 		"a Christmas tree", "I swim in the summer", "Don't fall", "on the 3rd floor", "31/02/2021", "",
 	} {
 		if got := Find(text, wednesday); len(got) > 0 {
 			t.Errorf("%q: found %+v", text, got)
 		}
+	}
+}
+
+func TestFindDurations(t *testing.T) {
+	for _, c := range []struct {
+		text, words string
+		days        float64
+		since       bool
+	}{
+		{"We stayed for two weeks", "two weeks", 14, false},
+		{"I read it in three days", "three days", 3, false},
+		{"It took an hour and a half", "an hour and a half", 1.5 / 24, false},
+		{"a 12-hour shift", "12-hour", 0.5, false},
+		{"I lived there for a fortnight", "a fortnight", 14, false},
+		{"I had been ill for ten days", "ten days", 10, false},
+		{"I've known him for about four years", "about four years", 1461, true},
+		{"It's been 2-3 weeks", "2-3 weeks", 21, true},
+	} {
+		got := Find(c.text, wednesday)
+		if len(got) != 1 {
+			t.Errorf("%q: got %+v", c.text, got)
+			continue
+		}
+		m := got[0]
+		if m.Duration.Words != c.words || fmt.Sprintf("%.4f", m.Duration.Days()) != fmt.Sprintf("%.4f", c.days) || m.Since != c.since || m.Period.IsZero() == c.since {
+			t.Errorf("%q: got %+v, want %+v", c.text, m, c)
+		}
+	}
+}
+
+func TestFindWithoutADay(t *testing.T) {
+	for _, c := range []struct {
+		text, iso string
+		month     time.Month
+		day       int
+	}{
+		{"last week", "", 0, 0},
+		{"in June", "", time.June, 0},
+		{"on 3 May", "", time.May, 3},
+		{"the first week of June", "", time.June, 0},
+		{"between 3 and 9 May", "", time.May, 0},
+		{"on 3 May 2021", "2021-05-03", 0, 0},
+		{"between May 3 and May 9, 2021", "2021-05-03/2021-05-09", 0, 0},
+	} {
+		got := Find(c.text, time.Time{})
+		if len(got) != 1 || got[0].Period.ISO() != c.iso || got[0].Month != c.month || got[0].Day != c.day {
+			t.Errorf("got %+v, want %+v", got, c)
+		}
+	}
+}
+
+func TestLastWeekdayOnEveryDay(t *testing.T) {
+	for offset := range 14 {
+		said := wednesday.AddDate(0, 0, offset)
+		for day := time.Sunday; day <= time.Saturday; day++ {
+			got := Find("last "+day.String(), said)[0]
+			if gap := DaysBetween(got.Period.From, said); gap < 1 || gap > 7 || got.Period.From.Weekday() != day || got.Relation != "the "+day.String()+" before" {
+				t.Errorf("last %s on %s: got %+v", day, said, got)
+			}
+		}
+		if got := Find("last weekend", said)[0].Period; got.From.Weekday() != time.Saturday || DaysBetween(got.To, said) < 1 || DaysBetween(got.To, said) > 7 {
+			t.Errorf("last weekend on %s: got %s", said, got)
+		}
+	}
+}
+
+func TestPeriodForms(t *testing.T) {
+	for iso, want := range map[string]string{
+		"2023": "2023", "2023-07": "July 2023", "2023-07-14": "14 July 2023", "2019/2021": "2019 to 2021",
+		"2023-05-03/2023-05-09": "3 to 9 May 2023", "2023-05-29/2023-06-04": "29 May to 4 June 2023",
+		"2023-12-30/2024-01-02": "30 December 2023 to 2 January 2024", "2023-04/2023-06": "April to June 2023",
+	} {
+		if p, ok := ParseISO(iso); !ok || p.String() != want || p.ISO() != iso {
+			t.Errorf("ParseISO(%q) = %q, %q, %v; want %q", iso, p, p.ISO(), ok, want)
+		}
+	}
+	if p, _ := ParseISO("2024-03-04T09:15"); p.ISO() != "2024-03-04" {
+		t.Errorf("a time of day gave %s", p)
+	}
+	if got := Find("last winter", wednesday)[0].Period.String(); got != "winter 2023/2024" {
+		t.Errorf("last winter is %q", got)
+	}
+	for _, bad := range []string{"", "soon", "2023-13", "2023-02-30", "2024/2023", "2023/"} {
+		if p, ok := ParseISO(bad); ok {
+			t.Errorf("ParseISO(%q) = %s", bad, p)
+		}
+	}
+}
+
+func FuzzFind(f *testing.F) {
+	for line := range strings.Lines(resolved) {
+		f.Add(strings.NewReplacer("[", "", "]", "").Replace(line))
+	}
+	f.Add("9999 decades ago 's the 's of \xff in 0.1 years, the 31st")
+	f.Fuzz(func(t *testing.T, text string) {
+		end := 0
+		for _, m := range Find(text, wednesday) {
+			if m.Start < end || m.Text == "" || m.Text != text[m.Start:m.End] || m.Period.To.Before(m.Period.From) {
+				t.Fatalf("bad mention %+v", m)
+			}
+			if _, ok := ParseISO(m.Period.ISO()); ok == m.Period.IsZero() {
+				t.Fatalf("%q does not read back", m.Period.ISO())
+			}
+			end = m.End
+		}
+	})
+}
+
+func BenchmarkFind(b *testing.B) {
+	text := strings.Repeat("We drove up the coast last Friday and talked about the house for two hours. ", 1000)
+	b.SetBytes(int64(len(text)))
+	for b.Loop() {
+		Find(text, wednesday)
 	}
 }

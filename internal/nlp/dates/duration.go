@@ -151,7 +151,11 @@ func (p *parser) quantity(i int) (d Duration, next int, ok bool) {
 			break
 		}
 	}
-	if d.Count, d.Vague, j = p.count(j); d.Count == 0 {
+	d.Count, d.Vague, j = p.count(j)
+	if j == i && units[p.word(j)] >= Days && strings.HasSuffix(p.word(j), "s") && (p.is(j-1, "for") || p.is(j+1, "ago")) {
+		d.Count, d.Vague = roughCounts["several"], true // "for years", "months ago"
+	}
+	if d.Count == 0 {
 		return Duration{}, 0, false
 	}
 	if upper, _, k := p.count(j + 1); p.is(j, "-", "or", "to") && upper > d.Count {

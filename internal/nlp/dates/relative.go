@@ -1,6 +1,9 @@
 package dates
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 var (
 	weekdays = numbered(time.Sunday, "sunday sun", "monday mon", "tuesday tue tues", "wednesday wed weds",
@@ -8,7 +11,7 @@ var (
 	shifts    = map[string]int{"last": -1, "this": 0, "next": 1}
 	dayParts  = set("morning afternoon evening night")
 	habitual  = set("every each per any")
-	possessor = set("the my our your his her their its a")
+	possessor = set("the my our your his their its a")
 )
 
 // namedDays are tried in order, so a phrase comes before any that it starts with.
@@ -27,6 +30,10 @@ var namedDays = []struct {
 	{"last night", -1, -1, "the night before"},
 	{"last nite", -1, -1, "the night before"},
 	{"last evening", -1, -1, "the evening before"},
+	{"a week ago yesterday", -8, -8, ""},
+	{"a week today", 7, 7, "a week after"},
+	{"a week tomorrow", 8, 8, ""},
+	{"just now", 0, 0, ""},
 	{"earlier today", 0, 0, ""},
 	{"later today", 0, 0, ""},
 	{"today", 0, 0, ""},
@@ -36,19 +43,31 @@ var namedDays = []struct {
 	{"this afternoon", 0, 0, ""},
 	{"this evening", 0, 0, ""},
 	{"tomorrow", 1, 1, "the day after"},
+	{"tmr", 1, 1, "the day after"},
 	{"tmrw", 1, 1, "the day after"},
 	{"the other day", -7, -1, "a few days before"},
 	{"the other night", -7, -1, "a few days before"},
 	{"the other evening", -7, -1, "a few days before"},
 	{"the other morning", -7, -1, "a few days before"},
 	{"the other week", -28, -7, "a few weeks before"},
+	{"a while ago", -180, -14, "a while before"},
+	{"a while back", -180, -14, "a while before"},
+	{"awhile ago", -180, -14, "a while before"},
+	{"awhile back", -180, -14, "a while before"},
+	{"some time ago", -180, -14, "some time before"},
+	{"a little while ago", -30, 0, "shortly before"},
+	{"not long ago", -30, -1, "not long before"},
+	{"not too long ago", -30, -1, "not long before"},
 }
 
 func (p *parser) namedDay(i int) (match, bool) {
 	for _, d := range namedDays {
 		next, ok := p.follows(i, d.phrase)
-		if !ok || (p.is(i, "last") && possessor[p.word(i-1)]) {
+		if !ok || (p.is(i, "last") && p.owned(i)) {
 			continue
+		}
+		if d.phrase == "today" && (p.is(i-1, "am", "are") || p.is(next, "world", "society")) {
+			continue // "who I am today" means nowadays
 		}
 		if dayParts[p.word(next)] {
 			next++
@@ -58,6 +77,12 @@ func (p *parser) namedDay(i int) (match, bool) {
 		return m, true
 	}
 	return match{}, false
+}
+
+// owned reports an article or a possessive before token i. "Her" is one in "on
+// her last night", but not in "I saw her last night".
+func (p *parser) owned(i int) bool {
+	return possessor[p.word(i-1)] || p.is(i-1, "her") && p.is(i-2, "on", "in", "during", "is", "was", "be")
 }
 
 // A pointer is the "last", "this" or "next" before a noun.
@@ -75,7 +100,7 @@ func (p *parser) pointer(i int) pointer {
 		return pointer{true, 1, i + 2}
 	}
 	// "My last week at work" and "the next Monday" are not counted from today.
-	if shift, ok := shifts[p.word(i)]; ok && (shift == 0 || !possessor[p.word(i-1)]) {
+	if shift, ok := shifts[p.word(i)]; ok && (shift == 0 || !p.owned(i)) {
 		return pointer{true, shift, i + 1}
 	}
 	return pointer{noun: i}
@@ -106,15 +131,8 @@ func (p *parser) weekday(i int) (match, bool) {
 	at := p.pointer(i)
 	j := at.noun
 	day, ok := weekdays[p.word(j)]
-	if !ok || habitual[p.word(i-1)] || (!at.given && (possessor[p.word(i-1)] || p.is(i-1, "last", "next", "other", "following", "previous"))) {
+	if !ok || !p.namesOneDay(i, at) {
 		return match{}, false
-	}
-	if short := len(p.word(j)) < len(day.String()); short {
-		ordinary := p.is(j, "sat", "sun", "wed", "mon")
-		cued := at.given || p.is(i-1, "on", "since", "until", "till", "by")
-		if ordinary && !(cued && p.tokens[j].capital) && at.shift == 0 || !cued && !p.tokens[j].capital {
-			return match{}, false
-		}
 	}
 	r, next := weekly(p.today, day), j+1
 	if dayParts[p.word(next)] {
@@ -124,10 +142,43 @@ func (p *parser) weekday(i int) (match, bool) {
 	if k := p.skip(next, "of"); p.is(k+1, "week") && p.pointer(k).given {
 		return relative(r(p.pointer(k).shift), "", k+2)
 	}
+	if !at.given && p.is(next, "last") && p.closes(next+1) {
+		period, next = r.previous(0, p.today), next+1
+	}
 	if !at.given && period.Contains(p.today) { // had it been today, they would have said so
 		period = r(int(p.tense(j)))
 	}
 	return relative(period, p.relation("the "+day.String(), period), next)
+}
+
+// namesOneDay rules out "every Monday", "Black Friday" and "she sat".
+func (p *parser) namesOneDay(i int, at pointer) bool {
+	j := at.noun
+	cued := at.given || p.is(i-1, "on", "since", "until", "till", "by")
+	switch {
+	case at.shift != 0:
+		return true
+	case p.is(j, "sat", "sun", "wed", "mon"):
+		return cued && p.tokens[j].capital
+	case cued:
+		return true
+	case len(p.word(j)) < len(weekdays[p.word(j)].String()) && !p.tokens[j].capital:
+		return false
+	}
+	return !habitual[p.word(i-1)] && !p.owned(i) && !notFromToday[p.word(i-1)] && !p.is(j+1, "school", "roast")
+}
+
+var notFromToday = set("last next other following previous that one black good cyber happy")
+
+// weekdaysAgo reads "two Fridays ago".
+func (p *parser) weekdaysAgo(i int) (match, bool) {
+	n, vague, j := p.count(i)
+	day, ok := weekdays[strings.TrimSuffix(p.word(j), "s")]
+	if n < 1 || vague || !ok || !p.is(j+1, "ago", "back") {
+		return match{}, false
+	}
+	last := weekly(p.today, day).previous(0, p.today)
+	return relative(DayOf(Weeks.add(last.From, 1-int(n))), "", j+2)
 }
 
 // relation is the noun followed by "before", "after" or "of".
@@ -149,12 +200,16 @@ func (p *parser) shifted(i int) (match, bool) {
 	if p.is(i, "earlier", "later") && p.is(p.skip(i+1, "in"), "this", "the") {
 		return p.restOf(i)
 	}
+	if j, ok := p.follows(i, "this time"); ok && p.pointer(j).shift != 0 && p.is(j+1, "year") {
+		return relative(MonthOf(Years.add(p.today, p.pointer(j).shift)), "", j+2)
+	}
 	if p.is(i, "the") && calendarUnit(units[p.word(i+1)]) {
 		return p.definite(i)
 	}
 	at := p.pointer(i)
 	unit, next := units[p.word(at.noun)], at.noun+1
-	if !at.given || !calendarUnit(unit) || p.word(at.noun) != unit.String() || (at.shift != 0 && p.is(next, "of")) {
+	if !at.given || !calendarUnit(unit) || strings.HasSuffix(p.word(at.noun), "s") ||
+		(at.shift != 0 && p.is(next, "of") && !p.is(next+1, "course")) {
 		return match{}, false
 	}
 	period := unit.around(unit.add(p.today, at.shift))

@@ -59,7 +59,8 @@ func (p *parser) tenseOfWord(i int) Tense {
 	switch {
 	case w == "got" && strings.HasSuffix(p.word(i-1), "'ve"):
 		return Present
-	case strings.HasSuffix(w, "ing") && p.is(i-1, "was", "were", "been"):
+	case strings.HasSuffix(w, "ing") && p.is(i-1, "was", "were", "been"),
+		p.is(i, "read", "hit", "put", "quit", "cut", "hurt", "set", "beat") && p.is(i-1, "i", "we", "he", "she", "just"):
 		return Past
 	case w == "going" && !presentBe[p.word(i-1)] && !p.is(i+1, "to"):
 		return Present

@@ -13,11 +13,13 @@ type token struct {
 	word       string // lower-cased, with plain apostrophes and hyphens, and no final 's
 	start, end int
 	capital    bool
+	keyword    bool
 }
 
-// Digits keep their separators, so that no date is seen inside 1.2.2020.7 or 10:15.
+// Digits keep their separators, so that no date is seen inside 1.2.2020.7 or 10:15,
+// and an ending such as "rd" or "am".
 var tokenPattern = regexp.MustCompile(
-	`\d{4}-\d\d-\d\d(?:T[\d:]+Z?)?|\d\d?-\d\d?-\d{4}|\d+(?:(?:[/.:]\d+)+|(?:,\d{3}\b)+)?\pL*|\pL[\pL\d]*(?:['’]\pL+)*|\n|\S`)
+	`\d{4}-\d\d-\d\d(?:T[\d:]+Z?)?|\d\d?-\d\d?-\d{4}|\d+(?:(?:[/.:]\d+)+|(?:,\d{3}\b)+)?(?:[A-Za-z]{1,2}\b)?|\pL[\pL\d]*(?:['’]\pL+)*|\n|\S`)
 
 var plainPunctuation = strings.NewReplacer("’", "'", "–", "-", "—", "-")
 
@@ -28,10 +30,32 @@ func tokenize(text string) []token {
 		raw := text[s[0]:s[1]]
 		first, _ := utf8.DecodeRuneInString(raw)
 		word := strings.TrimSuffix(plainPunctuation.Replace(strings.ToLower(raw)), "'s")
-		tokens[i] = token{word, s[0], s[1], unicode.IsUpper(first)}
+		tokens[i] = token{word, s[0], s[1], unicode.IsUpper(first), isKeyword(word)}
 	}
 	return tokens
 }
+
+// Every time phrase has a keyword among its first tokens, which spares the rules
+// most of a text.
+const keywordReach = 10
+
+func isKeyword(w string) bool {
+	_, weekday := weekdays[strings.TrimSuffix(w, "s")]
+	return weekday || (w != "" && w[0] >= '0' && w[0] <= '9') || months[w] != 0 || units[w] != 0 ||
+		seasons[w] != 0 || !multiples[w].IsZero() || phraseEndings[w]
+}
+
+var phraseEndings = func() map[string]bool {
+	endings := map[string]bool{}
+	add := func(phrase string) { endings[phrase[strings.LastIndex(phrase, " ")+1:]] = true }
+	for _, d := range namedDays {
+		add(d.phrase)
+	}
+	for _, h := range holidays {
+		add(h.name)
+	}
+	return endings
+}()
 
 // word is empty outside the text.
 func (p *parser) word(i int) string {
@@ -53,6 +77,9 @@ func (p *parser) skip(i int, words ...string) int {
 
 // follows matches the space-separated words at i and returns the index after them.
 func (p *parser) follows(i int, phrase string) (int, bool) {
+	if !strings.HasPrefix(phrase, p.word(i)) {
+		return 0, false
+	}
 	for w := range strings.SplitSeq(phrase, " ") {
 		if p.word(i) != w {
 			return 0, false

@@ -25,6 +25,8 @@ func head(words []string) string {
 		case w == "of" && (classifiers[last] || last == ""):
 			last = ""
 		case determiners[w] && last == "":
+		case dateNouns[strings.TrimSuffix(w, "'s")] && strings.HasSuffix(w, "'s"): // "which year's race"
+			return strings.TrimSuffix(w, "'s")
 		case auxiliaries[w], prepositions[w], linkers[w], determiners[w], verbs[w]:
 			return last
 		case strings.HasSuffix(w, "ed") && len(w) > 5 && (last != "" || i == 0 && !nounFollows(words[1:])):
@@ -91,6 +93,9 @@ func options(written, words []string, at int) []string {
 		stop--
 	}
 	start := stop - 1
+	if start <= at {
+		return nil
+	}
 	if !auxiliaries[words[at]] {
 		for start > at && words[start-1] != "," && words[start-1] != ":" {
 			start--
@@ -113,6 +118,9 @@ func parallel(words []string, at, stop int, other []string) int {
 	}
 	start := stop - 1
 	for start > at+2 && stop-start < len(other) && !prepositions[words[start-1]] {
+		start--
+	}
+	for start > at+2 && len(words[start-1]) == 2 && words[start-1][1] == '.' { // initials
 		start--
 	}
 	return start

@@ -198,6 +198,8 @@ func split(text string) []string {
 			word.WriteByte('\'')
 		case unicode.IsLetter(r), unicode.IsDigit(r), unicode.IsMark(r), strings.ContainsRune("'-+#&", r):
 			word.WriteRune(r)
+		case r == '.' && word.Len() == 1 && unicode.IsUpper(rune(word.String()[0])): // an initial
+			word.WriteRune(r)
 		default:
 			flush()
 			if strings.ContainsRune(",.:;!?", r) {
