@@ -70,7 +70,7 @@ type verdictReply struct {
 }
 
 var tiersByName = map[string]memory.Tier{
-	"EXACT": memory.Exact, "INFERRABLE": memory.Inferrable, "INFERABLE": memory.Inferrable,
+	"EXACT": memory.Exact, "INFERRABLE": memory.Inferrable, 
 	"PARTIAL": memory.Partial, "NONE": memory.None, "YES": memory.Exact, "NO": memory.Partial,
 }
 
@@ -101,11 +101,11 @@ func newAssessPrompt(tiers string) *model.Prompt[assessBrief, verdictReply] {
 	"type": "object", "additionalProperties": false,
 	"required": ["cited", "missing", "tier", "confidence", "next_query"],
 	"properties": {
-		"cited": {"type": "array", "items": {"type": "integer"}},
-		"missing": {"type": "string"},
+		"cited": {"type": ["array", "null"], "items": {"type": "integer"}},
+		"missing": {"type": ["string", "null"]},
 		"tier": {"type": "string", "enum": [` + tiers + `]},
 		"confidence": {"type": "number"},
-		"next_query": {"type": "string"}}}`})
+		"next_query": {"type": ["string", "null"]}}}`})
 }
 
 var (

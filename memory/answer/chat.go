@@ -52,7 +52,7 @@ func (r *chatReply) Validate() error {
 var answerPrompt = model.NewPrompt[chatBrief, chatReply](prompts, model.Spec{Name: "answer", Role: "answer", MaxTokens: 600, Schema: `{
 	"type": "object", "additionalProperties": false, "required": ["steps", "answer"],
 	"properties": {
-		"steps": {"type": "array", "items": {"type": "string"}},
+		"steps": {"type": ["array", "null"], "items": {"type": "string"}},
 		"answer": {"type": "string"}}}`})
 
 // Answer writes the answer from the verbatim turns behind the best evidence.
