@@ -73,7 +73,7 @@ func readCompletion(body []byte) (remote.Completion, error) {
 			refusal.WriteString(string(m.Refusal))
 		}
 	}
-	if finish == "error" || finish == "" && !(answered && complete) {
+	if finish == "error" || finish == "" && (!answered || !complete) {
 		return remote.Completion{}, remote.Garbled(body)
 	}
 	completion.Text = text.String()

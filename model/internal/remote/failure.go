@@ -89,7 +89,8 @@ func networkFailure(err error) *failure {
 // ErrorIn returns the error that a body holds in spite of its status of 200, or nil.
 func ErrorIn(body []byte) error {
 	var reply struct{ Error any }
-	if json.Unmarshal(body, &reply) != nil || describe(reply.Error) == "" {
+	_ = json.Unmarshal(body, &reply) // what is not JSON holds no error
+	if describe(reply.Error) == "" {
 		return nil
 	}
 	status := http.StatusOK
@@ -108,7 +109,7 @@ var (
 	saysSpent      = regexp.MustCompile(`(?i:insufficient[_ ](quota|balance|credits)|billing_hard_limit|credit balance is too low)|PerDay|limit: 0\b`)
 	saysQuota      = regexp.MustCompile(`(?i)quota|billing|credit|per.day|daily`)
 	saysPerMinute  = regexp.MustCompile(`(?i)per.?min|resource has been exhausted`)
-	saysNoModel    = regexp.MustCompile(`(?i)model_not_found|model not (exist|found)|(unknown|invalid|no such) model\b|not a valid model|\bmodel \S+ (was |is )?(not found|does not exist)`)
+	saysNoModel    = regexp.MustCompile(`(?i)model_not_found|model not (exist|found)|(unknown|invalid|no such) model\b|not a valid model|server is pinned to|\bmodel \S+ (was |is )?(not found|does not exist)`)
 	saysModeration = regexp.MustCompile(`(?i)flagged|moderation|content.(filter|policy|management)`)
 	saysTooLong    = regexp.MustCompile(`(?i)too (long|large|many tokens)|context.(length|size|window)|maximum (context|number of tokens)|must have less than|exceeds? the (max|limit)`)
 )

@@ -79,6 +79,7 @@ func TestHowSoonALastingFaultIsFatal(t *testing.T) {
 			{httpError(429, "3600", ""), model.ErrQuota, 0},
 			{httpError(429, "", "slow down"), model.ErrQuota, 130 * time.Second},
 			{httpError(400, "", `{"error":{"message":"Model Not Exist"}}`), model.ErrUnknownModel, 0},
+			{httpError(400, "", `{"detail":"Server is pinned to 'a'; requested 'b'."}`), model.ErrUnknownModel, 0},
 			{&net.OpError{Op: "dial", Err: syscall.ECONNREFUSED}, model.ErrServerDown, time.Second},
 			{httpError(500, "", ""), model.ErrServerDown, 9 * time.Second},
 		} {
