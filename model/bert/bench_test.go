@@ -1,10 +1,17 @@
+//go:build unix
+
 package bert_test
 
 import (
+	"bytes"
+	"math"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
+	"github.com/evimem-go/evimem/locomo"
+	"github.com/evimem-go/evimem/memory"
 	"github.com/evimem-go/evimem/model"
 	"github.com/evimem-go/evimem/model/bert"
 	"github.com/evimem-go/evimem/model/bert/berttest"
@@ -17,16 +24,29 @@ func benchTexts(n, tokens int) []string {
 	return slices.Repeat([]string{strings.Repeat(" The old boat left the harbor early on Monday.", tokens/10)}, n)
 }
 
+// measure adds processor time, which other programs disturb less than they do the clock.
+func measure(b *testing.B, work func()) {
+	used := func() float64 {
+		var usage syscall.Rusage
+		if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
+			b.Fatal(err)
+		}
+		return float64(usage.Utime.Nano()+usage.Stime.Nano()) / 1e6
+	}
+	start := used()
+	for b.Loop() {
+		work()
+	}
+	b.ReportMetric((used()-start)/float64(b.N), "cpu-ms/op")
+}
+
 // eachPrecision times the work that prepare returns, with the weights loaded.
 func eachPrecision(b *testing.B, prepare func(b *testing.B, p bert.Precision) (work func())) {
 	for _, precision := range []bert.Precision{bert.Int16, bert.Float32} {
 		b.Run(string(precision), func(b *testing.B) {
 			work := prepare(b, precision)
 			work()
-			b.ReportAllocs()
-			for b.Loop() {
-				work()
-			}
+			measure(b, work)
 		})
 	}
 }
@@ -61,15 +81,53 @@ func BenchmarkRead4Passages(b *testing.B) {
 
 func BenchmarkOpenReader(b *testing.B) {
 	berttest.Reader(b)
-	for b.Loop() {
-		must(bert.OpenReader(b.Context(), bert.DefaultReader, bert.Options{Offline: true}))
-	}
+	measure(b, func() { must(bert.OpenReader(b.Context(), bert.DefaultReader, bert.Options{Offline: true})) })
 }
 
 func BenchmarkFirstRead(b *testing.B) {
 	berttest.Reader(b)
-	for b.Loop() {
+	measure(b, func() {
 		reader := must(bert.OpenReader(b.Context(), bert.DefaultReader, bert.Options{Offline: true}))
 		must(reader.Read(b.Context(), benchQuestion, benchTexts(1, 10)))
+	})
+}
+
+// BenchmarkInt16Error reports how far Int16 strays from Float32 on the sample
+// conversation, each question being paired with its first turn of evidence.
+func BenchmarkInt16Error(b *testing.B) {
+	type result struct {
+		vector  []float32
+		score   float32
+		reading model.Reading
 	}
+	run := func(p bert.Precision, question string, passage []string) result {
+		return result{
+			must(berttest.Open(b, bert.OpenEmbedder, bert.DefaultEmbedder, p).Embed(b.Context(), model.ForPassage, passage))[0],
+			must(berttest.Open(b, bert.OpenReranker, bert.DefaultReranker, p).Rerank(b.Context(), question, passage))[0],
+			must(berttest.Open(b, bert.OpenReader, bert.DefaultReader, p).Read(b.Context(), question, passage))[0],
+		}
+	}
+	gap := func(x, y float32) float64 { return math.Abs(float64(x - y)) }
+	var pairs, cosineGap, scoreGap, spanGap, changed float64
+	sample := must(locomo.Read(bytes.NewReader(locomo.Sample())))[0]
+	for _, c := range sample.Cases {
+		at := slices.IndexFunc(sample.Turns, func(t memory.Turn) bool { return slices.Contains(c.Gold.Turns, t.ID) })
+		if at < 0 {
+			continue
+		}
+		passage := []string{sample.Turns[at].Text}
+		x, y := run(bert.Float32, c.Question.Text, passage), run(bert.Int16, c.Question.Text, passage)
+		xSpan, ySpan := x.reading.Spans[0], y.reading.Spans[0]
+		cosineGap = max(cosineGap, 1-cosine(x.vector, y.vector))
+		scoreGap = max(scoreGap, gap(x.score, y.score))
+		spanGap = max(spanGap, gap(xSpan.Score, ySpan.Score), gap(x.reading.NoAnswer, y.reading.NoAnswer))
+		if pairs++; xSpan.Start != ySpan.Start || xSpan.End != ySpan.End {
+			changed++
+		}
+	}
+	b.ReportMetric(pairs, "pairs")
+	b.ReportMetric(1e6*cosineGap, "cosine-gap-ppm")
+	b.ReportMetric(scoreGap, "rerank-gap")
+	b.ReportMetric(spanGap, "read-gap")
+	b.ReportMetric(changed, "changed-answers")
 }

@@ -3,6 +3,8 @@ package bert_test
 import (
 	"context"
 	"errors"
+	"fmt"
+	"hash/crc32"
 	"math"
 	"math/rand/v2"
 	"reflect"
@@ -167,6 +169,18 @@ func TestBatchingChangesNothing(t *testing.T) {
 		wantIndependent(t, texts, func(s []string) ([][]float32, error) { return embedder.Embed(ctx, model.ForQuery, s) })
 		wantIndependent(t, texts[:200], func(s []string) ([]float32, error) { return reranker.Rerank(ctx, "where?", s) })
 		wantIndependent(t, texts[:200], func(s []string) ([]model.Reading, error) { return reader.Read(ctx, "where?", s) })
+	}
+}
+
+// Caches and databases trust that equal names mean equal results, on any machine.
+func TestBitsArePinned(t *testing.T) {
+	dir := newTiny(7).save(t, "tiny", nil)
+	for precision, want := range map[bert.Precision]uint32{bert.Int16: 0xd346a311, bert.Float32: 0x6c5c50a7} {
+		e := must(bert.OpenEmbedder(t.Context(), dir, bert.Options{Precision: precision}))
+		vectors := must(e.Embed(t.Context(), model.ForQuery, []string{strings.Repeat("Where did the red boats sail? ", 4)}))
+		if got := crc32.ChecksumIEEE(fmt.Append(nil, vectors)); got != want {
+			t.Errorf("%s on %s: checksum %#x, want %#x", precision, bert.Kernel(), got, want)
+		}
 	}
 }
 

@@ -65,6 +65,8 @@ func dot(a, b []float32) (sum float64) {
 	return sum
 }
 
+func cosine(a, b []float32) float64 { return dot(a, b) / math.Sqrt(dot(a, a)*dot(b, b)) }
+
 func near(a, b float32, tolerance float64) bool { return math.Abs(float64(a-b)) <= tolerance }
 
 // must returns a call's result, and panics on its error.
@@ -97,9 +99,8 @@ func TestVectorsMatchPython(t *testing.T) {
 			embedder := berttest.Open(t, bert.OpenEmbedder, name, precision)
 			for _, r := range refs {
 				got := must(embedder.Embed(t.Context(), r.Purpose, []string{r.Text}))[0]
-				cosine := dot(got, r.Vector) / math.Sqrt(dot(r.Vector, r.Vector)*dot(got, got))
-				if !(cosine > least) || !near(float32(dot(got, got)), 1, 1e-6) {
-					t.Errorf("%s, %.30q: cosine %v, squared length %v", precision, r.Text, cosine, dot(got, got))
+				if c := cosine(got, r.Vector); !(c > least) || !near(float32(dot(got, got)), 1, 1e-6) {
+					t.Errorf("%s, %.30q: cosine %v, squared length %v", precision, r.Text, c, dot(got, got))
 				}
 			}
 		}
