@@ -24,7 +24,7 @@ const (
 )
 
 // Name identifies this version of the rules.
-func (LocalExtractor) Name() string { return "local-rules-2" }
+func (LocalExtractor) Name() string { return "local-rules-3" }
 
 // Extract returns the tuples of each turn. They depend only on the turn, the
 // one before it and the speakers, so it makes no difference how turns are batched.

@@ -87,10 +87,18 @@ func isName(tokens []Token, i int) bool {
 	case lexicon.Months[t.Lower]:
 		return monthIsName(tokens, i)
 	case !opensSentence(tokens, i):
-		return t.Lower == "will" || t.Text == "US" || !lexicon.IsFunctionWord(t.Lower)
+		return t.Lower == "will" || t.Text == "US" || !lexicon.IsFunctionWord(t.Lower) || standsOut(tokens, i)
 	}
 	first, _, _ := strings.Cut(t.Lower, "-")
 	return !lexicon.IsCommon(first) || commonWordIsName(tokens, i)
+}
+
+// standsOut reports whether a word such as "An" has its capital neither from a
+// title nor from shouting.
+func standsOut(tokens []Token, i int) bool {
+	t := tokens[i]
+	return t.Text != strings.ToUpper(t.Text) && !lexicon.Pronouns[t.Lower] && tokens[i-1].IsWord() && !tokens[i-1].Capitalized() &&
+		(i+1 == len(tokens) || !tokens[i+1].Capitalized())
 }
 
 func opensSentence(tokens []Token, i int) bool {
@@ -107,13 +115,22 @@ func commonWordIsName(tokens []Token, i int) bool {
 		return false
 	}
 	v, isVerb := lexicon.LookupVerb(word)
-	if !isVerb && !lexicon.SmallTalk[word] && !lexicon.Praise[word] && !lexicon.IsAdverb(word) &&
+	if !isVerb && !nearDays[word] && !lexicon.SmallTalk[word] && !lexicon.Praise[word] && !lexicon.IsAdverb(word) &&
 		tokens[i+1].Capitalized() && isName(tokens, i+1) {
 		return true // "New Zealand"
 	}
-	couldName := isVerb && v.Form&lexicon.Base != 0 || word == "rose" || word == "drew" || word == "bill"
-	return couldName && !lexicon.SmallTalk[word] && actsAsPerson(tokens, i)
+	if next := lowerAt(tokens, i+1); lexicon.SmallTalk[word] && (next == "is" || next == "was" || next == "'s") {
+		return false // "Love is blind"
+	}
+	endsLikeWord := !isVerb && (strings.HasSuffix(word, "ed") || strings.HasSuffix(word, "ly") && !lexicon.IsNoun(word))
+	couldName := v.Form&lexicon.Base != 0 || endsLikeWord || wordNames[word]
+	return couldName && actsAsPerson(tokens, i)
 }
+
+var (
+	nearDays  = lexicon.NewSet("yesterday today tonight tomorrow")
+	wordNames = lexicon.NewSet("rose drew bill faith summer autumn art rich sunny")
+)
 
 // actsAsPerson reports whether what follows the token at i makes it an owner or a subject.
 func actsAsPerson(tokens []Token, i int) bool {

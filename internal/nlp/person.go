@@ -118,7 +118,8 @@ func agree(tokens []Token, i int) {
 		return
 	}
 	for j := i + 1; j < len(tokens); j++ {
-		if !lexicon.IsAdverb(tokens[j].Lower) {
+		noLonger := tokens[j].Lower == "no" && lowerAt(tokens, j+1) == "longer"
+		if !noLonger && !lexicon.IsAdverb(tokens[j].Lower) {
 			makeSingular(&tokens[j])
 			return
 		}

@@ -9,6 +9,7 @@ import (
 
 var (
 	subjectPronouns = lexicon.NewSet("i we you u he she it they there")
+	afterPraise     = lexicon.NewSet("job work morning afternoon evening night weekend")
 	firstPersons    = lexicon.NewSet("i me my mine myself we us our ours ourselves")
 )
 
@@ -44,7 +45,8 @@ func isOperator(word string) bool {
 func IsPleasantry(sentence string) bool {
 	tokens := Tokens(sentence)
 	for i, t := range tokens {
-		if t.IsWord() && !isSmallTalk(t.Lower) && !isVocative(tokens, i) {
+		formula := afterPraise[t.Lower] && (i == 0 || lexicon.Praise[tokens[i-1].Lower])
+		if t.IsWord() && !formula && !isSmallTalk(t.Lower) && !isVocative(tokens, i) {
 			return false
 		}
 	}

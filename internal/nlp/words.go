@@ -78,7 +78,8 @@ func appendWord(words []string, text string) ([]string, int) {
 	}
 	words = append(words, word)
 	if end+1 < len(text) && text[end] == '-' && isDigit(text[end+1]) && !isDigit(text[end-1]) {
-		words = append(words, word+text[end+1:end+1+wordEnd(text[end+1:])])
+		number, _, _ := strings.Cut(text[end+1:end+1+wordEnd(text[end+1:])], "'")
+		words = append(words, word+number)
 	}
 	return words, end
 }

@@ -1,8 +1,6 @@
 package clause
 
 import (
-	"slices"
-
 	"github.com/evimem-go/evimem/internal/nlp/lexicon"
 )
 
@@ -46,7 +44,7 @@ func isBoundary(c clause, p phrase, embedded bool) bool {
 	if p[0].is(",") && next.at(0).is("which", "who") {
 		return verbFollowsPronoun(next, 0) || isObjectRelative(next) && lastNounPhrase(c.rest) != nil
 	}
-	if _, ok := sharedVerbs(c, next); ok && c.mood == declarative && (!embedded || p[0].is("but") && !c.rest.has(relatives)) {
+	if _, ok := sharedVerbs(c, next); ok && c.mood == declarative && (!embedded || p[0].is(",") && next.at(1).is("not") || p[0].is("but") && !c.rest.has(relatives)) {
 		return !p[0].is("so") && (!p[0].is(",") || !bare || next[0].can(lexicon.Past|lexicon.Third|lexicon.Base))
 	}
 	if (p[0].is("so") || p.at(1).is("so")) && isPurpose(next) {
@@ -66,7 +64,7 @@ func isBoundary(c clause, p phrase, embedded bool) bool {
 	switch {
 	case p[0].is("and") && first.is("i") && (c.rest.last().class == name && len(c.rest) < 2 || isPerson(c.rest.last()) && embedded):
 		return false // "I think Tom and I will go"
-	case p[0].is("and") && slices.ContainsFunc(c.rest, func(w word) bool { return w.is("if", "unless", "whether") }):
+	case p[0].is("and") && (c.rest.has(conditions) || c.mainVerb().is("wish", "hope", "hoping", "dreamt", "dreamed", "imagine")):
 		return false
 	case p[0].class == mark && first.is("a", "an") && next.at(findVerb(next)).can(lexicon.Participle):
 		return false // "a play - a farce set in Rome"
@@ -77,7 +75,7 @@ func isBoundary(c clause, p phrase, embedded bool) bool {
 	}
 	i := findVerb(next)
 	plainSubject := first.class == determiner || first.class == name || first.class == pronoun || p[0].is("so") || isFinite(next.at(i))
-	return i > 0 && i < 6 && !embedded && plainSubject && len(c.rest) > 0
+	return i > 0 && (i < 6 || i < 9 && isFinite(next[i]) && p[0].is(",")) && !embedded && plainSubject
 }
 
 // isPurpose reports whether the words after "so" give an aim rather than a result.

@@ -43,7 +43,7 @@ var loosePronouns = lexicon.NewSet("it this that these those they them he she hi
 
 // dangling reports whether a subject is a pronoun that was not resolved.
 func dangling(subject phrase) bool {
-	return len(subject) == 1 && subject.has(loosePronouns)
+	return len(subject) == 1 && subject.has(loosePronouns) || subject.at(0).is("his", "her", "its", "their")
 }
 
 // isIdle reports whether a declarative clause is not worth remembering.
@@ -51,7 +51,7 @@ func isIdle(c clause) bool {
 	all := c.words()
 	said := slices.Concat(c.verbs, c.rest)
 	switch {
-	case all.substance() == 0:
+	case all.substance() == 0 || c.subject.has(fillerNouns) && !all.specific() && !all.has(firstPersons):
 		return true
 	case c.verbs.at(0).is("bet") || c.mainVerb().is("appreciate", "understand", "agree") && !all.specific() && all.substance() < 3:
 		return true
@@ -74,16 +74,25 @@ func isIdle(c clause) bool {
 		}
 		return !said.specific() && said.substance() < enough
 	case c.subject.at(0).is("we") && !isEvent(c):
-		return c.verbs.has(adviceModals) && !all.specific() || c.verbs.at(0).is("can") || all.substance() < 2
+		return !all.specific() && (c.verbs.has(adviceModals) || c.verbs.at(0).is("can", "all") || all.substance() < 2)
 	case c.subject.has(firstPersons):
 		if len(c.subject) > 1 {
 			return said.substance() == 0 && c.subject.substance() == 0
 		}
 		loose := slices.ContainsFunc(c.rest, func(w word) bool { return w.is("it", "them", "him") }) || c.rest.last().is("this", "that")
 		return loose && c.rest.substance() < 2 && !all.specific() || c.mainVerb().is("wait") && !all.specific() && c.rest.substance() < 3 ||
-			c.rest.substance() == 0 && (all.time() < 0 || chainVerbs[c.mainVerb().verb.Base])
+			c.rest.substance() == 0 && !standsAlone(c)
 	}
 	return all.substance() < 2 && !all.specific() && (c.subject.at(0).stands == "" || c.subject[0].class != name && c.subject[0].stands != activity)
+}
+
+// standsAlone reports whether the verbs of a clause say something with no object: "I retired".
+func standsAlone(c clause) bool {
+	verb := c.mainVerb()
+	if chainVerbs[verb.verb.Base] && !verb.is("quit") || reportingVerbs[verb.verb.Base] {
+		return false
+	}
+	return c.words().time() >= 0 || len(c.rest) == 0 && !c.heads && informative(verb) && (isEvent(c) || len(c.verbs) > 1)
 }
 
 // isIdleFragment reports whether words with no verb are not worth remembering.
@@ -111,7 +120,7 @@ func isAboutListener(c clause) bool {
 // isCheer reports whether a command is only encouragement: "keep at it".
 func isCheer(c clause) bool {
 	all := c.words()
-	if c.verbs.has(cheerVerbs) && !all.specific() {
+	if (c.verbs.has(cheerVerbs) || all.has(secondPersons) && all.substance() < 5) && !all.specific() {
 		return true
 	}
 	return all.substance() < 3 && !all.specific() || all.substance() == 0
@@ -139,5 +148,6 @@ func isOpinion(c clause) bool {
 		return true
 	}
 	all := c.words()
-	return !isEvent(c) && !all.has(firstPersons) && !all.specific() && !c.subject.at(0).is("the") && c.subject.at(0).stands == ""
+	return !isEvent(c) && !all.has(firstPersons) && !all.specific() && !c.subject.hasClass(name) &&
+		!c.subject.has(loosePronouns) && !strings.HasPrefix(c.subject[0].Lower+" ", "the ")
 }

@@ -148,7 +148,7 @@ func activityOf(c clause) phrase {
 	base := verb.verb.Base
 	_, listed := lexicon.LookupVerb(base)
 	if c.mood != declarative || !c.subject.has(firstPersons) || c.subject.last().class != pronoun && c.subject[0].stands == "" ||
-		!listed || stativeVerbs[base] || reportingVerbs[base] || c.verbs.has(negations) || rest.at(0).is("to") && rest.at(1).can(lexicon.Base) {
+		verb.can(lexicon.Participle) && c.verbs.at(0).verb.Base == "be" || !listed || stativeVerbs[base] || reportingVerbs[base] || c.verbs.has(negations) || rest.at(0).is("to") && rest.at(1).can(lexicon.Base) {
 		return nil
 	}
 	end := nounPhraseEnd(rest, predicateEnd(verb, rest))

@@ -21,6 +21,8 @@ func nounPhraseEnd(p phrase, i int) int {
 		switch {
 		case w.time > 0 || w.quoted && !p.at(j-1).quoted && end > i:
 			return end
+		case afterNoun && w.can(lexicon.Base) && p[j-1].class == open && lexicon.IsPlural(p[j-1].Lower):
+			return end // "did your friends call"
 		case w.is(`"`, "“") && end == i:
 		case w.is(`"`, "”"):
 			return j + 1

@@ -42,7 +42,7 @@ func leadInLength(p phrase) int {
 		}
 	}
 	switch {
-	case len(p) == 0 || first.time > 0 || hedges[first.Lower] || negations[first.Lower]:
+	case len(p) == 0 || first.time > 0 || hedges[first.Lower] || negations[first.Lower] || second.is("longer"):
 		return 0
 	case first.is("thanks") && second.is("to", "for"):
 		return 0
@@ -89,7 +89,7 @@ func frontEnd(p phrase) int {
 			if next.at(0).class == adverb {
 				next = next[1:]
 			}
-			if startsClause(next) && (!participial || next[0].is("i", "we")) || isInverted(next) || isCommand(next) && subordinate {
+			if startsClause(next) && (!participial || next[0].is("i", "we") || i < 6) || isInverted(next) || isCommand(next) && subordinate {
 				return i
 			}
 		}
@@ -114,17 +114,16 @@ var (
 func ellipsis(p phrase) phrase {
 	i := p.skipAdverbs(0)
 	v, next := p.at(i), p.at(i+1)
-	self, am := invent("I", pronoun), invent("am", auxiliary)
-	am.verb.Base = "be"
+	self, am := invent("I", pronoun), auxiliaryVerb("am", "be")
 	switch {
 	case v.class == name || isFinite(next) && !next.is("have") || next.is("'s"):
 		return nil
+	case v.is("been") && next.is("a", "an", "quite", "such", "ages", "too"):
+		return phrase{invent("it", pronoun), auxiliaryVerb("has", "have")}
 	case itVerbs[v.Lower]:
 		return phrase{invent("it", pronoun)}
 	case v.is("been") || v.can(lexicon.Participle) && !v.can(lexicon.Past|lexicon.Base):
-		have := invent("have", auxiliary)
-		have.verb, _ = lexicon.LookupVerb("have")
-		return phrase{self, have}
+		return phrase{self, auxiliaryVerb("have", "have")}
 	case feelings[v.Lower] && next.class != open || v.is("sure") && i > 0:
 		return phrase{self, am}
 	case v.can(lexicon.Gerund) && !evaluations[v.Lower]:
@@ -137,13 +136,19 @@ func ellipsis(p phrase) phrase {
 			return phrase{self}
 		}
 	case v.can(lexicon.Past) && !v.can(lexicon.Base):
-		if next.class != conjunction && next.class != mark && (next.class != open || next.can(lexicon.Gerund) || !startsClause(p[i:])) {
+		if next.class != conjunction && next.class != mark && (next.class != open || chainVerbs[v.verb.Base] || !startsClause(p[i:])) {
 			return phrase{self}
 		}
 	case selfVerbs[v.Lower] && !next.can(lexicon.Third):
 		return phrase{self}
 	}
 	return nil
+}
+
+func auxiliaryVerb(text, base string) word {
+	w := invent(text, auxiliary)
+	w.verb.Base = base
+	return w
 }
 
 // isCommand reports whether p opens with a verb in the imperative.

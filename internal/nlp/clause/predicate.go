@@ -13,6 +13,9 @@ func complement(c clause) phrase {
 	for len(rest) > 1 && (rest.last().is("too", "though") || rest.last().is("right", "thanks") && rest.at(len(rest)-2).is(",")) {
 		rest = rest[:len(rest)-1].trimmed()
 	}
+	if n := len(rest); rest.at(n-2).is("for") && rest.last().is("example", "instance", "sure") {
+		rest = rest[:n-2].trimmed()
+	}
 	if len(front) > 0 {
 		front = withoutTime(front)
 	} else {
@@ -59,13 +62,16 @@ func predicateEnd(verb word, p phrase) int {
 			return len(p)
 		case i+1 >= len(p) || w.time > 0:
 			return n
-		case w.is("to") && (next.is("be") || next.can(lexicon.Base) && (!lexicon.IsNoun(next.Lower) || verb.is("going"))) && i+2 < len(p):
+		case w.is("to") && (next.is("be") || next.class == open && next.verb.Form == 0 && p.at(i+2).is("the", "my", "a", "an") && p.at(i+2).time == 0 ||
+			next.can(lexicon.Base) && (!lexicon.IsNoun(next.Lower) || verb.is("going"))) && i+2 < len(p):
 			verb, n = next, i+2
 		case w.can(lexicon.Gerund) && chainVerbs[verb.verb.Base] && next.class != open && next.class != conjunction && next.class != mark,
 			linking && (w.class == adjective || isMood(w) || w.class == open && !w.can(lexicon.Base|lexicon.Third|lexicon.Gerund)) &&
-				next.time == 0 && (next.class == preposition || w.is("sure") || feelings[w.Lower] && startsClause(p[i+1:])),
+				next.time == 0 && (next.class == preposition || w.is("sure") || next.is("that") || feelings[w.Lower] && startsClause(p[i+1:])),
 			particles[w.Lower] && next.class != mark:
 			verb, n = w, i+1
+		case w.is("to") && next.can(lexicon.Base) && i+2 == len(p) && chainVerbs[verb.verb.Base]:
+			return n
 		case w.class == preposition && i == n && !next.is("least"):
 			return i + 1
 		default:

@@ -22,6 +22,8 @@ func (r *Reader) resolve(c *clause) {
 	subject := c.subject.at(0).Lower
 	switch {
 	case isDummy(*c):
+	case len(c.subject) == 1 && c.subject[0].is("mom", "mum", "dad", "grandma", "grandpa"):
+		c.subject = phrase{invent("my", determiner), c.subject[0]}
 	case (subject == "he" || subject == "she") && c.mainVerb().is("called", "named") && r.mentions.latest[subject].text == "":
 		if found, ok := r.mentions.find("it"); ok { // an animal
 			c.subject = phrase{found.word(c.subject[0], "it")}
@@ -36,7 +38,7 @@ func (r *Reader) resolve(c *clause) {
 		c.subject = r.resolveFirst(c.subject, "")
 	}
 	if !reportingVerbs[c.mainVerb().verb.Base] || subjectForms[c.rest.at(0).Lower] != "" && !c.rest.has(secondPersons) {
-		c.rest = r.resolveFirst(slices.Concat(phrase{c.mainVerb()}, c.rest), subjectForms[subject])[1:]
+		c.rest = r.resolveFirst(slices.Concat(phrase{c.mainVerb()}, c.rest), subject)[1:]
 	}
 }
 
@@ -54,13 +56,13 @@ var emptyObject = lexicon.NewSet("make take get do appreciate find keep mean be"
 
 // isIdiom judges an "it" by the words on either side.
 func isIdiom(before, after word) bool {
-	return before.is("worth", "crushing", "killing", "nailed") || after.is("all") ||
+	return before.is("worth", "loving", "crushing", "killing", "nailed") || after.is("all") ||
 		emptyObject[before.verb.Base] && !after.is("with", "from", "for", "at", "myself") && after.time == 0
 }
 
-// resolveFirst resolves the first pronoun of p, if no noun comes before it and
-// it is not the one to leave alone.
-func (r *Reader) resolveFirst(p phrase, leave string) phrase {
+// resolveFirst resolves the first pronoun of p, unless it may stand for a noun
+// before it or for the subject, whose first word is given.
+func (r *Reader) resolveFirst(p phrase, subject string) phrase {
 	for i, w := range p {
 		form, ok := subjectForms[w.Lower]
 		person := form == "he" || form == "she"
@@ -70,7 +72,10 @@ func (r *Reader) resolveFirst(p phrase, leave string) phrase {
 		if !ok || form == "we" && i > 0 {
 			continue
 		}
-		if form == leave || w.is("it") && isIdiom(p.at(i-1), p.at(i+1)) || !person && (slices.ContainsFunc(p[min(i, 1):i], isThing) || i > 1 && isFinite(p.at(i+1))) {
+		if w.is("its", "their", "his") && i > 0 && subject != "i" && subject != "we" {
+			break
+		}
+		if form == subjectForms[subject] || w.is("it") && isIdiom(p.at(i-1), p.at(i+1)) || !person && (slices.ContainsFunc(p[min(i, 1):i], isThing) || i > 1 && isFinite(p.at(i+1))) {
 			break
 		}
 		found, ok := r.mentions.find(form)

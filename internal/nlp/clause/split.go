@@ -50,6 +50,9 @@ func split(words phrase, question bool) []clause {
 			c.mainVerb().is("wondering", "wonder") {
 			c.mood = interrogative
 		}
+		if len(c.front) == 0 && previous.front.has(conditions) && c.verbs.at(0).is("will", "would") {
+			c.front = previous.front
+		}
 		c.heads = heads && len(words) == 0
 		clauses = append(clauses, c)
 		previous = c

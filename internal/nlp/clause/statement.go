@@ -88,7 +88,7 @@ func (r *Reader) plain(c clause) Statement {
 	tokens := r.rename(slices.Concat(c.subject, verbs, head))
 	s := Statement{
 		Subject:   nlp.Join(tokens[:len(c.subject.trimmed())]),
-		Predicate: nlp.Join(tokens[len(c.subject):]),
+		Predicate: strings.Replace(nlp.Join(tokens[len(c.subject):]), "can not", "cannot", 1),
 		Object:    r.render(rest[n:].trimmed()),
 	}
 	if isEvent(c) {

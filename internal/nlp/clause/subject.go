@@ -47,7 +47,7 @@ func findVerb(p phrase) int {
 func opensWithCommand(p phrase) bool {
 	first, next := p.at(0), p.at(1)
 	return first.class == open && !first.can(lexicon.Gerund) &&
-		(next.is("it", "them", "me", "your") || first.can(lexicon.Base) && (next.is("the", "a", "an", "some") || feelings[next.Lower]))
+		(next.is("it", "them", "me", "your") || first.can(lexicon.Base) && (next.is("the", "a", "an", "some") || feelings[next.Lower]) || first.is("keep", "stop") && next.can(lexicon.Gerund))
 }
 
 // verbFollowsPronoun reports whether the pronoun at i is the subject of the next verb.
@@ -100,7 +100,7 @@ func verbAfterNoun(p phrase) int {
 		case w.is("how", "what", "when", "where"):
 			clauses++
 		}
-		if (endsSubject(before) || before.class == adjective && i > 1 && isFinite(w)) && fitsSubject(p, p.skipAdverbs(i), plural, gerund) {
+		if (endsSubject(before) || (before.class == adjective || particles[before.Lower]) && i > 1 && isFinite(w)) && fitsSubject(p, p.skipAdverbs(i), plural, gerund) {
 			if clauses == 0 {
 				return i
 			}

@@ -133,6 +133,8 @@ func tag(sentence string, times []Time) phrase {
 			w.verb = conjugation(w)
 		}
 		switch before := words.at(i - 1); {
+		case w.is("longer") && before.is("no"):
+			words[i-1].class = adverb
 		case w.is("'", "’") && before.End == w.Start && before.class == open && strings.HasSuffix(before.Lower, "s"):
 			w.class, w.Text, w.Lower = determiner, "'", "'s"
 		case before.is("so", "very", "super", "pretty", "quite") && w.class == open && w.time == 0 && i > 1 && words[i-2].class == auxiliary,
@@ -207,10 +209,10 @@ func conjugation(w word) lexicon.Verb {
 	switch {
 	case w.is("am", "is", "are", "was", "were", "be", "been", "being"):
 		return lexicon.Verb{Base: "be"}
-	case w.class != open || len(w.Lower) < 6 || lexicon.IsNoun(w.Lower):
+	case w.class != open || len(w.Lower) < 5 || lexicon.IsNoun(w.Lower):
 	case strings.HasSuffix(w.Lower, "ed") && !strings.HasSuffix(w.Lower, "eed"):
 		return lexicon.Verb{Base: w.Lower, Form: lexicon.Past | lexicon.Participle}
-	case strings.HasSuffix(w.Lower, "ing"):
+	case strings.HasSuffix(w.Lower, "ing") && len(w.Lower) > 5:
 		return lexicon.Verb{Base: w.Lower, Form: lexicon.Gerund}
 	}
 	return lexicon.Verb{}

@@ -6,12 +6,13 @@ import "github.com/evimem-go/evimem/internal/nlp/lexicon"
 var (
 	firstPersons   = lexicon.NewSet("i me my mine myself we our ours")
 	secondPersons  = lexicon.NewSet("you your yours yourself ya")
-	negations      = lexicon.NewSet("not never")
+	negations      = lexicon.NewSet("not never longer")
 	hedges         = lexicon.NewSet("maybe perhaps hopefully probably apparently sometimes usually")
 	intensifiers   = lexicon.NewSet("really even actually definitely totally also so very super pretty just truly absolutely")
 	infinitiveMark = lexicon.NewSet("to")
 	relatives      = lexicon.NewSet("who which that")
-	particles      = lexicon.NewSet("up out off down back away forward over around along")
+	conditions     = lexicon.NewSet("if unless whether")
+	particles      = lexicon.NewSet("up out off down back away forward over around along together")
 	adviceModals   = lexicon.NewSet("should could might ought")
 
 	// reportingVerbs take a whole clause as their object.
@@ -38,7 +39,11 @@ var (
 
 	vagueNouns = lexicon.NewSet(`thing things stuff lot lots bit way ways kind sort one ones ton tons couple bunch part
 		thanks fun blast idea pic picture photo look chance`)
-	timeNouns  = lexicon.NewSet("time times while day days week weeks month months year years ages moment hour hours minutes night")
-	groupNouns = lexicon.NewSet("family team group band crew")
-	animals    = lexicon.NewSet("dog puppy pup cat kitten horse pony pet rabbit parrot hamster")
+	fillerNouns = lexicon.NewSet("stuff things lot lots")
+	timeNouns   = lexicon.NewSet("time times while day days week weeks month months year years ages moment hour hours minutes night")
+	groupNouns  = lexicon.NewSet("family team group band crew")
+	// foreignWords are frequent in the languages that share most spellings with English.
+	foreignWords = lexicon.NewSet(`ich ist und nicht ein eine mein meine habe wir je suis est et une les mon nous avec
+		que una mi muy por estoy tengo sono che il não eu uma ik een het niet jag och inte`)
+	animals = lexicon.NewSet("dog puppy pup cat kitten horse pony pet rabbit parrot hamster")
 )

@@ -20,7 +20,7 @@ var (
 	Adverbs       = NewSet(`not never just also too very really quite rather almost already always often sometimes still
 		even ever only again now then soon maybe perhaps however instead anyway anyways meanwhile otherwise therefore thus
 		together kinda sorta truly lately ago twice somehow somewhat indeed nowadays afterwards later earlier else
-		anymore enough overall`)
+		anymore longer enough overall`)
 	Interjections = NewSet(`oh ah aw aww awww wow whoa woah hey hi hello hiya yo yeah yea yes yep yup nope nah ok okay
 		alright hmm hm um uh ugh oof oops ooh yay woohoo phew haha hahaha hehe lol omg btw fyi gosh geez huh ouch yum yikes hooray wowza ha aha dang well
 		thanks thx congrats congratulations cheers bye goodbye please`)
@@ -46,8 +46,8 @@ var Praise = NewSet(`amazing awesome beautiful brilliant cool cute excellent exc
 var SmallTalk = NewSet(`thank appreciate welcome glad happy sorry proud sure right true agree exactly absolutely
 	definitely totally certainly course hear see talk chat speak catch say tell ask share know let think guess bet
 	hope wish luck care take keep go get come make mean sound look seem feel wait worry problem help need want
-	like love enjoy morning afternoon evening night day time long while lot lots bit ton thing stuff way one idea
-	point job work word kind support friend buddy mate man dude pal dear anytime pleasure posted update touch
+	like love enjoy day time long while lot lots bit ton thing stuff way one idea
+	point word kind support friend buddy mate man dude pal dear anytime pleasure posted update touch
 	gonna wanna gotta sense question understand imagine believe try news important`)
 
 // People holds nouns for people, each with the pronoun that it takes: "he",

@@ -85,7 +85,7 @@ func Lemma(word string) string {
 	if base, ok := irregularPlurals[word]; ok {
 		return base
 	}
-	if v, ok := verbs[word]; ok && v.irregular && !homographs[word] {
+	if v, ok := verbs[word]; ok && (v.irregular || strings.HasSuffix(word, "oes")) && !homographs[word] {
 		return v.Base
 	}
 	return word
