@@ -9,7 +9,7 @@ import (
 func TestStemAgreesWithNLTK(t *testing.T) {
 	const table = `
 		day:day days:day Skies:sky dying:die lying:lie news:news innings:inning proceed:proceed ties:tie dies:die
-		flies:fli died:die spied:spi tried:tri caresses:caress ponies:poni caress:caress agreed:agre feed:feed
+		flies:fli died:die spied:spi tried:tri caresses:caress ponies:poni caress:caress decreed:decre feed:feed
 		bled:bled plastered:plaster motoring:motor sing:sing conflated:conflat troubled:troubl sized:size
 		hopping:hop falling:fall hissing:hiss fizzed:fizz filing:file failing:fail aging:age owed:owe axed:axe
 		happy:happi enjoy:enjoy spy:spi by:by as:as relational:relat conditional:condit valency:valenc
