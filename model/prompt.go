@@ -81,7 +81,7 @@ func (p *Prompt[In, Out]) Run(ctx context.Context, c Caller, in In) (Out, Exchan
 	for asks := 1; ; asks++ {
 		reply, err := c.Chat.Complete(ctx, req)
 		if err != nil {
-			return none, exchange, fmt.Errorf("%s: %w", p.spec.Name, err)
+			return none, exchange, err
 		}
 		exchange.Response = reply.Text
 		out, err := p.read(reply, in)
@@ -89,8 +89,7 @@ func (p *Prompt[In, Out]) Run(ctx context.Context, c Caller, in In) (Out, Exchan
 			return out, exchange, nil
 		}
 		if asks == maxAsks {
-			return none, exchange, fmt.Errorf("%s: %w from %s after %d tries: %w",
-				p.spec.Name, ErrUnreadable, c.Chat.Name(), asks, err)
+			return none, exchange, fmt.Errorf("%w from %s after %d tries: %w", ErrUnreadable, c.Chat.Name(), asks, err)
 		}
 		req.Original = &original
 		req.User = original.User + p.correction(err)
