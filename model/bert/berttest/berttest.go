@@ -5,6 +5,7 @@ package berttest
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 	"testing"
 
@@ -16,7 +17,7 @@ import (
 // cacheDir is read before any test can point IRIS_CACHE elsewhere.
 var cacheDir, _ = fetch.CacheDir()
 
-// opened holds the models by name and precision, so that a test binary loads each once.
+// opened holds the models by kind, name and precision, so that a test binary loads each once.
 var opened sync.Map
 
 // Embedder returns the default embedder.
@@ -40,17 +41,12 @@ func Reader(t testing.TB) *bert.Reader {
 // Open returns any cached model.
 func Open[M any](t testing.TB, open func(context.Context, string, bert.Options) (*M, error), name string, precision bert.Precision) *M {
 	t.Helper()
-	type key struct {
-		kind      *M
-		name      string
-		precision bert.Precision
-	}
 	m, err := open(t.Context(), name, bert.Options{CacheDir: cacheDir, Offline: true, Precision: precision})
 	if errors.Is(err, bert.ErrUnavailable) {
 		testenv.Unavailable(t, "needs the weights of %s: go run ./scripts/fetchmodels", name)
 	} else if err != nil {
 		t.Fatal(err)
 	}
-	first, _ := opened.LoadOrStore(key{name: name, precision: precision}, m)
+	first, _ := opened.LoadOrStore(fmt.Sprintf("%T %s %s", m, name, precision), m)
 	return first.(*M)
 }
