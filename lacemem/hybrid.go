@@ -9,8 +9,8 @@ import (
 
 // turnPassage is the text that is embedded for a turn. Previous is the turn
 // before it in its session, or nil. Stored vectors go stale if this changes.
-func turnPassage(_ *memory.Turn, turn memory.Turn) string {
-	return turn.Speaker + ": " + turn.Content()
+func turnPassage(previous *memory.Turn, turn memory.Turn) string {
+	return search.Passage(previous, turn)
 }
 
 // A hybridIndex is what the hybrid search keeps beside a snapshot. Its zero

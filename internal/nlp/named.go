@@ -46,3 +46,12 @@ func IndexRun(words, run []string) int {
 	}
 	return -1
 }
+
+// Subject returns the one of the named people, as [Named] lists them, whom the
+// text is about: the first, unless it joins them as in "Ann and Bo".
+func Subject(text string, named []string) string {
+	if len(named) == 0 || len(named) > 1 && IndexRun(Words(text), Words(named[0]+" and "+named[1])) >= 0 {
+		return ""
+	}
+	return named[0]
+}

@@ -22,7 +22,7 @@ type Config struct {
 func Default() Config {
 	return Config{
 		Keywords: true, Dense: true, Facts: true, Speaker: true, Dates: true,
-		Neighbours: true, Session: true, Priors: true, Feedback: true, RerankDepth: 30,
+		Neighbours: true, Session: true, Priors: true, Feedback: true, RerankDepth: 20,
 	}
 }
 

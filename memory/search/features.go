@@ -50,7 +50,7 @@ var speakerFeatures = []feature{
 		return linear.Flag(len(f.named) == 1 && f.docs[i].Speaker == f.subject)
 	}},
 	{"speaker_named_first", func(f *fit, i int) float64 {
-		return linear.Flag(len(f.named) > 1 && !f.joint && f.docs[i].Speaker == f.subject)
+		return linear.Flag(len(f.named) > 1 && f.subject != "" && f.docs[i].Speaker == f.subject)
 	}},
 }
 

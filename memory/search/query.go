@@ -17,9 +17,9 @@ type parsed struct {
 	shape   question.Shape
 	subject string // the speaker whom it is about; empty if none or several
 	named   []string
-	joint   bool // it names several speakers together: "Ann and Bo"
 	dates   []dates.Mention
 	terms   []string // the rest, in order
+	topic   string   // the same as they were written, for the embedder
 }
 
 func (x *Index) parse(q memory.Query, c Config) parsed {
@@ -34,17 +34,21 @@ func (x *Index) parse(q memory.Query, c Config) parsed {
 		}
 	}
 	p.named = nlp.Named(q.Text, x.speakers)
-	if c.Speaker && len(p.named) > 0 {
-		p.subject = p.named[0]
-	}
-	if len(p.named) > 1 {
-		p.joint = nlp.IndexRun(nlp.Words(q.Text), nlp.Words(p.named[0]+" and "+p.named[1])) >= 0
-	}
+	p.subject = nlp.Subject(q.Text, p.named)
 	// In a chat a name is mostly a form of address, and so marks the other person's turns.
 	names := nlp.Terms(strings.Join(p.named, " "))
-	p.terms = slices.DeleteFunc(nlp.Terms(topic), func(t string) bool { return slices.Contains(names, t) })
+	unnamed := func(text string) []string {
+		return slices.DeleteFunc(nlp.Terms(text), func(t string) bool { return slices.Contains(names, t) })
+	}
+	var kept []string
+	for _, t := range nlp.Tokens(topic) {
+		if t.IsWord() && len(unnamed(t.Text)) > 0 {
+			kept = append(kept, t.Text)
+		}
+	}
+	p.terms, p.topic = unnamed(topic), strings.Join(kept, " ")
 	if len(p.terms) == 0 {
-		p.terms = nlp.Terms(q.Text)
+		p.terms, p.topic = nlp.Terms(q.Text), q.Text
 	}
 	return p
 }

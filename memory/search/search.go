@@ -78,10 +78,10 @@ func (s Searcher) Search(ctx context.Context, q memory.Query) ([]Hit, error) {
 }
 
 func (s Searcher) embed(ctx context.Context, p parsed) ([]float32, error) {
-	if !s.Config.Dense || s.Embed == nil || len(nlp.Words(p.text)) == 0 {
+	if !s.Config.Dense || s.Embed == nil || len(nlp.Words(p.topic)) == 0 {
 		return nil, nil
 	}
-	return s.Embed(ctx, p.text)
+	return s.Embed(ctx, p.topic)
 }
 
 // shortlist returns the documents that fit the query, or stand near one that does.
