@@ -6,6 +6,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/evimem-go/evimem/internal/catalog"
+	"github.com/evimem-go/evimem/model"
 )
 
 // The groups of the help.
@@ -77,6 +78,7 @@ func callFlags() options {
 		valueFlag(groupCalls, "prices", "prices", "a `FILE` of prices that add to the built-in ones"),
 		valueFlag(groupCalls, "rate-limit", "rate_limit", "send each server at most `N` requests a minute"),
 		valueFlag(groupCalls, "timeout", "timeout", "give up on a request after `SECONDS`, and try it again"),
+		valueFlag(groupCalls, "retries", "retries", "try a failed request `N` more times; 12 rides out about two minutes, and -1 is never (default: "+strconv.Itoa(model.DefaultRetries)+")"),
 		switchFlag(groupCalls, "offline", "offline", "use no network: replay cached replies, with no key"),
 		switchFlag(groupCalls, "no-cache", "no_cache", "neither read nor write cached replies; the work still resumes"),
 	}

@@ -1,0 +1,381 @@
+package cli
+
+import (
+	"encoding/json"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/evimem-go/evimem/internal/runlog"
+	"github.com/evimem-go/evimem/internal/testenv"
+	"github.com/evimem-go/evimem/iris"
+	"github.com/evimem-go/evimem/locomo"
+	"github.com/evimem-go/evimem/model/modeltest"
+)
+
+func TestSampleRunsWithNoKeyAndNoWeights(t *testing.T) {
+	d := newDesk(t)
+	o := d.do("iris run --sample")
+	if !strings.HasPrefix(o.stderr, "Provider: local, because no API key") {
+		t.Errorf("the first line does not name the provider:\n%s", o.stderr)
+	}
+	d.contains(o.stderr, "WARNING: no embedder, so searching by KEYWORDS ALONE", "WARNING: no reranker", "WARNING: no reader")
+	d.contains(o.stdout, "way through the loop", "Round 1", "2 temporal", "recall@10", "from a fallback")
+	log := d.log("results/memory_retrieval/irr_v5")
+	if len(log.Run.Fallbacks) != 3 || !log.Run.Complete || log.Run.Models["embed"] != "none" {
+		t.Errorf("run.json hides the fallback: %+v", log.Run)
+	}
+}
+
+func TestNamedWeightsNeverFallBack(t *testing.T) {
+	for _, flag := range []string{"--embed-model local", "--rerank-model some/reranker", "--reader-model some/reader"} {
+		d := newDesk(t)
+		d.fails("iris run --sample "+flag, 1, "unavailable")
+		if files := d.files("."); len(files) != 1 {
+			t.Errorf("%s left files: %v", flag, slices.Collect(maps.Keys(files)))
+		}
+	}
+}
+
+func TestMainJobThroughTheChatRoles(t *testing.T) {
+	data := testenv.Data(t, "locomo/locomo-dev.json")
+	d := newDesk(t)
+	d.write("locomo.json", d.read(data))
+	p := d.provider(modeltest.ServerOptions{})
+	o := d.do("iris run --indices conv-26 --category 2 --locomo-path locomo.json --output-dir out" + p.flags)
+	d.contains(o.stdout, "2 temporal")
+	log := d.log("out")
+	if len(log.Records) != 37 || !log.Run.Complete {
+		t.Errorf("%d answers, complete %v; want all 37", len(log.Records), log.Run.Complete)
+	}
+	samples, err := locomo.ReadFile(data)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if calls, turns := count(p.fresh(), "extract"), len(samples[0].Turns); calls*10 > turns {
+		t.Errorf("%d extraction calls for %d turns, want at most one for ten", calls, turns)
+	}
+}
+
+func TestCallsAndTheirAccounts(t *testing.T) {
+	d := newDesk(t)
+	p := d.provider(modeltest.ServerOptions{})
+	o := d.do("iris run --sample --output-dir out" + p.flags)
+	d.contains(o.stderr, "Calls made by this command", "Total: $")
+	calls, log := p.fresh(), d.log("out")
+
+	if n := count(calls, "extract"); n == 0 || n > 10 {
+		t.Errorf("%d extraction calls for 100 turns", n)
+	}
+	byQuestion := map[string]int{}
+	for _, c := range calls {
+		byQuestion[asked(c)]++
+		if want := map[bool]string{true: "gpt-4o", false: "gpt-4o-mini"}[c.Prompt == "answer"]; !c.Embed && c.Model != want {
+			t.Errorf("%s went to %s, want %s", c.Prompt, c.Model, want)
+		}
+	}
+	rounds := map[int]bool{}
+	for _, r := range log.Records {
+		rounds[r.Iterations] = true
+		if n := byQuestion[r.Question]; n == 0 || n > r.Iterations+1 {
+			t.Errorf("%s took %d calls for %d rounds", r.QuestionID, n, r.Iterations)
+		}
+	}
+	if !rounds[1] || !rounds[3] {
+		t.Errorf("the questions took %v rounds, which does not test both bounds", rounds)
+	}
+	counted := 0
+	for _, u := range log.Run.Usage {
+		if counted += u.Calls; u.Cost == nil || *u.Cost <= 0 {
+			t.Errorf("%s has no cost", u.Role)
+		}
+	}
+	if counted != len(calls) {
+		t.Errorf("run.json counts %d calls, and the server %d", counted, len(calls))
+	}
+
+	d.do("iris run --sample --preset paper --output-dir paper" + p.flags)
+	calls = p.fresh()
+	for _, prompt := range []string{"entities", "assess", "refine", "answer"} {
+		if count(calls, prompt) == 0 {
+			t.Errorf("the paper preset made no %s call", prompt)
+		}
+	}
+	if count(calls, "extract") > 0 {
+		t.Error("another preset built the memory again")
+	}
+}
+
+func TestAnswersDoNotDependOnConcurrency(t *testing.T) {
+	d := newDesk(t)
+	p := d.provider(modeltest.ServerOptions{})
+	d.do("iris run --sample --no-cache --concurrency 1 --db one.db --output-dir one" + p.flags)
+	d.do("iris run --sample --no-cache --concurrency 16 --db many.db --output-dir many" + p.flags)
+	if d.answers("one") != d.answers("many") {
+		t.Error("answers.jsonl differs")
+	}
+	if files := d.files(d.cache); len(files) != 1 {
+		t.Errorf("--no-cache wrote to the cache: %v", slices.Collect(maps.Keys(files)))
+	}
+}
+
+func TestGoldNeverChangesARequest(t *testing.T) {
+	d := newDesk(t)
+	p := d.provider(modeltest.ServerOptions{})
+	requests := func(name string) []string {
+		d.do("iris run --data data.json --no-cache --db " + name + ".db --output-dir " + name + p.flags)
+		var bodies []string
+		for _, c := range p.fresh() {
+			bodies = append(bodies, c.Body)
+		}
+		return slices.Compact(slices.Sorted(slices.Values(bodies)))
+	}
+	d.writeData("c")
+	before := requests("before")
+
+	var samples []map[string]any
+	if err := json.Unmarshal([]byte(d.read("data.json")), &samples); err != nil {
+		t.Fatal(err)
+	}
+	samples[0]["session_summary"] = map[string]string{"session_1_summary": "TELLTALE"}
+	for i, qa := range samples[0]["qa"].([]any) {
+		maps.Copy(qa.(map[string]any), map[string]any{"answer": "TELLTALE", "adversarial_answer": "TELLTALE", "category": 1 + i%5, "evidence": []string{"D1:2"}})
+	}
+	d.write("data.json", toJSON(samples))
+	if after := requests("after"); !slices.Equal(before, after) {
+		t.Error("the requests changed with the gold")
+	}
+	if d.answers("before") != d.answers("after") {
+		t.Error("answers.jsonl changed with the gold")
+	}
+}
+
+func TestRunEmbedsOnlyQueriesAfterBuildAndPrecompute(t *testing.T) {
+	for _, db := range []string{"", " --db dbs/{sample_id}.db "} {
+		d := newDesk(t)
+		d.writeData("a", "b")
+		p := d.provider(modeltest.ServerOptions{})
+		d.do("builddb --data data.json --no-embed --no-cache" + db + p.flags)
+		if calls := p.fresh(); len(calls) == 0 || count(calls, "extract") != len(calls) {
+			t.Fatalf("builddb --no-embed made %d calls, of which %d extract", len(calls), count(calls, "extract"))
+		}
+		precompute := "precompute --no-cache --model text-embedding-3-small --base-url " + p.URL + "/v1" + db
+		d.fails(precompute+" --verify", 1, "2 of 2 databases", "vectors")
+		if o := d.do(precompute); strings.Count(o.stdout, "64 dimensions") != 2 {
+			t.Errorf("precompute printed:\n%s", o.stdout)
+		}
+		d.do(precompute + " --verify")
+		p.fresh()
+
+		d.do("iris run --data data.json --no-cache --output-dir out" + db + p.flags)
+		queries := map[string]bool{}
+		for _, r := range d.log("out").Records {
+			for _, round := range r.Rounds {
+				queries[round.Query] = true
+			}
+		}
+		calls, embedded := p.fresh(), 0
+		for _, c := range calls {
+			for _, text := range c.Texts {
+				if embedded++; len(c.Texts) > 1 && !queries[text] {
+					t.Errorf("embedded %q, which is no query", text)
+				}
+			}
+		}
+		if embedded == 0 || embedded > len(queries) || count(calls, "extract") > 0 {
+			t.Errorf("embedded %d texts for %d queries, and made %d extraction calls", embedded, len(queries), count(calls, "extract"))
+		}
+	}
+}
+
+func TestNothingStaleIsReused(t *testing.T) {
+	d := newDesk(t)
+	d.writeData("c")
+	p := d.provider(modeltest.ServerOptions{})
+	command := "iris run --data data.json --output-dir out --no-cache" + p.flags
+	d.do(command)
+	p.fresh()
+	d.do(command + "--concurrency 2 --max-cost 5")
+	if calls, files := p.fresh(), must(filepath.Glob("out/IRRv5_*")); len(calls) > 0 || len(files) != 1 {
+		t.Errorf("a finished run made %d more calls and has %d result files", len(calls), len(files))
+	}
+
+	changed := func(what, flags string, rebuilds bool) {
+		t.Helper()
+		before := len(d.runs("out"))
+		d.do(command + flags)
+		calls := p.fresh()
+		if len(d.runs("out")) != before+1 || count(calls, "answer") == 0 {
+			t.Errorf("%s: answers were reused", what)
+		}
+		if got := count(calls, "extract") > 0; got != rebuilds {
+			t.Errorf("%s: built the memory: %v, want %v", what, got, rebuilds)
+		}
+	}
+	changed("a constant", "--set direct_confidence=0.8", false)
+	changed("the answering model", "--role-model answer=other", false)
+	changed("the extractor", "--role-model extract=other", true)
+	changed("the embedder", "--embed-model other", true)
+
+	d.do("iris prompts mine")
+	d.do(command + "--prompts mine")
+	if len(p.fresh()) > 0 {
+		t.Error("the built-in prompts, written out, count as changed")
+	}
+	edit := func(name string) {
+		d.write(name, strings.Replace(d.read(name), `"system"`, `"system"}}EDITED {{""`, 1))
+	}
+	edit("mine/answer.tmpl")
+	changed("the answer prompt", "--prompts mine", false)
+	edit("mine/extract.tmpl")
+	changed("the extraction prompt", "--prompts mine", true)
+
+	version := iris.Version
+	t.Cleanup(func() { iris.Version = version })
+	iris.Version += "+"
+	changed("the rules", "", false)
+
+	d.write("data.json", strings.ReplaceAll(d.read("data.json"), "canoe", "kayak"))
+	changed("the data", "", true)
+}
+
+func TestNamedDatabaseOfOtherOriginIsRefused(t *testing.T) {
+	d := newDesk(t)
+	d.writeData("c")
+	p := d.provider(modeltest.ServerOptions{})
+	command := "iris run --data data.json --db my.db --output-dir out" + p.flags
+	d.do(command)
+	d.write("other.json", strings.ReplaceAll(d.read("data.json"), "canoe", "kayak"))
+	before := d.files(".")
+	for _, change := range []string{"--data other.json", "--embed-model other", "--role-model extract=local"} {
+		d.fails(command+change, 1, "my.db", "--rebuild")
+	}
+	if diff := cmp.Diff(before, d.files(".")); diff != "" {
+		t.Errorf("a refusal changed files: %.500s", diff)
+	}
+	d.do(command + "--data other.json --rebuild")
+	d.do(command + "--data other.json")
+	d.fails(command, 1, "other data")
+}
+
+func TestResultFileHasEveryKeyOfThePythonRunner(t *testing.T) {
+	d := newDesk(t)
+	d.writeData("c")
+	p := d.provider(modeltest.ServerOptions{})
+	d.do("iris run --data data.json --output-dir out" + p.flags)
+	ours := d.read(must(filepath.Glob("out/IRRv5_c_????????_??????.json"))[0])
+	have := shape(ours)
+	for path := range shape(d.fixture("result-shape.json")) {
+		if !have[path] {
+			t.Errorf("our result file has no %s", path)
+		}
+	}
+	d.contains(ours, `"expected_answer": 2019`, `"expected_answer": "Not mentioned"`, `"adversarial_answer": "greyhound"`)
+
+	d.do("iris run --data data.json --output-dir out --category 2 --question-offset 1 --questions-per-case 5" + p.flags)
+	if files := must(filepath.Glob("out/IRRv5_c_Q2-3_Cat2_*.json")); len(files) != 1 {
+		t.Errorf("no file is named for the selection: %v", must(filepath.Glob("out/*")))
+	}
+}
+
+// shape lists the paths of a JSON document with the types found there.
+func shape(document string) map[string]bool {
+	paths := map[string]bool{}
+	var walk func(path string, v any)
+	walk = func(path string, v any) {
+		switch v := v.(type) {
+		case map[string]any:
+			for key, child := range v {
+				walk(path+"."+key, child)
+			}
+		case []any:
+			paths[path+" list"] = true
+			for _, child := range v {
+				if _, nested := child.(map[string]any); nested {
+					walk(path+"[]", child)
+				}
+			}
+		case string:
+			paths[path+" string"] = true
+		case float64:
+			paths[path+" number"] = true
+		default:
+			paths[path] = true
+		}
+	}
+	var v any
+	if err := json.Unmarshal([]byte(document), &v); err != nil {
+		panic(err)
+	}
+	walk("", v)
+	return paths
+}
+
+func TestPythonCommandLinesAndDatabases(t *testing.T) {
+	for _, name := range []string{"export.sqlite.db", "orm.sqlite.db", "export-bare.sqlite.db"} {
+		t.Run(name, func(t *testing.T) {
+			d := newDesk(t)
+			d.writeData("conv-26")
+			d.write(locomo.DefaultPath, d.read("data.json"))
+			const db = "cache/mirix_dbs/conv26.sqlite.db"
+			d.write(db, d.fixture(name))
+			p := d.provider(modeltest.ServerOptions{})
+			t.Setenv("OPENAI_BASE_URL", p.URL+"/v1")
+			t.Setenv("OPENAI_API_KEY", "sk-test")
+			if name == "export-bare.sqlite.db" {
+				d.contains(d.do("iris run --db "+db+" --output-dir bare").stderr, "has no vectors")
+				d.do("precompute --db " + db + " --batch-size 10")
+			}
+			before := d.read(db)
+			p.fresh()
+
+			o := d.do("iris --db " + db + " --locomo --indices conv-26 --category 2 --model gpt-4o --provider openai")
+			d.contains(o.stderr, "2 of the 24 turns")
+			log := d.log("results/memory_retrieval/irr_v5")
+			if len(log.Run.NotIndexed["conv-26"]) != 2 || !strings.HasPrefix(log.Run.Models["embed"], "text-embedding-3-small") {
+				t.Errorf("not indexed %v, models %v", log.Run.NotIndexed, log.Run.Models)
+			}
+			d.do("iris run --db " + db + " --preset reference --no-temporal-inference --no-entity-tracking --no-dual-retrieval --max 2")
+			d.fails("iris run --rebuild --db "+db, 1, "never replaces")
+			if count(p.fresh(), "extract") > 0 || d.read(db) != before {
+				t.Error("the Python version's database was not used as it is")
+			}
+		})
+	}
+}
+
+func TestPythonDatabaseWhereThePythonVersionKeepsIt(t *testing.T) {
+	d := newDesk(t)
+	d.writeData("c")
+	d.write("cache/mirix_dbs/c.sqlite.db", d.fixture("export.sqlite.db"))
+	d.contains(d.do("iris run --data data.json --output-dir out").stderr, "needs an OpenAI key")
+	if got := d.log("out").Run.Models["extract"]; got != "the Python version" {
+		t.Errorf("extracted by %s", got)
+	}
+	wide := d.provider(modeltest.ServerOptions{Width: 96})
+	d.fails("iris run --data data.json --output-dir wide"+wide.flags, 1, "64 dimensions", "96 dimensions")
+	if records := d.log("wide").Records; len(records) > 0 {
+		t.Errorf("%d questions were recorded with vectors that do not fit", len(records))
+	}
+}
+
+func TestNoAnswerStopsAfterRetrieval(t *testing.T) {
+	d := newDesk(t)
+	d.writeData("c")
+	p := d.provider(modeltest.ServerOptions{})
+	d.do("iris run --data data.json --no-answer --output-dir out" + p.flags)
+	if count(p.fresh(), "answer") > 0 || slices.ContainsFunc(d.log("out").Records, func(r runlog.Record) bool { return len(r.EvidenceTurns) == 0 }) {
+		t.Error("want evidence for every question, and no answering call")
+	}
+}
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
