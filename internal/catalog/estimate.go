@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/internal/nlp"
@@ -27,6 +26,9 @@ type Estimate struct {
 func NewEstimate(prices model.Prices) *Estimate {
 	return &Estimate{model.NewMeter(prices), model.NewMeter(prices), map[string]bool{}}
 }
+
+// questionsRehearsed of each conversation stand for all of them.
+const questionsRehearsed = 8
 
 // Guesses at what only a real model can tell.
 const (
@@ -127,6 +129,8 @@ func (e *Estimate) addAsking(ctx context.Context, p *Plan, sample datasets.Sampl
 	if err != nil {
 		return err
 	}
+	rehearsed := min(len(sample.Cases), questionsRehearsed)
+	scale := func(n int) int { return n * len(sample.Cases) * p.Repeats / rehearsed }
 	for meter, rounds := range map[*model.Meter]int{e.Least: 1, e.Most: p.Iris.MaxIterations} {
 		r := rehearsal{roles, rounds}
 		loop, err := iris.New(p.Iris, iris.Roles{Entities: r, Assessor: r, Refiner: r, Reasoner: r, Answerer: r})
@@ -135,7 +139,8 @@ func (e *Estimate) addAsking(ctx context.Context, p *Plan, sample datasets.Sampl
 		}
 		once := model.NewMeter(nil)
 		ctx := model.WithMeter(ctx, once)
-		for _, c := range sample.Cases {
+		for i := range rehearsed {
+			c := sample.Cases[i*len(sample.Cases)/rehearsed]
 			a, err := loop.Ask(ctx, store, c.Question)
 			if err != nil {
 				return err
@@ -144,7 +149,8 @@ func (e *Estimate) addAsking(ctx context.Context, p *Plan, sample datasets.Sampl
 				countEmbedding(ctx, p.embed, len(a.Rounds), len(a.Rounds)*nlp.EstimateTokens(c.Question.Text))
 			}
 		}
-		for _, u := range slices.Repeat(once.Usage(), p.Repeats) {
+		for _, u := range once.Usage() {
+			u.Calls, u.Tokens = scale(u.Calls), model.Tokens{Input: scale(u.Tokens.Input), Output: scale(u.Tokens.Output)}
 			meter.Add(u)
 		}
 	}

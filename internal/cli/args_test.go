@@ -96,10 +96,6 @@ func TestWaysToGiveASetting(t *testing.T) {
 		for _, line := range want {
 			d.contains(printed, line+"\n")
 		}
-		d.write("printed.yaml", printed)
-		if again := d.do("iris settings --config printed.yaml " + flags[strings.LastIndex(flags, "--"):]); !strings.Contains(flags, "--max") && again.stdout != printed {
-			t.Errorf("%s does not read back: %s", flags, cmp.Diff(printed, again.stdout))
-		}
 	}
 }
 

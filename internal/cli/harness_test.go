@@ -200,6 +200,7 @@ type provider struct {
 }
 
 func (d *desk) provider(options modeltest.ServerOptions) *provider {
+	d.Setenv("IRIS_TOP_K", "12") // short requests keep the tests quick
 	p := &provider{}
 	p.Server = modeltest.NewServer(d, func(c modeltest.Call) modeltest.Response {
 		if interfere := p.interfere.Load(); interfere != nil {

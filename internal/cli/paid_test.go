@@ -114,7 +114,7 @@ func TestFullDiskStopsTheRunAndItResumes(t *testing.T) {
 
 	// A write past the limit fails part of the way, as on a full disk.
 	cmd, stderr := process(command + "--output-dir full")
-	cmd.Path, cmd.Args = shell, append([]string{"sh", "-c", `ulimit -f 400; exec "$@"`, "sh"}, cmd.Args...)
+	cmd.Path, cmd.Args = shell, append([]string{"sh", "-c", `ulimit -f 200; exec "$@"`, "sh"}, cmd.Args...)
 	if err := cmd.Run(); cmd.ProcessState.ExitCode() != 1 {
 		t.Fatalf("%v:\n%s", err, stderr)
 	}
@@ -251,12 +251,12 @@ func TestCostLimitStopsAndResumes(t *testing.T) {
 	p := d.provider(modeltest.ServerOptions{})
 	command := "iris run --sample --concurrency 1 --output-dir out" + p.flags
 	d.fails(command+"--max-cost 1 --model unpriced", 2, "unpriced", "no price")
-	d.fails(command+"--max-cost 0.05", 1, "cost limit", "goes on from here")
+	d.fails(command+"--max-cost 0.02", 1, "cost limit", "goes on from here")
 	log, spent := d.log("out"), 0.0
 	for _, u := range log.Run.Usage {
 		spent += *u.Cost
 	}
-	if spent < 0.05 || spent > 0.08 || len(log.Records) == 0 || strings.Contains(d.answers("out"), `"error"`) {
+	if spent < 0.02 || spent > 0.04 || len(log.Records) == 0 || strings.Contains(d.answers("out"), `"error"`) {
 		t.Errorf("spent $%.3f on %d answers", spent, len(log.Records))
 	}
 	d.do(command)

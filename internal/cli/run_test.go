@@ -46,6 +46,7 @@ func TestMainJobThroughTheChatRoles(t *testing.T) {
 	d := newDesk(t)
 	d.write("locomo.json", d.read(data))
 	p := d.provider(modeltest.ServerOptions{})
+	t.Setenv("IRIS_TOP_K", "")
 	o := d.do("iris run --indices conv-26 --category 2 --locomo-path locomo.json --output-dir out" + p.flags)
 	d.contains(o.stdout, "2 temporal")
 	log := d.log("out")

@@ -1,0 +1,135 @@
+package evimem_test
+
+import (
+	"go/parser"
+	"go/token"
+	"io/fs"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+const module = "github.com/evimem-go/evimem/"
+
+// layers lists the packages from the bottom up, each with those below it in the
+// tree. A package imports only from its own layer and lower ones. One that is
+// not listed is a helper, in the first layer.
+var layers = [][]string{
+	{"memory", "model", "datasets", "judge/stats"},
+	{"iris", "lacemem", "judge", "locomo"},
+	{"systems"},
+	{"internal/score"},
+	{"internal/catalog", "internal/run", "internal/sweep", "internal/report", "internal/server"},
+	{"internal/cli"},
+	{"cmd", "scripts"},
+}
+
+func within(pkg string, roots ...string) bool {
+	return slices.ContainsFunc(roots, func(root string) bool { return pkg == root || strings.HasPrefix(pkg, root+"/") })
+}
+
+func layerOf(pkg string) int {
+	return max(0, slices.IndexFunc(layers, func(roots []string) bool { return within(pkg, roots...) }))
+}
+
+// A graph holds each package's imports, outside its tests. Ours are named from the module's root.
+type graph map[string][]string
+
+func readGraph(t *testing.T) graph {
+	g := graph{}
+	err := filepath.WalkDir(".", func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.IsDir() && path != "." && (entry.Name() == "testdata" || strings.HasPrefix(entry.Name(), ".")):
+			return filepath.SkipDir
+		case !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go"):
+			return nil
+		}
+		file, err := parser.ParseFile(token.NewFileSet(), path, nil, parser.ImportsOnly)
+		if err != nil {
+			return err
+		}
+		pkg := filepath.ToSlash(filepath.Dir(path))
+		for _, spec := range file.Imports {
+			if name := strings.Trim(spec.Path.Value, "\"`"); strings.Contains(name, ".") && !slices.Contains(g[pkg], strings.TrimPrefix(name, module)) {
+				g[pkg] = append(g[pkg], strings.TrimPrefix(name, module))
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return g
+}
+
+// route returns a chain of imports from pkg to one of the targets, or nil.
+func (g graph) route(pkg string, seen map[string]bool, targets ...string) []string {
+	if within(pkg, targets...) {
+		return []string{pkg}
+	}
+	if !seen[pkg] {
+		seen[pkg] = true
+		for _, next := range g[pkg] {
+			if rest := g.route(next, seen, targets...); rest != nil {
+				return append([]string{pkg}, rest...)
+			}
+		}
+	}
+	return nil
+}
+
+func (g graph) forbid(t *testing.T, from []string, to ...string) {
+	for _, pkg := range slices.Sorted(maps.Keys(g)) {
+		if route := g.route(pkg, map[string]bool{}, to...); within(pkg, from...) && route != nil {
+			t.Error(strings.Join(route, " imports "))
+		}
+	}
+}
+
+func TestMemorySystemsCannotReachGold(t *testing.T) {
+	g := readGraph(t)
+	gold := []string{"datasets", "locomo", "judge"}
+	if g.route("cmd/iris", map[string]bool{}, gold...) == nil {
+		t.Fatal("the command does not reach the gold either, so the imports were misread")
+	}
+	g.forbid(t, []string{"memory", "model", "iris", "lacemem", "systems"}, gold...)
+}
+
+func TestLoopAndStoreAreStrangers(t *testing.T) {
+	g := readGraph(t)
+	g.forbid(t, []string{"iris"}, "lacemem")
+	g.forbid(t, []string{"lacemem"}, "iris")
+}
+
+func TestImportsRunOneWay(t *testing.T) {
+	for pkg, imports := range readGraph(t) {
+		for _, imported := range imports {
+			if layerOf(imported) > layerOf(pkg) {
+				t.Errorf("%s imports %s, which is in a higher layer", pkg, imported)
+			}
+		}
+	}
+}
+
+func TestProvidersHaveOneImporter(t *testing.T) {
+	allowed := map[string]string{
+		"model/openai":                       "internal/catalog",
+		"model/gemini":                       "internal/catalog",
+		"model/bert":                         "internal/catalog",
+		"github.com/sashabaranov/go-openai":  "model/openai",
+		"github.com/google/generative-ai-go": "model/gemini",
+	}
+	for pkg, imports := range readGraph(t) {
+		for _, imported := range imports {
+			for provider, importer := range allowed {
+				if within(imported, provider) && !within(pkg, provider, importer, "scripts") {
+					t.Errorf("%s imports %s, which only %s may", pkg, imported, importer)
+				}
+			}
+		}
+	}
+}

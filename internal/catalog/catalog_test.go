@@ -1,0 +1,121 @@
+package catalog
+
+import (
+	"bytes"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/evimem-go/evimem/model/bert"
+	"github.com/evimem-go/evimem/model/gemini"
+)
+
+func settingsOf(t *testing.T, pairs string) Settings {
+	t.Helper()
+	var assignments []Assignment
+	for _, pair := range strings.Fields(pairs) {
+		key, value, _ := strings.Cut(pair, "=")
+		assignments = append(assignments, Assignment{key, value, "test"})
+	}
+	s, err := NewSettings(assignments)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return s
+}
+
+func TestWhoFillsEachRole(t *testing.T) {
+	const server, other = "http://localhost:1/v1", "http://localhost:2/v1"
+	for _, c := range []struct {
+		settings, env, apiKey, provider string
+		want                            map[string]string // role: model, server and key
+	}{
+		{"", "", "", Local, map[string]string{"answer": "local", "embed": bert.DefaultEmbedder}},
+		{"", "OPENAI_API_KEY=o GEMINI_API_KEY=g", "", OpenAI, map[string]string{
+			"answer": "gpt-4o o", "assess": "gpt-4o-mini o", "entities": "local", "embed": "text-embedding-3-small o",
+		}},
+		{"preset=paper model=big", "OPENAI_API_KEY=o", "flag", OpenAI, map[string]string{"answer": "big flag", "entities": "gpt-4o-mini flag"}},
+		{"embed_model=local", "GEMINI_API_KEY=g", "", Google, map[string]string{"answer": gemini.DefaultChat + " g", "embed": bert.DefaultEmbedder}},
+		{"", "", "AIzaKey", Google, map[string]string{"answer": gemini.DefaultChat + " AIzaKey"}},
+		{"model=m", "OPENAI_BASE_URL=" + server, "", OpenAI, map[string]string{"extract": "m at " + server, "embed": bert.DefaultEmbedder}},
+		{"provider=google_ai", "GEMINI_API_KEY=g OPENAI_BASE_URL=" + server, "", Google, map[string]string{"answer": gemini.DefaultChat + " g"}},
+		{"provider=google_ai roles.assess.provider=openai", "OPENAI_API_KEY=o", "g", Google, map[string]string{"assess": "gpt-4o-mini o"}},
+		{"roles.assess.base_url=" + other + " roles.assess.model=m", "OPENAI_API_KEY=o", "", OpenAI, map[string]string{"assess": "m at " + other}},
+		{"provider=local roles.answer.model=m", "OPENAI_API_KEY=o", "", Local, map[string]string{"answer": "m o", "assess": "local"}},
+		{"roles.extract.model=local", "OPENAI_API_KEY=o MEM_EVAL_MODEL=m", "", OpenAI, map[string]string{"extract": "local", "assess": "m o"}},
+		{"offline=true model=gpt-4o", "", "", OpenAI, map[string]string{"answer": "gpt-4o", "assess": "gpt-4o-mini"}},
+		{"embed_model=org/model", "", "", Local, map[string]string{"embed": "org/model"}},
+		{"embed_model=org/model base_url=" + server, "", "", OpenAI, map[string]string{"embed": "org/model at " + server}},
+		{"embed_model=local:org/model base_url=" + server, "", "", OpenAI, map[string]string{"embed": "org/model"}},
+	} {
+		env := map[string]string{}
+		for _, pair := range strings.Fields(c.env) {
+			name, value, _ := strings.Cut(pair, "=")
+			env[name] = value
+		}
+		p, err := NewPlan(settingsOf(t, c.settings), c.apiKey, func(name string) string { return env[name] })
+		if err != nil || p.Provider != c.provider {
+			t.Fatalf("%q with %q: %+v, %v", c.settings, c.env, p, err)
+		}
+		p.chat["embed"] = p.embed
+		for role, want := range c.want {
+			if got := strings.TrimSpace(p.chat[role].String() + " " + p.chat[role].key); got != want {
+				t.Errorf("%q with %q: %s is %q, want %q", c.settings, c.env, role, got, want)
+			}
+		}
+	}
+}
+
+func TestWrittenSettingsReadBack(t *testing.T) {
+	want := settingsOf(t, "preset=reference category=2 model=null indices=007 db=~ roles.embed.model=no min_cosine=1e-7 tiers=off")
+	var text bytes.Buffer
+	if err := want.WriteYAML(&text); err != nil {
+		t.Fatal(err)
+	}
+	file, err := parseFile("file", text.Bytes())
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got, err := NewSettings(file.Assignments); err != nil || got != want {
+		t.Errorf("got %+v, %v from:\n%s", got, err, &text)
+	}
+}
+
+func TestFileThatExpandsWithoutEndIsRefused(t *testing.T) {
+	doubling := "a0: &a0 {x: 1}\n"
+	for i := range 40 {
+		doubling += fmt.Sprintf("a%d: &a%[1]d {l: *a%d, r: *a%[2]d}\n", i+1, i)
+	}
+	for _, text := range []string{doubling, "a: &a {b: *a}", "a: &a {<<: *a}"} {
+		if _, err := parseFile("file", []byte(text)); err == nil {
+			t.Errorf("accepted %.40q", text)
+		}
+	}
+}
+
+func TestEveryAblationIsADifferentConfiguration(t *testing.T) {
+	seen := map[Settings]string{}
+	for _, v := range append(Ablations(), Signals(settingsOf(t, ""))...) {
+		s, err := NewSettings(v.Assignments)
+		if other, taken := seen[s]; err != nil || taken {
+			t.Errorf("%s: %v; the same as %q", v.Label, err, other)
+		}
+		seen[s] = v.Label
+	}
+}
+
+func FuzzSettingsFile(f *testing.F) {
+	f.Add("iris: {top_k: 3}\ngrid: {tiers: [on, off]}\nruns: [{label: a, preset: paper}]")
+	f.Fuzz(func(t *testing.T, text string) {
+		file, err := parseFile("file", []byte(text))
+		if err != nil {
+			return
+		}
+		if s, err := NewSettings(file.Assignments); err == nil && s.Iris.TopK < 1 {
+			t.Errorf("accepted top_k %d", s.Iris.TopK)
+		}
+		if variants, _ := Cross(file.Runs, file.Grid); len(file.Grid) > 0 && len(variants) > maxVariants {
+			t.Errorf("%d variants", len(variants))
+		}
+	})
+}

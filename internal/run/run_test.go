@@ -1,0 +1,91 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"io"
+	"strings"
+	"testing"
+
+	"github.com/evimem-go/evimem/datasets"
+	"github.com/evimem-go/evimem/internal/runlog"
+	"github.com/evimem-go/evimem/memory"
+	"github.com/evimem-go/evimem/model"
+)
+
+// obedient is a system that does what each question says.
+type obedient struct{ memory.System }
+
+func (obedient) Close() error { return nil }
+
+func (obedient) Ask(_ context.Context, q memory.Question) (memory.Answer, error) {
+	switch q.Text {
+	case "panic":
+		panic("told to")
+	case "fail":
+		return memory.Answer{Text: "half an answer"}, errors.New("told to")
+	case "stop":
+		return memory.Answer{}, model.ErrQuota
+	}
+	return memory.Answer{Text: "done"}, nil
+}
+
+func TestOnlyAFatalErrorStopsTheRun(t *testing.T) {
+	sample := datasets.Sample{ID: "../s"}
+	for _, text := range []string{"panic", "fail", "answer", "stop", "never asked"} {
+		sample.Cases = append(sample.Cases, datasets.Case{ID: text, Question: memory.Question{Text: text}})
+	}
+	samples, out := []datasets.Sample{sample}, t.TempDir()
+	log, err := Run(t.Context(), Job{
+		OutputDir: out, Header: Describe(runlog.Run{}, "", samples, Shard{}), Samples: samples, Concurrency: 1, Progress: NewProgress(io.Discard),
+		Open: func(context.Context, string, []memory.Turn) (memory.System, []string, error) {
+			return obedient{}, nil, nil
+		},
+	})
+	if !errors.Is(err, model.ErrQuota) {
+		t.Fatalf("got %v", err)
+	}
+	var got []string
+	for _, r := range log.Records {
+		got = append(got, r.Hypothesis+"|"+r.Error)
+	}
+	if want := "|internal error: told to, |told to, done|"; strings.Join(got, ", ") != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	if dirs, _ := runlog.Find(out); len(dirs) != 1 {
+		t.Errorf("the folder %s is not in the output folder", log.Dir)
+	}
+}
+
+func TestParseShard(t *testing.T) {
+	for _, c := range []struct {
+		text, env string
+		want      Shard // zero for an error
+	}{
+		{"1/3", "", Shard{1, 3}},
+		{"3/3", "", Shard{}},
+		{"-1/3", "", Shard{}},
+		{"0/0", "", Shard{}},
+		{"2", "", Shard{}},
+		{"auto", "", Shard{}},
+		{"auto", "ID=0 COUNT=4 MIN=0 MAX=3 STEP=1", Shard{0, 4}},
+		{"auto", "ID=4 COUNT=4 MIN=1 MAX=4", Shard{3, 4}},
+		{"auto", "ID=5 COUNT=4 MIN=1 MAX=7 STEP=2", Shard{2, 4}},
+		{"auto", "ID=1 COUNT=2", Shard{1, 2}},
+		{"auto", "ID=2 COUNT=3 MIN=1 MAX=7 STEP=1", Shard{}},
+		{"auto/10", "ID=7 COUNT=1 MIN=7 MAX=7", Shard{7, 10}},
+		{"auto", "JOB_COMPLETION_INDEX=2", Shard{}},
+		{"auto/5", "JOB_COMPLETION_INDEX=2", Shard{2, 5}},
+		{"auto", "JOB_COMPLETION_INDEX=2 JOB_COMPLETIONS=3", Shard{2, 3}},
+	} {
+		env := map[string]string{}
+		for _, pair := range strings.Fields(c.env) {
+			name, value, _ := strings.Cut(pair, "=")
+			env[name] = value
+		}
+		got, err := ParseShard(c.text, func(name string) string { return env[strings.TrimPrefix(name, "SLURM_ARRAY_TASK_")] })
+		if got != c.want || (err != nil) != (c.want == Shard{}) {
+			t.Errorf("%s with %s: got %v, %v; want %v", c.text, c.env, got, err, c.want)
+		}
+	}
+}
