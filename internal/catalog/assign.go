@@ -39,6 +39,20 @@ func (s *Settings) assign(assignments []Assignment) error {
 	return nil
 }
 
+// departures lists the constants that differ from the preset's, as name=value.
+func (s Settings) departures() []string {
+	preset := s
+	preset.Iris, preset.Search = presets[s.Preset]()
+	usual := fields(reflect.ValueOf(preset), "")
+	var list []string
+	for i, f := range fields(reflect.ValueOf(s), "") {
+		if !f.value.Equal(usual[i].value) {
+			list = append(list, fmt.Sprintf("%s=%v", f.key[strings.LastIndex(f.key, ".")+1:], f.value))
+		}
+	}
+	return list
+}
+
 type field struct {
 	key   string
 	value reflect.Value

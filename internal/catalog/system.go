@@ -40,7 +40,7 @@ func (m *Models) Assemble(ctx context.Context, p *Plan, need Need) (*System, err
 	}
 	h := &s.Header
 	h.System, h.Preset, h.Provider = p.System, p.Preset, p.Provider
-	h.Label = p.System + " " + p.Preset + " " + p.AnsweringModel()
+	h.Label = strings.Join(append([]string{p.System + " " + p.Preset + " " + p.AnsweringModel()}, p.departures()...), ", ")
 	h.Kernel, h.Build.Rules = bert.Kernel(), iris.Version
 	if p.usesChat() {
 		if h.Prompts, err = model.PromptHashes(p.overrides, BuiltInPrompts()...); err != nil {

@@ -41,7 +41,7 @@ builddb --indices conv-26,conv-30 --db 'dbs/{sample_id}.sqlite.db' --no-embed`,
 					for i := range s.need.Own {
 						s.need.Own[i].Cases = nil
 					}
-					return s.printEstimate(plans)
+					return s.printEstimate(c.Context, plans)
 				}
 				return s.build()
 			})

@@ -269,7 +269,11 @@ func TestDryRunBracketsTheCalls(t *testing.T) {
 	d := newDesk(t)
 	p := d.provider(modeltest.ServerOptions{})
 	command := "iris run --sample --output-dir out" + p.flags
-	estimate := d.do(command + "--dry-run").stdout
+	dry := d.do(command + "--dry-run")
+	if strings.Contains(dry.stderr, "Calls made") {
+		t.Errorf("a dry run claims to have spent money:\n%s", dry.stderr)
+	}
+	estimate := dry.stdout
 	if len(p.fresh()) > 0 || len(d.files(".", d.cache)) != 2 || d.hubHits.Load() > 0 {
 		t.Fatal("a dry run called a model or left a file")
 	}

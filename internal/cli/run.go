@@ -45,7 +45,7 @@ iris run --base-url http://localhost:8000/v1 --model my-model`,
 					return err
 				}
 				if c.Bool("dry-run") {
-					return s.printEstimate(plans)
+					return s.printEstimate(c.Context, plans)
 				}
 				return s.run()
 			})

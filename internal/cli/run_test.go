@@ -2,6 +2,7 @@ package cli
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -218,6 +219,9 @@ func TestNothingStaleIsReused(t *testing.T) {
 		}
 	}
 	changed("a constant", "--set direct_confidence=0.8", false)
+	if labels := d.files("out"); !strings.Contains(fmt.Sprint(labels), `"label": "evimem default gpt-4o, top_k=12, direct_confidence=0.8"`) {
+		t.Error("no run is labelled with what it changes")
+	}
 	changed("the answering model", "--role-model answer=other", false)
 	changed("the extractor", "--role-model extract=other", true)
 	changed("the embedder", "--embed-model other", true)

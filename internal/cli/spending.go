@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"strconv"
 
@@ -51,11 +52,12 @@ func dollars(cost *float64) string {
 	return fmt.Sprintf("$%.2f", *cost)
 }
 
-// printEstimate is --dry-run.
-func (s *session) printEstimate(plans []*catalog.Plan) error {
+// printEstimate is --dry-run. Its context is not the session's, whose meter
+// would take the rehearsed calls for real ones.
+func (s *session) printEstimate(ctx context.Context, plans []*catalog.Plan) error {
 	estimate := catalog.NewEstimate(s.plan.Pricing)
 	for _, plan := range plans {
-		if err := estimate.Add(s.ctx, s.models, plan, s.need); err != nil {
+		if err := estimate.Add(ctx, s.models, plan, s.need); err != nil {
 			return err
 		}
 	}

@@ -56,7 +56,7 @@ iris sweep --sample --grid top_k=10,40 --grid max_iterations=1,3 --format markdo
 					return err
 				}
 				if c.Bool("dry-run") {
-					return s.printEstimate(plans)
+					return s.printEstimate(c.Context, plans)
 				}
 				return s.sweep(variants, plans, layout, format)
 			})
