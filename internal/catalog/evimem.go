@@ -76,7 +76,7 @@ func (k *kit) localRoles(ctx context.Context) (local iris.Local, err error) {
 func (p *Plan) roles(local iris.Local, open func(role string) (model.Chat, error)) (iris.Roles, error) {
 	roles := iris.Roles{
 		Entities: local, Assessor: local, Refiner: local, Reasoner: local,
-		Answerer: answer.Local{Reader: local.Reader, Reranker: local.Reranker},
+		Answerer: answer.Local{Reader: local.Reader},
 	}
 	for _, role := range chatRoles[1:] {
 		if p.chat[role].Provider == Local {

@@ -26,61 +26,81 @@ func (d *Draft) count() Result {
 	if d.query.has("much") {
 		return Result{} // an amount is a phrase: "about $40"
 	}
-	n, steps := d.statedCount()
+	stated, ok := d.statedCount()
+	if ok && !stated.ordinal {
+		return Result{Text: d.countText(stated.n, stated.written), Steps: []string{stated.in.quote()}}
+	}
+	var steps []string
+	if ok {
+		steps = []string{stated.in.quote()}
+	}
+	n := stated.n
+	for _, s := range d.occasions() {
+		// "My third race" has counted the races up to then.
+		if !ok || dates.Day(s.of.turn.At).After(dates.Day(stated.in.of.turn.At)) {
+			n, steps = n+1, append(steps, s.quote())
+		}
+	}
 	if n == 0 {
-		n, steps = d.occasions()
-	}
-	r := Result{Text: spell(n), Steps: steps}
-	switch {
-	case n == 0:
 		return Result{}
-	case d.query.Focus != "times":
-	case n <= 2:
-		r.Text = [...]string{1: "once", 2: "twice"}[n]
-	default:
-		r.Text += " times"
 	}
-	return r
+	return Result{Text: d.countText(n, spell(n)), Steps: steps}
 }
 
-// statedCount finds "three cats" or "my third cat". Counts change, so of those
-// that fit about as well, the latest wins.
-func (d *Draft) statedCount() (n int, steps []string) {
-	var best *sentence
+func (d *Draft) countText(n int, written string) string {
+	switch {
+	case d.query.Focus != "times":
+		return written
+	case n <= 2:
+		return [...]string{1: "once", 2: "twice"}[n]
+	}
+	return written + " times"
+}
+
+// A number is the "three" of "three cats", or the "third" of "my third cat".
+type number struct {
+	in      *sentence
+	n       int
+	written string
+	ordinal bool
+}
+
+// statedCount finds the number of the thing asked for. Counts change, so of
+// those that fit about as well, the latest wins.
+func (d *Draft) statedCount() (best number, ok bool) {
 	for _, x := range d.excerpts {
-		if !d.bearsOn(x) {
-			continue
-		}
 		for _, s := range x.sentences {
-			if k := s.numberOf(d.query.focus); k > 0 && !s.question && (best == nil || x.turn.At.After(best.of.turn.At) && x.share > best.of.share/10) {
-				best, n = s, k
+			found, has := s.numberOf(d.query.focus)
+			if !has || s.question || !d.bearsOn(x) {
+				continue
+			}
+			if !ok || x.turn.At.After(best.in.of.turn.At) && x.share > best.in.of.share/10 {
+				best, ok = found, true
 			}
 		}
 	}
-	if best == nil {
-		return 0, nil
-	}
-	return n, []string{best.quote()}
+	return best, ok
 }
 
-// numberOf returns the number that stands shortly before the term, or 0.
-func (s *sentence) numberOf(term string) int {
+// numberOf returns the number that stands shortly before the term.
+func (s *sentence) numberOf(term string) (number, bool) {
 	for i, t := range s.terms {
 		if term == "" || t != term {
 			continue
 		}
 		for j := i - 1; j >= max(i-4, 0) && (s.class(j).nominal() || s.class(j) == gerund); j-- {
-			w := strings.ReplaceAll(s.lower(j), ",", "")
-			if n, err := strconv.Atoi(strings.TrimRight(w, "stndrh")); err == nil && (n < 1900 || n > 2100) {
-				return n
+			w := s.lower(j)
+			figures := strings.TrimRight(w, "stndrh")
+			if n, err := strconv.Atoi(strings.ReplaceAll(figures, ",", "")); err == nil && n > 0 && (n < 1900 || n > 2100) {
+				return number{s, n, w, figures != w}, true
 			}
 			// "One cat" and "my first cat" seldom give the total.
 			if n := max(slices.Index(cardinals, w), slices.Index(ordinals, w)); n > 1 {
-				return n
+				return number{s, n, w, slices.Contains(ordinals, w)}, true
 			}
 		}
 	}
-	return 0
+	return number{}, false
 }
 
 // bearsOn reports whether a turn is about the right person, time and thing.
@@ -90,21 +110,24 @@ func (d *Draft) bearsOn(x *excerpt) bool {
 	return x == d.excerpts[0] || (inTime && !x.bySomeoneElse(q) && x.overlap > 0)
 }
 
-// occasions counts the sessions in which the thing is told of.
-func (d *Draft) occasions() (n int, steps []string) {
+// occasions returns one sentence from each session in which the thing is told of as done.
+func (d *Draft) occasions() []*sentence {
 	most := 0.0
 	for _, x := range d.excerpts {
-		most = max(most, x.overlap)
+		if d.bearsOn(x) {
+			most = max(most, x.overlap)
+		}
 	}
-	seen := map[string]bool{}
+	var found []*sentence
+	seen := map[[2]string]bool{}
 	for _, x := range d.excerpts {
-		s := x.closest()
-		occasion := x.turn.Session + "\x00" + dates.DayOf(x.turn.At).ISO()
-		if s == nil || seen[occasion] || !d.bearsOn(x) || x.overlap < 0.7*most || x.share < 0.05 || dates.TenseOf(s.text) == dates.Future {
+		s, session := x.closest(), [2]string{x.turn.Session, dates.DayOf(x.turn.At).ISO()}
+		if s == nil || seen[session] || !d.bearsOn(x) || x.overlap < 0.7*most || x.share < 0.02 {
 			continue
 		}
-		seen[occasion] = true
-		steps = append(steps, s.quote())
+		if len(found) == 0 || dates.TenseOf(s.text) != dates.Future {
+			seen[session], found = true, append(found, s)
+		}
 	}
-	return len(steps), steps
+	return found
 }

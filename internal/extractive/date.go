@@ -1,6 +1,7 @@
 package extractive
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -35,12 +36,21 @@ func (d *Draft) findMoments() []moment {
 				}
 			}
 		}
-		if s := x.closest(); s != nil && !x.turn.At.IsZero() {
+		switch s := x.closest(); {
+		case s == nil:
+		case !s.dated() && lifeStage.MatchString(s.text):
+			moments = append(moments, d.newMoment(s, &dates.Mention{Text: lifeStage.FindString(s.text)}))
+		case !x.turn.At.IsZero():
 			moments = append(moments, d.newMoment(s, nil))
 		}
 	}
 	return moments
 }
+
+// lifeStage matches a time that has no date, but is surely not the day of the turn.
+var lifeStage = regexp.MustCompile(`(?i)\b(when (I|we) w(as|ere) (\d+( years old)?|(a |at |in |about |around )?` +
+	`(little|young|younger|kid|kids|child|children|teen|teenager|student|school|high school|college|university))` +
+	`|as a (kid|child|teen|teenager)|at (the age of|age) \d+)\b`)
 
 var beginnings = termSet("start begin first get adopt join buy meet move take")
 
@@ -127,22 +137,23 @@ func (d *Draft) date(w Weights) Result {
 func (d *Draft) dateText(m moment) string {
 	period := m.period()
 	if period.IsZero() {
-		return m.stated.Text // the turn has no date to count from
+		return d.inThirdPerson(m.stated.Text, m.in.of) // there is no date to count from
 	}
 	switch grain := d.query.Focus; {
 	case grain == "year" && period.Precision != dates.ByYear:
 		return dates.YearOf(period.Middle()).String()
 	case grain == "month" && period.Precision < dates.ByMonth:
 		return dates.MonthOf(period.Middle()).String()
-	case grain == "weekday" && period.Precision == dates.ByDay, period.Precision == dates.ByDay && strings.Contains(d.query.text, "day of the week"):
+	case period.Precision == dates.ByDay && (grain == "weekday" || strings.Contains(d.query.text, "day of the week")):
 		return period.From.Weekday().String() + ", " + period.String()
 	}
 	said := dates.DayOf(m.in.of.turn.At).String()
 	if m.stated == nil {
-		return [...]string{"shortly before ", "", "after "}[m.tense+1] + said
+		return [...]string{"around ", "", "after "}[m.tense+1] + said
 	}
 	switch relation := m.stated.Relation; {
 	case relation == "", m.stated.Month != 0:
+	case period.Precision == dates.ByDay && (d.query.Focus == "day" || d.query.Focus == "date"):
 	case period.Precision == dates.ByDay && strings.Contains(relation, period.From.Weekday().String()):
 		return period.String() + ", " + relation + " " + said
 	case m.stated.Vague && period.Precision >= dates.ByMonth:

@@ -40,11 +40,7 @@ func (d *Draft) statedDuration() (best Result, strength float64) {
 				case text == "":
 					text, weight = m.Offset.Words, 0.4
 				}
-				fit := weight * math.Pow(x.share, 0.4) * (0.2 + s.overlap/2 + x.replyOverlap/2)
-				if x.bySomeoneElse(&d.query) {
-					fit /= 3
-				}
-				if text != "" && fit > strength {
+				if fit := weight * d.fitOf(s); text != "" && fit > strength {
 					best, strength = Result{Text: text, Steps: []string{s.quote()}}, fit
 				}
 			}

@@ -13,17 +13,11 @@ import (
 	"github.com/evimem-go/evimem/model"
 )
 
-// Models are the neural models to consult. Either may be nil.
-type Models struct {
-	Reader   model.Reader
-	Reranker model.Reranker
-}
-
 // A Result is an answer. Text is empty if the evidence offers none.
 type Result struct {
 	Text  string
 	Steps []string // how Text was worked out, if it is not simply quoted
-	Shown int      // only the first Shown pieces of evidence were looked at
+	Shown int      // it was taken from the first Shown pieces of evidence
 }
 
 // A Draft is the evidence for one question after the models have read it.
@@ -42,23 +36,27 @@ const (
 	listDepth   = 8
 	dateDepth   = 8
 	countDepth  = 15
+
+	// leastShare spares the reader a turn that the search rates this far below its best.
+	leastShare = 0.05
 )
 
-// Prepare makes all the model calls that the answer will need.
-func Prepare(ctx context.Context, models Models, q memory.Question, evidence []memory.Evidence) (*Draft, error) {
+// Prepare makes all the model calls that the answer will need. The reader may be nil.
+func Prepare(ctx context.Context, reader model.Reader, q memory.Question, evidence []memory.Evidence) (*Draft, error) {
 	d := &Draft{query: newQuery(q, evidence)}
 	d.excerpts = newExcerpts(&d.query, evidence, d.query.depth())
+	if len(d.excerpts) == 0 {
+		return d, nil
+	}
 	if d.query.Kind == question.When || d.query.Kind == question.Duration {
 		d.moments = d.findMoments()
 	}
-	if !d.needsPhrases() {
+	if d.byRule(Fitted()).Text != "" {
 		return d, nil
 	}
-	if !d.query.List {
-		d.excerpts = d.excerpts[:min(len(d.excerpts), phraseDepth)]
-	}
-	if models.Reader != nil {
-		if err := d.readWith(ctx, models.Reader); err != nil {
+	d.excerpts = d.worthAPass()
+	if reader != nil {
+		if err := d.readWith(ctx, reader); err != nil {
 			return nil, err
 		}
 	}
@@ -68,7 +66,7 @@ func Prepare(ctx context.Context, models Models, q memory.Question, evidence []m
 
 func (q *query) depth() int {
 	switch {
-	case q.Kind == question.Count:
+	case q.Kind == question.Count, levels[q.Focus] != 0:
 		return countDepth
 	case q.Kind == question.When, q.Kind == question.Duration:
 		return dateDepth
@@ -78,8 +76,16 @@ func (q *query) depth() int {
 	return phraseDepth
 }
 
-// needsPhrases reports whether the rules for the kind of question come up empty.
-func (d *Draft) needsPhrases() bool { return d.byRule(Fitted()).Text == "" }
+func (d *Draft) worthAPass() []*excerpt {
+	if d.query.List {
+		return d.excerpts[:min(len(d.excerpts), listDepth)]
+	}
+	n := min(len(d.excerpts), phraseDepth)
+	for n > 1 && d.excerpts[n-1].share < leastShare {
+		n--
+	}
+	return d.excerpts[:n]
+}
 
 // Answer chooses among the candidates with the given weights.
 func (d *Draft) Answer(w Weights) Result {
@@ -94,10 +100,9 @@ func (d *Draft) Answer(w Weights) Result {
 	return r
 }
 
+// byRule answers the kinds of question that have rules of their own. It comes
+// up empty for the rest, and where the rules find nothing.
 func (d *Draft) byRule(w Weights) Result {
-	if len(d.excerpts) == 0 {
-		return Result{}
-	}
 	switch d.query.Kind {
 	case question.When:
 		return d.date(w)
@@ -110,5 +115,5 @@ func (d *Draft) byRule(w Weights) Result {
 	case question.Choice:
 		return d.choice()
 	}
-	return Result{}
+	return d.place()
 }

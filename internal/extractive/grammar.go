@@ -55,6 +55,8 @@ func (s *sentence) classOf(i int, previous class) class {
 		return determiner
 	case w == "&":
 		return conjunction
+	case (w == ":" || w == "+" || w == "#" || w == "%") && previous.nominal() && s.tokens[i-1].End == t.Start && (w != ":" || s.joined(i+1)):
+		return previous // "C++", "40%", "9:30"
 	case !t.IsWord():
 		return markClass(w)
 	case w == "to":
@@ -79,6 +81,26 @@ func (s *sentence) classOf(i int, previous class) class {
 		return adverb
 	}
 	return openClass(t.Lower, previous)
+}
+
+// joined reports whether token i follows the one before it with no space.
+func (s *sentence) joined(i int) bool {
+	return i < len(s.tokens) && s.tokens[i-1].End == s.tokens[i].Start
+}
+
+// startsClause reports a comma, dash or "and" at i with a new clause after it.
+func (s *sentence) startsClause(i int) bool {
+	if c := s.class(i); c != comma && c != dash && c != conjunction {
+		return false
+	}
+	next := s.lower(i + 1)
+	return subjects[next] || next == "it" || s.class(i) != conjunction && (next == "but" || next == "so")
+}
+
+// linksSeries reports a comma or "and" at i between two things of a list.
+func (s *sentence) linksSeries(i int) bool {
+	thing := func(j int) bool { return s.class(j).nominal() || s.class(j) == gerund }
+	return (s.class(i) == comma || s.class(i) == conjunction) && thing(i-1) && thing(i+1)
 }
 
 func markClass(mark string) class {
@@ -156,7 +178,9 @@ func (s *sentence) closes(i int) bool {
 	case timeWord:
 		return after != timeWord
 	case pronoun, adverb, preposition:
-		return after.breaks() || after == conjunction
+		return (after.breaks() || after == conjunction) && !subjects[s.lower(i-1)]
 	}
 	return false
 }
+
+var subjects = lexicon.NewSet("i we he she they")

@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"github.com/evimem-go/evimem/internal/linear"
 )
 
 const (
@@ -11,7 +13,7 @@ const (
 	maxItemTokens = 7
 	// itemThreshold is the least expected match with a true item that earns a
 	// place in a list.
-	itemThreshold = 0.3
+	itemThreshold = 0.15
 )
 
 func (d *Draft) couldBeItem(p phrase) bool {
@@ -36,7 +38,7 @@ func (d *Draft) list(w Weights, best phrase) Result {
 	for _, p := range d.phrases {
 		if d.couldBeItem(p) {
 			items = append(items, p)
-			chances = append(chances, 1/(1+math.Exp(-d.itemFeatures(p).score(weights))))
+			chances = append(chances, linear.Sigmoid(d.itemFeatures(p).score(weights)))
 		}
 	}
 	chosen := []phrase{best}

@@ -130,22 +130,15 @@ func (q *query) findSpeakers(evidence []memory.Evidence) {
 			}
 		}
 	}
-	for _, w := range q.words {
-		for _, s := range q.speakers {
-			if name := nlp.Words(s); len(name) > 0 && name[0] == w && !slices.Contains(q.named, s) {
-				q.named = append(q.named, s)
-			}
-		}
-	}
+	q.named = nlp.Named(q.text, q.speakers)
 }
 
 // weigh makes a term count for less the more turns of the evidence hold it.
-func (q *query) weigh(turns []memory.Turn) {
+func (q *query) weigh(excerpts []*excerpt) {
 	holding := map[string]int{}
-	for _, t := range turns {
-		terms := termSet(t.Content())
+	for _, x := range excerpts {
 		for _, term := range q.terms {
-			if terms[term] {
+			if x.terms[term] {
 				holding[term]++
 			}
 		}
@@ -153,7 +146,7 @@ func (q *query) weigh(turns []memory.Turn) {
 	q.weights = map[string]float64{}
 	sum := 0.0
 	for _, term := range q.terms {
-		q.weights[term] = math.Log(1 + float64(len(turns)+1)/float64(holding[term]+2))
+		q.weights[term] = math.Log(1 + float64(len(excerpts)+1)/float64(holding[term]+2))
 		sum += q.weights[term]
 	}
 	for _, term := range q.terms {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/evimem-go/evimem/internal/linear"
 	"github.com/evimem-go/evimem/internal/nlp"
 	"github.com/evimem-go/evimem/model"
 )
@@ -30,9 +31,6 @@ type passage struct {
 }
 
 func (d *Draft) readWith(ctx context.Context, reader model.Reader) error {
-	if len(d.excerpts) == 0 {
-		return nil
-	}
 	passages := make([]passage, len(d.excerpts))
 	texts := make([]string, len(d.excerpts))
 	for i, x := range d.excerpts {
@@ -105,7 +103,7 @@ func (x *excerpt) note(p passage, reading model.Reading) {
 		x.best = scores[0] * temperature
 		x.margin = x.best - float64(reading.NoAnswer)
 	}
-	for i, belief := range softmax(scores) {
+	for i, belief := range linear.Softmax(scores) {
 		x.spans[i].belief = belief
 	}
 }

@@ -2,16 +2,15 @@ package extractive
 
 import (
 	_ "embed"
-	"encoding/json"
-	"math"
 	"sync"
 
+	"github.com/evimem-go/evimem/internal/linear"
 	"github.com/evimem-go/evimem/internal/nlp/question"
 )
 
 // Weights holds, for each decision, the weight of each feature. A feature that
 // is not listed counts for nothing.
-type Weights map[string]map[string]float64
+type Weights = linear.Models
 
 // The decisions. Phrases and items are weighed differently without a reader.
 const (
@@ -26,13 +25,7 @@ const (
 var weightsJSON []byte
 
 // Fitted returns the weights that are built in. They must not be changed.
-var Fitted = sync.OnceValue(func() Weights {
-	var w Weights
-	if err := json.Unmarshal(weightsJSON, &w); err != nil {
-		panic("extractive: weights.json: " + err.Error())
-	}
-	return w
-})
+var Fitted = sync.OnceValue(func() Weights { return linear.MustParse(weightsJSON) })
 
 // A Feature is one measurement of a candidate.
 type Feature struct {
@@ -94,28 +87,12 @@ func (f *features) flag(name string, on bool) {
 	}
 }
 
-func (f features) score(weights map[string]float64) float64 {
+func (f features) score(weights linear.Weights) float64 {
 	sum := 0.0
 	for _, x := range f {
 		sum += weights[x.Name] * x.Value
 	}
 	return sum
-}
-
-// softmax turns scores into shares, in place.
-func softmax(scores []float64) []float64 {
-	top, sum := math.Inf(-1), 0.0
-	for _, s := range scores {
-		top = max(top, s)
-	}
-	for i, s := range scores {
-		scores[i] = math.Exp(s - top)
-		sum += scores[i]
-	}
-	for i := range scores {
-		scores[i] /= sum
-	}
-	return scores
 }
 
 func clamp(x, low, high float64) float64 { return min(max(x, low), high) }

@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"github.com/evimem-go/evimem/internal/nlp"
-	"github.com/evimem-go/evimem/internal/nlp/lexicon"
+	"github.com/evimem-go/evimem/internal/nlp/question"
 )
 
 // wording writes a phrase for someone who was not in the conversation: "I" and
@@ -16,17 +16,20 @@ func (d *Draft) wording(p phrase) string {
 		tokens = nlp.Rename(tokens, x.turn.Speaker, x.addressee)
 	}
 	from, to := p.withQuotes()
-	if w := s.lower(from); (w == "my" || w == "our") && to-from > 1 && !p.namesPerson() {
-		from++
+	named := len(d.query.named) > 0 && d.query.named[0] == x.turn.Speaker
+	switch who := d.query.Kind == question.Who; {
+	case who && s.lower(from-1) == "my":
+		from-- // "uncle" does not say who
+	case !who && named && to-from > 1 && (s.lower(from) == "my" || s.lower(from) == "our"):
+		from++ // the question has said whose
 	}
 	var b strings.Builder
-	named := len(d.query.named) > 0 && d.query.named[0] == x.turn.Speaker
 	for i := from; i < to; i++ {
 		if i > from && spaced(tokens[i-1], tokens[i]) {
 			b.WriteByte(' ')
 		}
 		word := tokens[i].Text
-		if forms, ok := pronouns[s.lower(i)]; ok && named && word != s.tokens[i].Text {
+		if forms, ok := pronouns[s.lower(i)]; ok && named && word != s.tokens[i].Text && i > from {
 			word = forms.choose(&d.query, word)
 		}
 		b.WriteString(word)
@@ -38,7 +41,7 @@ type pronounForms struct{ she, he, neutral string }
 
 // The neutral forms are left out where they would need another form of the verb.
 var pronouns = map[string]pronounForms{
-	"i": {"she", "he", ""}, "me": {"her", "him", ""}, "my": {"her", "his", ""}, "myself": {"herself", "himself", "themselves"},
+	"i": {"she", "he", ""}, "me": {"her", "him", "them"}, "my": {"her", "his", "their"}, "myself": {"herself", "himself", "themselves"},
 	"we": {"they", "they", "they"}, "us": {"them", "them", "them"}, "our": {"their", "their", "their"},
 	"ourselves": {"themselves", "themselves", "themselves"},
 }
@@ -55,16 +58,6 @@ func (f pronounForms) choose(q *query, name string) string {
 	return name
 }
 
-// namesPerson tells "my sister", who needs an owner, from "my old bike".
-func (s stretch) namesPerson() bool {
-	for i := s.from + 1; i < min(s.to, s.from+3); i++ {
-		if _, ok := lexicon.People[strings.TrimSuffix(s.in.lower(i), "s")]; ok {
-			return true
-		}
-	}
-	return false
-}
-
 // withQuotes widens the stretch to take in quotation marks that it would leave unpaired.
 func (s stretch) withQuotes() (from, to int) {
 	from, to = s.from, s.to
@@ -78,4 +71,12 @@ func (s stretch) withQuotes() (from, to int) {
 		return from - 1, to
 	}
 	return from, to
+}
+
+// inThirdPerson puts names for "I" and "you", unless the question says "I" too.
+func (d *Draft) inThirdPerson(text string, x *excerpt) string {
+	if d.query.firstPerson {
+		return text
+	}
+	return nlp.ThirdPerson(text, x.turn.Speaker, x.addressee)
 }

@@ -15,8 +15,6 @@ import (
 type Local struct {
 	// Reader proposes phrases. If it is nil they are chosen by rules alone.
 	Reader model.Reader
-	// Reranker helps to find the right sentence of a turn. It may be nil.
-	Reranker model.Reranker
 }
 
 // Answer implements [Answerer].
@@ -24,7 +22,7 @@ func (l Local) Answer(ctx context.Context, r Request) (Result, error) {
 	if err := ctx.Err(); err != nil {
 		return Result{}, err
 	}
-	draft, err := extractive.Prepare(ctx, extractive.Models(l), r.Question, r.Evidence)
+	draft, err := extractive.Prepare(ctx, l.Reader, r.Question, r.Evidence)
 	if err != nil {
 		return Result{}, err
 	}

@@ -274,7 +274,7 @@ func (p *parser) window(i int) (match, bool) {
 	if d.Unit == Weekends && d.Count == 1 {
 		return relative(weekends(p.today).previous(0, p.today), "the weekend before", next)
 	}
-	n, words := int(math.Ceil(d.Count)), strings.TrimPrefix(d.Words, "a ")
+	n, words := int(math.Ceil(d.Count)), strings.TrimPrefix(strings.TrimPrefix(d.Words, "a "), "few ")
 	m, _ := relative(days(d.Unit.add(p.today, -n), p.today), "the "+words+" before", next)
 	if p.is(i, "next") {
 		m, _ = relative(days(p.today, d.Unit.add(p.today, n)), "the "+words+" after", next)

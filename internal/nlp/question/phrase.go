@@ -9,7 +9,7 @@ var (
 	// Nouns that only introduce the real one: "what kind of music".
 	classifiers = set("kind kinds type types sort sorts some one name names piece pieces form forms")
 	determiners = set("a an the his her their my our your its")
-	linkers     = set("that which who when where while and or but if because , . : ; ! ? i you we they he she it")
+	linkers     = set("that which who when where while and or but if because ago , . : ; ! ? i you we they he she it")
 	// Verbs that often follow a bare "what", and that no ending gives away.
 	verbs = set(`made makes gave gives got gets took takes led leads kept keeps brought brings drew drove drives
 		helps inspires motivates causes happens went came won broke`)
@@ -78,7 +78,7 @@ func plural(noun string) bool {
 // an auxiliary, or that offers them after a comma or a colon.
 func options(written, words []string, at int) []string {
 	or := slices.Index(words[at:], "or") + at
-	if or <= at+1 || or+1 >= len(words) || slices.Contains([]string{"not", "no", "so"}, words[or+1]) {
+	if or <= at+1 || or+1 >= len(words) || words[or-1] == "and" || slices.Contains([]string{"not", "no", "so"}, words[or+1]) {
 		return nil
 	}
 	end := or + 1

@@ -18,6 +18,8 @@ func TestParse(t *testing.T) {
 		"How many times did the boiler fail?":           {Kind: Count, Focus: "times"},
 		"Did Ann sell the van?":                         {Kind: YesNo},
 		"Did Ann sell the van or not?":                  {Kind: YesNo},
+		"Has Ann sold the van and/or the car?":          {Kind: YesNo},
+		"How many weeks ago did Ann leave?":             {Kind: Duration, Focus: "weeks"},
 		"Would Ann enjoy a cruise?":                     {Kind: YesNo, Hypothetical: true},
 		"Does Ann prefer tea or coffee?":                {Kind: Choice, Options: []string{"tea", "coffee"}},
 		"Did Ann rent a small flat or a house in Ely?":  {Kind: Choice, Options: []string{"a small flat", "a house"}},

@@ -1,0 +1,79 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/evimem-go/evimem/datasets"
+	"github.com/evimem-go/evimem/internal/extractive"
+	"github.com/evimem-go/evimem/judge"
+	"github.com/evimem-go/evimem/locomo"
+)
+
+type outcome struct {
+	datasets.Case
+	text string
+	f1   float64
+}
+
+// answerAll answers the questions of one conversation, or of all if that is "".
+func answerAll(trials []trial, w extractive.Weights, conversation string) []outcome {
+	var outcomes []outcome
+	for _, t := range trials {
+		if conversation == "" || t.conversation == conversation {
+			text := t.draft.Answer(w).Text
+			outcomes = append(outcomes, outcome{t.Case, text, judge.F1(t.Case, text)})
+		}
+	}
+	return outcomes
+}
+
+var answerable = []datasets.Category{locomo.MultiHop, locomo.Temporal, locomo.OpenDomain, locomo.SingleHop}
+
+// A report is a table of mean F1, one row for each way of answering.
+type report struct{ rows []string }
+
+func (r *report) add(name string, outcomes []outcome) {
+	row := name + "\t" + meanF1(outcomes, "")
+	for _, c := range answerable {
+		row += "\t" + meanF1(outcomes, c.ID)
+	}
+	r.rows = append(r.rows, row)
+}
+
+func meanF1(outcomes []outcome, category string) string {
+	var sum, n float64
+	for _, o := range outcomes {
+		if category == "" || o.Gold.Category.ID == category {
+			sum, n = sum+o.f1, n+1
+		}
+	}
+	if n == 0 {
+		return "-"
+	}
+	return fmt.Sprintf("%.1f", 100*sum/n)
+}
+
+func (r *report) write(w io.Writer) error {
+	t := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	fmt.Fprint(t, "F1, nothing refused\tall")
+	for _, c := range answerable {
+		fmt.Fprint(t, "\t", c.Name)
+	}
+	fmt.Fprintf(t, "\n%s\n", strings.Join(r.rows, "\n"))
+	return t.Flush()
+}
+
+func writeAnswers(path string, outcomes []outcome) error {
+	if path == "" {
+		return nil
+	}
+	var b strings.Builder
+	for _, o := range outcomes {
+		fmt.Fprintf(&b, "%s\t%s\t%.2f\t%q\t%q\t%q\n", o.ID, o.Gold.Category.ID, o.f1, o.Question.Text, o.Gold.Answer, o.text)
+	}
+	return os.WriteFile(path, []byte(b.String()), 0o644)
+}
