@@ -16,6 +16,8 @@ func irisCommands() []*cli.Command {
 	return []*cli.Command{
 		runCommand(),
 		sweepCommand(),
+		scoreCommand(),
+		compareCommand(),
 		mergeCommand(),
 		settingsCommand(),
 		promptsCommand(),

@@ -1,0 +1,181 @@
+package cli
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/evimem-go/evimem/datasets"
+	"github.com/evimem-go/evimem/internal/score"
+	"github.com/evimem-go/evimem/internal/table"
+	"github.com/evimem-go/evimem/locomo"
+)
+
+const (
+	groupDetail = "More detail"
+	groupAudit  = "Auditing a judge"
+)
+
+func scoreCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "score",
+		Usage:     "score a run or anyone's answers, without answering again",
+		ArgsUsage: "PATH...",
+		Description: "PATH is a run's folder, the Python version's IRRv5 files, or JSON Lines with question_id and\n" +
+			"hypothesis. Several files are scored as one set.",
+		UsageText: "iris score results/memory_retrieval/irr_v5 --diagnose\n" +
+			"iris score answers.jsonl --data locomo10.json --judge gpt-4o-mini --rubric lenient,strict\n" +
+			"iris score --audit --sample",
+		Flags: slices.Concat(scoringFlags(), []cli.Flag{
+			&cli.BoolFlag{Category: groupOutput, Name: "jsonl", Usage: "print a line for each answer, with question_id, f1 and correct"},
+			&cli.BoolFlag{Category: groupDetail, Name: "metrics", Usage: "add BLEU-1 and ROUGE-L"},
+			&cli.BoolFlag{Category: groupDetail, Name: "bertscore", Usage: "add those and BERTScore"},
+			&cli.StringFlag{Category: groupDetail, Name: "bertscore-model", Usage: "the in-process encoder's `NAME` or folder (default: the default embedder)"},
+			&cli.BoolFlag{Category: groupDetail, Name: "evidence", Usage: "add recall and nDCG by turn, session, round and token budget"},
+			&cli.IntFlag{Category: groupDetail, Name: "tokens", Value: score.DefaultTokens, Usage: "that budget, as `N` tokens"},
+			&cli.BoolFlag{Category: groupDetail, Name: "diagnose", Usage: "add the reliability of tiers and confidence, and the causes of misses"},
+			&cli.BoolFlag{Category: groupDetail, Name: "misses", Usage: "list every miss with its cause"},
+			&cli.StringFlag{Category: groupDetail, Name: "errata", Usage: "add the scores with the gold corrected by this `FILE`"},
+			&cli.BoolFlag{Category: groupAudit, Name: "audit", Usage: "in place of PATH, judge right and wrong answers made from the gold"},
+			&cli.IntFlag{Category: groupAudit, Name: "audit-size", Value: 50, Usage: "make at most `N` of each kind"},
+			&cli.StringSliceFlag{Category: groupAudit, Name: "known-right", Usage: "audit with a `FILE` of answers that are all right"},
+			&cli.StringSliceFlag{Category: groupAudit, Name: "known-wrong", Usage: "audit with a `FILE` of answers that are all wrong"},
+		}),
+		Action: func(c *cli.Context) error {
+			auditing := c.Bool("audit") || c.IsSet("known-right") || c.IsSet("known-wrong")
+			switch {
+			case c.Int("tokens") < 1 || c.Int("audit-size") < 1:
+				return usagef("--tokens and --audit-size must be at least 1")
+			case auditing && (c.NArg() > 0 || c.Bool("jsonl")):
+				return usagef("an audit takes no PATH and no --jsonl: name files with --known-right and --known-wrong")
+			case auditing:
+				return withScoring(c, func(s *scoring) error { return s.audit(c) })
+			case c.NArg() == 0:
+				return usagef("name a run's folder or an answers file")
+			}
+			return withScoring(c, func(s *scoring) error { return s.score(c) })
+		},
+	}
+}
+
+func (s *scoring) score(c *cli.Context) error {
+	r, err := score.Open(s.options, c.Args().Slice()...)
+	if err != nil {
+		return err
+	}
+	// Whatever can fail is done before any verdict is paid for.
+	var errata []datasets.Erratum
+	if c.IsSet("errata") {
+		if errata, err = locomo.ReadErrata(c.String("errata")); err != nil {
+			return err
+		}
+	}
+	further, err := s.bertScore(c, r)
+	if err != nil {
+		return err
+	}
+	s.judge(r)
+	var corrected *score.Result
+	if errata != nil {
+		corrected = r.ApplyErrata(errata)
+		s.judge(corrected)
+	}
+	if !c.IsSet("judge") {
+		r.LoadVerdicts()
+	}
+
+	switch {
+	case c.Bool("jsonl"):
+		err = s.printLines(r)
+	case c.Bool("json"):
+		report := r.Report(s.ks, c.Int("tokens"), further...)
+		if corrected != nil {
+			report.Corrected = corrected.Scores(append(r.Groups(), r.Sound()), r.MainMetrics(s.ks[0])...)
+		}
+		err = printFigures(s.stdout, report)
+	default:
+		err = s.printTables(s.scoreTables(c, r, corrected, further)...)
+	}
+	return cmp.Or(err, incomplete(r))
+}
+
+func (s *scoring) bertScore(c *cli.Context, r *score.Result) ([]score.Metric, error) {
+	if !c.Bool("bertscore") && !c.IsSet("bertscore-model") || !r.HasAnswers() {
+		return nil, nil
+	}
+	encoder, err := s.models.TokenEmbedder(s.ctx, c.String("bertscore-model"))
+	if err != nil {
+		return nil, err
+	}
+	metric, err := score.BERTScore(s.ctx, encoder, r)
+	return []score.Metric{metric}, err
+}
+
+func (s *scoring) scoreTables(c *cli.Context, r, corrected *score.Result, further []score.Metric) []table.Table {
+	tables := r.Overview(s.ks[0])
+	if !r.Scorable() {
+		return tables
+	}
+	if r.HasAnswers() && (c.Bool("metrics") || len(further) > 0) {
+		tables = append(tables, r.MetricTable("Overlap with the gold", r.Groups(), append([]score.Metric{score.BLEU1, score.RougeL}, further...)...))
+	}
+	if c.Bool("evidence") || len(s.ks) > 1 || c.IsSet("tokens") {
+		tables = append(tables, r.EvidenceTables(s.ks, c.Int("tokens"))...)
+	}
+	if corrected != nil {
+		tables = append(tables, r.ErrataTable(corrected, s.ks[0]))
+	}
+	if c.Bool("diagnose") {
+		tables = append(tables, r.DiagnosisTables(r.Diagnose())...)
+	}
+	if c.Bool("misses") {
+		tables = append(tables, r.MissTable(r.Misses()))
+	}
+	return tables
+}
+
+func (s *scoring) printLines(r *score.Result) error {
+	encoder := json.NewEncoder(s.stdout)
+	for _, line := range r.Lines() {
+		if err := encoder.Encode(line); err != nil {
+			return err
+		}
+	}
+	s.printNotes(r.Notes())
+	return nil
+}
+
+func (s *scoring) audit(c *cli.Context) (err error) {
+	if len(s.judges) == 0 {
+		return usagef("an audit needs a judge")
+	}
+	var trials []score.Trial
+	if c.Bool("audit") {
+		if s.options.Data == nil {
+			if s.options.Data, err = s.options.FindData(); err != nil {
+				return err
+			}
+		}
+		if trials, err = s.options.Data.Trials(s.options, c.Int("audit-size")); err != nil {
+			return err
+		}
+	}
+	for _, flag := range []string{"known-right", "known-wrong"} {
+		results, err := score.OpenEach(s.options, c.StringSlice(flag)...)
+		if err != nil {
+			return err
+		}
+		for _, r := range results {
+			trials = append(trials, score.Trial{Right: flag == "known-right", Result: r})
+		}
+	}
+	for _, trial := range trials {
+		s.judge(trial.Result)
+	}
+	if c.Bool("json") {
+		return printFigures(s.stdout, map[string]any{"audit": score.Audit(trials)})
+	}
+	return s.printTables(score.AuditTables(score.Audit(trials))...)
+}

@@ -1,0 +1,218 @@
+package cli
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/evimem-go/evimem/datasets"
+	"github.com/evimem-go/evimem/internal/score"
+	"github.com/evimem-go/evimem/internal/table"
+	"github.com/evimem-go/evimem/judge"
+	"github.com/evimem-go/evimem/locomo"
+)
+
+const (
+	groupJudges = "Judges"
+	groupOutput = "Output"
+)
+
+// scoringFlags are those that iris score and iris compare share.
+func scoringFlags() []cli.Flag {
+	return slices.Concat([]cli.Flag{
+		&cli.StringFlag{Category: groupQuestions, Name: "data", Aliases: []string{"locomo-path"}, Usage: "the benchmark `FILE` (default: a run's own, else as for iris run)"},
+		&cli.BoolFlag{Category: groupQuestions, Name: "sample", Usage: "score against the conversation that is built into the program"},
+		&cli.StringFlag{Category: groupQuestions, Name: "indices", Usage: "only these sample `IDS`, with commas"},
+		&cli.StringFlag{Category: groupQuestions, Name: "category", Usage: "only category `N`"},
+		&cli.BoolFlag{Category: groupQuestions, Name: "all", Usage: "expect an answers file to cover all the data, not only the samples and categories that it touches"},
+		&cli.StringSliceFlag{Category: groupJudges, Name: "judge", Usage: "a chat `MODEL`, local (default; ours, with no key) or none; several may be given"},
+		&cli.StringSliceFlag{Category: groupJudges, Name: "rubric", Usage: "for chat judges, a `NAME` among paper (default), lenient, strict and rating, or a prompt file; several may be given"},
+		&cli.IntFlag{Category: groupJudges, Name: "concurrency", Value: 8, Usage: "ask for `N` verdicts at once"},
+		&cli.StringFlag{Category: groupOutput, Name: "k", Usage: "measure evidence in the first `N`; a list with commas gives several (default: 10)"},
+		&cli.StringFlag{Category: groupOutput, Name: "format", Usage: "tables in this `FORMAT`: text (default), markdown, csv or latex"},
+		&cli.BoolFlag{Category: groupOutput, Name: "json", Usage: "print every figure as one JSON object"},
+	}, judgeOptions().flags())
+}
+
+// A scoring is a command that scores answers, with its flags read.
+type scoring struct {
+	*session
+	options     score.Options
+	judges      []judge.Judge
+	concurrency int
+	ks          []int
+	format      table.Format
+	unjudged    error // the first reason that a verdict is outstanding
+}
+
+func withScoring(c *cli.Context, work func(*scoring) error) error {
+	s := &scoring{concurrency: c.Int("concurrency")}
+	if err := s.readFlags(c); err != nil {
+		return asUsage(err)
+	}
+	return withModels(c, func(session *session) (err error) {
+		s.session = session
+		if err := s.openJudges(c); err != nil {
+			return asUsage(err)
+		}
+		s.options.FindData = func() (*score.Data, error) {
+			path, err := locomo.Find(s.ctx, locomo.FindOptions{Path: cmp.Or(c.String("data"), s.plan.Data), Offline: s.plan.Offline, Progress: s.progress.Writer()})
+			if err != nil {
+				return nil, err
+			}
+			return score.LoadData(path)
+		}
+		if c.Bool("sample") {
+			s.options.Data, err = score.SampleData()
+		} else if c.IsSet("data") {
+			s.options.Data, err = s.options.FindData()
+		}
+		if err == nil {
+			err = work(s)
+		}
+		if errors.As(err, new(score.SelectionError)) {
+			return asUsage(err)
+		}
+		return cmp.Or(s.unjudged, err)
+	})
+}
+
+func (s *scoring) readFlags(c *cli.Context) (err error) {
+	s.options = score.Options{Samples: commaList(c.String("indices")), Category: c.String("category"), All: c.Bool("all")}
+	known := slices.ContainsFunc(locomo.Categories(), func(k datasets.Category) bool { return k.ID == s.options.Category })
+	switch {
+	case c.IsSet("category") && !known:
+		return fmt.Errorf("--category is from 1 to 5, not %q", s.options.Category)
+	case s.concurrency < 1:
+		return errors.New("--concurrency must be at least 1")
+	case c.Bool("sample") && c.IsSet("data"):
+		return errors.New("give --sample or --data, not both")
+	case c.Bool("json") && c.Bool("jsonl"), c.IsSet("format") && (c.Bool("json") || c.Bool("jsonl")):
+		return errors.New("give only one of --json, --jsonl and --format")
+	}
+	for _, text := range strings.Split(cmp.Or(c.String("k"), strconv.Itoa(score.DefaultK)), ",") {
+		k, err := strconv.Atoi(strings.TrimSpace(text))
+		if err != nil || k < 1 {
+			return fmt.Errorf("--k needs whole numbers from 1, not %q", text)
+		}
+		s.ks = append(s.ks, k)
+	}
+	s.format, err = table.ParseFormat(c.String("format"))
+	return err
+}
+
+// commaList splits values at commas, and drops blanks and repeats.
+func commaList(values ...string) []string {
+	var list []string
+	for item := range strings.SplitSeq(strings.Join(values, ","), ",") {
+		if item = strings.TrimSpace(item); item != "" && !slices.Contains(list, item) {
+			list = append(list, item)
+		}
+	}
+	return list
+}
+
+// openJudges makes a judge of every chat model under every rubric.
+func (s *scoring) openJudges(c *cli.Context) error {
+	names, rubrics := commaList(c.StringSlice("judge")...), commaList(c.StringSlice("rubric")...)
+	if len(names) == 0 {
+		names = []string{judge.LocalName}
+	}
+	if len(rubrics) == 0 {
+		rubrics = []string{judge.PaperRubric}
+	}
+	chats := 0
+	for _, name := range names {
+		if name == judge.LocalName {
+			s.judges = append(s.judges, judge.Local{})
+		}
+		if name == judge.LocalName || name == "none" {
+			continue
+		}
+		for _, nameOrPath := range rubrics {
+			rubric, err := judge.LoadRubric(nameOrPath)
+			if err != nil {
+				return err
+			}
+			j, err := s.models.Judge(s.ctx, s.plan, name, rubric)
+			if err != nil {
+				return err
+			}
+			s.judges, chats = append(s.judges, j), chats+1
+		}
+		if s.plan.MaxCost > 0 && !s.plan.Offline {
+			if err := s.meter.SetLimit(s.plan.MaxCost, name); err != nil {
+				return err
+			}
+		}
+	}
+	if c.IsSet("rubric") && chats == 0 {
+		return errors.New("--rubric is for a chat judge: name one with --judge MODEL")
+	}
+	return nil
+}
+
+// judge gathers every judge's verdicts, and keeps those of chat judges beside a run.
+func (s *scoring) judge(r *score.Result) {
+	if !r.HasAnswers() {
+		return
+	}
+	for _, by := range s.judges {
+		info, options := by.Info(), score.JudgeOptions{Concurrency: s.concurrency}
+		if info.Rubric != "" {
+			options.Progress = func(done, total int) { s.progress.Step("Judging with "+info.String(), done, total) }
+		}
+		if !s.plan.NoCache {
+			r.LoadVerdicts(info)
+		}
+		j := r.Judge(s.ctx, by, options)
+		s.progress.End()
+		if err := r.SaveVerdicts(j); err != nil {
+			s.warn(fmt.Sprintf("the verdicts are not saved beside the run: %v", err))
+		}
+		if j.Err != nil && s.unjudged == nil {
+			progress := r.Progress(j)
+			s.unjudged = fmt.Errorf("%s: %d of %d judged; the same command asks for the rest: %w", info, progress.Judged, progress.Answers, j.Err)
+		}
+	}
+}
+
+// incomplete is the error for a result whose score rests on failures, or on a run that has not ended.
+func incomplete(r *score.Result) error {
+	if failed := len(r.IDs(score.Failed)); failed > 0 {
+		return fmt.Errorf("%s: %d of %d questions failed", r.Name, failed, len(r.Items))
+	}
+	if missing := len(r.IDs(score.Missing)); missing > 0 && (r.Run != nil || !r.Scorable()) {
+		return fmt.Errorf("%s is unfinished: %d of %d questions have no answer", r.Name, missing, len(r.Items))
+	}
+	return nil
+}
+
+// printTables sends the notes to standard error where the format has no room for them.
+func (s *scoring) printTables(tables ...table.Table) error {
+	for _, t := range tables {
+		if s.format == table.CSV {
+			s.printNotes(t.Notes)
+		}
+	}
+	return table.Write(s.stdout, s.format, tables...)
+}
+
+func (s *scoring) printNotes(notes []string) {
+	for _, note := range notes {
+		s.progress.Printf("%s", oneLine(note))
+	}
+}
+
+func printFigures(w io.Writer, figures any) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(figures)
+}

@@ -1,0 +1,137 @@
+package judge
+
+import (
+	"context"
+	"crypto/sha256"
+	_ "embed" // for the weights
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/evimem-go/evimem/datasets"
+	"github.com/evimem-go/evimem/internal/linear"
+	"github.com/evimem-go/evimem/internal/nlp"
+	"github.com/evimem-go/evimem/internal/nlp/question"
+)
+
+// localRules counts the changes to the rules below that can change a verdict.
+const localRules = 1
+
+// localWeights is written by scripts/fitjudge.
+//
+//go:embed local.json
+var localWeights []byte
+
+var localModels = linear.MustParse(localWeights)
+
+// longestAnswer is how many bytes of an answer the local judge reads.
+const longestAnswer = 4000
+
+// Local is a [Judge] for English that needs no model. It is our own, and its
+// scores do not compare with a chat judge's.
+//
+// Rules settle refusals, yes and no, dates, durations and counts. Any other
+// answer must share a word with the gold that the question did not give away,
+// and is then scored by fitted weights on how much of the gold it holds and
+// how vague it is. The judge knows no synonyms.
+type Local struct{}
+
+// Info implements [Judge].
+func (Local) Info() Info {
+	return Info{Model: LocalName, Version: fmt.Sprintf("%d-%.4x", localRules, sha256.Sum256(localWeights))}
+}
+
+// Judge implements [Judge]. It never fails.
+func (Local) Judge(ctx context.Context, c datasets.Case, hypothesis string) (Verdict, error) {
+	if verdict, ok := settle(c.Gold, hypothesis); ok {
+		return verdict, nil
+	}
+	p := pairing{
+		question: c.Question.Text, shape: question.Parse(c.Question.Text),
+		gold: tidy(reference(c)), answer: tidy(hypothesis[:min(len(hypothesis), longestAnswer)]),
+	}
+	if c.Gold.Unanswerable {
+		denies := polarity(c.Gold.Trap) == yes && polarity(p.answer) == no
+		return decide(Refuses(hypothesis) || declines(p.answer) || denies, "it declines", "it does not decline"), nil
+	}
+	for _, rule := range []func(pairing) (Verdict, bool){sameWords, byPolarity, byDate, byDuration, byCount} {
+		if verdict, ok := rule(p); ok {
+			return verdict, nil
+		}
+	}
+	return byOverlap(ctx, c.ID, p), nil
+}
+
+// A pairing is an answer beside its question and gold.
+type pairing struct {
+	question, gold, answer string
+	shape                  question.Shape
+}
+
+func decide(correct bool, ifCorrect, ifWrong string) Verdict {
+	if correct {
+		return Verdict{Correct: true, Reason: ifCorrect}
+	}
+	return Verdict{Reason: ifWrong}
+}
+
+// runTogether matches where a space was lost: after a number, or before a capital.
+var runTogether = regexp.MustCompile(`(\d)(\pL{3})|(\p{Ll}{2})(\p{Lu}\p{Ll}|\d)|(\pL,)(\S)|(,)(\d{4}\b)`)
+
+func tidy(text string) string {
+	return runTogether.ReplaceAllString(strings.ToValidUTF8(text, ""), "$1$3$5$7 $2$4$6$8")
+}
+
+func sameWords(p pairing) (Verdict, bool) {
+	gold := strings.Join(words(nlp.Fold(p.gold)), " ")
+	return Verdict{Correct: true, Reason: "it is the gold"}, gold == strings.Join(words(nlp.Fold(p.answer)), " ")
+}
+
+var refusal = regexp.MustCompile(`(?i)\b(?:no|not|never|n't|cannot|unable|without)\b(?: \S+){0,5}? (?:mention|specif|stated|information|record|evidence|indicat|determin|provided|told|memor(?:y|ies) (?:of|about))` +
+	`|\b(?:do|does|did)(?: not|n't) (?:know|say|mention|specify)|\b(?:unknown|unclear|unspecified|unanswerable|no idea)\b`)
+
+// declines reports whether an answer begins by saying that it does not know.
+func declines(answer string) bool {
+	sentences := nlp.Sentences(answer)
+	return len(sentences) > 0 && refusal.MatchString(nlp.Fold(answer[:sentences[0].End]))
+}
+
+type stance int
+
+const (
+	no stance = iota - 1
+	neither
+	yes
+)
+
+var (
+	saysYes = regexp.MustCompile(`(?i)^\W*(?:(?:most|very|likely|probably|presumably)\W+)*(?:yes|yeah|true)\b|^\W*(?:most |very )?(?:likely|probably)\W*$`)
+	saysNo  = regexp.MustCompile(`(?i)^\W*(?:(?:most|very|likely|probably|presumably)\W+)*(?:no|nope|not|false|unlikely)\b`)
+	negates = regexp.MustCompile(`(?i)\b(?:no|not|never|unlikely|neither|cannot)\b|n['’]t\b`)
+	hedges  = regexp.MustCompile(`(?i)\b(?:maybe|perhaps|possibly|depends|uncertain|unclear|hard to|either|could go|might|may have)\b`)
+)
+
+func polarity(text string) stance {
+	switch {
+	case saysYes.MatchString(text):
+		return yes
+	case saysNo.MatchString(text):
+		return no
+	}
+	return neither
+}
+
+// byPolarity judges a yes or a no. An answer that says neither is read as a
+// statement, if it takes up the question's words without hedging.
+func byPolarity(p pairing) (Verdict, bool) {
+	want, got := polarity(p.gold), polarity(p.answer)
+	if want == neither || p.shape.Kind != question.YesNo && len(words(p.gold)) > 2 {
+		return Verdict{}, false
+	}
+	if got == neither && !hedges.MatchString(p.answer) && coverage(terms(p.question), terms(p.answer)) > 0.5 {
+		if got = yes; negates.MatchString(p.answer) {
+			got = no
+		}
+	}
+	return decide(got == want, "it takes the gold's side", "it does not take the gold's side"), true
+}

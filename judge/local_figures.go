@@ -1,0 +1,131 @@
+package judge
+
+import (
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/evimem-go/evimem/internal/nlp/dates"
+	"github.com/evimem-go/evimem/internal/nlp/question"
+)
+
+// slack is how far, in days, an answer may lie outside a gold period that is
+// not a single stated day: "the week before" has no sharp edges.
+const slack = 2
+
+// periods returns the dated periods of a text. One with no year takes that of near.
+func periods(text string, near time.Time) []dates.Period {
+	var found []dates.Period
+	for _, m := range dates.Find(text, time.Time{}) {
+		switch {
+		case !m.Period.IsZero():
+			found = append(found, m.Period)
+		case m.Month != 0 && m.Day != 0:
+			found = append(found, dates.DayOf(time.Date(near.Year(), m.Month, m.Day, 0, 0, 0, 0, time.UTC)))
+		case m.Month != 0:
+			found = append(found, dates.MonthOf(time.Date(near.Year(), m.Month, 1, 0, 0, 0, 0, time.UTC)))
+		}
+	}
+	return found
+}
+
+// byDate wants a date that falls in the gold's period and is about as precise.
+// Only the first two dates of an answer count, so that listing many gains nothing.
+func byDate(p pairing) (Verdict, bool) {
+	if p.shape.Kind != question.When && len(words(p.gold)) > 3 {
+		return Verdict{}, false
+	}
+	year := time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC) // a leap year, for when neither side names one
+	if given := periods(p.answer, year); len(given) > 0 {
+		year = given[0].From
+	}
+	wanted := periods(p.gold, year)
+	if len(wanted) == 0 {
+		return Verdict{}, false
+	}
+	given := periods(p.answer, wanted[0].From)
+	if len(given) == 0 && p.shape.Kind != question.When {
+		return Verdict{}, false
+	}
+	for _, got := range given[:min(2, len(given))] {
+		for _, want := range wanted {
+			if fitsPeriod(want, got, vagueness(p.answer) > vagueness(p.gold)) {
+				return Verdict{Correct: true, Reason: "its date fits " + want.String()}, true
+			}
+		}
+	}
+	return Verdict{Reason: "it gives no date as precise as " + wanted[0].String() + " that fits it"}, true
+}
+
+func fitsPeriod(want, got dates.Period, vague bool) bool {
+	// A week may be given as its month or as a part of it, but not by a guess.
+	widest := want.Days() + 6
+	if want.Days() >= 5 && !vague {
+		widest = max(widest, 31)
+	}
+	if want.Days() > 1 && want.Days() < 28 {
+		want.From, want.To = want.From.AddDate(0, 0, -slack), want.To.AddDate(0, 0, slack)
+	}
+	return want.Overlaps(got) && got.Days() <= widest
+}
+
+func durations(text string) []dates.Duration {
+	var found []dates.Duration
+	for _, m := range dates.Find(text, time.Time{}) {
+		for _, d := range []dates.Duration{m.Duration, m.Offset} {
+			if !d.IsZero() && !d.Vague {
+				found = append(found, d)
+			}
+		}
+	}
+	return found
+}
+
+// byDuration wants a length of time within 15% of the gold's.
+func byDuration(p pairing) (Verdict, bool) {
+	wanted, given := durations(p.gold), durations(p.answer)
+	if p.shape.Kind != question.Duration || len(wanted) == 0 || len(given) == 0 {
+		return Verdict{}, false
+	}
+	fits := math.Abs(given[0].Days()-wanted[0].Days()) <= 0.15*wanted[0].Days()
+	return decide(fits, "its duration fits", "its duration differs"), true
+}
+
+// byCount wants the gold's number as the first one that the answer adds to the question.
+func byCount(p pairing) (Verdict, bool) {
+	wanted := numbers(p.gold)
+	if p.shape.Kind != question.Count || len(wanted) != 1 {
+		return Verdict{}, false
+	}
+	asked := numbers(p.question)
+	given := slices.DeleteFunc(numbers(p.answer), func(n string) bool { return n != wanted[0] && slices.Contains(asked, n) })
+	return decide(len(given) > 0 && given[0] == wanted[0], "its number is the gold's", "its number is not the gold's"), true
+}
+
+var numberWords = strings.Fields(`zero one two three four five six seven eight nine ten eleven twelve
+	thirteen fourteen fifteen sixteen seventeen eighteen nineteen twenty`)
+
+// asDigits writes a number word in digits, and leaves any other word alone.
+func asDigits(word string) string {
+	if n := slices.Index(numberWords, word); n >= 0 {
+		return strconv.Itoa(n)
+	}
+	if n := slices.Index([]string{"once", "twice", "thrice"}, word); n >= 0 {
+		return strconv.Itoa(n + 1)
+	}
+	return word
+}
+
+func isNumber(word string) bool { return strings.Trim(word, "0123456789") == "" }
+
+func numbers(text string) []string {
+	var found []string
+	for _, word := range words(strings.ReplaceAll(text, ",0", "0")) {
+		if word = asDigits(word); isNumber(word) {
+			found = append(found, word)
+		}
+	}
+	return found
+}
