@@ -31,7 +31,8 @@ func printWalkthrough(w io.Writer, samples []datasets.Sample, records []runlog.R
 }
 
 // interest favours the question that shows most of the loop: several rounds,
-// then an answer. It does not look at whether the answer is right.
+// an answer, and a second round that changed things. It does not look at whether
+// the answer is right.
 func interest(r runlog.Record) int {
 	if r.Failed() {
 		return -1
@@ -40,6 +41,7 @@ func interest(r runlog.Record) int {
 	for _, shows := range []bool{
 		len(r.Rounds) > 1,
 		!r.Abstained,
+		len(r.Rounds) > 1 && !slices.Equal(best(r.Rounds[0]), best(r.Rounds[1])),
 		len(r.Rounds) > 1 && r.Rounds[0].Tier != r.Tier,
 		len(r.Rounds) > 1 && r.Rounds[1].Query != r.Question,
 	} {
@@ -49,6 +51,8 @@ func interest(r runlog.Record) int {
 	}
 	return score
 }
+
+func best(round runlog.Round) []string { return round.Pool[:min(turnsPerRound, len(round.Pool))] }
 
 type walkthrough struct {
 	w     io.Writer
@@ -82,10 +86,15 @@ func (t walkthrough) print(r runlog.Record, gold datasets.Gold) {
 	fmt.Fprintln(t.w)
 }
 
-// finds quotes the best turns of the pool that no earlier round has quoted.
+// finds quotes the best turns of the pool that no earlier round has quoted,
+// and the best of those that this round added.
 func (t walkthrough) finds(round runlog.Round, quoted map[string]bool) {
 	t.line("  found", fmt.Sprintf("%d new turns, %d in all", len(round.New), len(round.Pool)))
-	for _, id := range round.Pool[:min(turnsPerRound, len(round.Pool))] {
+	ids := slices.Clone(best(round))
+	if len(round.New) > 0 {
+		ids = append(ids, round.New[0].Turn)
+	}
+	for _, id := range ids {
 		i := slices.IndexFunc(t.turns, func(turn memory.Turn) bool { return turn.ID == id })
 		if i < 0 || quoted[id] {
 			continue
