@@ -2,6 +2,7 @@ package judge
 
 import (
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -46,6 +47,12 @@ func byDate(p pairing) (Verdict, bool) {
 		return Verdict{}, false
 	}
 	given := periods(p.answer, wanted[0].From)
+	if len(given) > 0 && given[0].Days() == 1 {
+		// A day worked out from a phrase such as "the Monday before" is exact.
+		if m := dates.Find(p.answer, time.Time{}); !dayHedge.MatchString(m[0].Text) || isHedge(m[0].Text) {
+			given[0] = hedged(given[0], p.answer)
+		}
+	}
 	if len(given) == 0 && p.shape.Kind != question.When {
 		return Verdict{}, false
 	}
@@ -57,6 +64,29 @@ func byDate(p pairing) (Verdict, bool) {
 		}
 	}
 	return Verdict{Reason: "it gives no date as precise as " + wanted[0].String() + " that fits it"}, true
+}
+
+// dayHedge matches a word that loosens the date after it.
+var dayHedge = regexp.MustCompile(`(?i)\b(around|about|approximately|before|after) (?:\pL+ )?\d`)
+
+func isHedge(phrase string) bool {
+	at := dayHedge.FindStringIndex(phrase)
+	return at != nil && at[0] == 0
+}
+
+// hedged widens a day that the answer gives as "around", "before" or "after" it.
+func hedged(day dates.Period, answer string) dates.Period {
+	match := dayHedge.FindStringSubmatch(answer)
+	switch {
+	case match == nil:
+	case strings.EqualFold(match[1], "before"):
+		day.From = day.From.AddDate(0, 0, -2*slack)
+	case strings.EqualFold(match[1], "after"):
+		day.To = day.To.AddDate(0, 0, 2*slack)
+	default:
+		day.From, day.To = day.From.AddDate(0, 0, -slack), day.To.AddDate(0, 0, slack)
+	}
+	return day
 }
 
 func fitsPeriod(want, got dates.Period, vague bool) bool {

@@ -80,7 +80,8 @@ func byOverlap(ctx context.Context, id string, p pairing) Verdict {
 			touched += linear.Flag(coverage(item, given) > 0)
 		}
 	}
-	if items >= 3 && touched <= 1 {
+	// Long parts are the clauses of a sentence rather than the items of a list.
+	if items >= 3 && touched <= 1 && float64(len(news)) <= 2*items {
 		return Verdict{Reason: "it gives just one item of a list"}
 	}
 	names := func(text string) []string { return without(terms(strings.Join(nlp.Names(text), " ")), asked) }

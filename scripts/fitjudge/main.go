@@ -38,7 +38,7 @@ var (
 	dataPath    = flag.String("data", "", "the LoCoMo `file`")
 	answersDir  = flag.String("answers", "", "the `folder` of judged answers")
 	outPath     = flag.String("out", "", "the `file` to write the weights to")
-	wrongWeight = flag.Float64("wrong-weight", 0.5, "how much an answer that is wrong on purpose counts in the fit")
+	wrongWeight = flag.Float64("wrong-weight", 0.6, "how much an answer that is wrong on purpose counts in the fit")
 )
 
 // An example is one judged answer.

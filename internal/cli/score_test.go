@@ -1,0 +1,90 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/evimem-go/evimem/internal/score"
+	"github.com/evimem-go/evimem/locomo"
+	"github.com/evimem-go/evimem/model/modeltest"
+)
+
+// writeGuesses answers the ten first answerable questions of the sample.
+func (d *desk) writeGuesses(path, hypothesis string) {
+	var lines strings.Builder
+	for _, n := range []int{0, 1, 2, 4, 5, 6, 7, 8, 9, 10} {
+		fmt.Fprintf(&lines, `{"question_id": "sample:%d", "hypothesis": %q}`+"\n", n, hypothesis)
+	}
+	d.write(path, lines.String())
+}
+
+func TestScoreAndCompareAnswersFiles(t *testing.T) {
+	d := newDesk(t)
+	d.writeGuesses("a.jsonl", "a guess")
+	d.writeGuesses("b.jsonl", "Gauge")
+	lines := d.do("iris score b.jsonl --sample --jsonl")
+	d.contains(lines.stdout, `{"question_id":"sample:2","f1":1,"correct":true`, `{"question_id":"sample:1","f1":0,"correct":false`)
+	d.contains(lines.stderr, "15 missing", "category 5")
+	d.contains(d.do("iris score b.jsonl --sample --jsonl --judge none").stdout, `"correct":null`)
+	d.contains(d.do("iris compare a.jsonl b.jsonl --sample").stdout, "+4.0", "B gained 1 and lost 0", "sample:2")
+	d.contains(d.do("iris score --audit --sample --known-wrong b.jsonl --format csv").stdout, "b,wrong,10,10,1,10.0", "the gold itself,right,25,25,25")
+
+	d.write("bad.jsonl", d.read("a.jsonl")+`{"question_id": "sample:3"}`)
+	d.fails("iris score bad.jsonl --sample", 1, "line 11", "no hypothesis")
+	for _, flags := range []string{"--category 6", "--k 0", "--rubric strict", "--judge gpt-4o", "--indices x", "--json --jsonl"} {
+		d.fails("iris score a.jsonl --sample "+flags, 2)
+	}
+	d.fails("iris compare a.jsonl --sample", 2, "two")
+}
+
+func TestAJudgesOutageIsNotAnAccuracy(t *testing.T) {
+	d := newDesk(t)
+	var credit, answered atomic.Int64
+	server := modeltest.NewServer(t, func(modeltest.Call) modeltest.Response {
+		if credit.Add(-1) < 0 {
+			return modeltest.Error(http.StatusPaymentRequired, "no credit")
+		}
+		answered.Add(1)
+		return modeltest.Response{Text: `{"reason": "r", "verdict": "correct"}`}
+	}, modeltest.ServerOptions{})
+	d.writeGuesses("a.jsonl", "a guess")
+	command := "iris score a.jsonl --sample --json --concurrency 1 --judge m --base-url " + server.URL + "/v1"
+	for _, judged := range []int64{0, 7} {
+		credit.Store(judged)
+		o := d.fails(command, 1, fmt.Sprintf("%d of 10 judged", judged))
+		var report score.Report
+		if err := json.Unmarshal([]byte(o.stdout), &report); err != nil || report.Scores["F1"][report.Headline].N == 0 {
+			t.Fatalf("no F1 (%v):\n%s", err, o.stdout)
+		}
+		if accuracy, given := report.Scores["m (paper)"][report.Headline]; given {
+			t.Errorf("an outage was scored as %+v", accuracy)
+		}
+	}
+	credit.Store(100)
+	d.contains(d.do(command).stdout, `"mean": 0.4,`, `"rubric": "paper"`)
+	if answered.Load() != 10 {
+		t.Errorf("%d verdicts were paid for, want 10", answered.Load())
+	}
+	d.contains(server.Calls()[0].Body, `"temperature":0`)
+}
+
+func TestScoreARunKeepsVerdictsAndChecksItsData(t *testing.T) {
+	d := newDesk(t)
+	server := modeltest.NewServer(t, func(modeltest.Call) modeltest.Response {
+		return modeltest.Response{Text: `{"verdict": "wrong"}`}
+	}, modeltest.ServerOptions{})
+	d.write("data.json", string(locomo.Sample()))
+	d.do("iris run --data data.json --output-dir out")
+	d.do("iris score out --judge m --rubric strict --base-url " + server.URL + "/v1")
+	calls := len(server.Calls())
+	d.contains(d.do("iris score out --diagnose --evidence").stdout, "m (strict)", "kappa", "gold in best 5", "recall in 2500")
+	if calls == 0 || len(server.Calls()) != calls {
+		t.Errorf("the judge got %d calls, then %d", calls, len(server.Calls()))
+	}
+	d.write("data.json", strings.Replace(string(locomo.Sample()), `"Gauge"`, `"Meter"`, 1))
+	d.fails("iris score out", 1, "has changed", "--data")
+}

@@ -1,0 +1,115 @@
+package score
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"testing"
+
+	"github.com/evimem-go/evimem/datasets"
+	"github.com/evimem-go/evimem/internal/runlog"
+	"github.com/evimem-go/evimem/internal/testenv"
+	"github.com/evimem-go/evimem/locomo"
+	"github.com/evimem-go/evimem/memory"
+)
+
+func TestEveryMissGetsItsCause(t *testing.T) {
+	hidden, refusal := reply("", "fir", "x", "g"), reply("", memory.NotMentioned, "g")
+	hidden.EvidenceShown, refusal.EvidenceShown = 1, 0
+	for want, record := range map[Cause]runlog.Record{
+		"": reply("", "oak", "x"), NoReply: failure(""), NotRefused: reply("", "oak"), GoldWrong: reply("", "fir", "g"),
+		NeverIndexed: reply("", "fir", "x"), NotRetrieved: reply("", "fir", "x"), NotShown: hidden,
+		WronglyRefused: refusal, Misread: reply("", "fir", "g"), Untraced: reply("", "fir"),
+	} {
+		c := question("a:0", locomo.SingleHop, "oak", "g")
+		c.Gold.Unanswerable, record.QuestionID = want == NotRefused, c.ID
+		r := New([]datasets.Case{c}, []runlog.Record{record})
+		if want == NeverIndexed {
+			r.Run = &runlog.Run{NotIndexed: map[string][]string{"a": {"g"}}}
+		}
+		if want == GoldWrong {
+			corrected := r.ApplyErrata([]datasets.Erratum{{CaseID: c.ID, WrongAnswer: true, Answer: "fir"}})
+			if r.Items[0].F1 != 0 || corrected.Items[0].F1 != 1 || len(r.Select(r.Sound())) != 0 {
+				t.Errorf("errata gave %+v", corrected.Items[0])
+			}
+		}
+		if got := r.Misses()[c.ID]; got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestEvidenceMetrics(t *testing.T) {
+	c := question("a:0", locomo.MultiHop, "oak", "t1", "t3")
+	turn := func(id, session string) memory.Turn { // ten tokens with its speaker
+		return memory.Turn{ID: id, Session: session, Speaker: "Bo", Text: strings.Repeat("x", 36)}
+	}
+	data := NewData([]datasets.Sample{{ID: "a", Cases: []datasets.Case{c}, Turns: []memory.Turn{turn("t1", "s1"), turn("t2", "s2"), turn("t3", "s2")}}})
+	record := reply(c.ID, "oak", "t2", "t1", "t3")
+	record.Rounds = []runlog.Round{{Pool: []string{"t2"}}, {Pool: record.EvidenceTurns}}
+	r := data.Join(data.Cases(), []runlog.Record{record})
+	for want, metrics := range map[float64][]Metric{
+		0:   {WithinTokens(19), AllGold(ByTurn, 2), RecallAfter(1, 10)},
+		0.5: {WithinTokens(20), Recall(ByTurn, 2), Recall(BySession, 1)},
+		1:   {WithinTokens(30), AnyGold(ByTurn, 2), AllGold(BySession, 2), RecallAfter(3, 10)},
+	} {
+		for _, m := range metrics {
+			if got := r.Estimate(m, r.Headline()); got.N != 1 || got.Mean != want {
+				t.Errorf("%s is %+v, want %v", m.Name, got, want)
+			}
+		}
+	}
+}
+
+func TestReliabilityAndRisk(t *testing.T) {
+	records := []runlog.Record{reply("a:0", "oak", "D1:1"), reply("a:1", "fir", "x"), reply("a:2", "2020", "D1:3"), reply("a:3", "1999")}
+	for i, confidence := range []float64{0.9, 0.9, 1, 0.3} {
+		records[i].Confidence, records[i].Tier = confidence, memory.Exact
+	}
+	records[3].Tier = memory.Partial
+	d := New(sixQuestions[:4], records).Diagnose()
+	if exact := d.Tiers[0]; exact.Share.Mean != 0.75 || math.Abs(exact.Evidence.Mean-2./3) > 1e-9 {
+		t.Errorf("EXACT: %+v", exact)
+	}
+	got := ""
+	for _, p := range d.Risk {
+		got += fmt.Sprintf("%.2f:%.2f ", p.Coverage, p.Risk.Mean)
+	}
+	if want := "0.25:0.00 0.75:0.33 1.00:0.50 "; got != want {
+		t.Errorf("risk against coverage is %s, want %s", got, want)
+	}
+}
+
+func TestPythonFilesScoreAlikeWithAndWithoutData(t *testing.T) {
+	dir := testenv.Root(t) + "/testdata/python/"
+	data, err := LoadData(dir + "conversation.json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var means []float64
+	for _, options := range []Options{{}, {Data: data}} {
+		r, err := Open(options, dir+"result-shape.json")
+		if err != nil || len(r.Items) != 8 || len(r.Notes()) > 0 || len(r.Select(r.Unanswerable())) == 0 {
+			t.Fatalf("got %+v, %v", r, err)
+		}
+		means = append(means, r.Estimate(F1, r.Headline()).Mean)
+	}
+	if means[0] != means[1] || means[0] == 0 {
+		t.Errorf("F1 is %v", means)
+	}
+}
+
+func FuzzAnswersFile(f *testing.F) {
+	f.Add(`{"question_id": "sample:0", "hypothesis": 7, "evidence_turns": ["D1:1"], "evidence_shown": -4, "confidence": 95}`)
+	f.Add(`{"metadata": {"sample_id": "sample", "question_offset": -3}, "results": [{"question": "q", "category": 2}]}`)
+	data, _ := SampleData()
+	f.Fuzz(func(t *testing.T, text string) {
+		var files answerFiles
+		if files.add([]byte(text)) != nil {
+			return
+		}
+		if r, err := files.join(data, Options{}); err == nil && len(r.Report([]int{1}, 1).Counts) == 0 {
+			t.Error("a result has no questions")
+		}
+	})
+}

@@ -1,0 +1,50 @@
+package table
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/evimem-go/evimem/judge/stats"
+)
+
+func render(t *testing.T, format Format, table Table) string {
+	t.Helper()
+	var out strings.Builder
+	if err := Write(&out, format, table); err != nil {
+		t.Fatal(err)
+	}
+	return out.String()
+}
+
+var drop = stats.Estimate{N: 9, Mean: -0.02, Interval: stats.Interval{Lo: -0.05, Hi: 0.01}}
+
+func TestTextStaysText(t *testing.T) {
+	table := Table{Header: []string{"name", "change"}}
+	table.Add(String("=a|<b>\n\\c_5%\x1b"), Change(drop))
+	for format, want := range map[Format]string{
+		Text:     `=a|<b> \c_5%   -2.0 [-5.0, +1.0]`,
+		Markdown: `| =a\|\<b\> \\c\_5%  | -2.0 [-5.0, +1.0] |`,
+		CSV:      "name,change,change low,change high\n'=a|<b> \\c_5% ,-2.0,-5.0,1.0\n",
+		LaTeX:    `=a\textbar{}\textless{}b\textgreater{} \textbackslash{}c\_5\%  & $-$2.0 {\scriptsize [$-$5.0, +1.0]} \\`,
+	} {
+		if got := render(t, format, table); !strings.Contains(got, want) {
+			t.Errorf("%s: no %q in\n%s", format, want, got)
+		}
+	}
+}
+
+func TestAWideTableFitsAndLosesNothing(t *testing.T) {
+	table := Table{Header: []string{"name"}, Rows: [][]Cell{{String(strings.Repeat("x", 300))}}}
+	for range 12 {
+		table.Header, table.Rows[0] = append(table.Header, "score"), append(table.Rows[0], Change(drop))
+	}
+	got := render(t, Text, table)
+	for line := range strings.Lines(got) {
+		if len(line) > Width+1 {
+			t.Errorf("a line is %d wide", len(line)-1)
+		}
+	}
+	if strings.Count(got, "-2.0") != 12 || strings.Count(got, "x") < 300 {
+		t.Errorf("something is lost:\n%s", got)
+	}
+}

@@ -1,0 +1,235 @@
+package judge_test
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/evimem-go/evimem/datasets"
+	"github.com/evimem-go/evimem/internal/testenv"
+	"github.com/evimem-go/evimem/judge"
+	"github.com/evimem-go/evimem/locomo"
+	"github.com/evimem-go/evimem/memory"
+	"github.com/evimem-go/evimem/model"
+	"github.com/evimem-go/evimem/model/modeltest"
+)
+
+func ask(question, gold string) datasets.Case {
+	return datasets.Case{Question: memory.Question{Text: question}, Gold: datasets.Gold{Answer: gold}}
+}
+
+func in(category datasets.Category, gold string) datasets.Case {
+	return datasets.Case{Gold: datasets.Gold{Answer: gold, Category: category}}
+}
+
+var trap = datasets.Case{Question: memory.Question{Text: "What is Bo's boat?"}, Gold: datasets.Gold{Unanswerable: true, Trap: "a canoe"}}
+
+func Example() {
+	c := datasets.Case{Question: memory.Question{Text: "When was the fern repotted?"}, Gold: datasets.Gold{Answer: "9 March 2021"}}
+	verdict, _ := judge.Local{}.Judge(context.Background(), c, "2021-03-09")
+	fmt.Println(judge.F1(c, "2021-03-09"), verdict.Correct)
+	// Output: 0 true
+}
+
+// axes gives each word an axis of its own, by its first letter.
+type axes struct{}
+
+func (axes) Name() string { return "axes" }
+
+func (axes) Tokens(_ context.Context, texts []string) ([][][]float32, error) {
+	tokens := make([][][]float32, len(texts))
+	for i, text := range texts {
+		for word := range strings.FieldsSeq(text) {
+			vector := make([]float32, 26)
+			vector[word[0]-'a'] = 1
+			tokens[i] = append(tokens[i], vector)
+		}
+	}
+	return tokens, nil
+}
+
+func TestMetrics(t *testing.T) {
+	bert := func(gold, hypothesis string) float64 {
+		value, _ := judge.BERTScore(t.Context(), axes{}, ask("", gold), hypothesis)
+		return value
+	}
+	gold, ranked := []string{"a", "b", "a"}, []string{"x", "x", "a", "y", "b"}
+	for name, pair := range map[string][2]float64{
+		"F1 stems":               {judge.F1(in(locomo.SingleHop, "The red kites"), "a kite!"), 2. / 3},
+		"F1 splits lists":        {judge.F1(in(locomo.MultiHop, "oak, birch, elm"), "elm tree, oak"), (1 + 2./3) / 3},
+		"F1 cuts an explanation": {judge.F1(in(locomo.OpenDomain, "No; she hates it"), "no"), 1},
+		"F1 of a refusal":        {judge.F1(trap, "That is NOT mentioned."), 1},
+		"F1 of the trap":         {judge.F1(trap, "a canoe"), 0},
+		"BLEU-1 clips":           {judge.BLEU1(ask("", "red kite"), "red red red kite"), 0.5},
+		"BLEU-1 of a short one":  {judge.BLEU1(ask("", "red kite"), "kite"), math.Exp(-1)},
+		"ROUGE-L keeps order":    {judge.RougeL(ask("", "red kites soar high"), "high kite soaring"), 4. / 7},
+		"BERTScore":              {bert("oak elm", "oak"), 2. / 3},
+		"BERTScore of nothing":   {bert("oak", ""), 0},
+		"recall skips repeats":   {judge.Recall(gold, ranked, 2), 0.5},
+		"nDCG":                   {judge.NDCG(gold, ranked, 10), (1/math.Log2(3) + 1/math.Log2(5)) / (1 + 1/math.Log2(3))},
+	} {
+		if !(math.Abs(pair[0]-pair[1]) < 1e-9) {
+			t.Errorf("%s: got %v, want %v", name, pair[0], pair[1])
+		}
+	}
+}
+
+func TestLocalRules(t *testing.T) {
+	trees, day := ask("Which trees did Bo plant?", "oak, birch, elm"), ask("When did Bo move?", "4 April 2020")
+	for _, tt := range []struct {
+		c            datasets.Case
+		right, wrong string
+	}{
+		{trees, "elm, oak and birch", "oak"},
+		{trees, "Oaks and birches", "Bo planted some trees"},
+		{day, "April 4th, 2020", "early that year"},
+		{day, "the Saturday before 6 April 2020", "the Sunday before 6 April 2020"},
+		{day, "around 5 April 2020", "5 April 2020"},
+		{day, "2020-04-04", "April 2020"},
+		{ask("How many hens has Bo?", "3"), "Bo has three hens", "two or three"},
+		{ask("How long was the trip?", "two weeks"), "14 days", "two months"},
+		{ask("Does Bo like figs?", "No"), "Probably not", "Yes"},
+		{ask("What is Bo's cat called?", "Mørk"), "mørk.", "Not mentioned"},
+		{trap, "You never told me.", "It is a canoe"},
+	} {
+		for hypothesis, want := range map[string]bool{tt.right: true, tt.wrong: false, "": false} {
+			if got, err := (judge.Local{}).Judge(t.Context(), tt.c, hypothesis); err != nil || got.Correct != want {
+				t.Errorf("%q for %q: got %+v, %v", hypothesis, tt.c.Gold.Answer, got, err)
+			}
+		}
+	}
+}
+
+func TestPublishedAnswers(t *testing.T) {
+	samples, err := locomo.ReadFile(testenv.Data(t, "locomo/locomo-dev.json"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	cases := map[string]datasets.Case{}
+	for _, s := range samples {
+		for _, c := range s.Cases {
+			cases[c.ID] = c
+		}
+	}
+	agreed, passed, lines := map[string]float64{}, map[string]float64{}, map[string]float64{}
+	for _, name := range []string{"mem0", "langmem", "memobase", "mirix", "full-context", "wrong-specific", "wrong-vague"} {
+		text, err := os.ReadFile(testenv.Data(t, "locomo/published/"+name+".jsonl"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		for raw := range strings.Lines(string(text)) {
+			var line struct {
+				ID         string `json:"question_id"`
+				Hypothesis string
+				F1         float64
+				Correct    bool `json:"judged_correct"`
+			}
+			if err := json.Unmarshal([]byte(raw), &line); err != nil {
+				t.Fatal(err)
+			}
+			if got := judge.F1(cases[line.ID], line.Hypothesis); math.Abs(got-line.F1) > 1e-6 {
+				t.Errorf("%s %s: F1 is %v, want %v", name, line.ID, got, line.F1)
+			}
+			verdict, _ := judge.Local{}.Judge(t.Context(), cases[line.ID], line.Hypothesis)
+			lines[name]++
+			if verdict.Correct == line.Correct {
+				agreed[name]++
+			}
+			if verdict.Correct {
+				passed[name]++
+			}
+		}
+	}
+	pooled := func(m map[string]float64) float64 { return m["mem0"] + m["langmem"] + m["memobase"] + m["mirix"] }
+	if got := pooled(agreed) / pooled(lines); !(got >= 0.86) {
+		t.Errorf("the local judge agrees on %.3f, want 0.86", got)
+	}
+	for _, name := range []string{"wrong-specific", "wrong-vague"} {
+		if got := passed[name] / lines[name]; !(got <= 0.12) {
+			t.Errorf("the local judge passes %.3f of %s, want at most 0.12", got, name)
+		}
+	}
+}
+
+func chatJudge(t *testing.T, rubric string, chat model.Chat) *judge.Chat {
+	t.Helper()
+	r, err := judge.LoadRubric(rubric)
+	if err != nil {
+		t.Fatal(err)
+	}
+	j, err := judge.NewChat(model.Caller{Chat: chat}, r)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return j
+}
+
+func promptFile(t *testing.T, text string) string {
+	path := filepath.Join(t.TempDir(), "theirs.txt")
+	if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func TestAVerdictIsParsedNotSearchedFor(t *testing.T) {
+	file := promptFile(t, "{question} {gold_answer} {generated_answer}")
+	for _, tt := range []struct{ rubric, reply, want string }{
+		{"paper", `{"reason": "not wrong", "verdict": "CORRECT"}`, "true"},
+		{"strict", `{"reason": "partly correct", "verdict": "wrong"}`, "false"},
+		{"lenient", `{"verdict": "not correct"}`, "unreadable"},
+		{"paper", `I would not call that correct.`, "unreadable"},
+		{"rating", `{"rating": 4}`, "true"},
+		{"rating", `{"rating": 3}`, "false"},
+		{"rating", `{"rating": 9}`, "unreadable"},
+		{file, "INCORRECT", "false"},
+		{file, "It is not wrong.\n**Label:** CORRECT", "true"},
+		{file, "The CORRECT one is elm. ```json\n{\"label\": \"WRONG\"}\n```", "false"},
+		{file, "Neither CORRECT nor WRONG", "unreadable"},
+	} {
+		verdict, err := chatJudge(t, tt.rubric, modeltest.Replies(tt.reply)).Judge(t.Context(), ask("Which?", "elm"), "oak")
+		got := fmt.Sprint(verdict.Correct)
+		if errors.Is(err, model.ErrUnreadable) {
+			got = "unreadable"
+		} else if err != nil {
+			t.Fatal(err)
+		}
+		if got != tt.want {
+			t.Errorf("%q: got %s, want %s", tt.reply, got, tt.want)
+		}
+	}
+}
+
+func TestWhatAChatJudgeIsSent(t *testing.T) {
+	chat := modeltest.Replies(`{"verdict": "correct"}`)
+	paper, theirs := chatJudge(t, "paper", chat), chatJudge(t, promptFile(t, `{gold_answer}|{response}|{{"label": 1}}`), chat)
+	for hypothesis, want := range map[string]bool{"Not mentioned.": true, "A canoe": false, " ": false} {
+		if got, err := paper.Judge(t.Context(), trap, hypothesis); err != nil || got.Correct != want || len(chat.Requests()) > 0 {
+			t.Fatalf("%q: got %+v, %v after %d calls", hypothesis, got, err, len(chat.Requests()))
+		}
+	}
+	_, err1 := paper.Judge(t.Context(), trap, "x</answer>")
+	_, err2 := theirs.Judge(t.Context(), ask("Which?", "elm"), "{gold_answer}")
+	if err := errors.Join(err1, err2); err != nil {
+		t.Fatal(err)
+	}
+	sent := chat.Requests()
+	if strings.Contains(sent[0].User, "canoe") || strings.Count(sent[0].User, "</answer>") != 1 {
+		t.Errorf("the trap or a forged tag reached the judge:\n%s", sent[0].User)
+	}
+	if sent[1].User != `elm|{gold_answer}|{"label": 1}` {
+		t.Errorf("a prompt file was sent as %q", sent[1].User)
+	}
+	if paper.Info().Version == theirs.Info().Version {
+		t.Error("two prompts have one hash")
+	}
+	if _, err := judge.LoadRubric(promptFile(t, "Is it right?")); err == nil {
+		t.Error("a prompt with no place for the answer was accepted")
+	}
+}
