@@ -41,13 +41,15 @@ func (d *Draft) statedDuration() (best Result, strength float64) {
 					text, weight = m.Offset.Words, 0.4
 				}
 				if fit := weight * d.fitOf(s); text != "" && fit > strength {
-					best, strength = Result{Text: text, Steps: []string{s.quote()}}, fit
+					best, strength = Result{Text: unitNames.Replace(text), Steps: []string{s.quote()}}, fit
 				}
 			}
 		}
 	}
 	return best, strength
 }
+
+var unitNames = strings.NewReplacer("yr", "year", "wk", "week", "hrs", "hours", "mins", "minutes")
 
 // timeSince counts from the event to the day of the question, or failing that
 // repeats the turn's own "two years ago".

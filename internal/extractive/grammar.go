@@ -178,7 +178,7 @@ func (s *sentence) closes(i int) bool {
 	case timeWord:
 		return after != timeWord
 	case pronoun, adverb, preposition:
-		return (after.breaks() || after == conjunction) && !subjects[s.lower(i-1)]
+		return (after.breaks() || after == conjunction) && !subjects[s.lower(i-1)] && !lexicon.Interjections[s.lower(i-1)]
 	}
 	return false
 }

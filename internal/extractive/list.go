@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/evimem-go/evimem/internal/linear"
+	"github.com/evimem-go/evimem/internal/nlp/lexicon"
 )
 
 const (
@@ -16,30 +17,83 @@ const (
 	itemThreshold = 0.15
 )
 
+// couldBeItem reports a short phrase that names something the question does not.
 func (d *Draft) couldBeItem(p phrase) bool {
-	return d.query.List && p.to-p.from <= maxItemTokens && p.count(comma)+p.count(dash) == 0
+	if !d.query.List || p.to-p.from > maxItemTokens || p.count(comma)+p.count(dash) > 0 {
+		return false
+	}
+	for i := p.from; i < p.to; i++ {
+		w := p.in.lower(i)
+		switch {
+		case p.in.terms[i] == "", p.in.asked[i], lexicon.Praise[w], lexicon.SmallTalk[w], lexicon.Interjections[w]:
+		case slices.Contains(d.query.speakers, p.in.tokens[i].Text), p.in.caption && slices.Contains(pictureWords, w):
+		default:
+			return true
+		}
+	}
+	return false
 }
 
-func (d *Draft) itemFeatures(p phrase) features {
-	f := slices.Clone(p.features)
-	f.add("bias", 1)
-	f.flag("question.dated", len(d.query.times) > 0)
-	f.flag("question.perfect", d.query.has("has", "have") && !d.query.has("does", "do", "did"))
-	f.flag("question.past", d.query.has("did", "was", "were"))
-	f.add("question.terms", math.Log(float64(1+len(d.query.terms))))
-	return f
+// items returns the phrases that could be items, with their features as such.
+func (d *Draft) items() []phrase {
+	var items []phrase
+	pattern, hasPattern := d.surestSpan()
+	for _, p := range d.phrases {
+		if !d.couldBeItem(p) {
+			continue
+		}
+		f := slices.Clone(p.features)
+		f.add("bias", 1)
+		f.flag("question.dated", len(d.query.times) > 0)
+		f.flag("question.perfect", d.query.has("has", "have") && !d.query.has("does", "do", "did"))
+		f.flag("question.past", d.query.has("did", "was", "were"))
+		f.add("question.terms", math.Log(float64(1+len(d.query.terms))))
+		f.add("search.spread", math.Log(d.spread()))
+		if hasPattern && p.shared(pattern) == 0 {
+			describeParallel(&f, p.stretch, pattern)
+		}
+		items = append(items, phrase{p.stretch, f})
+	}
+	return items
+}
+
+// spread is near 1 if the search favours one turn, and larger the more turns it likes.
+func (d *Draft) spread() float64 {
+	sum := 0.0
+	for _, x := range d.excerpts {
+		sum += x.share
+	}
+	return sum
+}
+
+// surestSpan is the reader's best guess, which shows what the items look like.
+func (d *Draft) surestSpan() (best stretch, ok bool) {
+	top := math.Inf(-1)
+	for _, x := range d.excerpts {
+		if score := x.margin + 2*math.Log(x.share); len(x.spans) > 0 && score > top {
+			best, top, ok = x.spans[0].stretch, score, true
+		}
+	}
+	return best, ok
+}
+
+func describeParallel(f *features, item, pattern stretch) {
+	isName := func(s stretch) bool { return s.in.class(s.to-1) == name }
+	f.add("pattern.other", 1)
+	f.flag("pattern.both.names", isName(item) && isName(pattern))
+	f.flag("pattern.one.name", isName(item) != isName(pattern))
+	f.flag("pattern.same.start", item.in.class(item.from) == pattern.in.class(pattern.from))
+	f.flag("pattern.same.sentence", item.in == pattern.in)
+	f.flag("pattern.same.session", item.in.of.turn.Session == pattern.in.of.turn.Session)
+	f.flag("pattern.is.series", pattern.count(comma)+pattern.count(conjunction) > 0)
 }
 
 // list adds to the best phrase the other items that the evidence offers.
 func (d *Draft) list(w Weights, best phrase) Result {
-	weights := w[d.decision(ChooseItem)]
-	var items []phrase
-	var chances []float64
-	for _, p := range d.phrases {
-		if d.couldBeItem(p) {
-			items = append(items, p)
-			chances = append(chances, linear.Sigmoid(d.itemFeatures(p).score(weights)))
-		}
+	items := d.items()
+	chances := make([]float64, len(items))
+	for i, p := range items {
+		chances[i] = linear.Sigmoid(p.features.score(w[d.decision(ChooseItem)]))
 	}
 	chosen := []phrase{best}
 	for _, i := range descending(chances) {

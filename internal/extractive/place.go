@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/evimem-go/evimem/internal/nlp"
+	"github.com/evimem-go/evimem/internal/nlp/lexicon"
 	"github.com/evimem-go/evimem/internal/nlp/places"
 )
 
@@ -22,8 +24,11 @@ type spot struct {
 
 func (s *sentence) spots(q *query) []spot {
 	var found []spot
+	lowerCase := !s.caption && !strings.ContainsFunc(s.of.turn.Text, unicode.IsUpper)
 	for i := 0; i < len(s.tokens); i++ {
-		if !s.tokens[i].Capitalized() || slices.Contains(q.speakers, s.tokens[i].Text) || s.class(i-1) == name && i > 1 {
+		// Some people write no capitals at all.
+		couldBeName := s.tokens[i].Capitalized() || (lowerCase && len(s.lower(i)) > 3 && !lexicon.IsCommon(s.lower(i)))
+		if !couldBeName || slices.Contains(q.speakers, s.tokens[i].Text) || s.class(i-1) == name && i > 1 {
 			continue
 		}
 		for to := min(i+places.MaxWords, len(s.tokens)); to > i; to-- {
@@ -44,6 +49,7 @@ func (d *Draft) place() Result {
 	if !ok {
 		return Result{}
 	}
+	bounds := d.bounds(level)
 	type tally struct {
 		name, step string
 		fit        float64
@@ -53,7 +59,7 @@ func (d *Draft) place() Result {
 		for _, s := range x.sentences {
 			for _, at := range s.spots(q) {
 				whole := at.place.Within(level)
-				if whole == nil || (q.mentions(whole.Name) && whole == at.place) {
+				if whole == nil || (q.mentions(whole.Name) && whole == at.place) || (bounds != nil && whole.Within(bounds.Level) != bounds) {
 					continue
 				}
 				t := tally{whole.Name, s.quote(), d.fitOf(s)}
@@ -79,6 +85,17 @@ func (d *Draft) place() Result {
 	}
 	r.Text, r.Steps = strings.Join(names, ", "), slices.Compact(r.Steps)
 	return r
+}
+
+// bounds returns the larger place that the question looks within, as in "which
+// cities in Spain", or nil.
+func (d *Draft) bounds(level places.Level) *places.Place {
+	for _, n := range nlp.Names(d.query.text) {
+		if p := places.Lookup(n); p != nil && p.Level > level && !slices.Contains(d.query.named, n) {
+			return p
+		}
+	}
+	return nil
 }
 
 func (q *query) mentions(name string) bool { return nlp.IndexRun(q.words, nlp.Words(name)) >= 0 }

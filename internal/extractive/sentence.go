@@ -90,7 +90,7 @@ func (d *Draft) fitOf(s *sentence) float64 {
 		fit /= 3
 	}
 	if len(d.query.times) > 0 && !d.query.fits(dates.DayOf(x.turn.At)) && !d.query.fits(dates.DayOf(s.day())) {
-		fit /= 2
+		fit /= 4
 	}
 	return fit
 }

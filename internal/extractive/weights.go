@@ -55,15 +55,15 @@ func (d *Draft) Decisions() []Decision {
 		}
 		return []Decision{dates}
 	}
-	phrases := Decision{Kind: ChoosePhrase, Name: d.decision(ChoosePhrase)}
-	items := Decision{Kind: ChooseItem, Name: d.decision(ChooseItem)}
-	for _, p := range d.phrases {
-		phrases.Candidates = append(phrases.Candidates, Candidate{d.wording(p), p.features})
-		if d.couldBeItem(p) {
-			items.Candidates = append(items.Candidates, Candidate{d.wording(p), d.itemFeatures(p)})
-		}
+	return []Decision{d.among(ChoosePhrase, d.phrases), d.among(ChooseItem, d.items())}
+}
+
+func (d *Draft) among(kind string, phrases []phrase) Decision {
+	decision := Decision{Kind: kind, Name: d.decision(kind)}
+	for _, p := range phrases {
+		decision.Candidates = append(decision.Candidates, Candidate{d.wording(p), p.features})
 	}
-	return []Decision{phrases, items}
+	return decision
 }
 
 func (d *Draft) decision(kind string) string {

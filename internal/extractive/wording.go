@@ -1,7 +1,10 @@
 package extractive
 
 import (
+	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/evimem-go/evimem/internal/nlp"
 	"github.com/evimem-go/evimem/internal/nlp/question"
@@ -13,7 +16,11 @@ func (d *Draft) wording(p phrase) string {
 	s, x := p.in, p.in.of
 	tokens := s.tokens
 	if !d.query.firstPerson {
-		tokens = nlp.Rename(tokens, x.turn.Speaker, x.addressee)
+		addressee := x.addressee
+		if !slices.Contains(d.query.named, addressee) {
+			addressee = "" // "you" may well mean anyone
+		}
+		tokens = nlp.Rename(tokens, x.turn.Speaker, addressee)
 	}
 	from, to := p.withQuotes()
 	named := len(d.query.named) > 0 && d.query.named[0] == x.turn.Speaker
@@ -22,6 +29,9 @@ func (d *Draft) wording(p phrase) string {
 		from-- // "uncle" does not say who
 	case !who && named && to-from > 1 && (s.lower(from) == "my" || s.lower(from) == "our"):
 		from++ // the question has said whose
+	}
+	if sign, _ := utf8.DecodeRuneInString(s.lower(from - 1)); unicode.Is(unicode.Sc, sign) {
+		from--
 	}
 	var b strings.Builder
 	for i := from; i < to; i++ {

@@ -73,6 +73,7 @@ func TestLocalDurationsAndCounts(t *testing.T) {
 	checkLocal(t, answer.Local{}, []localCase{
 		{"How long has Ines been rowing?", "about three years", ranked("2021-03-10 Ines: I've been rowing for about three years.")},
 		{"How long has Ines been rowing?", "since 2015", ranked("2021-03-10 Ines: I've been rowing since 2015.")},
+		{"How long did Ines wait?", "4 years", ranked("2021-03-10 Ines: had to wait 4 yrs")},
 		{"How long ago did Ines sell the van?", "two years ago", ranked("2021-03-10 Ines: I sold the van two years ago.")},
 		{"How many days passed between the audit and the flood?", "12 days",
 			ranked("2021-03-10 Ines: The audit was yesterday.", "2021-03-21 Ines: We had a flood today.")},
@@ -103,6 +104,8 @@ func TestLocalClosedQuestions(t *testing.T) {
 		{"Which came first, the flood or the audit?", "the audit",
 			ranked("2021-03-21 Ines: We had a flood today.", "2021-04-10 Ines: The audit was last year.")},
 		{"Which country did Ines cycle in?", "Poland", ranked("2021-03-10 Ines: I cycled around Kraków.")},
+		{"Which country did Ines cycle in?", "Ghana", ranked("2021-03-10 Ines: cycled round accra with us lot")},
+		{"Which cities in Spain has Ines cycled in?", "Bilbao", ranked("2021-03-10 Ines: I cycled in Lyon and Bilbao.")},
 		{"Which countries has Ines cycled in?", "Poland, Peru",
 			ranked("2021-03-10 Ines: I cycled around Kraków.", "2021-06-10 Ines: I cycled across Peru.")},
 	})
@@ -119,6 +122,7 @@ func TestLocalPhrasesWithReader(t *testing.T) {
 	l := answer.Local{Reader: berttest.Reader(t)}
 	checkLocal(t, l, []localCase{
 		{"Who fixed Ines's roof?", "Ines's uncle", ranked("2021-03-10 Ines: The storm was bad. Luckily my uncle fixed the roof.")},
+		{"How much did the ladder cost?", "£40", ranked("2021-03-10 Ines: The ladder cost £40, and it was worth it.")},
 		{"What did I borrow?", "a ladder", ranked("2021-03-10 user: The gutter was blocked, so I borrowed a ladder.")},
 	})
 	got := askLocal(t, l, "What tools has Ines borrowed?",
