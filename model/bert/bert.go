@@ -19,7 +19,7 @@ import (
 const (
 	DefaultEmbedder = "intfloat/e5-small-v2"
 	DefaultReranker = "cross-encoder/ms-marco-MiniLM-L6-v2"
-	DefaultReader   = "deepset/tinyroberta-squad2"
+	DefaultReader   = "deepset/roberta-base-squad2"
 )
 
 // ErrUnavailable reports that a model's files are not on disk and cannot be downloaded.

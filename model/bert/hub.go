@@ -24,7 +24,7 @@ const defaultEndpoint = "https://huggingface.co"
 var pinned = map[string]string{
 	DefaultEmbedder: "45bfa60070649aae2244fbc9d508537779b93b6f353c17b0f95ceccb1c5116c1",
 	DefaultReranker: "821d1aa69520101d6e0737f78a042ae25b19e5cb9160701909d10434f4aeb0ae",
-	DefaultReader:   "39955cbf5f636762a2ef642b718c8c6e172d153c94a13de40b37efd00822cd80",
+	DefaultReader:   "ac5db66fdcfecb400345d09787b71009d60805ef9883451071669cf951b5e2c7",
 }
 
 // A manifest lists a downloaded model's files. It is written last, so a model

@@ -28,7 +28,7 @@ func run(all bool) error {
 	if all {
 		names = append(names,
 			"sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
-			"deepset/roberta-base-squad2",
+			"deepset/tinyroberta-squad2",
 			"distilbert/distilbert-base-cased-distilled-squad")
 	}
 	for _, name := range names {
