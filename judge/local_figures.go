@@ -48,10 +48,7 @@ func byDate(p pairing) (Verdict, bool) {
 	}
 	given := periods(p.answer, wanted[0].From)
 	if len(given) > 0 && given[0].Days() == 1 {
-		// A day worked out from a phrase such as "the Monday before" is exact.
-		if m := dates.Find(p.answer, time.Time{}); !dayHedge.MatchString(m[0].Text) || isHedge(m[0].Text) {
-			given[0] = hedged(given[0], p.answer)
-		}
+		given[0] = hedged(given[0], p.answer)
 	}
 	if len(given) == 0 && p.shape.Kind != question.When {
 		return Verdict{}, false
@@ -69,16 +66,13 @@ func byDate(p pairing) (Verdict, bool) {
 // dayHedge matches a word that loosens the date after it.
 var dayHedge = regexp.MustCompile(`(?i)\b(around|about|approximately|before|after) (?:\pL+ )?\d`)
 
-func isHedge(phrase string) bool {
-	at := dayHedge.FindStringIndex(phrase)
-	return at != nil && at[0] == 0
-}
-
 // hedged widens a day that the answer gives as "around", "before" or "after" it.
 func hedged(day dates.Period, answer string) dates.Period {
 	match := dayHedge.FindStringSubmatch(answer)
+	inPhrase := dayHedge.FindStringIndex(dates.Find(answer, time.Time{})[0].Text)
 	switch {
 	case match == nil:
+	case inPhrase != nil && inPhrase[0] > 0: // "the Monday before" names one day
 	case strings.EqualFold(match[1], "before"):
 		day.From = day.From.AddDate(0, 0, -2*slack)
 	case strings.EqualFold(match[1], "after"):

@@ -86,15 +86,24 @@ func (s *scoring) score(c *cli.Context) error {
 		r.LoadVerdicts()
 	}
 
-	switch {
-	case c.Bool("jsonl"):
-		err = s.printLines(r)
-	case c.Bool("json"):
+	report := func() score.Report {
 		report := r.Report(s.ks, c.Int("tokens"), further...)
 		if corrected != nil {
 			report.Corrected = corrected.Scores(append(r.Groups(), r.Sound()), r.MainMetrics(s.ks[0])...)
 		}
-		err = printFigures(s.stdout, report)
+		return report
+	}
+	switch {
+	case c.Bool("jsonl"):
+		err = s.printLines(r)
+	case c.Bool("json"):
+		err = printFigures(s.stdout, report())
+	case s.format == table.CSV && c.Bool("misses"):
+		s.printNotes(r.Notes())
+		err = s.printTables(r.MissTable(r.Misses()))
+	case s.format == table.CSV:
+		s.printNotes(r.Notes())
+		err = s.printTables(report().FlatTable())
 	default:
 		err = s.printTables(s.scoreTables(c, r, corrected, further)...)
 	}

@@ -129,7 +129,7 @@ func Audit(trials []Trial) []AuditRow {
 	for _, t := range trials {
 		replied := t.Headline().And("", Item.Replied)
 		for _, j := range t.Judgements {
-			row := AuditRow{Judge: j.Judge.String(), Trial: t.Name, Right: t.Right, rate: table.Percent(t.Estimate(j.Accuracy(), replied))}
+			row := AuditRow{Judge: j.Name(), Trial: t.Name, Right: t.Right, rate: table.Percent(t.Estimate(j.Accuracy(), replied))}
 			for _, item := range t.Select(replied) {
 				verdict, judged := j.Verdict(item)
 				row.Answers++

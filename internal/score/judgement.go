@@ -22,7 +22,12 @@ type Judgement struct {
 	Verdicts map[string]Ruling `json:"verdicts"`
 	// Err is why verdicts are outstanding after [Result.Judge].
 	Err error `json:"-"`
+
+	suffix string // tells it from an earlier judgement with another prompt
 }
+
+// Name labels the judge, uniquely within a result.
+func (j *Judgement) Name() string { return j.Judge.String() + j.suffix }
 
 // A Ruling is a verdict with the question that it is about.
 type Ruling struct {
@@ -47,12 +52,12 @@ func (j *Judgement) Verdict(i Item) (judge.Verdict, bool) {
 
 // Accuracy is the share of answers that the judge passed.
 func (j *Judgement) Accuracy() Metric {
-	return j.metric(j.Judge.String(), func(v judge.Verdict) float64 { return share(v.Correct) })
+	return j.metric(j.Name(), func(v judge.Verdict) float64 { return share(v.Correct) })
 }
 
 // Rating is the judge's rating, with 1 as 0 and 5 as 1. It applies only if the rubric rates.
 func (j *Judgement) Rating() Metric {
-	return j.metric(j.Judge.Model+" rating", func(v judge.Verdict) float64 { return float64(max(v.Rating, 1)-1) / 4 })
+	return j.metric(j.Judge.Model+" rating"+j.suffix, func(v judge.Verdict) float64 { return float64(max(v.Rating, 1)-1) / 4 })
 }
 
 func (j *Judgement) rates() bool { return j.Judge.Rubric == judge.RatingRubric }
@@ -122,6 +127,9 @@ func (r *Result) judgement(info judge.Info) *Judgement {
 		return r.Judgements[i]
 	}
 	j := &Judgement{Judge: info, Verdicts: map[string]Ruling{}}
+	if slices.ContainsFunc(r.Judgements, func(other *Judgement) bool { return other.Name() == j.Name() }) {
+		j.suffix = fmt.Sprintf(" %.6s", info.Version)
+	}
 	r.Judgements = append(r.Judgements, j)
 	return j
 }
@@ -149,5 +157,5 @@ func (r *Result) Progress(j *Judgement) Progress {
 
 func (p Progress) describe(j *Judgement) string {
 	return fmt.Sprintf("%s: %d of %d judged, and no accuracy is given where a verdict is outstanding. Unjudged: %s.",
-		j.Judge, p.Judged, p.Answers, some(p.Unjudged))
+		j.Name(), p.Judged, p.Answers, some(p.Unjudged))
 }

@@ -32,7 +32,7 @@ func (r *Result) Agreements() []Agreement {
 			if len(pairs) == 0 {
 				continue
 			}
-			agreement := Agreement{A: a.Judge.String(), B: b.Judge.String(), Same: stats.Mean(same)}
+			agreement := Agreement{A: a.Name(), B: b.Name(), Same: stats.Mean(same)}
 			if kappa, ok := stats.Kappa(pairs); ok {
 				agreement.Kappa = &kappa
 			}
@@ -42,16 +42,16 @@ func (r *Result) Agreements() []Agreement {
 	return agreements
 }
 
-// judgeTable has a column for each judge, or with many judges a row.
+// judgeTable has a column for each judge.
 func (r *Result) judgeTable() table.Table {
 	t := r.MetricTable("Judged correct", r.Groups(), r.JudgeMetrics()...)
 	for _, j := range r.Judgements {
 		if e := r.Estimate(j.Rating(), r.Headline()); j.rates() && e.N > 0 {
 			t.Notef("%s: the mean is %.2f [%.2f, %.2f] from 1 to 5, and 4 or 5 counts as correct.",
-				j.Judge, 1+4*e.Mean, 1+4*e.Interval.Lo, 1+4*e.Interval.Hi)
+				j.Name(), 1+4*e.Mean, 1+4*e.Interval.Lo, 1+4*e.Interval.Hi)
 		}
 		if j.Judge.Rubric != "" {
-			t.Notef("%s: prompt %.12s.", j.Judge, j.Judge.Version)
+			t.Notef("%s: prompt %.12s.", j.Name(), j.Judge.Version)
 		}
 	}
 	for _, a := range r.Agreements() {

@@ -1,6 +1,10 @@
 package score
 
 import (
+	"maps"
+	"slices"
+
+	"github.com/evimem-go/evimem/internal/table"
 	"github.com/evimem-go/evimem/judge"
 	"github.com/evimem-go/evimem/judge/stats"
 )
@@ -46,6 +50,22 @@ type Report struct {
 	Corrected Scores `json:"with_errata,omitempty"`
 }
 
+// FlatTable has every score in one table, as a spreadsheet wants them.
+func (r Report) FlatTable() table.Table {
+	t := table.Table{Header: []string{"metric", "category", "gold", "n", "score"}}
+	add := func(gold string, scores Scores) {
+		for _, metric := range slices.Sorted(maps.Keys(scores)) {
+			for _, group := range slices.Sorted(maps.Keys(scores[metric])) {
+				e := scores[metric][group]
+				t.Add(table.String(metric), table.String(group), table.String(gold), table.Int(e.N), table.Percent(e))
+			}
+		}
+	}
+	add("official", r.Scores)
+	add("corrected", r.Corrected)
+	return t
+}
+
 // A JudgeReport identifies a judge and counts its verdicts.
 type JudgeReport struct {
 	Name string `json:"name"` // its metric in Scores
@@ -75,7 +95,7 @@ func (r *Result) Report(ks []int, tokens int, further ...Metric) Report {
 	if r.HasAnswers() {
 		metrics = append(metrics, F1, BLEU1, RougeL, Refusal)
 		for _, j := range r.Judgements {
-			report.Judges = append(report.Judges, JudgeReport{j.Judge.String(), j.Judge, r.Progress(j)})
+			report.Judges = append(report.Judges, JudgeReport{j.Name(), j.Judge, r.Progress(j)})
 			if metrics = append(metrics, j.Accuracy()); j.rates() {
 				metrics = append(metrics, j.Rating())
 			}
@@ -126,10 +146,10 @@ func (r *Result) Lines() []Line {
 		for n, j := range r.Judgements {
 			verdict, judged := j.Verdict(item)
 			if judged {
-				line.Verdicts[j.Judge.String()] = verdict
+				line.Verdicts[j.Name()] = verdict
 			}
 			if judged && n == 0 {
-				line.Correct, line.Judge = &verdict.Correct, j.Judge.String()
+				line.Correct, line.Judge = &verdict.Correct, j.Name()
 			}
 		}
 		lines = append(lines, line)

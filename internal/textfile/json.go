@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"unicode/utf8"
 )
 
@@ -81,5 +82,23 @@ func locate(text []byte, start, line int, err error) error {
 	}
 	before := text[:start+max(int(syntax.Offset)-1, 0)]
 	column := utf8.RuneCount(before[bytes.LastIndexAny(before, "\r\n")+1:]) + 1
-	return fmt.Errorf("line %d, column %d: not valid JSON: %w", line+countLines(before[start:]), column, syntax)
+	return fmt.Errorf("line %d, column %d: not valid JSON: %s", line+countLines(before[start:]), column, explain(before, text[len(before):], syntax))
+}
+
+// explain names the slips that people and their programs usually make.
+func explain(before, rest []byte, syntax error) string {
+	starts := func(prefixes ...string) bool {
+		return slices.ContainsFunc(prefixes, func(p string) bool { return bytes.HasPrefix(rest, []byte(p)) })
+	}
+	switch {
+	case starts("NaN", "Infinity"):
+		return "it has no NaN or Infinity; write null"
+	case starts("//", "/*", "#"):
+		return "it has no comments"
+	case starts("```"):
+		return "take away the Markdown fence"
+	case starts("]", "}") && bytes.HasSuffix(bytes.TrimSpace(before), []byte(",")):
+		return "take away the comma before this"
+	}
+	return syntax.Error()
 }

@@ -52,7 +52,7 @@ func TestWhatIsNotTextIsNamed(t *testing.T) {
 
 func TestJSONItemsKnowTheirLines(t *testing.T) {
 	for text, want := range map[string]string{
-		"{}\r\n\r\n\ufeff{\n}\n7": "1 3 5", "\n[{},\n {}]": "2 3", "{}\n{,}": "line 2, column 2", "{}\n{": "line 2: the JSON",
+		"{}\r\n\r\n\ufeff{\n}\n7": "1 3 5", "\n[{},\n {}]": "2 3", "[NaN]": "line 1, column 2: not valid JSON: it has no NaN", "{}\n{,}": "line 2, column 2", "{}\n{": "line 2: the JSON",
 	} {
 		values, err := JSONItems([]byte(text))
 		got := ""
