@@ -18,6 +18,7 @@ func irisCommands() []*cli.Command {
 		sweepCommand(),
 		scoreCommand(),
 		compareCommand(),
+		reportCommand(),
 		mergeCommand(),
 		settingsCommand(),
 		promptsCommand(),

@@ -1,0 +1,94 @@
+
+// An opened question: its gold, and each chosen run's rounds.
+
+let blocks;
+const unpacked = new Map();
+
+function unpack(base64) {
+  if (!unpacked.has(base64)) {
+    const bytes = Uint8Array.from(atob(base64), (c) => c.charCodeAt(0));
+    unpacked.set(base64, new Response(new Response(bytes).body.pipeThrough(new DecompressionStream("gzip"))).json());
+  }
+  return unpacked.get(base64);
+}
+
+async function dossierView(question) {
+  let dossier, conversation;
+  try {
+    blocks ??= JSON.parse(document.getElementById("blocks").textContent);
+    dossier = (await unpack(blocks.dossiers[Math.floor(question.index / report.block_size)]))[question.index % report.block_size];
+    conversation = await unpack(blocks.conversations[question.sample]);
+  } catch (error) {
+    return el("p", { class: "dossier error" }, `The rounds cannot be read: this file is damaged, or the browser dates from before 2023 (${error.message}).`);
+  }
+  const gold = dossier.gold.map((n) => conversation.turns[n]);
+  const context = { ...conversation, gold, goldName: question.unanswerable ? "bait" : "gold" };
+  return el("div", { class: "dossier" },
+    facts([
+      ["Gold answer", goldText(question)], ["Tempting answer", dossier.trap],
+      ["Errata", dossier.gold_wrong && ["The gold answer is wrong.", dossier.correction && ` It should be: ${dossier.correction}`]],
+      [question.unanswerable ? "Bait turns" : "Gold turns", gold.length > 0 ? el("ul", { class: "turns" }, gold.map((turn) => turnItem(context, { turn }))) : "None are named."],
+    ]),
+    el("div", { class: "sides" }, chosen().map(({ index }) => traceView(context, index, question.outcomes[index], dossier.traces[index]))));
+}
+
+const isGold = (context, turn) => context.gold.some((g) => g.id === turn.id);
+
+function turnItem(context, { turn, facts, linked, rank, unseen }) {
+  const gold = isGold(context, turn);
+  return el("li", { class: gold ? "turn gold" : "turn" },
+    el("div", { class: "turn-head" }, rank && el("span", { class: "rank" }, `#${rank}`), el("b", {}, turn.speaker),
+      el("span", {}, [turn.id, turn.date].filter(Boolean).join(" · ")),
+      gold && chip(context.goldName, "gold"), linked && chip("by an edge"), unseen && chip("not shown")),
+    el("div", { dir: "auto" }, turn.text ?? el("i", { class: "quiet" }, "The data has no text for this turn.")),
+    facts && el("div", { class: "tuples", dir: "auto" }, facts.replaceAll("\n", " · ")));
+}
+
+// turnList shows the best few and every gold turn, and the rest when asked.
+function turnList(context, entries, few) {
+  const items = entries.map((entry, i) => ({ ...entry, rank: i + 1 }));
+  const first = items.filter((entry, i) => i < few || isGold(context, entry.turn));
+  const list = el("ul", { class: "turns", tabindex: -1 }, first.map((entry) => turnItem(context, entry)));
+  const showAll = (event) => {
+    fill(list, items.map((entry) => turnItem(context, entry))).focus({ preventScroll: true });
+    event.target.remove();
+  };
+  return [list, first.length < items.length && el("button", { type: "button", class: "more", onclick: showAll }, `Show all ${whole(items.length)}`)];
+}
+
+function goldPlaces(context, ranks = []) {
+  return ranks.map((rank, i) => `${context.gold[i]?.id ?? "?"} ${rank > 0 ? "at #" + rank : "not found"}`).join(", ");
+}
+
+const verdictText = (tier, confidence) => tier && [chip(tier), ` confidence ${(confidence ?? 0).toFixed(2)}`];
+
+function roundView(context, round, number) {
+  const found = (round.new ?? []).map((n) => context.finds[n]).map((find) => ({ ...find, turn: context.turns[find.turn] }));
+  return el("li", { class: "round" }, el("h4", {}, `Round ${number + 1}`),
+    facts([["Query", el("q", { dir: "auto" }, round.query)], ["New", `${plural(found.length, "turn")}, for a pool of ${whole(round.pool)}`]]),
+    turnList(context, found, 3),
+    facts([
+      [`${capital(context.goldName)} in pool`, goldPlaces(context, round.gold_ranks)], ["Verdict", verdictText(round.tier, round.confidence)],
+      ["Diagnosis", round.missing], ["Next query", round.strategy],
+    ]));
+}
+
+function traceView(context, index, outcome, trace) {
+  const head = el("h3", {}, runName(index));
+  if (!trace) return el("section", { class: "side" }, head, el("p", { class: "quiet" }, "This run was not asked this question."));
+  const shown = trace.shown ?? 0;
+  const evidence = (trace.evidence ?? []).map((n, i) => ({ turn: context.turns[n], unseen: shown > 0 && i >= shown }));
+  const verdicts = (trace.verdicts ?? []).map((v) =>
+    el("div", {}, `${v.judge}: ${v.correct ? "right" : "wrong"}`, v.rating && `, rated ${v.rating}`, v.reason && el("span", { class: "quiet" }, ` (${v.reason})`)));
+  return el("section", { class: "side" }, head,
+    el("p", { class: "reply", dir: "auto" }, markChip(outcome), " ", outcome.text, " ", trace.approximate && chip("approximate")),
+    facts([
+      ["Error", trace.error && el("span", { class: "error" }, trace.error)], ["Cause", outcome.cause], ["Refused", trace.reason],
+      ["F1", trace.f1 != null && percent(trace.f1)], ["Judged", verdicts.length > 0 && verdicts],
+      ["Verdict", !trace.error && verdictText(outcome.tier, trace.confidence)],
+      ["Reasoning", trace.chain?.map((step) => el("div", {}, step))], ["Stopped", trace.stop], ["Time", trace.seconds && seconds(trace.seconds)],
+    ]),
+    el("ol", { class: "rounds" }, (trace.rounds ?? []).map((round, n) => roundView(context, round, n))),
+    evidence.length > 0 && disclosure(`Final ranking: ${plural(evidence.length, "turn")}, ${whole(shown)} shown to the answerer`,
+      () => turnList(context, evidence, 10), { open: !trace.rounds }));
+}

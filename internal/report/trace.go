@@ -1,0 +1,203 @@
+package report
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/evimem-go/evimem/internal/runlog"
+	"github.com/evimem-go/evimem/internal/score"
+	"github.com/evimem-go/evimem/judge"
+	"github.com/evimem-go/evimem/memory"
+)
+
+// blockSize is how many questions are compressed together. The runs of one
+// question stand side by side in a block, where their likeness compresses well.
+const blockSize = 20
+
+// blocks hold gzipped JSON, which the page gets in base64.
+type blocks struct {
+	Dossiers      [][]byte          `json:"dossiers"`      // each is a list of blockSize dossiers
+	Conversations map[string][]byte `json:"conversations"` // by sample
+}
+
+// A dossier is what an opened question shows. Turns and finds are numbers in its conversation.
+type dossier struct {
+	Gold       []int    `json:"gold"`
+	Trap       string   `json:"trap,omitempty"`
+	GoldWrong  bool     `json:"gold_wrong,omitempty"`
+	Correction string   `json:"correction,omitempty"`
+	Traces     []*trace `json:"traces"` // by run
+}
+
+type trace struct {
+	F1          *float64  `json:"f1,omitempty"`
+	Verdicts    []verdict `json:"verdicts,omitempty"`
+	Confidence  float64   `json:"confidence,omitempty"`
+	Approximate bool      `json:"approximate,omitempty"`
+	Reason      string    `json:"reason,omitempty"`
+	Error       string    `json:"error,omitempty"`
+	Stop        string    `json:"stop,omitempty"`
+	Chain       []string  `json:"chain,omitempty"`
+	Seconds     float32   `json:"seconds,omitempty"`
+	Rounds      []round   `json:"rounds,omitempty"`
+	Evidence    []int     `json:"evidence,omitempty"`
+	Shown       int       `json:"shown,omitempty"`
+}
+
+type verdict struct {
+	Judge string `json:"judge"`
+	judge.Verdict
+}
+
+// A round keeps of its pool only the size and where the gold stood.
+type round struct {
+	Query      string      `json:"query"`
+	Tier       memory.Tier `json:"tier,omitempty"`
+	Confidence float32     `json:"confidence,omitempty"`
+	Missing    string      `json:"missing,omitempty"`
+	Strategy   string      `json:"strategy,omitempty"`
+	New        []int       `json:"new,omitempty"`
+	Pool       int         `json:"pool"`
+	GoldRanks  []int       `json:"gold_ranks,omitempty"` // from 1; 0 if not in the pool
+}
+
+// A conversation holds, once each, the turns that its questions refer to.
+type conversation struct {
+	turns dictionary[turn]
+	finds dictionary[find]
+	known map[source]int // spares hashing a turn's text at every mention
+}
+
+type source struct {
+	data *score.Data
+	id   string
+}
+
+// A turn has only its ID if the data lacks it.
+type turn struct {
+	ID      string `json:"id"`
+	Speaker string `json:"speaker,omitempty"`
+	Date    string `json:"date,omitempty"`
+	Text    string `json:"text,omitempty"`
+}
+
+// A find is a turn as a search brought it.
+type find struct {
+	Turn   int    `json:"turn"`
+	Facts  string `json:"facts,omitempty"` // one a line
+	Linked bool   `json:"linked,omitempty"`
+}
+
+func (c *conversation) turn(r *score.Result, item *score.Item, id string) int {
+	n, ok := c.known[source{r.Data, id}]
+	if !ok {
+		t := turn{ID: id}
+		if said, ok := item.Turn(id); ok {
+			t.Speaker, t.Text = said.Speaker, said.Content()
+			if !said.At.IsZero() {
+				t.Date = said.At.Format("2 Jan 2006")
+			}
+		}
+		n = c.turns.number(t)
+		c.known[source{r.Data, id}] = n
+	}
+	return n
+}
+
+func (c *conversation) turnList(r *score.Result, item *score.Item, ids []string) []int {
+	numbers := make([]int, len(ids))
+	for i, id := range ids {
+		numbers[i] = c.turn(r, item, id)
+	}
+	return numbers
+}
+
+func pack(questions []question, results []*score.Result, runs []run) (blocks, error) {
+	packed := blocks{Conversations: map[string][]byte{}}
+	conversations := map[string]*conversation{}
+	for chunk := range slices.Chunk(questions, blockSize) {
+		var dossiers []dossier
+		for _, q := range chunk {
+			if conversations[q.Sample()] == nil {
+				conversations[q.Sample()] = &conversation{known: map[source]int{}}
+			}
+			dossiers = append(dossiers, conversations[q.Sample()].dossier(q, results, runs))
+		}
+		block, err := compress(dossiers)
+		if err != nil {
+			return blocks{}, err
+		}
+		packed.Dossiers = append(packed.Dossiers, block)
+	}
+	for sample, c := range conversations {
+		var err error
+		if packed.Conversations[sample], err = compress(map[string]any{"turns": c.turns.values, "finds": c.finds.values}); err != nil {
+			return blocks{}, err
+		}
+	}
+	return packed, nil
+}
+
+func (c *conversation) dossier(q question, results []*score.Result, runs []run) dossier {
+	d := dossier{Gold: []int{}, Trap: q.Case.Gold.Trap, Traces: make([]*trace, len(results))}
+	if e := q.Erratum; e != nil {
+		d.GoldWrong, d.Correction = e.WrongAnswer, e.Answer
+	}
+	for n, item := range q.items {
+		if item == nil {
+			continue
+		}
+		if len(d.Gold) == 0 {
+			d.Gold = c.turnList(results[n], item, item.Case.Gold.Turns)
+		}
+		d.Traces[n] = c.trace(results[n], item)
+		d.Traces[n].Seconds = float32(runs[n].Effort.seconds[item.Case.ID])
+	}
+	return d
+}
+
+func (c *conversation) trace(r *score.Result, item *score.Item) *trace {
+	record := item.Record
+	t := &trace{
+		Confidence: record.Confidence, Approximate: record.Approximate, Reason: record.Reason, Error: record.Error,
+		Stop: record.Stop, Chain: record.Chain, Evidence: c.turnList(r, item, record.EvidenceTurns), Shown: record.EvidenceShown,
+	}
+	if item.Replied() && record.Hypothesis != "" {
+		t.F1 = &item.F1
+	}
+	for _, j := range r.Judgements {
+		if v, ok := j.Verdict(*item); ok {
+			t.Verdicts = append(t.Verdicts, verdict{j.Judge.String(), v})
+		}
+	}
+	for _, recorded := range record.Rounds {
+		t.Rounds = append(t.Rounds, c.round(r, item, recorded))
+	}
+	return t
+}
+
+func (c *conversation) round(r *score.Result, item *score.Item, recorded runlog.Round) round {
+	out := round{
+		Query: recorded.Query, Tier: recorded.Tier, Confidence: float32(recorded.Confidence),
+		Missing: recorded.Missing, Strategy: recorded.Strategy, Pool: len(recorded.Pool),
+	}
+	for _, f := range recorded.New {
+		out.New = append(out.New, c.finds.number(find{c.turn(r, item, f.Turn), strings.Join(f.Facts, "\n"), f.Linked}))
+	}
+	for _, id := range item.Case.Gold.Turns {
+		out.GoldRanks = append(out.GoldRanks, slices.Index(recorded.Pool, id)+1)
+	}
+	return out
+}
+
+func compress(v any) ([]byte, error) {
+	var buffer bytes.Buffer
+	w := gzip.NewWriter(&buffer)
+	err := json.NewEncoder(w).Encode(v)
+	err = errors.Join(err, w.Close())
+	return buffer.Bytes(), err
+}
