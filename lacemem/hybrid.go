@@ -31,7 +31,7 @@ func (h *hybridIndex) extend(s *snapshot, config SearchConfig, added growth) {
 	}
 	for _, e := range added.edges {
 		if config.Edges && e.weight >= config.MinEdgeWeight {
-			h.Link(s.tuples[e.a].turn, s.tuples[e.b].turn, e.weight)
+			h.Link(s.tuples[e.a].turn, s.tuples[e.b].turn)
 		}
 	}
 }

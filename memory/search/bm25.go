@@ -1,10 +1,6 @@
 package search
 
-import (
-	"cmp"
-	"math"
-	"slices"
-)
+import "math"
 
 // BM25 scores documents by the terms that they share with a query. Scoring is
 // safe for concurrent use; adding is not.
@@ -67,10 +63,4 @@ func (x *BM25) accumulate(scores []float64, term string, weight float64) {
 func (x *BM25) rarity(term string) float64 {
 	n := float64(len(x.postings[term]))
 	return math.Log(1 + (float64(len(x.lengths))-n+0.5)/(n+0.5))
-}
-
-// holds reports whether a document has the term.
-func (x *BM25) holds(doc int, term string) bool {
-	_, found := slices.BinarySearchFunc(x.postings[term], int32(doc), func(p posting, doc int32) int { return cmp.Compare(p.doc, doc) })
-	return found
 }

@@ -39,7 +39,7 @@ func (c Config) features() []feature {
 var matchFeatures = []feature{
 	{"words", func(f *fit, i int) float64 { return f.words[i] }},
 	{"pairs", func(f *fit, i int) float64 { return f.pairs[i] }},
-	{"coverage", func(f *fit, i int) float64 { return f.coverage(i) }},
+	{"coverage", func(f *fit, i int) float64 { return f.coverage(i, 0, 0) }},
 	{"dense", func(f *fit, i int) float64 { return f.dense[i] }},
 	{"fact_words", func(f *fit, i int) float64 { return f.factWords[i] }},
 	{"fact_dense", func(f *fit, i int) float64 { return f.factDense[i] }},
@@ -82,25 +82,17 @@ var dateFeatures = []feature{
 }
 
 var neighbourFeatures = []feature{
-	{"words_2_before", at(-2, words)},
 	{"words_before", at(-1, words)},
-	{"words_after", at(1, words)},
 	{"words_2_after", at(2, words)},
 	{"dense_2_before", at(-2, dense)},
-	{"dense_before", at(-1, dense)},
 	{"dense_after", at(1, dense)},
-	{"dense_2_after", at(2, dense)},
 	// A reply rarely repeats the words of the question that it answers.
-	{"replies", at(-1, asking(func(*fit, int) float64 { return 1 }))},
 	{"words_replied_to", at(-1, asking(words))},
 	{"dense_replied_to", at(-1, asking(dense))},
-	{"coverage_with_before", func(f *fit, i int) float64 { return f.coverage(f.around(i, 1, 0)...) }},
-	{"coverage_with_2_before", func(f *fit, i int) float64 { return f.coverage(f.around(i, 2, 0)...) }},
-	{"coverage_around", func(f *fit, i int) float64 { return f.coverage(f.around(i, 4, 2)...) }},
-	{"coverage_added", func(f *fit, i int) float64 {
-		docs := f.around(i, 4, 0)
-		return f.coverage(docs...) - f.coverage(docs[:len(docs)-1]...)
-	}},
+	{"coverage_with_before", func(f *fit, i int) float64 { return f.coverage(i, -1, 0) }},
+	{"coverage_with_2_before", func(f *fit, i int) float64 { return f.coverage(i, -2, 0) }},
+	{"coverage_around", func(f *fit, i int) float64 { return f.coverage(i, -4, 2) }},
+	{"coverage_added", func(f *fit, i int) float64 { return f.coverage(i, -4, 0) - f.coverage(i, -4, -1) }},
 }
 
 var sessionFeatures = []feature{
@@ -115,13 +107,6 @@ var priorFeatures = []feature{
 	{"asks", func(f *fit, i int) float64 { return f.docs[i].askShare }},
 	{"length", func(f *fit, i int) float64 { return math.Log(1 + min(60, float64(len(f.docs[i].terms)))) }},
 	{"new_words", func(f *fit, i int) float64 { return math.Log(1 + min(10, f.docs[i].novelty)) }},
-	{"rare_words", func(f *fit, i int) float64 {
-		n := 0.0
-		for _, t := range f.docs[i].terms {
-			n += linear.Flag(len(f.Index.words.postings[t]) <= 3)
-		}
-		return math.Log(1 + min(10, n))
-	}},
 	{"names", func(f *fit, i int) float64 { return math.Log(1 + f.docs[i].names) }},
 	{"names_list", func(f *fit, i int) float64 { return linear.Flag(f.shape.List) * math.Log(1+f.docs[i].names) }},
 	{"image", func(f *fit, i int) float64 { return linear.Flag(f.docs[i].Caption != "") }},

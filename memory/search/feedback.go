@@ -17,7 +17,8 @@ const centreDepth = 15
 // favourLike ranks the hits again for a search that wants more of the same
 // kind. Its weights are fitted on evidence that a first search left out of its
 // best, which tends to lie in other sessions and to use other words than the
-// query. The examples keep their scores; the others share out what is left.
+// query. The examples keep their scores and stay ahead; the others share out
+// what is left.
 func (f *fit) favourLike(ctx context.Context, hits []Hit, like []string, vectors Embeddings) []Hit {
 	var examples, rest []Hit
 	for _, h := range hits {
@@ -38,9 +39,13 @@ func (f *fit) favourLike(ctx context.Context, hits []Hit, like []string, vectors
 	for i, share := range linear.Softmax(models.Score(ctx, table)) {
 		rest[i].Score = share * left
 	}
-	hits = append(examples, rest...)
-	slices.SortStableFunc(hits, func(a, b Hit) int { return cmp.Compare(b.Score, a.Score) })
-	return hits
+	slices.SortStableFunc(rest, func(a, b Hit) int { return cmp.Compare(b.Score, a.Score) })
+	ceiling := examples[len(examples)-1].Score
+	for i := range rest {
+		ceiling = math.Nextafter(ceiling, 0)
+		rest[i].Score = min(rest[i].Score, ceiling)
+	}
+	return append(examples, rest...)
 }
 
 func (f *fit) likeFeatures(hits, examples []Hit, vectors Embeddings) []feature {

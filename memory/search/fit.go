@@ -2,6 +2,7 @@ package search
 
 import (
 	"math"
+	"math/bits"
 	"slices"
 )
 
@@ -17,12 +18,12 @@ type fit struct {
 	sessionWords            []float64 // likewise, by session
 	dense, factDense        []float64 // cosine in standard deviations above the mean
 	sessionBest             []float64 // the best rough fit in each session
-	rarities                map[string]float64
-	totalRarity             float64
+	held                    []uint64  // one bit for each of the query's terms
+	rarities                []float64 // by bit, as shares
 }
 
 func (x *Index) fitOf(p parsed, vector []float32, vectors Embeddings, c Config) *fit {
-	f := &fit{Index: x, parsed: p, config: c, rarities: map[string]float64{}}
+	f := &fit{Index: x, parsed: p, config: c}
 	none := make([]float64, len(x.docs))
 	f.words, f.pairs, f.factWords, f.dense, f.factDense = none, none, none, none, none
 	f.sessionWords = none[:len(x.sessionWords.lengths)]
@@ -35,10 +36,7 @@ func (x *Index) fitOf(p parsed, vector []float32, vectors Embeddings, c Config) 
 			scores := shareOfBest(x.factWords.Scores(terms))
 			f.factWords = x.bestFact(func(d *indexed, fact int) float64 { return scores[d.firstFact+fact] })
 		}
-		for _, term := range terms {
-			f.rarities[term] = x.words.rarity(term)
-			f.totalRarity += f.rarities[term]
-		}
+		f.markTerms(terms)
 	}
 	if vector != nil {
 		f.dense = standardised(vectors.Documents, vector, len(x.docs))
@@ -64,30 +62,39 @@ func (f *fit) rough(i int) float64 {
 	return f.words[i] + f.factWords[i]/2 + (max(0, f.dense[i])+max(0, f.factDense[i])/2)/4
 }
 
-// coverage is the share of the query's terms that the documents hold between
-// them, with rarer terms counting for more.
-func (f *fit) coverage(docs ...int) float64 {
-	if f.totalRarity == 0 {
-		return 0
-	}
-	found := 0.0
-	for at, term := range f.terms {
-		if slices.Index(f.terms, term) == at && slices.ContainsFunc(docs, func(i int) bool { return f.Index.words.holds(i, term) }) {
-			found += f.rarities[term]
+// markTerms notes which of the query's terms each document holds.
+func (f *fit) markTerms(terms []string) {
+	total := 0.0
+	f.held = make([]uint64, len(f.docs))
+	for bit, term := range terms[:min(64, len(terms))] {
+		for _, p := range f.Index.words.postings[term] {
+			f.held[p.doc] |= 1 << bit
 		}
+		f.rarities = append(f.rarities, f.Index.words.rarity(term))
+		total += f.rarities[bit]
 	}
-	return found / f.totalRarity
+	for bit := range f.rarities {
+		f.rarities[bit] /= total
+	}
 }
 
-// around returns i with the documents from before to after it in its session.
-func (f *fit) around(i, before, after int) []int {
-	docs := make([]int, 0, before+after+1)
-	for offset := -before; offset <= after; offset++ {
+// coverage is the share of the query's terms, the rarer counting for more, that
+// the documents from offset first to last of i hold between them.
+func (f *fit) coverage(i, first, last int) float64 {
+	if f.held == nil {
+		return 0
+	}
+	var held uint64
+	for offset := first; offset <= last; offset++ {
 		if j, ok := f.beside(i, offset); ok {
-			docs = append(docs, j)
+			held |= f.held[j]
 		}
 	}
-	return docs
+	share := 0.0
+	for ; held != 0; held &= held - 1 {
+		share += f.rarities[bits.TrailingZeros64(held)]
+	}
+	return share
 }
 
 // bestFact gives each document the score of its best fact, or 0.

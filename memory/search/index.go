@@ -52,17 +52,12 @@ type indexed struct {
 	asked         string // the question that it ends on, if any
 	day           time.Time
 	events        []dates.Period // the days that it speaks of
-	links         []link
+	links         []int
 	firstFact     int // in factWords
 
-	timed, lasting, numbered bool
-	selfShare, askShare      float64 // of its sentences
-	names, novelty           float64
-}
-
-type link struct {
-	to     int
-	weight float64
+	timed, lasting      bool
+	selfShare, askShare float64 // of its sentences
+	names, novelty      float64
 }
 
 // NewIndex returns an empty index.
@@ -107,10 +102,10 @@ func (x *Index) Add(doc Document) {
 }
 
 // Link joins two documents, so that a good fit of either lifts the other.
-func (x *Index) Link(a, b int, weight float64) {
+func (x *Index) Link(a, b int) {
 	if a != b {
-		x.docs[a].links = append(x.docs[a].links, link{b, weight})
-		x.docs[b].links = append(x.docs[b].links, link{a, weight})
+		x.docs[a].links = append(x.docs[a].links, b)
+		x.docs[b].links = append(x.docs[b].links, a)
 	}
 }
 

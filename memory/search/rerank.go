@@ -43,16 +43,14 @@ func (f *fit) rerank(ctx context.Context, candidates []candidate, reranker model
 		{"first_sum", func(_ *fit, i int) float64 { return sum[i] }},
 		{"linked", func(f *fit, i int) float64 {
 			best := 0.0
-			for _, l := range f.docs[i].links {
-				best = max(best, share[l.to])
+			for _, j := range f.docs[i].links {
+				best = max(best, share[j])
 			}
 			return best
 		}},
 		{"read", func(_ *fit, i int) float64 { _, read := relevance[i]; return linear.Flag(read) }},
 		{"relevance", relevant},
 		{"relevance_before", at(-1, relevant)},
-		{"relevance_2_before", at(-2, relevant)},
-		{"relevance_after", at(1, relevant)},
 	}
 	for i, s := range models.Score(ctx, f.table(name, features, docs)) {
 		candidates[i].sum = s

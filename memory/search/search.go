@@ -3,7 +3,9 @@ package search
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	_ "embed" // for the weights
+	"fmt"
 	"slices"
 	"strings"
 
@@ -19,6 +21,9 @@ import (
 var weightsJSON []byte
 
 var models = linear.MustParse(weightsJSON)
+
+// Version changes with the fitted weights.
+var Version = fmt.Sprintf("%.4x", sha256.Sum256(fmt.Append(nil, models)))
 
 // shortlistSize bounds the documents whose features are worked out, so that a
 // large memory costs little more than its scans.
@@ -124,7 +129,7 @@ func (f *fit) rank(ctx context.Context, dense bool) []candidate {
 				c.speaker += models[table.Model][name] * table.Rows[row][column]
 			}
 		}
-		c.match.Coverage = f.coverage(f.around(c.doc, 1, 0)...)
+		c.match.Coverage = f.coverage(c.doc, -1, 0)
 		candidates[row] = c
 	}
 	sortCandidates(candidates)

@@ -1,0 +1,207 @@
+package search_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/evimem-go/evimem/memory"
+	"github.com/evimem-go/evimem/memory/search"
+	"github.com/evimem-go/evimem/model/modeltest"
+)
+
+// searcherOf indexes lines of the form "Speaker: text". An empty line starts a
+// session a month later, and " | " adds a fact.
+func searcherOf(lines ...string) search.Searcher {
+	const width = 256
+	s := search.Searcher{
+		Index: search.NewIndex(), Config: search.Default(),
+		Embeddings: search.Embeddings{Documents: new(search.Vectors), Facts: new(search.Vectors)},
+		Embed: func(_ context.Context, query string) ([]float32, error) {
+			return modeltest.Vector(strings.ReplaceAll(query, "acorn", "oak"), width), nil
+		},
+	}
+	at := time.Date(2021, time.January, 10, 9, 0, 0, 0, time.UTC)
+	for _, line := range lines {
+		if line == "" {
+			at = at.AddDate(0, 1, 0)
+			continue
+		}
+		speaker, rest, _ := strings.Cut(line, ": ")
+		text, fact, hasFact := strings.Cut(rest, " | ")
+		doc := search.Document{Turn: memory.Turn{ID: fmt.Sprint(s.Index.Len()), Session: at.String(), Speaker: speaker, Text: text, At: at}}
+		if hasFact {
+			doc.Facts = []search.Fact{{Fact: memory.Fact{Subject: speaker, Predicate: fact}, Row: s.Embeddings.Facts.Len()}}
+			s.Embeddings.Facts.Add(modeltest.Vector(fact, width))
+		}
+		s.Index.Add(doc)
+		s.Embeddings.Documents.Add(modeltest.Vector(text, width))
+	}
+	return s
+}
+
+func find(t *testing.T, s search.Searcher, q memory.Query) []search.Hit {
+	t.Helper()
+	q.Limit = 100
+	hits, err := s.Search(t.Context(), q)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return hits
+}
+
+func scoreOf(hits []search.Hit, doc int) float64 {
+	for _, h := range hits {
+		if h.Document == doc {
+			return h.Score
+		}
+	}
+	return 0
+}
+
+type rerankerFunc func(passage string) (float32, error)
+
+func (rerankerFunc) Name() string { return "fake" }
+
+func (f rerankerFunc) Rerank(_ context.Context, _ string, passages []string) (logits []float32, err error) {
+	logits = make([]float32, len(passages))
+	for i, p := range passages {
+		if logits[i], err = f(p); err != nil {
+			return nil, err
+		}
+	}
+	return logits, nil
+}
+
+// In each case two documents are alike but for one signal, so the better one
+// must gain on the other when that signal is on.
+func TestEachSignalCounts(t *testing.T) {
+	for _, tc := range []struct {
+		name          string
+		lines         []string
+		query         memory.Query
+		better, worse int
+		off           func(*search.Searcher)
+	}{
+		{"keywords", []string{"Ida: We sang songs.", "", "Ida: We rowed boats.", "", "Ida: We sang loudly."},
+			memory.Query{Text: "Who sang a song?"}, 0, 2, func(s *search.Searcher) { s.Config.Keywords = false }},
+		{"dense", []string{"Ida: A tree, an elm.", "", "Ida: A tree, an oak.", "", "Ida: Rain fell."},
+			memory.Query{Text: "acorn tree"}, 1, 0, func(s *search.Searcher) { s.Config.Dense = false }},
+		{"facts", []string{"Ida: The oak, again. | likes tea", "", "Ida: The oak, again. | planted oak", "", "Bo: Hm. | naps"},
+			memory.Query{Text: "planted oak"}, 1, 0, func(s *search.Searcher) { s.Config.Facts = false }},
+		{"speaker", []string{"Bo: I planted an oak.", "", "Ida: I planted an oak."},
+			memory.Query{Text: "What did Ida plant?"}, 1, 0, func(s *search.Searcher) { s.Config.Speaker = false }},
+		{"dates", []string{"Ida: I planted a tree.", "", "Ida: I planted a tree."},
+			memory.Query{Text: "What did Ida plant in February?"}, 1, 0, func(s *search.Searcher) { s.Config.Dates = false }},
+		{"neighbours", []string{"Bo: Nice day?", "Ida: An oak tree.", "Bo: Which tree did you plant?", "Ida: An elm tree."},
+			memory.Query{Text: "Which tree did Ida plant?"}, 3, 1, func(s *search.Searcher) { s.Config.Neighbours = false }},
+		{"session", []string{"Ida: The oak.", "", "Ida: The oak.", "Bo: Hm.", "Bo: Hm.", "Bo: Hm.", "Bo: A garden plan, an oak garden."},
+			memory.Query{Text: "oak garden plan"}, 1, 0, func(s *search.Searcher) { s.Config.Session = false }},
+		{"priors", []string{"Bo: Oak.", "", "Ida: Is it an oak?", "", "Ida: It is an oak."},
+			memory.Query{Text: "oak"}, 2, 1, func(s *search.Searcher) { s.Config.Priors = false }},
+		{"reranker", []string{"Ida: The oak fell.", "", "Ida: The oak thrives."},
+			memory.Query{Text: "How is the oak?"}, 1, 0, func(s *search.Searcher) { s.Config.RerankDepth = 0 }},
+		{"feedback", []string{"Ida: My hobby: I glaze clay pots in a kiln.", "", "Ida: My hobby is kilns, clay and glazes.", "", "Ida: My hobby is birds, hills and maps."},
+			memory.Query{Text: "hobby pots", Like: []string{"0"}}, 1, 2, func(s *search.Searcher) { s.Config.Feedback = false }},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			s := searcherOf(tc.lines...)
+			s.Reranker = rerankerFunc(func(p string) (float32, error) { return 10 * float32(strings.Count(p, "thrives")), nil })
+			lead := func() float64 {
+				hits := find(t, s, tc.query)
+				return (scoreOf(hits, tc.better) + 1e-9) / (scoreOf(hits, tc.worse) + 1e-9)
+			}
+			on := lead()
+			tc.off(&s)
+			if off := lead(); on <= 1 || on <= off*1.01 {
+				t.Errorf("the better document leads by a factor of %.3g with the signal and %.3g without", on, off)
+			}
+		})
+	}
+}
+
+func TestALinkLiftsItsOtherEnd(t *testing.T) {
+	s := searcherOf("Ida: I planted an oak sapling.", "", "Ida: The oak grows.", "", "Ida: The oak grows.")
+	query := memory.Query{Text: "planted oak sapling"}
+	before := scoreOf(find(t, s, query), 2)
+	s.Index.Link(0, 2)
+	if after := scoreOf(find(t, s, query), 2); after <= before {
+		t.Errorf("the score went from %v to %v", before, after)
+	}
+}
+
+func TestTopicIgnoresWhoSpoke(t *testing.T) {
+	s := searcherOf("Ida: Oak.", "", "Bo: I planted an oak.", "", "Ida: I planted an oak.", "", "Bo: I planted an oak.")
+	topic := map[int]float64{}
+	hits := find(t, s, memory.Query{Text: "What did Ida plant?"})
+	for _, h := range hits {
+		topic[h.Document] = h.Match.Topic
+	}
+	if math.Abs(topic[2]/topic[3]-1) > 1e-6 || scoreOf(hits, 2) < 2*scoreOf(hits, 3) {
+		t.Errorf("topics %v, hits %+v", topic, hits)
+	}
+}
+
+func TestKeywordsAloneFindPlainWordsInAnyScript(t *testing.T) {
+	s := searcherOf(
+		"Ida: Part QX-7 is in the shed.", "", "Bo: Notes for v2.5 are ready.", "", "Ida: Tea and cake.", "",
+		"王伟: 我上周在北京买了一辆自行车。", "", "花子: 昨日、京都でラーメンを食べました。", "", "Olga: Я живу в Самаре.", "", "Will: Café crème.",
+	)
+	s.Embed = nil
+	for query, want := range map[string]int{
+		"where's part QX-7?": 0, "v2.5: notes": 1, "tea AND": 2, `"open cake`: 2,
+		"王伟在哪里买的自行车？": 3, "ラーメンはどこで": 4, "САМАРЕ": 5, "cafe": 6,
+	} {
+		if hits := find(t, s, memory.Query{Text: query}); len(hits) == 0 || hits[0].Document != want {
+			t.Errorf("%s: got %+v, want document %d", query, hits, want)
+		}
+	}
+	for _, query := range []string{"???", "", "xylophone"} {
+		if hits := find(t, s, memory.Query{Text: query}); len(hits) != 0 {
+			t.Errorf("%q found %+v", query, hits)
+		}
+	}
+}
+
+func TestAFailedModelIsAnError(t *testing.T) {
+	outage := errors.New("outage")
+	embeds, reranks := searcherOf("Ida: An oak."), searcherOf("Ida: An oak.")
+	embeds.Embed = func(context.Context, string) ([]float32, error) { return nil, outage }
+	reranks.Reranker = rerankerFunc(func(string) (float32, error) { return 0, outage })
+	for _, s := range []search.Searcher{embeds, reranks} {
+		if hits, err := s.Search(t.Context(), memory.Query{Text: "oak", Limit: 1}); !errors.Is(err, outage) {
+			t.Errorf("got %v, %v", hits, err)
+		}
+	}
+}
+
+func TestPassageNamesTheSpeakersAndTheQuestionRepliedTo(t *testing.T) {
+	previous := memory.Turn{Speaker: "Bo", Text: "Lovely. What do you grow?"}
+	got := search.Passage(&previous, memory.Turn{Speaker: "Ida", Text: "I grow leeks.", Caption: "a field"})
+	if want := "What does Ida grow? Ida grows leeks. [image: a field]"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func ExampleSearcher_Search() {
+	turns := []memory.Turn{
+		{ID: "1", Speaker: "Bo", Text: "Which instrument are you learning?"},
+		{ID: "2", Speaker: "Ida", Text: "The oboe, since spring."},
+		{ID: "3", Speaker: "Bo", Text: "Brave."},
+	}
+	index := search.NewIndex()
+	for _, turn := range turns {
+		index.Add(search.Document{Turn: turn})
+	}
+	searcher := search.Searcher{Index: index, Config: search.Default()}
+	hits, err := searcher.Search(context.Background(), memory.Query{Text: "Which instrument is Ida learning?", Limit: 1})
+	if err != nil {
+		panic(err)
+	}
+	fmt.Println(turns[hits[0].Document].Text)
+	// Output: The oboe, since spring.
+}
