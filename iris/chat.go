@@ -70,7 +70,7 @@ type verdictReply struct {
 }
 
 var tiersByName = map[string]memory.Tier{
-	"EXACT": memory.Exact, "INFERRABLE": memory.Inferrable, 
+	"EXACT": memory.Exact, "INFERRABLE": memory.Inferrable,
 	"PARTIAL": memory.Partial, "NONE": memory.None, "YES": memory.Exact, "NO": memory.Partial,
 }
 

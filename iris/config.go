@@ -114,9 +114,9 @@ func Reference() Config {
 func Default() Config {
 	c := Paper()
 	c.TopK = 80
-	c.RefinedWeight, c.PromoteCited = 0.5, true
+	c.RefinedWeight, c.PromoteCited = 0.05, true
 	c.EntityMinFacts, c.ThinEntityOnce = 1, true
-	c.AbstainThreshold = 0.35
+	c.AbstainThreshold = 0.475
 	c.CombineCalls, c.ContextTokens = true, 5000
 	return c
 }

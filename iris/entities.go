@@ -25,24 +25,31 @@ func countFacts(entities []Entity, pool []memory.Evidence, minFacts int) []Entit
 	if len(entities) == 0 {
 		return nil
 	}
-	var statements [][]string
-	for _, e := range pool {
-		for _, text := range statementsOf(e) {
-			statements = append(statements, nlp.Words(text))
-		}
-	}
 	counted := make([]Entity, len(entities))
 	for i, entity := range entities {
-		name := nlp.Words(entity.Name)
 		counted[i].Name = entity.Name
-		for _, words := range statements {
-			if nlp.IndexRun(words, name) >= 0 {
-				counted[i].Facts++
-			}
+		name := nlp.Words(entity.Name)
+		for _, e := range pool {
+			counted[i].Facts += mentions(e, name)
 		}
 		counted[i].Thin = counted[i].Facts < minFacts
 	}
 	return counted
+}
+
+// mentions counts the statements of the evidence that hold the name. Where the
+// evidence is a whole turn, its text counts too, as no tuple may have the name.
+func mentions(e memory.Evidence, name []string) int {
+	n := 0
+	for _, text := range statementsOf(e) {
+		if nlp.IndexRun(nlp.Words(text), name) >= 0 {
+			n++
+		}
+	}
+	if n == 0 && len(e.Turns) == 1 && e.Turns[0].ID == e.ID && nlp.IndexRun(nlp.Words(e.Turns[0].Content()), name) >= 0 {
+		return 1
+	}
+	return n
 }
 
 // statementsOf returns the evidence's facts, or its turns if it has no facts.

@@ -1,25 +1,32 @@
 package iris
 
 import (
+	"cmp"
 	"context"
+	"crypto/sha256"
 	"fmt"
-	"strings"
+	"slices"
 
 	"github.com/evimem-go/evimem/internal/excerpt"
+	"github.com/evimem-go/evimem/internal/extractive"
 	"github.com/evimem-go/evimem/internal/nlp"
+	"github.com/evimem-go/evimem/internal/nlp/dates"
 	"github.com/evimem-go/evimem/memory"
+	"github.com/evimem-go/evimem/memory/search"
 	"github.com/evimem-go/evimem/model"
 )
 
 // Version changes whenever the local rules or fitted weights do, so that a run
 // never resumes on answers that this build would not give.
-var Version = "1"
+var Version = fmt.Sprintf("%d.%.4x", rulesVersion, sha256.Sum256(fmt.Append(nil, models, search.Version, extractive.Fitted())))
 
-// Local fills the loop's roles with rules and in-process models. Either model
-// may be nil.
+// rulesVersion is to be raised with any change of code that changes an answer.
+const rulesVersion = 1
+
+// Local fills the loop's roles with rules and small fitted models. It reads English.
 type Local struct {
-	Reranker model.Reranker
-	Reader   model.Reader
+	// Reader helps the assessor to notice a question with a wrong detail. It may be nil.
+	Reader model.Reader
 }
 
 // FindEntities lists the proper names and quoted titles in the question.
@@ -27,38 +34,20 @@ func (Local) FindEntities(_ context.Context, q memory.Question) ([]string, error
 	return nlp.Names(q.Text), nil
 }
 
-// Reason lists the best evidence in the order of its rank.
+// Reason sets out the statements that an inference would rest on, in the order
+// in which they were made.
 func (Local) Reason(_ context.Context, s State) ([]string, error) {
+	const mostSteps, stepTokens = 3, 40
+	v := surveyOf(s)
+	turns := v.likeliest(mostSteps)
+	slices.SortStableFunc(turns, func(a, b *finding) int { return cmp.Compare(a.Position, b.Position) })
 	var steps []string
-	terms := nlp.Terms(s.Question.Text)
-	for _, t := range memory.Sources(s.Pool[:min(3, len(s.Pool))]) {
-		steps = append(steps, fmt.Sprintf("%s said: %s", t.Speaker, excerpt.Focus(t.Content(), terms, 40)))
+	for _, f := range turns {
+		step := f.turn.Speaker + " said"
+		if !f.turn.At.IsZero() {
+			step += " on " + dates.DayOf(f.turn.At).String()
+		}
+		steps = append(steps, step+": "+excerpt.Focus(cmp.Or(f.sentence, f.turn.Content()), v.terms(), stepTokens))
 	}
 	return steps, nil
-}
-
-// Assess judges the pool by how much of the question its best turn holds.
-func (Local) Assess(_ context.Context, s State) (Verdict, error) {
-	terms := nlp.Terms(s.Question.Text)
-	best := s.Pool[0].Turns[0]
-	held := nlp.Terms(best.Speaker + " " + best.Content())
-	found := 0.0
-	for _, t := range terms {
-		if nlp.IndexRun(held, []string{t}) >= 0 {
-			found++
-		}
-	}
-	share := found / float64(max(1, len(terms)))
-	switch {
-	case share >= 0.6:
-		return Verdict{Tier: memory.Exact, Confidence: 0.9, Support: 1}, nil
-	case share > 0:
-		return Verdict{Tier: memory.Inferrable, Confidence: 0.7, Support: 1}, nil
-	}
-	return Verdict{Tier: memory.Partial, Confidence: 0.3, Missing: "the words of the question", Gap: GapWords}, nil
-}
-
-// Refine searches for the question's key words.
-func (Local) Refine(_ context.Context, s State) (Refinement, error) {
-	return Refinement{Query: strings.Join(nlp.Words(s.Question.Text), " ")}, nil
 }

@@ -12,6 +12,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -95,22 +96,21 @@ func (in *inquiry) retrieve(ctx context.Context, next Refinement) (err error) {
 	in.Round++
 	in.Queries = append(in.Queries, next.Query)
 	round := memory.Round{Query: next.Query, TopK: in.Config.topK(in.Round), Tier: memory.None}
-	weight := 1.0
-	if next.Query != in.Question.Text {
-		weight = in.Config.RefinedWeight
-		if in.Config.DualRetrieval {
-			anchor := memory.Query{Text: in.Question.Text, At: in.Question.At, Limit: in.Config.anchorK(in.Round)}
-			if round.Anchor, err = in.from.Retrieve(ctx, anchor); err != nil {
-				return err
-			}
+	refined := next.Query != in.Question.Text
+	if refined && in.Config.DualRetrieval {
+		anchor := memory.Query{Text: in.Question.Text, At: in.Question.At, Limit: in.Config.anchorK(in.Round)}
+		if round.Anchor, err = in.from.Retrieve(ctx, anchor); err != nil {
+			return err
 		}
 	}
-	refined := memory.Query{Text: next.Query, At: in.Question.At, Limit: round.TopK, Like: next.Like}
-	if round.Found, err = in.from.Retrieve(ctx, refined); err != nil {
+	query := memory.Query{Text: next.Query, At: in.Question.At, Limit: round.TopK, Like: next.Like}
+	if round.Found, err = in.from.Retrieve(ctx, query); err != nil {
 		return err
 	}
-	in.pool.add(in.Round, round.Anchor, 1)
-	in.pool.add(in.Round, round.Found, weight)
+	if refined {
+		round.Found = asSideFinds(round.Found, in.Config.RefinedWeight)
+	}
+	in.pool.add(in.Round, slices.Concat(round.Anchor, round.Found))
 	in.Pool, in.Fresh = in.pool.ranked(in.Round)
 	round.Pool = in.Pool
 	in.rounds = append(in.rounds, round)
@@ -151,6 +151,7 @@ func (in *inquiry) refine(ctx context.Context) (next Refinement, err error) {
 	default:
 		return Refinement{Query: in.query()}, nil
 	}
+	in.Tried = append(in.Tried, in.Verdict.Gap)
 	round := &in.rounds[in.Round-1]
 	round.Strategy, round.Refinement = in.strategy().Name, next.Exchange
 	next.Query = cmp.Or(unquote(next.Query), in.query())

@@ -133,7 +133,9 @@ func TestThePoolIsRankedAndNeverTrimmed(t *testing.T) {
 	final := verdict(memory.Exact, 0.9, "")
 	final.Cited = []string{"best", "cited", "no such id"}
 	s := &script{verdicts: []iris.Verdict{verdict(memory.Partial, 0.4, "the shop"), final}, queries: []string{`"second"`}}
-	a := ask(t, iris.Default(), s.roles(), from, general)
+	config := iris.Default()
+	config.RefinedWeight = 0.5
+	a := ask(t, config, s.roles(), from, general)
 
 	if got := ids(s.assessed[1].Pool); !slices.Equal(got, []string{"best", "side", "weak", "cited", "linked"}) {
 		t.Errorf("the assessor's pool is %v", got)

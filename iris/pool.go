@@ -21,14 +21,12 @@ type entry struct {
 	cited bool
 }
 
-// add pools what a search found. Evidence found twice keeps its better score,
-// and the Match of the first search, which was made for the question itself.
-func (p *pool) add(round int, found []memory.Evidence, weight float64) {
+// add pools what a search found. Evidence found twice keeps its better score.
+func (p *pool) add(round int, found []memory.Evidence) {
 	if p.byID == nil {
 		p.byID = map[string]int{}
 	}
 	for _, e := range found {
-		e.Score *= weight
 		at, known := p.byID[e.ID]
 		if !known {
 			p.byID[e.ID] = len(p.entries)
@@ -37,8 +35,20 @@ func (p *pool) add(round int, found []memory.Evidence, weight float64) {
 		}
 		held := &p.entries[at]
 		held.Score = max(held.Score, e.Score)
+		held.Match = cmp.Or(held.Match, e.Match)
 		held.Linked = held.Linked && e.Linked
 	}
+}
+
+// asSideFinds prepares what was found for a query other than the question: its
+// scores are weighted, and its measures of fit, being to that query, are dropped.
+func asSideFinds(found []memory.Evidence, weight float64) []memory.Evidence {
+	found = slices.Clone(found)
+	for i := range found {
+		found[i].Score *= weight
+		found[i].Match = nil
+	}
+	return found
 }
 
 // promote ranks the cited evidence first. It stays so in later rounds.

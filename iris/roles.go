@@ -48,6 +48,7 @@ type State struct {
 
 	Round   int      // from 1
 	Queries []string // one per round so far
+	Tried   []Gap    // those that earlier rounds went after
 	// Pool is all the evidence, best first; Fresh is the part of it that the
 	// last round added.
 	Pool, Fresh []memory.Evidence

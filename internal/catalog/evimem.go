@@ -21,11 +21,11 @@ func assembleEviMem(ctx context.Context, m *Models, p *Plan, need Need) (*System
 	if err != nil {
 		return nil, err
 	}
-	local, err := memories.localRoles(ctx)
+	local, reranker, err := memories.loopModels(ctx)
 	if err != nil {
 		return nil, err
 	}
-	memories.reranker = local.Reranker
+	memories.reranker = reranker
 	roles, err := p.roles(local, func(role string) (model.Chat, error) { return m.chat(ctx, p.chat[role]) })
 	if err != nil {
 		return nil, err
@@ -39,7 +39,7 @@ func assembleEviMem(ctx context.Context, m *Models, p *Plan, need Need) (*System
 	for _, role := range chatRoles[1:] {
 		models[role] = p.chat[role].String()
 	}
-	models["rerank"], models["read"] = nameOf(local.Reranker), nameOf(local.Reader)
+	models["rerank"], models["read"] = nameOf(reranker), nameOf(local.Reader)
 	return &System{
 		Header:        runlog.Run{Models: models, Fallbacks: memories.fallbacks},
 		Configuration: names.Digest(p.Iris, p.Search, origins),
@@ -57,19 +57,18 @@ func assembleEviMem(ctx context.Context, m *Models, p *Plan, need Need) (*System
 	}, err
 }
 
-// localRoles opens those of the in-process models that the search or a role will use.
-func (k *kit) localRoles(ctx context.Context) (local iris.Local, err error) {
+// loopModels opens those of the in-process models that the search or a role will use.
+func (k *kit) loopModels(ctx context.Context) (local iris.Local, reranker model.Reranker, err error) {
 	p := k.plan
-	reads := p.chat["assess"].Provider == Local || p.chat["answer"].Provider == Local
-	if reads || p.Search.Method == lacemem.MethodHybrid && p.Search.Hybrid.RerankDepth > 0 {
-		if local.Reranker, err = k.reranker(ctx); err != nil {
-			return local, err
+	if p.Search.Method == lacemem.MethodHybrid && p.Search.Hybrid.RerankDepth > 0 {
+		if reranker, err = k.reranker(ctx); err != nil {
+			return local, nil, err
 		}
 	}
-	if reads {
+	if p.chat["assess"].Provider == Local || p.chat["answer"].Provider == Local {
 		local.Reader, err = k.reader(ctx)
 	}
-	return local, err
+	return local, reranker, err
 }
 
 // roles fills each of the loop's roles locally, or with the chat model that open gives it.

@@ -88,6 +88,7 @@ type message struct {
 	turn     memory.Turn
 	order    int
 	text     string
+	dates    string
 	facts    []string
 	evidence []string
 	fresh    bool
@@ -143,7 +144,27 @@ func (b *builder) messagesOf(e memory.Evidence, detailed bool) []*message {
 		}
 		parts = append(parts, m)
 	}
+	for _, m := range parts {
+		m.dates = resolvedDates(m.text, m.turn.At)
+	}
 	return parts
+}
+
+func resolvedDates(text string, said time.Time) string {
+	var resolved []string
+	for _, d := range dates.Find(text, said) {
+		if d.Relative && !d.Period.IsZero() {
+			sign := " = "
+			if d.Vague {
+				sign = " = roughly "
+			}
+			if d.Since {
+				sign += "since "
+			}
+			resolved = append(resolved, `"`+d.Text+`"`+sign+d.Period.String())
+		}
+	}
+	return strings.Join(resolved, "; ")
 }
 
 // context is as much of the previous turn as a reply needs to make sense.
@@ -182,7 +203,7 @@ func (b *builder) merge(m *message) {
 		return
 	}
 	if len(m.text) > len(held.text) {
-		held.text = m.text
+		held.text, held.dates = m.text, m.dates
 	}
 	held.facts = append(held.facts, m.facts...)
 	held.evidence = append(held.evidence, m.evidence...)
@@ -223,14 +244,8 @@ func (m *message) lines(number int) []string {
 		label = fmt.Sprintf("[%d, new]", number)
 	}
 	lines := []string{label + " " + m.turn.Speaker + ": " + m.text}
-	var resolved []string
-	for _, d := range dates.Find(m.text, m.turn.At) {
-		if d.Relative && !d.Period.IsZero() {
-			resolved = append(resolved, fmt.Sprintf("%q = %s", d.Text, d.Period))
-		}
-	}
-	if len(resolved) > 0 {
-		lines = append(lines, "> dates: "+strings.Join(resolved, "; "))
+	if m.dates != "" {
+		lines = append(lines, "> dates: "+m.dates)
 	}
 	if len(m.facts) > 0 {
 		lines = append(lines, "> facts: "+strings.Join(m.facts, "; "))

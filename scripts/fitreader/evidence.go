@@ -96,7 +96,7 @@ func retrieve(ctx context.Context, s datasets.Sample, m models, into map[string]
 	if err := store.Add(ctx, s.Turns); err != nil {
 		return err
 	}
-	config, roles := iris.Default(), iris.Local{Reranker: m.reranker, Reader: m.reader}
+	config, roles := iris.Default(), iris.Local{Reader: m.reader}
 	config.NoAnswer = true
 	loop, err := iris.New(config, iris.Roles{Entities: roles, Assessor: roles, Refiner: roles, Reasoner: roles, Answerer: answer.Local{}})
 	if err != nil {
