@@ -26,6 +26,9 @@ func (m moment) period() dates.Period {
 	return dates.DayOf(m.in.of.turn.At)
 }
 
+// exact reports a day that the turn states.
+func (m moment) exact() bool { return m.stated != nil && m.stated.Period.Precision == dates.ByDay }
+
 func (d *Draft) findMoments() []moment {
 	var moments []moment
 	for _, x := range d.excerpts {

@@ -37,6 +37,8 @@ func (d *Draft) statedDuration() (best Result, strength float64) {
 				switch {
 				case text == "" && m.Since && !m.Period.IsZero():
 					text = "since " + m.Period.String()
+				case m.Duration.Vague:
+					weight = 0.6
 				case text == "":
 					text, weight = m.Offset.Words, 0.4
 				}
@@ -74,13 +76,21 @@ func (d *Draft) timeSince(w Weights) Result {
 }
 
 // timeBetween dates the two events that the question names. If it names one,
-// as in "How long did the course take?", they are its two likeliest dates.
+// as in "How long did the course take?", it counts from the first mention of that
+// event to its likeliest date.
 func (d *Draft) timeBetween(w Weights) Result {
 	scores := d.momentScores(w)
 	first, second := d.query.events()
 	a, ok := d.dateOf(first, scores, nil)
 	if !ok {
 		return Result{}
+	}
+	if first == nil && d.query.Focus != "days" && d.query.Focus != "weeks" {
+		for i, m := range d.moments { // a month earlier is worth one point
+			if m.stated == nil && m.in.overlap > 0 && !m.in.of.bySomeoneElse(&d.query) {
+				scores[i] += clamp(float64(dates.DaysBetween(m.period().From, a.period().From))/30, -12, 12)
+			}
+		}
 	}
 	b, ok := d.dateOf(second, scores, &a)
 	if !ok {
@@ -89,8 +99,12 @@ func (d *Draft) timeBetween(w Weights) Result {
 	if a.period().From.After(b.period().From) {
 		a, b = b, a
 	}
+	length := d.lengthOf(a.period().Middle(), b.period().Middle())
+	if (!a.exact() || !b.exact()) && !strings.HasPrefix(length, "less") {
+		length = "about " + length
+	}
 	return Result{
-		Text:  d.lengthOf(a.period().Middle(), b.period().Middle()),
+		Text:  length,
 		Steps: []string{a.in.quote(), b.in.quote(), "From " + a.period().String() + " to " + b.period().String()},
 	}
 }

@@ -66,9 +66,9 @@ func Prepare(ctx context.Context, reader model.Reader, q memory.Question, eviden
 
 func (q *query) depth() int {
 	switch {
-	case q.Kind == question.Count, levels[q.Focus] != 0:
+	case q.Kind == question.Count, q.Kind == question.Duration, levels[q.Focus] != 0:
 		return countDepth
-	case q.Kind == question.When, q.Kind == question.Duration:
+	case q.Kind == question.When:
 		return dateDepth
 	case q.List:
 		return listDepth

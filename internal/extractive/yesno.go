@@ -28,7 +28,7 @@ func (d *Draft) yesOrNo() Result {
 	stated := support >= 0.4
 	yes := stated && !best.denies(&d.query)
 	if d.query.Hypothetical && d.query.has("if") && d.query.has("not", "never", "without") {
-		yes = !yes // the question takes away what the evidence gives as the cause
+		yes = false // the question takes away what the evidence gives as the cause
 	}
 	text := map[bool]string{true: "Yes", false: "No"}[yes]
 	if d.query.Hypothetical || !stated {
