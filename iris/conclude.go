@@ -39,7 +39,8 @@ func (in *inquiry) answerOrAbstain(ctx context.Context) (memory.Answer, error) {
 		}
 	}
 	result, err := in.roles.Answerer.Answer(ctx, answer.Request{
-		Question: in.Question, Evidence: in.Pool, Entities: a.Entities, Temporal: in.Temporal,
+		Question: memory.Question{Text: cmp.Or(in.Verdict.Restated, in.Question.Text), At: in.Question.At},
+		Evidence: in.Pool, Entities: a.Entities, Temporal: in.Temporal,
 		Mode: mode, Missing: in.Verdict.Missing, Chain: a.Chain, ContextTokens: in.Config.ContextTokens,
 	})
 	if err != nil {

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/evimem-go/evimem/internal/excerpt"
-	"github.com/evimem-go/evimem/internal/nlp"
 	"github.com/evimem-go/evimem/internal/nlp/dates"
 	"github.com/evimem-go/evimem/internal/nlp/question"
 	"github.com/evimem-go/evimem/memory"
@@ -48,6 +47,16 @@ func (l Local) Assess(ctx context.Context, s State) (Verdict, error) {
 		verdict.Gap, verdict.Missing = v.doubt(b)
 		return verdict, nil
 	}
+	if slices.Contains(s.Tried, GapLink) && v.hop.name != "" {
+		verdict.Restated, verdict.Cited = s.Verdict.Restated, s.Verdict.Cited
+		const nearTop = 2
+		if e, ok := v.beyondHop(s.Found[:min(nearTop, len(s.Found))]); ok && s.Verdict.Gap == GapLink {
+			verdict.Restated, verdict.Cited = v.hop.restated, []string{v.turns[0].ID, e.ID}
+		}
+		if verdict.Restated != "" {
+			verdict.Tier = memory.Inferrable
+		}
+	}
 	for _, gap := range v.gaps(b) {
 		if !slices.Contains(s.Tried, gap) && !s.budgetSpent() {
 			verdict.Tier, verdict.Confidence = memory.Inferrable, min(verdict.Confidence, unsettled)
@@ -79,8 +88,7 @@ func (v *survey) dated() bool {
 // doubt says why the conversation seems to hold no answer.
 func (v *survey) doubt(b belief) (Gap, string) {
 	if rival := v.rival(); rival != nil && b.owned < b.present*b.premise {
-		quote := excerpt.Focus(rival.sentence, nil, 30)
-		return GapPerson, fmt.Sprintf("this about %s; the closest match is %s's “%s”", v.subject, rival.turn.Speaker, quote)
+		return GapPerson, fmt.Sprintf("any such fact about %s; the closest is %s's %s", v.subject, rival.turn.Speaker, quoted(rival.sentence))
 	}
 	return GapWords, v.describe(GapWords)
 }
@@ -92,7 +100,7 @@ func (v *survey) gaps(b belief) []Gap {
 	if gathers(v.shape) {
 		gaps = append(gaps, GapItems)
 	}
-	if v.link() != "" && len(v.unmatchedBy(v.turns[:1])) > 0 {
+	if v.hopWanted() {
 		gaps = append(gaps, GapLink)
 	}
 	if v.shape.Kind == question.When && !v.dated() {
@@ -116,40 +124,16 @@ func (v *survey) describe(gap Gap) string {
 	case gap == GapItems:
 		return "a second source" + about + ", as no turn is a clear match"
 	case gap == GapDate:
-		return "a date for “" + excerpt.Focus(v.turns[0].sentence, nil, 30) + "”"
+		return "a date for " + quoted(v.turns[0].sentence)
 	case gap == GapLink:
-		return "what is asked about " + v.link() + ", whom the question names only indirectly"
+		return "what is asked about " + v.hop.name + ", whom the question names only indirectly"
 	case len(unmatched) > 0:
 		return "any mention of “" + strings.Join(unmatched, "”, “") + "”" + about
 	}
 	return "a turn that brings the question's words together" + about
 }
 
-// link returns the name of someone whom the question describes, as in "Ida's
-// cousin", and one of the best turns names, as in "my cousin Bo".
-func (v *survey) link() string {
-	for _, f := range v.best() {
-		tokens := nlp.Tokens(f.sentence)
-		for i, t := range tokens {
-			if !slices.ContainsFunc(v.words, func(w word) bool { return w.possessed && slices.Contains(nlp.Terms(t.Text), w.term) }) {
-				continue
-			}
-			at := i + 1
-			for at < len(tokens) && slices.Contains([]string{",", "is", "called", "named"}, tokens[at].Lower) {
-				at++
-			}
-			if at >= len(tokens) {
-				continue
-			}
-			if name := nlp.Join(tokens[at:nlp.NameEnd(tokens, at)]); name != "" && !v.known(name) {
-				return name
-			}
-		}
-	}
-	return ""
-}
-
-// known reports whether a name is a speaker's or is in the question.
-func (v *survey) known(name string) bool {
-	return v.coverage(nlp.Terms(name)) > 0 || len(nlp.Named(name, v.people)) > 0
+func quoted(sentence string) string {
+	const tokens = 30
+	return "“" + strings.TrimRight(excerpt.Focus(sentence, nil, tokens), ".") + "”"
 }

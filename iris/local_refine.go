@@ -30,7 +30,7 @@ func (Local) Refine(_ context.Context, s State) (Refinement, error) {
 		}
 		return next, nil
 	case GapLink:
-		return searchFor([]string{v.link()}, written(slices.DeleteFunc(v.words, func(w word) bool { return w.possessed }))), nil
+		return Refinement{Query: v.hop.restated}, nil
 	case GapDate:
 		return searchFor([]string{"When", v.subject}, asked, keyWords(v.turns[0].sentence)), nil
 	case GapPerson:

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -55,10 +56,10 @@ func friends(t *testing.T) memory.Store {
 func TestLocalRolesNameTheGapAndGoAfterIt(t *testing.T) {
 	store := friends(t)
 	for _, tc := range []struct{ question, missing, query string }{
-		{"What colour is the kayak that Ida bought?", "this about Ida; the closest match is Þórr's “I bought a green kayak for my birthday.”", "Ida colour kayak bought green birthday"},
+		{"What colour is the kayak that Ida bought?", "any such fact about Ida; the closest is Þórr's “I bought a green kayak for my birthday”", "Ida colour kayak bought green birthday"},
 		{"Which cities has Ida visited?", "any further cities for Ida, from other days", "Which cities has Ida visited?"},
-		{"When did Þórr break his wrist?", "a date for “I broke my wrist on the ice.”", "When Þórr break wrist broke ice"},
-		{"What does Ida's cousin repair?", "what is asked about Quentin, whom the question names only indirectly", "Quentin repair"},
+		{"When did Þórr break his wrist?", "a date for “I broke my wrist on the ice”", "When Þórr break wrist broke ice"},
+		{"What does Ida's cousin repair?", "what is asked about Quentin, whom the question names only indirectly", "What does Quentin repair?"},
 		{"Who tuned Ida's harpsichord in Zanzibar?", "facts about Ida, Zanzibar", "Ida Zanzibar tuned harpsichord"},
 	} {
 		a := ask(t, iris.Default(), localRoles(), store, tc.question)
@@ -81,6 +82,13 @@ func TestLocalRolesRefuseAFactPutOnTheWrongPerson(t *testing.T) {
 	untracked.EntityTracking = false
 	if a := ask(t, untracked, localRoles(), store, wrong); a.Abstained {
 		t.Errorf("without entity tracking: %s", a.Reason)
+	}
+}
+
+func TestLocalRolesAnswerThroughASecondHop(t *testing.T) {
+	a := ask(t, iris.Default(), localRoles(), friends(t), "What does Ida's cousin repair?")
+	if got := slices.Sorted(slices.Values(ids(a.Evidence[:2]))); !strings.Contains(a.Text, "violins") || a.Tier != memory.Inferrable || !slices.Equal(got, []string{"2", "6"}) {
+		t.Errorf("got %s %q from turns %v", a.Tier, a.Text, got)
 	}
 }
 

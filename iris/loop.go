@@ -112,7 +112,7 @@ func (in *inquiry) retrieve(ctx context.Context, next Refinement) (err error) {
 	}
 	in.pool.add(in.Round, slices.Concat(round.Anchor, round.Found))
 	in.Pool, in.Fresh = in.pool.ranked(in.Round)
-	round.Pool = in.Pool
+	in.Found, round.Pool = round.Found, in.Pool
 	in.rounds = append(in.rounds, round)
 	return nil
 }

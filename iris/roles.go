@@ -52,6 +52,8 @@ type State struct {
 	// Pool is all the evidence, best first; Fresh is the part of it that the
 	// last round added.
 	Pool, Fresh []memory.Evidence
+	// Found is what the last query returned, in its own order.
+	Found []memory.Evidence
 	// Verdict is the latest one, calibrated; zero before the first.
 	Verdict Verdict
 }
@@ -73,6 +75,9 @@ type Verdict struct {
 	Missing string   // what is lacking, in words; empty if nothing is
 	Gap     Gap      // the kind of thing that is lacking, if the assessor can tell
 	Cited   []string // the IDs of the evidence that the verdict rests on
+	// Restated, if not empty, is the question with what the search has settled
+	// put into it, such as a name for "her cousin". It is what gets answered.
+	Restated string
 	// NextQuery, if the assessor wrote one, saves asking the Refiner.
 	NextQuery string
 	Exchange  memory.Exchange

@@ -25,8 +25,9 @@ type survey struct {
 	people  []string // who speaks in the pool
 	turns   []*finding
 	closest []*finding // those that fit the topic best, whoever spoke them
-	matched bool       // the search measured each turn's fit
-	answers float64    // the reader's belief that the likeliest turn does; 0 if unasked
+	hop     hop
+	matched bool    // the search measured each turn's fit
+	answers float64 // the reader's belief that the likeliest turn does; 0 if unasked
 }
 
 // A word of the question.
@@ -81,6 +82,7 @@ func surveyOf(s State) *survey {
 			v.findSentence(f, asked)
 		}
 	}
+	v.hop = v.findHop(s.Question.Text)
 	return v
 }
 
@@ -110,7 +112,7 @@ func (v *survey) add(e memory.Evidence, t memory.Turn, asked []string) {
 
 var (
 	// scaffolding shapes a question without being part of what it is about.
-	scaffolding = []string{"kind", "kinds", "type", "types", "sort", "sorts", "likely", "name", "names", "mention", "mentioned", "according"}
+	scaffolding = []string{"kind", "kinds", "type", "types", "sort", "sorts", "likely", "name", "names", "mention", "mentioned", "according", "much", "many", "long"}
 	possessives = []string{"'s", "my", "our", "his", "her", "their"}
 	beforeNouns = []string{"a", "an", "the", "of", "for", "during", "about", "with"}
 	// Abstract nouns and modifiers are what a question words differently.
