@@ -11,9 +11,9 @@ import (
 	"github.com/evimem-go/evimem/memory"
 )
 
-// LocalExtractor draws tuples from English by rule, with no model. A sentence
-// that it cannot take apart, as one in another language, is kept whole as
-// (speaker, "noted", sentence).
+// LocalExtractor draws tuples from English by rule, with no model. It leaves
+// out a clause that is vague or that it may have misread. A sentence in another
+// language is kept whole as (speaker, "noted", sentence).
 type LocalExtractor struct{}
 
 // Limits on what one turn gives. The whole turn stays in the Raw layer.
@@ -23,58 +23,80 @@ const (
 	maxLocalField      = 400 // bytes
 )
 
+// How far back an antecedent is sought: in so many turns, and the last sentences of each.
+const (
+	antecedentTurns     = 2
+	antecedentSentences = 4
+)
+
 // Name identifies this version of the rules.
-func (LocalExtractor) Name() string { return "local-rules-3" }
+func (LocalExtractor) Name() string { return "local-rules-4" }
 
 // Extract returns the tuples of each turn. They depend only on the turn, the
-// one before it and the speakers, so it makes no difference how turns are batched.
+// two before it and the speakers, so it makes no difference how turns are batched.
 func (LocalExtractor) Extract(ctx context.Context, batch Batch) ([]Tuple, error) {
 	var tuples []Tuple
-	var previous proseTurn
-	if n := len(batch.Context); n > 0 {
-		previous = proseOf(batch.Context[n-1])
+	var before []proseTurn
+	for _, raw := range batch.Context[max(0, len(batch.Context)-antecedentTurns):] {
+		before = append(before, proseOf(raw))
 	}
 	for _, raw := range batch.Turns {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
 		turn := proseOf(raw)
-		if previous.Session != turn.Session {
-			previous = proseTurn{}
-		}
-		for _, t := range localTuples(turn, previous, batch.Speakers) {
+		before = slices.DeleteFunc(before, func(p proseTurn) bool { return p.Session != turn.Session })
+		for _, t := range localTuples(turn, before, batch.Speakers) {
 			t.TurnID = turn.ID
 			t.Subject, t.Object = clipField(t.Subject), clipField(t.Object)
 			t.SubjectType, t.ObjectType = personType(t.Subject, batch.Speakers), personType(t.Object, batch.Speakers)
 			tuples = append(tuples, t)
 		}
-		previous = turn
+		before = append(before[max(0, len(before)+1-antecedentTurns):], turn)
 	}
 	return tuples, nil
 }
 
-func localTuples(turn, previous proseTurn, speakers []string) []Tuple {
-	scene := sceneOf(turn.Turn, previous.Speaker, speakers)
+func localTuples(turn proseTurn, before []proseTurn, speakers []string) []Tuple {
+	var neighbour string
+	if len(before) > 0 {
+		neighbour = before[len(before)-1].Speaker
+	}
+	scene := sceneOf(turn.Turn, neighbour, speakers)
 	var tuples []Tuple
 	if isAssistant(turn.Speaker) {
 		tuples = assistantTuples(turn)
 	} else {
-		var reader clause.Reader
-		if !isAssistant(previous.Speaker) {
-			// The end of the turn before supplies antecedents.
-			reader.Begin(sceneOf(previous.Turn, turn.Speaker, speakers))
-			for _, s := range previous.sentences[max(0, len(previous.sentences)-3):] {
-				reader.Read(s.text, timesOf(s.dates))
-			}
-		}
+		reader := readerAfter(before, turn.Speaker, speakers)
 		reader.Begin(scene)
-		tuples = keepPersonal(statedTuples(&reader, turn, scene.Speaker), scene.Speaker)
+		tuples = keepPersonal(statedTuples(reader, turn, scene.Speaker), scene.Speaker)
 	}
 	if caption := strings.Join(strings.Fields(turn.Caption), " "); caption != "" {
 		fact := memory.Fact{Subject: scene.Speaker, Predicate: "shared an image of", Object: depicted(caption)}
 		tuples = append(tuples, Tuple{Fact: fact, Kind: "resource"})
 	}
 	return tuples
+}
+
+// readerAfter returns a reader that has read the ends of the turns before,
+// which supply antecedents. An assistant's turn names too many things to be a guide.
+func readerAfter(before []proseTurn, next string, speakers []string) *clause.Reader {
+	reader := new(clause.Reader)
+	for i, turn := range before {
+		if isAssistant(turn.Speaker) {
+			reader = new(clause.Reader)
+			continue
+		}
+		listener := next
+		if i+1 < len(before) {
+			listener = before[i+1].Speaker
+		}
+		reader.Begin(sceneOf(turn.Turn, listener, speakers))
+		for _, s := range turn.sentences[max(0, len(turn.sentences)-antecedentSentences):] {
+			reader.Read(s.text, timesOf(s.dates))
+		}
+	}
+	return reader
 }
 
 // sceneOf takes a turn to address the other of two speakers, or else its neighbour's.
@@ -88,9 +110,11 @@ func sceneOf(turn memory.Turn, neighbour string, speakers []string) clause.Scene
 	return scene
 }
 
-// statedTuples reads the sentences of a turn, and gives each fact once.
+// statedTuples reads the sentences of a turn, and gives each fact once. If it
+// finds no sound statement, it gives the best of the others.
 func statedTuples(reader *clause.Reader, turn proseTurn, speaker string) []Tuple {
-	var tuples []Tuple
+	var tuples, fallback []Tuple
+	var grade clause.Grade // of the fallback
 	seen := map[memory.Fact]bool{}
 	for _, sentence := range turn.sentences {
 		read := reader.Read
@@ -106,11 +130,19 @@ func statedTuples(reader *clause.Reader, turn proseTurn, speaker string) []Tuple
 					fact.Time = when.Period.ISO()
 				}
 			}
-			if !seen[fact] {
+			switch t := (Tuple{Fact: fact, Kind: memoryType(s, speaker)}); {
+			case s.Grade != clause.Sound:
+				if fallback == nil || s.Grade < grade {
+					fallback, grade = []Tuple{t}, s.Grade
+				}
+			case !seen[fact]:
 				seen[fact] = true
-				tuples = append(tuples, Tuple{Fact: fact, Kind: memoryType(s, speaker)})
+				tuples = append(tuples, t)
 			}
 		}
+	}
+	if len(tuples) == 0 {
+		return fallback
 	}
 	return tuples
 }

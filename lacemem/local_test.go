@@ -51,6 +51,18 @@ func TestLocalExtractorTuples(t *testing.T) {
 			memory.Turn{Speaker: "Bo", Text: "This is my workshop.", Caption: "a photo of a lathe"},
 			[]string{"episodic: Bo showed Bo's workshop", "resource: Bo shared an image of a lathe"},
 		},
+		"pointing at an image": {
+			memory.Turn{Speaker: "Bo", At: localDay, Text: "I carved this yesterday. I use this spoon for jam.", Caption: "a spoon"},
+			[]string{"episodic: Bo carved what the image shows (time: 2031-03-11)", "core: Bo uses the spoon in the image for jam", "resource: Bo shared an image of a spoon"},
+		},
+		"a remark gives way to a fact": {
+			memory.Turn{Speaker: "Ann", Text: "Wasps ruin picnics. I keep bees."},
+			[]string{"core: Ann keeps bees"},
+		},
+		"the best remark stands in for a fact": {
+			memory.Turn{Speaker: "Ann", Text: "I varnished it with linseed oil. The new tram is terrible. The old ferry is awful."},
+			[]string{"semantic: Ann thinks the new tram is terrible"},
+		},
 		"assistant": {
 			memory.Turn{Speaker: "Assistant", Text: "Happy to help! You could move to Turin.\n\nOptions:\n1. **Trams** run all night.\nAnything else?"},
 			[]string{"procedural: Assistant suggested You could move to Turin.", "knowledge: Assistant said Trams run all night."},
@@ -74,7 +86,9 @@ func TestLocalExtractorIgnoresBatching(t *testing.T) {
 	turns := []memory.Turn{
 		{ID: "1", Session: "a", Speaker: "Ann", Text: "My uncle bought a barge."},
 		{ID: "2", Session: "a", Speaker: "Bo", Text: "He sailed to Ghent with my niece."},
-		{ID: "3", Session: "b", Speaker: "Ann", Text: "She moved to Turin."},
+		{ID: "3", Session: "a", Speaker: "Ann", Text: "Lovely!"},
+		{ID: "4", Session: "a", Speaker: "Bo", Text: "She plays the oboe."},
+		{ID: "5", Session: "b", Speaker: "Ann", Text: "She moved to Turin."},
 	}
 	whole := extractLocally(t, nil, turns...)
 	var single []Tuple
@@ -84,7 +98,7 @@ func TestLocalExtractorIgnoresBatching(t *testing.T) {
 	if diff := cmp.Diff(whole, single); diff != "" {
 		t.Errorf("(-at once +one by one):\n%s", diff)
 	}
-	if len(whole) != 3 || whole[1].Subject != "Ann's uncle" || whole[2].Predicate != "noted" {
+	if len(whole) != 4 || whole[1].Subject != "Ann's uncle" || whole[2].Subject != "Bo's niece" || whole[3].Object != "she moved to Turin" {
 		t.Errorf("an antecedent should cross turns but not sessions: %v", whole)
 	}
 }
@@ -100,6 +114,7 @@ func longTurns(size int) map[string]string {
 		"one word": "x", "commas": "nails, ", "run-on": "I sold a van and ", "shared verbs": "sold a van and ", "adverbs": "really ",
 		"stops": ". ", "quotes": `"a `, "brackets": "(a ", "dashes": "a - ", "han": "北京", "names": "Bo of ", "dates": "last week ",
 		"initials": "A. ", "codes": "a-1", "clitics": "it's ", "pronouns": "I met her and she met him, ",
+		"pointers": "van one for that ",
 	} {
 		turns[name] = strings.Repeat(unit, size/len(unit))
 	}

@@ -33,7 +33,7 @@ func (r *Reader) isVocative(words phrase, i int) bool {
 		return after.class == mark || personalSubjects[after.Lower] || demonstratives[after.Lower]
 	}
 	governed := before.verb.Form != 0 || before.class == preposition || before.class == conjunction || before.class == name || isPerson(before)
-	return after.class == mark && !governed
+	return after.class == mark && (!governed || words.at(i-2).is("the") && before.class == open && !isPerson(before))
 }
 
 // isListener reports whether w is the name of another speaker, or its short form.

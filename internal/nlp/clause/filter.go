@@ -59,20 +59,18 @@ func isIdle(c clause) bool {
 		return true // a compliment on the listener's news
 	case c.subject.at(0).is("that", "those") && isOpinion(c) && !all.has(firstPersons) && !all.specific():
 		return true
+	case c.bySpeaker() && c.rest.at(c.rest.skipAdverbs(0)).is("glad") && !c.rest.has(firstPersons):
+		return true
 	case c.subject.has(secondPersons):
 		return !isAboutListener(c)
-	case c.rest.has(secondPersons) && (c.mainVerb().is("hope", "bet", "know", "wish", "appreciate") || c.rest[:min(3, len(c.rest))].has(feelings)):
+	case c.rest.has(secondPersons) && (c.mainVerb().is("hope", "bet", "know", "wish", "appreciate", "tell", "see") || c.rest[:min(3, len(c.rest))].has(feelings)):
 		return true
-	case c.rest.has(secondPersons) && !all.specific():
+	case c.rest.has(secondPersons) && !all.specific() && (!c.bySpeaker() || !isEvent(c) || c.rest.concreteness() == 0):
 		return all.substance() < 4 || !all.has(firstPersons)
 	case isDummy(c):
 		return !said.specific() && (said.substance() < 2 || !said.has(firstPersons) && (said.substance() < 4 || said.has(loosePronouns)))
 	case dangling(c.subject) || c.subject.at(0).is("there", "here"):
-		enough := 3
-		if c.subject[0].is("he", "she", "they") {
-			enough = 2
-		}
-		return !said.specific() && said.substance() < enough
+		return !said.specific() && said.substance() < 2
 	case c.subject.at(0).is("we") && !isEvent(c):
 		return !all.specific() && (c.verbs.has(adviceModals) || c.verbs.at(0).is("can", "all") || all.substance() < 2)
 	case c.subject.has(firstPersons):
@@ -80,8 +78,10 @@ func isIdle(c clause) bool {
 			return said.substance() == 0 && c.subject.substance() == 0
 		}
 		loose := slices.ContainsFunc(c.rest, func(w word) bool { return w.is("it", "them", "him") }) || c.rest.last().is("this", "that")
-		return loose && c.rest.substance() < 2 && !all.specific() || c.mainVerb().is("wait") && !all.specific() && c.rest.substance() < 3 ||
-			c.rest.substance() == 0 && !standsAlone(c)
+		if loose && firstLoose(c.rest, nil) >= 0 {
+			return all.concreteness() == 0
+		}
+		return c.mainVerb().is("wait") && !all.specific() && c.rest.substance() < 3 || c.rest.substance() == 0 && !standsAlone(c)
 	}
 	return all.substance() < 2 && !all.specific() && (c.subject.at(0).stands == "" || c.subject[0].class != name && c.subject[0].stands != activity)
 }
@@ -96,16 +96,13 @@ func standsAlone(c clause) bool {
 }
 
 // isIdleFragment reports whether words with no verb are not worth remembering.
-// In an answer, a word or two may be all that matters.
-func isIdleFragment(p phrase, answering bool) bool {
-	n := p.substance()
-	switch {
-	case n == 0 || courtesies[p[0].Lower] || p.has(secondPersons) && n < 4:
+// It takes a date or a figure, and something said of it.
+func isIdleFragment(p phrase) bool {
+	n := p.concreteness()
+	if n == 0 || p.has(subordinators) && p.has(personalSubjects) || courtesies[p[0].Lower] || p.has(secondPersons) || p.has(lexicon.Praise) {
 		return true
-	case answering:
-		return n < 2 && !p.specific()
 	}
-	return n < 4 && (!p.specific() || len(p) == 1)
+	return p.time() < 0 && (n < 2 || !slices.ContainsFunc(p, func(w word) bool { return w.class == number && informative(w) }))
 }
 
 // isAboutListener tells news of the listener, or advice, from a compliment.
@@ -120,10 +117,13 @@ func isAboutListener(c clause) bool {
 // isCheer reports whether a command is only encouragement: "keep at it".
 func isCheer(c clause) bool {
 	all := c.words()
+	if c.verbs.at(0).is("let", "keep", "see") || hasIdiom(all) || c.verbs.at(0).is("go") && len(c.rest) < 3 || c.verbs.at(0).is("check") && c.rest.at(0).is("my") || c.rest.has(cheerVerbs) && !all.specific() {
+		return true
+	}
 	if (c.verbs.has(cheerVerbs) || all.has(secondPersons) && all.substance() < 5) && !all.specific() {
 		return true
 	}
-	return all.substance() < 3 && !all.specific() || all.substance() == 0
+	return all.concreteness() < 2 && !all.specific() || all.concreteness() == 0
 }
 
 var cheerVerbs = lexicon.NewSet("keep let stay hang believe enjoy have be give take look thank")
@@ -148,6 +148,6 @@ func isOpinion(c clause) bool {
 		return true
 	}
 	all := c.words()
-	return !isEvent(c) && !all.has(firstPersons) && !all.specific() && !c.subject.hasClass(name) &&
+	return !isEvent(c) && !all.has(firstPersons) && !all.specific() && !c.subject.hasClass(name) && c.subject[0].stands == "" &&
 		!c.subject.has(loosePronouns) && !strings.HasPrefix(c.subject[0].Lower+" ", "the ")
 }

@@ -11,6 +11,8 @@ import (
 type referent struct {
 	text     string // in the third person
 	named    bool   // it holds a name or belongs to a speaker
+	proper   bool   // it is a name or a title
+	alive    bool   // it may well be a person or an animal
 	topic    bool   // it was the subject of its clause
 	rivals   bool   // its clause offered another that fits as well
 	sentence int    // when it was last mentioned
@@ -52,11 +54,13 @@ func (m *mentions) add(pronoun string, r referent) {
 // longer than things do.
 func (m *mentions) find(pronoun string) (referent, bool) {
 	r, ok := m.latest[pronoun]
-	reach := 2
+	reach := 1
 	if pronoun == "he" || pronoun == "she" || pronoun == "we" {
 		reach = 4
+	} else if r.topic || r.named || pronoun == "they" {
+		reach = 2
 	}
-	if !ok || m.sentence-r.sentence > reach || r.rivals && reach > 2 {
+	if !ok || m.sentence-r.sentence > reach || r.rivals && (reach > 2 || !r.topic) {
 		return referent{}, false
 	}
 	r.sentence, r.clause = m.sentence, m.clause
@@ -87,7 +91,7 @@ func (r *Reader) remember(c clause) {
 		r.mentions.add(activity, referent{text: r.render(doing)})
 	}
 	// "She is a nurse" brings in nobody new.
-	if !linkingVerbs[c.mainVerb().verb.Base] || c.subject.has(demonstratives) || !c.rest.at(0).is("a", "an", "the", "such") {
+	if !linkingVerbs[c.mainVerb().verb.Base] || c.subject.has(demonstratives) || !c.rest.at(0).is("a", "an", "the", "such", "like") {
 		r.rememberObjects(c)
 	}
 	if slices.ContainsFunc(c.words(), func(w word) bool { return informative(w) && w.class != adjective && w.stands == "" }) &&
@@ -98,7 +102,7 @@ func (r *Reader) remember(c clause) {
 
 func (r *Reader) rememberObjects(c clause) {
 	start := predicateEnd(c.mainVerb(), c.rest)
-	if c.mood == fragment && (c.rest.substance() > 3 || !r.answering) {
+	if c.mood == fragment && (c.rest.substance() > 3 || r.answering == "") {
 		return
 	}
 	if c.mood == interrogative || c.mood == fragment {
@@ -125,6 +129,12 @@ func (r *Reader) rememberObjects(c clause) {
 			role = asObject
 		}
 		place := before.is("in", "at", "from", "on") || before.is("to") && !c.mainVerb().is("talked", "spoke", "talking", "married")
+		if (place || c.mainVerb().verb.Base == "visit") && np[0].class == name && np.last().class == name && !before.is("from", "on") {
+			r.mentions.add("there", referent{text: r.render(np), named: true})
+		}
+		if next := c.rest.at(end); (next.is("and", "or") || next.can(lexicon.Gerund)) && c.rest.at(end+1).nominal() && !isPerson(np.last()) {
+			role = inPassing // only part of a longer phrase
+		}
 		if place && role != inPassing {
 			role = asPlace
 		}
@@ -183,11 +193,15 @@ func (r *Reader) offer(np phrase, as role) {
 	if len(np) == 0 || head.time > 0 || head.class == number || vagueNouns[head.Lower] || timeNouns[head.Lower] {
 		return
 	}
+	if !isConcrete(head) && !isPerson(head) && !head.quoted || len(np) == 1 && head.is("farther", "further", "harder", "faster", "closer") || np[0].is("its", "their", "his", "her", "more", "any", "no", "what") || firstLoose(np[1:], nil) >= 0 {
+		return
+	}
 	named := np.hasClass(name) || np.has(firstPersons) || np.has(secondPersons)
 	if np[0].is("a", "an", "this", "that", "some", "these", "those") && len(np) > 1 {
 		np = slices.Concat(phrase{invent("the", determiner)}, np[1:])
 	}
-	found := referent{text: r.render(np), named: named, topic: as == asSubject}
+	found := referent{text: r.render(np), named: named, proper: head.class == name || head.quoted, topic: as == asSubject}
+	found.alive = isPerson(head) || groupNouns[head.Lower] || animals[strings.TrimSuffix(head.Lower, "s")] || (named || as == asObject) && !lexicon.IsNoun(head.Lower) && head.verb.Form == 0 && !strings.HasSuffix(head.Lower, "ings")
 	relation := slices.IndexFunc(np, isPerson)
 	switch {
 	case head.stands != "" || slices.Contains(r.scene.Speakers, found.text):

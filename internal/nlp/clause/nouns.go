@@ -8,7 +8,7 @@ import (
 
 func isPerson(w word) bool {
 	_, ok := lexicon.People[strings.TrimSuffix(w.Lower, "s")]
-	return ok || w.is("boss", "children", "people")
+	return ok || w.is("boss", "children", "people", "artist", "author", "writer", "player", "producer", "director", "owner", "singer", "actor")
 }
 
 // nounPhraseEnd returns the end of the simple noun phrase at i, or i if there is none.
@@ -28,6 +28,8 @@ func nounPhraseEnd(p phrase, i int) int {
 			return j + 1
 		case w.class == adjective && p.at(j-1).class == name && (p.at(j+1).class == adjective || p.at(j+1).class == open):
 		case w.is("called", "named") && afterNoun && p.at(j+1).class == name:
+		case afterNoun && w.is("meeting", "reading", "painting", "building", "training", "wedding", "opening", "recording", "screening"):
+			return j + 1
 		case w.nominal() && (!afterNoun || !w.can(lexicon.Past|lexicon.Gerund) || w.can(lexicon.Base)):
 			end = j + 1
 		case !modifier || afterNoun && !w.is("'s"):

@@ -1,66 +1,6 @@
 package clause
 
-import (
-	"strings"
-
-	"github.com/evimem-go/evimem/internal/nlp/lexicon"
-)
-
-// leadIns are the stock phrases that open a sentence and add nothing to it.
-var leadIns = func() [][]string {
-	var all [][]string
-	for text := range strings.SplitSeq(`by the way, to be honest, of course, for sure, in fact, as a result, for example,
-		for instance, after all, all in all, on top of that, that said, speaking of which, on the other hand, in addition,
-		on another note, on a different note, guess what, as for me, as you know, at least, other than that, believe it or not,
-		thank you, no worries, no problem`, ",") {
-		all = append(all, strings.Fields(text))
-	}
-	return all
-}()
-
-// skipLeadIn drops the interjections, conjunctions and sentence adverbs that open p.
-func skipLeadIn(p phrase) phrase {
-	for range maxSubject {
-		n := leadInLength(p)
-		if n == 0 {
-			break
-		}
-		p = p[min(n, len(p)):]
-	}
-	return p
-}
-
-func leadInLength(p phrase) int {
-	first, second := p.at(0), p.at(1)
-	for _, words := range leadIns {
-		n := 0
-		for n < len(words) && p.at(n).Lower == words[n] {
-			n++
-		}
-		if n == len(words) && (p.at(n).class == mark || personalSubjects[p.at(n).Lower]) {
-			return n
-		}
-	}
-	switch {
-	case len(p) == 0 || first.time > 0 || hedges[first.Lower] || negations[first.Lower] || second.is("longer"):
-		return 0
-	case first.is("thanks") && second.is("to", "for"):
-		return 0
-	case first.is(",", "-", "–", "—", ":", "!", ".") || first.class == interjection || first.class == conjunction:
-		return 1
-	case first.class == adverb && (second.class != open && second.class != adjective):
-		return 1
-	case second.is(",") && (first.is("no", "sure", "right", "true", "besides", "sorry", "look", "like") || lexicon.Praise[first.Lower]):
-		return 1
-	case second.is("know", "mean", "see") && first.is("you", "i") && p.at(2).is(","):
-		return 2
-	case first.is("since") && second.is("we", "our") && p.at(2).is("last"):
-		return 4 // "since we last spoke"
-	case first.is("since", "as", "because") && verbFollowsPronoun(p, 1) && frontEnd(p) == 0:
-		return 1
-	}
-	return 0
-}
+import "github.com/evimem-go/evimem/internal/nlp/lexicon"
 
 // frontEnd returns the length of a phrase of time, place or condition that
 // comes before the subject, or 0.
@@ -89,7 +29,7 @@ func frontEnd(p phrase) int {
 			if next.at(0).class == adverb {
 				next = next[1:]
 			}
-			if startsClause(next) && (!participial || next[0].is("i", "we") || i < 6) || isInverted(next) || isCommand(next) && subordinate {
+			if startsClause(next) && (!participial || next[0].is("i", "we") || i < 6) || isInverted(next) && !next.at(0).is("which", "who") && !first.is("one") || isCommand(next) && subordinate {
 				return i
 			}
 		}
@@ -105,6 +45,8 @@ func frontEnd(p phrase) int {
 var (
 	// selfVerbs have the speaker as their subject when they open a sentence.
 	selfVerbs = lexicon.NewSet("love hope need want wish miss hate appreciate guess agree")
+	// pastMarks show that a verb such as "put" is in the past, and no command.
+	pastMarks = lexicon.NewSet("yesterday ago last")
 	// itVerbs have "it".
 	itVerbs = lexicon.NewSet("sounds looks seems feels makes means helps keeps gives reminds takes brings turns must")
 )
@@ -116,18 +58,26 @@ func ellipsis(p phrase) phrase {
 	v, next := p.at(i), p.at(i+1)
 	self, am := invent("I", pronoun), auxiliaryVerb("am", "be")
 	switch {
-	case v.class == name || isFinite(next) && !next.is("have") || next.is("'s"):
+	case v.class == name || isFinite(next) && !next.is("have") || next.is("'s") || isMood(v) && next.is("i", "we") && v.can(lexicon.Gerund):
 		return nil
 	case v.is("been") && next.is("a", "an", "quite", "such", "ages", "too"):
 		return phrase{invent("it", pronoun), auxiliaryVerb("has", "have")}
-	case itVerbs[v.Lower]:
+	case v.is("back") && next.is("from", "in", "at") && !p[:min(len(p), maxSubject)].has(personalSubjects), v.is("off") && next.is("to"):
+		return phrase{self, am}
+	case v.is("put", "quit", "hurt", "cut", "set", "read", "hit") && p[:min(len(p), maxSubject)].has(pastMarks):
+		return phrase{self}
+	case v.is("guess") && next.class == subordinator:
+		return nil
+	case v.is("going") && next.is("to") && p.at(i+2).is("be") && !p.at(i+3).can(lexicon.Gerund):
+		return phrase{invent("it", pronoun), auxiliaryVerb("is", "be")}
+	case itVerbs[v.Lower], v.is("will", "would") && next.is("be") && lexicon.Praise[p.at(p.skipAdverbs(i+2)).Lower]:
 		return phrase{invent("it", pronoun)}
 	case v.is("been") || v.can(lexicon.Participle) && !v.can(lexicon.Past|lexicon.Base):
 		return phrase{self, auxiliaryVerb("have", "have")}
 	case feelings[v.Lower] && next.class != open || v.is("sure") && i > 0:
 		return phrase{self, am}
 	case v.can(lexicon.Gerund) && !evaluations[v.Lower]:
-		if !startsClause(p[i:]) && next.class != mark {
+		if v.is("going") && next.is("to") && p.at(i+2).can(lexicon.Base) || !startsClause(p[i:]) && next.class != mark && !isCommentedOn(p[i:]) {
 			return phrase{self, am}
 		}
 	case isFinite(v):
@@ -136,13 +86,30 @@ func ellipsis(p phrase) phrase {
 			return phrase{self}
 		}
 	case v.can(lexicon.Past) && !v.can(lexicon.Base):
-		if next.class != conjunction && next.class != mark && (next.class != open || chainVerbs[v.verb.Base] || !startsClause(p[i:])) {
+		if next.class != conjunction && (next.class != mark || next.is(`"`, "“", "$", "£", "€")) && (next.class != open || chainVerbs[v.verb.Base] || !startsClause(p[i:])) {
 			return phrase{self}
 		}
 	case selfVerbs[v.Lower] && !next.can(lexicon.Third):
 		return phrase{self}
 	}
 	return nil
+}
+
+// isCommentedOn reports whether a gerund phrase is the topic of what follows, as
+// in "Rowing at dawn - that is brave", and so may be the listener's doing.
+func isCommentedOn(p phrase) bool {
+	if p[0].is("seeing", "knowing", "being", "hearing") {
+		return true
+	}
+	for i, w := range p[:min(len(p), 2*maxSubject)] {
+		if w.is("which") || i == 1 && w.is("to") && p[0].is("going") {
+			break
+		}
+		if w.is("-", "–", "—", ",") && p.at(i+1).is("that", "it", "what", "sounds", "how") || w.is("is", "was", "has", "must", "sounds", "can", "helps", "brings", "makes", "means", "gives", "keeps") || secondPersons[w.Lower] && i > 2 {
+			return true
+		}
+	}
+	return false
 }
 
 func auxiliaryVerb(text, base string) word {

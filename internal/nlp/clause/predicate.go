@@ -10,11 +10,14 @@ import (
 // moved to the end, and without a relative date.
 func complement(c clause) phrase {
 	rest, front := c.rest, c.front
-	for len(rest) > 1 && (rest.last().is("too", "though") || rest.last().is("right", "thanks") && rest.at(len(rest)-2).is(",")) {
+	for len(rest) > 1 && (rest.last().is("too", "though", "actually", "anyway") || rest.last().is("right", "thanks") && rest.at(len(rest)-2).is(",")) {
 		rest = rest[:len(rest)-1].trimmed()
 	}
-	if n := len(rest); rest.at(n-2).is("for") && rest.last().is("example", "instance", "sure") {
+	if n := len(rest); rest.at(n-2).is("for") && rest.last().is("example", "instance", "sure") || rest.at(n-2).is("of") && rest.last().is("course") {
 		rest = rest[:n-2].trimmed()
+	}
+	if n := len(rest); n > 4 && rest[n-4:].startsWith([]string{",", "by", "the", "way"}) {
+		rest = rest[:n-4]
 	}
 	if len(front) > 0 {
 		front = withoutTime(front)
@@ -43,7 +46,7 @@ func withoutTime(p phrase) phrase {
 	}
 	before := p.at(from - 1)
 	if before.class == preposition && !particles[before.Lower] || before.class == determiner && !before.is("this", "that") ||
-		before.class == auxiliary || p[from].is("since", "until", "for", "by") || p.at(to).is("'s") || isFinite(p.at(to)) {
+		before.class == auxiliary || p[from].is("since", "until", "for", "by") || p.at(to).is("'s", "nights", "evenings", "mornings", "afternoons") || isFinite(p.at(to)) {
 		return p
 	}
 	return slices.Concat(p[:from], p[to:]).trimmed()
@@ -55,12 +58,15 @@ func predicateEnd(verb word, p phrase) int {
 	n := 0
 	for range 4 {
 		i := p.skipAdverbs(n)
+		if p.at(n).is("together") { // an adverb, but part of "put together"
+			i = n
+		}
 		w, next := p.at(i), p.at(i+1)
 		linking := verb.verb.Base == "be" || verb.verb.Base == "feel" || verb.verb.Base == "get" && i == n && (w.is("rid") || w.verb.Form != 0 || w.class == adjective)
 		switch {
 		case i+1 == len(p) && w.class == preposition:
 			return len(p)
-		case i+1 >= len(p) || w.time > 0:
+		case i+1 >= len(p) || w.time > 0 || w.is("around", "about", "over") && next.class == number:
 			return n
 		case w.is("to") && (next.is("be") || next.class == open && next.verb.Form == 0 && p.at(i+2).is("the", "my", "a", "an") && p.at(i+2).time == 0 ||
 			next.can(lexicon.Base) && (!lexicon.IsNoun(next.Lower) || verb.is("going"))) && i+2 < len(p):
@@ -68,11 +74,12 @@ func predicateEnd(verb word, p phrase) int {
 		case w.can(lexicon.Gerund) && chainVerbs[verb.verb.Base] && next.class != open && next.class != conjunction && next.class != mark,
 			linking && (w.class == adjective || isMood(w) || w.class == open && !w.can(lexicon.Base|lexicon.Third|lexicon.Gerund)) &&
 				next.time == 0 && (next.class == preposition || w.is("sure") || next.is("that") || feelings[w.Lower] && startsClause(p[i+1:])),
+			w.is("sure") && verb.verb.Base == "make",
 			particles[w.Lower] && next.class != mark:
 			verb, n = w, i+1
 		case w.is("to") && next.can(lexicon.Base) && i+2 == len(p) && chainVerbs[verb.verb.Base]:
 			return n
-		case w.class == preposition && i == n && !next.is("least"):
+		case w.class == preposition && i == n && !next.is("least", "once"):
 			return i + 1
 		default:
 			return n

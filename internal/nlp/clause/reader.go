@@ -1,12 +1,14 @@
 // Package clause takes English sentences apart into subject, predicate and
 // object, by rule and in linear time.
 //
-// A sentence passes through five steps, each in a file of its own: its words
-// are tagged, they are split into clauses, pronouns are resolved, idle clauses
-// are filtered out, and the rest are phrased as statements.
+// A sentence passes through six steps: its words are tagged, they are split into
+// clauses, pronouns are resolved, each clause is cut down to single claims, the
+// idle and the doubtful are left out, and the rest are phrased as statements.
 package clause
 
 import (
+	"slices"
+
 	"github.com/evimem-go/evimem/internal/nlp"
 	"github.com/evimem-go/evimem/internal/nlp/lexicon"
 )
@@ -28,7 +30,26 @@ type Statement struct {
 	Subject, Predicate, Object string
 	Kind                       Kind
 	// Time is the index of the time phrase that dates the statement, or -1.
-	Time int
+	Time  int
+	Grade Grade
+}
+
+// A Grade says how well a statement serves as a memory. Lower is better.
+type Grade int
+
+// The grades. Any but the first is worth keeping only where a turn has nothing better.
+const (
+	Sound   Grade = iota // a particular fact that can be understood alone
+	General              // a reflection or a passing remark
+	Loose                // it has a pronoun that could not be resolved
+)
+
+// generalIf grades a statement that can be understood alone.
+func generalIf(general bool) Grade {
+	if general {
+		return General
+	}
+	return Sound
 }
 
 // A Time is a phrase of a sentence that names a date.
@@ -54,22 +75,23 @@ type Reader struct {
 	mentions mentions
 	// listHead is a statement such as "I bought:" that awaits its items.
 	listHead *Statement
-	// asked is set once this turn has asked something, and answering if the
-	// turn before did: a bare name or number is then worth keeping.
-	asked, answering bool
+	// asked is the open question that this turn ended on, and answering that of
+	// the turn before, until something has been stated in reply.
+	asked, answering string
+	// sentences and questions count those read in this turn.
+	sentences, questions int
 }
 
 // Begin starts a turn.
 func (r *Reader) Begin(scene Scene) {
-	r.scene, r.listHead = scene, nil
-	r.asked, r.answering = false, r.asked
+	r.scene, r.listHead, r.sentences, r.questions = scene, nil, 0, 0
+	r.asked, r.answering = "", r.asked
 }
 
 // Read returns what a sentence states. Questions and pleasantries state nothing.
 func (r *Reader) Read(sentence string, times []Time) []Statement {
 	words := tag(sentence, times)
 	question := nlp.IsQuestion(sentence)
-	r.asked = r.asked || question
 	if isForeign(words) {
 		if question {
 			return nil
@@ -77,13 +99,28 @@ func (r *Reader) Read(sentence string, times []Time) []Statement {
 		return []Statement{{Subject: r.scene.Speaker, Predicate: "noted", Object: sentence, Kind: Note, Time: words.time()}}
 	}
 	words = r.withoutVocatives(words)
+	if question {
+		r.ask(words)
+	}
 	var statements []Statement
 	r.mentions.sentence++
+	if r.sentences++; r.sentences > 2 {
+		r.answering = ""
+	}
 	for _, c := range split(words, question) {
 		r.mentions.clause++
 		r.resolve(&c)
-		if s, ok := r.state(c); ok {
-			statements = append(statements, s)
+		before := len(statements)
+		for _, part := range atoms(c) {
+			if s, ok := r.state(part); ok {
+				statements, r.answering = append(statements, s), ""
+			}
+		}
+		if len(statements) == before && !c.words().has(conditions) && !c.verbs.has(negations) {
+			statements = append(statements, slices.Concat(r.possessions(c.subject), r.possessions(c.rest))...)
+		}
+		if c.mood == declarative && c.words().substance() > 0 {
+			r.answering = ""
 		}
 		r.remember(c)
 	}

@@ -7,9 +7,11 @@ import (
 	"github.com/evimem-go/evimem/internal/nlp"
 )
 
-// read gives the statements of Ann's turn, as "subject|predicate|object; ...".
+// read gives the statements of Ann's turn, as "subject|predicate|object; ...",
+// each marked with its grade unless it is sound.
 // Text before a "//" is Bo's turn just before.
 func read(text string) string {
+	marks := map[Grade]string{General: "(general) ", Loose: "(loose) "}
 	var r Reader
 	var statements []string
 	scenes := []Scene{{Speaker: "Bo", Addressee: "Ann"}, {Speaker: "Ann", Addressee: "Bo"}}
@@ -21,7 +23,7 @@ func read(text string) string {
 		statements = nil
 		for _, span := range nlp.Sentences(turn) {
 			for _, s := range r.Read(turn[span.Start:span.End], nil) {
-				statements = append(statements, s.Subject+"|"+s.Predicate+"|"+s.Object)
+				statements = append(statements, marks[s.Grade]+s.Subject+"|"+s.Predicate+"|"+s.Object)
 			}
 		}
 	}
@@ -44,7 +46,7 @@ func TestClauses(t *testing.T) {
 		"I sold the van and bought a moped.":                "Ann|sold|the van; Ann|bought|a moped",
 		"I bought nails and glue.":                          "Ann|bought|nails and glue",
 		"I mend clocks, but my brother repairs boilers.":    "Ann|mends|clocks; Ann's brother|repairs|boilers",
-		"The roofs of the village need new slates.":         "the roofs of the village|need|new slates",
+		"The roofs of the village need new slates.":         "(general) the roofs of the village|need|new slates",
 		"The kettle I ordered arrived with a dent.":         "the kettle Ann ordered|arrived with|a dent",
 		"My aunt, Ingrid, runs a ferry.":                    "Ann's aunt, Ingrid|runs|a ferry",
 		"I rang Tomasz, who lives in Gdynia.":               "Ann|rang|Tomasz; Tomasz|lives in|Gdynia",
@@ -89,23 +91,23 @@ func TestPronouns(t *testing.T) {
 	check(t, map[string]string{
 		"My sister lives in Perth. She trains pilots.":    "Ann's sister|lives in|Perth; Ann's sister|trains|pilots",
 		"I bought a loom. It weighs 40 kilos.":            "Ann|bought|a loom; the loom|weighs|40 kilos",
-		"I joined a choir. It helps me sleep.":            "Ann|joined|a choir; joining a choir|helps|Ann sleep",
+		"I joined a choir. It helps me sleep.":            "Ann|joined|a choir; (general) joining a choir|helps|Ann sleep",
 		"How is your uncle? // He broke his wrist.":       "Ann's uncle|broke|his wrist",
 		"I have two goats. They eat my roses.":            "Ann|has|two goats; two goats|eat|Ann's roses",
 		"Ivan and I hired a tandem. We rode to Bruges.":   "Ivan and Ann|hired|a tandem; Ivan and Ann|rode to|Bruges",
 		"We rode to Bruges.":                              "Ann and others|rode to|Bruges",
-		"My uncle met my brother. He sells tractors.":     "Ann's uncle|met|Ann's brother; Ann|noted|he sells tractors",
-		"I bought a loom. It is hard to find wool in Fez": "Ann|bought|a loom; Ann|thinks|it is hard to find wool in Fez",
+		"My uncle met my brother. He sells tractors.":     "Ann's uncle|met|Ann's brother; (loose) Ann|said that|he sells tractors",
+		"I bought a loom. It is hard to find wool in Fez": "Ann|bought|a loom; (general) Ann|thinks|it is hard to find wool in Fez",
 	})
 }
 
 func TestAttribution(t *testing.T) {
 	check(t, map[string]string{
-		"The new tram is terrible.":          "Ann|thinks|the new tram is terrible",
-		"You should visit Ghent.":            "Ann|suggested that|Bo should visit Ghent",
-		"You left your keys in Ghent.":       "Ann|said that|Bo left Bo's keys in Ghent",
-		"Soak the lentils in cold water.":    "Ann|told Bo to|soak the lentils in cold water",
-		"Where did you go? // Ghent!":        "Ann|noted|Ghent",
+		"The new tram is terrible.":          "(general) Ann|thinks|the new tram is terrible",
+		"You should visit Ghent.":            "(general) Ann|suggested that|Bo should visit Ghent",
+		"You left your keys in Ghent.":       "(general) Ann|said that|Bo left Bo's keys in Ghent",
+		"Soak the lentils in cold water.":    "(general) Ann|told Bo to|soak the lentils in cold water",
+		"Where did you go? // Ghent!":        `Ann|answered|"where did Ann go?" with: Ghent`,
 		"Ich wohne seit Jahren in Bremen.":   "Ann|noted|Ich wohne seit Jahren in Bremen.",
 		"Was ich am liebsten esse, ist Käse": "Ann|noted|Was ich am liebsten esse, ist Käse",
 		"Me gusta mucho la paella.":          "Ann|noted|Me gusta mucho la paella.",

@@ -53,11 +53,20 @@ func split(words phrase, question bool) []clause {
 		if len(c.front) == 0 && previous.front.has(conditions) && c.verbs.at(0).is("will", "would") {
 			c.front = previous.front
 		}
+		c.rest = withoutTagQuestion(c.rest)
 		c.heads = heads && len(words) == 0
 		clauses = append(clauses, c)
 		previous = c
 	}
 	return clauses
+}
+
+// withoutTagQuestion drops a closing "isn't it".
+func withoutTagQuestion(p phrase) phrase {
+	if n := len(p); n > 3 && isFinite(p[n-3]) && p[n-2].is("not") && personalSubjects[p[n-1].Lower] && p[n-3].End == p[n-2].Start {
+		return p[:n-3].trimmed()
+	}
+	return p
 }
 
 // opening reads a clause as far as its verbs, and returns the words after them.
@@ -123,7 +132,7 @@ func continuation(p phrase, previous clause) (clause, phrase, bool) {
 		return c, tail[n:], true
 	}
 	shared, ok := sharedVerbs(previous, p)
-	if !ok {
+	if supplied := ellipsis(p); !ok || previous.subject.at(0).invented() && supplied != nil && supplied[0].Lower != previous.subject[0].Lower {
 		return clause{}, nil, false
 	}
 	verbs := verbGroup(p)
@@ -153,7 +162,7 @@ func sharedVerbs(c clause, p phrase) (phrase, bool) {
 		}
 		return nil, !personalSubjects[after.Lower] && !after.is("there") || after.is("it") && (i > 0 || v.verb.Base == "have")
 	}
-	object := next.class == determiner || next.class == pronoun || next.class == name || next.class == number || next.is("$", "£", "€")
+	object := next.class == determiner || next.class == pronoun || next.class == name || next.class == number || next.is("$", "£", "€") || p.at(i+2).quoted && !next.quoted
 	if v.verb.Form == 0 || v.class == adjective || next.class == mark && !object || isFinite(next) || c.verbs.has(negations) && !v.can(lexicon.Past) {
 		return nil, false
 	}

@@ -11,7 +11,7 @@ import (
 // state phrases a clause as a statement, if it is worth one.
 func (r *Reader) state(c clause) (Statement, bool) {
 	r.listHead = nil
-	s, ok := r.phrase(c)
+	c, s, ok := r.vet(c)
 	if s.Time = c.front.time(); s.Time < 0 {
 		s.Time = c.words().time()
 	}
@@ -23,6 +23,34 @@ func (r *Reader) state(c clause) (Statement, bool) {
 	return s, ok
 }
 
+// vet phrases as much of a clause as can be trusted, and returns that part too.
+func (r *Reader) vet(c clause) (clause, Statement, bool) {
+	if isMisread(c) {
+		return c, Statement{}, false
+	}
+	if r.isShowing(c) {
+		c.subject = phrase{invent("here", pronoun)}
+	} else if s, ok := r.identified(c); ok {
+		return c, s, true
+	}
+	if n := len(c.subject.trimmed()); n > 2 && c.subject[n-1].class == name && c.subject[n-2].is(",") && firstLoose(c.subject, nil) >= 0 {
+		c.subject = c.subject[n-1 : n] // "one of them, Rex, barks"
+	}
+	c, alone := withoutLooseEnd(c)
+	s, ok := r.phrase(c)
+	switch {
+	case !alone:
+		s.Grade, ok = Loose, ok && outweighsLooseEnd(c)
+	case c.mood == imperative:
+		s.Grade = generalIf(s.Kind == Advice && !c.rest.specific())
+	case c.mood == fragment:
+		s.Grade = generalIf(s.Predicate == "noted" && c.rest.time() < 0)
+	case c.mood == declarative && !r.isShowing(c) && isGeneral(c):
+		s.Grade, ok = General, ok && isWorthAMention(c)
+	}
+	return c, s, ok
+}
+
 func (r *Reader) phrase(c clause) (Statement, bool) {
 	bySpeaker := func(predicate string, object phrase, kind Kind) (Statement, bool) {
 		return Statement{Subject: r.scene.Speaker, Predicate: predicate, Object: r.render(object), Kind: kind}, true
@@ -32,22 +60,25 @@ func (r *Reader) phrase(c clause) (Statement, bool) {
 	case c.mood == interrogative:
 		return Statement{}, false
 	case c.mood == fragment:
-		if isIdleFragment(c.rest, r.answering) {
+		if s, ok := r.reply(c.rest); ok {
+			return s, true
+		}
+		if isIdleFragment(c.rest) {
 			return Statement{}, false
 		}
 		return bySpeaker("noted", c.rest, Note)
 	case c.mood == imperative:
+		if shown := pointedAt(c); r.scene.Image && shown.concreteness() > 0 {
+			return bySpeaker("showed", shown, Event)
+		}
 		if isCheer(c) {
 			return Statement{}, false
-		}
-		if c.verbs.at(0).is("check") && c.rest.at(0).is("out") && r.scene.Image {
-			return bySpeaker("showed", c.rest[1:], Event)
 		}
 		return bySpeaker("told "+cmp.Or(r.scene.Addressee, "the listener")+" to", whole, Advice)
 	case r.isShowing(c):
 		s, _ := bySpeaker("showed", complement(c), Event)
-		return s, c.rest.substance() > 0 && !c.rest[0].is("to")
-	case isIdle(c) || isOpinion(c) && r.scene.Addressee != "" && strings.HasPrefix(c.subject[0].Text, r.scene.Addressee+"'s"):
+		return s, (c.rest.concreteness() > 0 || c.rest.time() >= 0) && !c.rest[0].is("to")
+	case isIdle(c) || isVague(c) || isOpinion(c) && r.scene.Addressee != "" && strings.HasPrefix(c.subject[0].Text, r.scene.Addressee+"'s"):
 		return Statement{}, false
 	case c.subject.has(secondPersons) && c.verbs.has(adviceModals):
 		return bySpeaker("suggested that", whole, Advice)
@@ -63,9 +94,20 @@ func (r *Reader) phrase(c clause) (Statement, bool) {
 		}
 		return bySpeaker("thinks", whole, Opinion)
 	case dangling(c.subject) || c.subject.at(0).is("there", "here"):
-		return bySpeaker("noted", whole, Note)
+		return bySpeaker("said that", whole, Opinion)
 	}
 	return r.plain(c), true
+}
+
+// pointedAt returns the object of "look at" or "check out", or nil.
+func pointedAt(c clause) phrase {
+	switch verb, next := c.verbs.at(0), c.rest.at(0); {
+	case verb.is("check") && next.is("out"), verb.is("look") && next.is("at"):
+		return c.rest[1:]
+	case verb.is("check") && next.is("my"):
+		return c.rest
+	}
+	return nil
 }
 
 // isShowing reports whether a clause presents the turn's image: "This is my dog".

@@ -79,7 +79,7 @@ func verbAfterNoun(p phrase) int {
 			plural, headFound = lexicon.IsPlural(before.Lower), w.class == preposition
 		}
 		switch {
-		case w.quoted || before.quoted:
+		case w.quoted || before.quoted && !before.is(`"`, "”"):
 			continue
 		case w.is(",") && listsNouns(p, i):
 			continue
@@ -100,7 +100,7 @@ func verbAfterNoun(p phrase) int {
 		case w.is("how", "what", "when", "where"):
 			clauses++
 		}
-		if (endsSubject(before) || (before.class == adjective || particles[before.Lower]) && i > 1 && isFinite(w)) && fitsSubject(p, p.skipAdverbs(i), plural, gerund) {
+		if (endsSubject(before) || (before.class == adjective || particles[before.Lower] || before.is("to", "for", "with", "on") && p.at(i-2).can(lexicon.Past)) && i > 1 && isFinite(w)) && fitsSubject(p, p.skipAdverbs(i), plural, gerund) {
 			if clauses == 0 {
 				return i
 			}
@@ -186,7 +186,7 @@ func auxiliaryAhead(p phrase, i int) bool {
 
 // appositionEnd finds the verb in "my dog, Rex, barks", given the first comma.
 func appositionEnd(p phrase, comma int) int {
-	if !p[comma].is(",") || !p[comma-1].nominal() || p.at(comma+1).class != name && !p.at(comma+1).is("a", "an", "my", "who") {
+	if !p[comma].is(",") || !p[comma-1].nominal() && !p[comma-1].is("them") || p.at(comma+1).class != name && !p.at(comma+1).is("a", "an", "my", "who") {
 		return 0
 	}
 	for i := comma + 2; i < min(len(p), maxSubject); i++ {

@@ -1,6 +1,7 @@
 package clause
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -74,6 +75,14 @@ func (p phrase) hasClass(c class) bool {
 	return slices.ContainsFunc(p, func(w word) bool { return w.class == c })
 }
 
+func (p phrase) startsWith(words []string) bool {
+	return len(p) >= len(words) && slices.EqualFunc(p[:len(words)], words, func(w word, text string) bool { return w.Lower == text })
+}
+
+func (p phrase) hasForm(form lexicon.Form) bool {
+	return slices.ContainsFunc(p, func(w word) bool { return w.can(form) })
+}
+
 // skipAdverbs returns the index of the first word from i on that is no adverb.
 func (p phrase) skipAdverbs(i int) int {
 	for limit := i + 4; i < limit; i++ {
@@ -97,7 +106,7 @@ func (p phrase) time() int {
 // trimmed drops the punctuation and conjunctions that dangle at either end.
 func (p phrase) trimmed() phrase {
 	dangles := func(w word) bool {
-		return w.class == mark && strings.Contains(",.;:!?-–—…", w.Text) || w.is("and", "but", "or", "wow", "lol", "haha")
+		return w.class == mark && strings.Contains(",.;:!?-–—…", w.Text) || w.is("and", "but", "or", "wow", "lol", "haha", "btw", "tho")
 	}
 	for len(p) > 0 && dangles(p[0]) {
 		p = p[1:]
@@ -108,8 +117,17 @@ func (p phrase) trimmed() phrase {
 	return p
 }
 
+var (
+	backtickApostrophe = regexp.MustCompile("(\\pL)`(s|t|m|d|re|ve|ll)\\b")
+	// adverbEnding matches the adverbs that no name resembles.
+	adverbEnding = regexp.MustCompile(`(?:ntly|ally|tely|ully|usly|stly|edly)$`)
+)
+
 // tag classifies the words of a sentence, leaving out emoji and emphasis marks.
 func tag(sentence string, times []Time) phrase {
+	if strings.Contains(sentence, "`") {
+		sentence = backtickApostrophe.ReplaceAllString(sentence, "$1'$2")
+	}
 	tokens := restoreEndings(slices.DeleteFunc(nlp.Tokens(sentence), isDecoration))
 	words := make(phrase, len(tokens))
 	nameEnd, t, quoted := 0, 0, false
@@ -127,12 +145,24 @@ func tag(sentence string, times []Time) phrase {
 		if t < len(times) && times[t].Start < w.End {
 			w.time, w.relative = t+1, times[t].Relative
 		}
-		if w.IsWord() && (i < nameEnd || w.quoted) {
+		if i == 0 && nameEnd == 1 && opensAsCommonWord(tokens) {
+			nameEnd = 0
+		}
+		if w.IsWord() && (i < nameEnd || w.quoted || w.Text == "IT" && words.at(i-1).class != mark) {
 			w.class = name
 		} else if w.class = classify(w.Token); w.class != mark {
 			w.verb = conjugation(w)
 		}
 		switch before := words.at(i - 1); {
+		case before.is("'s") && w.is("doing", "going", "getting", "looking") && i+1 < len(tokens) && lexicon.Praise[tokens[i+1].Lower]:
+			words[i-1] = auxiliaryVerb("is", "be") // "the shop's doing fine"
+		case before.is("is") && words.at(i-2).End == before.Start && w.can(lexicon.Participle) && !w.can(lexicon.Base) && !w.is("called", "named") &&
+			i+1 < len(tokens) && tokens[i+1].Lower == "it":
+			words[i-1] = auxiliaryVerb("has", "have") // "she's won it"
+		case w.class == name && before.class == preposition && before.Capitalized() && words.at(i-2).IsWord():
+			words[i-1].class = name // "I like Over Easy"
+		case before.is("except") && w.is("i", "we"):
+			words[i-1].Text, words[i-1].Lower, words[i-1].class = "but", "but", conjunction
 		case w.is("longer") && before.is("no"):
 			words[i-1].class = adverb
 		case w.is("'", "’") && before.End == w.Start && before.class == open && strings.HasSuffix(before.Lower, "s"):
@@ -149,7 +179,20 @@ func tag(sentence string, times []Time) phrase {
 	return words
 }
 
-// restoreEndings turns "workin'" back into "working".
+var clipped = map[string]string{"em": "them", "til": "until", "till": "until", "bout": "about", "cause": "because"}
+
+// opensAsCommonWord reports whether the first token, though unlisted and
+// capitalised, is no name: "Recently I", "Otters are".
+func opensAsCommonWord(tokens []nlp.Token) bool {
+	first := tokens[0].Lower
+	if len(tokens) > 1 && lexicon.IsPlural(first) {
+		v, _ := lexicon.LookupVerb(tokens[1].Lower)
+		return v.Form == lexicon.Base || tokens[1].Lower == "are" || tokens[1].Lower == "were"
+	}
+	return first == "back" || len(first) > 6 && adverbEnding.MatchString(first)
+}
+
+// restoreEndings turns "workin'" back into "working", and "'em" into "them".
 func restoreEndings(tokens []nlp.Token) []nlp.Token {
 	kept := tokens[:0]
 	for _, t := range tokens {
@@ -158,6 +201,9 @@ func restoreEndings(tokens []nlp.Token) []nlp.Token {
 				last.Text, last.Lower, last.End = last.Text+"g", last.Lower+"g", t.End
 				continue
 			}
+		}
+		if full, n := clipped[t.Lower], len(kept); full != "" && n > 0 && (kept[n-1].Text == "'" || kept[n-1].Text == "’") {
+			t.Text, t.Lower, t.Start, kept = full, full, kept[n-1].Start, kept[:n-1]
 		}
 		kept = append(kept, t)
 	}
