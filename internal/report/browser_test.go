@@ -171,8 +171,8 @@ func TestPageInChromium(t *testing.T) {
 		must(b, xml.Unmarshal(downloaded(b, filepath.Join(folder, "differences.svg")), &figure))
 		b.wants("title", figure.Text[0], "Change in F1 against “good”")
 
-		b.click("#differences .save :last-child")
-		_, err := png.Decode(bytes.NewReader(downloaded(b, filepath.Join(folder, "differences.png"))))
+		b.click("#scores .save :last-child")
+		_, err := png.Decode(bytes.NewReader(downloaded(b, filepath.Join(folder, "scores.png"))))
 		must(b, err)
 	})
 }

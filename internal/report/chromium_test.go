@@ -16,13 +16,14 @@ import (
 )
 
 // patience is how long a test waits for the page before it gives up.
-const patience = 20 * time.Second
+const patience = time.Minute
 
 // A browser is one tab of headless Chromium, driven over its DevTools pipe.
 type browser struct {
 	testing.TB
 	commands *os.File
-	replies  *bufio.Reader
+	pipe     *os.File
+	replies  *bufio.Reader // of pipe
 	session  string
 	lastID   int
 
@@ -61,14 +62,13 @@ func newBrowser(tb testing.TB) *browser {
 	cmd.ExtraFiles = []*os.File{theirCommands, theirReplies}
 	must(tb, cmd.Start())
 	_, _ = theirCommands.Close(), theirReplies.Close()
-	must(tb, replies.SetReadDeadline(time.Now().Add(5*time.Minute)))
 	tb.Cleanup(func() {
 		_, _ = commands.Close(), replies.Close() // which ends Chromium
 		defer time.AfterFunc(10*time.Second, func() { _ = cmd.Process.Kill() }).Stop()
 		_, _ = cmd.Wait(), os.RemoveAll(profile)
 	})
 
-	b := &browser{TB: tb, commands: commands, replies: bufio.NewReader(replies)}
+	b := &browser{TB: tb, commands: commands, pipe: replies, replies: bufio.NewReader(replies)}
 	var tab struct{ TargetID, SessionID string }
 	must(tb, json.Unmarshal(b.call("Target.createTarget", "url", "about:blank"), &tab))
 	must(tb, json.Unmarshal(b.call("Target.attachToTarget", "targetId", tab.TargetID, "flatten", true), &tab))
@@ -113,6 +113,7 @@ func (b *browser) call(method string, pairs ...any) json.RawMessage {
 }
 
 func (b *browser) receive() (m message) {
+	must(b, b.pipe.SetReadDeadline(time.Now().Add(patience)))
 	text, err := b.replies.ReadBytes(0)
 	if err != nil {
 		b.Fatalf("Chromium does not answer: %v", err)

@@ -66,7 +66,7 @@ func Write(w io.Writer, results []*score.Result, options Options) error {
 		return err
 	}
 	style := asset("style.css")
-	script := asset("dom.js", "chart.js", "figure.js", "scores.js", "diagnosis.js", "runs.js", "trace.js", "questions.js", "main.js")
+	script := asset("dom.js", "chart.js", "figure.js", "scores.js", "differences.js", "diagnosis.js", "runs.js", "trace.js", "questions.js", "main.js")
 	return page.Execute(w, map[string]any{
 		"Title": options.Title, "Content": c, "Blocks": blocks, "PlainText": plain,
 		"Style": template.CSS(style), "Script": template.JS(script), "Policy": policy(style, script),

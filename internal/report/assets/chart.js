@@ -23,13 +23,14 @@ function shorten(text, width, size = 12) {
   return letters.join("") + "…";
 }
 
+// wrap breaks lines at spaces and hyphens.
 function wrap(text, width, size = 12) {
   const lines = [];
-  for (const word of text.split(" ")) {
-    if (lines.length > 0 && textWidth(`${lines.at(-1)} ${word}`, size) <= width) lines.push(`${lines.pop()} ${word}`);
+  for (const word of text.split(/(?<=[ -])/)) {
+    if (lines.length > 0 && textWidth((lines.at(-1) + word).trim(), size) <= width) lines.push(lines.pop() + word);
     else lines.push(word);
   }
-  return lines;
+  return lines.map((text) => text.trim());
 }
 
 const scale = (from, to, start, end) => (value) => start + ((value - from) / (to - from)) * (end - start);
@@ -83,13 +84,13 @@ function legend(items, width) {
 
 const quarters = [0, 0.25, 0.5, 0.75, 1];
 
-// frame draws a legend and axes. Percentages run up the side; x runs from 0 to 1, with [x, name] ticks.
+// frame draws a legend and axes. Percentages run up the side; x runs from 0 to 1, with [x, ...lines] ticks.
 function frame(width, { keys, ticks, xTitle, yTitle }) {
   const key = legend(keys, width);
-  const top = key.height + 4, bottom = top + Math.min(300, Math.max(190, width * 0.42)), left = 48, right = width - 12;
+  const top = key.height + 10, bottom = top + Math.min(300, Math.max(190, width * 0.42)), left = 48, right = width - 12;
   const x = scale(0, 1, left, right), y = scale(0, 1, bottom, top);
   const room = (right - left) / ticks.length;
-  const names = ticks.map(([, name]) => wrap(name, room - 4, 11));
+  const names = ticks.map(([, ...lines]) => lines.flatMap((text) => wrap(text, room - 4, 11)));
   const foot = bottom + 4 + 13 * Math.max(1, ...names.map((lines) => lines.length));
   const marks = [
     key.marks,
@@ -115,29 +116,32 @@ function curve({ x, y }, points, ink) {
   ];
 }
 
+// Run B is dashed, so that A shows through where they agree.
 function stroke({ x, y }, points, ink, width) {
   const d = path(points.map((p) => [x(p.at), y(p.estimate.mean)]));
-  return svg("path", { d, fill: "none", stroke: colour(ink), "stroke-width": width, "stroke-linejoin": "round" });
+  return svg("path", { d, fill: "none", stroke: colour(ink), "stroke-width": width, "stroke-linejoin": "round", "stroke-dasharray": ink === "b" && "5 5" });
 }
 
-// columns draws a bar with its intervals for each chosen run under each name.
-function columns(width, names, estimateOf, yTitle) {
-  const sides = chosen();
+// bars draws a bar with its intervals for each shown run over each name.
+function bars(width, shown, names, estimateOf, yTitle) {
+  const sides = sidesOf(shown);
   const centre = (i) => (i + 0.5) / names.length;
-  const plot = frame(width, { keys: runKeys(), ticks: names.map((name, i) => [centre(i), name]), yTitle });
+  const count = (name) => "n = " + distinct(sides.map(({ run }) => whole(estimateOf(run, name)?.n ?? 0))).join(" and ");
+  const plot = frame(width, { keys: runKeys(shown), ticks: names.map((name, i) => [centre(i), name, count(name)]), yTitle });
   const { x, y } = plot;
   const thickness = Math.min(44, ((x(1) - x(0)) / names.length) * 0.8 / sides.length);
-  const bars = names.map((name, i) => sides.map(({ run, side }, n) => {
+  const columns = names.map((name, i) => sides.map(({ run, side }, n) => {
     const estimate = estimateOf(run, name), middle = x(centre(i)) + (n - (sides.length - 1) / 2) * thickness;
     if (!scored(estimate)) return label(middle, y(0) - 9, none, { anchor: "middle" });
     return svg("g", {}, hint(`${run.name}, ${name}: ${inWords(estimate)}`),
       svg("rect", { x: middle - thickness / 2 + 1, y: y(estimate.mean) - 1, width: thickness - 2, height: y(0) - y(estimate.mean) + 1, rx: 2, fill: colour(side), "fill-opacity": 0.4 }),
-      whisker(estimate, (v) => [middle, y(v)], side, 1.5), dot(middle, y(estimate.mean), side, { radius: 3 }));
+      whisker(estimate, (v) => [middle, y(v)], side, 1.5), dot(middle, y(estimate.mean), side, { radius: 3 }),
+      thickness > 26 && label(middle, y(widest(estimate).hi) - 9, percent(estimate.mean), { anchor: "middle", ink: side, size: 11, weight: 600 }));
   }));
-  return { marks: [plot.marks, bars], height: plot.height };
+  return { marks: [plot.marks, columns], height: plot.height };
 }
 
-const runKeys = () => chosen().map(({ run, side }) => [run.name, side]);
+const runKeys = (shown) => sidesOf(shown).map(({ run, side }) => [run.name, side]);
 
 // rows lays out a line for each run, with `aside` pixels kept free on the right.
 // On a phone the name and the figures go above the plot.
@@ -149,6 +153,6 @@ function rows(width, top, aside) {
   return {
     y, textY, stacked, left: stacked ? 10 : nameWidth + 22, right: stacked ? width - 14 : width - aside, bottom: top + pitch * runs.length,
     names: runs.map((run, i) => svg("g", {}, hint(run.name),
-      label(0, textY(i), shorten(run.name, nameWidth, 13), { ink: "text", size: 13, weight: i === report.baseline && runs.length > 1 ? 600 : null }))),
+      label(0, textY(i), shorten(run.name, nameWidth, 13), { ink: "text", size: 13, weight: isBaseline(i) ? 600 : null }))),
   };
 }

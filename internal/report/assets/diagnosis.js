@@ -2,7 +2,6 @@
 // Retrieval, calibration, the causes of misses, and what the runs took.
 
 const rightBy = (shown) => `Right is by ${distinct(shown.map((run) => run.right_by)).join("; ")}.`;
-const chosenRuns = () => chosen().map((c) => c.run);
 
 // numbersOf makes a table with some rows for each of the runs.
 const numbersOf = (shown, header, rowsOf) => () =>
@@ -23,11 +22,11 @@ function recallFigure() {
       measured.flatMap((run) => run.recall), "Bands")),
     draw(width) {
       const plot = frame(width, {
-        keys: [...runKeys(), ...(others.length > 0 ? [["other runs", "faint"]] : [])],
+        keys: [...runKeys(measured), ...(others.length > 0 ? [["other runs", "faint"]] : [])],
         ticks: report.ks.map((k) => [position(k), String(k)]), xTitle: "k, turns (log scale)", yTitle: "recall, %",
       });
       const background = others.map((run) => svg("g", {}, hint(run.name), stroke(plot, points(run), "faint", 1.2)));
-      return { height: plot.height, marks: [plot.marks, background, chosen().reverse().map(({ run, side }) => curve(plot, points(run), side))] };
+      return { height: plot.height, marks: [plot.marks, background, sidesOf(measured).map(({ run, side }) => curve(plot, points(run), side))] };
     },
     numbers: numbersOf(measured, ["k", "recall"], (run) => points(run).map((p) => [p.k, inWords(p.estimate)])),
   });
@@ -41,13 +40,13 @@ function reliabilityFigure() {
   const shown = chosenRuns().filter((run) => bands(run).length > 0);
   if (shown.length === 0) return null;
   return figure({
-    id: "reliability", title: "Calibration: is confidence earned?",
+    id: "reliability", title: "Reliability of confidence",
     caption: withIntervals(`Answerable questions in five bands of confidence, each with its count; on the diagonal, confidence is the chance of being right. ${rightBy(shown)}`,
       shown.flatMap((run) => bands(run).map((band) => band.right))),
     draw(width) {
-      const plot = frame(width, { keys: runKeys(), ticks: quarters.map((v) => [v, String(v)]), xTitle: "mean confidence", yTitle: "right, %" });
+      const plot = frame(width, { keys: runKeys(shown), ticks: quarters.map((v) => [v, String(v)]), xTitle: "mean confidence", yTitle: "right, %" });
       const { x, y } = plot;
-      const series = chosen().reverse().map(({ run, side }) => bands(run).map((band) => {
+      const series = sidesOf(shown).map(({ run, side }) => bands(run).map((band) => {
         const at = x(Math.max(0, Math.min(1, band.mean_confidence))), before = side === "b" ? band.mean_confidence > 0.05 : band.mean_confidence > 0.95;
         return svg("g", {}, hint(`${run.name}, confidence ${band.name}: ${inWords(band.right)}`),
           whisker(band.right, (v) => [at, y(v)], side, 1.5), dot(at, y(band.right.mean), side),
@@ -62,15 +61,15 @@ function reliabilityFigure() {
 const tierNames = ["EXACT", "INFERRABLE", "PARTIAL", "NONE"];
 
 function tierFigure() {
-  const shown = chosenRuns().filter((run) => run.tiers?.some((tier) => scored(tier.right)));
+  // A system that gives no verdicts records NONE throughout.
+  const shown = chosenRuns().filter((run) => run.tiers?.some((tier) => tier.name !== "NONE" && scored(tier.right)));
   if (shown.length === 0) return null;
   const tier = (run, name) => run.tiers?.find((t) => t.name === name);
-  const counts = shown.map((run) => tierNames.map((name) => whole(tier(run, name)?.questions ?? 0)).join("; ")).join(" and ");
   return figure({
-    id: "tiers", title: "Calibration: what each tier is worth",
-    caption: withIntervals(`Answerable questions by the final verdict on their evidence. From the left, n = ${counts}. ${rightBy(shown)}`,
+    id: "tiers", title: "Reliability of tiers",
+    caption: withIntervals(`Answerable questions by the final verdict on their evidence. ${rightBy(shown)}`,
       shown.flatMap((run) => run.tiers.map((t) => t.right))),
-    draw: (width) => columns(width, tierNames, (run, name) => tier(run, name)?.right, "right, %"),
+    draw: (width) => bars(width, shown, tierNames, (run, name) => tier(run, name)?.right, "right, %"),
     numbers: numbersOf(shown, ["tier", ...reliabilityHeader], (run) => run.tiers.map(reliabilityRow)),
   });
 }
@@ -85,8 +84,8 @@ function riskFigure() {
     caption: withIntervals(`Keeping only the most confident of ${counts} answers: the share of those that are wrong. ${rightBy(shown)}`,
       shown.flatMap((run) => run.risk.map((p) => p.risk)), "Bands"),
     draw(width) {
-      const plot = frame(width, { keys: runKeys(), ticks: quarters.map((v) => [v, String(100 * v)]), xTitle: "answerable questions answered, %", yTitle: "wrong, %" });
-      return { height: plot.height, marks: [plot.marks, chosen().reverse().map(({ run, side }) => curve(plot, points(run), side))] };
+      const plot = frame(width, { keys: runKeys(shown), ticks: quarters.map((v) => [v, String(100 * v)]), xTitle: "answerable questions answered, %", yTitle: "wrong, %" });
+      return { height: plot.height, marks: [plot.marks, sidesOf(shown).map(({ run, side }) => curve(plot, points(run), side))] };
     },
     numbers: numbersOf(shown, ["confidence from", "coverage", "wrong"], (run) => run.risk.map((p) => [p.confidence.toFixed(2), percent(p.coverage), inWords(p.risk)])),
   });
@@ -149,7 +148,7 @@ function effortTable() {
     caption: "Rounds and times are per question that got a reply. Calls, tokens and cost are for the whole run, building its memory included. " +
       "Cached work takes no time and costs nothing, so a run that follows another in a sweep looks cheaper than it would alone." +
       (estimated ? " Some tokens are estimated, as the server did not report them." : ""),
-  }, table("Cost and latency", ["run", "rounds", "mean", "median", "95th percentile", "median to 95th", "calls", "cached", "tokens in", "tokens out", "cost"], lines));
+  }, table("Cost and latency", ["run", "rounds", "mean time", "median", "95th percentile", "median and 95th", "calls", "cached", "tokens in", "tokens out", "cost"], lines));
 }
 
 // notices says first what went wrong. A note that several runs share is given once.
@@ -168,7 +167,7 @@ function notices() {
 }
 
 function findingsView() {
-  const scores = report.metrics.length > 0 && [scoreTable(), differenceFigure(), categoryFigure()];
   return el("div", { class: "findings" },
-    notices(), tiles(), scores, recallFigure(), reliabilityFigure(), riskFigure(), tierFigure(), causeFigure(), effortTable());
+    notices(), tiles(), categoryFigure(), recallFigure(), scoreTable(), differenceFigure(),
+    reliabilityFigure(), riskFigure(), tierFigure(), causeFigure(), effortTable());
 }

@@ -53,6 +53,10 @@ function chosen() {
   return sides.map((s) => ({ ...s, run: runs[s.index] }));
 }
 
+const chosenRuns = () => chosen().map((c) => c.run);
+const sidesOf = (shown) => chosen().filter((c) => shown.includes(c.run));
+const isBaseline = (index) => runs.length > 1 && index === report.baseline;
+
 // Children that are not nodes become text nodes: no string is ever parsed as HTML.
 function build(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {

@@ -15,13 +15,14 @@ function figure(spec) {
     const { marks, height } = spec.draw(width);
     fill(holder, canvas(width, height, { role: "img", "aria-label": `${spec.title}. A table of its numbers follows.` }, marks));
   };
-  const section = card(spec, holder, spec.below);
+  const numbers = disclosure("Numbers", () => table(spec.title, ...spec.numbers()));
+  return build(card(spec, holder), {}, [el("div", { class: "card-foot" }, numbers, saveButtons(spec))]);
+}
+
+function saveButtons(spec) {
   const button = (format, save) =>
     el("button", { type: "button", "aria-label": `Save “${spec.title}” as ${format}`, onclick: () => save(spec) }, format);
-  section.append(el("div", { class: "card-foot" },
-    disclosure("Numbers", () => table(spec.title, ...spec.numbers())),
-    el("div", { class: "save" }, button("SVG", saveSVG), button("PNG", savePNG))));
-  return section;
+  return el("div", { class: "save" }, button("SVG", saveSVG), button("PNG", savePNG));
 }
 
 function drawCharts() {
@@ -35,8 +36,8 @@ function canvas(width, height, attributes, ...marks) {
 }
 
 // slide is a figure with its title and caption, at a size that does not depend on the window.
-function slide({ title, caption, draw, wide }) {
-  const width = wide ? 900 : 620, margin = 24;
+function slide({ title, caption, draw, wide, width = wide ? 900 : 620 }) {
+  const margin = 24;
   const { marks, height } = draw(width);
   const lines = wrap(caption, width, 11), chartTop = margin + 34, captionTop = chartTop + height + 14;
   const size = { width: width + 2 * margin, height: Math.ceil(captionTop + 15 * lines.length + margin - 8) };

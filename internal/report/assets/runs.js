@@ -12,7 +12,7 @@ function changedSettings(settings, base) {
 }
 
 function runCard(run, index) {
-  const spec = { id: `run-${index}`, title: [runName(index), " ", index === report.baseline && runs.length > 1 && chip("baseline")] };
+  const spec = { id: `run-${index}`, title: [runName(index), " ", isBaseline(index) && chip("baseline")] };
   const { origin, count } = run, base = runs[report.baseline].origin;
   const questions = ["Questions", `${whole(count.questions)}: ${whole(count.refused)} refused, ${whole(count.failed)} failed, ${whole(count.missing)} missing`];
   if (!origin) return card(spec, facts([questions, ["Source", "An answers file, which does not say how it was made."]]));
