@@ -12,10 +12,10 @@ cd "$work"
 ./iris report sweep --title "Ablations"
 
 flags=(--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
-  --disable-component-update --disable-sync --hide-scrollbars --user-data-dir="$work/profile")
+  --disable-component-update --disable-sync --log-level=3 --hide-scrollbars --user-data-dir="$work/profile")
 if [ "$(id -u)" = 0 ]; then
   flags+=(--no-sandbox)
 fi
 # Run 5 of the ablations is the search over raw turns.
-"${CHROMIUM:-chromium}" "${flags[@]}" --window-size=1200,1270 --force-device-scale-factor=1.5 \
+"${CHROMIUM:-chromium}" "${flags[@]}" --window-size=1200,1190 --force-device-scale-factor=1.5 \
   --screenshot="$root/docs/report.png" "file://$work/report.html#theme=light&b=5"

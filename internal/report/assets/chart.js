@@ -26,7 +26,7 @@ function shorten(text, width, size = 12) {
 // wrap breaks lines at spaces and hyphens.
 function wrap(text, width, size = 12) {
   const lines = [];
-  for (const word of text.split(/(?<=[ -])/)) {
+  for (const word of text.match(/[^ -]*[ -]?/g)) {
     if (lines.length > 0 && textWidth((lines.at(-1) + word).trim(), size) <= width) lines.push(lines.pop() + word);
     else lines.push(word);
   }
@@ -85,17 +85,17 @@ function legend(items, width) {
 const quarters = [0, 0.25, 0.5, 0.75, 1];
 
 // frame draws a legend and axes. Percentages run up the side; x runs from 0 to 1, with [x, ...lines] ticks.
-function frame(width, { keys, ticks, xTitle, yTitle }) {
+function frame(width, { keys, ticks, xTitle, yTitle, gap = 0 }) {
   const key = legend(keys, width);
-  const top = key.height + 10, bottom = top + Math.min(300, Math.max(190, width * 0.42)), left = 48, right = width - 12;
+  const top = key.height + 4, bottom = top + Math.min(300, Math.max(190, width * 0.42)), left = 48, right = width - 12;
   const x = scale(0, 1, left, right), y = scale(0, 1, bottom, top);
   const room = (right - left) / ticks.length;
   const names = ticks.map(([, ...lines]) => lines.flatMap((text) => wrap(text, room - 4, 11)));
-  const foot = bottom + 4 + 13 * Math.max(1, ...names.map((lines) => lines.length));
+  const foot = bottom + gap + 4 + 13 * Math.max(1, ...names.map((lines) => lines.length));
   const marks = [
     key.marks,
     quarters.map((v) => [line(left, y(v), right, y(v), v === 0 ? "axis" : "grid"), label(left - 7, y(v), 100 * v, { anchor: "end", size: 11 })]),
-    ticks.map(([at], i) => names[i].map((text, n) => label(x(at), bottom + 13 * (n + 1), text, { anchor: "middle", size: 11 }))),
+    ticks.map(([at], i) => names[i].map((text, n) => label(x(at), bottom + gap + 13 * (n + 1), text, { anchor: "middle", size: 11 }))),
     xTitle && label((left + right) / 2, foot + 14, xTitle, { anchor: "middle" }),
     svg("g", { transform: `translate(7,${(top + bottom) / 2}) rotate(-90)` }, label(0, 0, yTitle, { anchor: "middle" })),
   ];
@@ -127,16 +127,17 @@ function bars(width, shown, names, estimateOf, yTitle) {
   const sides = sidesOf(shown);
   const centre = (i) => (i + 0.5) / names.length;
   const count = (name) => "n = " + distinct(sides.map(({ run }) => whole(estimateOf(run, name)?.n ?? 0))).join(" and ");
-  const plot = frame(width, { keys: runKeys(shown), ticks: names.map((name, i) => [centre(i), name, count(name)]), yTitle });
+  const thickness = Math.min(44, (0.8 * (width - 60)) / names.length / sides.length);
+  const stated = thickness > 26; // there is room for each score under its bar
+  const plot = frame(width, { keys: runKeys(shown), ticks: names.map((name, i) => [centre(i), name, count(name)]), yTitle, gap: stated ? 16 : 0 });
   const { x, y } = plot;
-  const thickness = Math.min(44, ((x(1) - x(0)) / names.length) * 0.8 / sides.length);
   const columns = names.map((name, i) => sides.map(({ run, side }, n) => {
     const estimate = estimateOf(run, name), middle = x(centre(i)) + (n - (sides.length - 1) / 2) * thickness;
     if (!scored(estimate)) return label(middle, y(0) - 9, none, { anchor: "middle" });
     return svg("g", {}, hint(`${run.name}, ${name}: ${inWords(estimate)}`),
       svg("rect", { x: middle - thickness / 2 + 1, y: y(estimate.mean) - 1, width: thickness - 2, height: y(0) - y(estimate.mean) + 1, rx: 2, fill: colour(side), "fill-opacity": 0.4 }),
       whisker(estimate, (v) => [middle, y(v)], side, 1.5), dot(middle, y(estimate.mean), side, { radius: 3 }),
-      thickness > 26 && label(middle, y(widest(estimate).hi) - 9, percent(estimate.mean), { anchor: "middle", ink: side, size: 11, weight: 600 }));
+      stated && label(middle, y(0) + 12, percent(estimate.mean), { anchor: "middle", ink: side, size: 11, weight: 600 }));
   }));
   return { marks: [plot.marks, columns], height: plot.height };
 }

@@ -48,9 +48,10 @@ function reliabilityFigure() {
       const { x, y } = plot;
       const series = sidesOf(shown).map(({ run, side }) => bands(run).map((band) => {
         const at = x(Math.max(0, Math.min(1, band.mean_confidence))), before = side === "b" ? band.mean_confidence > 0.05 : band.mean_confidence > 0.95;
+        const above = side === "b" || band.right.mean < 0.08;
         return svg("g", {}, hint(`${run.name}, confidence ${band.name}: ${inWords(band.right)}`),
           whisker(band.right, (v) => [at, y(v)], side, 1.5), dot(at, y(band.right.mean), side),
-          label(at + (before ? -8 : 8), y(band.right.mean) + (side === "b" ? -8 : 8), whole(band.right.n), { anchor: before ? "end" : "start", ink: side, size: 11 }));
+          label(at + (before ? -8 : 8), y(band.right.mean) + (above ? -8 : 8), whole(band.right.n), { anchor: before ? "end" : "start", ink: side, size: 11 }));
       }));
       return { height: plot.height, marks: [plot.marks, line(x(0), y(0), x(1), y(1), "axis", 1, { "stroke-dasharray": "4 4" }), series] };
     },
@@ -162,8 +163,11 @@ function notices() {
     el("li", {}, el("a", { href: address({ ...noFilters, view: "questions", a: String(i), outcome: kind }) },
       `${run.name}: ${whole(run.count[kind])} of ${plural(run.count.questions, "answer")} ${kind}`))));
   if (failures.length + notes.length + report.notes.length === 0) return null;
+  const items = (texts) => texts.map((text) => el("li", {}, text));
+  const folded = notes.length > 5;
   return el("section", { id: "notices", class: `wide notices ${failures.length > 0 ? "alarm" : ""}`, "aria-label": "Notices" },
-    el("ul", {}, failures, [...report.notes, ...notes].map((note) => el("li", {}, note))));
+    el("ul", {}, failures, items(report.notes), !folded && items(notes)),
+    folded && disclosure(`${plural(notes.length, "warning")} about these runs`, () => el("ul", {}, items(notes))));
 }
 
 function findingsView() {

@@ -16,13 +16,13 @@ function differenceFigure() {
   const ofRefusals = refusals.includes(state.group);
   const shown = report.differences.filter((d) => (ofRefusals ? d.metric === state.group : d.metric === state.metric && d.group === state.group));
   const changes = shown.map((d) => d.change), counts = distinct(changes.map((c) => whole(c.n)));
-  const unit = changes.some((c) => c.clustered_p != null) ? "conversations" : "questions";
+  const clustered = changes.some((c) => c.clustered_p != null) ? " An interval in (round brackets), and its p, are over conversations." : "";
   return figure({
     id: "differences", wide: true,
     title: `Change in ${ofRefusals ? "the share " + state.group : state.metric} against “${runs[report.baseline].name}”`,
     controls: dropdown("Questions", "group", choices),
     caption: withFailures(withIntervals(`Paired differences in points on ${shown[0].group}, n = ${counts.join(" or ")}.`, changes) +
-      ` The printed intervals and p are over ${unit}. Only p is corrected for the ${plural(shown.length, "comparison")} (Holm); a filled mark has p < 0.05.`),
+      `${clustered} Only p is corrected for the ${plural(shown.length, "comparison")} (Holm); a filled mark has p < 0.05.`),
     draw: (width) => forest(width, shown, state.group === "wrongly refused" ? -1 : 1),
     numbers: () => [["run", "change", "questions up", "down", "Holm p over questions", "over conversations"], shown.map(({ run, change }) =>
       [runs[run].name, inWords(change, signed), change.better, change.worse, pValue(change.p), change.clustered_p == null ? none : pValue(change.clustered_p)])],

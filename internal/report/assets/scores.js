@@ -58,11 +58,10 @@ function scoreTable() {
     td.style.setProperty("--share", share ?? 0);
     return td;
   };
-  const section = card(spec, el("div", { class: "scroll", tabindex: 0, role: "group", "aria-label": spec.title }, el("table", { class: "scores" },
+  return card({ ...spec, controls: saveButtons(spec) }, el("div", { class: "scroll", tabindex: 0, role: "group", "aria-label": spec.title }, el("table", { class: "scores" },
     el("thead", {}, el("tr", {}, el("th", { scope: "col" }, "run"), columns.map((c) => el("th", { scope: "col", class: c.kind }, c.name, el("small", {}, c.note))))),
     el("tbody", {}, runs.map((_, i) => el("tr", { class: isBaseline(i) && "baseline" },
       el("th", { scope: "row" }, runName(i)), columns.map((c) => cell(c.cells[i], c.kind))))))));
-  return build(section, {}, [el("div", { class: "card-foot" }, saveButtons(spec))]);
 }
 
 // drawnTable is the score table as it is saved.

@@ -1,6 +1,8 @@
 
 // An opened question: its gold, and each chosen run's rounds.
 
+// The blocks come last in the file, so that the findings are drawn before they are read.
+const parsed = new Promise((resolve) => document.addEventListener("DOMContentLoaded", resolve));
 let blocks;
 const unpacked = new Map();
 
@@ -14,12 +16,13 @@ function unpack(base64) {
 
 async function dossierView(question) {
   let dossier, conversation;
+  await parsed;
   try {
     blocks ??= JSON.parse(document.getElementById("blocks").textContent);
     dossier = (await unpack(blocks.dossiers[Math.floor(question.index / report.block_size)]))[question.index % report.block_size];
     conversation = await unpack(blocks.conversations[question.sample]);
   } catch (error) {
-    return el("p", { class: "dossier error" }, `The rounds cannot be read: this file is damaged, or the browser dates from before 2023 (${error.message}).`);
+    return el("p", { class: "dossier error" }, `The rounds cannot be read: this file is damaged, or the browser is too old to decompress them (${error.message}).`);
   }
   const gold = dossier.gold.map((n) => conversation.turns[n]);
   const context = { ...conversation, gold, goldName: question.unanswerable ? "bait" : "gold" };
@@ -37,7 +40,7 @@ const isGold = (context, turn) => context.gold.some((g) => g.id === turn.id);
 function turnItem(context, { turn, facts, linked, rank, unseen }) {
   const gold = isGold(context, turn);
   return el("li", { class: gold ? "turn gold" : "turn" },
-    el("div", { class: "turn-head" }, rank && el("span", { class: "rank" }, `#${rank}`), el("b", {}, turn.speaker),
+    el("div", { class: "turn-head" }, rank && el("span", {}, rank), el("b", {}, turn.speaker),
       el("span", {}, [turn.id, turn.date].filter(Boolean).join(" · ")),
       gold && chip(context.goldName, "gold"), linked && chip("by an edge"), unseen && chip("not shown")),
     el("div", { dir: "auto" }, turn.text ?? el("i", { class: "quiet" }, "The data has no text for this turn.")),
@@ -45,8 +48,8 @@ function turnItem(context, { turn, facts, linked, rank, unseen }) {
 }
 
 // turnList shows the best few and every gold turn, and the rest when asked.
-function turnList(context, entries, few) {
-  const items = entries.map((entry, i) => ({ ...entry, rank: i + 1 }));
+function turnList(context, entries, few, counted = "#") {
+  const items = entries.map((entry, i) => ({ ...entry, rank: counted + (i + 1) }));
   const first = items.filter((entry, i) => i < few || isGold(context, entry.turn));
   const list = el("ul", { class: "turns", tabindex: -1 }, first.map((entry) => turnItem(context, entry)));
   const showAll = (event) => {
@@ -60,16 +63,20 @@ function goldPlaces(context, ranks = []) {
   return ranks.map((rank, i) => `${context.gold[i]?.id ?? "?"} ${rank > 0 ? "at #" + rank : "not found"}`).join(", ");
 }
 
-const verdictText = (tier, confidence) => tier && [chip(tier), ` confidence ${(confidence ?? 0).toFixed(2)}`];
+function verdictText(trace, tier, confidence = 0) {
+  // A failure and a single pass record NONE, though nothing gave that verdict.
+  if (trace.error || trace.stop === "single_pass") return null;
+  return tier && [chip(tier), ` confidence ${confidence.toFixed(2)}`];
+}
 
-function roundView(context, round, number) {
+function roundView(context, trace, round, number) {
   const found = (round.new ?? []).map((n) => context.finds[n]).map((find) => ({ ...find, turn: context.turns[find.turn] }));
   return el("li", { class: "round" }, el("h4", {}, `Round ${number + 1}`),
     facts([["Query", el("q", { dir: "auto" }, round.query)], ["New", `${plural(found.length, "turn")}, for a pool of ${whole(round.pool)}`]]),
-    turnList(context, found, 3),
+    turnList(context, found, 3, number === 0 ? "#" : "new #"),
     facts([
-      [`${capital(context.goldName)} in pool`, goldPlaces(context, round.gold_ranks)], ["Verdict", verdictText(round.tier, round.confidence)],
-      ["Diagnosis", round.missing], ["Next query", round.strategy],
+      [`${capital(context.goldName)} in pool`, goldPlaces(context, round.gold_ranks)], ["Verdict", verdictText(trace, round.tier, round.confidence)],
+      ["Diagnosis", round.missing && `Missing: ${round.missing}`], ["Next strategy", round.strategy],
     ]));
 }
 
@@ -85,10 +92,10 @@ function traceView(context, index, outcome, trace) {
     facts([
       ["Error", trace.error && el("span", { class: "error" }, trace.error)], ["Cause", outcome.cause], ["Refused", trace.reason],
       ["F1", trace.f1 != null && percent(trace.f1)], ["Judged", verdicts.length > 0 && verdicts],
-      ["Verdict", !trace.error && verdictText(outcome.tier, trace.confidence)],
+      ["Verdict", verdictText(trace, outcome.tier, trace.confidence)],
       ["Reasoning", trace.chain?.map((step) => el("div", {}, step))], ["Stopped", trace.stop], ["Time", trace.seconds && seconds(trace.seconds)],
     ]),
-    el("ol", { class: "rounds" }, (trace.rounds ?? []).map((round, n) => roundView(context, round, n))),
+    el("ol", { class: "rounds" }, (trace.rounds ?? []).map((round, n) => roundView(context, trace, round, n))),
     evidence.length > 0 && disclosure(`Final ranking: ${plural(evidence.length, "turn")}, ${whole(shown)} shown to the answerer`,
       () => turnList(context, evidence, 10), { open: !trace.rounds }));
 }
