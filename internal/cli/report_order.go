@@ -18,6 +18,7 @@ func openForReport(options score.Options, paths []string, baselineName string) (
 	if results, err = score.OpenEach(options, paths...); err != nil {
 		return nil, 0, err
 	}
+	results = dropMergedShards(results)
 	// A folder's runs come in the order of their digests, which means nothing.
 	inFolder := func(r *score.Result) bool { return r.Dir != "" && filepath.Dir(r.Dir) == filepath.Clean(paths[0]) }
 	base := results[0]
@@ -39,9 +40,40 @@ func openForReport(options score.Options, paths []string, baselineName string) (
 	return results, slices.Index(results, base), nil
 }
 
+// dropMergedShards leaves out the shards of any run that is also there whole,
+// as iris merge leaves them beside it.
+func dropMergedShards(results []*score.Result) []*score.Result {
+	merged := map[string]bool{}
+	for _, r := range results {
+		if r.Run != nil && r.Run.Shard == nil {
+			merged[r.Run.Name] = true
+		}
+	}
+	results = slices.DeleteFunc(results, func(r *score.Result) bool { return r.Run != nil && r.Run.Shard != nil && merged[r.Run.Name] })
+	// A run that was numbered only to tell it from its shards gets its name back.
+	for _, r := range results {
+		namesake := func(other *score.Result) bool {
+			return other != r && (other.Name == r.Run.Label || other.Run != nil && other.Run.Label == r.Run.Label)
+		}
+		if r.Run != nil && !slices.ContainsFunc(results, namesake) {
+			r.Name = cmp.Or(r.Run.Label, r.Name)
+		}
+	}
+	return results
+}
+
+// sweepRow is a run's label without the number of its repeat.
+func sweepRow(r *score.Result) string {
+	if r.Run == nil {
+		return ""
+	}
+	row, _, _ := strings.Cut(r.Run.Label, " #")
+	return row
+}
+
 func isFullSystem(r *score.Result) bool {
 	return slices.ContainsFunc(append(catalog.Ablations(), catalog.Full), func(v catalog.Variant) bool {
-		return len(v.Assignments) == 0 && v.Label == r.Name
+		return len(v.Assignments) == 0 && v.Label == sweepRow(r)
 	})
 }
 
@@ -61,7 +93,7 @@ func namedResult(results []*score.Result, name string) (*score.Result, error) {
 func sortAblations(results []*score.Result) {
 	rows := append(catalog.Ablations(), catalog.Full)
 	place := func(r *score.Result) int {
-		if i := slices.IndexFunc(rows, func(v catalog.Variant) bool { return r.Run != nil && v.Label == r.Name }); i >= 0 {
+		if i := slices.IndexFunc(rows, func(v catalog.Variant) bool { return v.Label == sweepRow(r) }); i >= 0 {
 			return i
 		}
 		return len(rows)

@@ -58,6 +58,16 @@ func TestReportPutsASweepInOrder(t *testing.T) {
 	}
 }
 
+func TestReportLeavesOutMergedShards(t *testing.T) {
+	d := newDesk(t)
+	d.writeData("one", "two")
+	for _, shard := range []string{"0/2", "1/2"} {
+		d.do("iris sweep --data data.json --embed-model none --rerank-model none --reader-model none --grid top_k=5,10 --output-dir out --shard " + shard)
+	}
+	d.do("iris merge out")
+	d.wantsPage("iris report out", "top_k=5", "top_k=5", "top_k=10")
+}
+
 func TestReportOfAnAnswersFile(t *testing.T) {
 	d := newDesk(t)
 	const answers = `{"question_id":"sample:0","hypothesis":"a guess"}` + "\n"
