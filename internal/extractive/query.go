@@ -32,7 +32,11 @@ type query struct {
 	focus   string // the term for Shape.Focus
 }
 
+// maxQuestion is how many bytes of a question are read: about all that fits in the reader.
+const maxQuestion = 2000
+
 func newQuery(asked memory.Question, evidence []memory.Evidence) query {
+	asked.Text = strings.ToValidUTF8(asked.Text[:min(len(asked.Text), maxQuestion)], "")
 	q := query{Shape: question.Parse(asked.Text), at: asked.At, firstPerson: nlp.FirstPerson(asked.Text)}
 	q.times = slices.DeleteFunc(dates.Find(asked.Text, asked.At), func(m dates.Mention) bool {
 		return (m.Period.IsZero() || m.Relative) && m.Month == 0

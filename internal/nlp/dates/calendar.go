@@ -97,6 +97,11 @@ func (p *parser) afterMonth(i int) int {
 	return i + 1
 }
 
+// cued reports a word such as "in" or "mid-" before token i.
+func (p *parser) cued(i int) bool {
+	return timeCues[p.word(i-1)] || (p.is(i-1, "-") && p.is(i-2, "mid"))
+}
+
 // verbLike reports a "may", "march" or "mar" that is probably not a month.
 func (p *parser) verbLike(i int) bool { return p.is(i, "may", "march", "mar") && !p.tokens[i].capital }
 
@@ -135,10 +140,9 @@ func (p *parser) monthFirst(i int) (match, bool) {
 		}
 	}
 	y := p.yearAfter(j)
-	cued := timeCues[p.word(i-1)] || (p.is(i-1, "-") && p.is(i-2, "mid"))
 	switch {
 	case y.year != 0 && !p.verbLike(i), plainMonths[p.word(i)]:
-	case !cued, strings.HasSuffix(p.source(i, i+1), "s"): // "April's dog"
+	case !p.cued(i), strings.HasSuffix(p.source(i, i+1), "s"): // "April's dog"
 		return match{}, false
 	case p.verbLike(i) && y.year == 0 && !p.is(i-1, "in", "since", "until", "of"):
 		return match{}, false
@@ -213,7 +217,7 @@ func (p *parser) yearAlone(i int) (match, bool) {
 		return absolute(year(fullYear(n)), i+2)
 	}
 	y, ok := p.yearNumber(i)
-	if !ok || !(timeCues[p.word(i-1)] || p.is(i-1, "-") && p.is(i-2, "mid")) {
+	if !ok || !p.cued(i) {
 		return match{}, false
 	}
 	plural := strings.HasSuffix(p.word(i+1), "s") || p.is(i+1, "people", "feet")

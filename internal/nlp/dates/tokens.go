@@ -94,9 +94,6 @@ func (p *parser) source(i, next int) string { return p.text[p.tokens[i].start:p.
 
 func (p *parser) endsSentence(i int) bool { return p.is(i, "", ".", "!", "?", "\n", ";", "…") }
 
-// proper reports a capital letter that the start of a sentence does not explain.
-func (p *parser) proper(i int) bool { return p.tokens[i].capital && !p.endsSentence(i-1) }
-
 func digits(word string) (int, bool) {
 	if word == "" || len(word) > 4 || word[0] < '0' || word[0] > '9' {
 		return 0, false

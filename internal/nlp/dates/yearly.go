@@ -95,7 +95,7 @@ func (p *parser) annual(i int, at pointer) (r recurring, next int, ok bool) {
 	if first, ok := seasons[p.word(i)]; ok {
 		return func(y int) Period { return season(y, first) }, i + 1, true
 	}
-	if m, ok := months[p.word(i)]; ok && at.given && !(p.verbLike(i) && at.shift == 0) {
+	if m, ok := months[p.word(i)]; ok && at.given && (at.shift != 0 || !p.verbLike(i)) {
 		if d, next, _ := p.dayNumber(i + 1); d > 0 && p.closes(next) && !validDay(2000, m, d).IsZero() {
 			return func(y int) Period { return validDay(y, m, d) }, next, true
 		}
