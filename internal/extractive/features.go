@@ -40,7 +40,6 @@ func (d *Draft) describeWords(f *features, st stretch) {
 	f.add("content.log", math.Log(content))
 	f.add("asked", asked/content)
 	f.flag("asked.any", asked > 0)
-	f.flag("asked.only", !slices.ContainsFunc(st.content(), func(t string) bool { return q.weights[t] == 0 }))
 	f.add("speaker", speakers/content)
 	d.both(f, "small.talk", smallTalk/content)
 	d.both(f, "names", float64(st.count(name))/length)

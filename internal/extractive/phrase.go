@@ -38,7 +38,15 @@ func (d *Draft) findPhrases() []phrase {
 			}
 		}
 	}
+	// A phrase that only repeats the question is a last resort.
+	if informative := slices.DeleteFunc(slices.Clone(phrases), d.echoes); len(informative) > 0 {
+		return informative
+	}
 	return phrases
+}
+
+func (d *Draft) echoes(p phrase) bool {
+	return !slices.ContainsFunc(p.content(), func(t string) bool { return d.query.weights[t] == 0 })
 }
 
 func (s *sentence) stretches() []stretch {

@@ -83,7 +83,7 @@ func fit(trials []trial, without string) extractive.Weights {
 const (
 	epochs = 12
 	rate   = 0.3
-	ridge  = 4 // the precision of each weight's prior
+	ridge  = 1.5 // the precision of each weight's prior
 )
 
 // descend minimises the loss by AdaGrad, in a seeded order, and returns the mean
