@@ -33,13 +33,21 @@ func (t Turn) Content() string {
 type Question struct {
 	Text string
 	At   time.Time // when it is asked; zero if unknown
+	// Asker is the speaker whom "I" stands for; empty if unknown.
+	Asker string
+}
+
+// Query is the search for a text on the question's behalf.
+func (q Question) Query(text string, limit int) Query {
+	return Query{Text: text, At: q.At, Asker: q.Asker, Limit: limit}
 }
 
 // A Query is one search.
 type Query struct {
 	Text  string
-	At    time.Time
-	Limit int // how many hits to return, not counting linked evidence
+	At    time.Time // as in [Question]
+	Asker string    // as in [Question]
+	Limit int       // how many hits to return, not counting linked evidence
 
 	// Like holds the IDs of earlier evidence, best first, when the search is
 	// for more of the same kind. A store that cannot do so ignores it.
