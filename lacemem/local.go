@@ -30,7 +30,7 @@ const (
 )
 
 // Name identifies this version of the rules.
-func (LocalExtractor) Name() string { return "local-rules-4" }
+func (LocalExtractor) Name() string { return "local-rules-5" }
 
 // Extract returns the tuples of each turn. They depend only on the turn, the
 // two before it and the speakers, so it makes no difference how turns are batched.
@@ -111,10 +111,9 @@ func sceneOf(turn memory.Turn, neighbour string, speakers []string) clause.Scene
 }
 
 // statedTuples reads the sentences of a turn, and gives each fact once. If it
-// finds no sound statement, it gives the best of the others.
+// finds no sound statement, it gives the first of the others.
 func statedTuples(reader *clause.Reader, turn proseTurn, speaker string) []Tuple {
 	var tuples, fallback []Tuple
-	var grade clause.Grade // of the fallback
 	seen := map[memory.Fact]bool{}
 	for _, sentence := range turn.sentences {
 		read := reader.Read
@@ -132,8 +131,8 @@ func statedTuples(reader *clause.Reader, turn proseTurn, speaker string) []Tuple
 			}
 			switch t := (Tuple{Fact: fact, Kind: memoryType(s, speaker)}); {
 			case s.Grade != clause.Sound:
-				if fallback == nil || s.Grade < grade {
-					fallback, grade = []Tuple{t}, s.Grade
+				if fallback == nil {
+					fallback = []Tuple{t}
 				}
 			case !seen[fact]:
 				seen[fact] = true

@@ -98,7 +98,7 @@ func TestLocalExtractorIgnoresBatching(t *testing.T) {
 	if diff := cmp.Diff(whole, single); diff != "" {
 		t.Errorf("(-at once +one by one):\n%s", diff)
 	}
-	if len(whole) != 4 || whole[1].Subject != "Ann's uncle" || whole[2].Subject != "Bo's niece" || whole[3].Object != "she moved to Turin" {
+	if len(whole) != 3 || whole[1].Subject != "Ann's uncle" || whole[2].Subject != "Bo's niece" {
 		t.Errorf("an antecedent should cross turns but not sessions: %v", whole)
 	}
 }

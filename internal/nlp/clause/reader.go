@@ -34,14 +34,13 @@ type Statement struct {
 	Grade Grade
 }
 
-// A Grade says how well a statement serves as a memory. Lower is better.
+// A Grade says how well a statement serves as a memory.
 type Grade int
 
-// The grades. Any but the first is worth keeping only where a turn has nothing better.
+// The grades. The second is worth keeping only where a turn has nothing better.
 const (
 	Sound   Grade = iota // a particular fact that can be understood alone
 	General              // a reflection or a passing remark
-	Loose                // it has a pronoun that could not be resolved
 )
 
 // generalIf grades a statement that can be understood alone.

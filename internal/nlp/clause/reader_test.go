@@ -11,7 +11,7 @@ import (
 // each marked with its grade unless it is sound.
 // Text before a "//" is Bo's turn just before.
 func read(text string) string {
-	marks := map[Grade]string{General: "(general) ", Loose: "(loose) "}
+	marks := map[Grade]string{General: "(general) "}
 	var r Reader
 	var statements []string
 	scenes := []Scene{{Speaker: "Bo", Addressee: "Ann"}, {Speaker: "Ann", Addressee: "Bo"}}
@@ -96,7 +96,7 @@ func TestPronouns(t *testing.T) {
 		"I have two goats. They eat my roses.":            "Ann|has|two goats; two goats|eat|Ann's roses",
 		"Ivan and I hired a tandem. We rode to Bruges.":   "Ivan and Ann|hired|a tandem; Ivan and Ann|rode to|Bruges",
 		"We rode to Bruges.":                              "Ann and others|rode to|Bruges",
-		"My uncle met my brother. He sells tractors.":     "Ann's uncle|met|Ann's brother; (loose) Ann|said that|he sells tractors",
+		"My uncle met my brother. He sells tractors.":     "Ann's uncle|met|Ann's brother",
 		"I bought a loom. It is hard to find wool in Fez": "Ann|bought|a loom; (general) Ann|thinks|it is hard to find wool in Fez",
 	})
 }

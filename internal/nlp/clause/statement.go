@@ -40,7 +40,7 @@ func (r *Reader) vet(c clause) (clause, Statement, bool) {
 	s, ok := r.phrase(c)
 	switch {
 	case !alone:
-		s.Grade, ok = Loose, ok && outweighsLooseEnd(c)
+		ok = false
 	case c.mood == imperative:
 		s.Grade = generalIf(s.Kind == Advice && !c.rest.specific())
 	case c.mood == fragment:

@@ -161,23 +161,3 @@ func isWorthAMention(c clause) bool {
 		return n >= 2
 	}
 }
-
-// outweighsLooseEnd reports whether a clause tells enough to be kept although
-// one of its pronouns could not be resolved.
-func outweighsLooseEnd(c clause) bool {
-	n := c.rest.concreteness()
-	switch {
-	case c.subject.at(0).is("here"):
-		return c.rest.time() >= 0
-	case c.mood != declarative || c.subject.has(secondPersons) || c.rest.has(everyone) && c.words().time() < 0:
-		return false
-	case c.bySpeaker():
-		done := isEvent(c) && !isMusing(c) && !c.verbs.at(0).is("will")
-		return c.words().specific() || n >= 2 || done && (n == 1 || isConcrete(c.mainVerb()))
-	}
-	if n == 0 || c.rest.specific() {
-		return n > 0
-	}
-	acts := c.subject[0].is("he", "she", "they") && isConcrete(c.mainVerb()) || c.verbs.at(0).verb.Base == "be" && c.mainVerb().can(lexicon.Participle)
-	return len(c.subject) == 1 && !isOpinion(c) && (n >= 2 || acts)
-}
