@@ -49,5 +49,6 @@ type Options struct {
 	Precision Precision
 }
 
-// Kernel names the arithmetic that this machine uses: "avx2", "neon" or "portable".
+// Kernel names the arithmetic that this machine uses: "avx512", "avx2", "neon"
+// or "portable". GODEBUG=cpu.avx512f=off or cpu.avx2=off chooses a slower one.
 func Kernel() string { return kernel.Name() }

@@ -1,7 +1,7 @@
-// Package kernel is the arithmetic of a transformer encoder, in assembly (AVX2
-// or NEON) and in portable Go.
+// Package kernel is the arithmetic of a transformer encoder, in assembly (AVX-512,
+// AVX2 or NEON) and in portable Go.
 //
-// Both forms round at the same places and add in the same order, so they give
+// All forms round at the same places and add in the same order, so they give
 // the same bits. That rules out fused multiply-add: the assembly avoids it, and
 // the Go code wraps each product in float32(), which forbids the compiler to
 // fuse. No row of a result depends on any other row of the input.
@@ -12,6 +12,8 @@ import "math"
 const (
 	// tileRows is the number of rows that a matrix product handles at once.
 	tileRows = 6
+	// widePanels panels fill the 32 registers of AVX-512.
+	widePanels = 4
 	// Lanes divides the length of every row that this package is given.
 	Lanes = 16
 )
@@ -30,12 +32,14 @@ func Resize[T any](s []T, n int) []T {
 	return s[:n]
 }
 
-// primitives are the loops that exist in both forms; portable.go defines what
+// primitives are the loops that exist in each form; portable.go defines what
 // each does. The assembly checks no bounds, so callers pass exact slices.
 type primitives struct {
 	name       string
 	tileFloat  func(c []float32, cStride int, a []float32, aStride int, b []float32, bStride, depth int, bias []float32)
-	tileInt    func(c []float32, cStride int, a []int16, depth int, b []int16, rowScales, colScales, bias []float32, ahead int)
+	tileInt    intTile
+	wideInt    intTile // tileInt for widePanels panels at once; may be nil
+	transpose  func(panel, rows []float32, depth, stride int)
 	round      func(dst []int16, x []float32, scale float32)
 	addSum     func(x, y []float32) float32
 	sumSquares func(x []float32, mean float32) float32
@@ -46,9 +50,12 @@ type primitives struct {
 	gelu       func(x []float32)
 }
 
-var active = fastest()
+type intTile func(c []float32, cStride int, a []int16, depth int, b []int16, rowScales, colScales, bias []float32, ahead int)
 
-// Name returns "avx2", "neon" or "portable".
+// active is the fastest form that the processor runs and GODEBUG allows.
+var active = available()[0]
+
+// Name returns "avx512", "avx2", "neon" or "portable".
 func Name() string { return active.name }
 
 // GELU applies the Gaussian error linear unit to x, in place.

@@ -19,21 +19,23 @@ func random(seed uint64, n int, spread float64) []float32 {
 
 func use(t testing.TB, p primitives) {
 	active = p
-	t.Cleanup(func() { active = fastest() })
+	t.Cleanup(func() { active = available()[0] })
 }
 
-// check wants the same bits from both forms of compute, and values near want's.
+// check wants the same bits from every form of compute, and values near want's.
 func check(t *testing.T, tolerance float64, compute func() []float32, want func(i int) float64) {
 	t.Helper()
-	use(t, fastest())
-	got := compute()
 	use(t, portable)
-	for i, v := range compute() {
-		if math.Float32bits(v) != math.Float32bits(got[i]) {
-			t.Fatalf("element %d: portable gives %v and %s gives %v", i, v, fastest().name, got[i])
-		}
-		if w := want(i); !(math.Abs(float64(v)-w) <= tolerance) {
-			t.Fatalf("element %d is %v, want %v", i, v, w)
+	plain := compute()
+	for _, p := range available() {
+		use(t, p)
+		for i, v := range compute() {
+			if math.Float32bits(v) != math.Float32bits(plain[i]) {
+				t.Fatalf("element %d: portable gives %v and %s gives %v", i, plain[i], p.name, v)
+			}
+			if w := want(i); !(math.Abs(float64(v)-w) <= tolerance) {
+				t.Fatalf("element %d is %v, want %v", i, v, w)
+			}
 		}
 	}
 }
@@ -61,7 +63,7 @@ func checkLinear(t *testing.T, x, weights, bias []float32, quantize bool, tolera
 }
 
 func TestLinear(t *testing.T) {
-	for _, shape := range [][3]int{{1, 16, 16}, {7, 48, 32}, {25, 384, 48}, {61, 3072, 16}} {
+	for _, shape := range [][3]int{{1, 16, 16}, {7, 48, 32}, {25, 384, 144}, {61, 3072, 16}} {
 		rows, in, out := shape[0], shape[1], shape[2]
 		x, weights, bias := random(1, rows*in, 1), random(2, out*in, 1/math.Sqrt(float64(in))), random(3, out, 1)
 		checkLinear(t, x, weights, bias, false, 2e-5)
@@ -81,7 +83,7 @@ func TestQuantisedLinearCannotOverflow(t *testing.T) {
 }
 
 func TestGELU(t *testing.T) {
-	x := random(4, 4096, 3)
+	x := random(4, 4096+3*Lanes, 3)
 	copy(x, []float32{0, 1e30, -1e30, 6, -6, 1e-30})
 	check(t, 3e-6, func() []float32 {
 		y := slices.Clone(x)
@@ -135,7 +137,7 @@ func TestAttention(t *testing.T) {
 func BenchmarkLinear(b *testing.B) {
 	const rows, in, out = 192, 384, 1536
 	x, dst := random(1, rows*in, 1), make([]float32, rows*out)
-	for _, p := range []primitives{fastest(), portable} {
+	for _, p := range available() {
 		for _, quantize := range []bool{false, true} {
 			b.Run(fmt.Sprintf("%s/int16=%v", p.name, quantize), func(b *testing.B) {
 				use(b, p)

@@ -53,11 +53,12 @@ func NewLinear(weights, bias []float32, quantize bool) *Linear {
 
 // packColumns lays out n rows of src as the columns of panels.
 func packColumns(dst, src []float32, n, depth, stride int) {
-	for r := range n {
-		panel := dst[r/Lanes*Lanes*depth+r%Lanes:]
-		for i, v := range src[r*stride:][:depth] {
-			panel[i*Lanes] = v
-		}
+	full := n - n%Lanes
+	for r := 0; r < full; r += Lanes {
+		active.transpose(dst[r*depth:][:Lanes*depth], src[r*stride:][:(Lanes-1)*stride+depth], depth, stride)
+	}
+	for r := full; r < n; r++ {
+		setColumn(dst[full*depth+r-full:], src[r*stride:][:depth])
 	}
 }
 
@@ -101,13 +102,18 @@ func (l *Linear) applyInts(dst, x []float32, rows int, s *Scratch) {
 	for r := range rows {
 		s.rowScales[r] = quantizeRow(s.ints[r*l.in:][:l.in], x[r*l.in:][:l.in])
 	}
-	size := Lanes * l.in
-	for o := 0; o < l.out; o += Lanes {
-		panel := l.ints[o*l.in:][:size]
-		for r := 0; r < rows; r += tileRows {
-			// Each tile prefetches a quarter of the next panel.
-			ahead := size + r/tileRows%4*size/4
-			active.tileInt(dst[r*l.out+o:], l.out, s.ints[r*l.in:], l.in, panel, s.rowScales[r:], l.scales[o:], l.bias[o:], ahead)
+	for o := 0; o < l.out; {
+		tile, columns := active.tileInt, Lanes
+		if active.wideInt != nil && o+widePanels*Lanes <= l.out {
+			tile, columns = active.wideInt, widePanels*Lanes
 		}
+		size := columns * l.in
+		panels := l.ints[o*l.in:][:size]
+		for r := 0; r < rows; r += tileRows {
+			// Each tile prefetches a quarter of the next weights.
+			ahead := size + r/tileRows%4*size/4
+			tile(dst[r*l.out+o:], l.out, s.ints[r*l.in:], l.in, panels, s.rowScales[r:], l.scales[o:], l.bias[o:], ahead)
+		}
+		o += columns
 	}
 }

@@ -2,4 +2,4 @@
 
 package kernel
 
-func fastest() primitives { return portable }
+func available() []primitives { return []primitives{portable} }

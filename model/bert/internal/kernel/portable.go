@@ -4,7 +4,7 @@ import "math"
 
 var portable = primitives{
 	name:      "portable",
-	tileFloat: tileFloat, tileInt: tileInt, round: round,
+	tileFloat: tileFloat, tileInt: tileInt, transpose: transpose, round: round,
 	addSum: addSum, sumSquares: sumSquares, normalize: normalize,
 	largest: largest, exp2Sum: exp2Sum, scale: scale, gelu: gelu,
 }
@@ -68,6 +68,19 @@ func tileInt(c []float32, cStride int, a []int16, depth int, b []int16, rowScale
 				}
 			}
 		}
+	}
+}
+
+// transpose lays out Lanes rows as the columns of a panel.
+func transpose(panel, rows []float32, depth, stride int) {
+	for r := range Lanes {
+		setColumn(panel[r:], rows[r*stride:][:depth])
+	}
+}
+
+func setColumn(column, row []float32) {
+	for i, v := range row {
+		column[i*Lanes] = v
 	}
 }
 

@@ -2,11 +2,11 @@
 
 package kernel
 
-// fastest replaces only the matrix products, which are nearly all of the work.
-func fastest() primitives {
+// available replaces only the matrix products, which are nearly all of the work.
+func available() []primitives {
 	p := portable
 	p.name, p.tileFloat, p.tileInt = "neon", tileFloatNEON, tileIntNEON
-	return p
+	return []primitives{p, portable}
 }
 
 func tileFloatNEON(c []float32, cStride int, a []float32, aStride int, b []float32, bStride, depth int, bias []float32)

@@ -4,16 +4,22 @@ package kernel
 
 import "golang.org/x/sys/cpu"
 
-func fastest() primitives {
+func available() []primitives {
 	if !cpu.X86.HasAVX2 {
-		return portable
+		return []primitives{portable}
 	}
-	return primitives{
+	avx2 := primitives{
 		name:      "avx2",
-		tileFloat: tileFloatAVX2, tileInt: tileIntAVX2, round: roundAVX2,
+		tileFloat: tileFloatAVX2, tileInt: tileIntAVX2, transpose: transposeAVX2, round: roundAVX2,
 		addSum: addSumAVX2, sumSquares: sumSquaresAVX2, normalize: normalizeAVX2,
 		largest: largestAVX2, exp2Sum: exp2SumAVX2, scale: scaleAVX2, gelu: geluAVX2,
 	}
+	if !cpu.X86.HasAVX512F || !cpu.X86.HasAVX512VNNI {
+		return []primitives{avx2, portable}
+	}
+	avx512 := avx2
+	avx512.name, avx512.tileFloat, avx512.wideInt, avx512.gelu = "avx512", tileFloatAVX512, wideIntAVX512, geluAVX512
+	return []primitives{avx512, avx2, portable}
 }
 
 func tileFloatAVX2(c []float32, cStride int, a []float32, aStride int, b []float32, bStride, depth int, bias []float32)
@@ -26,3 +32,8 @@ func largestAVX2(x []float32) float32
 func exp2SumAVX2(x []float32, shift, scale float32) float32
 func scaleAVX2(x []float32, by float32)
 func geluAVX2(x []float32)
+func transposeAVX2(panel, rows []float32, depth, stride int)
+
+func tileFloatAVX512(c []float32, cStride int, a []float32, aStride int, b []float32, bStride, depth int, bias []float32)
+func wideIntAVX512(c []float32, cStride int, a []int16, depth int, b []int16, rowScales, colScales, bias []float32, ahead int)
+func geluAVX512(x []float32)
