@@ -1,6 +1,9 @@
 package memory
 
-import "strings"
+import (
+	"strings"
+	"time"
+)
 
 // A Fact is an atomic statement drawn from a turn.
 type Fact struct {
@@ -36,11 +39,19 @@ type Evidence struct {
 	Facts []Fact // what the store drew from the turns; may be empty
 	Turns []Turn // the verbatim sources
 
+	// Text is the store's own telling, such as a narrative or a summary. A chat
+	// model reads it in place of Turns, or beside them if Verbatim is set.
+	Text     string
+	At       time.Time // the day that Text belongs to; zero means the first turn's
+	Verbatim bool
+
 	// Previous is the turn just before Turns in the same session, if any. A
 	// reply often makes sense only beside the question that prompted it.
 	Previous *Turn
 	// Position orders evidence as it occurred in the conversation.
 	Position int
+	// Positions gives one for each of Turns. It may be nil if they are consecutive.
+	Positions []int
 
 	// Score ranks evidence found for the same query; higher is better. It lies
 	// between 0 and 1 for the hybrid search, where it is a share of the whole.
@@ -49,6 +60,14 @@ type Evidence struct {
 	Linked bool
 	// Match says how well the evidence fits the query, if the search can tell.
 	Match *Match
+}
+
+// PositionOf returns the position of Turns[i] in the conversation.
+func (e Evidence) PositionOf(i int) int {
+	if i < len(e.Positions) {
+		return e.Positions[i]
+	}
+	return e.Position + i
 }
 
 // A Match holds measures of fit that mean the same from one query to the next.

@@ -61,6 +61,12 @@ type Retriever interface {
 	Retrieve(context.Context, Query) ([]Evidence, error)
 }
 
+// A RetrieverFunc is a function that serves as a [Retriever].
+type RetrieverFunc func(context.Context, Query) ([]Evidence, error)
+
+// Retrieve calls f.
+func (f RetrieverFunc) Retrieve(ctx context.Context, q Query) ([]Evidence, error) { return f(ctx, q) }
+
 // A Store keeps one conversation.
 type Store interface {
 	Retriever

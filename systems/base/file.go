@@ -1,0 +1,240 @@
+// Package base is what a memory system stands on, so that it needs no storage
+// of its own.
+//
+// A [File] keeps a conversation's turns, the records that a system derives from
+// them, and vectors, in one SQLite file. A [Store] joins a file to the system's
+// [Method] and does the locking. An [Index] searches turns or records.
+package base
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"sync"
+
+	"github.com/jmoiron/sqlx"
+
+	"github.com/evimem-go/evimem/internal/sqlite"
+	"github.com/evimem-go/evimem/memory"
+	"github.com/evimem-go/evimem/model"
+)
+
+// Format is the version of the file format that this package writes.
+const Format = 1
+
+const schema = `
+CREATE TABLE system_meta (format INTEGER NOT NULL, system TEXT NOT NULL, recipe TEXT NOT NULL,
+	embedder TEXT NOT NULL, source TEXT NOT NULL, revision INTEGER NOT NULL);
+CREATE TABLE turns (position INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, session TEXT NOT NULL,
+	speaker TEXT NOT NULL, text TEXT NOT NULL, caption TEXT NOT NULL,
+	seconds INTEGER NOT NULL, nanos INTEGER NOT NULL, zone INTEGER NOT NULL);
+CREATE TABLE records (position INTEGER PRIMARY KEY, kind TEXT NOT NULL, id TEXT NOT NULL, body TEXT NOT NULL, UNIQUE (kind, id));
+CREATE TABLE marks (name TEXT PRIMARY KEY, value INTEGER NOT NULL);
+CREATE TABLE vectors (digest BLOB PRIMARY KEY, vector BLOB NOT NULL);`
+
+// Options are what every system takes.
+type Options struct {
+	// Embedder may be nil, and the system then works by keywords alone.
+	Embedder model.Embedder
+	// Source names the data. If set, a file filled from another source is refused.
+	Source string
+	// Concurrency bounds the model calls of a build that run at once; 0 means 1.
+	Concurrency int
+	// Progress, if set, hears how far each stage of a build has got.
+	Progress func(stage string, done, total int)
+}
+
+// A File is one system's memory of one conversation. It is safe for concurrent
+// use. If two programs write to it at once, the later one gets [ErrChanged].
+type File struct {
+	path string
+	db   *sqlx.DB
+	opts Options
+
+	mu        sync.RWMutex // held for writing through each transaction that changes these
+	meta      meta
+	turns     []memory.Turn
+	positions map[string]int
+	marks     map[string]int
+}
+
+type meta struct {
+	Format                           int
+	System, Recipe, Embedder, Source string
+	Revision                         int
+}
+
+// Open opens a system's file, or creates it. With an empty path all is kept in
+// memory. The recipe says in words all that decides the system's records apart
+// from the embedder: its version, models and settings. A file that was built
+// otherwise is refused with a [MismatchError].
+func Open(ctx context.Context, path, system, recipe string, opts Options) (*File, error) {
+	want := meta{Format: Format, System: system, Recipe: recipe, Embedder: "none", Source: opts.Source}
+	if opts.Embedder != nil {
+		want.Embedder = opts.Embedder.Name()
+	}
+	f, err := connect(path, sqlite.Options{Create: true})
+	if err != nil {
+		return nil, err
+	}
+	f.opts = opts
+	load := func(tx *sqlx.Tx) error { return f.load(tx, want) }
+	if err = f.transact(ctx, true, load); errors.Is(err, errBlank) {
+		err = f.transact(ctx, false, func(tx *sqlx.Tx) error {
+			// Another process may have got here first.
+			if err := load(tx); !errors.Is(err, errBlank) {
+				return err
+			}
+			if _, err := tx.Exec(schema); err != nil {
+				return err
+			}
+			if _, err := tx.NamedExec(`INSERT INTO system_meta VALUES (:format, :system, :recipe, :embedder, :source, 0)`, want); err != nil {
+				return err
+			}
+			return load(tx)
+		})
+	}
+	if err != nil {
+		_ = f.Close() // nothing was written
+		return nil, err
+	}
+	return f, nil
+}
+
+// Remove deletes a file if it is the named system's, and refuses any other.
+func Remove(ctx context.Context, path, system string) error {
+	f, err := connect(path, sqlite.Options{ReadOnly: true})
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	err = f.transact(ctx, true, func(tx *sqlx.Tx) error { return f.identify(tx, system) })
+	_ = f.Close() // nothing was written
+	if err != nil && !errors.Is(err, errBlank) {
+		return err
+	}
+	return os.Remove(path)
+}
+
+func connect(path string, opts sqlite.Options) (f *File, err error) {
+	f = &File{path: path, positions: map[string]int{}, marks: map[string]int{}}
+	if path == "" {
+		f.path = "the memory"
+		f.db, err = sqlx.Open("sqlite", ":memory:")
+	} else {
+		f.db, err = sqlite.Open(path, opts)
+	}
+	if err != nil {
+		return nil, err
+	}
+	// Goroutines queue for the one connection instead of polling SQLite's lock.
+	f.db.SetMaxOpenConns(1)
+	return f, nil
+}
+
+// Close releases the file.
+func (f *File) Close() error { return f.db.Close() }
+
+// Recipe returns the recipe that the file was opened with.
+func (f *File) Recipe() string {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	return f.meta.Recipe
+}
+
+// identify reads whose file this is.
+func (f *File) identify(tx *sqlx.Tx, system string) error {
+	var tables []string
+	switch err := tx.Select(&tables, `SELECT name FROM sqlite_schema`); {
+	case err != nil:
+		return err
+	case len(tables) == 0:
+		return errBlank
+	case !slices.Contains(tables, "system_meta"):
+		return fmt.Errorf("a SQLite database, but not a memory of %s", system)
+	}
+	if err := tx.Get(&f.meta.Format, `SELECT format FROM system_meta`); err == nil && f.meta.Format > Format {
+		return fmt.Errorf("written by a newer EviMem (format %d; this one reads %d)", f.meta.Format, Format)
+	}
+	if err := tx.Get(&f.meta, `SELECT * FROM system_meta`); err != nil {
+		return fmt.Errorf("%w: its description cannot be read", sqlite.ErrCorrupt)
+	}
+	if f.meta.System != system {
+		return fmt.Errorf("a memory of %.40q, not of %s", f.meta.System, system)
+	}
+	return nil
+}
+
+func (f *File) load(tx *sqlx.Tx, want meta) error {
+	if err := f.identify(tx, want.System); err != nil {
+		return err
+	}
+	var verdict string
+	if err := tx.Get(&verdict, `PRAGMA quick_check(1)`); err != nil {
+		return err
+	} else if verdict != "ok" {
+		return sqlite.ErrCorrupt
+	}
+	if err := errors.Join(f.loadTurns(tx), f.loadMarks(tx)); err != nil {
+		return err
+	}
+	switch {
+	case f.meta.Recipe != want.Recipe:
+		return &MismatchError{f.path, "settings", f.meta.Recipe, want.Recipe}
+	case f.meta.Embedder != want.Embedder:
+		return &MismatchError{f.path, "embedder", f.meta.Embedder, want.Embedder}
+	case want.Source != "" && f.meta.Source != want.Source && len(f.turns) > 0:
+		return &MismatchError{f.path, "data", f.meta.Source, want.Source}
+	}
+	return nil
+}
+
+// write commits all that do does, or none of it, and then lets apply bring the
+// file's fields up to date.
+func (f *File) write(ctx context.Context, do func(*sqlx.Tx) error, apply func()) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	err := f.transact(ctx, false, func(tx *sqlx.Tx) error {
+		var revision int
+		if err := tx.Get(&revision, `UPDATE system_meta SET revision = revision + 1 RETURNING revision`); err != nil {
+			return err
+		}
+		if revision != f.meta.Revision+1 {
+			return ErrChanged
+		}
+		// What is deleted must leave the disk too.
+		if _, err := tx.Exec(`PRAGMA secure_delete = on`); err != nil {
+			return err
+		}
+		return do(tx)
+	})
+	if err == nil {
+		f.meta.Revision++
+		apply()
+	}
+	return err
+}
+
+// transact's errors are fatal, since no further model call could be stored.
+func (f *File) transact(ctx context.Context, readOnly bool, do func(*sqlx.Tx) error) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	// A rollback in the background could outlive Close, and no transaction is long.
+	tx, err := f.db.BeginTxx(context.WithoutCancel(ctx), &sql.TxOptions{ReadOnly: readOnly})
+	if err == nil {
+		defer func() { _ = tx.Rollback() }() // does nothing after Commit
+		if err = do(tx); err == nil {
+			err = tx.Commit()
+		}
+	}
+	if _, named := errors.AsType[*MismatchError](err); named || err == nil {
+		return err
+	}
+	return model.Fatal(fmt.Errorf("%s: %w", f.path, sqlite.Explain(err)))
+}

@@ -1,0 +1,70 @@
+package base
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/evimem-go/evimem/internal/nlp"
+	"github.com/evimem-go/evimem/memory/search"
+)
+
+// An Index searches texts, which are known by their order. Searching is safe
+// for concurrent use; adding is not.
+type Index struct {
+	Vectors search.Vectors
+	words   *search.BM25
+	file    *File
+}
+
+// Index returns an index of the texts, embedding those that the file has no vector for.
+func (f *File) Index(ctx context.Context, texts []string) (*Index, error) {
+	x := &Index{words: search.NewBM25(1.5, 0.75), file: f}
+	return x, x.Add(ctx, texts...)
+}
+
+// Add appends texts.
+func (x *Index) Add(ctx context.Context, texts ...string) error {
+	vectors, err := x.file.Embed(ctx, texts)
+	if err != nil {
+		return err
+	}
+	for i, text := range texts {
+		x.words.Add(nlp.Terms(text))
+		x.Vectors.Add(vectors[i])
+	}
+	return nil
+}
+
+// Keywords returns the k best texts by BM25, among those that share a stem with the query.
+func (x *Index) Keywords(query string, k int) []search.Scored {
+	return search.TopScores(x.words.Scores(nlp.Terms(query)), k)
+}
+
+// Nearest returns the k best texts by cosine, among those above 0, or by
+// [Index.Keywords] if there is no embedder.
+func (x *Index) Nearest(ctx context.Context, query string, k int) ([]search.Scored, error) {
+	if x.file.opts.Embedder == nil {
+		return x.Keywords(query, k), ctx.Err()
+	}
+	vector, err := x.file.EmbedQuery(ctx, query)
+	return x.Vectors.Top(vector, k, 0), err
+}
+
+// Fuse merges rankings by reciprocal rank: each gives 1/(60+rank) to its items.
+func Fuse(rankings ...[]search.Scored) []search.Scored {
+	sums := map[int]float64{}
+	for _, ranking := range rankings {
+		for i, item := range ranking {
+			sums[item.Index] += 1 / float64(60+i+1)
+		}
+	}
+	var fused []search.Scored
+	for index, sum := range sums {
+		fused = append(fused, search.Scored{Index: index, Score: sum})
+	}
+	slices.SortFunc(fused, func(a, b search.Scored) int {
+		return cmp.Or(cmp.Compare(b.Score, a.Score), cmp.Compare(a.Index, b.Index))
+	})
+	return fused
+}

@@ -1,0 +1,118 @@
+package base
+
+import (
+	"context"
+	"crypto/sha256"
+	"database/sql"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/jmoiron/sqlx"
+
+	"github.com/evimem-go/evimem/internal/sqlite"
+	"github.com/evimem-go/evimem/model"
+)
+
+// embedBatch texts go into one call, whose vectors are stored as it returns.
+const embedBatch = 96
+
+// Embedder returns the embedder, which may be nil.
+func (f *File) Embedder() model.Embedder { return f.opts.Embedder }
+
+// Embed returns a vector for each text. The file keeps them by model and text,
+// so no text is embedded twice and records need not hold vectors. A blank
+// text's is nil, and all are if there is no embedder.
+func (f *File) Embed(ctx context.Context, texts []string) ([][]float32, error) {
+	vectors := make([][]float32, len(texts))
+	if f.opts.Embedder == nil {
+		return vectors, ctx.Err()
+	}
+	known, missing, err := f.lookUp(ctx, texts)
+	if err != nil {
+		return nil, err
+	}
+	stage := "embedding"
+	if len(missing) <= embedBatch {
+		stage = "" // too brief to show
+	}
+	err = InOrder(ctx, f, stage, slices.Collect(slices.Chunk(missing, embedBatch)),
+		func(ctx context.Context, batch []string) ([][]float32, error) {
+			return f.embed(ctx, model.ForPassage, batch)
+		},
+		func(batch []string, made [][]float32) error {
+			return f.transact(context.WithoutCancel(ctx), false, func(tx *sqlx.Tx) error {
+				for i, text := range batch {
+					known[text] = made[i]
+					if _, err := tx.Exec(`INSERT OR REPLACE INTO vectors VALUES (?, coalesce(?, x''))`, f.digest(text), sqlite.EncodeVector(made[i])); err != nil {
+						return err
+					}
+				}
+				return nil
+			})
+		})
+	if err != nil {
+		return nil, err
+	}
+	for i, text := range texts {
+		vectors[i] = known[text]
+	}
+	return vectors, nil
+}
+
+// lookUp returns the stored vectors by text, and the distinct texts that have none.
+func (f *File) lookUp(ctx context.Context, texts []string) (known map[string][]float32, missing []string, err error) {
+	known = map[string][]float32{}
+	err = f.transact(ctx, true, func(tx *sqlx.Tx) error {
+		find, err := tx.Preparex(`SELECT vector FROM vectors WHERE digest = ?`)
+		if err != nil {
+			return err
+		}
+		for _, text := range texts {
+			if _, seen := known[text]; seen || strings.TrimSpace(text) == "" {
+				continue
+			}
+			var blob []byte
+			if err := find.Get(&blob, f.digest(text)); errors.Is(err, sql.ErrNoRows) {
+				missing = append(missing, text)
+			} else if err != nil {
+				return err
+			}
+			if known[text], err = sqlite.DecodeVector(blob); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return known, missing, err
+}
+
+func (f *File) digest(text string) []byte {
+	sum := sha256.Sum256([]byte(f.opts.Embedder.Name() + "\x00" + text))
+	return sum[:16]
+}
+
+// EmbedQuery returns a query's vector, which is not kept. It is nil if the query
+// is blank or there is no embedder.
+func (f *File) EmbedQuery(ctx context.Context, query string) ([]float32, error) {
+	if f.opts.Embedder == nil || strings.TrimSpace(query) == "" {
+		return nil, ctx.Err()
+	}
+	vectors, err := f.embed(ctx, model.ForQuery, []string{query})
+	if err != nil {
+		return nil, err
+	}
+	return vectors[0], nil
+}
+
+func (f *File) embed(ctx context.Context, purpose model.Purpose, texts []string) ([][]float32, error) {
+	vectors, err := f.opts.Embedder.Embed(ctx, purpose, texts)
+	if err != nil {
+		return nil, fmt.Errorf("embed: %w", err)
+	}
+	if len(vectors) != len(texts) {
+		return nil, fmt.Errorf("%s returned %d vectors for %d texts", f.opts.Embedder.Name(), len(vectors), len(texts))
+	}
+	return vectors, nil
+}
