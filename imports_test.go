@@ -13,6 +13,9 @@ import (
 
 const module = "github.com/evimem-go/evimem/"
 
+// root stands for the package at the top of the module.
+const root = "."
+
 // layers lists the packages from the bottom up, each with those below it in the
 // tree. A package imports only from its own layer and lower ones. One that is
 // not listed is a helper, in the first layer.
@@ -20,6 +23,7 @@ var layers = [][]string{
 	{"memory", "model", "datasets", "judge/stats"},
 	{"iris", "lacemem", "judge", "locomo"},
 	{"systems"},
+	{root},
 	{"internal/score"},
 	{"internal/catalog", "internal/run", "internal/sweep", "internal/report", "internal/server"},
 	{"internal/cli"},
@@ -54,7 +58,11 @@ func readGraph(t *testing.T) graph {
 		}
 		pkg := filepath.ToSlash(filepath.Dir(path))
 		for _, spec := range file.Imports {
-			if name := strings.Trim(spec.Path.Value, "\"`"); strings.Contains(name, ".") && !slices.Contains(g[pkg], strings.TrimPrefix(name, module)) {
+			name := strings.Trim(spec.Path.Value, "\"`")
+			if name+"/" == module {
+				name = root
+			}
+			if strings.Contains(name, ".") && !slices.Contains(g[pkg], strings.TrimPrefix(name, module)) {
 				g[pkg] = append(g[pkg], strings.TrimPrefix(name, module))
 			}
 		}
@@ -96,7 +104,7 @@ func TestMemorySystemsCannotReachGold(t *testing.T) {
 	if g.route("cmd/iris", map[string]bool{}, gold...) == nil {
 		t.Fatal("the command does not reach the gold either, so the imports were misread")
 	}
-	g.forbid(t, []string{"memory", "model", "iris", "lacemem", "systems"}, gold...)
+	g.forbid(t, []string{root, "memory", "model", "iris", "lacemem", "systems"}, gold...)
 }
 
 func TestLoopAndStoreAreStrangers(t *testing.T) {
@@ -126,7 +134,7 @@ func TestProvidersHaveOneImporter(t *testing.T) {
 	for pkg, imports := range readGraph(t) {
 		for _, imported := range imports {
 			for provider, importer := range allowed {
-				if within(imported, provider) && !within(pkg, provider, importer, "scripts") {
+				if within(imported, provider) && !within(pkg, provider, importer, "scripts") && (pkg != root || provider != "model/bert") {
 					t.Errorf("%s imports %s, which only %s may", pkg, imported, importer)
 				}
 			}

@@ -25,19 +25,43 @@ func (m *Memory) Add(ctx context.Context, turns []memory.Turn) error {
 	if m.file.python {
 		return ctx.Err()
 	}
+	return m.change(ctx, func() error {
+		_, err := m.storeTurns(ctx, turns, admission{strict: true, restore: true})
+		return err
+	})
+}
+
+// Merge is Add for a memory that grows over time. It passes over the turns that
+// conflict and, unless told to restore them, those that were forgotten. What it
+// reports holds even if it also returns the error of a model.
+func (m *Memory) Merge(ctx context.Context, turns []memory.Turn, restore bool) (merged Merged, err error) {
+	err = m.change(ctx, func() (err error) {
+		merged, err = m.storeTurns(ctx, turns, admission{restore: restore})
+		return err
+	})
+	return merged, err
+}
+
+// change alters the Raw layer, and then brings the other layers up to date.
+func (m *Memory) change(ctx context.Context, alter func() error) error {
+	if m.file.python {
+		return m.file.explain(ErrReadOnly)
+	}
 	select {
 	case m.addTurn <- struct{}{}:
 		defer func() { <-m.addTurn }()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
+	if err := alter(); err != nil {
+		return err
+	}
+	if err := m.file.scrub(ctx); err != nil {
+		return err
+	}
 	// Searches keep to the snapshot that they have, and never load half of a build.
 	m.adding.Store(true)
 	defer m.adding.Store(false)
-
-	if err := m.storeTurns(ctx, turns); err != nil {
-		return err
-	}
 	if err := m.build(ctx); err != nil {
 		return err
 	}
@@ -60,91 +84,35 @@ func (m *Memory) build(ctx context.Context) error {
 	return err
 }
 
-func (m *Memory) storeTurns(ctx context.Context, turns []memory.Turn) error {
+func (m *Memory) storeTurns(ctx context.Context, turns []memory.Turn, how admission) (Merged, error) {
 	// Looking first lets a complete memory be used where it cannot be written.
 	var fresh []memory.Turn
-	err := m.file.read(ctx, func(tx *transaction) (err error) {
-		fresh, err = tx.newTurns(turns)
+	var merged Merged
+	sortOut := func(tx *transaction) (err error) {
+		fresh, merged, err = tx.sortOutTurns(turns, how)
 		return err
-	})
-	if err != nil || len(fresh) == 0 {
-		return err
+	}
+	if err := m.file.read(ctx, sortOut); err != nil || len(fresh) == 0 {
+		return merged, err
 	}
 	if m.opts.Extractor == nil {
-		return fmt.Errorf("%s was opened without an extractor, so it cannot take new turns", m.file.path)
+		return Merged{}, fmt.Errorf("%s was opened without an extractor, so it cannot take new turns", m.file.path)
 	}
-	return m.file.write(ctx, func(tx *transaction) (err error) {
+	err := m.file.write(ctx, func(tx *transaction) error {
 		if err := m.checkOrigin(tx); err != nil {
 			return err
 		}
-		if fresh, err = tx.newTurns(fresh); err != nil || len(fresh) == 0 {
+		if err := sortOut(tx); err != nil || len(fresh) == 0 {
 			return err
 		}
 		// Turns from no named source make the file something other than its source.
 		tx.meta.Source = m.opts.Source
 		return tx.insertTurns(fresh)
 	})
-}
-
-// newTurns checks the turns and returns those that are not stored, once each.
-func (tx *transaction) newTurns(turns []memory.Turn) ([]memory.Turn, error) {
-	find, err := tx.Preparex(`SELECT ` + turnColumns + ` FROM raw_memory WHERE dia_id = ?`)
 	if err != nil {
-		return nil, err
+		return Merged{}, err
 	}
-	var fresh []memory.Turn
-	places := map[string]int{}
-	for i, turn := range turns {
-		if err := validateTurn(turn); err != nil {
-			return nil, fmt.Errorf("turn %d of %d %w", i+1, len(turns), err)
-		}
-		var earlier memory.Turn
-		var row turnRow
-		if place, repeated := places[turn.ID]; repeated {
-			earlier = fresh[place]
-		} else if err := find.Get(&row, turn.ID); errors.Is(err, sql.ErrNoRows) {
-			places[turn.ID] = len(fresh)
-			fresh = append(fresh, turn)
-			continue
-		} else if err != nil {
-			return nil, err
-		} else if earlier, err = row.turn(); err != nil {
-			return nil, err
-		}
-		if field := differingField(earlier, turn); field != "" {
-			return nil, fmt.Errorf("turn %.80q: %w (its %s differs)", turn.ID, ErrConflict, field)
-		}
-	}
-	return fresh, nil
-}
-
-func validateTurn(t memory.Turn) error {
-	if t.ID == "" {
-		return errors.New("has no id")
-	}
-	if size := len(t.ID) + len(t.Session) + len(t.Speaker) + len(t.Text) + len(t.Caption); size > MaxTurnBytes {
-		return fmt.Errorf("has %d bytes; the limit is %d MiB", size, MaxTurnBytes>>20)
-	}
-	if stored, err := parseTime(formatTime(t.At)); err != nil || !stored.Equal(t.At) {
-		return fmt.Errorf("has a time that cannot be stored: %s", t.At)
-	}
-	return nil
-}
-
-func differingField(a, b memory.Turn) string {
-	switch {
-	case a.Text != b.Text:
-		return "text"
-	case a.Speaker != b.Speaker:
-		return "speaker"
-	case a.Caption != b.Caption:
-		return "caption"
-	case a.Session != b.Session:
-		return "session"
-	case !a.At.Equal(b.At):
-		return "time"
-	}
-	return ""
+	return merged, nil
 }
 
 // insertTurns also settles each turn's batch, so that a resumed build sends the
@@ -155,8 +123,9 @@ func (tx *transaction) insertTurns(turns []memory.Turn) error {
 		return err
 	}
 	insert, err := tx.Prepare(`INSERT INTO raw_memory
-		(id, dia_id, speaker, raw_text, record_time, update_time, caption, session, position, batch)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`)
+		(id, dia_id, speaker, raw_text, record_time, update_time, caption, session, metadata, position, batch, instant)
+		VALUES (?1, ?2, ?3, ?4, ?5, ?5, ?6, ?7, ?8, ?9, ?10,
+			coalesce(?11, (SELECT max(instant) FROM raw_memory WHERE session = ?7), ?12))`)
 	if err != nil {
 		return err
 	}
@@ -164,8 +133,11 @@ func (tx *transaction) insertTurns(turns []memory.Turn) error {
 		first := position + 1
 		for _, t := range batch.Turns {
 			position++
-			at := orNull(formatTime(t.At))
-			if _, err := insert.Exec(rawID(position), t.ID, t.Speaker, t.Text, at, at, t.Caption, t.Session, position, first); err != nil {
+			// An undated turn follows the latest of its session.
+			instant := sql.NullInt64{Int64: t.At.UnixMicro(), Valid: !t.At.IsZero()}
+			_, err := insert.Exec(rawID(position), t.ID, t.Speaker, t.Text, orNull(formatTime(t.At)), t.Caption, t.Session, t.Metadata,
+				position, first, instant, instant.Int64)
+			if err != nil {
 				return err
 			}
 		}

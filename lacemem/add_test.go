@@ -174,7 +174,7 @@ func TestHopelessExtractionStopsEarly(t *testing.T) {
 		err := open(t, path, lacemem.Options{Extractor: extractor}).Add(t.Context(), chatter("t", 400))
 		equal(t, "wraps the cause", errors.Is(err, cause), true)
 		equal(t, "calls", len(extractor.seen()), calls)
-		equal(t, "info", inspect(t, path), lacemem.Info{Format: 1, Turns: 400, Unextracted: 400, Unembedded: 400})
+		equal(t, "info", inspect(t, path), lacemem.Info{Format: lacemem.Format, Turns: 400, Unextracted: 400, Unembedded: 400})
 		// Nothing came of that extractor, so another may take over.
 		open(t, path, lacemem.Options{Extractor: &splitter{name: "-2"}})
 	}

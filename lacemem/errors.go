@@ -12,6 +12,12 @@ var (
 	ErrNotMemory = errors.New("a SQLite database, but not a LaceMem memory")
 	// ErrNewerFormat is wrapped by the error for a file written by a later version.
 	ErrNewerFormat = errors.New("written by a newer EviMem")
+	// ErrOlderFormat is wrapped by the error for a file that has to be built again.
+	ErrOlderFormat = errors.New("written by an older EviMem")
+	// ErrNotFound is wrapped by the error for an ID that no turn has.
+	ErrNotFound = errors.New("no turn has this id")
+	// ErrReadOnly is wrapped by the error for a change to a Python database.
+	ErrReadOnly = errors.New("the Python version's database, which is only read")
 	// ErrConflict is wrapped by the error for a turn whose ID belongs to a different turn.
 	ErrConflict = errors.New("the id is taken by a different turn")
 )
@@ -60,8 +66,9 @@ func (tx *transaction) checkSource(source string) error {
 	return &MismatchError{tx.file.path, "data", tx.meta.Source, source}
 }
 
-func (tx *transaction) checkExtractor(extractor Extractor) error {
-	if extractor == nil || tx.meta.Extractor == "" {
+func (m *Memory) checkExtractor(tx *transaction) error {
+	extractor := m.opts.Extractor
+	if extractor == nil || m.opts.AnyExtractor || tx.meta.Extractor == "" {
 		return nil
 	}
 	if name := extractor.Name(); name != tx.meta.Extractor {

@@ -65,7 +65,7 @@ func (m *Memory) extractBatch(ctx context.Context, workers *crew, p pendingBatch
 	}
 	// What has been paid for is kept, even after an interrupt.
 	err = m.file.write(context.WithoutCancel(ctx), func(tx *transaction) error {
-		if err := tx.checkExtractor(m.opts.Extractor); err != nil {
+		if err := m.checkExtractor(tx); err != nil {
 			return err
 		}
 		tx.meta.Extractor = m.opts.Extractor.Name()

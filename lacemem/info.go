@@ -42,6 +42,7 @@ func Remove(ctx context.Context, path string) error {
 	switch info, err := Inspect(ctx, path); {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil
+	case errors.Is(err, ErrOlderFormat):
 	case err != nil:
 		return err
 	case info.Python:
@@ -69,4 +70,17 @@ func (f *file) info(ctx context.Context) (Info, error) {
 		return err
 	})
 	return info, err
+}
+
+// An Origin names the models that built a memory. Each is empty until the file
+// has something from it.
+type Origin struct{ Extractor, Embedder string }
+
+// Origin is the part of [Memory.Info] that takes no counting.
+func (m *Memory) Origin(ctx context.Context) (origin Origin, err error) {
+	err = m.file.read(ctx, func(tx *transaction) error {
+		origin = Origin{tx.meta.Extractor, tx.meta.embedder()}
+		return nil
+	})
+	return origin, err
 }

@@ -22,6 +22,8 @@ import (
 type Options struct {
 	// Extractor draws the tuples of new turns. Without one a memory can only be searched.
 	Extractor Extractor
+	// AnyExtractor lets the Extractor go on from tuples that another one drew.
+	AnyExtractor bool
 	// Embedder makes the vectors. Without one the search is by keywords alone,
 	// and new turns wait for [Precompute] or an Add that has one.
 	Embedder model.Embedder
@@ -50,7 +52,7 @@ type Memory struct {
 	file *file
 	opts Options
 
-	addTurn chan struct{} // held by the one Add that may run
+	addTurn chan struct{} // held by the one change that may run
 	adding  atomic.Bool
 
 	mu       sync.RWMutex
@@ -93,7 +95,7 @@ func (m *Memory) checkOrigin(tx *transaction) error {
 	if err := tx.checkSource(m.opts.Source); err != nil {
 		return err
 	}
-	return tx.checkExtractor(m.opts.Extractor)
+	return m.checkExtractor(tx)
 }
 
 // Info describes the file as it is now.

@@ -80,7 +80,7 @@ func TestFileOfOtherOriginIsRefused(t *testing.T) {
 	opts.Source = "data-1"
 	path := built(t, opts, saying("The ferry left. It rained"))
 	equal(t, "info", inspect(t, path), lacemem.Info{
-		Format: 1, Source: "data-1", Extractor: "splitter", Embedder: "model-a", Width: 256, Turns: 1, Tuples: 2, Edges: 1,
+		Format: lacemem.Format, Source: "data-1", Extractor: "splitter", Embedder: "model-a", Width: 256, Turns: 1, Tuples: 2, Edges: 1,
 	})
 	check := unchanged(t, path)
 	for _, c := range []struct {

@@ -9,7 +9,7 @@ import (
 )
 
 // Format is the version of the files that this package writes.
-const Format = 1
+const Format = 2
 
 // In both tables an embedding is NULL until it is made, and empty for a blank
 // text. The partial indexes find what is left to do without a scan.
@@ -23,11 +23,15 @@ CREATE TABLE raw_memory (
 	update_time TEXT,
 	caption     TEXT NOT NULL,
 	session     TEXT NOT NULL,
+	metadata    TEXT NOT NULL,
+	instant     INTEGER NOT NULL,
 	position    INTEGER PRIMARY KEY,
 	batch       INTEGER NOT NULL,
 	extracted   INTEGER NOT NULL DEFAULT 0,
 	embedding   BLOB
 );
+CREATE INDEX raw_memory_order ON raw_memory (session, instant);
+CREATE INDEX raw_memory_speaker ON raw_memory (speaker);
 CREATE INDEX raw_memory_unextracted ON raw_memory (position) WHERE NOT extracted;
 CREATE INDEX raw_memory_unembedded ON raw_memory (position) WHERE embedding IS NULL;
 
@@ -54,12 +58,16 @@ CREATE TABLE memory_index (
 CREATE INDEX memory_index_unembedded ON memory_index (position) WHERE embedding IS NULL;
 
 CREATE TABLE memory_index_edge (
-	id        TEXT NOT NULL PRIMARY KEY,
+	id        TEXT NOT NULL UNIQUE,
 	src_id    TEXT NOT NULL REFERENCES memory_index (id),
 	dst_id    TEXT NOT NULL REFERENCES memory_index (id),
 	edge_type TEXT NOT NULL,
-	weight    REAL NOT NULL
-);`
+	weight    REAL NOT NULL,
+	position  INTEGER PRIMARY KEY
+);
+
+CREATE TABLE lacemem_forgotten (digest BLOB PRIMARY KEY) WITHOUT ROWID;
+CREATE TABLE lacemem_note (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;`
 
 const metaSchema = `
 CREATE TABLE lacemem_meta (
@@ -107,14 +115,14 @@ func tupleID(position int64) string { return fmt.Sprintf("mi_%012x", position) }
 
 // A turnRow is a row of raw_memory.
 type turnRow struct {
-	Position, Batch                          int64
+	Position, Batch, Instant                 int64
 	ID, Dia, Speaker, Text, Caption, Session string
-	Time                                     string
+	Time, Metadata                           string
 	Extracted, Embedded                      bool
 	Embedding                                []byte
 }
 
-const turnColumns = `position, batch, id, dia_id AS dia, speaker, raw_text AS text, caption, session,
+const turnColumns = `position, batch, instant, id, dia_id AS dia, speaker, raw_text AS text, caption, session, metadata,
 	coalesce(record_time, '') AS time, extracted, embedding IS NOT NULL AS embedded`
 
 func (r turnRow) turn() (memory.Turn, error) {
@@ -122,7 +130,7 @@ func (r turnRow) turn() (memory.Turn, error) {
 	if err != nil {
 		return memory.Turn{}, fmt.Errorf("%w: turn %q has the time %q", sqlite.ErrCorrupt, r.Dia, r.Time)
 	}
-	return memory.Turn{ID: r.Dia, Session: r.Session, Speaker: r.Speaker, Text: r.Text, Caption: r.Caption, At: at}, nil
+	return memory.Turn{ID: r.Dia, Session: r.Session, Speaker: r.Speaker, Text: r.Text, Caption: r.Caption, At: at, Metadata: r.Metadata}, nil
 }
 
 // selectTurns returns the rows that meet an SQL condition, and their turns.

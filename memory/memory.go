@@ -19,6 +19,9 @@ type Turn struct {
 	Text    string    `json:"text"`
 	Caption string    `json:"caption,omitempty"` // describes an image shared in the turn
 	At      time.Time `json:"time,omitzero"`     // zero if undated; its own offset decides the calendar day
+
+	// Metadata is the caller's own. It is kept, but never searched or shown to a model.
+	Metadata string `json:"metadata,omitempty"`
 }
 
 // Content is the text followed by the image caption, if there is one.

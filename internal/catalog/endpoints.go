@@ -26,6 +26,9 @@ const (
 // none switches off a model that the system can do without.
 const none = "none"
 
+// askedFor is Plan.Why when the user named the provider.
+const askedFor = "it was asked for"
+
 var providers = []string{Local, OpenAI, Google}
 
 var defaultModels = map[string]struct{ answer, small, embed, keyVariable string }{
@@ -93,7 +96,7 @@ func newPlan(s Settings, apiKey string, getenv func(string) string) (*Plan, erro
 	detected, why := p.detect()
 	p.Provider, p.Why, p.keyFor = detected, why, detected
 	if s.Provider != "" {
-		p.Provider, p.Why = s.Provider, "it was asked for"
+		p.Provider, p.Why = s.Provider, askedFor
 	}
 	if p.Provider != Local {
 		p.keyFor = p.Provider

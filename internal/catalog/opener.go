@@ -1,0 +1,168 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/evimem-go/evimem"
+	"github.com/evimem-go/evimem/iris"
+	"github.com/evimem-go/evimem/lacemem"
+	"github.com/evimem-go/evimem/model"
+)
+
+// A Use is what a command does with its memories, and so which models it opens.
+type Use int
+
+// The uses, which may be combined with |.
+const (
+	Adding Use = 1 << iota
+	Searching
+	Asking
+)
+
+// ForUse returns a copy of the plan without the models that the use never calls.
+func (p *Plan) ForUse(use Use) *Plan {
+	var roles []string
+	if use != 0 {
+		roles = append(roles, "embed")
+	}
+	if use&Adding != 0 {
+		roles = append(roles, "extract")
+	}
+	if use&Asking != 0 {
+		roles = append(roles, chatRoles[1:]...)
+	}
+	narrowed := p.clone()
+	narrowed.Only(roles...)
+	return narrowed
+}
+
+func (p *Plan) clone() *Plan {
+	c := *p
+	c.chat = maps.Clone(p.chat)
+	return &c
+}
+
+// servers lists where the plan sends text, with the roles that each place fills.
+func (p *Plan) servers() map[string][]string {
+	servers := map[string][]string{}
+	for _, role := range append(slices.Clone(chatRoles), "embed") {
+		e, ok := p.chat[role]
+		if !ok {
+			e = p.embed
+		}
+		if e.Provider != Local {
+			server := e.Provider
+			if e.BaseURL != "" {
+				server = model.PublicURL(e.BaseURL)
+			}
+			servers[server] = append(servers[server], role+": "+e.Model)
+		}
+	}
+	return servers
+}
+
+// Notice says on one line where the plan sends a person's text.
+func (p *Plan) Notice() string {
+	servers := p.servers()
+	if len(servers) == 0 {
+		return "Provider: local. Your text stays on this machine."
+	}
+	var places []string
+	for _, server := range slices.Sorted(maps.Keys(servers)) {
+		places = append(places, fmt.Sprintf("%s (%s)", server, strings.Join(servers[server], ", ")))
+	}
+	return fmt.Sprintf("Provider: %s, because %s. Your text is sent to %s.", p.Provider, p.Why, strings.Join(places, " and "))
+}
+
+// Opener opens the plan's models and returns an opener whose memories share
+// them. It is safe for concurrent use. A memory keeps the extractor and embedder
+// that built it, but is refused if they are on a server that the plan's Notice
+// does not name.
+func (m *Models) Opener(ctx context.Context, p *Plan, use Use) (evimem.Opener, error) {
+	p = p.ForUse(use)
+	if _, err := m.ownModels(ctx, p, use); err != nil {
+		return nil, err
+	}
+	var mu sync.Mutex // Models is not safe for concurrent use
+	return func(ctx context.Context, path string, opts evimem.Options) (*evimem.Memory, error) {
+		own, err := p.ForMemory(ctx, path, use)
+		if err != nil {
+			return nil, err
+		}
+		for server := range own.servers() {
+			if p.servers()[server] == nil {
+				return nil, fmt.Errorf("%s was built with a model at %s, which this command was not started with: start it with that --provider or --base-url", path, server)
+			}
+		}
+		mu.Lock()
+		opts.Models, err = m.ownModels(ctx, own, use)
+		mu.Unlock()
+		if err != nil {
+			return nil, err
+		}
+		return own.openMemory(ctx, path, opts, use)
+	}, nil
+}
+
+// OpenMemory opens one memory with the plan that ForMemory returned for it.
+func (m *Models) OpenMemory(ctx context.Context, p *Plan, path string, opts evimem.Options, use Use) (_ *evimem.Memory, err error) {
+	if opts.Models, err = m.ownModels(ctx, p, use); err != nil {
+		return nil, err
+	}
+	return p.openMemory(ctx, path, opts, use)
+}
+
+func (p *Plan) openMemory(ctx context.Context, path string, opts evimem.Options, use Use) (*evimem.Memory, error) {
+	m, err := evimem.Open(ctx, path, opts)
+	if _, ok := errors.AsType[*lacemem.MismatchError](err); ok {
+		return nil, fmt.Errorf("%w: name no embedder to use the memory's own, or replace its vectors with precompute --force --no-cache", err)
+	}
+	if err != nil || use&Adding == 0 {
+		return m, err
+	}
+	if err := p.recordBuilders(ctx, m.Store(), opts.Models.Embedder); err != nil {
+		return nil, errors.Join(err, m.Close())
+	}
+	return m, nil
+}
+
+func (m *Models) ownModels(ctx context.Context, p *Plan, use Use) (_ *evimem.Models, err error) {
+	k := &kit{Models: m, plan: p}
+	models := &evimem.Models{Search: p.Search, Concurrency: p.Concurrency}
+	if models.Embedder, err = k.embedder(ctx, p.embed); err != nil {
+		return nil, err
+	}
+	if e := p.chat["extract"]; e.Provider != Local {
+		chat, err := m.chat(ctx, e)
+		if err != nil {
+			return nil, err
+		}
+		models.Extractor = lacemem.ChatExtractor{Caller: model.Caller{Chat: chat, Overrides: p.overrides}}
+	}
+	if use&Asking == 0 {
+		if use&Searching != 0 && p.Search.Hybrid.RerankDepth > 0 {
+			models.Reranker, err = k.reranker(ctx)
+		}
+		return models, err
+	}
+	local, reranker, err := k.loopModels(ctx)
+	if err != nil {
+		return nil, err
+	}
+	roles, err := p.roles(local, func(role string) (model.Chat, error) { return m.chat(ctx, p.chat[role]) })
+	if err != nil {
+		return nil, err
+	}
+	loop, err := iris.New(p.Iris, roles)
+	if err != nil {
+		return nil, err
+	}
+	models.Reranker, models.Strategy = reranker, loop.Ask
+	return models, nil
+}

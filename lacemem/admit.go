@@ -1,0 +1,117 @@
+package lacemem
+
+import (
+	"database/sql"
+	"errors"
+	"fmt"
+
+	"github.com/evimem-go/evimem/memory"
+)
+
+// Merged says, by ID, what became of the turns given to [Memory.Merge].
+type Merged struct {
+	New       []string
+	Present   []string // stored before, or given twice
+	Forgotten []string // not stored, since [Memory.Forget] removed them
+	Conflicts []Conflict
+}
+
+// A Conflict is a turn that was not stored, since its ID belongs to a different one.
+type Conflict struct {
+	ID    string
+	Field string // what differs: "text", "speaker", "caption" or "time"
+}
+
+// An admission says which turns are let in.
+type admission struct {
+	strict  bool // a conflict is an error, and another session is a conflict
+	restore bool // forgotten turns are let in
+}
+
+// sortOutTurns checks the turns and returns those to store, once each.
+func (tx *transaction) sortOutTurns(turns []memory.Turn, how admission) (fresh []memory.Turn, merged Merged, err error) {
+	find, err := tx.turnFinder()
+	if err != nil {
+		return nil, Merged{}, err
+	}
+	forgotten, err := tx.forgottenFinder()
+	if err != nil {
+		return nil, Merged{}, err
+	}
+	given := map[string]memory.Turn{}
+	for i, turn := range turns {
+		if err := validateTurn(turn); err != nil {
+			return nil, Merged{}, fmt.Errorf("turn %d of %d %w", i+1, len(turns), err)
+		}
+		earlier, known := given[turn.ID]
+		if !known {
+			if earlier, known, err = find(turn.ID); err != nil {
+				return nil, Merged{}, err
+			}
+		}
+		field, barred := differingField(earlier, turn), false
+		if !how.restore && (!known || field != "") {
+			if barred, err = forgotten(turn); err != nil {
+				return nil, Merged{}, err
+			}
+		}
+		switch {
+		case barred:
+			merged.Forgotten = append(merged.Forgotten, turn.ID)
+		case !known:
+			given[turn.ID] = turn
+			fresh, merged.New = append(fresh, turn), append(merged.New, turn.ID)
+		case field == "" || field == "session" && !how.strict:
+			merged.Present = append(merged.Present, turn.ID)
+		case how.strict:
+			return nil, Merged{}, fmt.Errorf("turn %.80q: %w (its %s differs)", turn.ID, ErrConflict, field)
+		default:
+			merged.Conflicts = append(merged.Conflicts, Conflict{turn.ID, field})
+		}
+	}
+	return fresh, merged, nil
+}
+
+// turnFinder returns a look-up by ID that lasts as long as the transaction.
+func (tx *transaction) turnFinder() (func(id string) (memory.Turn, bool, error), error) {
+	find, err := tx.Preparex(`SELECT ` + turnColumns + ` FROM raw_memory WHERE dia_id = ?`)
+	return func(id string) (memory.Turn, bool, error) {
+		var row turnRow
+		if err := find.Get(&row, id); errors.Is(err, sql.ErrNoRows) {
+			return memory.Turn{}, false, nil
+		} else if err != nil {
+			return memory.Turn{}, false, err
+		}
+		turn, err := row.turn()
+		return turn, true, err
+	}, err
+}
+
+func validateTurn(t memory.Turn) error {
+	if t.ID == "" {
+		return errors.New("has no id")
+	}
+	if size := len(t.ID) + len(t.Session) + len(t.Speaker) + len(t.Text) + len(t.Caption) + len(t.Metadata); size > MaxTurnBytes {
+		return fmt.Errorf("has %d bytes; the limit is %d MiB", size, MaxTurnBytes>>20)
+	}
+	if stored, err := parseTime(formatTime(t.At)); err != nil || !stored.Equal(t.At) {
+		return fmt.Errorf("has a time that cannot be stored: %s", t.At)
+	}
+	return nil
+}
+
+func differingField(a, b memory.Turn) string {
+	switch {
+	case a.Text != b.Text:
+		return "text"
+	case a.Speaker != b.Speaker:
+		return "speaker"
+	case a.Caption != b.Caption:
+		return "caption"
+	case !a.At.Equal(b.At):
+		return "time"
+	case a.Session != b.Session:
+		return "session"
+	}
+	return ""
+}

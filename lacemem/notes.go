@@ -1,0 +1,39 @@
+package lacemem
+
+import "context"
+
+// Note returns what SetNote stored under a key, or "".
+func (m *Memory) Note(ctx context.Context, key string) (value string, err error) {
+	err = m.file.read(ctx, func(tx *transaction) error {
+		value, err = tx.note(key)
+		return err
+	})
+	return value, err
+}
+
+// SetNote keeps a value of the caller's in the file. An empty one removes the note.
+func (m *Memory) SetNote(ctx context.Context, key, value string) error {
+	if stored, err := m.Note(ctx, key); err != nil || stored == value {
+		return err
+	}
+	if m.file.python {
+		return m.file.explain(ErrReadOnly)
+	}
+	return m.file.write(ctx, func(tx *transaction) error { return tx.setNote(key, value) })
+}
+
+func (tx *transaction) note(key string) (value string, err error) {
+	if !tx.file.python {
+		err = tx.Get(&value, `SELECT coalesce((SELECT value FROM lacemem_note WHERE key = ?), '')`, key)
+	}
+	return value, err
+}
+
+func (tx *transaction) setNote(key, value string) error {
+	statement := `INSERT OR REPLACE INTO lacemem_note VALUES (?1, ?2)`
+	if value == "" {
+		statement = `DELETE FROM lacemem_note WHERE key = ?1 AND value <> ?2`
+	}
+	_, err := tx.Exec(statement, key, value)
+	return err
+}

@@ -1,0 +1,49 @@
+package evimem
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/evimem-go/evimem/lacemem"
+)
+
+const userNote = "user"
+
+// Speakers lists everyone who has a turn, by name.
+func (m *Memory) Speakers(ctx context.Context) ([]string, error) { return m.store.Speakers(ctx) }
+
+// SetUser says which speaker "I" stands for in questions. The file remembers it.
+func (m *Memory) SetUser(ctx context.Context, speaker string) error {
+	return m.store.SetNote(ctx, userNote, strings.TrimSpace(speaker))
+}
+
+// User returns the speaker whom "I" stands for: the one given to SetUser, or else
+// one called "user", "me", "you" or "human", or else the only speaker who is no
+// assistant. It is empty if there is no telling.
+func (m *Memory) User(ctx context.Context) (string, error) { return m.asker(ctx, "") }
+
+// asker returns a name as the turns spell it, or the user if the name is empty.
+func (m *Memory) asker(ctx context.Context, name string) (string, error) {
+	speakers, err := m.Speakers(ctx)
+	if err == nil && name == "" {
+		name, err = m.store.Note(ctx, userNote)
+	}
+	switch {
+	case err != nil:
+		return "", err
+	case name == "":
+		return lacemem.LikelyUser(speakers), nil
+	case slices.Contains(speakers, name):
+		return name, nil
+	}
+	// "ana" will do for "Ana Ruiz", if there is no other Ana.
+	matches := slices.DeleteFunc(speakers, func(s string) bool {
+		first, _, _ := strings.Cut(s, " ")
+		return !strings.EqualFold(s, name) && !strings.EqualFold(first, name)
+	})
+	if len(matches) == 1 {
+		return matches[0], nil
+	}
+	return name, nil
+}
