@@ -173,7 +173,7 @@ func layers(t testing.TB, path string) []string {
 	return slices.Concat(
 		rows(t, path, `SELECT id, dia_id, raw_text, record_time, extracted, hex(embedding) FROM raw_memory`),
 		rows(t, path, `SELECT id, raw_id, fingerprint, hex(embedding) FROM memory_index ORDER BY rowid`),
-		rows(t, path, `SELECT * FROM memory_index_edge ORDER BY id`))
+		rows(t, path, `SELECT id, src_id, dst_id, edge_type, weight FROM memory_index_edge ORDER BY id`))
 }
 
 func contents(t testing.TB, path string) []byte {

@@ -27,7 +27,7 @@ func TestBadFilesAreRefusedAndLeftAlone(t *testing.T) {
 		"cut short":    {data: sound[:len(sound)/2], words: "corrupt"},
 		"scribbled on": {data: scribbled, words: "corrupt"},
 		"no meta row":  {data: sound, statements: `DELETE FROM lacemem_meta`, words: "corrupt"},
-		"newer":        {data: sound, statements: `UPDATE lacemem_meta SET format = 2; DROP TABLE raw_memory`, words: "newer EviMem (format 2"},
+		"newer":        {data: sound, statements: `UPDATE lacemem_meta SET format = 99; DROP TABLE raw_memory`, words: "newer EviMem (format 99"},
 		"foreign":      {statements: `CREATE TABLE recipes (name TEXT)`, words: "not a LaceMem memory"},
 		"foreign, WAL": {statements: `PRAGMA journal_mode = WAL; CREATE TABLE raw_memory (name TEXT)`, words: "not a LaceMem memory"},
 	} {
