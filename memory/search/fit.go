@@ -126,7 +126,7 @@ func standardised(rows *Vectors, query []float32, n int) []float64 {
 	if rows == nil {
 		return z
 	}
-	cosines := rows.Cosines(query, nil)
+	cosines := rows.quickCosines(query)
 	cosines = cosines[:min(n, len(cosines))]
 	var count, sum, squares float64
 	for i, c := range cosines {

@@ -79,11 +79,3 @@ func TestTopScoresBreaksTiesByIndex(t *testing.T) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
-
-func BenchmarkVectorsTop(b *testing.B) {
-	rows := randomVectors(50_000, 384)
-	x := vectorsOf(rows...)
-	for b.Loop() {
-		x.Top(rows[0], 10, -1)
-	}
-}

@@ -1,0 +1,183 @@
+package search
+
+import (
+	"math"
+	"runtime"
+	"slices"
+	"sync"
+
+	"github.com/evimem-go/evimem/internal/simd"
+)
+
+// A large scan waits for memory, so each row also has a sketch, of a quarter of
+// its size: its elements rounded to bytes. A query is rounded to 16 bits.
+//
+// Let q and x be a query and a row, and q' and x' their rounded forms. Then
+// q·x - q'·x' = q·(x-x') + (q-q')·x'. As q and x have unit length, Cauchy-Schwarz
+// bounds that by |x-x'| + |q-q'|(1 + |x-x'|), and both distances are known.
+
+const (
+	// bytesPerWorker of sketches take long enough to pay for a goroutine.
+	bytesPerWorker = 1 << 20
+	// Up to exactRows, reading every row in full takes a few milliseconds.
+	exactRows = 20_000
+	// rescoredRows is twice the shortlist that the cosines help to choose.
+	rescoredRows = 2 * shortlistSize
+)
+
+// A sketch describes the bytes that stand for a row.
+type sketch struct {
+	row  int32
+	step float32 // what one unit of the bytes is worth
+	loss float32 // their distance from the row
+}
+
+func padded(width int) int { return (width + simd.Step - 1) / simd.Step * simd.Step }
+
+// sketchLast sketches the block's last floats, which are the given row of the matrix.
+func (b *block) sketchLast(width, row int) {
+	v, at := b.floats[len(b.floats)-width:], len(b.bytes)
+	var largest uint32 // sizes are ordered as their bits are
+	for _, f := range v {
+		largest = max(largest, math.Float32bits(f)&math.MaxInt32)
+	}
+	step := math.Float32frombits(largest) / math.MaxInt8
+	b.bytes = append(b.bytes, make([]int8, padded(width))...)
+	loss := roundTo(b.bytes[at:], v, float64(step))
+	b.sketches = append(b.sketches, sketch{int32(row), step, float32(loss)})
+}
+
+// roundTo writes v to dst in units of step, and returns the distance between the two.
+func roundTo[T int8 | int16](dst []T, v []float32, step float64) float64 {
+	inverse, squares := 1/step, 0.0
+	for i, f := range v {
+		units := math.RoundToEven(float64(f) * inverse)
+		lost := float64(f) - units*step
+		dst[i], squares = T(units), squares+lost*lost
+	}
+	return math.Sqrt(squares)
+}
+
+// A probe is a query, ready to be compared with sketches.
+type probe struct {
+	unit       []float32
+	ints       []int16
+	step, loss float64
+	// rounding covers floating-point error: a float32 dot product of unit vectors
+	// is off by at most about width·2⁻²⁴, and each other step by 2⁻²⁴.
+	rounding float64
+}
+
+func newProbe(unit []float32) *probe {
+	width := float64(len(unit))
+	// A row's bytes are at most 127·√width long, so no sum can overflow 32 bits.
+	step := max(1.0/math.MaxInt16, math.MaxInt8*math.Sqrt(width)/(1<<30))
+	p := &probe{unit: unit, ints: make([]int16, padded(len(unit))), step: step, rounding: (width + 16) * 0x1p-23}
+	p.loss = roundTo(p.ints, unit, step)
+	return p
+}
+
+// estimate turns the product of the probe and a sketch into a cosine.
+func (p *probe) estimate(product int32, s sketch) float64 {
+	return float64(product) * p.step * float64(s.step)
+}
+
+// margin bounds the distance between an estimate and the computed cosine.
+func (p *probe) margin(s sketch) float64 {
+	return float64(s.loss)*(1+p.loss) + (p.loss + p.rounding)
+}
+
+// products multiplies the probe by each of a block's sketches.
+func (p *probe) products(b *block, room *[blockRows]int32) []int32 {
+	simd.DotBytes(room[:len(b.sketches)], p.ints, b.bytes)
+	return room[:len(b.sketches)]
+}
+
+// inShares divides the blocks among as many cores as they are worth.
+func (x *Vectors) inShares(work func(share []block)) {
+	n := len(x.blocks)
+	workers := max(1, min(runtime.GOMAXPROCS(0), n, n*blockRows*x.width/bytesPerWorker))
+	var group sync.WaitGroup
+	for w := 1; w < workers; w++ {
+		group.Go(func() { work(x.blocks[w*n/workers : (w+1)*n/workers]) })
+	}
+	work(x.blocks[:n/workers])
+	group.Wait()
+}
+
+// Top returns the k rows nearest to query whose cosine is at least floor, best
+// first and ties by index. It gives what sorting [Vectors.Cosines] would, but
+// reads in full only the rows that their sketches cannot rule out.
+func (x *Vectors) Top(query []float32, k int, floor float64) []Scored {
+	unit := x.unit(query)
+	if unit == nil || k <= 0 {
+		return nil
+	}
+	p, all := newProbe(unit), shortlist{limit: k}
+	var mu sync.Mutex
+	x.inShares(func(share []block) {
+		top := p.top(share, k, floor)
+		mu.Lock()
+		defer mu.Unlock()
+		for _, item := range top {
+			all.offer(item)
+		}
+	})
+	return all.sorted()
+}
+
+func (p *probe) top(blocks []block, k int, floor float64) []Scored {
+	var room [blockRows]int32
+	top, bar, width := shortlist{limit: k}, floor, len(p.unit)
+	for n := range blocks {
+		b := &blocks[n]
+		for i, product := range p.products(b, &room) {
+			s := b.sketches[i]
+			if p.estimate(product, s)+p.margin(s) < bar {
+				continue
+			}
+			if cosine := float64(simd.Dot(p.unit, b.floats[i*width:][:width])); cosine >= bar {
+				top.offer(Scored{int(s.row), cosine})
+				bar = top.bar(floor)
+			}
+		}
+	}
+	return top.items
+}
+
+// quickCosines is [Vectors.Cosines] up to exactRows. Past that, the highest are
+// exact and the rest are the sketches' estimates, typically within 0.001.
+func (x *Vectors) quickCosines(query []float32) []float32 {
+	unit := x.unit(query)
+	if unit == nil || x.Len() <= exactRows {
+		return x.Cosines(query, nil)
+	}
+	p, cosines := newProbe(unit), make([]float32, x.Len())
+	x.inShares(func(share []block) {
+		var room [blockRows]int32
+		for n := range share {
+			for i, product := range p.products(&share[n], &room) {
+				s := share[n].sketches[i]
+				cosines[s.row] = float32(p.estimate(product, s))
+			}
+		}
+	})
+	bar := sampledBar(cosines, rescoredRows)
+	for i, estimate := range cosines {
+		if estimate > bar && x.slots[i] != absent {
+			cosines[i] = simd.Dot(unit, x.Row(i))
+		}
+	}
+	return cosines
+}
+
+// sampledBar returns a value that about n of the values exceed, judging by an even sample.
+func sampledBar(values []float32, n int) float32 {
+	const sampleSize = 2048
+	sample := make([]float32, sampleSize)
+	for i := range sample {
+		sample[i] = values[int64(i)*int64(len(values))/sampleSize]
+	}
+	slices.Sort(sample)
+	return sample[sampleSize-2-n*sampleSize/len(values)]
+}
