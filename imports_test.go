@@ -21,7 +21,7 @@ const root = "."
 // not listed is a helper, in the first layer.
 var layers = [][]string{
 	{"memory", "model", "datasets", "judge/stats"},
-	{"iris", "lacemem", "judge", "locomo"},
+	{"iris", "lacemem", "judge", "locomo", "longmemeval", "internal/benchmark"},
 	{"systems"},
 	{root},
 	{"internal/score"},
@@ -100,7 +100,7 @@ func (g graph) forbid(t *testing.T, from []string, to ...string) {
 
 func TestMemorySystemsCannotReachGold(t *testing.T) {
 	g := readGraph(t)
-	gold := []string{"datasets", "locomo", "judge"}
+	gold := []string{"datasets", "locomo", "longmemeval", "judge"}
 	if g.route("cmd/iris", map[string]bool{}, gold...) == nil {
 		t.Fatal("the command does not reach the gold either, so the imports were misread")
 	}

@@ -19,6 +19,8 @@ import (
 type subject struct {
 	Question, Gold, Answer string
 	Prompt                 string // a user's prompt, filled in
+	Rule                   datasets.Rule
+	Why                    string // the question cannot be answered
 }
 
 // The reason comes first, so that the verdict can follow from it.
@@ -52,6 +54,7 @@ var (
 		RatingRubric:  newForm[ratingReply](RatingRubric, ratingSchema),
 	}
 	fileForm         = newForm[freeReply]("file", "")
+	ruleForm         = newForm[verdictReply]("longmemeval", verdictSchema)
 	unanswerableForm = newForm[verdictReply]("unanswerable", verdictSchema)
 )
 
@@ -74,8 +77,12 @@ func NewChat(caller model.Caller, rubric Rubric) (*Chat, error) {
 	}
 	// Hashing rendered requests takes in the user's overrides too.
 	sum := sha256.New()
-	for _, f := range []form{c.form, unanswerableForm} {
-		request, err := f.render(caller, c.subject("{question}", "{gold_answer}", "{generated_answer}"))
+	for _, gold := range []datasets.Gold{
+		{}, {Unanswerable: true, Why: "{why}"},
+		{Rule: datasets.Whole}, {Rule: datasets.OffByOne}, {Rule: datasets.Updated}, {Rule: datasets.Preference},
+	} {
+		gold.Answer = "{gold_answer}"
+		request, err := c.formFor(gold).render(caller, c.subject("{question}", gold, "{generated_answer}"))
 		if err != nil {
 			return nil, err
 		}
@@ -85,8 +92,18 @@ func NewChat(caller model.Caller, rubric Rubric) (*Chat, error) {
 	return c, nil
 }
 
-func (c *Chat) subject(question, gold, answer string) subject {
-	s := subject{Question: question, Gold: gold, Answer: answer}
+func (c *Chat) formFor(gold datasets.Gold) form {
+	switch {
+	case gold.Unanswerable:
+		return unanswerableForm
+	case gold.Rule != "" && c.rubric.name == PaperRubric:
+		return ruleForm
+	}
+	return c.form
+}
+
+func (c *Chat) subject(question string, gold datasets.Gold, answer string) subject {
+	s := subject{Question: question, Gold: gold.Answer, Answer: answer, Rule: gold.Rule, Why: gold.Why}
 	s.Prompt = c.rubric.fill(s)
 	return s
 }
@@ -101,11 +118,7 @@ func (c *Chat) Judge(ctx context.Context, question datasets.Case, hypothesis str
 	if verdict, ok := settle(question.Gold, hypothesis); ok {
 		return verdict, nil
 	}
-	f := c.form
-	if question.Gold.Unanswerable {
-		f = unanswerableForm
-	}
-	return f.ask(ctx, c.caller, c.subject(question.Question.Text, question.Gold.Answer, hypothesis))
+	return c.formFor(question.Gold).ask(ctx, c.caller, c.subject(question.Question.Text, question.Gold, hypothesis))
 }
 
 // settle gives the verdicts that are the same under every rubric.

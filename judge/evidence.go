@@ -16,11 +16,19 @@ func Recall(gold, ranked []string, k int) float64 {
 // NDCG is the normalised discounted cumulative gain of the first k ranked
 // items, where each gold item has a gain of 1.
 func NDCG(gold, ranked []string, k int) float64 {
+	return ndcg(gold, ranked, k, func(rank int) float64 { return 1 / math.Log2(float64(rank+2)) })
+}
+
+// NDCGAny is LongMemEval's form of [NDCG], in which the first two ranks weigh the same.
+func NDCGAny(gold, ranked []string, k int) float64 {
+	return ndcg(gold, ranked, k, func(rank int) float64 { return 1 / math.Log2(float64(max(rank, 1)+1)) })
+}
+
+func ndcg(gold, ranked []string, k int, discount func(rank int) float64) float64 {
 	ranks, wanted := goldRanks(gold, ranked, k)
 	if len(ranks) == 0 {
 		return 0
 	}
-	discount := func(rank int) float64 { return 1 / math.Log2(float64(rank+2)) }
 	var gain, ideal float64
 	for _, rank := range ranks {
 		gain += discount(rank)

@@ -33,7 +33,8 @@ const longestAnswer = 4000
 // Rules settle refusals, yes and no, dates, durations and counts. Any other
 // answer must share a word with the gold that the question did not give away,
 // and is then scored by fitted weights on how much of the gold it holds and
-// how vague it is. The judge knows no synonyms.
+// how vague it is. A case with a rule of its own is judged by that
+// instead. The judge knows no synonyms.
 type Local struct{}
 
 // Info implements [Judge].
@@ -53,6 +54,9 @@ func (Local) Judge(ctx context.Context, c datasets.Case, hypothesis string) (Ver
 	if c.Gold.Unanswerable {
 		denies := polarity(c.Gold.Trap) == yes && polarity(p.answer) == no
 		return decide(Refuses(hypothesis) || declines(p.answer) || denies, "it declines", "it does not decline"), nil
+	}
+	if c.Gold.Rule != "" {
+		return byRule(c.Gold.Rule, p), nil
 	}
 	for _, rule := range []func(pairing) (Verdict, bool){sameWords, byPolarity, byDate, byDuration, byCount} {
 		if verdict, ok := rule(p); ok {

@@ -24,6 +24,7 @@ func Prompts() fs.FS {
 // The built-in rubrics. Their wording is ours.
 const (
 	// PaperRubric follows the EviMem paper: the gold's main point, in any words.
+	// A case with a rule of its own, as in LongMemEval, is judged by that.
 	PaperRubric = "paper"
 	// LenientRubric follows most published figures: anything on the gold's topic.
 	LenientRubric = "lenient"

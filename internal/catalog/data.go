@@ -1,43 +1,44 @@
 package catalog
 
 import (
-	"bytes"
 	"context"
-	"crypto/sha256"
-	"fmt"
 	"io"
 	"path/filepath"
 
-	"github.com/evimem-go/evimem/datasets"
+	"github.com/evimem-go/evimem/internal/benchmark"
 	"github.com/evimem-go/evimem/internal/runlog"
-	"github.com/evimem-go/evimem/locomo"
 )
 
 // Data is a benchmark file, read.
 type Data struct {
-	runlog.Data
-	Samples  []datasets.Sample
-	Warnings []string
+	benchmark.File
+	Origin runlog.Data
 }
 
 // LoadData reads the data that the settings name, downloading LoCoMo if they name none.
 func LoadData(ctx context.Context, s Settings, progress io.Writer) (Data, error) {
 	if s.Sample {
-		samples, err := locomo.Read(bytes.NewReader(locomo.Sample()))
-		return Data{Data: runlog.Data{Builtin: true, SHA256: fmt.Sprintf("%x", sha256.Sum256(locomo.Sample()))}, Samples: samples}, err
+		file, err := benchmark.Sample()
+		return Data{file, runlog.Data{Builtin: true, SHA256: file.SHA256}}, err
 	}
-	path, err := locomo.Find(ctx, locomo.FindOptions{Path: s.Data, Offline: s.Offline, Progress: progress})
+	path, err := benchmark.Find(ctx, s.Data, s.Offline, progress)
 	if err != nil {
 		return Data{}, err
 	}
-	file, err := locomo.Load(path)
+	file, err := benchmark.Load(path)
 	if err != nil {
 		return Data{}, err
 	}
-	data := Data{Samples: file.Samples, Warnings: file.Warnings}
-	if data.SHA256, err = locomo.Checksum(path); err != nil {
-		return Data{}, err
-	}
-	data.Path, err = filepath.Abs(path)
-	return data, err
+	path, err = filepath.Abs(path)
+	return Data{file, runlog.Data{Path: path, SHA256: file.SHA256}}, err
+}
+
+// BuildSideBySide is for work on several conversations at once. Each build then
+// makes one call at a time, so that --concurrency still bounds the calls in flight.
+func (m *Models) BuildSideBySide() { m.execution.Concurrency = 1 }
+
+// firstRebuild reports whether this command has yet to delete the database, which the caller then does.
+func (m *Models) firstRebuild(path string) bool {
+	_, done := m.rebuilt.LoadOrStore(path, true)
+	return !done
 }

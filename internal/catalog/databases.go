@@ -47,7 +47,7 @@ type database struct {
 // locate looks at the file that the user chose for a sample, or else at the
 // Python version's, and decides its embedder.
 func (p *Plan) locate(ctx context.Context, sample datasets.Sample) (*database, error) {
-	db := &database{source: names.Digest(sample.Turns), embed: p.embed}
+	db := &database{source: sample.Digest(), embed: p.embed}
 	pattern := p.DB
 	if pattern == "" {
 		pattern = pythonPattern

@@ -51,11 +51,19 @@ func (e *Estimate) Add(ctx context.Context, m *Models, p *Plan, need Need) error
 		}
 		ms.extractor = lacemem.ChatExtractor{Caller: model.Caller{Chat: counter{c.Chat(role.Model).Name()}, Overrides: p.overrides}}
 	}
+	if len(p.HostedModels()) == 0 {
+		return ctx.Err()
+	}
 	for _, sample := range need.Own {
+		history, err := sample.History()
+		if err != nil {
+			return err
+		}
+		sample.Turns = history.Turns
 		if err := e.addBuilding(model.WithMeter(model.WithMeter(ctx, e.Least), e.Most), ms, sample); err != nil {
 			return err
 		}
-		if len(sample.Cases) > 0 && len(p.HostedModels()) > 0 {
+		if len(sample.Cases) > 0 {
 			if err := e.addAsking(ctx, p, sample); err != nil {
 				return err
 			}

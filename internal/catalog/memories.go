@@ -166,11 +166,10 @@ func (ms *Memories) Open(ctx context.Context, sampleID string, turns []memory.Tu
 }
 
 func (ms *Memories) open(ctx context.Context, sampleID string, db *database) (*lacemem.Memory, error) {
-	if ms.need.Rebuild && !ms.rebuilt[db.path] {
+	if ms.need.Rebuild && ms.firstRebuild(db.path) {
 		if err := lacemem.Remove(ctx, db.path); err != nil {
 			return nil, err
 		}
-		ms.rebuilt[db.path] = true
 	}
 	options := ms.options(db)
 	options.Progress = func(stage lacemem.Stage, done, total int) { ms.need.Step(sampleID+": "+string(stage), done, total) }

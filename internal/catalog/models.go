@@ -28,7 +28,7 @@ type Models struct {
 	cache     *cache.Cache // nil until a model needs it
 	clients   map[endpoint]client
 	inProcess map[string]opened
-	rebuilt   map[string]bool // the databases that this command has deleted already
+	rebuilt   sync.Map // the databases that this command has deleted already
 	closers   []io.Closer
 }
 
@@ -52,7 +52,7 @@ func NewModels(e Execution, progress io.Writer, warn func(string)) *Models {
 				warn(message)
 			}
 		},
-		clients: map[endpoint]client{}, inProcess: map[string]opened{}, rebuilt: map[string]bool{},
+		clients: map[endpoint]client{}, inProcess: map[string]opened{},
 	}
 }
 

@@ -10,9 +10,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/evimem-go/evimem/internal/benchmark"
 	"github.com/evimem-go/evimem/iris"
 	"github.com/evimem-go/evimem/lacemem"
-	"github.com/evimem-go/evimem/locomo"
 	"github.com/evimem-go/evimem/model/bert"
 )
 
@@ -162,17 +162,8 @@ func (q Questions) validate() error {
 		return errors.New("--questions-per-case must be at least 1")
 	case q.Indices != "" && len(q.SampleIDs()) == 0:
 		return errors.New("--indices names no sample")
-	case q.Category == "":
-		return nil
 	}
-	var choices []string
-	for _, c := range locomo.Categories() {
-		if q.Category == c.ID {
-			return nil
-		}
-		choices = append(choices, c.ID+" ("+c.Name+")")
-	}
-	return unknown("category", q.Category, choices)
+	return benchmark.CheckCategory(q.Category)
 }
 
 // SampleIDs lists the samples that Indices names.

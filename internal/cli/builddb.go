@@ -56,7 +56,11 @@ func (s *session) build() error {
 	}
 	s.progress.Printf("Building %d of %d conversations.", len(s.need.Own), len(s.data.Samples))
 	return forEach(s, s.need.Own, func(sample datasets.Sample) error {
-		m, _, err := memories.Open(s.ctx, sample.ID, sample.Turns)
+		history, err := sample.History()
+		if err != nil {
+			return err
+		}
+		m, _, err := memories.Open(s.ctx, sample.ID, history.Turns)
 		if err != nil {
 			return fmt.Errorf("%s: %w", sample.ID, err)
 		}

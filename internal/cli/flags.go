@@ -22,7 +22,7 @@ const (
 
 func questionFlags() options {
 	return append(dataFlags(),
-		valueFlag(groupQuestions, "category", "category", "only category `N`: 1 multi-hop, 2 temporal, 3 open-domain, 4 single-hop, 5 adversarial"),
+		valueFlag(groupQuestions, "category", "category", "only this `CATEGORY`: 1 multi-hop, 2 temporal, 3 open-domain, 4 single-hop, 5 adversarial, or a LongMemEval type such as knowledge-update"),
 		valueFlag(groupQuestions, "question-offset", "question_offset", "skip the first `N` of each sample's selected questions"),
 		valueFlag(groupQuestions, "questions-per-case", "questions_per_case", "then ask at most `N` of them"),
 	)
@@ -31,8 +31,8 @@ func questionFlags() options {
 func dataFlags() options {
 	return options{
 		switchFlag(groupQuestions, "sample", "sample", "use the small conversation that is built into the program"),
-		valueFlag(groupQuestions, "data,locomo-path", "data", "the benchmark `FILE`, gzipped or not (default: locomo/data/locomo10.json, else downloaded)"),
-		valueFlag(groupQuestions, "indices", "indices", "sample `IDS` with commas, such as conv-26,conv-30 (default: all)"),
+		valueFlag(groupQuestions, "data,locomo-path", "data", "the benchmark `FILE`, gzipped or not; longmemeval-oracle, longmemeval-s and longmemeval-m are downloaded (default: locomo/data/locomo10.json, else downloaded)"),
+		valueFlag(groupQuestions, "indices", "indices", "sample `IDS` with commas, such as conv-26,conv-30, or LongMemEval's question ids (default: all)"),
 		{Flag: &cli.BoolFlag{Name: "locomo", Hidden: true}}, // the Python runner ignores it too
 	}
 }

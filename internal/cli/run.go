@@ -61,6 +61,9 @@ func (s *session) run() error {
 	s.progress.Printf("Models: %s.", catalog.DescribeModels(jobs[0].Header.Models))
 	config := s.plan.Iris
 	for i := range jobs {
+		if !s.data.LoCoMo {
+			break
+		}
 		jobs[i].Python = &run.PythonFields{
 			Model: s.plan.AnsweringModel(), Provider: s.plan.Provider, MaxIterations: config.MaxIterations,
 			Approximate: config.Approximate, TemporalInference: config.TemporalInference,

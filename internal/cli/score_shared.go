@@ -12,11 +12,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/evimem-go/evimem/datasets"
+	"github.com/evimem-go/evimem/internal/benchmark"
 	"github.com/evimem-go/evimem/internal/score"
 	"github.com/evimem-go/evimem/internal/table"
 	"github.com/evimem-go/evimem/judge"
-	"github.com/evimem-go/evimem/locomo"
 )
 
 const (
@@ -30,7 +29,7 @@ func scoringFlags() []cli.Flag {
 		&cli.StringFlag{Category: groupQuestions, Name: "data", Aliases: []string{"locomo-path"}, Usage: "the benchmark `FILE` (default: a run's own, else as for iris run)"},
 		&cli.BoolFlag{Category: groupQuestions, Name: "sample", Usage: "score against the conversation that is built into the program"},
 		&cli.StringFlag{Category: groupQuestions, Name: "indices", Usage: "only these sample `IDS`, with commas"},
-		&cli.StringFlag{Category: groupQuestions, Name: "category", Usage: "only category `N`"},
+		&cli.StringFlag{Category: groupQuestions, Name: "category", Usage: "only this `CATEGORY`: a number in LoCoMo, a type in LongMemEval"},
 		&cli.BoolFlag{Category: groupQuestions, Name: "all", Usage: "expect an answers file to cover all the data, not only the samples and categories that it touches"},
 		&cli.StringSliceFlag{Category: groupJudges, Name: "judge", Usage: "a chat `MODEL`, local (default; ours, with no key) or none; several may be given"},
 		&cli.StringSliceFlag{Category: groupJudges, Name: "rubric", Usage: "for chat judges, a `NAME` among paper (default), lenient, strict and rating, or a prompt file; several may be given"},
@@ -63,7 +62,7 @@ func withScoring(c *cli.Context, work func(*scoring) error) error {
 			return asUsage(err)
 		}
 		s.options.FindData = func() (*score.Data, error) {
-			path, err := locomo.Find(s.ctx, locomo.FindOptions{Path: cmp.Or(c.String("data"), s.plan.Data), Offline: s.plan.Offline, Progress: s.progress.Writer()})
+			path, err := benchmark.Find(s.ctx, cmp.Or(c.String("data"), s.plan.Data), s.plan.Offline, s.progress.Writer())
 			if err != nil {
 				return nil, err
 			}
@@ -86,10 +85,10 @@ func withScoring(c *cli.Context, work func(*scoring) error) error {
 
 func (s *scoring) readFlags(c *cli.Context) (err error) {
 	s.options = score.Options{Samples: commaList(c.String("indices")), Category: c.String("category"), All: c.Bool("all")}
-	known := slices.ContainsFunc(locomo.Categories(), func(k datasets.Category) bool { return k.ID == s.options.Category })
+	if err := benchmark.CheckCategory(s.options.Category); err != nil {
+		return fmt.Errorf("--category: %w", err)
+	}
 	switch {
-	case c.IsSet("category") && !known:
-		return fmt.Errorf("--category is from 1 to 5, not %q", s.options.Category)
 	case s.concurrency < 1:
 		return errors.New("--concurrency must be at least 1")
 	case c.Bool("sample") && c.IsSet("data"):

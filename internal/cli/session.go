@@ -101,6 +101,10 @@ func (s *session) chooseQuestions() error {
 		return asUsage(err)
 	}
 	s.need.All, s.need.Own = samples, run.Part(samples, s.shard)
+	if run.SideBySide(s.need.Own) {
+		s.models.BuildSideBySide()
+		s.need.Step = func(string, int, int) {}
+	}
 	for _, warning := range s.data.Warnings {
 		s.warn(warning)
 	}
@@ -116,7 +120,7 @@ func (s *session) jobs(plan *catalog.Plan, label string) ([]run.Job, error) {
 	jobs := make([]run.Job, plan.Repeats)
 	for repeat := range jobs {
 		header := system.Header
-		header.Data, header.Selection, header.Repeat = s.data.Data, s.selection, repeat
+		header.Data, header.Selection, header.Repeat = s.data.Origin, s.selection, repeat
 		if header.Label = cmp.Or(label, header.Label); len(jobs) > 1 {
 			header.Label += fmt.Sprintf(" #%d", repeat+1)
 		}

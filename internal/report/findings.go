@@ -77,11 +77,14 @@ type metric struct {
 
 // listMetrics lists the metrics that any result has.
 func listMetrics(results []*score.Result) []metric {
-	var answers, judges, evidence []metric
+	var answers, judges, sessions, evidence []metric
 	for _, r := range results {
 		if r.HasEvidence() {
 			evidence = []metric{{score.Recall(score.ByTurn, score.DefaultK).Name,
 				fmt.Sprintf("The share of the gold turns among the best %d found, over the questions that name any.", score.DefaultK)}}
+		}
+		if r.HasEvidence() && r.IsLongMemEval() {
+			sessions = []metric{{score.AllSessions.Name, score.AboutAllSessions}}
 		}
 		if !r.HasAnswers() {
 			continue
@@ -93,7 +96,7 @@ func listMetrics(results []*score.Result) []metric {
 			}
 		}
 	}
-	return slices.Concat([]metric{}, answers, judges, evidence)
+	return slices.Concat([]metric{}, answers, judges, sessions, evidence)
 }
 
 func aboutJudge(info judge.Info) string {

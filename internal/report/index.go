@@ -77,7 +77,7 @@ func newIndex(questions []question, results []*score.Result, runs []run) index {
 	for i, q := range questions {
 		gold := q.Case.Gold
 		entries[i] = entry{
-			ID: q.Case.ID, Sample: q.Sample(), Category: gold.Category.ID + " " + gold.Category.Name,
+			ID: q.Case.ID, Sample: q.Sample(), Category: gold.Category.String(),
 			Text: q.Case.Question.Text, Gold: gold.Answer, Unanswerable: gold.Unanswerable, Outcomes: make([]*outcome, len(runs)),
 		}
 		for n, item := range q.items {

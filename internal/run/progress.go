@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
@@ -88,6 +89,12 @@ func (p *Progress) Step(label string, done, total int) {
 		p.lastLine = time.Now()
 		p.printf("%s %d/%d\n", label, done, total)
 	}
+}
+
+// Count returns a function that reports n more of total done. Reporting 0 begins the stage.
+func (p *Progress) Count(label string, total int) func(n int) {
+	var done atomic.Int64
+	return func(n int) { p.Step(label, int(done.Add(int64(n))), total) }
 }
 
 // Printf writes a line without garbling the bar.

@@ -4,12 +4,12 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -21,7 +21,7 @@ import (
 )
 
 // An Opener returns a system that holds a conversation, and the IDs of the
-// turns that it cannot search.
+// turns that it cannot search. It may be called for several samples at once.
 type Opener func(ctx context.Context, sampleID string, turns []memory.Turn) (system memory.System, notIndexed []string, err error)
 
 // A Job is one configuration over one selection of questions.
@@ -81,10 +81,17 @@ func (r runner) answerAll(ctx context.Context) error {
 	if done := len(slices.DeleteFunc(slices.Clone(all), func(id string) bool { return !r.folder.Answered(id) })); done > 0 {
 		r.Progress.Printf("Resuming: %d of %d questions are answered already.", done, len(all))
 	}
+	if SideBySide(r.Samples) {
+		return r.answerSideBySide(ctx)
+	}
 	for _, sample := range r.Samples {
-		pending := slices.DeleteFunc(slices.Clone(sample.Cases), func(c datasets.Case) bool { return r.folder.Answered(c.ID) })
-		if len(pending) > 0 {
-			if err := r.answerSample(ctx, sample, pending); err != nil {
+		if pending := r.pending(sample.Cases); len(pending) > 0 {
+			history, err := sample.History()
+			if err != nil {
+				return err
+			}
+			answered := r.Progress.Count(sample.ID+": answering", len(pending))
+			if err := r.answerSample(ctx, sample.ID, history, pending, answered); err != nil {
 				return err
 			}
 		}
@@ -97,8 +104,38 @@ func (r runner) answerAll(ctx context.Context) error {
 	return nil
 }
 
-func (r runner) answerSample(ctx context.Context, sample datasets.Sample, cases []datasets.Case) (err error) {
-	system, notIndexed, err := r.Open(ctx, sample.ID, sample.Turns)
+func (r runner) pending(cases []datasets.Case) []datasets.Case {
+	return slices.DeleteFunc(slices.Clone(cases), func(c datasets.Case) bool { return r.folder.Answered(c.ID) })
+}
+
+// answerSideBySide reads the conversations in the file's order, each only when
+// a worker is about to be free, so that few are in memory at once.
+func (r runner) answerSideBySide(ctx context.Context) error {
+	answered := r.Progress.Count("Building and answering", len(r.pending(Cases(r.Samples))))
+	answered(0)
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.SetLimit(max(r.Concurrency, 1))
+	for _, sample := range r.Samples {
+		if groupCtx.Err() != nil || len(r.pending(sample.Cases)) == 0 {
+			continue
+		}
+		history, err := sample.History()
+		if err != nil {
+			return cmp.Or(group.Wait(), err)
+		}
+		group.Go(func() error {
+			err := r.answerSample(groupCtx, sample.ID, history, sample.Cases, func(int) {})
+			if err == nil {
+				answered(1)
+			}
+			return err
+		})
+	}
+	return cmp.Or(group.Wait(), ctx.Err())
+}
+
+func (r runner) answerSample(ctx context.Context, id string, history datasets.History, cases []datasets.Case, answered func(int)) (err error) {
+	system, notIndexed, err := r.Open(ctx, id, history.Turns)
 	if err != nil {
 		if MustStop(ctx, err) {
 			return err
@@ -110,13 +147,11 @@ func (r runner) answerSample(ctx context.Context, sample datasets.Sample, cases 
 			err = closeErr
 		}
 	}()
-	if err := r.folder.Update(func(run *runlog.Run) { run.SetNotIndexed(sample.ID, notIndexed) }); err != nil {
+	if err := r.folder.Update(func(run *runlog.Run) { run.SetNotIndexed(id, namesOf(history, notIndexed)) }); err != nil {
 		return err
 	}
 
-	var done atomic.Int64
-	label := sample.ID + ": answering"
-	r.Progress.Step(label, 0, len(cases))
+	answered(0)
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(max(r.Concurrency, 1))
 	for _, c := range cases {
@@ -124,21 +159,21 @@ func (r runner) answerSample(ctx context.Context, sample datasets.Sample, cases 
 			if err := groupCtx.Err(); err != nil {
 				return err
 			}
-			if err := r.answer(groupCtx, system, c); err != nil {
+			if err := r.answer(groupCtx, system, history, c); err != nil {
 				return err
 			}
-			r.Progress.Step(label, int(done.Add(1)), len(cases))
+			answered(1)
 			return nil
 		})
 	}
 	return group.Wait()
 }
 
-func (r runner) answer(ctx context.Context, system memory.System, c datasets.Case) error {
+func (r runner) answer(ctx context.Context, system memory.System, history datasets.History, c datasets.Case) error {
 	meter := model.NewMeter(r.Prices)
 	start := time.Now()
 	answer, err := ask(model.WithMeter(ctx, meter), system, c.Question)
-	record := runlog.NewRecord(c.ID, c.Question, answer)
+	record := runlog.NewRecord(c.ID, c.Question, named(history, answer))
 	if err != nil {
 		if MustStop(ctx, err) {
 			return err

@@ -12,14 +12,17 @@ import (
 
 // ChooseSamples returns the named samples in the data's order, or all if none is named.
 func ChooseSamples(samples []datasets.Sample, ids []string) ([]datasets.Sample, error) {
-	known := SampleIDs(samples)
+	var known []string
+	for _, s := range samples {
+		known = append(known, s.Name())
+	}
 	for _, id := range ids {
-		if !slices.Contains(known, id) {
+		if !slices.ContainsFunc(samples, func(s datasets.Sample) bool { return s.Is(id) }) {
 			return nil, fmt.Errorf("no sample is called %q; the data has %s", id, listSome(known))
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(samples), func(s datasets.Sample) bool {
-		return len(ids) > 0 && !slices.Contains(ids, s.ID)
+		return len(ids) > 0 && !slices.ContainsFunc(ids, s.Is)
 	}), nil
 }
 
@@ -43,6 +46,12 @@ func ChooseQuestions(samples []datasets.Sample, s runlog.Selection) ([]datasets.
 		return nil, errors.New("no question is selected: check --indices, --category and --question-offset")
 	}
 	return chosen, nil
+}
+
+// SideBySide reports whether the samples are worked on concurrently. They are if
+// each has one question, as its questions then cannot be.
+func SideBySide(samples []datasets.Sample) bool {
+	return len(samples) > 1 && !slices.ContainsFunc(samples, func(s datasets.Sample) bool { return s.Stream == nil || len(s.Cases) != 1 })
 }
 
 // Cases lists the samples' cases in order.

@@ -85,7 +85,7 @@ func (d *Data) Trials(options Options, size int) ([]Trial, error) {
 	if err := options.check(d); err != nil {
 		return nil, err
 	}
-	cases := slices.DeleteFunc(d.Cases(), func(c datasets.Case) bool { return c.Gold.Unanswerable || !options.selects(c) })
+	cases := slices.DeleteFunc(d.Cases(), func(c datasets.Case) bool { return c.Gold.Unanswerable || !options.selects(d, c) })
 	var trials []Trial
 	for _, f := range forgeries {
 		var fitting, chosen []datasets.Case

@@ -1,14 +1,12 @@
 package score
 
 import (
-	"bytes"
 	"cmp"
-	"crypto/sha256"
-	"fmt"
+	"slices"
 
 	"github.com/evimem-go/evimem/datasets"
+	"github.com/evimem-go/evimem/internal/benchmark"
 	"github.com/evimem-go/evimem/internal/runlog"
-	"github.com/evimem-go/evimem/locomo"
 	"github.com/evimem-go/evimem/memory"
 )
 
@@ -45,25 +43,53 @@ func NewData(samples []datasets.Sample) *Data {
 
 // LoadData reads a benchmark file.
 func LoadData(path string) (*Data, error) {
-	file, err := locomo.Load(path)
-	if err != nil {
-		return nil, err
-	}
-	d := NewData(file.Samples)
-	d.Path, d.Warnings = path, file.Warnings
-	d.SHA256, err = locomo.Checksum(path)
-	return d, err
+	file, err := benchmark.Load(path)
+	return dataOf(file, path, err)
 }
 
 // SampleData returns the built-in sample.
 func SampleData() (*Data, error) {
-	samples, err := locomo.Read(bytes.NewReader(locomo.Sample()))
+	file, err := benchmark.Sample()
+	return dataOf(file, "", err)
+}
+
+func dataOf(file benchmark.File, path string, err error) (*Data, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := NewData(samples)
-	d.SHA256 = fmt.Sprintf("%x", sha256.Sum256(locomo.Sample()))
+	d := NewData(file.Samples)
+	d.Path, d.SHA256, d.Warnings = path, file.SHA256, file.Warnings
 	return d, nil
+}
+
+// readCited reads, of the streamed conversations, only the turns that an answer
+// or its gold names.
+func (r *Result) readCited() error {
+	for _, item := range r.Items {
+		c := item.conversation
+		if c == nil || c.Stream == nil {
+			continue
+		}
+		wanted := map[string]bool{}
+		for _, id := range slices.Concat(item.Case.Gold.Turns, item.Record.EvidenceTurns) {
+			if _, held := c.turns[id]; !held {
+				wanted[id] = true
+			}
+		}
+		if len(wanted) == 0 {
+			continue
+		}
+		history, err := c.History()
+		if err != nil {
+			return err
+		}
+		for _, t := range history.Turns {
+			if t = history.Named(t); wanted[t.ID] {
+				c.turns[t.ID] = t
+			}
+		}
+	}
+	return nil
 }
 
 // Cases returns every question, in order.

@@ -2,7 +2,6 @@ package score
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/evimem-go/evimem/internal/table"
 )
@@ -24,6 +23,9 @@ func (r *Result) EvidenceTables(ks []int, tokens int) []table.Table {
 	tables := []table.Table{
 		r.MetricTable("Evidence by turn", r.Groups(), append(EvidenceMetrics(ByTurn, ks), WithinTokens(tokens))...),
 		r.MetricTable("Evidence by session", r.Groups(), EvidenceMetrics(BySession, ks)...),
+	}
+	if r.IsLongMemEval() {
+		tables = append(tables[:1], r.retrievalTables(ks)...)
 	}
 	if r.MaxRounds() > 1 {
 		tables = append(tables, r.roundTable(ks[0]))
@@ -83,9 +85,9 @@ func (r *Result) reliabilityTable(by string, rows []Reliability) table.Table {
 
 func (r *Result) causeTable(misses map[string]Cause) table.Table {
 	t := table.Table{Title: "Misses by cause and category", Header: []string{"cause"}}
-	categories := slices.Concat(r.categories(false), r.categories(true))
+	categories := r.allCategories()
 	for _, category := range categories {
-		t.Header = append(t.Header, category.ID+" "+category.Name)
+		t.Header = append(t.Header, category.String())
 	}
 	for _, cause := range Causes() {
 		row, total := []table.Cell{table.String(string(cause))}, 0

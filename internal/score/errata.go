@@ -63,7 +63,7 @@ func (r *Result) ErrataTable(corrected *Result, k int) table.Table {
 	return t
 }
 
-// MainMetrics returns whichever of F1, the judges and recall at k the result has.
+// MainMetrics returns whichever of F1, the judges recall at k and [AllSessions] the result has.
 func (r *Result) MainMetrics(k int) []Metric {
 	var metrics []Metric
 	if r.HasAnswers() {
@@ -71,6 +71,9 @@ func (r *Result) MainMetrics(k int) []Metric {
 	}
 	if r.HasEvidence() {
 		metrics = append(metrics, Recall(ByTurn, k))
+	}
+	if r.HasEvidence() && r.IsLongMemEval() {
+		metrics = append(metrics, AllSessions)
 	}
 	return metrics
 }

@@ -27,14 +27,13 @@ const (
 func Recall(level Level, k int) Metric { return level.metric("recall", k, judge.Recall) }
 
 // AnyGold is 1 if any of the gold is among the first k.
-func AnyGold(level Level, k int) Metric {
-	return level.metric("any", k, func(gold, ranked []string, k int) float64 { return share(judge.Recall(gold, ranked, k) > 0) })
-}
+func AnyGold(level Level, k int) Metric { return level.metric("any", k, anyOf) }
 
 // AllGold is 1 if all of the gold is among the first k.
-func AllGold(level Level, k int) Metric {
-	return level.metric("all", k, func(gold, ranked []string, k int) float64 { return share(judge.Recall(gold, ranked, k) == 1) })
-}
+func AllGold(level Level, k int) Metric { return level.metric("all", k, allOf) }
+
+func anyOf(gold, ranked []string, k int) float64 { return share(judge.Recall(gold, ranked, k) > 0) }
+func allOf(gold, ranked []string, k int) float64 { return share(judge.Recall(gold, ranked, k) == 1) }
 
 // NDCG rewards gold for standing early among the first k.
 func NDCG(level Level, k int) Metric { return level.metric("nDCG", k, judge.NDCG) }

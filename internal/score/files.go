@@ -176,12 +176,13 @@ func (f *answerFiles) join(data *Data, options Options) (*Result, error) {
 	left := 0
 	for _, c := range data.Cases() {
 		sample, category := sampleOf(c.ID), c.Gold.Category.ID
-		inSample := samples[sample] || len(options.Samples) > 0
+		// Where each question is a sample, leaving one out must not shrink the denominator.
+		inSample := samples[sample] || len(options.Samples) > 0 || data.byCase[c.ID].Stream != nil
 		if options.All || due[c.ID] || inSample && (categories[category] || options.Category != "") {
 			cases = append(cases, c)
 			continue
 		}
-		if len(f.records) == 0 || !options.selects(c) {
+		if len(f.records) == 0 || !options.selects(data, c) {
 			continue
 		}
 		name := sample

@@ -81,7 +81,9 @@ type Group struct {
 func (r *Result) Groups() []Group {
 	var groups []Group
 	for _, category := range r.categories(false) {
-		groups = append(groups, Group{category.ID + " " + category.Name, func(i Item) bool { return i.Case.Gold.Category == category }})
+		groups = append(groups, Group{category.String(), func(i Item) bool {
+			return i.Case.Gold.Category == category && !i.Case.Gold.Unanswerable
+		}})
 	}
 	if len(groups) > 1 {
 		groups = append(groups, r.Headline())
@@ -98,8 +100,9 @@ func (r *Result) Unanswerable() Group { return r.union(true, "unanswerable") }
 func (r *Result) union(unanswerable bool, name string) Group {
 	categories := r.categories(unanswerable)
 	switch ids := categoryIDs(categories); {
+	case r.IsLongMemEval() && (unanswerable || len(categories) > 1):
 	case len(categories) == 1:
-		name = ids + " " + categories[0].Name
+		name = categories[0].String()
 	case ids == "1,2,3,4":
 		name = "1-4 " + name
 	case ids != "":
@@ -125,6 +128,12 @@ func (r *Result) categories(unanswerable bool) []datasets.Category {
 	}
 	slices.SortFunc(categories, func(a, b datasets.Category) int { return cmp.Compare(a.ID, b.ID) })
 	return categories
+}
+
+func (r *Result) allCategories() []datasets.Category {
+	all := slices.Concat(r.categories(false), r.categories(true))
+	slices.SortFunc(all, func(a, b datasets.Category) int { return cmp.Compare(a.ID, b.ID) })
+	return slices.Compact(all)
 }
 
 // And narrows a group.

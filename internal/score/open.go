@@ -184,7 +184,7 @@ func join(data *Data, cases []datasets.Case, records []runlog.Record, options Op
 	if err := options.check(data); err != nil {
 		return nil, err
 	}
-	cases = slices.DeleteFunc(cases, func(c datasets.Case) bool { return !options.selects(c) })
+	cases = slices.DeleteFunc(cases, func(c datasets.Case) bool { return !options.selects(data, c) })
 	if len(cases) == 0 {
 		return nil, errors.New("no question is selected")
 	}
@@ -195,29 +195,32 @@ func join(data *Data, cases []datasets.Case, records []runlog.Record, options Op
 		if known && record.Question != "" && !c.Asks(record.Question) {
 			return nil, fmt.Errorf("the answers belong to other data: they give %s as %.80q, and %s as %.80q", c.ID, record.Question, data.name(), c.Question.Text)
 		}
-		if !known || options.selects(c) {
+		if !known || options.selects(data, c) {
 			selected = append(selected, record)
 		}
 	}
 	r := data.Join(cases, selected)
 	r.Warnings = slices.Clone(data.Warnings)
+	if err := r.readCited(); err != nil {
+		return nil, err
+	}
 	r.checkEvidence()
 	return r, nil
 }
 
-func (o Options) selects(c datasets.Case) bool {
-	return (len(o.Samples) == 0 || slices.Contains(o.Samples, sampleOf(c.ID))) &&
+func (o Options) selects(data *Data, c datasets.Case) bool {
+	return (len(o.Samples) == 0 || slices.ContainsFunc(o.Samples, data.byCase[c.ID].Is)) &&
 		(o.Category == "" || o.Category == c.Gold.Category.ID)
 }
 
 func (o Options) check(data *Data) error {
 	var ids []string
 	for _, sample := range data.Samples {
-		ids = append(ids, sample.ID)
+		ids = append(ids, sample.Name())
 	}
 	for _, id := range o.Samples {
-		if !slices.Contains(ids, id) {
-			return SelectionError{fmt.Errorf("no sample %q: %s has %s", id, data.name(), strings.Join(ids, ", "))}
+		if !slices.ContainsFunc(data.Samples, func(s datasets.Sample) bool { return s.Is(id) }) {
+			return SelectionError{fmt.Errorf("no sample %q: %s has %s", id, data.name(), first(ids, 20))}
 		}
 	}
 	return nil

@@ -36,6 +36,8 @@ type Report struct {
 
 	Counts map[string]Tally `json:"counts"` // by group
 	Scores Scores           `json:"scores"`
+	// ByType is LongMemEval's accuracy, by judge. Unlike Scores, it counts the unanswerable questions in.
+	ByType Scores `json:"accuracy_by_type,omitempty"`
 
 	Failed    []string `json:"failed"`
 	Missing   []string `json:"missing"`
@@ -62,6 +64,7 @@ func (r Report) FlatTable() table.Table {
 		}
 	}
 	add("official", r.Scores)
+	add("official, with abstentions", r.ByType)
 	add("corrected", r.Corrected)
 	return t
 }
@@ -104,12 +107,12 @@ func (r *Result) Report(ks []int, tokens int, further ...Metric) Report {
 	if r.HasEvidence() {
 		metrics = append(metrics, WithinTokens(tokens))
 		metrics = append(metrics, EvidenceMetrics(ByTurn, ks)...)
-		metrics = append(metrics, EvidenceMetrics(BySession, ks)...)
+		metrics = append(metrics, r.sessionMetrics(ks)...)
 		for round := range r.MaxRounds() {
 			metrics = append(metrics, RecallAfter(round+1, ks[0]))
 		}
 	}
-	report.Scores = r.Scores(groups, metrics...)
+	report.Scores, report.ByType = r.Scores(groups, metrics...), r.accuracyByType()
 	return report
 }
 

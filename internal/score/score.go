@@ -140,7 +140,9 @@ func (r *Result) Scorable() bool { return r.any(Item.Replied) }
 
 // HasEvidence reports whether the answers say which turns they found.
 func (r *Result) HasEvidence() bool {
-	return r.any(func(i Item) bool { return i.Replied() && i.Record.EvidenceTurns != nil })
+	return r.any(func(i Item) bool {
+		return i.Replied() && (i.Record.EvidenceTurns != nil || i.Record.EvidenceSessions != nil)
+	})
 }
 
 // HasAnswers is false for a run that stopped after retrieval.

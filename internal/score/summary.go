@@ -30,6 +30,7 @@ func (r *Result) Overview(k int) []table.Table {
 			tables = append(tables, r.judgeTable())
 		}
 	}
+	tables = append(tables, r.longMemEvalTables()...)
 	if len(r.Select(r.Unanswerable())) > 0 && r.HasAnswers() {
 		tables = append(tables, r.refusalTable())
 	}
@@ -167,8 +168,9 @@ func (r *Result) duplicates() []string {
 }
 
 // some names the first few of a list.
-func some(names []string) string {
-	const few = 5
+func some(names []string) string { return first(names, 5) }
+
+func first(names []string, few int) string {
 	shown := make([]string, min(few, len(names)))
 	for i := range shown {
 		shown[i] = fmt.Sprintf("%.100s", names[i])

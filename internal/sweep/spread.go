@@ -38,7 +38,7 @@ func Spread(cases []datasets.Case, logs []*runlog.Log) table.Table {
 		if first.HasAnswers() {
 			add(score.F1, g)
 		}
-		add(recall, g)
+		add(recallOf(first), g)
 	}
 	if first.HasAnswers() {
 		add(score.Refusal, first.Headline())

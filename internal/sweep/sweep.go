@@ -27,7 +27,13 @@ func (l Layout) Validate() error {
 	return nil
 }
 
-var recall = score.Recall(score.ByTurn, score.DefaultK)
+// recallOf is the measure of retrieval that the benchmark is known by.
+func recallOf(r *score.Result) score.Metric {
+	if r.IsLongMemEval() {
+		return score.AllSessions
+	}
+	return score.Recall(score.ByTurn, score.DefaultK)
+}
 
 // A row is one run on one group of questions.
 type row struct {
@@ -55,6 +61,7 @@ type column struct {
 func Table(cases []datasets.Case, logs []*runlog.Log, layout Layout) table.Table {
 	results := join(cases, logs)
 	base := results[layout.Baseline]
+	recall := recallOf(base)
 	answerable, unanswerable := len(base.Select(base.Headline())) > 0, len(base.Select(base.Unanswerable())) > 0
 	silent := func(r *score.Result) bool { return !r.HasAnswers() }
 	answers := slices.ContainsFunc(results, (*score.Result).HasAnswers)
