@@ -92,27 +92,6 @@ func TestReadSaysWhereTheFileIsWrong(t *testing.T) {
 	}
 }
 
-func TestParseTime(t *testing.T) {
-	for want, spellings := range map[string][]string{
-		"2021-05-18T13:56:00Z": {
-			"1:56 pm on 18 May, 2021", "1:56PM on 18th of May 2021", "May 18, 2021 at 1:56 p.m.", "Tuesday, 18 MAY 2021 13:56",
-			"2021-05-18 13:56", "2021-05-18T13:56:00.250Z", "2021/05/18 (Tue) 13:56", "18/05/2021 13:56", "5/18/21, 1:56\u202fPM",
-			"18.05.2021 13:56", "18-May-21 1.56pm", "Tue, 18 May 2021 13:56:00 GMT", "1621346160", "2021年5月18日 13:56", "13:56 18-05-2021",
-		},
-		"2021-05-18T23:30:00-07:00": {"2021-05-18T23:30:00-07:00", "Tue, 18 May 2021 23:30:00 -0700"},
-		"2021-09-01T00:00:00Z":      {"1 Sept 2021", "12 am on 1 September, 2021", "20210901"},
-		"2021-09-01T12:10:00Z":      {"12:10 pm on 1 September, 2021"},
-		"":                          {"03/04/2021", "May 2021", "8 May", "soon", "25:00 on 8 May 2021", "30 February 2021", "8 May June 2021"},
-	} {
-		for _, text := range spellings {
-			got, err := parseTime(text, unknownOrder)
-			if (err != nil) != (want == "") || err == nil && got.Format(time.RFC3339) != want {
-				t.Errorf("parseTime(%q) = %v, %v; want %q", text, got, err, want)
-			}
-		}
-	}
-}
-
 func TestOtherDatesSettleAnAmbiguousOne(t *testing.T) {
 	for other, want := range map[string]string{"25/04/2021": "April", "04/25/2021": "March", "05/04/2021": "day first or month first"} {
 		text := strings.NewReplacer("1:56 pm on 8 May, 2021", "03/04/2021", "12:05 am on 2 June, 2021", other).Replace(awkward)

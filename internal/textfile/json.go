@@ -6,84 +6,82 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"slices"
-	"unicode/utf8"
 )
 
-// A Value is one top-level JSON value with the line that it starts on.
+// MaxDepth is how deeply JSON may nest.
+const MaxDepth = 1000
+
+// A Value is one JSON value with the line that it starts on.
 type Value struct {
 	JSON json.RawMessage
 	Line int
+	List int // which top-level list it is an item of, from 1; 0 if of none
 }
 
 // JSONValues splits text into its top-level JSON values, so that it reads one
 // document and JSON Lines alike. An error gives the line and column.
-func JSONValues(text []byte) ([]Value, error) {
-	var values []Value
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	line, end := 1, 0
-	for {
-		// Files that were joined keep their byte order marks.
-		start := len(text) - len(bytes.TrimLeft(text[end:], " \t\r\n\ufeff"))
-		if start == len(text) {
-			return values, nil
-		}
-		if bytes.ContainsRune(text[end:start], '\ufeff') {
-			decoder = json.NewDecoder(bytes.NewReader(text[start:]))
-		}
-		line += countLines(text[end:start])
-		var raw json.RawMessage
-		if err := decoder.Decode(&raw); err != nil {
-			return nil, locate(text, start, line, err)
-		}
-		values = append(values, Value{raw, line})
-		line += countLines(raw)
-		end = start + len(raw)
-	}
-}
+func JSONValues(text []byte) ([]Value, error) { return collect(scan(bytes.NewReader(text), false)) }
 
-// JSONItems is [JSONValues] for records, which may also come as one JSON list.
-func JSONItems(text []byte) ([]Value, error) {
-	values, err := JSONValues(text)
-	if err != nil || len(values) != 1 || values[0].JSON[0] != '[' {
-		return values, err
-	}
-	list, line, counted := values[0].JSON, values[0].Line, 0
-	decoder := json.NewDecoder(bytes.NewReader(list))
-	if _, err := decoder.Token(); err != nil {
-		return nil, err
-	}
-	var items []Value
-	for decoder.More() {
-		var raw json.RawMessage
-		if err := decoder.Decode(&raw); err != nil {
+// JSONItems is [JSONValues] for records, which may also come in JSON lists.
+func JSONItems(text []byte) ([]Value, error) { return collect(Items(bytes.NewReader(text))) }
+
+// Items is [JSONItems] for UTF-8 of any length. It holds one item at a time,
+// of at most [MaxSize], and ends after an error.
+func Items(text io.Reader) iter.Seq2[Value, error] { return scan(text, true) }
+
+func collect(items iter.Seq2[Value, error]) ([]Value, error) {
+	var values []Value
+	for v, err := range items {
+		if err != nil {
 			return nil, err
 		}
-		start := int(decoder.InputOffset()) - len(raw)
-		line += countLines(list[counted:start])
-		items, counted = append(items, Value{raw, line}), start
+		values = append(values, v)
 	}
-	return items, nil
+	return values, nil
 }
 
-func countLines(text []byte) int {
-	return bytes.Count(text, []byte("\n")) + bytes.Count(text, []byte("\r")) - bytes.Count(text, []byte("\r\n"))
+// A place is where a character stands.
+type place struct {
+	line, column int
+	afterCR      bool
 }
 
-// locate says where the value that begins at text[start], on the given line, goes wrong.
-func locate(text []byte, start, line int, err error) error {
-	if errors.Is(err, io.ErrUnexpectedEOF) {
-		return fmt.Errorf("line %d: the JSON that starts here is cut short", line)
+func (p *place) pass(b byte) {
+	switch {
+	case b == '\n' && p.afterCR:
+	case b == '\n' || b == '\r':
+		p.line, p.column = p.line+1, 1
+	case b&0xc0 != 0x80: // not the rest of a character
+		p.column++
 	}
-	// A Decoder's offsets leave out what it skipped, so the value is scanned afresh.
+	p.afterCR = b == '\r'
+}
+
+func (p place) invalid(why string) error {
+	return fmt.Errorf("line %d, column %d: not valid JSON: %s", p.line, p.column, why)
+}
+
+func (p place) cutShort() error {
+	return fmt.Errorf("line %d: the JSON that starts here is cut short", p.line)
+}
+
+// locate says where text, which starts at p and is not valid JSON, goes wrong.
+func (p place) locate(text []byte) error {
+	err := json.NewDecoder(bytes.NewReader(text)).Decode(new(json.RawMessage))
 	var syntax *json.SyntaxError
-	if !errors.As(json.Unmarshal(text[start:], new(json.RawMessage)), &syntax) {
-		return fmt.Errorf("line %d: %w", line, err)
+	if errors.Is(err, io.ErrUnexpectedEOF) || !errors.As(json.Unmarshal(text, new(json.RawMessage)), &syntax) {
+		return p.cutShort()
 	}
-	before := text[:start+max(int(syntax.Offset)-1, 0)]
-	column := utf8.RuneCount(before[bytes.LastIndexAny(before, "\r\n")+1:]) + 1
-	return fmt.Errorf("line %d, column %d: not valid JSON: %s", line+countLines(before[start:]), column, explain(before, text[len(before):], syntax))
+	before := text[:max(int(syntax.Offset)-1, 0)]
+	for _, b := range before {
+		p.pass(b)
+	}
+	return p.invalid(explain(before, text[len(before):], syntax))
 }
+
+const trailingComma = "take away the comma before this"
 
 // explain names the slips that people and their programs usually make.
 func explain(before, rest []byte, syntax error) string {
@@ -95,10 +93,12 @@ func explain(before, rest []byte, syntax error) string {
 		return "it has no NaN or Infinity; write null"
 	case starts("//", "/*", "#"):
 		return "it has no comments"
+	case starts("'", "“", "”"):
+		return `it takes only straight double quotes (")`
 	case starts("```"):
 		return "take away the Markdown fence"
 	case starts("]", "}") && bytes.HasSuffix(bytes.TrimSpace(before), []byte(",")):
-		return "take away the comma before this"
+		return trailingComma
 	}
 	return syntax.Error()
 }

@@ -68,14 +68,20 @@ func ReadAll(r io.Reader) ([]byte, error) {
 func readAtMost(r io.Reader, limit int64) ([]byte, error) {
 	text, err := io.ReadAll(io.LimitReader(r, limit+1))
 	switch {
-	case errors.Is(err, io.ErrUnexpectedEOF):
-		return nil, fmt.Errorf("the file is cut short: %w", err)
 	case err != nil:
-		return nil, err
+		return nil, cutShort(err)
 	case int64(len(text)) > limit:
 		return nil, fmt.Errorf("more than %d MiB of text, which is the limit: split the file", limit>>20)
 	}
 	return text, nil
+}
+
+// cutShort explains the error of an archive that ends early.
+func cutShort(err error) error {
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		return fmt.Errorf("the file is cut short: %w", err)
+	}
+	return err
 }
 
 // sniffSize is how much of a file decides its encoding.
@@ -117,6 +123,8 @@ var notText = []struct{ magic, what string }{
 	{"PK\x03\x04", "a zip archive or an office document, not text: unpack or export it first"},
 	{"SQLite format 3\x00", "a SQLite database, not text"},
 	{"PAR1\x15", "a Parquet file, not text: export it as JSON first"},
+	{"\xd0\xcf\x11\xe0", "an old Excel or Word file, not text: save it as CSV or text first"},
+	{"{\\rtf", "rich text (RTF): save it as plain text first"},
 	{"%PDF-", "a PDF, not text"},
 	{"\x28\xb5\x2f\xfd", "compressed with zstd: unpack it first"},
 	{"\xfd7zXZ\x00", "compressed with xz: unpack it first"},

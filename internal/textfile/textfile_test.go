@@ -3,6 +3,7 @@ package textfile
 import (
 	"bytes"
 	"compress/gzip"
+	"encoding/json"
 	"fmt"
 	"strings"
 	"testing"
@@ -53,6 +54,8 @@ func TestWhatIsNotTextIsNamed(t *testing.T) {
 func TestJSONItemsKnowTheirLines(t *testing.T) {
 	for text, want := range map[string]string{
 		"{}\r\n\r\n\ufeff{\n}\n7": "1 3 5", "\n[{},\n {}]": "2 3", "[NaN]": "line 1, column 2: not valid JSON: it has no NaN", "{}\n{,}": "line 2, column 2", "{}\n{": "line 2: the JSON",
+		"[1,2]\n[\"]\\\"\"]": "1 1 2", "[1,\n]": "line 2, column 1: not valid JSON: take away", "[{} {}]": "line 1, column 5", "\n[{},": "line 2: the JSON",
+		"{\"é\":\"a\n{}": "line 1, column 8", "[]": "<nil>", strings.Repeat("[", 2*MaxDepth): "line 1: the JSON is nested",
 	} {
 		values, err := JSONItems([]byte(text))
 		got := ""
@@ -69,8 +72,13 @@ func FuzzRead(f *testing.F) {
 	f.Add("\xff\xfe[\x00]\x00")
 	f.Fuzz(func(t *testing.T, file string) {
 		text, _ := ReadAll(strings.NewReader(file))
-		if _, _ = JSONItems(text); !utf8.Valid(text) {
+		if !utf8.Valid(text) {
 			t.Errorf("%q is not UTF-8", text)
+		}
+		var want []json.RawMessage
+		isList := json.Unmarshal(text, &want) == nil && want != nil && len(text) < MaxDepth
+		if got, err := JSONItems(text); isList && (err != nil || len(got) != len(want)) {
+			t.Errorf("%q has %d items; got %d, %v", text, len(want), len(got), err)
 		}
 	})
 }

@@ -1,0 +1,130 @@
+package timestamp
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+)
+
+var (
+	// respellings turn other ways to write a clock into the usual one.
+	respellings = []struct {
+		pattern *regexp.Regexp
+		with    string
+	}{
+		{regexp.MustCompile(`^(\d{8})[t _]?(\d\d)(\d\d)(\d\d)`), "$1 $2:$3:$4"},
+		{regexp.MustCompile(`^(\d+[./-] ?\d+[./-] ?\d+\D+\d\d?)\.(\d\d)\.(\d\d)`), "$1:$2:$3"},
+		{regexp.MustCompile(`^(\d+[./-] ?\d+[./-] ?\d+\D+\d\d?)(?:\.| ?h ?)(\d\d)`), "$1:$2"},
+		{regexp.MustCompile(`\b(\d\d?)\.(\d\d ?[ap]m\b)`), "$1:$2"},
+		{regexp.MustCompile(`\b(\d\d?)( ?[ap]m\b)`), "$1:00$2"},
+	}
+	halfOfDay = strings.NewReplacer("a.m.", "am", "p.m.", "pm", "a. m.", "am", "p. m.", "pm", "a.m", "am", "p.m", "pm")
+	// A zone's name after the offset is dropped. The groups are hour, minute, second,
+	// its fraction, am or pm, and the offset's sign, hours and minutes.
+	clockPattern = regexp.MustCompile(`(?:^|[^\d:+])(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)? ?([ap]m)?(?: ?(?:utc|gmt)? ?([+-])(\d\d?):?(\d\d)?(?:$| ?[(\[].*| [a-z]{3,5}$| ))?`)
+)
+
+func parseWritten(text string) (Stamp, error) {
+	text = halfOfDay.Replace(strings.Join(strings.Fields(strings.Map(plainRune, text)), " "))
+	for _, r := range respellings {
+		if !strings.Contains(text, ":") {
+			text = r.pattern.ReplaceAllString(text, r.with)
+		}
+	}
+	var clock [9]string
+	if at := clockPattern.FindStringSubmatchIndex(text); at != nil {
+		for i := range clock {
+			if at[2*i] >= 0 {
+				clock[i] = text[at[2*i]:at[2*i+1]]
+			}
+		}
+		text = text[:at[2]] + " " + clock[5] + " " + text[at[1]:]
+	}
+
+	var s Stamp
+	var digits []string
+	hour, month := number(clock[1]), 0
+	for _, word := range words(text) {
+		offset, isZone := zones[word]
+		switch from, isHalf := dayParts[word]; {
+		case word[0] <= '9':
+			digits = append(digits, word)
+		case isHalf && clock[1] != "":
+			if hour > 12 && (hour < from || hour > 23) || hour > 12 && word == "am" {
+				return s, ErrUnreadable
+			}
+			hour = (from + (hour-from+24)%12) % 24
+		case isZone:
+			s.Kind, s.offset = Offset, offset*60*60
+		case month == 0 && monthNamed(word) != 0:
+			month = monthNamed(word)
+		case !isFiller(word):
+			return s, ErrUnreadable
+		}
+	}
+	minute, second := number(clock[2]), number(clock[3])
+	if hour > 23 || minute > 59 || second > 59 || number(clock[7]) > 23 || number(clock[8]) > 59 {
+		return s, ErrUnreadable
+	}
+	s.clock = time.Duration((hour*60+minute)*60+second)*time.Second + nanoseconds(clock[4])
+	if sign := clock[6]; sign != "" {
+		s.Kind, s.offset = Offset, (number(sign+clock[7])*60+number(sign+clock[8]))*60
+	}
+	return s, s.setDate(digits, month)
+}
+
+// setDate takes the date's numbers as written, and its month if that was a word.
+func (s *Stamp) setDate(digits []string, month int) error {
+	if len(digits) == 1 && len(digits[0]) == len("20230508") {
+		digits = []string{digits[0][:4], digits[0][4:6], digits[0][6:]}
+	}
+	switch {
+	case slices.ContainsFunc(digits, func(d string) bool { return len(d) > 4 }):
+		return ErrUnreadable
+	case month != 0 && len(digits) == 2 && len(digits[0]) == 4:
+		s.numbers = [3]int{number(digits[0]), month, number(digits[1])}
+	case month != 0 && len(digits) == 2 && len(digits[1]) > 1:
+		s.numbers = [3]int{fullYear(number(digits[1])), month, number(digits[0])}
+	case month == 0 && len(digits) == 3 && (len(digits[0]) == 4 || len(digits[2]) > 1):
+		s.numbers, s.open = [3]int{number(digits[0]), number(digits[1]), number(digits[2])}, len(digits[0]) < 4
+	default:
+		return ErrUnreadable
+	}
+	return nil
+}
+
+// plainRune lowers letters, drops invisible marks and makes any digit ASCII.
+func plainRune(r rune) rune {
+	switch {
+	case r <= unicode.MaxASCII:
+	case unicode.Is(unicode.Cf, r):
+		return -1
+	case r == '−':
+		return '-'
+	case unicode.IsDigit(r):
+		zero := r // each script's digits stand in order, in runs of ten
+		for unicode.IsDigit(zero - 1) {
+			zero--
+		}
+		return '0' + (r-zero)%10
+	}
+	return unicode.ToLower(r)
+}
+
+// words returns the runs of digits and the runs of letters.
+func words(text string) []string {
+	var all []string
+	for _, field := range strings.FieldsFunc(text, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
+		for field != "" {
+			numeric := field[0] <= '9'
+			end := strings.IndexFunc(field, func(r rune) bool { return (r <= '9') != numeric })
+			if end < 0 {
+				end = len(field)
+			}
+			all, field = append(all, field[:end]), field[end:]
+		}
+	}
+	return all
+}
