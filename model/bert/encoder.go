@@ -117,6 +117,10 @@ func (f folder) discardIfDamaged() error {
 	if f.manifest == nil || f.intact(weightsFile) {
 		return nil
 	}
+	return f.discard()
+}
+
+func (f folder) discard() error {
 	if err := os.Remove(f.path(weightsFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("the cached weights are damaged: %w", err)
 	}
@@ -124,22 +128,33 @@ func (f folder) discardIfDamaged() error {
 }
 
 func (f folder) load(c transformer.Checkpoint, precision Precision) (l loaded, err error) {
-	if l.Tokenizer, err = f.tokenizer(); err != nil {
-		return l, err
-	}
-	if l.Size > c.Config.Vocabulary {
+	var (
+		group    sync.WaitGroup
+		tokenErr error
+		intact   bool
+	)
+	group.Go(func() { l.Tokenizer, tokenErr = f.tokenizer() })
+	group.Go(func() { intact = f.manifest == nil || f.intact(weightsFile) })
+	l.Model, err = f.weights(c, precision)
+	group.Wait()
+	switch {
+	case tokenErr != nil:
+		return l, tokenErr
+	case l.Size > c.Config.Vocabulary:
 		return l, fmt.Errorf("the tokenizer has %d tokens, but the model only %d", l.Size, c.Config.Vocabulary)
+	case !intact:
+		return l, f.discard()
 	}
-	if err := f.discardIfDamaged(); err != nil {
-		return l, err
-	}
+	return l, err
+}
+
+func (f folder) weights(c transformer.Checkpoint, precision Precision) (*transformer.Model, error) {
 	file, err := os.Open(f.path(weightsFile))
 	if err != nil {
-		return l, err
+		return nil, err
 	}
 	defer func() { _ = file.Close() }()
-	l.Model, err = c.Load(file, precision == Int16)
-	return l, err
+	return c.Load(file, precision == Int16)
 }
 
 // An input is a sequence with the text's own tokens, which start at IDs[at].

@@ -21,7 +21,7 @@ func (a Attention) Apply(dst, q []float32, queries int, kv []float32, s *Scratch
 	scale := float32(1 / math.Sqrt(float64(size)))
 
 	for head := 0; head < a.Heads*size; head += size {
-		packColumns(s.keys, kv[head:], tokens, size, stride)
+		packColumns(cells(s.keys), cells(kv[head:]), tokens, size, stride)
 		values := kv[a.Width+head:]
 		for r := 0; r < rows; r += tileRows {
 			at := r*a.Width + head

@@ -39,7 +39,7 @@ type primitives struct {
 	tileFloat  func(c []float32, cStride int, a []float32, aStride int, b []float32, bStride, depth int, bias []float32)
 	tileInt    intTile
 	wideInt    intTile // tileInt for widePanels panels at once; may be nil
-	transpose  func(panel, rows []float32, depth, stride int)
+	transpose  func(panel, rows []uint32, depth, stride int)
 	round      func(dst []int16, x []float32, scale float32)
 	addSum     func(x, y []float32) float32
 	sumSquares func(x []float32, mean float32) float32

@@ -32,7 +32,7 @@ func largestAVX2(x []float32) float32
 func exp2SumAVX2(x []float32, shift, scale float32) float32
 func scaleAVX2(x []float32, by float32)
 func geluAVX2(x []float32)
-func transposeAVX2(panel, rows []float32, depth, stride int)
+func transposeAVX2(panel, rows []uint32, depth, stride int)
 
 func tileFloatAVX512(c []float32, cStride int, a []float32, aStride int, b []float32, bStride, depth int, bias []float32)
 func wideIntAVX512(c []float32, cStride int, a []int16, depth int, b []int16, rowScales, colScales, bias []float32, ahead int)

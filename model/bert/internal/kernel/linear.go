@@ -1,6 +1,9 @@
 package kernel
 
-import "math"
+import (
+	"math"
+	"unsafe"
+)
 
 const (
 	// quantLength is the Euclidean length of a quantised row. No element can
@@ -36,23 +39,27 @@ func NewLinear(weights, bias []float32, quantize bool) *Linear {
 	l := &Linear{in: in, out: out, bias: bias}
 	if !quantize {
 		l.floats = make([]float32, in*out)
-		packColumns(l.floats, weights, out, in, in)
+		packColumns(cells(l.floats), cells(weights), out, in, in)
 		return l
 	}
 	l.ints, l.scales = make([]int16, in*out), make([]float32, out)
-	row := make([]int16, in)
-	for o := range out {
-		l.scales[o] = quantizeRow(row, weights[o*in:][:in])
-		panel := l.ints[o/Lanes*Lanes*in+o%Lanes*2:]
-		for i := 0; i < in; i += 2 {
-			panel[i*Lanes], panel[i*Lanes+1] = row[i], row[i+1]
+	rows := make([]int16, Lanes*in)
+	for o := 0; o < out; o += Lanes {
+		for r := range Lanes {
+			l.scales[o+r] = quantizeRow(rows[r*in:][:in], weights[(o+r)*in:][:in])
 		}
+		packColumns(cells(l.ints[o*in:]), cells(rows), Lanes, in/2, in/2)
 	}
 	return l
 }
 
+// cells views s in the units of a panel: one float, or two integers.
+func cells[T float32 | int16](s []T) []uint32 {
+	return unsafe.Slice((*uint32)(unsafe.Pointer(&s[0])), len(s)*int(unsafe.Sizeof(s[0]))/4)
+}
+
 // packColumns lays out n rows of src as the columns of panels.
-func packColumns(dst, src []float32, n, depth, stride int) {
+func packColumns(dst, src []uint32, n, depth, stride int) {
 	full := n - n%Lanes
 	for r := 0; r < full; r += Lanes {
 		active.transpose(dst[r*depth:][:Lanes*depth], src[r*stride:][:(Lanes-1)*stride+depth], depth, stride)

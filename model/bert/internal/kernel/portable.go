@@ -72,13 +72,13 @@ func tileInt(c []float32, cStride int, a []int16, depth int, b []int16, rowScale
 }
 
 // transpose lays out Lanes rows as the columns of a panel.
-func transpose(panel, rows []float32, depth, stride int) {
+func transpose(panel, rows []uint32, depth, stride int) {
 	for r := range Lanes {
 		setColumn(panel[r:], rows[r*stride:][:depth])
 	}
 }
 
-func setColumn(column, row []float32) {
+func setColumn(column, row []uint32) {
 	for i, v := range row {
 		column[i*Lanes] = v
 	}

@@ -11,12 +11,17 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"unsafe"
+
+	"github.com/evimem-go/evimem/internal/simd"
 )
 
 const (
 	maxHeader  = 16 << 20
 	chunkBytes = 256 << 10
 )
+
+var littleEndian = binary.NativeEndian.Uint16([]byte{1, 0}) == 1
 
 // widths holds the bytes an element takes, for the types that can be read.
 var widths = map[string]int64{"F32": 4, "F16": 2, "BF16": 2}
@@ -92,23 +97,42 @@ func (t Tensor) Read(dst []float32, r io.ReaderAt) ([]float32, error) {
 		return nil, fmt.Errorf("unsupported type %q", t.Type)
 	}
 	width, size := widths[t.Type], t.Offsets[1]-t.Offsets[0]
-	dst = slices.Grow(dst, int(size/width))
-	buffer := make([]byte, min(size, chunkBytes))
+	if need := len(dst) + int(size/width); need > cap(dst) {
+		dst = append(make([]float32, 0, need), dst...) // slices.Grow would write to every fresh page
+	}
+	var buffer []byte
 	for at := t.Offsets[0]; at < t.Offsets[1]; at += chunkBytes {
-		chunk := buffer[:min(t.Offsets[1]-at, chunkBytes)]
-		if n, err := r.ReadAt(chunk, at); n < len(chunk) {
+		length, filled := min(t.Offsets[1]-at, chunkBytes), len(dst)
+		dst = dst[:filled+int(length/width)]
+		values, inPlace := dst[filled:], t.Type == "F32" && littleEndian
+		if inPlace {
+			buffer = unsafe.Slice((*byte)(unsafe.Pointer(&values[0])), length)
+		} else {
+			buffer = slices.Grow(buffer[:0], int(length))[:length]
+		}
+		if n, err := r.ReadAt(buffer, at); n < len(buffer) {
 			return nil, err
 		}
-		filled := len(dst)
-		dst = dst[:filled+len(chunk)/int(width)]
-		decode(dst[filled:], chunk, t.Type)
-		for _, v := range dst[filled:] {
-			if v-v != 0 {
-				return nil, fmt.Errorf("holds %v", v)
-			}
+		if !inPlace {
+			decode(values, buffer, t.Type)
+		}
+		if err := checkFinite(values); err != nil {
+			return nil, err
 		}
 	}
 	return dst, nil
+}
+
+func checkFinite(values []float32) error {
+	if squares := simd.Dot(values, values); squares <= math.MaxFloat32 {
+		return nil
+	}
+	for _, v := range values {
+		if v-v != 0 {
+			return fmt.Errorf("holds %v", v)
+		}
+	}
+	return nil
 }
 
 func decode(dst []float32, src []byte, dtype string) {

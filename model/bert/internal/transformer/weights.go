@@ -4,8 +4,11 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"runtime"
 	"slices"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/evimem-go/evimem/model/bert/internal/kernel"
 	"github.com/evimem-go/evimem/model/bert/internal/safetensors"
@@ -46,18 +49,42 @@ type Checkpoint struct {
 
 // Check reports whether every tensor that Load needs is there, in the right shape.
 func (c Checkpoint) Check() error {
-	l := loader{Checkpoint: c}
-	l.model()
+	l, m := loader{Checkpoint: c}, new(Model)
+	l.embeddings(m)
+	for i := 0; i < c.Config.Layers && l.err == nil; i++ {
+		l.layer(i)
+	}
+	l.head()
 	return l.err
 }
 
-// Load reads the weights from the file that c.Tensors describes. With quantize,
-// the encoder's dense layers multiply 16-bit integers.
+// Load reads the weights, on all cores, from the file that c.Tensors describes.
+// With quantize, the encoder's dense layers multiply 16-bit integers.
 func (c Checkpoint) Load(file io.ReaderAt, quantize bool) (*Model, error) {
-	l := loader{Checkpoint: c, file: file, quantize: quantize}
-	m := l.model()
-	return m, l.err
+	m := &Model{config: c.Config, layers: make([]layer, c.Config.Layers)}
+	parts := make(chan func(*loader), len(m.layers)+2)
+	parts <- func(l *loader) { l.embeddings(m) }
+	for i := range m.layers {
+		parts <- func(l *loader) { m.layers[i] = l.layer(i) }
+	}
+	parts <- func(l *loader) { m.head = l.head() }
+	close(parts)
+
+	var group errgroup.Group
+	for range min(runtime.GOMAXPROCS(0), maxLoaders) {
+		group.Go(func() error {
+			l := loader{Checkpoint: c, file: file, quantize: quantize}
+			for part := range parts {
+				part(&l)
+			}
+			return l.err
+		})
+	}
+	return m, group.Wait()
 }
+
+// maxLoaders is about as many as memory can feed. Each holds one layer's floats.
+const maxLoaders = 4
 
 // A loader remembers its first error. Without a file it only checks.
 type loader struct {
@@ -68,35 +95,31 @@ type loader struct {
 	err      error
 }
 
-func (l *loader) model() *Model {
+func (l *loader) embeddings(m *Model) {
 	c := l.Config
-	m := &Model{
-		config:    c,
-		words:     l.read(nil, "embeddings.word_embeddings.weight", c.Vocabulary, c.Width),
-		positions: l.read(nil, "embeddings.position_embeddings.weight", c.Positions, c.Width),
-		norm:      l.norm("embeddings.LayerNorm"),
-	}
+	m.words = l.read(nil, "embeddings.word_embeddings.weight", c.Vocabulary, c.Width)
+	m.positions = l.read(nil, "embeddings.position_embeddings.weight", c.Positions, c.Width)
+	m.norm = l.norm("embeddings.LayerNorm")
 	if c.Segments > 0 {
 		m.segments = l.read(nil, "embeddings.token_type_embeddings.weight", c.Segments, c.Width)
 	}
-	names := bertNames
+}
+
+func (l *loader) layer(i int) layer {
+	c, names := l.Config, bertNames
 	if c.Family == "distilbert" {
 		names = distilNames
 	}
-	for i := 0; i < c.Layers && l.err == nil; i++ {
-		p := fmt.Sprintf(names.prefix, i)
-		m.layers = append(m.layers, layer{
-			query:    l.linear(c.Width, c.Width, p+names.query),
-			keyValue: l.linear(c.Width, c.Width, p+names.key, p+names.value),
-			mix:      l.linear(c.Width, c.Width, p+names.mix),
-			mixNorm:  l.norm(p + names.mixNorm),
-			up:       l.linear(c.Width, c.Inner, p+names.up),
-			down:     l.linear(c.Inner, c.Width, p+names.down),
-			downNorm: l.norm(p + names.downNorm),
-		})
+	p := fmt.Sprintf(names.prefix, i)
+	return layer{
+		query:    l.linear(c.Width, c.Width, p+names.query),
+		keyValue: l.linear(c.Width, c.Width, p+names.key, p+names.value),
+		mix:      l.linear(c.Width, c.Width, p+names.mix),
+		mixNorm:  l.norm(p + names.mixNorm),
+		up:       l.linear(c.Width, c.Inner, p+names.up),
+		down:     l.linear(c.Inner, c.Width, p+names.down),
+		downNorm: l.norm(p + names.downNorm),
 	}
-	m.head = l.head()
-	return m
 }
 
 func (l *loader) head() []dense {
