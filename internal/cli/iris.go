@@ -20,6 +20,8 @@ func irisCommands() []*cli.Command {
 		compareCommand(),
 		reportCommand(),
 		mergeCommand(),
+		serveCommand(),
+		mcpCommand(),
 		settingsCommand(),
 		promptsCommand(),
 	}

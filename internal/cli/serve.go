@@ -1,0 +1,90 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"log"
+	"net"
+	"os"
+	"slices"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/evimem-go/evimem"
+	"github.com/evimem-go/evimem/internal/catalog"
+	"github.com/evimem-go/evimem/internal/server"
+)
+
+const groupServer = "Server"
+
+func serveCommand() *cli.Command {
+	o := slices.Concat(options{
+		{Flag: &cli.StringFlag{Category: groupServer, Name: "dir", Aliases: []string{"db"}, Value: "memories", EnvVars: []string{"IRIS_DIR"},
+			Usage: "the `FOLDER` that holds a database for each user (default: memories)"}},
+		{Flag: &cli.StringFlag{Category: groupServer, Name: "addr", Value: "127.0.0.1:8000", EnvVars: []string{"IRIS_ADDR"},
+			Usage: "listen on `HOST:PORT`; port 0 picks a free one (default: 127.0.0.1:8000)"}},
+		{Flag: &cli.StringFlag{Category: groupServer, Name: "token", EnvVars: []string{"IRIS_TOKEN"},
+			Usage: "ask every client for `TOKEN`; needed beyond loopback (default: IRIS_TOKEN, which ps does not show)"}},
+		{Flag: &cli.IntFlag{Category: groupServer, Name: "max-open", Value: server.DefaultMaxOpen, EnvVars: []string{"IRIS_MAX_OPEN"},
+			Usage: fmt.Sprintf("keep at most `N` databases open (default: %d)", server.DefaultMaxOpen)}},
+	}, ownModelOptions())
+	return &cli.Command{
+		Name:        "serve",
+		Usage:       "keep a memory for each user behind an HTTP API",
+		Description: "Offers the routes of mem0's self-hosted server, POST /ask, and REMO's routes. GET /openapi.json describes them.",
+		UsageText: `iris serve --dir memories
+curl localhost:8000/memories -d '{"user_id":"ada","messages":[{"role":"user","content":"I adopted a beagle named Biscuit."}]}'
+curl localhost:8000/ask -d '{"user_id":"ada","question":"What is the name of my beagle?"}'`,
+		Flags: o.flags(),
+		Action: func(c *cli.Context) error {
+			if err := server.CheckAddress(c.String("addr"), c.String("token")); err != nil {
+				return asUsage(err)
+			}
+			if c.Int("max-open") < 1 || c.String("dir") == "" {
+				return usagef("--max-open must be 1 or more, and --dir must name a folder")
+			}
+			return withOpener(c, o, catalog.Adding|catalog.Asking, func(s *session, open evimem.Opener) error {
+				return serve(c, s, open)
+			})
+		},
+	}
+}
+
+func serve(c *cli.Context, s *session, open evimem.Opener) (err error) {
+	web, err := server.New(server.Options{
+		Folder: c.String("dir"), Open: open, Token: c.String("token"), MaxOpen: c.Int("max-open"),
+		Log: log.New(c.App.ErrWriter, "", log.LstdFlags),
+	})
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, web.Close()) }()
+	listener, err := new(net.ListenConfig).Listen(s.ctx, "tcp", c.String("addr"))
+	if err != nil {
+		return fmt.Errorf("%w; --addr names another address", err)
+	}
+	s.progress.Printf("Keeping memories in %s. Ctrl-C stops the server.", oneLine(c.String("dir")))
+	fmt.Fprintf(s.stdout, "Listening on http://%s\n", listener.Addr())
+	if err = web.Serve(s.ctx, listener); err != nil && s.ctx.Err() != nil {
+		s.warn(err.Error()) // Main reports any error after an interrupt in the same words
+	}
+	return err
+}
+
+func mcpCommand() *cli.Command {
+	o := ownOptions()
+	return &cli.Command{
+		Name:  "mcp",
+		Usage: "offer one memory to an assistant, over the Model Context Protocol",
+		Description: "Speaks MCP on standard input and output, with the tools add_memory, search_memories, ask_memory and\n" +
+			"delete_memory. The assistant starts it; a missing file is created.",
+		UsageText: "iris mcp --db /home/ada/memory.db",
+		Flags:     o.flags(),
+		Action: func(c *cli.Context) error {
+			return withMemory(c, o, catalog.Adding|catalog.Asking, func(s *session, m *evimem.Memory) error {
+				s.progress.Printf("Serving MCP on standard input and output.")
+				return server.ServeMCP(s.ctx, m, os.Stdin, s.stdout)
+			})
+		},
+	}
+}

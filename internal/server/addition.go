@@ -1,0 +1,192 @@
+package server
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/evimem-go/evimem"
+	"github.com/evimem-go/evimem/internal/timestamp"
+	"github.com/evimem-go/evimem/lacemem"
+)
+
+// An addition is the body of POST /memories.
+type addition struct {
+	scope
+	Messages  []message      `json:"messages"`
+	Metadata  map[string]any `json:"metadata"`
+	Timestamp any            `json:"timestamp"`
+}
+
+type message struct {
+	Role      string `json:"role"`
+	Name      string `json:"name"`
+	Content   any    `json:"content"`
+	ID        string `json:"id"`
+	Timestamp any    `json:"timestamp"`
+}
+
+// A label is what mem0 knows of a memory and a turn has no field for. It is
+// kept as the turn's Metadata.
+type label struct {
+	Role     string         `json:"role,omitempty"` // only if it is not the speaker
+	AgentID  string         `json:"agent_id,omitempty"`
+	RunID    string         `json:"run_id,omitempty"`
+	Metadata map[string]any `json:"metadata,omitempty"`
+}
+
+func (l label) String() string {
+	text, _ := json.Marshal(l) // it was decoded from JSON
+	return strings.TrimPrefix(string(text), "{}")
+}
+
+func labelOf(t evimem.Turn) (l label) {
+	_ = unmarshal([]byte(t.Metadata), &l) // other programs may keep other things there
+	return l
+}
+
+// A draft is a turn that has yet to be compared with what is stored.
+type draft struct {
+	evimem.Turn
+	live     bool // no time was given, so it was said as it arrived
+	numbered bool // the client chose the ID
+}
+
+// unspoken are the roles whose messages are not conversation.
+var unspoken = []string{"system", "developer", "tool", "function"}
+
+// drafts checks the messages and returns those that are conversation.
+func (a addition) drafts() ([]draft, error) {
+	metadataBytes := len(label{Metadata: a.Metadata}.String())
+	switch {
+	case a.Messages == nil:
+		return nil, missingField("messages")
+	case len(a.Messages) > maxMessages:
+		return nil, refuse(http.StatusRequestEntityTooLarge, "%d messages came at once; the limit is %d", len(a.Messages), maxMessages)
+	case metadataBytes > maxMetadataBytes || metadataBytes*len(a.Messages) > maxBodyBytes:
+		return nil, refuse(http.StatusRequestEntityTooLarge, "the limit on metadata is %d KiB, and %d MiB once copied to every message", maxMetadataBytes>>10, maxBodyBytes>>20)
+	}
+	common, err := a.common()
+	if err != nil {
+		return nil, err
+	}
+	var drafts []draft
+	previous := ""
+	for i, m := range a.Messages {
+		d, err := a.draft(common, i)
+		if err != nil {
+			return nil, err
+		}
+		if slices.Contains(unspoken, strings.ToLower(m.Role)) || strings.TrimSpace(d.Text) == "" {
+			continue
+		}
+		// Each ID depends on all that came before it in the request. A retry or a grown
+		// transcript thus repeats its IDs, and "ok" twice has two.
+		previous = digest(previous, d.ID, d.Session, d.Speaker, d.Text, d.At.Format(time.RFC3339Nano), d.Metadata)
+		d.ID = cmp.Or(d.ID, previous)
+		drafts = append(drafts, d)
+	}
+	return drafts, nil
+}
+
+// common returns what the request says of all its messages. mem0 has no field
+// for a time or a session, so its clients put them in the metadata.
+func (a addition) common() (d draft, err error) {
+	session, _ := a.Metadata["session"].(string)
+	if d.Session = cmp.Or(a.RunID, session); len(d.Session) > maxIDBytes {
+		return d, badField(fmt.Sprintf("a session's name may have %d bytes", maxIDBytes), "metadata", "session")
+	}
+	switch {
+	case a.Timestamp != nil:
+		d.At, err = readTime(a.Timestamp, "timestamp")
+	case a.Metadata["timestamp"] != nil || a.Metadata["time"] != nil:
+		// Metadata is free-form. A time that cannot be read still says "not now".
+		if d.At, _ = readTime(a.Metadata["timestamp"]); d.At.IsZero() {
+			d.At, _ = readTime(a.Metadata["time"])
+		}
+	default:
+		d.live = true
+	}
+	return d, err
+}
+
+func (a addition) draft(d draft, i int) (_ draft, err error) {
+	m := a.Messages[i]
+	d.ID, d.numbered, d.Speaker = m.ID, m.ID != "", cmp.Or(m.Name, m.Role)
+	l := label{AgentID: a.AgentID, RunID: a.RunID, Metadata: a.Metadata}
+	if d.Speaker != m.Role {
+		l.Role = m.Role
+	}
+	d.Metadata = l.String()
+	var ok bool
+	switch d.Text, ok = textOf(m.Content); {
+	case strings.TrimSpace(d.Speaker) == "":
+		return d, missingField("messages", i, "role")
+	case m.Content == nil && !strings.EqualFold(m.Role, "assistant"): // an assistant's call of a tool has none
+		return d, missingField("messages", i, "content")
+	case !ok:
+		return d, badField("Input should be a string or a list of content blocks", "messages", i, "content")
+	case max(len(m.ID), len(m.Name), len(m.Role)) > maxIDBytes:
+		return d, badField(fmt.Sprintf("an id, a name and a role may have %d bytes each", maxIDBytes), "messages", i)
+	case len(d.Text) > maxTextBytes:
+		return d, refuse(http.StatusRequestEntityTooLarge, "message %d has %d bytes; the limit is %d MiB", i, len(d.Text), maxTextBytes>>20)
+	case m.Timestamp != nil:
+		d.live = false
+		d.At, err = readTime(m.Timestamp, "messages", i, "timestamp")
+	}
+	return d, err
+}
+
+// maxTextBytes leaves room for a turn's other fields.
+const maxTextBytes = lacemem.MaxTurnBytes / 2
+
+// textOf reads OpenAI's content, leaving out images and other blocks with no text.
+func textOf(content any) (string, bool) {
+	switch content := content.(type) {
+	case nil:
+		return "", true
+	case string:
+		return content, true
+	case []any:
+		var parts []string
+		for _, item := range content {
+			block, ok := item.(map[string]any)
+			if !ok {
+				return "", false
+			}
+			if text, ok := block["text"].(string); ok {
+				parts = append(parts, text)
+			}
+		}
+		return strings.Join(parts, "\n"), true
+	}
+	return "", false
+}
+
+// undated is the timestamp of a message whose time is unknown.
+const undated = "none"
+
+// readTime reads a date or Unix seconds from the field at path.
+func readTime(value any, path ...any) (time.Time, error) {
+	if value == undated {
+		return time.Time{}, nil
+	}
+	at, err := timestamp.Read(fmt.Sprint(value), timestamp.Unknown)
+	if err != nil {
+		return at, badField(fmt.Sprintf("%.60q is not a time that reads in one way: write it as 2024-03-04T09:15:00+01:00", fmt.Sprint(value)), path...)
+	}
+	return at, nil
+}
+
+func digest(parts ...string) string {
+	sum := sha256.New()
+	for _, part := range parts {
+		fmt.Fprintf(sum, "%d:%s", len(part), part)
+	}
+	return fmt.Sprintf("%x", sum.Sum(nil)[:12])
+}

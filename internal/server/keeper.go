@@ -1,0 +1,172 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/evimem-go/evimem"
+	"github.com/evimem-go/evimem/lacemem"
+)
+
+// A keeper is an open memory with the rules that HTTP and MCP share.
+type keeper struct {
+	*evimem.Memory
+	writing sync.Mutex // a retry may arrive while the first attempt is still running
+}
+
+// An event says what became of one message, in mem0's words.
+type event struct {
+	ID     string `json:"id"`
+	Memory string `json:"memory"`
+	Event  string `json:"event" jsonschema:"ADD if it was stored now, NONE if it already was"`
+}
+
+// retryTime is how long a short request with no times and no ids counts as a retry of its twin.
+const retryTime = time.Hour
+
+// add stores the drafts that are new, or none if one conflicts with what is stored.
+func (k *keeper) add(ctx context.Context, drafts []draft, now time.Time) ([]event, error) {
+	k.writing.Lock()
+	defer k.writing.Unlock()
+	now = now.Truncate(time.Millisecond)
+	turns, err := k.settle(ctx, drafts, now)
+	if err == nil && saidAgain(drafts, turns, now) {
+		for i := range drafts {
+			drafts[i].ID = digest(drafts[i].ID, now.Format(time.DateOnly))
+		}
+		turns, err = k.settle(ctx, drafts, now)
+	}
+	if err != nil {
+		return nil, err
+	}
+	// Stored turns go in too, so that a retry finishes what a failed model call left.
+	added, err := k.Restore(ctx, turns...)
+	if err = explainAdding(added, err); err != nil {
+		return nil, err
+	}
+	fresh := map[string]bool{}
+	for _, id := range added.New {
+		fresh[id] = true
+	}
+	events := make([]event, len(turns))
+	for i, t := range turns {
+		if events[i] = (event{t.ID, t.Text, "NONE"}); fresh[t.ID] {
+			events[i].Event, fresh[t.ID] = "ADD", false
+		}
+	}
+	return events, nil
+}
+
+func explainAdding(added evimem.Added, err error) error {
+	switch {
+	case errors.As(err, new(*lacemem.IncompleteError)):
+		return fmt.Errorf("the messages are stored but not yet fully searchable, and the same request finishes that: %w", err)
+	case err == nil && len(added.Conflicts) > 0:
+		return errTaken(added.Conflicts[0].ID)
+	}
+	return err
+}
+
+func errTaken(id string) error {
+	return refuse(http.StatusConflict, "the id %q belongs to a different message", id)
+}
+
+// settle gives each live draft its time: that of its first arrival.
+func (k *keeper) settle(ctx context.Context, drafts []draft, now time.Time) ([]evimem.Turn, error) {
+	turns := make([]evimem.Turn, len(drafts))
+	earlier := map[string]evimem.Turn{}
+	for i, d := range drafts {
+		first, seen := earlier[d.ID]
+		if !seen {
+			var err error
+			if first, err = k.Turn(ctx, d.ID); errors.Is(err, evimem.ErrNotFound) {
+				if first = d.Turn; d.live {
+					first.At = now
+				}
+			} else if err != nil {
+				return nil, err
+			}
+		}
+		if first.Text != d.Text || first.Speaker != d.Speaker || !d.live && !first.At.Equal(d.At) {
+			return nil, errTaken(d.ID)
+		}
+		turns[i], earlier[d.ID] = first, first
+	}
+	return turns, nil
+}
+
+// saidAgain tells "I ran today", said on a second day, from a retry. A longer
+// request that is repeated word for word is a transcript sent twice.
+func saidAgain(drafts []draft, turns []evimem.Turn, now time.Time) bool {
+	return len(drafts) <= 2 &&
+		!slices.ContainsFunc(drafts, func(d draft) bool { return !d.live || d.numbered }) &&
+		!slices.ContainsFunc(turns, func(t evimem.Turn) bool { return now.Sub(t.At) < retryTime })
+}
+
+// forget removes the stored turns that choose picks, and counts them.
+func (k *keeper) forget(ctx context.Context, choose func(evimem.Turn) bool) (int, error) {
+	k.writing.Lock()
+	defer k.writing.Unlock()
+	turns, err := k.Turns(ctx)
+	var ids []string
+	for _, t := range turns {
+		if choose(t) {
+			ids = append(ids, t.ID)
+		}
+	}
+	if len(ids) == 0 {
+		return 0, err
+	}
+	return len(ids), k.Forget(ctx, ids...)
+}
+
+// search returns the best hits that keep accepts, looking deeper until it has enough.
+func (k *keeper) search(ctx context.Context, text string, limit int, keep func(evimem.Turn) bool) ([]evimem.Hit, error) {
+	for depth := limit; ; depth *= 16 {
+		hits, err := k.Search(ctx, evimem.Query{Text: text, Limit: depth})
+		exhausted := len(hits) < depth
+		hits = slices.DeleteFunc(hits, func(h evimem.Hit) bool { return !keep(h.Turn) })
+		if err != nil || exhausted || len(hits) >= limit {
+			return hits[:min(len(hits), limit)], err
+		}
+	}
+}
+
+func checkQuery(field, text string) error {
+	switch {
+	case strings.TrimSpace(text) == "":
+		return missingField(field)
+	case len(text) > evimem.MaxQuestionBytes:
+		return refuse(http.StatusRequestEntityTooLarge, "the %s has %d bytes; the limit is %d KiB", field, len(text), evimem.MaxQuestionBytes>>10)
+	}
+	return nil
+}
+
+// resultCount reads how many hits are wanted; 0 leaves it to us.
+func resultCount(field string, asked int) (int, error) {
+	switch {
+	case asked == 0:
+		return evimem.DefaultLimit, nil
+	case asked < 0 || asked > maxResults:
+		return 0, badField(fmt.Sprintf("Input should be from 1 to %d", maxResults), field)
+	}
+	return asked, nil
+}
+
+// newQuestion checks a question. With no time it is asked now.
+func newQuestion(text, asker string, at any) (q evimem.Question, err error) {
+	q = evimem.Question{Text: text, Asker: asker}
+	if len(asker) > maxIDBytes {
+		return q, badField(fmt.Sprintf("a name may have %d bytes", maxIDBytes), "asker")
+	}
+	if err = checkQuery("question", text); err == nil && at != nil && at != "" {
+		q.At, err = readTime(at, "at")
+	}
+	return q, err
+}

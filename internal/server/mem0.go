@@ -1,0 +1,176 @@
+package server
+
+import (
+	"cmp"
+	"errors"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/evimem-go/evimem"
+)
+
+// memoryRoutes are those of mem0's self-hosted server, and two of our own.
+func (s *Server) memoryRoutes() []route {
+	return []route{
+		{"POST /memories", s.addMemories},
+		{"GET /memories", s.listMemories},
+		{"DELETE /memories", s.deleteMemories},
+		{"GET /memories/{memory_id}", s.getMemory},
+		{"DELETE /memories/{memory_id}", s.deleteMemory},
+		{"POST /search", s.searchMemories},
+		{"POST /ask", s.ask},
+	}
+}
+
+func (s *Server) addMemories(r *http.Request) (any, error) {
+	var request addition
+	if err := decodeBody(r, &request); err != nil {
+		return nil, err
+	}
+	database, err := request.database()
+	if err != nil {
+		return nil, err
+	}
+	drafts, err := request.drafts()
+	if err != nil {
+		return nil, err
+	}
+	events := []event{}
+	if len(drafts) > 0 {
+		err = s.pool.use(r.Context(), database, func(k *keeper) (err error) {
+			events, err = k.add(r.Context(), drafts, time.Now())
+			return err
+		})
+	}
+	for i := range events {
+		events[i].ID = memoryID(database, events[i].ID)
+	}
+	return map[string]any{"results": events, "skipped": len(request.Messages) - len(drafts)}, err
+}
+
+func (s *Server) searchMemories(r *http.Request) (any, error) {
+	var request struct {
+		selection
+		Query     string  `json:"query"`
+		TopK      int     `json:"top_k"`
+		Limit     int     `json:"limit"` // top_k's older name
+		Threshold float64 `json:"threshold"`
+	}
+	if err := decodeBody(r, &request); err != nil {
+		return nil, err
+	}
+	limit, limitErr := resultCount("top_k", cmp.Or(request.TopK, request.Limit))
+	database, err := request.resolve()
+	if err = cmp.Or(checkQuery("query", request.Query), limitErr, err); err != nil {
+		return nil, err
+	}
+	items := []item{}
+	err = s.pool.useExisting(r.Context(), database, func(k *keeper) error {
+		hits, err := k.search(r.Context(), request.Query, limit, request.holds)
+		for _, hit := range hits {
+			if it := newItem(database, request.UserID, hit.Turn); hit.Score >= request.Threshold {
+				it.Score = &hit.Score
+				items = append(items, it)
+			}
+		}
+		return err
+	})
+	return results[item]{items}, err
+}
+
+// selectionIn reads the identifiers of a query string.
+func selectionIn(r *http.Request) (s selection, database string, query url.Values, err error) {
+	// URL.Query drops a parameter that it cannot read, which would widen the selection.
+	if query, err = url.ParseQuery(r.URL.RawQuery); err != nil {
+		return s, "", nil, refuse(http.StatusBadRequest, "the query string cannot be read: %v", err)
+	}
+	s.scope = scope{query.Get("user_id"), query.Get("agent_id"), query.Get("run_id")}
+	database, err = s.resolve()
+	return s, database, query, err
+}
+
+// countIn reads a whole number from a query string; a missing one is 0.
+func countIn(query url.Values, name string) (int, error) {
+	n, err := strconv.Atoi(cmp.Or(query.Get(name), "0"))
+	if err != nil || n < 0 {
+		return 0, invalid(fieldError{[]any{"query", name}, "Input should be a whole number, 0 or more", "int_parsing"})
+	}
+	return n, nil
+}
+
+func (s *Server) listMemories(r *http.Request) (any, error) {
+	chosen, database, query, err := selectionIn(r)
+	topK, topKErr := countIn(query, "top_k")
+	limit, limitErr := countIn(query, "limit")
+	offset, offsetErr := countIn(query, "offset")
+	if err = cmp.Or(err, topKErr, limitErr, offsetErr); err != nil {
+		return nil, err
+	}
+	items := []item{}
+	err = s.pool.useExisting(r.Context(), database, func(k *keeper) error {
+		turns, err := k.Turns(r.Context())
+		turns = slices.DeleteFunc(turns, func(t evimem.Turn) bool { return !chosen.holds(t) })
+		turns = turns[min(offset, len(turns)):]
+		for _, t := range turns[:min(cmp.Or(topK, limit, len(turns)), len(turns))] {
+			items = append(items, newItem(database, chosen.UserID, t))
+		}
+		return err
+	})
+	return results[item]{items}, err
+}
+
+func (s *Server) deleteMemories(r *http.Request) (any, error) {
+	chosen, database, query, err := selectionIn(r)
+	if err != nil {
+		return nil, err
+	}
+	// Ignoring a misspelt or empty run_id would delete all that the user has.
+	for name, values := range query {
+		if !slices.Contains([]string{"user_id", "agent_id", "run_id"}, name) || len(values) > 1 || values[0] == "" {
+			return nil, refuse(http.StatusBadRequest, "nothing was deleted, because the parameter %.60q is unknown, empty or repeated", name)
+		}
+	}
+	deleted := 0
+	err = s.pool.useExisting(r.Context(), database, func(k *keeper) (err error) {
+		deleted, err = k.forget(r.Context(), chosen.holds)
+		return err
+	})
+	return map[string]any{"message": "All relevant memories deleted", "deleted": deleted}, err
+}
+
+// withTurn runs do on the memory that the path names.
+func (s *Server) withTurn(r *http.Request, do func(k *keeper, database, turn string) error) error {
+	found := false
+	database, turn, ok := splitMemoryID(r.PathValue("memory_id"))
+	if ok {
+		err := s.pool.useExisting(r.Context(), database, func(k *keeper) error {
+			err := do(k, database, turn)
+			found = err == nil
+			return err
+		})
+		if found || err != nil && !errors.Is(err, evimem.ErrNotFound) {
+			return err
+		}
+	}
+	return refuse(http.StatusNotFound, "no memory has the id %.200q", r.PathValue("memory_id"))
+}
+
+func (s *Server) getMemory(r *http.Request) (any, error) {
+	var found item
+	err := s.withTurn(r, func(k *keeper, database, id string) error {
+		t, err := k.Turn(r.Context(), id)
+		owner, _ := ownerOf(database)
+		found = newItem(database, owner.UserID, t)
+		return err
+	})
+	return found, err
+}
+
+func (s *Server) deleteMemory(r *http.Request) (any, error) {
+	return map[string]string{"message": "Memory deleted successfully"}, s.withTurn(r, func(k *keeper, _, id string) error {
+		return k.Forget(r.Context(), id)
+	})
+}

@@ -1,0 +1,109 @@
+package server
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/evimem-go/evimem/lacemem"
+	"github.com/evimem-go/evimem/model"
+)
+
+// A refusal is an error with its own status. Errors go out as {"detail": ...},
+// the form of FastAPI, on which both mem0 and REMO are built.
+type refusal struct {
+	status int
+	text   string
+}
+
+func (r refusal) Error() string { return r.text }
+
+func refuse(status int, format string, args ...any) error {
+	return refusal{status, fmt.Sprintf(format, args...)}
+}
+
+// A fieldError says what is wrong with one parameter.
+type fieldError struct {
+	Loc  []any  `json:"loc"` // "body" or "query", then the way to the field
+	Msg  string `json:"msg"`
+	Type string `json:"type"`
+}
+
+// fieldErrors go out with the status 422.
+type fieldErrors []fieldError
+
+func (list fieldErrors) Error() string {
+	parts := make([]string, len(list))
+	for i, e := range list {
+		parts[i] = strings.TrimSpace(fmt.Sprintln(e.Loc[1:]...)) + ": " + e.Msg
+	}
+	return strings.Join(parts, "; ")
+}
+
+func invalid(list ...fieldError) error { return fieldErrors(list) }
+
+// badField is the error for a field of the body.
+func badField(message string, path ...any) error {
+	return invalid(fieldError{append([]any{"body"}, path...), message, "value_error"})
+}
+
+func missingField(path ...any) error {
+	return invalid(fieldError{append([]any{"body"}, path...), "Field required", "missing"})
+}
+
+// A plainError goes out as plain text with the status 500.
+type plainError struct{ error }
+
+func (e plainError) Unwrap() error { return e.error }
+
+func statusOf(err error) int {
+	if r, ok := errors.AsType[refusal](err); ok {
+		return r.status
+	}
+	switch {
+	case errors.As(err, new(fieldErrors)):
+		return http.StatusUnprocessableEntity
+	case errors.As(err, new(plainError)):
+		return http.StatusInternalServerError
+	case errors.Is(err, lacemem.ErrConflict), errors.As(err, new(*lacemem.MismatchError)):
+		return http.StatusConflict
+	case errors.As(err, new(*lacemem.IncompleteError)), errors.As(err, new(*lacemem.RebuildError)), errors.Is(err, model.ErrUnreadable), model.IsFatal(err):
+		return http.StatusBadGateway
+	}
+	return http.StatusInternalServerError
+}
+
+func (s *Server) fail(w http.ResponseWriter, r *http.Request, err error) {
+	status := statusOf(err)
+	switch {
+	case status == http.StatusUnauthorized:
+		w.Header().Set("WWW-Authenticate", "Bearer")
+	case status == http.StatusServiceUnavailable:
+		w.Header().Set("Retry-After", "1")
+	case status >= http.StatusInternalServerError && r.Context().Err() == nil:
+		s.opts.Log.Printf("%s failed: %q", r.Pattern, err)
+	}
+	if fields, ok := errors.AsType[fieldErrors](err); ok {
+		s.send(w, r, status, map[string]any{"detail": fields})
+	} else if errors.As(err, new(plainError)) {
+		http.Error(w, err.Error(), status)
+	} else {
+		s.send(w, r, status, map[string]any{"detail": err.Error()})
+	}
+}
+
+func (s *Server) send(w http.ResponseWriter, r *http.Request, status int, value any) {
+	body, err := json.Marshal(value)
+	if err != nil {
+		s.fail(w, r, err)
+		return
+	}
+	// Only the sending is timed: the work before it may rightly take long.
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(replyTime))
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_, _ = w.Write(append(body, '\n')) // a client that has gone cannot be told
+}
