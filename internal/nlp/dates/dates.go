@@ -5,10 +5,7 @@
 // Weeks start on Monday and seasons are those of the northern hemisphere.
 package dates
 
-import (
-	"slices"
-	"time"
-)
+import "time"
 
 // A Mention is one time phrase.
 type Mention struct {
@@ -43,7 +40,11 @@ type Mention struct {
 // Find returns the time phrases of text in order; they do not overlap. Relative
 // phrases are resolved against the calendar day of said, unless that is zero.
 func Find(text string, said time.Time) []Mention {
-	p := parser{text: text, tokens: tokenize(text), today: Day(said)}
+	return find(text, tokenize(text), said)
+}
+
+func find(text string, tokens []token, said time.Time) []Mention {
+	p := parser{text: text, tokens: tokens, today: Day(said)}
 	if said.IsZero() {
 		p.today = date(2000, time.July, 1) // any leap year; the periods are dropped below
 	}
@@ -81,7 +82,7 @@ type match struct {
 type rule func(p *parser, i int) (match, bool)
 
 func (p *parser) phrase(i int) (match, bool) {
-	if !slices.ContainsFunc(p.tokens[i:min(i+keywordReach, len(p.tokens))], func(t token) bool { return t.keyword }) {
+	if !p.tokens[i].opens {
 		return match{}, false
 	}
 	return p.longest(i, (*parser).span, (*parser).since, (*parser).anchored, (*parser).point, (*parser).lasting)

@@ -13,49 +13,59 @@ type token struct {
 	word       string // lower-cased, with plain apostrophes and hyphens, and no final 's
 	start, end int
 	capital    bool
-	keyword    bool
+	opens      bool // a phrase may start here
 }
 
 // Digits keep their separators, so that no date is seen inside 1.2.2020.7 or 10:15,
 // and an ending such as "rd" or "am".
-var tokenPattern = regexp.MustCompile(
-	`\d{4}-\d\d-\d\d(?:T[\d:]+Z?)?|\d\d?-\d\d?-\d{4}|\d+(?:(?:[/.:]\d+)+|(?:,\d{3}\b)+)?(?:[A-Za-z]{1,2}\b)?|\pL[\pL\d]*(?:['’]\pL+)*|\n|\S`)
+var numberPattern = regexp.MustCompile(
+	`^(?:\d{4}-\d\d-\d\d(?:T[\d:]+Z?)?|\d\d?-\d\d?-\d{4}|\d+(?:(?:[/.:]\d+)+|(?:,\d{3}\b)+)?(?:[A-Za-z]{1,2}\b)?)`)
 
 var plainPunctuation = strings.NewReplacer("’", "'", "–", "-", "—", "-")
 
+// tokenize splits text into numbers, words, line ends and single signs.
 func tokenize(text string) []token {
-	spans := tokenPattern.FindAllStringIndex(text, -1)
-	tokens := make([]token, len(spans))
-	for i, s := range spans {
-		raw := text[s[0]:s[1]]
-		first, _ := utf8.DecodeRuneInString(raw)
-		word := strings.TrimSuffix(plainPunctuation.Replace(strings.ToLower(raw)), "'s")
-		tokens[i] = token{word, s[0], s[1], unicode.IsUpper(first), isKeyword(word)}
+	tokens := make([]token, 0, len(text)/4+1)
+	for at := 0; at < len(text); {
+		first, size := utf8.DecodeRuneInString(text[at:])
+		switch {
+		case first == ' ' || first == '\t' || first == '\r' || first == '\f':
+			at++
+			continue
+		case isDigit(first):
+			size = len(numberPattern.FindString(text[at:]))
+		case unicode.IsLetter(first):
+			size = wordLength(text[at:])
+		}
+		word := strings.ToLower(text[at : at+size])
+		if strings.IndexByte(word, "’"[0]) >= 0 { // the dashes start with this byte too
+			word = plainPunctuation.Replace(word)
+		}
+		tokens = append(tokens, token{word: strings.TrimSuffix(word, "'s"), start: at, end: at + size, capital: unicode.IsUpper(first)})
+		at += size
 	}
+	markOpenings(tokens)
 	return tokens
 }
 
-// Every time phrase has a keyword among its first tokens, which spares the rules
-// most of a text.
-const keywordReach = 10
+func isDigit(r rune) bool { return '0' <= r && r <= '9' }
 
-func isKeyword(w string) bool {
-	_, weekday := weekdays[strings.TrimSuffix(w, "s")]
-	return weekday || (w != "" && w[0] >= '0' && w[0] <= '9') || months[w] != 0 || units[w] != 0 ||
-		seasons[w] != 0 || !multiples[w].IsZero() || phraseEndings[w]
+// wordLength takes letters and digits, then any apostrophes that letters follow.
+func wordLength(text string) int {
+	rest := strings.TrimLeftFunc(text, func(r rune) bool { return unicode.IsLetter(r) || isDigit(r) })
+	for {
+		mark, size := utf8.DecodeRuneInString(rest)
+		if mark != '\'' && mark != '’' {
+			break
+		}
+		after := strings.TrimLeftFunc(rest[size:], unicode.IsLetter)
+		if len(after) == len(rest)-size {
+			break
+		}
+		rest = after
+	}
+	return len(text) - len(rest)
 }
-
-var phraseEndings = func() map[string]bool {
-	endings := map[string]bool{}
-	add := func(phrase string) { endings[phrase[strings.LastIndex(phrase, " ")+1:]] = true }
-	for _, d := range namedDays {
-		add(d.phrase)
-	}
-	for _, h := range holidays {
-		add(h.name)
-	}
-	return endings
-}()
 
 // word is empty outside the text.
 func (p *parser) word(i int) string {
