@@ -27,6 +27,8 @@ type Answer struct {
 
 	Evidence []Evidence // all that was pooled, best first, also when abstaining
 	Shown    int        // the answer was written from Evidence[:Shown]
+	// ContextTokens is the size of the evidence within the budget, if it was measured.
+	ContextTokens int
 
 	Temporal bool     // the question asks about time
 	Entities []string // whom and what the question names

@@ -42,7 +42,7 @@ func (s *Settings) assign(assignments []Assignment) error {
 // departures lists the constants that differ from the preset's, as name=value.
 func (s Settings) departures() []string {
 	preset := s
-	preset.Iris, preset.Search = presets[s.Preset]()
+	preset.applyDefaults()
 	usual := fields(reflect.ValueOf(preset), "")
 	var list []string
 	for i, f := range fields(reflect.ValueOf(s), "") {

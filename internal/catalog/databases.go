@@ -19,7 +19,8 @@ import (
 const (
 	samplePlaceholder = "{sample_id}"
 	pythonPattern     = "cache/mirix_dbs/" + samplePlaceholder + databaseExt
-	databaseFolder    = "cache/lacemem"
+	cacheFolder       = "cache"
+	databaseFolder    = cacheFolder + "/lacemem"
 	databaseExt       = ".sqlite.db"
 )
 
@@ -49,13 +50,18 @@ type database struct {
 func (p *Plan) locate(ctx context.Context, sample datasets.Sample) (*database, error) {
 	db := &database{source: sample.Digest(), embed: p.embed}
 	pattern := p.DB
-	if pattern == "" {
+	if pattern == "" && p.System != EviMem {
+		return db, nil
+	} else if pattern == "" {
 		pattern = pythonPattern
 	}
 	path := expand(pattern, sample.ID)
 	info, err := lacemem.Inspect(ctx, path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return db, err
+	}
+	if info.Python && p.System != EviMem {
+		return db, fmt.Errorf("%s is the Python version's database, which only --system evimem reads: name another --db", path)
 	}
 	if p.DB != "" || info.Python {
 		db.path, db.info = path, info

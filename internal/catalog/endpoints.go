@@ -84,8 +84,10 @@ func NewPlan(s Settings, apiKey string, getenv func(string) string) (*Plan, erro
 			return nil, err
 		}
 	}
-	p.embed, err = p.embedEndpoint()
-	return p, err
+	if p.embed, err = p.embedEndpoint(); err != nil {
+		return nil, err
+	}
+	return p, p.fitSystem()
 }
 
 func newPlan(s Settings, apiKey string, getenv func(string) string) (*Plan, error) {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"path/filepath"
 
 	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/internal/nlp"
@@ -39,17 +38,9 @@ const (
 // Add counts the building of the needed memories that do not exist yet, and
 // the asking of their cases. It calls no model and leaves no file.
 func (e *Estimate) Add(ctx context.Context, m *Models, p *Plan, need Need) error {
-	ms, err := m.locateAll(ctx, p, need)
+	addBuilding, err := e.builder(ctx, &kit{Models: m, plan: p}, need)
 	if err != nil {
 		return err
-	}
-	ms.extractor = lacemem.LocalExtractor{}
-	if role := p.chat["extract"]; role.Provider != Local {
-		c, err := m.client(ctx, role)
-		if err != nil {
-			return err
-		}
-		ms.extractor = lacemem.ChatExtractor{Caller: model.Caller{Chat: counter{c.Chat(role.Model).Name()}, Overrides: p.overrides}}
 	}
 	if len(p.HostedModels()) == 0 {
 		return ctx.Err()
@@ -60,7 +51,7 @@ func (e *Estimate) Add(ctx context.Context, m *Models, p *Plan, need Need) error
 			return err
 		}
 		sample.Turns = history.Turns
-		if err := e.addBuilding(model.WithMeter(model.WithMeter(ctx, e.Least), e.Most), ms, sample); err != nil {
+		if err := addBuilding(model.WithMeter(model.WithMeter(ctx, e.Least), e.Most), sample); err != nil {
 			return err
 		}
 		if len(sample.Cases) > 0 {
@@ -70,6 +61,33 @@ func (e *Estimate) Add(ctx context.Context, m *Models, p *Plan, need Need) error
 		}
 	}
 	return ctx.Err()
+}
+
+// builder returns what counts the building of one sample's memory.
+func (e *Estimate) builder(ctx context.Context, k *kit, need Need) (func(context.Context, datasets.Sample) error, error) {
+	p := k.plan
+	if p.System == gold {
+		return func(context.Context, datasets.Sample) error { return nil }, nil
+	}
+	if !p.onLaceMem() {
+		s, err := k.dryShelf(ctx, need)
+		return func(ctx context.Context, sample datasets.Sample) error {
+			e.addShelved(ctx, s, sample)
+			return nil
+		}, err
+	}
+	ms, err := k.locateAll(ctx, need)
+	if err != nil {
+		return nil, err
+	}
+	if role := p.chat["extract"]; role.Provider != Local {
+		c, err := k.client(ctx, role)
+		if err != nil {
+			return nil, err
+		}
+		ms.extractor = lacemem.ChatExtractor{Caller: model.Caller{Chat: counter{c.Chat(role.Model).Name()}, Overrides: p.overrides}}
+	}
+	return func(ctx context.Context, sample datasets.Sample) error { return e.addBuilding(ctx, ms, sample) }, nil
 }
 
 func (e *Estimate) addBuilding(ctx context.Context, ms *Memories, sample datasets.Sample) (err error) {
@@ -98,13 +116,9 @@ func (e *Estimate) addBuilding(ctx context.Context, ms *Memories, sample dataset
 		}
 	}
 	if db.embed.Provider != Local && !ms.need.NoEmbed && (fresh || info.Unembedded > 0) {
-		tokens := 0
-		for _, t := range sample.Turns {
-			tokens += nlp.EstimateTokens(t.Content())
-		}
 		const textsPerTurn = 3
 		calls := 1 + textsPerTurn*len(sample.Turns)/lacemem.DefaultBatchSize
-		countEmbedding(ctx, db.embed, calls, int(float64(tokens)*(1+tupleTokensToTurn)))
+		countEmbedding(ctx, db.embed, calls, int(float64(tokensOf(sample.Turns))*(1+tupleTokensToTurn)))
 	}
 	return nil
 }
@@ -119,13 +133,7 @@ func (e *Estimate) addAsking(ctx context.Context, p *Plan, sample datasets.Sampl
 		return err
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
-	search := p.Search
-	search.MinCosine = -1
-	options := lacemem.Options{Extractor: lacemem.LocalExtractor{}, Search: search}
-	if p.embed.Model != none {
-		options.Embedder = noise{}
-	}
-	store, err := lacemem.Open(ctx, filepath.Join(dir, "scratch"+databaseExt), options)
+	store, err := p.scratchStore(ctx, dir)
 	if err != nil {
 		return err
 	}
@@ -133,15 +141,15 @@ func (e *Estimate) addAsking(ctx context.Context, p *Plan, sample datasets.Sampl
 	if err := store.Add(ctx, sample.Turns); err != nil {
 		return err
 	}
-	roles, err := p.roles(iris.Local{}, func(role string) (model.Chat, error) { return counter{p.chat[role].Model}, nil })
+	w, err := p.parts(func(role string) (model.Chat, error) { return counter{p.chat[role].Model}, nil })
 	if err != nil {
 		return err
 	}
 	rehearsed := min(len(sample.Cases), questionsRehearsed)
 	scale := func(n int) int { return n * len(sample.Cases) * p.Repeats / rehearsed }
 	for meter, rounds := range map[*model.Meter]int{e.Least: 1, e.Most: p.Iris.MaxIterations} {
-		r := rehearsal{roles, rounds}
-		loop, err := iris.New(p.Iris, iris.Roles{Entities: r, Assessor: r, Refiner: r, Reasoner: r, Answerer: r})
+		r := rehearsal{w.roles(localRoles(nil)), rounds}
+		strategy, err := w.strategyWith(iris.Roles{Entities: r, Assessor: r, Refiner: r, Reasoner: r, Answerer: r})
 		if err != nil {
 			return err
 		}
@@ -149,12 +157,17 @@ func (e *Estimate) addAsking(ctx context.Context, p *Plan, sample datasets.Sampl
 		ctx := model.WithMeter(ctx, once)
 		for i := range rehearsed {
 			c := sample.Cases[i*len(sample.Cases)/rehearsed]
-			a, err := loop.Ask(ctx, store, c.Question)
-			if err != nil {
+			// A system's own prompt for the answer ends the rehearsal once it is counted.
+			a, err := strategy(ctx, store, c.Question)
+			if err != nil && !errors.Is(err, errCounted) {
 				return err
 			}
-			if p.embed.Provider != Local && search.Method != lacemem.MethodRawBM25 {
-				countEmbedding(ctx, p.embed, len(a.Rounds), len(a.Rounds)*nlp.EstimateTokens(c.Question.Text))
+			searches := max(1, len(a.Rounds))
+			if asking := p.entry().asking; asking != nil {
+				asking(&p.Settings).record(ctx, "refine", p.chat["refine"], 2*searches-1) // with the anchor searches
+			}
+			if p.embed.Provider != Local && p.Search.Method != lacemem.MethodRawBM25 {
+				countEmbedding(ctx, p.embed, searches, searches*nlp.EstimateTokens(c.Question.Text))
 			}
 		}
 		for _, u := range once.Usage() {

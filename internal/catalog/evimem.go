@@ -2,112 +2,61 @@ package catalog
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/evimem-go/evimem/internal/names"
-	"github.com/evimem-go/evimem/internal/runlog"
-	"github.com/evimem-go/evimem/iris"
 	"github.com/evimem-go/evimem/lacemem"
 	"github.com/evimem-go/evimem/locomo"
 	"github.com/evimem-go/evimem/memory"
-	"github.com/evimem-go/evimem/memory/answer"
 	"github.com/evimem-go/evimem/model"
 )
 
-// assembleEviMem pairs LaceMem with the IRIS loop.
-func assembleEviMem(ctx context.Context, m *Models, p *Plan, need Need) (*System, error) {
-	memories, err := m.Memories(ctx, p, need)
-	if err != nil {
-		return nil, err
-	}
-	local, reranker, err := memories.loopModels(ctx)
-	if err != nil {
-		return nil, err
-	}
-	memories.reranker = reranker
-	roles, err := p.roles(local, func(role string) (model.Chat, error) { return m.chat(ctx, p.chat[role]) })
-	if err != nil {
-		return nil, err
-	}
-	loop, err := iris.New(p.Iris, roles)
-	if err != nil {
-		return nil, err
-	}
+// eviMemEntry is LaceMem, which [Memories] opens.
+var eviMemEntry = entry{roles: []string{"extract"}, prompts: lacemem.Prompts()}
 
-	models, origins, err := memories.describe()
-	for _, role := range chatRoles[1:] {
-		models[role] = p.chat[role].String()
+func (s Settings) onLaceMem() bool { return s.System == EviMem || s.System == hybrid }
+
+// laceMems are LaceMem databases as a system's stores.
+type laceMems struct{ *Memories }
+
+// searchReranker opens the cross-encoder if LaceMem's search will use it.
+func (k *kit) searchReranker(ctx context.Context) (model.Reranker, error) {
+	if search := k.plan.Search; search.Method != lacemem.MethodHybrid || search.Hybrid.RerankDepth == 0 {
+		return nil, nil
 	}
-	models["rerank"], models["read"] = nameOf(reranker), nameOf(local.Reader)
-	return &System{
-		Header:        runlog.Run{Models: models, Fallbacks: memories.fallbacks},
-		Configuration: names.Digest(p.Iris, p.Search, origins),
-		Open: func(ctx context.Context, sampleID string, turns []memory.Turn) (memory.System, []string, error) {
-			store, unsearchable, err := memories.Open(ctx, sampleID, turns)
-			if err != nil {
-				return nil, nil, err
-			}
-			return memory.NewSystem(store, func(ctx context.Context, from memory.Retriever, q memory.Question) (memory.Answer, error) {
-				a, err := loop.Ask(ctx, from, q)
-				// A Python database's width is found not to fit only at the first query.
-				return a, explain(err, memories.databases[sampleID].info)
-			}), unsearchable, nil
-		},
-	}, err
+	return k.reranker(ctx)
 }
 
-// loopModels opens those of the in-process models that the search or a role will use.
-func (k *kit) loopModels(ctx context.Context) (local iris.Local, reranker model.Reranker, err error) {
-	p := k.plan
-	if p.Search.Method == lacemem.MethodHybrid && p.Search.Hybrid.RerankDepth > 0 {
-		if reranker, err = k.reranker(ctx); err != nil {
-			return local, nil, err
-		}
+func (ms laceMems) open(ctx context.Context, sampleID string, turns []memory.Turn) (memory.Store, []string, error) {
+	store, unsearchable, err := ms.Open(ctx, sampleID, turns)
+	if err != nil {
+		return nil, nil, err
 	}
-	if p.chat["assess"].Provider == Local || p.chat["answer"].Provider == Local {
-		local.Reader, err = k.reader(ctx)
-	}
-	return local, reranker, err
+	return explaining{store, ms.databases[sampleID].info}, unsearchable, nil
 }
 
-// roles fills each of the loop's roles locally, or with the chat model that open gives it.
-func (p *Plan) roles(local iris.Local, open func(role string) (model.Chat, error)) (iris.Roles, error) {
-	roles := iris.Roles{
-		Entities: local, Assessor: local, Refiner: local, Reasoner: local,
-		Answerer: answer.Local{Reader: local.Reader},
-	}
-	for _, role := range chatRoles[1:] {
-		if p.chat[role].Provider == Local {
-			continue
-		}
-		chat, err := open(role)
-		if err != nil {
-			return iris.Roles{}, err
-		}
-		switch caller := (model.Caller{Chat: chat, Overrides: p.overrides}); role {
-		case "entities":
-			roles.Entities = iris.Chat{Caller: caller}
-		case "assess":
-			roles.Assessor = iris.Chat{Caller: caller}
-		case "refine":
-			roles.Refiner = iris.Chat{Caller: caller}
-		case "reason":
-			roles.Reasoner = iris.Chat{Caller: caller}
-		case "answer":
-			roles.Answerer = answer.Chat{Caller: caller}
-		}
-	}
-	return roles, nil
+// explaining is for a Python database, whose width is found not to fit only at the first query.
+type explaining struct {
+	memory.Store
+	info lacemem.Info
+}
+
+func (s explaining) Retrieve(ctx context.Context, q memory.Query) ([]memory.Evidence, error) {
+	found, err := s.Store.Retrieve(ctx, q)
+	return found, explain(err, s.info)
 }
 
 // describe names the models behind the memories, and lists what else decides
 // their content: the extractor's version, or a Python database's bytes.
-func (ms *Memories) describe() (models map[string]string, origins []string, err error) {
+func (ms laceMems) describe() (models map[string]string, origins []string, err error) {
 	var extractors, embedders []string
 	for _, sample := range ms.need.All {
 		db := ms.databases[sample.ID]
 		extractor, origin := ms.plan.chat["extract"].String(), ms.extractor.Name()
+		if ms.plan.System == hybrid {
+			extractor = none
+		}
 		if db.info.Python {
 			extractor = "the Python version"
 			if origin, err = locomo.Checksum(db.path); err != nil {
@@ -123,7 +72,22 @@ func (ms *Memories) describe() (models map[string]string, origins []string, err 
 	distinct := func(list []string) string {
 		return strings.Join(slices.Compact(slices.Sorted(slices.Values(list))), " and ")
 	}
-	return map[string]string{"extract": distinct(extractors), "embed": distinct(embedders)}, origins, err
+	return map[string]string{"extract": distinct(extractors), "embed": distinct(embedders), "rerank": nameOf(ms.reranker)}, origins, err
+}
+
+func (ms laceMems) summary(ctx context.Context, sampleID string, _ int) (string, error) {
+	path := ms.Path(sampleID)
+	info, err := lacemem.Inspect(ctx, path)
+	return DescribeDatabase(path, info), err
+}
+
+// DescribeDatabase says on one line what a LaceMem database holds.
+func DescribeDatabase(path string, info lacemem.Info) string {
+	vectors := "no vectors"
+	if info.Width > 0 {
+		vectors = fmt.Sprintf("vectors of %s (%d dimensions)", info.Embedder, info.Width)
+	}
+	return fmt.Sprintf("%s: %d turns, %d tuples, %d edges, %s", path, info.Turns, info.Tuples, info.Edges, vectors)
 }
 
 func nameOf(m interface{ Name() string }) string {

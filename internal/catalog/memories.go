@@ -13,6 +13,7 @@ import (
 	"github.com/evimem-go/evimem/lacemem"
 	"github.com/evimem-go/evimem/memory"
 	"github.com/evimem-go/evimem/model"
+	"github.com/evimem-go/evimem/systems/baseline"
 )
 
 // A Need says which conversations are wanted, and how.
@@ -38,16 +39,16 @@ type Memories struct {
 	databases map[string]*database // by sample
 }
 
-// Memories opens the models that building takes, and refuses any database that
+// memories opens the models that building takes, and refuses any database that
 // is damaged or was built otherwise. It creates none.
-func (m *Models) Memories(ctx context.Context, p *Plan, need Need) (*Memories, error) {
-	ms, err := m.locateAll(ctx, p, need)
+func (k *kit) memories(ctx context.Context, need Need) (*Memories, error) {
+	p := k.plan
+	ms, err := k.locateAll(ctx, need)
 	if err != nil {
 		return nil, err
 	}
-	ms.extractor = lacemem.LocalExtractor{}
 	if e := p.chat["extract"]; e.Provider != Local {
-		chat, err := m.chat(ctx, e)
+		chat, err := k.chat(ctx, e)
 		if err != nil {
 			return nil, err
 		}
@@ -67,8 +68,9 @@ func (m *Models) Memories(ctx context.Context, p *Plan, need Need) (*Memories, e
 }
 
 // locateAll comes before any model is opened, so that a bad file costs no download.
-func (m *Models) locateAll(ctx context.Context, p *Plan, need Need) (*Memories, error) {
-	ms := &Memories{kit: &kit{Models: m, plan: p}, need: need, databases: map[string]*database{}}
+func (k *kit) locateAll(ctx context.Context, need Need) (*Memories, error) {
+	p := k.plan
+	ms := &Memories{kit: k, need: need, extractor: p.localExtractor(), databases: map[string]*database{}}
 	for _, sample := range need.All {
 		db, err := p.locate(ctx, sample)
 		if err != nil && need.owns(sample.ID) {
@@ -80,6 +82,13 @@ func (m *Models) locateAll(ctx context.Context, p *Plan, need Need) (*Memories, 
 		ms.databases[sample.ID] = db
 	}
 	return ms, nil
+}
+
+func (p *Plan) localExtractor() lacemem.Extractor {
+	if p.System == hybrid {
+		return baseline.NoTuples{}
+	}
+	return lacemem.LocalExtractor{}
 }
 
 // settle opens a database's embedder and, if the user left it to us, names its file.

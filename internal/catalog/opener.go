@@ -10,7 +10,6 @@ import (
 	"sync"
 
 	"github.com/evimem-go/evimem"
-	"github.com/evimem-go/evimem/iris"
 	"github.com/evimem-go/evimem/lacemem"
 	"github.com/evimem-go/evimem/model"
 )
@@ -145,24 +144,13 @@ func (m *Models) ownModels(ctx context.Context, p *Plan, use Use) (_ *evimem.Mod
 		}
 		models.Extractor = lacemem.ChatExtractor{Caller: model.Caller{Chat: chat, Overrides: p.overrides}}
 	}
-	if use&Asking == 0 {
-		if use&Searching != 0 && p.Search.Hybrid.RerankDepth > 0 {
-			models.Reranker, err = k.reranker(ctx)
+	if use&(Searching|Asking) != 0 {
+		if models.Reranker, err = k.searchReranker(ctx); err != nil {
+			return nil, err
 		}
-		return models, err
 	}
-	local, reranker, err := k.loopModels(ctx)
-	if err != nil {
-		return nil, err
+	if use&Asking != 0 {
+		models.Strategy, _, err = k.strategy(ctx)
 	}
-	roles, err := p.roles(local, func(role string) (model.Chat, error) { return m.chat(ctx, p.chat[role]) })
-	if err != nil {
-		return nil, err
-	}
-	loop, err := iris.New(p.Iris, roles)
-	if err != nil {
-		return nil, err
-	}
-	models.Reranker, models.Strategy = reranker, loop.Ask
-	return models, nil
+	return models, err
 }

@@ -14,17 +14,22 @@ import (
 	"github.com/evimem-go/evimem/iris"
 	"github.com/evimem-go/evimem/lacemem"
 	"github.com/evimem-go/evimem/model/bert"
+	"github.com/evimem-go/evimem/systems/baseline"
 )
 
 // Settings is all that a flag, the environment or a file can set, except API
 // keys. A setting's key is its path of JSON names, such as iris.top_k.
 type Settings struct {
-	System string `json:"system"`
-	Preset string `json:"preset"`
+	System   string `json:"system"`
+	Strategy string `json:"strategy"` // empty is the system's own
+	Preset   string `json:"preset"`
 	Questions
 	ModelSettings
 	Iris   iris.Config          `json:"iris"`
 	Search lacemem.SearchConfig `json:"search"`
+
+	FullContext baseline.FullContext `json:"full_context"`
+
 	Execution
 }
 
@@ -114,20 +119,19 @@ var presets = map[string]func() (iris.Config, lacemem.SearchConfig){
 // them to name one chose, and checks the result.
 func NewSettings(assignments []Assignment) (Settings, error) {
 	s := Settings{
-		System: "evimem", Preset: "default",
+		System: EviMem, Preset: "default",
 		ModelSettings: ModelSettings{Precision: string(bert.Int16)},
 		Questions:     Questions{Limit: NoLimit},
 		Execution:     Execution{OutputDir: DefaultOutputDir, Concurrency: DefaultConcurrency, Repeats: 1},
 	}
-	// The first pass finds the preset, which the second then overrides.
+	// The first pass finds the preset and the system, whose constants the second then overrides.
 	if err := s.assign(assignments); err != nil {
 		return Settings{}, err
 	}
-	preset, ok := presets[s.Preset]
-	if !ok {
+	if _, ok := presets[s.Preset]; !ok {
 		return Settings{}, unknown("preset", s.Preset, slices.Sorted(maps.Keys(presets)))
 	}
-	s.Iris, s.Search = preset()
+	s.applyDefaults()
 	if err := s.assign(assignments); err != nil {
 		return Settings{}, err
 	}
@@ -135,10 +139,7 @@ func NewSettings(assignments []Assignment) (Settings, error) {
 }
 
 func (s Settings) validate() error {
-	if _, ok := systems[s.System]; !ok {
-		return unknown("system", s.System, slices.Sorted(maps.Keys(systems)))
-	}
-	for _, check := range []func() error{s.Questions.validate, s.Execution.validate, s.Iris.Validate, s.Search.Validate} {
+	for _, check := range []func() error{s.validateSystem, s.Questions.validate, s.Execution.validate, s.Iris.Validate, s.Search.Validate} {
 		if err := check(); err != nil {
 			return err
 		}

@@ -4,23 +4,20 @@ import (
 	"context"
 	"encoding/json"
 	"io/fs"
+	"maps"
 	"slices"
 	"strings"
 
+	"github.com/evimem-go/evimem/internal/excerpt"
 	"github.com/evimem-go/evimem/internal/names"
 	"github.com/evimem-go/evimem/internal/runlog"
 	"github.com/evimem-go/evimem/iris"
-	"github.com/evimem-go/evimem/lacemem"
 	"github.com/evimem-go/evimem/memory"
 	"github.com/evimem-go/evimem/memory/answer"
 	"github.com/evimem-go/evimem/model"
 	"github.com/evimem-go/evimem/model/bert"
+	"github.com/evimem-go/evimem/systems/skim"
 )
-
-// systems holds what --system can name. A new system is one more entry.
-var systems = map[string]func(context.Context, *Models, *Plan, Need) (*System, error){
-	"evimem": assembleEviMem,
-}
 
 // A System is a memory system with its models open.
 type System struct {
@@ -30,31 +27,113 @@ type System struct {
 	Configuration string
 	// Open returns the system holding one conversation, and the turns that it cannot search.
 	Open func(ctx context.Context, sampleID string, turns []memory.Turn) (memory.System, []string, error)
+	// OnGold takes the place of Open in the upper bound, whose evidence the runner supplies.
+	OnGold memory.Strategy
+}
+
+// stores are a system's memories, one for each sample.
+type stores interface {
+	open(ctx context.Context, sampleID string, turns []memory.Turn) (_ memory.Store, unsearchable []string, _ error)
+	// describe names their models by role, and lists what else decides their content.
+	describe() (models map[string]string, origins []string, err error)
+	summary(ctx context.Context, sampleID string, turns int) (string, error)
+}
+
+func (k *kit) stores(ctx context.Context, need Need) (stores, error) {
+	if !k.plan.onLaceMem() {
+		return k.shelf(ctx, need)
+	}
+	ms, err := k.memories(ctx, need)
+	return laceMems{ms}, err
 }
 
 // Assemble makes the system that a plan describes.
 func (m *Models) Assemble(ctx context.Context, p *Plan, need Need) (*System, error) {
-	s, err := systems[p.System](ctx, m, p, need)
-	if err != nil {
-		return nil, err
-	}
+	k, s := &kit{Models: m, plan: p}, &System{}
 	h := &s.Header
-	h.System, h.Preset, h.Provider = p.System, p.Preset, p.Provider
-	h.Label = strings.Join(append([]string{p.System + " " + p.Preset + " " + p.AnsweringModel()}, p.departures()...), ", ")
-	h.Kernel, h.Build.Rules = bert.Kernel(), iris.Version
-	if p.usesChat() {
-		if h.Prompts, err = model.PromptHashes(p.overrides, BuiltInPrompts()...); err != nil {
+	h.Models = map[string]string{}
+	var from stores
+	var origins []string
+	var err error
+	if p.System != gold {
+		if from, err = k.stores(ctx, need); err != nil {
+			return nil, err
+		}
+		if ms, ok := from.(laceMems); ok {
+			if ms.reranker, err = k.searchReranker(ctx); err != nil {
+				return nil, err
+			}
+		}
+		if h.Models, origins, err = from.describe(); err != nil {
 			return nil, err
 		}
 	}
-	s.Configuration = names.Digest(s.Configuration, h.Models, h.Prompts, h.Build.Rules)
+	strategy, models, err := k.strategy(ctx)
+	if err != nil {
+		return nil, err
+	}
+	maps.Copy(h.Models, models)
+	strategy = measuringContext(strategy, p.Iris.ContextTokens)
+	if from == nil {
+		s.OnGold = strategy
+	}
+	s.Open = func(ctx context.Context, sampleID string, turns []memory.Turn) (memory.System, []string, error) {
+		store, unsearchable, err := from.open(ctx, sampleID, turns)
+		return memory.NewSystem(store, strategy), unsearchable, err
+	}
+
+	h.System, h.Strategy, h.Preset, h.Provider = p.System, p.strategy(), p.Preset, p.Provider
+	h.Label, h.UpperBound, h.Fallbacks = p.label(), from == nil, k.fallbacks
+	h.Kernel, h.Build.Rules = bert.Kernel(), iris.Version
+	if p.usesChat() {
+		if h.Prompts, err = model.PromptHashes(p.overrides, promptsOf(p.entry())...); err != nil {
+			return nil, err
+		}
+	}
+	var own config
+	if config := p.entry().config; config != nil {
+		own = config(&p.Settings)
+	}
+	s.Configuration = names.Digest(p.Iris, p.Search, own, h.Strategy, skim.Version, origins, h.Models, h.Prompts, h.Build.Rules)
 	h.Settings, err = json.Marshal(p.Public())
 	return s, err
 }
 
+// measuringContext sizes every system's evidence in the same way: as it is laid
+// out for a chat model, whether or not one reads it.
+func measuringContext(strategy memory.Strategy, budget int) memory.Strategy {
+	return func(ctx context.Context, from memory.Retriever, q memory.Question) (memory.Answer, error) {
+		a, err := strategy(ctx, from, q)
+		a.ContextTokens = excerpt.New(excerpt.Options{Question: q.Text, Pool: a.Evidence, Tokens: budget}).Tokens
+		return a, err
+	}
+}
+
+func (p *Plan) label() string {
+	name := p.System
+	if p.strategy() != (Settings{System: p.System}).strategy() {
+		name += " " + p.strategy()
+	}
+	return strings.Join(append([]string{name + " " + p.Preset + " " + p.AnsweringModel()}, p.departures()...), ", ")
+}
+
 // BuiltInPrompts returns the templates of the memory systems' chat roles.
 func BuiltInPrompts() []fs.FS {
-	return []fs.FS{lacemem.Prompts(), iris.Prompts(), answer.Prompts()}
+	var entries []entry
+	for _, name := range Systems() {
+		entries = append(entries, systems[name])
+	}
+	return promptsOf(entries...)
+}
+
+func promptsOf(entries ...entry) []fs.FS {
+	files := []fs.FS{iris.Prompts(), answer.Prompts()}
+	for _, e := range entries {
+		if e.prompts != nil {
+			files = append(files, e.prompts)
+		}
+	}
+	return files
 }
 
 // Public returns the settings without the secrets that a URL can hold.
@@ -104,7 +183,7 @@ func (p *Plan) HostedModels() []string {
 func DescribeModels(byRole map[string]string) string {
 	var order []string
 	roles := map[string][]string{}
-	for _, role := range slices.Concat(chatRoles, []string{"embed", "rerank", "read"}) {
+	for _, role := range slices.Concat(chatRoles, []string{"embed", "skim", "rerank", "read"}) {
 		name, ok := byRole[role]
 		if !ok || name == none {
 			continue

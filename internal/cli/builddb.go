@@ -16,12 +16,12 @@ import (
 
 // BuildDB is the builddb program.
 func BuildDB(ctx context.Context, args []string, stdout, stderr io.Writer) error {
-	options := slices.Concat(dataFlags(), memoryFlags(),
+	options := slices.Concat(dataFlags(), memoryFlags(), options{systemFlag(groupMemory)},
 		options{switchFlag(groupMemory, "no-embed", "", "leave the embeddings and similarity edges to precompute")},
 		modelFlags(), options{dryRunFlag()}, callFlags(), workFlags())
 	return execute(ctx, &cli.Command{
 		HelpName:    "builddb",
-		Usage:       "build LaceMem databases from dialogue, ahead of time",
+		Usage:       "build LaceMem databases, or another system's, from dialogue, ahead of time",
 		Description: "Given the same data and models, iris run finds the databases and builds nothing.\nThe same command resumes a build that stopped.",
 		UsageText: `builddb --sample
 builddb --indices conv-26,conv-30 --db 'dbs/{sample_id}.sqlite.db' --no-embed`,
@@ -50,7 +50,7 @@ builddb --indices conv-26,conv-30 --db 'dbs/{sample_id}.sqlite.db' --no-embed`,
 }
 
 func (s *session) build() error {
-	memories, err := s.models.Memories(s.ctx, s.plan, s.need)
+	build, err := s.models.Builder(s.ctx, s.plan, s.need)
 	if err != nil {
 		return err
 	}
@@ -60,18 +60,11 @@ func (s *session) build() error {
 		if err != nil {
 			return err
 		}
-		m, _, err := memories.Open(s.ctx, sample.ID, history.Turns)
+		summary, err := build(s.ctx, sample.ID, history.Turns)
 		if err != nil {
 			return fmt.Errorf("%s: %w", sample.ID, err)
 		}
-		if err := m.Close(); err != nil {
-			return err
-		}
-		path := memories.Path(sample.ID)
-		info, err := lacemem.Inspect(s.ctx, path)
-		if err == nil {
-			printDatabase(s.stdout, path, info)
-		}
+		_, err = fmt.Fprintln(s.stdout, oneLine(summary))
 		return err
 	})
 }
@@ -96,9 +89,5 @@ func forEach[T any](s *session, items []T, do func(T) error) error {
 }
 
 func printDatabase(w io.Writer, path string, info lacemem.Info) {
-	vectors := "no vectors"
-	if info.Width > 0 {
-		vectors = fmt.Sprintf("vectors of %s (%d dimensions)", info.Embedder, info.Width)
-	}
-	fmt.Fprintf(w, "%s: %d turns, %d tuples, %d edges, %s\n", path, info.Turns, info.Tuples, info.Edges, oneLine(vectors))
+	fmt.Fprintln(w, oneLine(catalog.DescribeDatabase(path, info)))
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"strconv"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -88,9 +89,14 @@ func dryRunFlag() option {
 	return switchFlag(groupCalls, "dry-run", "", "estimate calls, tokens and cost, and stop")
 }
 
+func systemFlag(group string) option {
+	return valueFlag(group, "system", "system", "the memory system's `NAME`: "+strings.Join(catalog.Systems(), ", ")+"; gold is the upper bound (default: evimem)")
+}
+
 func methodFlags() options {
 	return options{
-		valueFlag(groupMethod, "system", "system", "the memory system's `NAME` (default: evimem)"),
+		systemFlag(groupMethod),
+		valueFlag(groupMethod, "strategy", "strategy", "`NAME` is iris, the loop, or once, one search (default: iris for evimem, else once)"),
 		valueFlag(groupMethod, "preset", "preset", "`NAME` is default (our best), paper (as published) or reference (the Python code without its faults)"),
 		valueFlag(groupMethod, "max-iterations", "iris.max_iterations", "search at most `N` times (default: 3)"),
 		valueFlag(groupMethod, "top-k", "iris.top_k", "the first round finds `N` hits"),

@@ -121,12 +121,15 @@ func (s *session) jobs(plan *catalog.Plan, label string) ([]run.Job, error) {
 	for repeat := range jobs {
 		header := system.Header
 		header.Data, header.Selection, header.Repeat = s.data.Origin, s.selection, repeat
-		if header.Label = cmp.Or(label, header.Label); len(jobs) > 1 {
+		if header.Label = cmp.Or(label, header.Label); header.UpperBound {
+			header.Label += " (upper bound)"
+		}
+		if len(jobs) > 1 {
 			header.Label += fmt.Sprintf(" #%d", repeat+1)
 		}
 		jobs[repeat] = run.Job{
 			OutputDir: plan.OutputDir, Header: run.Describe(header, system.Configuration, s.need.All, s.shard),
-			Samples: s.need.Own, Open: system.Open, Concurrency: plan.Concurrency, Prices: plan.Pricing,
+			Samples: s.need.Own, Open: system.Open, OnGold: system.OnGold, Concurrency: plan.Concurrency, Prices: plan.Pricing,
 			Afresh: s.need.Rebuild, Progress: s.progress,
 		}
 	}

@@ -18,11 +18,12 @@ const (
 	// detailedRanks get their facts and the whole turn before them. Further
 	// down the budget buys more as verbatim turns, which the facts only repeat.
 	detailedRanks = 12
-	// maxTurnTokens keeps one pasted document from using up the budget.
-	maxTurnTokens = 600
+	// MaxTurnTokens keeps one pasted document from using up the budget.
+	MaxTurnTokens = 600
+	maxNoteTokens = 1500
 	maxFacts      = 6
-	// freshShare of the budget is kept for what the last round found.
-	freshShare = 0.3
+	// FreshShare of the budget is kept for what the last round found.
+	FreshShare = 0.3
 )
 
 // An Excerpt is evidence ready to go into a prompt.
@@ -31,6 +32,8 @@ type Excerpt struct {
 	Lines []string
 	// Shown is how many leading items of the pool are included.
 	Shown int
+	// Tokens is the estimated size of Lines.
+	Tokens int
 
 	cited [][]string // evidence IDs by message number, from 1
 }
@@ -53,17 +56,17 @@ func New(o Options) Excerpt {
 		terms: nlp.Terms(o.Question), unlimited: o.Tokens == 0,
 		byTurn: map[string]*message{}, added: map[string]bool{}, headings: map[string]bool{},
 	}
-	b.fill(o.Fresh, int(freshShare*float64(o.Tokens)))
+	b.fill(o.Fresh, int(FreshShare*float64(o.Tokens)))
 	shown := b.fill(o.Pool, o.Tokens)
 	for _, e := range o.Fresh {
-		for _, t := range e.Turns {
+		for _, t := range append(slices.Clip(e.Turns), noteOf(e)) {
 			if m := b.byTurn[t.ID]; m != nil && b.added[e.ID] {
 				m.fresh = true
 			}
 		}
 	}
 	x := b.layOut()
-	x.Shown = shown
+	x.Shown, x.Tokens = shown, b.tokens
 	return x
 }
 
@@ -92,6 +95,7 @@ type message struct {
 	facts    []string
 	evidence []string
 	fresh    bool
+	note     bool // a store's own text rather than a turn
 }
 
 type builder struct {
@@ -130,24 +134,51 @@ func (b *builder) fill(evidence []memory.Evidence, budget int) int {
 // messagesOf is what it takes to show one piece of evidence.
 func (b *builder) messagesOf(e memory.Evidence, detailed bool) []*message {
 	var parts []*message
+	if e.Text != "" {
+		parts = append(parts, &message{turn: noteOf(e), order: e.Position, text: b.focus(e.Text, maxNoteTokens), evidence: []string{e.ID}, note: true})
+		if !e.Verbatim {
+			return parts
+		}
+	}
 	if e.Previous != nil {
 		if text := b.context(*e.Previous, detailed); text != "" {
 			parts = append(parts, &message{turn: *e.Previous, order: e.Position - 1, text: text})
 		}
 	}
 	for i, t := range e.Turns {
-		m := &message{turn: t, order: e.Position + i, text: Focus(t.Content(), b.terms, maxTurnTokens), evidence: []string{e.ID}}
+		m := &message{turn: t, order: e.PositionOf(i), text: b.focus(t.Content(), MaxTurnTokens), evidence: []string{e.ID}}
 		if detailed && i == 0 {
 			for _, f := range e.Facts[:min(len(e.Facts), maxFacts)] {
-				m.facts = append(m.facts, Focus(f.String(), b.terms, maxTurnTokens/maxFacts))
+				m.facts = append(m.facts, Focus(f.String(), b.terms, MaxTurnTokens/maxFacts))
 			}
 		}
 		parts = append(parts, m)
 	}
 	for _, m := range parts {
-		m.dates = resolvedDates(m.text, m.turn.At)
+		if !m.note { // a note's relative dates may count from any day
+			m.dates = resolvedDates(m.text, m.turn.At)
+		}
 	}
 	return parts
+}
+
+func (b *builder) focus(text string, tokens int) string {
+	if b.unlimited {
+		return text
+	}
+	return Focus(text, b.terms, tokens)
+}
+
+// noteOf stands for the evidence's own text among the turns.
+func noteOf(e memory.Evidence) memory.Turn {
+	note := memory.Turn{ID: "\x00note " + e.ID, Speaker: "(from memory)", At: e.At}
+	if len(e.Turns) > 0 {
+		note.Session = e.Turns[0].Session
+		if e.At.IsZero() {
+			note.At = e.Turns[0].At
+		}
+	}
+	return note
 }
 
 func resolvedDates(text string, said time.Time) string {
@@ -170,7 +201,7 @@ func resolvedDates(text string, said time.Time) string {
 // context is as much of the previous turn as a reply needs to make sense.
 func (b *builder) context(previous memory.Turn, detailed bool) string {
 	if detailed {
-		return Focus(previous.Content(), b.terms, maxTurnTokens/4)
+		return Focus(previous.Content(), b.terms, MaxTurnTokens/4)
 	}
 	asked := LastQuestion(previous.Text)
 	if asked != "" && asked != strings.TrimSpace(previous.Text) {

@@ -1,6 +1,7 @@
 // Package run puts a benchmark's questions to a memory system and keeps the
 // answers: concurrently, resumably and, if need be, in shards. The system is
-// handed turns and questions, never a case's ID or gold.
+// handed turns and questions, never a case's ID or gold. The one exception is
+// the upper bound, [Job.OnGold].
 package run
 
 import (
@@ -30,6 +31,7 @@ type Job struct {
 	Header      runlog.Run        // what run.json is to say; see [Describe]
 	Samples     []datasets.Sample // holding only the selected cases
 	Open        Opener
+	OnGold      memory.Strategy // if set, it answers from the gold evidence, and nothing is opened
 	Concurrency int
 	Prices      model.Prices
 	Afresh      bool          // discard the folder's earlier answers
@@ -135,7 +137,7 @@ func (r runner) answerSideBySide(ctx context.Context) error {
 }
 
 func (r runner) answerSample(ctx context.Context, id string, history datasets.History, cases []datasets.Case, answered func(int)) (err error) {
-	system, notIndexed, err := r.Open(ctx, id, history.Turns)
+	system, notIndexed, err := r.open(ctx, id, history)
 	if err != nil {
 		if MustStop(ctx, err) {
 			return err
@@ -170,6 +172,9 @@ func (r runner) answerSample(ctx context.Context, id string, history datasets.Hi
 }
 
 func (r runner) answer(ctx context.Context, system memory.System, history datasets.History, c datasets.Case) error {
+	if r.OnGold != nil {
+		system = upperBound{r.OnGold, goldEvidence(history, c.Gold)}
+	}
 	meter := model.NewMeter(r.Prices)
 	start := time.Now()
 	answer, err := ask(model.WithMeter(ctx, meter), system, c.Question)

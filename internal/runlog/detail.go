@@ -49,7 +49,7 @@ func NewDetail(id string, a memory.Answer) Detail {
 	return d
 }
 
-// statements lists the facts of the chosen evidence. A turn that gave no fact stands for itself.
+// statements lists the facts and text of the chosen evidence. A turn that gave no fact or text stands for itself.
 func statements(evidence []memory.Evidence, choose func(memory.Evidence) bool) []string {
 	var lines []string
 	for _, e := range evidence {
@@ -59,7 +59,9 @@ func statements(evidence []memory.Evidence, choose func(memory.Evidence) bool) [
 		for _, f := range e.Facts {
 			lines = append(lines, f.String())
 		}
-		if len(e.Facts) == 0 {
+		if e.Text != "" {
+			lines = append(lines, e.Text)
+		} else if len(e.Facts) == 0 {
 			for _, t := range e.Turns {
 				lines = append(lines, t.Speaker+": "+t.Content())
 			}

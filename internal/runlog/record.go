@@ -21,14 +21,15 @@ type Record struct {
 	EvidenceShown    int         `json:"evidence_shown"` // the answer was written from EvidenceTurns[:EvidenceShown]
 	Error            string      `json:"error,omitempty"`
 
-	Question    string   `json:"question,omitempty"`
-	Reason      string   `json:"reason,omitempty"` // why it abstained
-	Approximate bool     `json:"approximate,omitempty"`
-	Temporal    bool     `json:"temporal,omitempty"`
-	Entities    []string `json:"entities,omitempty"`
-	Chain       []string `json:"chain,omitempty"`
-	Stop        string   `json:"stop,omitempty"` // why the searching ended
-	Rounds      []Round  `json:"rounds,omitempty"`
+	Question      string   `json:"question,omitempty"`
+	Reason        string   `json:"reason,omitempty"` // why it abstained
+	Approximate   bool     `json:"approximate,omitempty"`
+	Temporal      bool     `json:"temporal,omitempty"`
+	Entities      []string `json:"entities,omitempty"`
+	Chain         []string `json:"chain,omitempty"`
+	Stop          string   `json:"stop,omitempty"`           // why the searching ended
+	ContextTokens int      `json:"context_tokens,omitempty"` // of the evidence, laid out for a chat model
+	Rounds        []Round  `json:"rounds,omitempty"`
 }
 
 // Failed reports whether the question ended in an error.
@@ -73,6 +74,7 @@ func NewRecord(id string, q memory.Question, a memory.Answer) Record {
 		Entities:         a.Entities,
 		Chain:            a.Chain,
 		Stop:             a.Stop,
+		ContextTokens:    a.ContextTokens,
 	}
 	if r.Tier == "" {
 		r.Tier = memory.None

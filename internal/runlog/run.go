@@ -20,12 +20,15 @@ type Run struct {
 	Build Build  `json:"build"`
 
 	System   string            `json:"system"`
+	Strategy string            `json:"strategy,omitempty"`
 	Preset   string            `json:"preset"`
 	Provider string            `json:"provider"`
 	Settings json.RawMessage   `json:"settings"`          // every setting, as a settings file names it
 	Models   map[string]string `json:"models"`            // by role
 	Prompts  map[string]string `json:"prompts,omitempty"` // the SHA-256 of each template, by file name
 	Kernel   string            `json:"kernel"`            // of the in-process models: a SIMD instruction set, or "portable"
+	// UpperBound marks a run that was handed the gold evidence, and so measures no memory.
+	UpperBound bool `json:"upper_bound,omitempty"`
 	// Fallbacks names each model that could not be had, and what was done without it.
 	Fallbacks []string `json:"fallbacks,omitempty"`
 

@@ -1,0 +1,46 @@
+package run
+
+import (
+	"context"
+	"slices"
+
+	"github.com/evimem-go/evimem/datasets"
+	"github.com/evimem-go/evimem/memory"
+)
+
+// goldEvidence stands in for the memory in an upper bound. Whatever the query,
+// it finds the turns that the benchmark gives as the question's evidence.
+func goldEvidence(history datasets.History, gold datasets.Gold) memory.Retriever {
+	var found []memory.Evidence
+	for i, t := range history.Turns {
+		if !slices.Contains(gold.Turns, history.Name(t.ID)) {
+			continue
+		}
+		e := memory.Evidence{ID: t.ID, Turns: []memory.Turn{t}, Position: i, Score: 1}
+		if i > 0 && history.Turns[i-1].Session == t.Session {
+			e.Previous = &history.Turns[i-1]
+		}
+		found = append(found, e)
+	}
+	return memory.RetrieverFunc(func(ctx context.Context, _ memory.Query) ([]memory.Evidence, error) { return found, ctx.Err() })
+}
+
+// upperBound is a system with no memory, for one question.
+type upperBound struct {
+	strategy memory.Strategy
+	evidence memory.Retriever
+}
+
+func (upperBound) Add(context.Context, []memory.Turn) error { return nil }
+func (upperBound) Close() error                             { return nil }
+
+func (u upperBound) Ask(ctx context.Context, q memory.Question) (memory.Answer, error) {
+	return u.strategy(ctx, u.evidence, q)
+}
+
+func (r runner) open(ctx context.Context, id string, history datasets.History) (memory.System, []string, error) {
+	if r.OnGold != nil {
+		return upperBound{}, nil, nil
+	}
+	return r.Open(ctx, id, history.Turns)
+}

@@ -1,0 +1,70 @@
+package baseline_test
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/evimem-go/evimem/internal/excerpt"
+	"github.com/evimem-go/evimem/lacemem"
+	"github.com/evimem-go/evimem/memory"
+	"github.com/evimem-go/evimem/memory/memorytest"
+	"github.com/evimem-go/evimem/model"
+	"github.com/evimem-go/evimem/systems/base"
+	"github.com/evimem-go/evimem/systems/baseline"
+)
+
+func TestConformance(t *testing.T) {
+	for name, open := range map[string]memorytest.Opener{
+		"bm25": func(t *testing.T, path string, embedder model.Embedder) (memory.Store, error) {
+			return baseline.OpenBM25(t.Context(), path, base.Options{Embedder: embedder})
+		},
+		"dense": func(t *testing.T, path string, embedder model.Embedder) (memory.Store, error) {
+			return baseline.OpenDense(t.Context(), path, base.Options{Embedder: embedder})
+		},
+		"full-context": func(t *testing.T, path string, _ model.Embedder) (memory.Store, error) {
+			return baseline.FullContext{Window: baseline.DefaultWindow}.Open(t.Context(), path, base.Options{})
+		},
+		"hybrid": laceMem(baseline.NoTuples{}),
+		"evimem": laceMem(lacemem.LocalExtractor{}),
+	} {
+		t.Run(name, func(t *testing.T) { memorytest.Run(t, open) })
+	}
+}
+
+func laceMem(extractor lacemem.Extractor) memorytest.Opener {
+	return func(t *testing.T, path string, embedder model.Embedder) (memory.Store, error) {
+		return lacemem.Open(t.Context(), path, lacemem.Options{Extractor: extractor, Embedder: embedder, Search: lacemem.DefaultSearch()})
+	}
+}
+
+func TestFullContextShowsEveryWordOrRefuses(t *testing.T) {
+	store, err := baseline.FullContext{Window: 5000}.Open(t.Context(), "", base.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = store.Close() }()
+	long := strings.Repeat("The ferry was late again. ", 250) + "Then it sank."
+	turns := append(memorytest.Conversation(), memory.Turn{ID: "long", Text: long})
+	if err := store.Add(t.Context(), turns); err != nil {
+		t.Fatal(err)
+	}
+	found, err := store.Retrieve(t.Context(), memory.Query{Text: "cello", Limit: 1})
+	if err != nil {
+		t.Fatal(err)
+	}
+	lines := excerpt.New(excerpt.Options{Pool: found}).Lines
+	for _, turn := range turns {
+		if !slices.ContainsFunc(lines, func(line string) bool { return strings.HasSuffix(line, turn.Text) }) {
+			t.Errorf("turn %s is not shown whole", turn.ID)
+		}
+	}
+
+	if err := store.Add(t.Context(), []memory.Turn{{ID: "longer", Text: long}}); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := store.Retrieve(t.Context(), memory.Query{Text: "cello", Limit: 1}); !errors.Is(err, baseline.ErrTooLong) {
+		t.Errorf("got %v, want ErrTooLong", err)
+	}
+}

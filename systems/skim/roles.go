@@ -1,0 +1,104 @@
+package skim
+
+import (
+	"context"
+	"slices"
+
+	"github.com/evimem-go/evimem/internal/excerpt"
+	"github.com/evimem-go/evimem/iris"
+	"github.com/evimem-go/evimem/memory"
+	"github.com/evimem-go/evimem/memory/answer"
+	"github.com/evimem-go/evimem/model"
+)
+
+// Roles returns the local roles, each of which skims its evidence first. The reader may be nil.
+func (s Skimmer) Roles(reader model.Reader) iris.Roles {
+	r := roles{s, iris.Local{Reader: reader}}
+	return iris.Roles{Entities: r.local, Assessor: r, Refiner: r, Reasoner: r, Answerer: r}
+}
+
+type roles struct {
+	Skimmer
+	local iris.Local
+}
+
+// skimmed is the state with turns in place of the store's evidence.
+func (r roles) skimmed(ctx context.Context, s iris.State) (_ iris.State, p *page, err error) {
+	p = &page{source: map[string]string{}}
+	if budget := s.Config.ContextTokens; s.Round > 1 {
+		p.take(s.Fresh, int(excerpt.FreshShare*float64(budget)))
+	}
+	p.take(s.Pool, s.Config.ContextTokens)
+	if s.Pool, err = r.rank(ctx, s.Question, p); err != nil {
+		return s, nil, err
+	}
+	s.Found, s.Fresh = p.linesOf(s.Found, s.Pool), p.linesOf(s.Fresh, s.Pool)
+	return s, p, nil
+}
+
+// linesOf returns those of the ranked turns that the evidence brought, in the evidence's order.
+func (p *page) linesOf(evidence, ranked []memory.Evidence) (lines []memory.Evidence) {
+	for _, e := range evidence {
+		for _, line := range ranked {
+			if p.source[line.ID] == e.ID {
+				lines = append(lines, line)
+			}
+		}
+	}
+	return lines
+}
+
+// Assess also cites what a later round found, if it is among the best turns.
+// Side finds rank last in the pool, where the answer's budget would not reach them.
+func (r roles) Assess(ctx context.Context, s iris.State) (iris.Verdict, error) {
+	const best = 3
+	s, p, err := r.skimmed(ctx, s)
+	if err != nil {
+		return iris.Verdict{}, err
+	}
+	verdict, err := r.local.Assess(ctx, s)
+	cited := slices.Clone(verdict.Cited)
+	for _, line := range s.Pool[:min(best, len(s.Pool))] {
+		if s.Round > 1 && slices.ContainsFunc(s.Fresh, func(e memory.Evidence) bool { return e.ID == line.ID }) {
+			cited = append(cited, line.ID)
+		}
+	}
+	for i, id := range cited {
+		if source, ok := p.source[id]; ok {
+			cited[i] = source
+		}
+	}
+	verdict.Cited = cited
+	return verdict, err
+}
+
+func (r roles) Refine(ctx context.Context, s iris.State) (iris.Refinement, error) {
+	s, _, err := r.skimmed(ctx, s)
+	if err != nil {
+		return iris.Refinement{}, err
+	}
+	// Measured turns would have the refiner search by example, which only the hybrid search can.
+	for i := range s.Pool {
+		s.Pool[i].Match = nil
+	}
+	return r.local.Refine(ctx, s)
+}
+
+func (r roles) Reason(ctx context.Context, s iris.State) ([]string, error) {
+	s, _, err := r.skimmed(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	return r.local.Reason(ctx, s)
+}
+
+func (r roles) Answer(ctx context.Context, req answer.Request) (_ answer.Result, err error) {
+	p := &page{source: map[string]string{}}
+	shown := p.take(req.Evidence, req.ContextTokens)
+	if req.Evidence, err = r.rank(ctx, req.Question, p); err != nil {
+		return answer.Result{}, err
+	}
+	result, err := answer.Local{Reader: r.local.Reader}.Answer(ctx, req)
+	result.Shown = shown
+	return result, err
+}
