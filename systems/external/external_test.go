@@ -1,0 +1,217 @@
+package external
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/evimem-go/evimem/internal/nlp"
+	"github.com/evimem-go/evimem/memory"
+	"github.com/evimem-go/evimem/memory/memorytest"
+	"github.com/evimem-go/evimem/memory/search"
+	"github.com/evimem-go/evimem/model"
+)
+
+// A fake is a memory server that searches by keywords.
+type fake struct {
+	*httptest.Server
+	sync.Mutex
+	held     []object
+	requests []object
+	// intercept, if set, may answer a request in the fake's place.
+	intercept func(http.ResponseWriter, *http.Request) bool
+}
+
+func newFake(t *testing.T) *fake {
+	f := &fake{}
+	f.Server = httptest.NewServer(f)
+	t.Cleanup(f.Close)
+	return f
+}
+
+func (f *fake) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	f.Lock()
+	defer f.Unlock()
+	var request object
+	_ = json.NewDecoder(r.Body).Decode(&request)
+	if f.requests = append(f.requests, request); f.intercept != nil && f.intercept(w, r) {
+		return
+	}
+	results := []object{}
+	if r.URL.Path == "/memories" {
+		text := request["messages"].([]any)[0].(object)["content"]
+		results = append(results, object{"id": fmt.Sprint(len(f.held)), "memory": text, "user_id": request["user_id"], "metadata": request["metadata"]})
+		f.held = append(f.held, results[0])
+	} else {
+		mine := slices.DeleteFunc(slices.Clone(f.held), func(m object) bool { return m["user_id"] != request["user_id"] })
+		words := search.NewBM25(1.2, 0.75)
+		for _, m := range mine {
+			words.Add(nlp.Terms(m["memory"].(string)))
+		}
+		for _, s := range search.TopScores(words.Scores(nlp.Terms(request["query"].(string))), 100) {
+			mine[s.Index]["score"] = s.Score
+			results = append(results, mine[s.Index])
+		}
+	}
+	_ = json.NewEncoder(w).Encode(object{"results": results})
+}
+
+func (f *fake) answer(route string, status int, body string) {
+	f.intercept = func(w http.ResponseWriter, r *http.Request) bool {
+		if r.URL.Path == route {
+			w.Header().Set("Location", "/elsewhere")
+			w.WriteHeader(status)
+			fmt.Fprint(w, body)
+		}
+		return r.URL.Path == route
+	}
+}
+
+func (f *fake) open(t *testing.T, path string, turns []memory.Turn) memory.Store {
+	t.Helper()
+	store, err := Open(t.Context(), path, Options{Config: Config{URL: f.URL + "/", NameInText: true}, Key: "open-sesame"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = store.Close() })
+	if turns != nil {
+		if err := store.Add(t.Context(), turns); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return store
+}
+
+var (
+	said  = memorytest.Conversation()
+	cello = memory.Query{Text: "a secondhand cello", Limit: 3}
+)
+
+func TestConformance(t *testing.T) {
+	f := newFake(t)
+	memorytest.Run(t, func(t *testing.T, path string, _ model.Embedder) (memory.Store, error) {
+		return Open(t.Context(), path, Options{Config: Config{URL: f.URL, NameInText: true}})
+	})
+}
+
+func TestRequestsAreMem0s(t *testing.T) {
+	f := newFake(t)
+	f.intercept = func(_ http.ResponseWriter, r *http.Request) bool {
+		if r.Header.Get("X-API-Key") != "open-sesame" || r.Header.Get("Authorization") != "" {
+			t.Errorf("headers %v", r.Header)
+		}
+		return false
+	}
+	store := f.open(t, "", []memory.Turn{said[11], {ID: "blank", Text: " "}, {ID: "a", Speaker: "assistant", Text: "See.", Caption: "a bow"}})
+	found, err := store.Retrieve(t.Context(), cello)
+	if err != nil || len(found) != 1 || found[0].Text != "" || found[0].Turns[0].ID != "s2:4" {
+		t.Errorf("found %+v, %v", found, err)
+	}
+	user := f.requests[0]["user_id"]
+	want := []object{{
+		"user_id": user, "messages": []any{object{"role": "user", "name": "Tomas", "content": "Tomas: " + said[11].Text}},
+		"metadata": object{"turn_id": "s2:4", "session": "s2", "speaker": "Tomas", "time": "2024-04-06T23:30:00-05:00"},
+	}, {
+		"user_id": user, "messages": []any{object{"role": "assistant", "name": "assistant", "content": "assistant: See. [image: a bow]"}},
+		"metadata": object{"turn_id": "a", "session": "", "speaker": "assistant", "time": "none"},
+	}, {"user_id": user, "query": cello.Text, "top_k": 3.0, "limit": 3.0}}
+	if diff := cmp.Diff(want, f.requests); diff != "" {
+		t.Error(diff)
+	}
+	if f.open(t, "", said[:1]); f.requests[3]["user_id"] == user {
+		t.Error("two files share a user")
+	}
+}
+
+func TestResumesWithoutSendingTwice(t *testing.T) {
+	f, path := newFake(t), filepath.Join(t.TempDir(), "external.db")
+	f.intercept = func(w http.ResponseWriter, _ *http.Request) bool {
+		status := map[int]int{3: http.StatusTooManyRequests, 9: http.StatusInternalServerError}[len(f.requests)]
+		if status != 0 {
+			w.WriteHeader(status)
+		}
+		return status != 0
+	}
+	store := f.open(t, path, nil)
+	if err := store.Add(t.Context(), said); err == nil || !strings.Contains(err.Error(), `turn "s1:8"`) || len(f.requests) != 9 {
+		t.Errorf("after %d requests: %v", len(f.requests), err)
+	}
+	_ = store.Close()
+	if f.open(t, path, said); len(f.held) != len(said) || f.held[0]["user_id"] != f.held[23]["user_id"] {
+		t.Errorf("the server holds %d memories of %d turns", len(f.held), len(said))
+	}
+}
+
+func TestDerivedMemoriesAreTracedByTheirIDs(t *testing.T) {
+	f := newFake(t)
+	store := f.open(t, "", nil)
+	for i, reply := range []string{`[{"id": 7, "event": "ADD"}]`, `{"results": []}`, `{"results": [{"id": 7, "event": "UPDATE"}]}`} {
+		f.answer("/memories", 200, reply)
+		if err := store.Add(t.Context(), said[11+i:12+i]); err != nil {
+			t.Fatal(err)
+		}
+	}
+	f.answer("/search", 200, `[{"id": 7, "memory": "Learns the cello", "score": 0.1}, {"id": 8, "memory": "Likes music", "score": 0.4},
+		{"id": 9, "memory": "Likes music", "score": 0.4}]`)
+	found, err := store.Retrieve(t.Context(), cello)
+	var got []string
+	for _, e := range found {
+		got = append(got, fmt.Sprint(e.Text, " ", e.Positions, " ", e.Score))
+	}
+	if want := []string{"Learns the cello [0 2] 1", "Likes music [] 0.5"}; err != nil || !slices.Equal(got, want) {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
+func TestAFailureIsNeverAnEmptyResult(t *testing.T) {
+	for _, c := range []struct {
+		status     int
+		body, want string
+		fatal      bool
+	}{
+		{500, "boom \x1b[2J", `status 500: "boom \x1b[2J"`, false},
+		{401, "open-sesame is wrong", "[key] is wrong", true},
+		{404, "", "status 404", true},
+		{307, "", "status 307", true},
+		{200, "<html>", "no list of results", false},
+		{200, `{"results": null}`, "no list of results", false},
+		{200, `{"results": ["a summary"]}`, "no list of results", false},
+		{200, `{"results": [], "error": "no index"}`, "no index", false},
+		{200, `{"results": []}`, "finds none of the 24 turns", true},
+		{200, `{"results": [{"id": "x", "memory": "Has a cello"}]}`, "traced to a turn", false},
+		{200, `{"results": [{"id": "0", "memory": "Hello", "user_id": "bo"}]}`, "another user", true},
+	} {
+		f := newFake(t)
+		store := f.open(t, "", said)
+		f.answer("/search", c.status, c.body)
+		if _, err := store.Retrieve(t.Context(), cello); err == nil || !strings.Contains(err.Error(), c.want) || model.IsFatal(err) != c.fatal {
+			t.Errorf("%d %q: got %v", c.status, c.body, err)
+		}
+	}
+}
+
+func TestABadURLIsRefusedUnquoted(t *testing.T) {
+	for _, url := range []string{"", "secret:8888", "ftp://secret", "http://a:secret@host", "http://host/?key=secret"} {
+		if err := (Config{URL: url}).Validate(); err == nil || strings.Contains(err.Error(), "secret") {
+			t.Errorf("%q: %v", url, err)
+		}
+	}
+}
+
+func FuzzReadHits(f *testing.F) {
+	f.Add([]byte(`{"results": [{"id": "a", "memory": "b", "score": 1, "metadata": null}], "error": {}}`))
+	f.Add([]byte(`[{"id": 1}]`))
+	f.Fuzz(func(t *testing.T, reply []byte) {
+		if hits, ok := readHits(reply); ok && (hits == nil || !json.Valid(reply)) {
+			t.Errorf("%q was read as %v", reply, hits)
+		}
+	})
+}
