@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/evimem-go/evimem/internal/nlp"
 	"github.com/evimem-go/evimem/memory"
 )
 
@@ -52,7 +53,7 @@ func (m *Memory) settle(ctx context.Context, q Question) (_ Question, err error)
 	if q.At.IsZero() {
 		q.At = time.Now()
 	}
-	q.Asker, err = m.asker(ctx, q.Asker)
+	q.Asker, err = m.Speaker(ctx, q.Asker)
 	return q, err
 }
 
@@ -104,6 +105,18 @@ type Reply struct {
 	Sessions []string `json:"evidence_sessions"` // and its distinct sessions
 	Shown    int      `json:"evidence_shown"`    // the answer was written from Evidence[:Shown]
 	Evidence []Hit    `json:"evidence"`          // best first, also when abstaining
+}
+
+// Quotes returns the turns to show beside the answer: the best n, and then the
+// best that holds the answer's very words, if none of those does.
+func (r Reply) Quotes(n int) []Hit {
+	quotes := slices.Clip(r.Evidence[:max(0, min(n, len(r.Evidence)))])
+	words := nlp.Words(r.Text)
+	source := slices.IndexFunc(r.Evidence[:r.Shown], func(h Hit) bool { return nlp.IndexRun(nlp.Words(h.Content()), words) >= 0 })
+	if source >= len(quotes) && !r.Abstained {
+		quotes = append(quotes, r.Evidence[source])
+	}
+	return quotes
 }
 
 // Report sums an answer up.

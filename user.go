@@ -21,10 +21,12 @@ func (m *Memory) SetUser(ctx context.Context, speaker string) error {
 // User returns the speaker whom "I" stands for: the one given to SetUser, or else
 // one called "user", "me", "you" or "human", or else the only speaker who is no
 // assistant. It is empty if there is no telling.
-func (m *Memory) User(ctx context.Context) (string, error) { return m.asker(ctx, "") }
+func (m *Memory) User(ctx context.Context) (string, error) { return m.Speaker(ctx, "") }
 
-// asker returns a name as the turns spell it, or the user if the name is empty.
-func (m *Memory) asker(ctx context.Context, name string) (string, error) {
+// Speaker returns a name as the turns spell it: "ana" will do for "Ana Ruiz", if
+// there is no other Ana. A name that fits nobody is returned as it is, and an
+// empty one stands for the user.
+func (m *Memory) Speaker(ctx context.Context, name string) (string, error) {
 	speakers, err := m.Speakers(ctx)
 	if err == nil && name == "" {
 		name, err = m.store.Note(ctx, userNote)
@@ -37,7 +39,6 @@ func (m *Memory) asker(ctx context.Context, name string) (string, error) {
 	case slices.Contains(speakers, name):
 		return name, nil
 	}
-	// "ana" will do for "Ana Ruiz", if there is no other Ana.
 	matches := slices.DeleteFunc(speakers, func(s string) bool {
 		first, _, _ := strings.Cut(s, " ")
 		return !strings.EqualFold(s, name) && !strings.EqualFold(first, name)

@@ -2,7 +2,6 @@ package lacemem
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 
@@ -11,9 +10,9 @@ import (
 )
 
 // MaxTurnBytes bounds the fields of one turn, taken together.
-const MaxTurnBytes = 16 << 20
+const MaxTurnBytes = memory.MaxTurnBytes
 
-// Add stores the turns whose IDs are new after those already there, then does
+// Add stores the turns whose IDs are new, in whatever order they come, then does
 // whatever extracting, embedding and linking is outstanding, be it left over
 // from an earlier build. Adding the same turns again calls no model.
 //
@@ -53,32 +52,34 @@ func (m *Memory) change(ctx context.Context, alter func() error) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	if err := alter(); err != nil {
-		return err
-	}
+	// A Forget that was killed may have left this undone.
 	if err := m.file.scrub(ctx); err != nil {
 		return err
 	}
 	// Searches keep to the snapshot that they have, and never load half of a build.
 	m.adding.Store(true)
 	defer m.adding.Store(false)
-	if err := m.build(ctx); err != nil {
+	if err := alter(); err != nil {
+		return err
+	}
+	err := m.file.derive(ctx, func(f *file) error { return m.build(ctx, f) })
+	if m.buildFailed.Store(err != nil); err != nil {
 		return err
 	}
 	return m.refreshIfLoaded(ctx)
 }
 
-func (m *Memory) build(ctx context.Context) error {
-	err := m.extract(ctx)
+func (m *Memory) build(ctx context.Context, f *file) error {
+	err := m.extract(ctx, f)
 	// One batch that always fails must not keep the others from their vectors.
 	_, partly := errors.AsType[*IncompleteError](err)
 	if m.opts.Embedder == nil || err != nil && !partly {
 		return err
 	}
-	_, embedErr := m.file.precompute(ctx, PrecomputeOptions{
+	_, embedErr := f.precompute(ctx, PrecomputeOptions{
 		Embedder: m.opts.Embedder, Concurrency: m.opts.Concurrency, Progress: m.opts.Progress,
 	})
-	if err == nil || model.IsFatal(embedErr) {
+	if err == nil || model.IsFatal(embedErr) || errors.Is(embedErr, errOvertaken) {
 		return embedErr
 	}
 	return err
@@ -107,7 +108,7 @@ func (m *Memory) storeTurns(ctx context.Context, turns []memory.Turn, how admiss
 		}
 		// Turns from no named source make the file something other than its source.
 		tx.meta.Source = m.opts.Source
-		return tx.insertTurns(fresh)
+		return tx.insertTurns(inOrderSpoken(fresh))
 	})
 	if err != nil {
 		return Merged{}, err
@@ -123,9 +124,8 @@ func (tx *transaction) insertTurns(turns []memory.Turn) error {
 		return err
 	}
 	insert, err := tx.Prepare(`INSERT INTO raw_memory
-		(id, dia_id, speaker, raw_text, record_time, update_time, caption, session, metadata, position, batch, instant)
-		VALUES (?1, ?2, ?3, ?4, ?5, ?5, ?6, ?7, ?8, ?9, ?10,
-			coalesce(?11, (SELECT max(instant) FROM raw_memory WHERE session = ?7), ?12))`)
+		(id, dia_id, speaker, raw_text, record_time, update_time, caption, session, metadata, position, batch)
+		VALUES (?1, ?2, ?3, ?4, ?5, ?5, ?6, ?7, ?8, ?9, ?10)`)
 	if err != nil {
 		return err
 	}
@@ -133,10 +133,7 @@ func (tx *transaction) insertTurns(turns []memory.Turn) error {
 		first := position + 1
 		for _, t := range batch.Turns {
 			position++
-			// An undated turn follows the latest of its session.
-			instant := sql.NullInt64{Int64: t.At.UnixMicro(), Valid: !t.At.IsZero()}
-			_, err := insert.Exec(rawID(position), t.ID, t.Speaker, t.Text, orNull(formatTime(t.At)), t.Caption, t.Session, t.Metadata,
-				position, first, instant, instant.Int64)
+			_, err := insert.Exec(rawID(position), t.ID, t.Speaker, t.Text, orNull(formatTime(t.At)), t.Caption, t.Session, t.Metadata, position, first)
 			if err != nil {
 				return err
 			}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/evimem-go/evimem/memory"
+	"github.com/evimem-go/evimem/memory/search"
 )
 
 // Merged says, by ID, what became of the turns given to [Memory.Merge].
@@ -49,7 +50,7 @@ func (tx *transaction) sortOutTurns(turns []memory.Turn, how admission) (fresh [
 				return nil, Merged{}, err
 			}
 		}
-		field, barred := differingField(earlier, turn), false
+		field, barred := memory.DifferingField(earlier, turn), false
 		if !how.restore && (!known || field != "") {
 			if barred, err = forgotten(turn); err != nil {
 				return nil, Merged{}, err
@@ -88,30 +89,21 @@ func (tx *transaction) turnFinder() (func(id string) (memory.Turn, bool, error),
 }
 
 func validateTurn(t memory.Turn) error {
-	if t.ID == "" {
-		return errors.New("has no id")
-	}
-	if size := len(t.ID) + len(t.Session) + len(t.Speaker) + len(t.Text) + len(t.Caption) + len(t.Metadata); size > MaxTurnBytes {
-		return fmt.Errorf("has %d bytes; the limit is %d MiB", size, MaxTurnBytes>>20)
-	}
 	if stored, err := parseTime(formatTime(t.At)); err != nil || !stored.Equal(t.At) {
 		return fmt.Errorf("has a time that cannot be stored: %s", t.At)
 	}
-	return nil
+	return t.Validate()
 }
 
-func differingField(a, b memory.Turn) string {
-	switch {
-	case a.Text != b.Text:
-		return "text"
-	case a.Speaker != b.Speaker:
-		return "speaker"
-	case a.Caption != b.Caption:
-		return "caption"
-	case !a.At.Equal(b.At):
-		return "time"
-	case a.Session != b.Session:
-		return "session"
+// inOrderSpoken returns the turns session by session, and by time within each.
+func inOrderSpoken(turns []memory.Turn) []memory.Turn {
+	var order search.Order
+	for _, t := range turns {
+		order.Add(t.Session, t.At)
 	}
-	return ""
+	sorted := make([]memory.Turn, len(turns))
+	for i, t := range turns {
+		sorted[order.Rank(i)] = t
+	}
+	return sorted
 }

@@ -34,6 +34,10 @@ func Batches(turns []memory.Turn) []Batch {
 // is the same whatever is added later.
 func batchFrom(turns []memory.Turn, start int) Batch {
 	batch := Batch{Context: turns[max(0, start-contextTurns):start:start], Turns: slices.Clip(turns[start:])}
+	// A turn that is added late did not reply to what was said after it.
+	if slices.ContainsFunc(batch.Context, func(t memory.Turn) bool { return saidAfter(t, turns[start]) }) {
+		batch.Context = nil
+	}
 	for _, t := range turns[max(0, start-speakerTurns):] {
 		if t.Speaker != "" && !slices.Contains(batch.Speakers, t.Speaker) {
 			batch.Speakers = append(batch.Speakers, t.Speaker)
@@ -41,3 +45,5 @@ func batchFrom(turns []memory.Turn, start int) Batch {
 	}
 	return batch
 }
+
+func saidAfter(a, b memory.Turn) bool { return !b.At.IsZero() && a.At.After(b.At) }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/evimem-go/evimem/memory"
 	"github.com/evimem-go/evimem/model"
 )
 
@@ -19,7 +20,7 @@ var (
 	// ErrReadOnly is wrapped by the error for a change to a Python database.
 	ErrReadOnly = errors.New("the Python version's database, which is only read")
 	// ErrConflict is wrapped by the error for a turn whose ID belongs to a different turn.
-	ErrConflict = errors.New("the id is taken by a different turn")
+	ErrConflict = memory.ErrConflict
 )
 
 // A MismatchError says that a file was built from other data or with other

@@ -18,12 +18,12 @@ type pendingBatch struct {
 }
 
 // extract draws the tuples of every batch that lacks them.
-func (m *Memory) extract(ctx context.Context) error {
+func (m *Memory) extract(ctx context.Context, f *file) error {
 	if m.opts.Extractor == nil {
 		return nil
 	}
 	var pending []pendingBatch
-	err := m.file.read(ctx, func(tx *transaction) error {
+	err := f.read(ctx, func(tx *transaction) error {
 		return tx.Select(&pending, `SELECT min(position) AS first, max(position) AS last, count(*) AS turns
 			FROM raw_memory WHERE NOT extracted GROUP BY batch ORDER BY batch`)
 	})
@@ -36,17 +36,17 @@ func (m *Memory) extract(ctx context.Context) error {
 	}
 	workers := newCrew(Extracting, total, m.opts.Concurrency, m.opts.Progress)
 	for _, p := range pending {
-		if !workers.start(ctx, func() error { return m.extractBatch(ctx, workers, p) }) {
+		if !workers.start(ctx, func() error { return m.extractBatch(ctx, f, workers, p) }) {
 			break
 		}
 	}
 	return workers.wait(ctx)
 }
 
-func (m *Memory) extractBatch(ctx context.Context, workers *crew, p pendingBatch) error {
+func (m *Memory) extractBatch(ctx context.Context, f *file, workers *crew, p pendingBatch) error {
 	var rows []turnRow
 	var turns []memory.Turn
-	err := m.file.read(ctx, func(tx *transaction) (err error) {
+	err := f.read(ctx, func(tx *transaction) (err error) {
 		rows, turns, err = tx.selectTurns(`position BETWEEN ? AND ?`, p.First-speakerTurns, p.Last)
 		return err
 	})
@@ -64,7 +64,7 @@ func (m *Memory) extractBatch(ctx context.Context, workers *crew, p pendingBatch
 		return nil
 	}
 	// What has been paid for is kept, even after an interrupt.
-	err = m.file.write(context.WithoutCancel(ctx), func(tx *transaction) error {
+	err = f.write(context.WithoutCancel(ctx), func(tx *transaction) error {
 		if err := m.checkExtractor(tx); err != nil {
 			return err
 		}

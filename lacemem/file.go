@@ -18,6 +18,7 @@ type file struct {
 	path   string
 	db     *sqlx.DB
 	python bool
+	guard  func(*transaction) error // may refuse a write; see derive
 }
 
 // An access says what may be done to a file.
@@ -127,6 +128,18 @@ func (f *file) identify(tx *transaction) error {
 			return ErrNotMemory
 		}
 	}
+	var size int64
+	if err := tx.Get(&size, `SELECT page_count * page_size FROM pragma_page_count, pragma_page_size`); err != nil || size > checkedBytes {
+		return err
+	}
+	return tx.checkPages()
+}
+
+// checkedBytes is the size up to which a file is checked whole as it is opened.
+// Damage to a larger one shows when the part is read.
+const checkedBytes = 32 << 20
+
+func (tx *transaction) checkPages() error {
 	var verdict string
 	if err := tx.Get(&verdict, `PRAGMA quick_check(1)`); err != nil {
 		return err
@@ -164,6 +177,11 @@ func (f *file) write(ctx context.Context, do func(*transaction) error) error {
 		}
 		if err := tx.loadMeta(); err != nil {
 			return err
+		}
+		if f.guard != nil {
+			if err := f.guard(tx); err != nil {
+				return err
+			}
 		}
 		if err := do(tx); err != nil {
 			return err

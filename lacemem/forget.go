@@ -4,15 +4,18 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strconv"
 
 	"github.com/evimem-go/evimem/memory"
 )
 
-// unscrubbedNote holds the generation of a removal whose bytes may still lie in
-// the file's unused space.
-const unscrubbedNote = "lacemem.unscrubbed"
+// Each note holds the generation of a removal.
+const (
+	removalNote    = "lacemem.removal"    // the latest
+	unscrubbedNote = "lacemem.unscrubbed" // one whose bytes may still lie in the file's unused space
+)
 
 // Forget removes turns, and all that was made with them in sight: their tuples,
 // vectors and edges, and those of the turns around them, which are then made
@@ -23,9 +26,8 @@ const unscrubbedNote = "lacemem.unscrubbed"
 func (m *Memory) Forget(ctx context.Context, ids []string) error {
 	gone := false
 	err := m.change(ctx, func() error {
-		// An earlier Forget may have been killed, and this be its repeat.
-		if err := m.file.scrub(ctx); err != nil || len(ids) == 0 {
-			return err
+		if len(ids) == 0 {
+			return nil
 		}
 		if err := m.file.write(ctx, func(tx *transaction) error { return tx.removeTurns(ids) }); err != nil {
 			return err
@@ -51,11 +53,19 @@ func (e *RebuildError) Error() string {
 
 func (e *RebuildError) Unwrap() error { return e.Err }
 
-func (m *Memory) dropSnapshot() {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.snapshot = nil
-}
+// removal deletes the turns whose positions are in the JSON list ?1. A batch saw
+// its own turns and the few before it; a turn's passage, the turn before it.
+var removal = fmt.Sprintf(`
+UPDATE raw_memory SET extracted = 0 WHERE batch IN (
+	SELECT near.batch FROM json_each(?1) gone, raw_memory near WHERE near.position IN (
+		SELECT position FROM raw_memory WHERE position >= gone.value ORDER BY position LIMIT 1 + %d));
+UPDATE raw_memory SET embedding = NULL WHERE position IN (
+	SELECT (SELECT min(position) FROM raw_memory WHERE position > gone.value) FROM json_each(?1) gone);
+DELETE FROM memory_index_edge WHERE src_id IN (SELECT id %[2]s) OR dst_id IN (SELECT id %[2]s);
+DELETE FROM memory_index WHERE position IN (SELECT position %[2]s);
+DELETE FROM raw_memory WHERE position IN (SELECT value FROM json_each(?1))`,
+	contextTurns, fmt.Sprintf(`FROM (SELECT position * %d AS first FROM raw_memory WHERE NOT extracted)
+		CROSS JOIN memory_index ON position BETWEEN first AND first + %[1]d - 1`, tuplesPerTurn))
 
 func (tx *transaction) removeTurns(ids []string) error {
 	var positions []int64
@@ -76,51 +86,54 @@ func (tx *transaction) removeTurns(ids []string) error {
 	if err != nil {
 		return err
 	}
-	const removed = `(SELECT value FROM json_each(?1))`
-	// A batch saw its own turns and the few before; a passage, the turn before in its session.
-	for _, statement := range []string{
-		`UPDATE raw_memory SET extracted = 0 WHERE batch IN (SELECT near.batch FROM json_each(?1) gone, raw_memory near
-			WHERE near.position IN (SELECT position FROM raw_memory WHERE position >= gone.value
-			ORDER BY position LIMIT ` + strconv.Itoa(contextTurns+1) + `))`,
-		`UPDATE raw_memory SET embedding = NULL WHERE position IN (
-			SELECT (SELECT min(position) FROM raw_memory WHERE position > gone.value) FROM json_each(?1) gone)`,
-		`DELETE FROM memory_index_edge WHERE ?1 IS NOT NULL AND (src_id IN ` + staleTuples + ` OR dst_id IN ` + staleTuples + `)`,
-		`DELETE FROM memory_index WHERE ?1 IS NOT NULL AND id IN ` + staleTuples,
-		`DELETE FROM raw_memory WHERE position IN ` + removed,
-	} {
-		if _, err := tx.Exec(statement, string(list)); err != nil {
-			return err
-		}
+	if _, err := tx.Exec(removal, string(list)); err != nil {
+		return err
 	}
 	tx.meta.Source = ""
 	tx.meta.Generation++
-	if err := tx.Get(&tx.meta.Linked, `SELECT min(?, coalesce(max(position), 0),
-		coalesce((SELECT min(position) - 1 FROM raw_memory WHERE NOT extracted), ?1)) FROM raw_memory`, tx.meta.Linked); err != nil {
-		return err
-	}
-	return tx.setNote(unscrubbedNote, strconv.FormatInt(tx.meta.Generation, 10))
+	generation := strconv.FormatInt(tx.meta.Generation, 10)
+	return errors.Join(tx.unlinkAround(positions), tx.setNote(removalNote, generation), tx.setNote(unscrubbedNote, generation))
 }
-
-const staleTuples = `(SELECT id FROM memory_index WHERE position / 65536 IN (SELECT position FROM raw_memory WHERE NOT extracted))`
 
 // scrub rewrites the file if something was removed since it last did. SQLite's
 // secure_delete would not do: it misses the copies left when rows moved.
 func (f *file) scrub(ctx context.Context) error {
-	var pending string
-	err := f.read(ctx, func(tx *transaction) (err error) {
-		pending, err = tx.note(unscrubbedNote)
-		return err
-	})
+	pending, err := f.note(ctx, unscrubbedNote)
 	if err != nil || pending == "" {
 		return err
 	}
 	if _, err := f.db.Exec(`VACUUM`); err != nil {
-		return fmt.Errorf("the forgotten text may remain in unused parts of %w", f.explain(err))
+		return fmt.Errorf("forgotten text may remain until the next add or forget, in unused parts of %w", f.explain(err))
 	}
 	return f.write(ctx, func(tx *transaction) error {
 		_, err := tx.Exec(`DELETE FROM lacemem_note WHERE key = ? AND value = ?`, unscrubbedNote, pending)
 		return err
 	})
+}
+
+// errOvertaken refuses a write that may come from a turn forgotten since it was read.
+var errOvertaken = errors.New("turns were forgotten meanwhile")
+
+// derive runs work that reads turns, calls models and writes what they made. If
+// another process forgets a turn meanwhile, the writes fail and the work resumes.
+func (f *file) derive(ctx context.Context, work func(*file) error) error {
+	for {
+		before, err := f.note(ctx, removalNote)
+		if err != nil {
+			return err
+		}
+		guarded := *f
+		guarded.guard = func(tx *transaction) error {
+			now, err := tx.note(removalNote)
+			if err == nil && now != before {
+				err = errOvertaken
+			}
+			return err
+		}
+		if err := work(&guarded); !errors.Is(err, errOvertaken) {
+			return err
+		}
+	}
 }
 
 // digestOf is all that is kept of a forgotten turn, to know it if it comes again.

@@ -39,13 +39,15 @@ type edgeRow struct {
 	weight   float64
 }
 
+func edgeID(from, to int64) string { return fmt.Sprintf("me_%012x%012x", to, from) }
+
 func (tx *transaction) insertEdges(kind string, edges []edgeRow) error {
 	insert, err := tx.Prepare(`INSERT OR IGNORE INTO memory_index_edge (id, src_id, dst_id, edge_type, weight) VALUES (?, ?, ?, ?, ?)`)
 	if err != nil {
 		return err
 	}
 	for _, e := range edges {
-		if _, err := insert.Exec(fmt.Sprintf("me_%012x%012x", e.to, e.from), tupleID(e.from), tupleID(e.to), kind, e.weight); err != nil {
+		if _, err := insert.Exec(edgeID(e.from, e.to), tupleID(e.from), tupleID(e.to), kind, e.weight); err != nil {
 			return err
 		}
 	}
@@ -76,9 +78,12 @@ func (tx *transaction) lastLinkable() (int64, error) {
 // link adds the similarity edges of the turns that are ready for them.
 func (f *file) link(ctx context.Context, progress Progress) error {
 	var start meta
-	var last int64
+	var last, soundFrom, soundTo int64
 	err := f.read(ctx, func(tx *transaction) (err error) {
 		start = tx.meta
+		if soundFrom, soundTo, err = tx.soundTurns(); err != nil {
+			return err
+		}
 		last, err = tx.lastLinkable()
 		return err
 	})
@@ -88,8 +93,14 @@ func (f *file) link(ctx context.Context, progress Progress) error {
 	total := int(last - start.Linked)
 	progress.report(Linking, 0, total)
 	for done := start.Linked; done < last; {
-		next := min(done+linkTurns, last)
-		if err := f.linkBetween(ctx, done+1, next, start.Generation); err != nil {
+		first, next := done+1, min(done+linkTurns, last)
+		if done < soundFrom {
+			next = min(next, soundFrom)
+		} else if done < soundTo {
+			next = min(soundTo, last)
+			first = next + 1 // only moves the bookmark
+		}
+		if err := f.linkBetween(ctx, first, next, start.Generation); err != nil {
 			return err
 		}
 		done = next

@@ -52,8 +52,8 @@ type Memory struct {
 	file *file
 	opts Options
 
-	addTurn chan struct{} // held by the one change that may run
-	adding  atomic.Bool
+	addTurn             chan struct{} // held by the one change that may run
+	adding, buildFailed atomic.Bool
 
 	mu       sync.RWMutex
 	snapshot *snapshot // nil until the first search
@@ -107,7 +107,7 @@ func (m *Memory) Turns(ctx context.Context) ([]memory.Turn, error) {
 	err := m.file.read(ctx, func(tx *transaction) error {
 		s := newSnapshot(false)
 		err := s.loadTurns(tx)
-		turns = s.turns
+		turns = inOrderSpoken(s.turns)
 		return err
 	})
 	return turns, err

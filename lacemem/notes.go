@@ -3,8 +3,10 @@ package lacemem
 import "context"
 
 // Note returns what SetNote stored under a key, or "".
-func (m *Memory) Note(ctx context.Context, key string) (value string, err error) {
-	err = m.file.read(ctx, func(tx *transaction) error {
+func (m *Memory) Note(ctx context.Context, key string) (string, error) { return m.file.note(ctx, key) }
+
+func (f *file) note(ctx context.Context, key string) (value string, err error) {
+	err = f.transact(ctx, true, func(tx *transaction) error {
 		value, err = tx.note(key)
 		return err
 	})

@@ -65,7 +65,8 @@ func (tx *transaction) turnPassages(clauses string, args ...any) (batch []passag
 		return nil, err
 	}
 	// A passage may draw on the turn before, so that is read too.
-	rows, turns, err := tx.selectTurns(`position IN (SELECT position - back FROM (`+chosen+`), (SELECT 0 AS back UNION SELECT 1))`, args...)
+	rows, turns, err := tx.selectTurns(`position IN (WITH chosen AS (`+chosen+`) SELECT position FROM chosen
+		UNION SELECT (SELECT max(position) FROM raw_memory WHERE position < chosen.position) FROM chosen)`, args...)
 	if err != nil {
 		return nil, err
 	}
@@ -82,9 +83,10 @@ func (tx *transaction) turnPassages(clauses string, args ...any) (batch []passag
 	return batch, nil
 }
 
-// previousTurn returns a copy of the turn before turns[i] in its session, or nil.
+// previousTurn returns a copy of the turn that was stored just before turns[i], if
+// it was also said before it in its session. Forget relies on no other being used.
 func previousTurn(turns []memory.Turn, i int) *memory.Turn {
-	if i == 0 || turns[i-1].Session != turns[i].Session {
+	if i == 0 || turns[i-1].Session != turns[i].Session || saidAfter(turns[i-1], turns[i]) {
 		return nil
 	}
 	return new(turns[i-1])

@@ -40,7 +40,12 @@ func Precompute(ctx context.Context, path string, opts PrecomputeOptions) (int, 
 	if err != nil {
 		return 0, err
 	}
-	embedded, err := f.precompute(ctx, opts)
+	embedded := 0
+	err = f.derive(ctx, func(f *file) error {
+		more, err := f.precompute(ctx, opts)
+		embedded += more
+		return err
+	})
 	if closeErr := f.close(); err == nil {
 		err = closeErr
 	}
@@ -48,6 +53,9 @@ func Precompute(ctx context.Context, path string, opts PrecomputeOptions) (int, 
 }
 
 func (f *file) precompute(ctx context.Context, opts PrecomputeOptions) (int, error) {
+	if err := f.dropStaleVectors(ctx, opts); err != nil {
+		return 0, err
+	}
 	embedded, err := f.embed(ctx, opts)
 	if err == nil && !f.python {
 		err = f.link(ctx, opts.Progress)
@@ -68,6 +76,9 @@ func Verify(ctx context.Context, path string) (Info, error) {
 		return info, err
 	}
 	return info, f.read(ctx, func(tx *transaction) error {
+		if err := tx.checkPages(); err != nil {
+			return err
+		}
 		if _, err := newSnapshot(true).load(tx); err != nil {
 			return err
 		}

@@ -12,9 +12,9 @@ import (
 	"github.com/evimem-go/evimem/model"
 )
 
-// Retrieve searches by the configured method. It sees every Add on this memory
-// that has returned, and what other processes have written, except that it does
-// not look for their writes while an Add of its own is running.
+// Retrieve searches by the configured method. It sees every Add that has
+// succeeded, in any process, except that it takes in no new turns while an Add of
+// its own is running.
 func (m *Memory) Retrieve(ctx context.Context, q memory.Query) ([]memory.Evidence, error) {
 	s, err := m.acquire(ctx)
 	if err != nil {
@@ -31,69 +31,6 @@ func (m *Memory) Retrieve(ctx context.Context, q memory.Query) ([]memory.Evidenc
 		return s.searchRaw(q), nil
 	}
 	return m.searchHybrid(ctx, s, q)
-}
-
-// acquire returns an up-to-date snapshot with m.mu held for reading.
-func (m *Memory) acquire(ctx context.Context) (*snapshot, error) {
-	for refreshed := false; ; refreshed = true {
-		m.mu.RLock()
-		s, err := m.snapshot, ctx.Err()
-		current := s != nil
-		if current && !refreshed && !m.file.python && !m.adding.Load() {
-			err = m.file.read(ctx, func(tx *transaction) error {
-				current = tx.meta.Revision == s.meta.Revision
-				return nil
-			})
-		}
-		if err == nil && current {
-			return s, nil
-		}
-		m.mu.RUnlock()
-		if err == nil {
-			err = m.refresh(ctx)
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-}
-
-// refreshIfLoaded spares a memory that is only being built the cost of a snapshot.
-func (m *Memory) refreshIfLoaded(ctx context.Context) error {
-	m.mu.RLock()
-	loaded := m.snapshot != nil
-	m.mu.RUnlock()
-	if !loaded {
-		return nil
-	}
-	return m.refresh(ctx)
-}
-
-func (m *Memory) refresh(ctx context.Context) error {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	s := m.snapshot
-	var added *growth
-	err := m.file.read(ctx, func(tx *transaction) error {
-		if s != nil && s.meta.Revision == tx.meta.Revision {
-			return nil
-		}
-		if err := tx.checkEmbedder(m.opts.Embedder, m.opts.EmbedderNamed); err != nil {
-			return err
-		}
-		if s == nil || !s.extendable(tx.meta) {
-			s = newSnapshot(m.opts.Embedder != nil && m.opts.Search.Method != MethodRawBM25)
-		}
-		m.snapshot = nil // until it is whole again
-		g, err := s.load(tx)
-		added = &g
-		return err
-	})
-	if err == nil && added != nil {
-		s.index(m.opts.Search, *added)
-		m.snapshot = s
-	}
-	return err
 }
 
 // index extends the index that the search needs.

@@ -24,13 +24,11 @@ CREATE TABLE raw_memory (
 	caption     TEXT NOT NULL,
 	session     TEXT NOT NULL,
 	metadata    TEXT NOT NULL,
-	instant     INTEGER NOT NULL,
 	position    INTEGER PRIMARY KEY,
 	batch       INTEGER NOT NULL,
 	extracted   INTEGER NOT NULL DEFAULT 0,
 	embedding   BLOB
 );
-CREATE INDEX raw_memory_order ON raw_memory (session, instant);
 CREATE INDEX raw_memory_speaker ON raw_memory (speaker);
 CREATE INDEX raw_memory_unextracted ON raw_memory (position) WHERE NOT extracted;
 CREATE INDEX raw_memory_unembedded ON raw_memory (position) WHERE embedding IS NULL;
@@ -115,14 +113,14 @@ func tupleID(position int64) string { return fmt.Sprintf("mi_%012x", position) }
 
 // A turnRow is a row of raw_memory.
 type turnRow struct {
-	Position, Batch, Instant                 int64
+	Position, Batch                          int64
 	ID, Dia, Speaker, Text, Caption, Session string
 	Time, Metadata                           string
 	Extracted, Embedded                      bool
 	Embedding                                []byte
 }
 
-const turnColumns = `position, batch, instant, id, dia_id AS dia, speaker, raw_text AS text, caption, session, metadata,
+const turnColumns = `position, batch, id, dia_id AS dia, speaker, raw_text AS text, caption, session, metadata,
 	coalesce(record_time, '') AS time, extracted, embedding IS NOT NULL AS embedded`
 
 func (r turnRow) turn() (memory.Turn, error) {

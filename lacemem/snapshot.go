@@ -14,8 +14,9 @@ import (
 // A snapshot is the file in memory. It only ever grows at the end: when the
 // file changes in any other way, a new one is loaded.
 type snapshot struct {
-	turns    []memory.Turn // in conversation order
-	tuplesOf [][]int       // by turn
+	turns    []memory.Turn // as they were stored
+	order    search.Order
+	tuplesOf [][]int // by turn
 	tuples   []indexedTuple
 	edges    [][]neighbour // by tuple
 
@@ -33,6 +34,8 @@ type snapshot struct {
 	turnByRawID, tupleByID map[string]int
 	lastTurn, lastTuple    int64 // the last rowids loaded
 	lastEdge               int64
+	end                    int64        // the last position of a turn that may be loaded
+	waiting                []storedEdge // edges of the turns after that
 }
 
 type indexedTuple struct {
@@ -62,9 +65,13 @@ type growth struct {
 func newSnapshot(withVectors bool) *snapshot {
 	return &snapshot{
 		withVectors: withVectors, turnByRawID: map[string]int{}, tupleByID: map[string]int{},
-		lastTurn: math.MinInt64, lastTuple: math.MinInt64, lastEdge: math.MinInt64,
+		lastTurn: math.MinInt64, lastTuple: math.MinInt64, lastEdge: math.MinInt64, end: allTurns,
 		tupleWords: newOkapi(), turnWords: search.NewBM25(okapiK1, okapiB),
 	}
+}
+
+func (s *snapshot) upToDate(now meta) bool {
+	return s.meta.Revision == now.Revision && s.end == allTurns
 }
 
 // extendable reports whether loading the file's newer rows brings s up to date.
@@ -112,11 +119,12 @@ func (s *snapshot) loadTurns(tx *transaction) error {
 		s.addTurn(turn, vector)
 		s.unsettled = s.unsettled || !row.Extracted || s.withVectors && !row.Embedded
 		return err
-	}, `SELECT `+turnColumns+`, `+column+` AS embedding FROM raw_memory WHERE position > ? ORDER BY position`, s.lastTurn)
+	}, `SELECT `+turnColumns+`, `+column+` AS embedding FROM raw_memory WHERE position > ? AND position <= ? ORDER BY position`, s.lastTurn, s.end)
 }
 
 func (s *snapshot) addTurn(turn memory.Turn, vector []float32) {
 	s.turns = append(s.turns, turn)
+	s.order.Add(turn.Session, turn.At)
 	s.tuplesOf = append(s.tuplesOf, nil)
 	s.turnVectors.Add(vector)
 }
@@ -151,25 +159,38 @@ func (s *snapshot) loadTuples(tx *transaction) error {
 		s.tupleVectors.Add(vector)
 		s.unsettled = s.unsettled || s.withVectors && vector == nil
 		return err
-	}, `SELECT `+tupleColumns+`, `+column+` AS embedding FROM memory_index WHERE rowid > ? ORDER BY rowid`, s.lastTuple)
+	}, `SELECT `+tupleColumns+`, `+column+` AS embedding FROM memory_index WHERE rowid > ? AND rowid < ? ORDER BY rowid`,
+		s.lastTuple, tuplePosition(s.end+1, 0))
+}
+
+// A storedEdge is a row of memory_index_edge.
+type storedEdge struct {
+	Position int64
+	Src, Dst string
+	Weight   float64
 }
 
 // loadEdges returns the new edges in the order of their tuples, since row order
 // tells only which batch was committed first.
 func (s *snapshot) loadEdges(tx *transaction) ([]edge, error) {
-	type row struct {
-		Position int64
-		Src, Dst string
-		Weight   float64
-	}
 	var added []edge
-	err := eachRow(tx, func(r row) error {
-		s.lastEdge = r.Position
+	waited := s.waiting
+	s.waiting = nil
+	take := func(r storedEdge) {
 		a, hasA := s.tupleByID[r.Src]
 		b, hasB := s.tupleByID[r.Dst]
 		if hasA && hasB { // the Python version's exports have no foreign keys
 			added = append(added, edge{min(a, b), max(a, b), r.Weight})
+		} else if s.end != allTurns {
+			s.waiting = append(s.waiting, r)
 		}
+	}
+	for _, r := range waited {
+		take(r)
+	}
+	err := eachRow(tx, func(r storedEdge) error {
+		s.lastEdge = r.Position
+		take(r)
 		return nil
 	}, `SELECT rowid AS position, coalesce(src_id, '') AS src, coalesce(dst_id, '') AS dst,
 		coalesce(CAST(weight AS REAL), 0) AS weight FROM memory_index_edge WHERE rowid > ? ORDER BY rowid`, s.lastEdge)
@@ -179,24 +200,4 @@ func (s *snapshot) loadEdges(tx *transaction) ([]edge, error) {
 		s.edges[e.b] = append(s.edges[e.b], neighbour{e.a, e.weight})
 	}
 	return added, err
-}
-
-// turnEvidence returns turn i with all its facts.
-func (s *snapshot) turnEvidence(i int, score float64) memory.Evidence {
-	e := memory.Evidence{
-		ID: s.turns[i].ID, Turns: []memory.Turn{s.turns[i]}, Previous: previousTurn(s.turns, i), Position: i, Score: score,
-	}
-	for _, t := range s.tuplesOf[i] {
-		e.Facts = append(e.Facts, s.tuples[t].Fact)
-	}
-	return e
-}
-
-// tupleEvidence returns tuple i with the turn that states it.
-func (s *snapshot) tupleEvidence(i int, score float64) memory.Evidence {
-	t := s.tuples[i]
-	return memory.Evidence{
-		ID: t.id, Facts: []memory.Fact{t.Fact}, Turns: []memory.Turn{s.turns[t.turn]},
-		Previous: previousTurn(s.turns, t.turn), Position: t.turn, Score: score,
-	}
 }

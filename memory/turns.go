@@ -18,11 +18,8 @@ func NewTurns(turns []Turn, stored func(id string) (Turn, bool, error)) ([]Turn,
 	var fresh []Turn
 	places := map[string]int{}
 	for i, turn := range turns {
-		if turn.ID == "" {
-			return nil, fmt.Errorf("turn %d of %d has no id", i+1, len(turns))
-		}
-		if size := len(turn.ID) + len(turn.Session) + len(turn.Speaker) + len(turn.Text) + len(turn.Caption); size > MaxTurnBytes {
-			return nil, fmt.Errorf("turn %d of %d has %d bytes; the limit is %d MiB", i+1, len(turns), size, MaxTurnBytes>>20)
+		if err := turn.Validate(); err != nil {
+			return nil, fmt.Errorf("turn %d of %d %w", i+1, len(turns), err)
 		}
 		earlier, known, err := stored(turn.ID)
 		if err != nil {
@@ -35,14 +32,27 @@ func NewTurns(turns []Turn, stored func(id string) (Turn, bool, error)) ([]Turn,
 			fresh = append(fresh, turn)
 			continue
 		}
-		if field := differingField(earlier, turn); field != "" {
+		if field := DifferingField(earlier, turn); field != "" {
 			return nil, fmt.Errorf("turn %.80q: %w (its %s differs)", turn.ID, ErrConflict, field)
 		}
 	}
 	return fresh, nil
 }
 
-func differingField(a, b Turn) string {
+// Validate says what keeps a turn from being stored, in words that follow "the turn".
+func (t Turn) Validate() error {
+	if t.ID == "" {
+		return errors.New("has no id")
+	}
+	if size := len(t.ID) + len(t.Session) + len(t.Speaker) + len(t.Text) + len(t.Caption) + len(t.Metadata); size > MaxTurnBytes {
+		return fmt.Errorf("has %d bytes; the limit is %d MiB", size, MaxTurnBytes>>20)
+	}
+	return nil
+}
+
+// DifferingField names the weightiest field, Metadata aside, in which two turns
+// of one ID differ. It is empty if they are the same turn.
+func DifferingField(a, b Turn) string {
 	switch {
 	case a.Text != b.Text:
 		return "text"
@@ -50,10 +60,10 @@ func differingField(a, b Turn) string {
 		return "speaker"
 	case a.Caption != b.Caption:
 		return "caption"
-	case a.Session != b.Session:
-		return "session"
 	case !a.At.Equal(b.At):
 		return "time"
+	case a.Session != b.Session:
+		return "session"
 	}
 	return ""
 }

@@ -74,14 +74,19 @@ func (p *Plan) recordBuilders(ctx context.Context, store *lacemem.Memory, embedd
 func (p *Plan) ForMemory(ctx context.Context, path string, use Use) (*Plan, error) {
 	own := p.ForUse(use)
 	b, origin, err := buildersOf(ctx, path)
-	if errors.Is(err, fs.ErrNotExist) || err == nil && use == 0 {
+	if errors.Is(err, fs.ErrNotExist) {
 		return own, nil
 	} else if err != nil {
 		return nil, err
 	}
 	extractorNamed := p.Why == askedFor || p.BaseURL != "" && p.Model != "" || p.SmallModel != "" || p.Roles.Extract != Role{}
-	if use&Adding != 0 && origin.Extractor != "" && !extractorNamed {
-		if own.chat["extract"], err = p.endpointOf("extract", cmp.Or(b.Extract, builder{Provider: Local, Model: Local})); err != nil {
+	if use&(Adding|Forgetting) != 0 && origin.Extractor != "" && !extractorNamed {
+		byRule := builder{Provider: Local, Model: Local}
+		own.chat["extract"], err = p.endpointOf("extract", cmp.Or(b.Extract, byRule))
+		if err != nil && use == Forgetting {
+			own.chat["extract"], err = p.endpointOf("extract", byRule)
+		}
+		if err != nil {
 			return nil, fmt.Errorf("%s: %w, or draw the new turns' facts by rule with --role-model extract=local", path, err)
 		}
 	}
@@ -92,12 +97,16 @@ func (p *Plan) ForMemory(ctx context.Context, path string, use Use) (*Plan, erro
 	bound := origin.Embedder != "" || origin.Extractor != "" && b.Embed.Provider == Local
 	if bound && !p.embed.named {
 		own.EmbedDimensions, own.Precision = b.Dimensions, cmp.Or(b.Precision, p.Precision)
-		if own.embed, err = p.endpointOf("embed", b.Embed); err != nil {
+		if own.embed, err = p.endpointOf("embed", b.Embed); err != nil && use == Forgetting {
+			own.embed = endpoint{Provider: Local, Model: none}
+		} else if err != nil {
 			return nil, fmt.Errorf("%s: %w, or go by keywords alone with --embed-model none", path, err)
 		}
 	}
-	if own.Provider == Local && len(own.servers()) > len(p.servers()) {
-		own.Provider, own.Why = OpenAI, "the memory was built with it"
+	for _, e := range []endpoint{own.chat["extract"], own.embed} {
+		if own.Provider == Local && e.Provider != Local && len(p.servers()) == 0 {
+			own.Provider, own.Why = e.Provider, "the memory was built with it"
+		}
 	}
 	return own, nil
 }

@@ -22,15 +22,14 @@ const (
 	Adding Use = 1 << iota
 	Searching
 	Asking
+	// Forgetting indexes as Adding does, but goes on without a model that has no key.
+	Forgetting
 )
 
 // ForUse returns a copy of the plan without the models that the use never calls.
 func (p *Plan) ForUse(use Use) *Plan {
-	var roles []string
-	if use != 0 {
-		roles = append(roles, "embed")
-	}
-	if use&Adding != 0 {
+	roles := []string{"embed"}
+	if use&(Adding|Forgetting) != 0 {
 		roles = append(roles, "extract")
 	}
 	if use&Asking != 0 {

@@ -67,7 +67,9 @@ func exitStatus(err error) int {
 
 // oneLine keeps text from a file or a server from breaking lines or steering the terminal.
 func oneLine(text string) string {
-	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
+	return strings.Join(strings.FieldsFunc(text, func(r rune) bool {
+		return unicode.IsSpace(r) || unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)
+	}), " ")
 }
 
 // execute runs one command, named by its HelpName in messages. Its action finds

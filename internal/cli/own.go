@@ -68,16 +68,17 @@ func withMemory(c *cli.Context, o options, use catalog.Use, work func(*session, 
 	if err != nil {
 		return err
 	}
-	if err := checkMemoryFile(plan.DB, use&catalog.Adding == 0); err != nil {
+	mustExist := use&catalog.Adding == 0
+	if err := checkMemoryFile(plan.DB, mustExist); err != nil {
 		return err
 	}
 	if plan, err = plan.ForMemory(c.Context, plan.DB, use); err != nil {
 		return err
 	}
 	return withOwnSession(c, plan, func(s *session) error {
-		opts := evimem.Options{MustExist: use&catalog.Adding == 0}
+		opts := evimem.Options{MustExist: mustExist}
 		opts.Progress = func(stage lacemem.Stage, done, total int) { s.progress.Step(string(stage), done, total) }
-		if !opts.MustExist {
+		if !mustExist {
 			opts.User = c.String("user")
 		}
 		m, err := s.models.OpenMemory(s.ctx, plan, plan.DB, opts, use)

@@ -61,6 +61,18 @@ type walkthrough struct {
 
 func (t walkthrough) print(r runlog.Record, gold datasets.Gold) {
 	fmt.Fprintf(t.w, "One question's way through the loop (%s)\n\n", oneLine(r.QuestionID))
+	t.rounds(r)
+	if r.Approximate {
+		r.Hypothesis += " (inferred)"
+	}
+	t.line("Answer", r.Hypothesis)
+	t.line("Because", r.Reason)
+	t.line("Expected", cmp.Or(gold.Answer, memory.NotMentioned))
+	fmt.Fprintln(t.w)
+}
+
+// rounds shows all that came before the answer.
+func (t walkthrough) rounds(r runlog.Record) {
 	t.line("Question", r.Question)
 	quoted := map[string]bool{}
 	for i, round := range r.Rounds {
@@ -77,13 +89,6 @@ func (t walkthrough) print(r runlog.Record, gold datasets.Gold) {
 	for _, step := range r.Chain {
 		t.line("Reasoning", step)
 	}
-	if r.Approximate {
-		r.Hypothesis += " (inferred)"
-	}
-	t.line("Answer", r.Hypothesis)
-	t.line("Because", r.Reason)
-	t.line("Expected", cmp.Or(gold.Answer, memory.NotMentioned))
-	fmt.Fprintln(t.w)
 }
 
 // finds quotes the best turns of the pool that no earlier round has quoted,
@@ -108,8 +113,10 @@ func (t walkthrough) finds(round runlog.Round, quoted map[string]bool) {
 	}
 }
 
-func (t walkthrough) line(label, content string) {
-	const indent, width = 11, 88
+func (t walkthrough) line(label, content string) { t.indented(11, label, content) }
+
+func (t walkthrough) indented(indent int, label, content string) {
+	const width = 88
 	for line := range strings.Lines(text.WrapSoft(oneLine(content), width)) {
 		fmt.Fprintf(t.w, "%-*s %s\n", indent, label, strings.TrimSpace(line))
 		label = ""

@@ -1,6 +1,10 @@
 package search
 
-import "math"
+import (
+	"cmp"
+	"math"
+	"slices"
+)
 
 // BM25 scores documents by the terms that they share with a query. Scoring is
 // safe for concurrent use; adding is not.
@@ -22,18 +26,21 @@ func NewBM25(k1, b float64) *BM25 {
 // Add appends a document, which is known by its position from then on.
 func (x *BM25) Add(terms []string) {
 	x.lengths = append(x.lengths, 0)
-	x.extendLast(terms)
+	x.extend(len(x.lengths)-1, terms)
 }
 
-// extendLast adds terms to the newest document.
-func (x *BM25) extendLast(terms []string) {
-	doc := int32(len(x.lengths) - 1)
+// extend adds terms to a document, which is cheapest for the newest.
+func (x *BM25) extend(doc int, terms []string) {
 	for _, term := range terms {
 		list := x.postings[term]
-		if n := len(list); n > 0 && list[n-1].doc == doc {
-			list[n-1].count++
+		i, found := len(list), false
+		if i > 0 && int(list[i-1].doc) >= doc {
+			i, found = slices.BinarySearchFunc(list, doc, func(p posting, doc int) int { return cmp.Compare(int(p.doc), doc) })
+		}
+		if found {
+			list[i].count++
 		} else {
-			x.postings[term] = append(list, posting{doc, 1})
+			x.postings[term] = slices.Insert(list, i, posting{int32(doc), 1})
 		}
 	}
 	x.lengths[doc] += len(terms)

@@ -111,7 +111,7 @@ var priorFeatures = []feature{
 	{"names_list", func(f *fit, i int) float64 { return linear.Flag(f.shape.List) * math.Log(1+f.docs[i].names) }},
 	{"image", func(f *fit, i int) float64 { return linear.Flag(f.docs[i].Caption != "") }},
 	{"after_own_image", at(-2, func(f *fit, i int) float64 { return linear.Flag(f.docs[i].Caption != "") })},
-	{"opens_session", func(f *fit, i int) float64 { return 1 / float64(1+f.docs[i].turn/2) }},
+	{"opens_session", func(f *fit, i int) float64 { return 1 / float64(1+f.order.Place(i)/2) }},
 	{"closes_session", func(f *fit, i int) float64 {
 		_, more := f.beside(i, 3)
 		return linear.Flag(!more)

@@ -18,7 +18,7 @@ import (
 )
 
 // A Document is one thing that can be found: a turn, or other text in the form
-// of one. The documents of a session are added one after another.
+// of one.
 type Document struct {
 	memory.Turn
 	Facts []Fact
@@ -34,11 +34,11 @@ type Fact struct {
 // constants are lower than the usual 1.2 and 0.75.
 const k1, b = 0.9, 0.4
 
-// An Index holds the documents of one conversation in the order spoken.
+// An Index holds the documents of one conversation, which may come in any order.
 // Searching is safe for concurrent use; adding is not.
 type Index struct {
 	docs     []indexed
-	byID     map[string]int
+	order    Order
 	speakers []string
 
 	words, pairs, factWords, sessionWords *BM25
@@ -47,13 +47,13 @@ type Index struct {
 // indexed is a document with all that can be worked out ahead of any query.
 type indexed struct {
 	Document
-	session, turn int // turn counts within the session
-	terms         []string
-	asked         string // the question that it ends on, if any
-	day           time.Time
-	events        []dates.Period // the days that it speaks of
-	links         []int
-	firstFact     int // in factWords
+	session   int
+	terms     []string
+	asked     string // the question that it ends on, if any
+	day       time.Time
+	events    []dates.Period // the days that it speaks of
+	links     []int
+	firstFact int // in factWords
 
 	timed, lasting      bool
 	selfShare, askShare float64 // of its sentences
@@ -63,7 +63,6 @@ type indexed struct {
 // NewIndex returns an empty index.
 func NewIndex() *Index {
 	return &Index{
-		byID:  map[string]int{},
 		words: NewBM25(k1, b), pairs: NewBM25(k1, b), factWords: NewBM25(k1, b), sessionWords: NewBM25(1.2, 0.75),
 	}
 }
@@ -74,13 +73,10 @@ func (x *Index) Len() int { return len(x.docs) }
 // Add appends a document, which is known by its position from then on.
 func (x *Index) Add(doc Document) {
 	d := indexed{Document: doc, terms: nlp.Terms(doc.Text + "\n" + doc.Caption), asked: excerpt.LastQuestion(doc.Text)}
-	if last := len(x.docs) - 1; last >= 0 && x.docs[last].Session == doc.Session {
-		d.session, d.turn = x.docs[last].session, x.docs[last].turn+1
-		x.sessionWords.extendLast(d.terms)
-	} else {
-		d.session = len(x.sessionWords.lengths)
-		x.sessionWords.Add(d.terms)
+	if d.session = x.order.Add(doc.Session, doc.At); d.session == len(x.sessionWords.lengths) {
+		x.sessionWords.Add(nil)
 	}
+	x.sessionWords.extend(d.session, d.terms)
 	if !slices.Contains(x.speakers, doc.Speaker) {
 		x.speakers = append(x.speakers, doc.Speaker)
 	}
@@ -97,7 +93,6 @@ func (x *Index) Add(doc Document) {
 	for _, f := range doc.Facts {
 		x.factWords.Add(nlp.Terms(f.Statement()))
 	}
-	x.byID[doc.ID] = len(x.docs)
 	x.docs = append(x.docs, d)
 }
 
@@ -158,7 +153,4 @@ func pairsOf(terms []string) []string {
 }
 
 // beside returns the document at an offset from i, if it is in the same session.
-func (x *Index) beside(i, offset int) (int, bool) {
-	j := i + offset
-	return j, j >= 0 && j < len(x.docs) && x.docs[j].session == x.docs[i].session
-}
+func (x *Index) beside(i, offset int) (int, bool) { return x.order.Beside(i, offset) }

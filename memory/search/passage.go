@@ -1,6 +1,12 @@
 package search
 
 import (
+	"crypto/sha256"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
 	"github.com/evimem-go/evimem/internal/excerpt"
 	"github.com/evimem-go/evimem/internal/nlp"
 	"github.com/evimem-go/evimem/memory"
@@ -19,3 +25,25 @@ func Passage(previous *memory.Turn, turn memory.Turn) string {
 	}
 	return text
 }
+
+// passageRules is to be raised with a change of passages that the probes of
+// PassageVersion do not show.
+const passageRules = 1
+
+// PassageVersion changes when [Passage] does, and so tells a store that its
+// vectors are stale. It is a digest of the passages of a few probing turns.
+var PassageVersion = sync.OnceValue(func() string {
+	at := time.Date(2020, 2, 3, 4, 5, 0, 0, time.UTC)
+	turns := []memory.Turn{
+		{Speaker: "Ada", Text: "Hi Bo! I've sold my boat, and we're moving. Where did you leave your oars?", At: at},
+		{Speaker: "Bo", Text: "I left mine with you yesterday.\nAm I wrong? Tell me yourself.", Caption: "two oars", At: at},
+		{Speaker: "Bo", Text: strings.Repeat("I am rowing, and I don't mind the rain. ", 100)},
+		{Speaker: "user", Text: "Can you mend it for me?"},
+		{Speaker: "assistant", Text: "I can't, but you could:\n\n1. **Sand** it.\n2. Use `glue`."},
+	}
+	passages := []string{Passage(nil, turns[0])}
+	for i := 1; i < len(turns); i++ {
+		passages = append(passages, Passage(&turns[i-1], turns[i]))
+	}
+	return fmt.Sprintf("%d.%.4x", passageRules, sha256.Sum256(fmt.Appendf(nil, "%q", passages)))
+})

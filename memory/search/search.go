@@ -22,8 +22,8 @@ var weightsJSON []byte
 
 var models = linear.MustParse(weightsJSON)
 
-// Version changes with the fitted weights.
-var Version = fmt.Sprintf("%.4x", sha256.Sum256(fmt.Append(nil, models)))
+// Version changes with the fitted weights and the passages.
+var Version = fmt.Sprintf("%.4x", sha256.Sum256(fmt.Append(nil, models, PassageVersion())))
 
 // shortlistSize bounds the documents whose features are worked out, so that a
 // large memory costs little more than its scans.
@@ -92,18 +92,19 @@ func (s Searcher) embed(ctx context.Context, p parsed) ([]float32, error) {
 // shortlist returns the documents that fit the query, or stand near one that does.
 func (f *fit) shortlist() []int {
 	promise := make([]float64, len(f.docs))
-	for i := range f.docs {
-		if days, ok := f.daysAfter(f.docs[i].day); ok && days == 0 {
-			promise[i] += 0.5
-		}
-		rough := f.rough(i)
-		if rough == 0 {
-			continue
-		}
-		promise[i] += rough
-		for offset := -2; offset <= 2 && f.config.Neighbours; offset++ {
-			if j, ok := f.beside(i, offset); ok {
-				promise[j] += rough / 4
+	for docs := range f.order.Sessions() {
+		for place, i := range docs {
+			if len(f.dates) > 0 {
+				if days, ok := f.daysAfter(f.docs[i].day); ok && days == 0 {
+					promise[i] += 0.5
+				}
+			}
+			rough := f.rough(int(i))
+			promise[i] += rough
+			if rough != 0 && f.config.Neighbours {
+				for _, j := range docs[max(0, place-2):min(place+3, len(docs))] {
+					promise[j] += rough / 4
+				}
 			}
 		}
 	}

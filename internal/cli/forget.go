@@ -1,0 +1,77 @@
+package cli
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/evimem-go/evimem"
+	"github.com/evimem-go/evimem/internal/catalog"
+	"github.com/evimem-go/evimem/lacemem"
+)
+
+func forgetCommand() *cli.Command {
+	options := append(options{ownFileFlag()}, ownModelOptions()...)
+	return &cli.Command{
+		Name:      "forget",
+		Usage:     "remove turns from your memory, and all that was derived from them",
+		ArgsUsage: "ID...",
+		Description: "iris search and iris export show the ids. If one is unknown, nothing is removed.\n" +
+			"The turns around them are indexed again, and iris add passes over the forgotten ones from then on.",
+		UsageText: "iris forget --db memory.db 5f3a9c0e11d2b7",
+		Flags:     options.flags(),
+		Action: func(c *cli.Context) error {
+			ids := slices.Compact(slices.Sorted(slices.Values(c.Args().Slice())))
+			if len(ids) == 0 {
+				return usagef("name the ids of the turns to forget; iris search shows them")
+			}
+			return withMemory(c, options, catalog.Forgetting, func(s *session, m *evimem.Memory) error {
+				err := m.Forget(s.ctx, ids...)
+				if _, gone := errors.AsType[*lacemem.RebuildError](err); gone || err == nil {
+					fmt.Fprintf(s.stdout, "Forgot %d %s.\n", len(ids), map[bool]string{true: "turn", false: "turns"}[len(ids) == 1])
+				} else if errors.Is(err, evimem.ErrNotFound) {
+					err = fmt.Errorf("%w, so nothing was removed", err)
+				}
+				return err
+			})
+		},
+	}
+}
+
+func exportCommand() *cli.Command {
+	options := options{ownFileFlag()}
+	return &cli.Command{
+		Name:        "export",
+		Usage:       "print every turn of your memory as JSON Lines",
+		Description: "iris add reads the output back. No model is needed.",
+		UsageText:   "iris export --db memory.db > turns.jsonl",
+		Flags:       options.flags(),
+		Action: func(c *cli.Context) error {
+			settings, err := options.settings(c)
+			if err != nil {
+				return err
+			}
+			if err := checkMemoryFile(settings.DB, true); err != nil {
+				return err
+			}
+			m, err := evimem.Open(c.Context, settings.DB, evimem.Options{MustExist: true, Models: &evimem.Models{}})
+			if err != nil {
+				return err
+			}
+			turns, err := m.Turns(c.Context)
+			if err = errors.Join(err, m.Close()); err != nil {
+				return err
+			}
+			out := bufio.NewWriter(c.App.Writer)
+			for _, turn := range turns {
+				if err := printJSON(out, turn); err != nil {
+					return err
+				}
+			}
+			return out.Flush()
+		},
+	}
+}

@@ -1,0 +1,132 @@
+package search
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// An Order arranges documents, which may arrive in any order, as they were
+// spoken: sessions by when they began, and documents by time within each. Ties
+// keep their order of arrival, and what is undated follows what arrived before it.
+//
+// Documents and sessions are known by their order of arrival. The zero value is
+// empty. Reading is safe for concurrent use; adding is not.
+type Order struct {
+	docs     []placed
+	sessions []session
+	byName   map[string]int
+	sequence []int // the sessions, as they began
+
+	// Sorting waits for the first read, so that adding in reverse is not quadratic.
+	unsorted atomic.Bool
+	sorting  sync.Mutex
+}
+
+type placed struct {
+	session, place int32
+	instant        int64
+}
+
+type session struct {
+	docs        []int32
+	first, last int64 // instants
+	offset      int   // how many documents earlier sessions have
+	shuffled    bool
+}
+
+// Add appends a document and returns its session.
+func (o *Order) Add(name string, at time.Time) int {
+	instant := at.UnixMicro()
+	n, known := o.byName[name]
+	switch {
+	case at.IsZero() && known:
+		instant = o.sessions[n].last
+	case at.IsZero() && len(o.docs) > 0:
+		instant = o.docs[len(o.docs)-1].instant
+	}
+	if !known {
+		if o.byName == nil {
+			o.byName = map[string]int{}
+		}
+		n = len(o.sessions)
+		o.byName[name], o.sequence = n, append(o.sequence, n)
+		o.sessions = append(o.sessions, session{first: instant, last: instant})
+	}
+	s := &o.sessions[n]
+	s.shuffled = s.shuffled || instant < s.last
+	s.first, s.last = min(s.first, instant), max(s.last, instant)
+	o.docs = append(o.docs, placed{int32(n), int32(len(s.docs)), instant})
+	s.docs = append(s.docs, int32(len(o.docs)-1))
+	o.unsorted.Store(true)
+	return n
+}
+
+func (o *Order) settle() {
+	if o.unsorted.Load() {
+		o.sort()
+	}
+}
+
+func (o *Order) sort() {
+	o.sorting.Lock()
+	defer o.sorting.Unlock()
+	if !o.unsorted.Load() {
+		return
+	}
+	slices.SortFunc(o.sequence, func(a, b int) int {
+		return cmp.Or(cmp.Compare(o.sessions[a].first, o.sessions[b].first), cmp.Compare(a, b))
+	})
+	offset := 0
+	for _, n := range o.sequence {
+		s := &o.sessions[n]
+		s.offset, offset = offset, offset+len(s.docs)
+		if s.shuffled {
+			slices.SortFunc(s.docs, func(a, b int32) int {
+				return cmp.Or(cmp.Compare(o.docs[a].instant, o.docs[b].instant), cmp.Compare(a, b))
+			})
+			for place, doc := range s.docs {
+				o.docs[doc].place = int32(place)
+			}
+			s.shuffled = false
+		}
+	}
+	o.unsorted.Store(false)
+}
+
+// Place is how many documents of its session come before document i.
+func (o *Order) Place(i int) int {
+	o.settle()
+	return int(o.docs[i].place)
+}
+
+// Rank is how many documents in all come before document i.
+func (o *Order) Rank(i int) int {
+	place := o.Place(i)
+	return o.sessions[o.docs[i].session].offset + place
+}
+
+// Beside returns the document at an offset from i in its session, if there is one.
+func (o *Order) Beside(i, offset int) (int, bool) {
+	place, docs := o.Place(i)+offset, o.sessions[o.docs[i].session].docs
+	if place < 0 || place >= len(docs) {
+		return 0, false
+	}
+	return int(docs[place]), true
+}
+
+// Sessions yields the documents of each session, all in the order spoken. They
+// must not be changed.
+func (o *Order) Sessions() iter.Seq[[]int32] {
+	o.settle()
+	return func(yield func([]int32) bool) {
+		for _, n := range o.sequence {
+			if !yield(o.sessions[n].docs) {
+				return
+			}
+		}
+	}
+}
