@@ -121,9 +121,18 @@ func TestSeveralProcesses(t *testing.T) {
 	equal(t, "stored", []int{info.Turns, info.Tuples}, []int{100, 200})
 	equal(t, "search", retrieve(t, reader, "counted sheep", 200), retrieve(t, open(t, path, fakes()), "counted sheep", 200))
 
-	turns, err := reader.Turns(t.Context())
-	must(t, err)
-	equal(t, "layers", layers(t, path), layers(t, built(t, fakes(), turns)))
+	alone := newPath(t)
+	writer := open(t, alone, fakes())
+	for ids := range slices.Chunk(rows(t, path, `SELECT dia_id FROM raw_memory ORDER BY position`), 10) {
+		var some []memory.Turn
+		for _, id := range ids {
+			turn, err := reader.Turn(t.Context(), id)
+			must(t, err)
+			some = append(some, turn)
+		}
+		must(t, writer.Add(t.Context(), some))
+	}
+	equal(t, "layers", layers(t, path), layers(t, alone))
 	files, err := filepath.Glob(path + "?*")
 	must(t, err)
 	equal(t, "side files", files, nil)
