@@ -37,8 +37,8 @@ func TestAddingAgainChangesNothing(t *testing.T) {
 func TestRawIsVerbatim(t *testing.T) {
 	turns := []memory.Turn{
 		{ID: "a'; DROP TABLE raw_memory; --", Speaker: " Zoë ", Text: "\ufeff  two\r\nlines\x00 and \xff bytes 🪁 ", Session: "007"},
-		{ID: "late", Text: "Look!", Caption: "a red kite on a beach", At: time.Date(2021, 3, 10, 23, 30, 0, 123, time.FixedZone("", -8*3600))},
 		{ID: "old", Text: "1.0", At: time.Date(1890, 1, 1, 0, 0, 0, 0, time.FixedZone("", 1172))},
+		{ID: "late", Text: "Look!", Caption: "a red kite on a beach", At: time.Date(2021, 3, 10, 23, 30, 0, 123, time.FixedZone("", -8*3600))},
 		{ID: "long", Text: strings.Repeat("é", 70_000)},
 		{ID: "blank"},
 	}
@@ -46,7 +46,7 @@ func TestRawIsVerbatim(t *testing.T) {
 	stored, err := m.Turns(t.Context())
 	must(t, err)
 	equal(t, "turns", stored, turns)
-	equal(t, "time", stored[1].At.Format(time.RFC3339), "2021-03-10T23:30:00-08:00")
+	equal(t, "time", stored[2].At.Format(time.RFC3339), "2021-03-10T23:30:00-08:00")
 	equal(t, "found by caption", ids(retrieve(t, m, "What colour are the kites?", 5)), []string{"late"})
 }
 

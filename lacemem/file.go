@@ -11,6 +11,7 @@ import (
 	"github.com/jmoiron/sqlx"
 
 	"github.com/evimem-go/evimem/internal/sqlite"
+	"github.com/evimem-go/evimem/memory/search"
 )
 
 // A file is an open database that is known to be a memory.
@@ -78,7 +79,7 @@ func createFile(ctx context.Context, path string) (*file, error) {
 		if _, err := tx.Exec(schema); err != nil {
 			return err
 		}
-		return tx.createMeta(Format)
+		return errors.Join(tx.createMeta(Format), tx.setNote(passagesNote, search.PassageVersion()))
 	})
 	if err != nil {
 		_ = f.close() // the transaction was rolled back
