@@ -22,6 +22,8 @@ var systems = map[string]entry{
 	hybrid:         hybridEntry,
 	"full-context": fullContextEntry,
 	gold:           goldEntry,
+	"remo":         remoEntry,
+	"external":     externalEntry,
 }
 
 // EviMem is the default system.

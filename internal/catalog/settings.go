@@ -15,6 +15,8 @@ import (
 	"github.com/evimem-go/evimem/lacemem"
 	"github.com/evimem-go/evimem/model/bert"
 	"github.com/evimem-go/evimem/systems/baseline"
+	"github.com/evimem-go/evimem/systems/external"
+	"github.com/evimem-go/evimem/systems/remo"
 )
 
 // Settings is all that a flag, the environment or a file can set, except API
@@ -29,6 +31,8 @@ type Settings struct {
 	Search lacemem.SearchConfig `json:"search"`
 
 	FullContext baseline.FullContext `json:"full_context"`
+	Remo        remo.Config          `json:"remo"`
+	External    external.Config      `json:"external"`
 
 	Execution
 }

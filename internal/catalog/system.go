@@ -139,7 +139,7 @@ func promptsOf(entries ...entry) []fs.FS {
 // Public returns the settings without the secrets that a URL can hold.
 func (s Settings) Public() Settings {
 	r := &s.Roles
-	s.BaseURL = model.PublicURL(s.BaseURL)
+	s.BaseURL, s.External.URL = model.PublicURL(s.BaseURL), model.PublicURL(s.External.URL)
 	for _, role := range []*Role{&r.Extract, &r.Entities, &r.Assess, &r.Refine, &r.Reason, &r.Answer, &r.Embed} {
 		role.BaseURL = model.PublicURL(role.BaseURL)
 	}

@@ -24,6 +24,7 @@ func irisCommands() []*cli.Command {
 		forgetCommand(),
 		exportCommand(),
 		mergeCommand(),
+		treeCommand(),
 		serveCommand(),
 		mcpCommand(),
 		settingsCommand(),

@@ -44,15 +44,23 @@ curl localhost:8000/ask -d '{"user_id":"ada","question":"What is the name of my 
 				return usagef("--max-open must be 1 or more, and --dir must name a folder")
 			}
 			return withOpener(c, o, catalog.Adding|catalog.Asking, func(s *session, open evimem.Opener) error {
-				return serve(c, s, open)
+				plan, err := o.plan(c)
+				if err != nil {
+					return err
+				}
+				openTree, err := s.models.TreeOpener(s.ctx, plan)
+				if err != nil {
+					return err
+				}
+				return serve(c, s, open, openTree)
 			})
 		},
 	}
 }
 
-func serve(c *cli.Context, s *session, open evimem.Opener) (err error) {
+func serve(c *cli.Context, s *session, open evimem.Opener, openTree server.TreeOpener) (err error) {
 	web, err := server.New(server.Options{
-		Folder: c.String("dir"), Open: open, Token: c.String("token"), MaxOpen: c.Int("max-open"),
+		Folder: c.String("dir"), Open: open, OpenTree: openTree, Token: c.String("token"), MaxOpen: c.Int("max-open"),
 		Log: log.New(c.App.ErrWriter, "", log.LstdFlags),
 	})
 	if err != nil {

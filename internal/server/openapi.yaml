@@ -94,6 +94,20 @@ paths:
         default: {$ref: "#/components/responses/Error"}
 
   /search:
+    get:
+      operationId: searchTree
+      summary: "REMO: descend the tree"
+      parameters:
+        - {name: query, in: query, required: true, schema: {type: string}, example: beagle}
+        - {name: pair, in: query, description: Append the pair of messages that the path ends at., schema: {type: boolean}}
+      responses:
+        "200":
+          description: The summaries on the best path, from the top down; none before the first rebuild or maintenance.
+          content:
+            application/json:
+              schema: {type: object, additionalProperties: false, required: [results], properties: {results: {type: array, items: {type: string}}}}
+        "500": {$ref: "#/components/responses/TreeFailure"}
+        default: {$ref: "#/components/responses/Error"}
     post:
       operationId: searchMemories
       summary: Find memories, best first
@@ -139,6 +153,37 @@ paths:
         "200":
           description: An answer or an abstention. A failure is never either.
           content: {application/json: {schema: {$ref: "#/components/schemas/Answer"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /add_message:
+    post:
+      operationId: addMessage
+      summary: "REMO: save a message, to be found after the next rebuild or maintenance"
+      parameters:
+        - {name: message, in: query, required: true, schema: {type: string}, example: I adopted a beagle named Biscuit.}
+        - {name: speaker, in: query, required: true, schema: {type: string}, example: Ada}
+        - {name: timestamp, in: query, required: true, description: Unix seconds., schema: {type: number}, example: 1709726400}
+      responses:
+        "200": {$ref: "#/components/responses/TreeDone"}
+        "500": {$ref: "#/components/responses/TreeFailure"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /rebuild_tree:
+    post:
+      operationId: rebuildTree
+      summary: "REMO: cluster and summarise all the messages anew"
+      responses:
+        "200": {$ref: "#/components/responses/TreeDone"}
+        "500": {$ref: "#/components/responses/TreeFailure"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /maintain_tree:
+    post:
+      operationId: maintainTree
+      summary: "REMO: fit the new messages into the tree"
+      responses:
+        "200": {$ref: "#/components/responses/TreeDone"}
+        "500": {$ref: "#/components/responses/TreeFailure"}
         default: {$ref: "#/components/responses/Error"}
 
   /health:
@@ -192,6 +237,14 @@ components:
             additionalProperties: false
             required: [message]
             properties: {message: {type: string}, deleted: {type: integer}}
+    TreeDone:
+      description: The change is on disk.
+      content:
+        application/json:
+          schema: {type: object, additionalProperties: false, required: [detail], properties: {detail: {type: string}}}
+    TreeFailure:
+      description: A model or the file failed. The tree is as it was.
+      content: {text/plain: {schema: {type: string}}}
     Error:
       description: >-
         400 a request that cannot be met, 401 no valid token, 403 another origin or host, 404 no such memory,

@@ -1,3 +1,178 @@
 package server
 
-func (s *Server) remoRoutes() []route { return nil }
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"net/http"
+	"net/url"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/evimem-go/evimem/systems/base"
+	"github.com/evimem-go/evimem/systems/remo"
+)
+
+// treeFile holds what came through REMO's routes, which know no users. No
+// user's turn enters it, so deleting one leaves no copy there.
+const treeFile = "remo.tree"
+
+// A TreeOpener opens or creates the memory behind REMO's routes.
+type TreeOpener func(ctx context.Context, path string) (*remo.Store, error)
+
+// A sharedTree is opened by the first request that needs it.
+type sharedTree struct {
+	mu     sync.Mutex
+	store  *remo.Store
+	closed bool
+}
+
+func (t *sharedTree) close() error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.closed = true; t.store == nil {
+		return nil
+	}
+	return t.store.Close()
+}
+
+func (s *Server) openTree(ctx context.Context) (_ *remo.Store, err error) {
+	t := &s.tree
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.closed || s.opts.OpenTree == nil {
+		return nil, errors.New("the server keeps no tree")
+	}
+	if t.store == nil {
+		t.store, err = s.opts.OpenTree(ctx, filepath.Join(s.opts.Folder, treeFile))
+	}
+	if errors.As(err, new(*base.MismatchError)) {
+		err = fmt.Errorf("%w: start the server as before, or move the file away", err)
+	}
+	return t.store, err
+}
+
+// withTree gives any failure the form that it has in REMO.
+func (s *Server) withTree(r *http.Request, work func(*remo.Store, context.Context) error) error {
+	tree, err := s.openTree(r.Context())
+	if err == nil {
+		err = work(tree, r.Context())
+	}
+	if err != nil {
+		return plainError{err}
+	}
+	return nil
+}
+
+func (s *Server) remoRoutes() []route {
+	return []route{
+		{"POST /add_message", s.addMessage},
+		{"GET /search", s.searchTree},
+		{"POST /rebuild_tree", func(r *http.Request) (any, error) {
+			return detail("Tree rebuilding completed"), s.withTree(r, (*remo.Store).Rebuild)
+		}},
+		{"POST /maintain_tree", func(r *http.Request) (any, error) {
+			return detail("Tree maintenance completed"), s.withTree(r, (*remo.Store).Maintain)
+		}},
+	}
+}
+
+func detail(text string) any { return map[string]string{"detail": text} }
+
+func (s *Server) addMessage(r *http.Request) (any, error) {
+	p := parametersOf(r)
+	text, speaker, at := p.text("message"), p.text("speaker"), p.time("timestamp")
+	if len(p.faults) > 0 {
+		return nil, p.faults
+	}
+	return detail("Message added"), s.withTree(r, func(tree *remo.Store, ctx context.Context) error {
+		return tree.SaveMessage(ctx, speaker, text, at)
+	})
+}
+
+func (s *Server) searchTree(r *http.Request) (any, error) {
+	p := parametersOf(r)
+	query, withPair := p.text("query"), p.flag("pair")
+	if len(p.faults) > 0 {
+		return nil, p.faults
+	}
+	results := []string{}
+	err := s.withTree(r, func(tree *remo.Store, ctx context.Context) error {
+		path, err := tree.Path(ctx, query)
+		if !withPair && len(path) > 0 {
+			path = path[:len(path)-1]
+		}
+		results = append(results, path...)
+		return err
+	})
+	return map[string]any{"results": results}, err
+}
+
+// parameters reads a query string as FastAPI does, and gathers all that is wrong with it.
+type parameters struct {
+	values map[string]string
+	faults fieldErrors
+}
+
+// parametersOf keeps what [url.ParseQuery] drops: a value with a bare semicolon
+// or per cent sign. Of a repeated name, the last value counts.
+func parametersOf(r *http.Request) *parameters {
+	p := &parameters{values: map[string]string{}}
+	for field := range strings.SplitSeq(r.URL.RawQuery, "&") {
+		name, value, _ := strings.Cut(field, "=")
+		p.values[unescape(name)] = unescape(value)
+	}
+	return p
+}
+
+func unescape(text string) string {
+	parts := strings.Split(strings.ReplaceAll(text, "+", " "), "%")
+	for i, part := range parts[1:] {
+		if plain, err := url.PathUnescape("%" + part); err == nil {
+			parts[i+1] = plain
+		} else {
+			parts[i+1] = "%" + part
+		}
+	}
+	return strings.ToValidUTF8(strings.Join(parts, ""), "\uFFFD")
+}
+
+func (p *parameters) fault(name, message, kind string) {
+	p.faults = append(p.faults, fieldError{[]any{"query", name}, message, kind})
+}
+
+func (p *parameters) text(name string) string {
+	value, ok := p.values[name]
+	if !ok {
+		p.fault(name, "Field required", "missing")
+	}
+	return value
+}
+
+func (p *parameters) flag(name string) bool {
+	value, ok := p.values[name]
+	on, err := strconv.ParseBool(value)
+	if ok && err != nil {
+		p.fault(name, "Input should be true or false", "bool_parsing")
+	}
+	return on
+}
+
+func (p *parameters) time(name string) time.Time {
+	const year1, year10000 = -62135596800, 253402300800
+	seconds, err := strconv.ParseFloat(strings.TrimSpace(p.text(name)), 64)
+	switch _, given := p.values[name]; {
+	case !given:
+	case err != nil:
+		p.fault(name, "Input should be a valid number, unable to parse string as a number", "float_parsing")
+	case !(seconds > year1 && seconds < year10000):
+		p.fault(name, "Input should be Unix seconds, not milliseconds, within the years 1 to 9999", "value_error")
+	default:
+		return time.UnixMicro(int64(math.Round(seconds * 1e6))).UTC()
+	}
+	return time.Time{}
+}

@@ -21,6 +21,8 @@ import (
 type Options struct {
 	Folder string // holds the databases; made if missing
 	Open   evimem.Opener
+	// OpenTree serves REMO's routes, which fail without it.
+	OpenTree TreeOpener
 
 	Token   string        // asked of every request if set; needed beyond loopback
 	MaxOpen int           // databases open at once; 0 means DefaultMaxOpen
@@ -33,6 +35,7 @@ type Server struct {
 	opts     Options
 	mux      *http.ServeMux
 	pool     *pool
+	tree     sharedTree
 	inFlight chan struct{}
 }
 
@@ -139,4 +142,4 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 }
 
 // Close waits for the databases to fall idle and closes them.
-func (s *Server) Close() error { return s.pool.close() }
+func (s *Server) Close() error { return errors.Join(s.pool.close(), s.tree.close()) }

@@ -5,11 +5,13 @@ package remo
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/evimem-go/evimem/memory"
 	"github.com/evimem-go/evimem/model"
@@ -118,6 +120,18 @@ func (s *Store) Save(ctx context.Context, turns []memory.Turn) error {
 	s.saving.Lock()
 	defer s.saving.Unlock()
 	return s.file.AddTurns(ctx, turns)
+}
+
+// SaveMessage is [Store.Save] for a message that has no ID. One that equals the
+// last message in all three parts is taken for a retry, and dropped.
+func (s *Store) SaveMessage(ctx context.Context, speaker, text string, at time.Time) error {
+	s.saving.Lock()
+	defer s.saving.Unlock()
+	turns := s.file.Turns()
+	if n := len(turns) - 1; n >= 0 && turns[n].Speaker == speaker && turns[n].Text == text && turns[n].At.Equal(at) {
+		return nil
+	}
+	return s.file.AddTurns(ctx, []memory.Turn{{ID: rand.Text(), Speaker: speaker, Text: text, At: at}})
 }
 
 // Add saves the turns and makes all saved turns searchable, by rebuilding or by
