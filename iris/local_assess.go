@@ -19,6 +19,9 @@ const (
 	hopeless = 0.15
 	// From sure up, the best five turns are taken to state the answer.
 	sure = 0.91
+	// A question of at most broad words asks about a subject rather than one
+	// event, and a subject comes up more than once.
+	broad = 2
 	// unsettled caps the confidence while a gap is worth a search, so that the
 	// loop goes on.
 	unsettled = 0.65
@@ -106,7 +109,7 @@ func (v *survey) gaps(b belief) []Gap {
 	if v.shape.Kind == question.When && !v.dated() {
 		gaps = append(gaps, GapDate)
 	}
-	if b.found < sure && v.shape.Kind != question.When && !gathers(v.shape) {
+	if (b.found < sure || len(v.words) <= broad) && v.shape.Kind != question.When && !gathers(v.shape) {
 		gaps = append(gaps, GapItems)
 	}
 	return gaps

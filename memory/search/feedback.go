@@ -14,6 +14,10 @@ import (
 // to average out what each says besides.
 const centreDepth = 15
 
+// lead lifts the scores of this ranking over those of the first, so that it
+// prevails where a caller pools the two.
+const lead = 3
+
 // favourLike ranks the hits again for a search that wants more of the same
 // kind. Its weights are fitted on evidence that a first search left out of its
 // best, which tends to lie in other sessions and to use other words than the
@@ -35,9 +39,9 @@ func (f *fit) favourLike(ctx context.Context, hits []Hit, like []string, vectors
 	for i, h := range rest {
 		docs[i], left = h.Document, left+h.Score
 	}
-	table := f.table("feedback", f.likeFeatures(hits, examples, vectors), docs)
-	for i, share := range linear.Softmax(models.Score(ctx, table)) {
-		rest[i].Score = share * left
+	sums := models.Score(ctx, f.table("feedback", f.likeFeatures(hits, examples, vectors), docs))
+	for i, share := range linear.Softmax(sums) {
+		rest[i].Score = share * left * lead
 	}
 	slices.SortStableFunc(rest, func(a, b Hit) int { return cmp.Compare(b.Score, a.Score) })
 	ceiling := examples[len(examples)-1].Score
@@ -50,9 +54,11 @@ func (f *fit) favourLike(ctx context.Context, hits []Hit, like []string, vectors
 
 func (f *fit) likeFeatures(hits, examples []Hit, vectors Embeddings) []feature {
 	score, ahead, inSession := map[int]float64{}, map[int]float64{}, map[int]float64{}
+	read := map[int]bool{}
 	for _, h := range hits {
 		session := f.docs[h.Document].session
 		score[h.Document], ahead[h.Document] = h.Score, inSession[session]
+		read[h.Document] = h.Match.Reranked
 		inSession[session]++
 	}
 	near := f.nearCentre(hits[:min(centreDepth, len(hits))], vectors.Documents)
@@ -65,6 +71,7 @@ func (f *fit) likeFeatures(hits, examples []Hit, vectors Embeddings) []feature {
 	}
 	return append([]feature{
 		{"first_score", func(_ *fit, i int) float64 { return math.Log(score[i] + 1e-12) }},
+		{"read", func(_ *fit, i int) float64 { return linear.Flag(read[i]) }},
 		{"ahead_in_session", func(_ *fit, i int) float64 { return math.Log(1 + ahead[i]) }},
 		{"near_centre", func(_ *fit, i int) float64 { return near[i] }},
 		{"telling_words", func(f *fit, i int) float64 {

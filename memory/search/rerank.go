@@ -21,12 +21,12 @@ const (
 
 // rerank is the second stage. The cross-encoder's opinion is one more signal
 // rather than the ranking, as it knows nothing of dates or neighbours.
-func (f *fit) rerank(ctx context.Context, candidates []candidate, reranker model.Reranker) error {
+func (f *fit) rerank(ctx context.Context, candidates []candidate, s Searcher) (err error) {
 	name := "links"
-	relevance := map[int]float64{}
-	if reranker != nil && f.config.RerankDepth > 0 {
+	var logits logits
+	if s.reranks() {
 		name = "reranked"
-		if err := f.readBest(ctx, candidates, reranker, relevance); err != nil {
+		if logits, err = f.read(ctx, f.worthReading(candidates), s.Reranker); err != nil {
 			return err
 		}
 	}
@@ -38,64 +38,82 @@ func (f *fit) rerank(ctx context.Context, candidates []candidate, reranker model
 	for i, s := range linear.Softmax(sums) {
 		share[docs[i]] = s
 	}
-	relevant := func(_ *fit, i int) float64 { return relevance[i] }
-	features := []feature{
-		{"first_sum", func(_ *fit, i int) float64 { return sum[i] }},
-		{"linked", func(f *fit, i int) float64 {
+	features := append(logits.features(),
+		feature{"first_sum", func(_ *fit, i int) float64 { return sum[i] }},
+		feature{"linked", func(f *fit, i int) float64 {
 			best := 0.0
 			for _, j := range f.docs[i].links {
 				best = max(best, share[j])
 			}
 			return best
-		}},
-		{"read", func(_ *fit, i int) float64 { _, read := relevance[i]; return linear.Flag(read) }},
-		{"relevance", relevant},
-		{"relevance_before", at(-1, relevant)},
-	}
+		}})
 	for i, s := range models.Score(ctx, f.table(name, features, docs)) {
-		candidates[i].sum = s
-		candidates[i].speaker *= models[name]["first_sum"]
+		c := &candidates[i]
+		c.sum, c.speaker = s, c.speaker*models[name]["first_sum"]
+		c.match.Relevance, c.match.Reranked = logits.of[c.doc]
 	}
 	sortCandidates(candidates)
 	return nil
 }
 
-// readBest has the cross-encoder read the best candidates. It records each
-// one's logit, and in relevance how far that lies above their mean.
-func (f *fit) readBest(ctx context.Context, candidates []candidate, reranker model.Reranker, relevance map[int]float64) error {
-	var chosen []*candidate
-	for i := range candidates {
-		chosen = append(chosen, &candidates[i])
+func (s Searcher) reranks() bool { return s.Reranker != nil && s.Config.RerankDepth > 0 }
+
+// worthReading returns the best candidates and their rivals.
+func (f *fit) worthReading(candidates []candidate) []int {
+	var docs []int
+	for _, c := range candidates[:min(f.config.RerankDepth, len(candidates))] {
+		docs = append(docs, c.doc)
 	}
-	rivals := slices.SortedStableFunc(slices.Values(chosen), func(a, b *candidate) int {
+	rivals := slices.SortedStableFunc(slices.Values(candidates), func(a, b candidate) int {
 		return cmp.Compare(b.sum-b.speaker, a.sum-a.speaker)
 	})
-	chosen = chosen[:min(f.config.RerankDepth, len(chosen))]
 	for _, c := range rivals[:min(rivalDepth, len(rivals))] {
-		if !slices.Contains(chosen, c) {
-			chosen = append(chosen, c)
+		if !slices.Contains(docs, c.doc) {
+			docs = append(docs, c.doc)
 		}
 	}
-	passages := make([]string, len(chosen))
-	for i, c := range chosen {
-		passages[i] = f.passage(c.doc)
+	return docs
+}
+
+// logits are the cross-encoder's scores of the documents that it read.
+type logits struct {
+	of   map[int]float64
+	mean float64
+}
+
+func (f *fit) read(ctx context.Context, docs []int, reranker model.Reranker) (logits, error) {
+	passages := make([]string, len(docs))
+	for i, doc := range docs {
+		passages[i] = f.passage(doc)
 	}
-	logits, err := reranker.Rerank(ctx, f.text, passages)
+	scores, err := reranker.Rerank(ctx, f.text, passages)
 	if err != nil {
-		return fmt.Errorf("rerank: %w", err)
+		return logits{}, fmt.Errorf("rerank: %w", err)
 	}
-	if len(logits) != len(passages) {
-		return fmt.Errorf("%s returned %d scores for %d passages", reranker.Name(), len(logits), len(passages))
+	if len(scores) != len(passages) {
+		return logits{}, fmt.Errorf("%s returned %d scores for %d passages", reranker.Name(), len(scores), len(passages))
 	}
-	mean := 0.0
-	for _, logit := range logits {
-		mean += float64(logit) / float64(len(logits))
+	l := logits{of: map[int]float64{}}
+	for i, doc := range docs {
+		l.of[doc] = float64(scores[i])
+		l.mean += l.of[doc] / float64(len(docs))
 	}
-	for i, c := range chosen {
-		c.match.Relevance, c.match.Reranked = float64(logits[i]), true
-		relevance[c.doc] = c.match.Relevance - mean
+	return l, nil
+}
+
+// features measure from the mean, as the level of the logits depends on the query.
+func (l logits) features() []feature {
+	relevance := func(_ *fit, i int) float64 {
+		if logit, read := l.of[i]; read {
+			return logit - l.mean
+		}
+		return 0
 	}
-	return nil
+	return []feature{
+		{"read", func(_ *fit, i int) float64 { _, read := l.of[i]; return linear.Flag(read) }},
+		{"relevance", relevance},
+		{"relevance_before", at(-1, relevance)},
+	}
 }
 
 // passage is a document as the cross-encoder reads it: after the question that it replies to.

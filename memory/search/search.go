@@ -72,7 +72,7 @@ func (s Searcher) Search(ctx context.Context, q memory.Query) ([]Hit, error) {
 	if len(candidates) == 0 {
 		return nil, nil
 	}
-	if err := f.rerank(ctx, candidates, s.Reranker); err != nil {
+	if err := f.rerank(ctx, candidates, s); err != nil {
 		return nil, err
 	}
 	hits := f.hits(candidates)
