@@ -125,7 +125,7 @@ func (v *survey) describe(gap Gap) string {
 	case gap == GapItems && gathers(v.shape):
 		return "any further " + cmp.Or(v.shape.Focus, "items") + about + ", from other days"
 	case gap == GapItems:
-		return "a second source" + about + ", as no turn is a clear match"
+		return "a second source" + about + ", from another day"
 	case gap == GapDate:
 		return "a date for " + quoted(v.turns[0].sentence)
 	case gap == GapLink:
