@@ -1,0 +1,36 @@
+package nemori
+
+import (
+	"context"
+
+	"github.com/evimem-go/evimem/internal/excerpt"
+	"github.com/evimem-go/evimem/memory/answer"
+	"github.com/evimem-go/evimem/model"
+	"github.com/evimem-go/evimem/systems/internal/dialogue"
+)
+
+// An Answerer has a chat model answer briefly from episodes and statements.
+type Answerer struct {
+	Caller model.Caller
+}
+
+type answerBrief struct {
+	Question, Asked, Asker string
+	Memories               []string // lines; see package excerpt
+}
+
+var answerPrompt = model.NewPrompt[answerBrief, dialogue.Reply](prompts, model.Spec{
+	Name: "nemori-answer", Role: "answer", MaxTokens: 600,
+	Schema: `{"type": "object", "required": ["answer"], "properties": {"reasoning": {"type": "string"}, "answer": {"type": "string"}}}`,
+})
+
+// Answer implements [answer.Answerer].
+func (a Answerer) Answer(ctx context.Context, r answer.Request) (answer.Result, error) {
+	q := r.Question
+	x := excerpt.New(excerpt.Options{Question: q.Text, Pool: r.Evidence, Tokens: r.ContextTokens})
+	reply, _, err := answerPrompt.Run(ctx, a.Caller, answerBrief{q.Text, excerpt.Date(q.At), q.Asker, x.Lines})
+	if err != nil {
+		return answer.Result{}, err
+	}
+	return reply.Result(x.Shown), nil
+}

@@ -1,0 +1,173 @@
+package nemori
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/evimem-go/evimem/internal/nlp"
+	"github.com/evimem-go/evimem/systems/base"
+	"github.com/evimem-go/evimem/systems/internal/dialogue"
+)
+
+const (
+	batchSize       = 80 // messages segmented, and committed, together
+	mergeCandidates = 5
+	mergeWindow     = time.Hour
+	knownStatements = 10 // from which an episode is predicted
+)
+
+// build makes episodes of the turns that have none. Batches are narrated side
+// by side but absorbed in order, so the result does not depend on timing.
+func (n *nemori) build(ctx context.Context) error {
+	runs := dialogue.Runs(n.file.Turns(), n.file.Mark("turns"), batchSize)
+	if len(runs) == 0 {
+		return nil
+	}
+	r, err := n.read(ctx)
+	if err != nil {
+		return err
+	}
+	serial := n.file.Mark("episodes")
+	return base.InOrder(ctx, n.file, "episodes", runs, n.narrate, func(run []int, episodes []episode) error {
+		b := batch{nemori: n, records: &r}
+		for _, e := range episodes {
+			e.Serial = serial
+			serial++
+			if err := b.absorb(ctx, e); err != nil {
+				return err
+			}
+		}
+		b.change.Mark("turns", run[len(run)-1]+1)
+		b.change.Mark("episodes", serial)
+		return n.file.Commit(ctx, &b.change)
+	})
+}
+
+func (n *nemori) narrate(ctx context.Context, run []int) ([]episode, error) {
+	groups, err := n.groups(ctx, run)
+	if err != nil {
+		return nil, err
+	}
+	var episodes []episode
+	for _, g := range groups {
+		if dialogue.Blank(dialogue.Pick(n.file.Turns(), g.turns)) {
+			continue
+		}
+		e, err := n.writer.narrate(ctx, g)
+		if err != nil {
+			return nil, err
+		}
+		e.Turns = g.turns
+		episodes = append(episodes, e)
+	}
+	return episodes, n.embed(ctx, episodes)
+}
+
+// A batch is the records as one commit will leave them.
+type batch struct {
+	*nemori
+	*records
+	change base.Change
+}
+
+func (b *batch) absorb(ctx context.Context, e episode) error {
+	kept, err := b.merged(ctx, e)
+	if err != nil {
+		return err
+	}
+	b.episodes = append(b.episodes, kept)
+	b.change.Put("episode", kept.id(), kept)
+	if !b.config.Semantic {
+		return nil
+	}
+	// What e was merged with has been learnt from already.
+	var known []string
+	for _, hit := range b.known.Nearest(dialogue.Probe{Text: e.text(), Vector: e.vector}, knownStatements) {
+		known = append(known, b.statements[hit.Index].Text)
+	}
+	learnt, err := b.writer.learn(ctx, e, known)
+	if err != nil {
+		return err
+	}
+	vectors, err := b.file.Embed(ctx, textsOf(learnt))
+	for i, vector := range vectors {
+		b.note(learnt[i], vector)
+	}
+	return err
+}
+
+// merged returns e, or e joined with an episode of the same event, which it removes.
+func (b *batch) merged(ctx context.Context, e episode) (episode, error) {
+	candidates := b.candidates(e)
+	if len(candidates) == 0 {
+		return e, nil
+	}
+	chosen, err := b.writer.sameEvent(ctx, e, candidates)
+	if err != nil || chosen < 0 {
+		return e, err
+	}
+	earlier := candidates[chosen]
+	both, err := b.writer.merge(ctx, earlier, e)
+	if err != nil {
+		return e, err
+	}
+	both.Serial, both.Turns = e.Serial, dialogue.Union(earlier.Turns, e.Turns)
+	b.episodes = slices.DeleteFunc(b.episodes, func(x episode) bool { return x.Serial == earlier.Serial })
+	b.change.Delete("episode", earlier.id())
+	embedded := []episode{both}
+	err = b.embed(ctx, embedded)
+	return embedded[0], err
+}
+
+// candidates returns the nearest of the episodes that e may be merged with.
+func (b *batch) candidates(e episode) []episode {
+	if !b.config.Merge {
+		return nil
+	}
+	turns := b.file.Turns()
+	var near []episode
+	for _, x := range slices.Backward(b.episodes) {
+		if len(x.Turns)+len(e.Turns) <= b.config.MaxEpisode && within(turns[x.Turns[0]], turns[e.Turns[0]], mergeWindow) {
+			near = append(near, x)
+		}
+	}
+	slices.SortStableFunc(near, func(x, y episode) int {
+		return cmp.Compare(dialogue.Cosine(y.vector, e.vector), dialogue.Cosine(x.vector, e.vector))
+	})
+	return near[:min(len(near), mergeCandidates)]
+}
+
+// note stores a statement, or adds its sources to the one that it repeats.
+func (b *batch) note(s statement, vector []float32) {
+	for _, hit := range b.known.Nearest(dialogue.Probe{Text: s.Text, Vector: vector}, knownStatements) {
+		if old := &b.statements[hit.Index]; hit.Score >= b.config.DuplicateCosine && repeats(s, *old) {
+			old.Turns = dialogue.Union(old.Turns, s.Turns)
+			b.change.Put("statement", statementID(hit.Index), *old)
+			return
+		}
+	}
+	b.change.Put("statement", statementID(len(b.statements)), s)
+	b.statements = append(b.statements, s)
+	b.known.Add(s.Text, vector)
+}
+
+// repeats asks for more than a high cosine, which a statement also has with its
+// own update or denial, and with the same event on another day.
+func repeats(s, old statement) bool {
+	held := nlp.Terms(old.Text)
+	adds := slices.ContainsFunc(nlp.Terms(s.Text), func(term string) bool { return !slices.Contains(held, term) })
+	return !adds && denies(s.Text) == denies(old.Text) && s.when() == old.when()
+}
+
+func denies(text string) bool {
+	return slices.ContainsFunc(nlp.Words(text), func(w string) bool { return w == "not" || w == "no" || w == "never" })
+}
+
+func (s statement) when() string {
+	if len(s.Facts) == 0 {
+		return ""
+	}
+	return s.Facts[0].Time
+}

@@ -1,0 +1,183 @@
+package nemori
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/evimem-go/evimem/internal/excerpt"
+	"github.com/evimem-go/evimem/model"
+	"github.com/evimem-go/evimem/systems/base"
+	"github.com/evimem-go/evimem/systems/internal/dialogue"
+)
+
+// chat fills the roles with a chat model.
+type chat struct {
+	file   *base.File
+	config Writing
+	caller model.Caller
+}
+
+// How much of a message the model sees, in tokens.
+const (
+	topicTokens = 150 // enough to tell its subject
+	storyTokens = 1500
+)
+
+// maskFrom is the size of an open segment from which its last message is hidden
+// from Boundary, as that message often belongs to both topics.
+const maskFrom = 6
+
+func (c chat) transcript(positions []int, tokens int) []string {
+	return excerpt.Transcript(dialogue.Pick(c.file.Turns(), positions), tokens)
+}
+
+func (c chat) segment(ctx context.Context, run []int) ([]group, error) {
+	reply, _, err := segmentPrompt.Run(ctx, c.caller, brief{Messages: c.transcript(run, topicTokens), Count: len(run)})
+	var groups []group
+	taken := map[int]bool{}
+	for _, e := range reply.Episodes {
+		turns := slices.DeleteFunc(dialogue.Numbered(run, e.Indices), func(at int) bool { return taken[at] })
+		for _, at := range turns {
+			taken[at] = true
+		}
+		groups = append(groups, group{turns, e.Topic})
+	}
+	return groups, err
+}
+
+func (c chat) boundaries(ctx context.Context, run []int) ([]group, error) {
+	turns := c.file.Turns()
+	var groups []group
+	start := 0
+	for i := 1; i < len(run); i++ {
+		open := run[start:i]
+		// No message is shared across a silence: it would misdate the next episode.
+		if len(open) == c.config.MaxEpisode || c.config.silence(turns[run[i-1]], turns[run[i]]) {
+			groups, start = append(groups, group{turns: open}), i
+			continue
+		}
+		if len(open) < 2 {
+			continue
+		}
+		seen := open
+		if len(open) >= maskFrom {
+			seen = open[:len(open)-1]
+		}
+		shown := dialogue.Union(seen, run[i:i+1])
+		reply, _, err := boundaryPrompt.Run(ctx, c.caller, brief{Messages: c.transcript(shown, topicTokens), Count: len(shown)})
+		if err != nil {
+			return nil, err
+		}
+		if reply.ShouldEnd {
+			groups, start = append(groups, group{open, reply.Topic}), start+len(seen)
+		}
+	}
+	return append(groups, group{turns: run[start:]}), nil
+}
+
+func (c chat) narrate(ctx context.Context, g group) (episode, error) {
+	told, _, err := narratePrompt.Run(ctx, c.caller, brief{Messages: c.transcript(g.turns, storyTokens), Topic: g.topic})
+	return episode{Title: told.Title, Narrative: told.Content}, err
+}
+
+func (chat) passages(e episode) []string { return []string{e.text()} }
+
+func (c chat) shown(e episode) shownEpisode {
+	return shownEpisode{Day: excerpt.Date(c.file.Turns()[e.Turns[0]].At), Title: e.Title, Narrative: e.Narrative}
+}
+
+func (c chat) sameEvent(ctx context.Context, e episode, candidates []episode) (int, error) {
+	b := brief{Episode: c.shown(e)}
+	for i, x := range candidates {
+		shown := c.shown(x)
+		shown.Number, shown.Narrative = i+1, x.opening()
+		b.Earlier = append(b.Earlier, shown)
+	}
+	reply, _, err := matchPrompt.Run(ctx, c.caller, b)
+	return reply.Target - 1, err
+}
+
+func (c chat) merge(ctx context.Context, earlier, later episode) (episode, error) {
+	told, _, err := mergePrompt.Run(ctx, c.caller, brief{Earlier: []shownEpisode{c.shown(earlier)}, Episode: c.shown(later)})
+	return episode{Title: told.Title, Narrative: told.Content}, err
+}
+
+// learn predicts and calibrates, or extracts while there is nothing to predict from.
+func (c chat) learn(ctx context.Context, e episode, known []string) (learnt []statement, err error) {
+	prompt, b := extractPrompt, brief{Episode: c.shown(e), Messages: c.transcript(e.Turns, storyTokens)}
+	if len(known) > 0 {
+		prompt = calibratePrompt
+		if b.Prediction, _, err = predictPrompt.Run(ctx, c.caller, brief{Topic: e.Title, Known: known}); err != nil {
+			return nil, err
+		}
+	}
+	reply, _, err := prompt.Run(ctx, c.caller, b)
+	for _, s := range reply.Statements {
+		sources := dialogue.Numbered(e.Turns, s.Messages)
+		if len(sources) == 0 {
+			sources = e.Turns
+		}
+		if text := strings.TrimSpace(s.Text); text != "" {
+			learnt = append(learnt, statement{Text: text, Turns: sources})
+		}
+	}
+	return learnt, err
+}
+
+// A brief is what the write path's templates can refer to. Each uses a part.
+type brief struct {
+	Messages   []string // lines; see package excerpt
+	Count      int      // of the messages
+	Topic      string
+	Episode    shownEpisode
+	Earlier    []shownEpisode
+	Known      []string
+	Prediction string
+}
+
+type shownEpisode struct {
+	Number                int
+	Day, Title, Narrative string
+}
+
+type segmentReply struct {
+	Episodes []struct {
+		Topic   string
+		Indices []int
+	}
+}
+
+type boundaryReply struct {
+	Topic     string
+	ShouldEnd bool `json:"should_end"`
+}
+
+type story struct{ Title, Content string }
+
+// Validate keeps an empty reply from standing for an episode.
+func (s *story) Validate() error {
+	if strings.TrimSpace(s.Title) == "" || strings.TrimSpace(s.Content) == "" {
+		return errors.New("the title or the content is empty")
+	}
+	return nil
+}
+
+type matchReply struct{ Target int }
+
+// Check refuses an episode that was not offered.
+func (r *matchReply) Check(b brief) error {
+	if r.Target < 0 || r.Target > len(b.Earlier) {
+		return fmt.Errorf("the target must be from 0 to %d", len(b.Earlier))
+	}
+	return nil
+}
+
+type statementsReply struct {
+	Statements []struct {
+		Text     string
+		Messages []int
+	}
+}

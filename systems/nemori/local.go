@@ -1,0 +1,210 @@
+package nemori
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/evimem-go/evimem/internal/excerpt"
+	"github.com/evimem-go/evimem/internal/nlp"
+	"github.com/evimem-go/evimem/internal/nlp/dates"
+	"github.com/evimem-go/evimem/internal/nlp/lexicon"
+	"github.com/evimem-go/evimem/lacemem"
+	"github.com/evimem-go/evimem/memory"
+	"github.com/evimem-go/evimem/systems/base"
+	"github.com/evimem-go/evimem/systems/internal/dialogue"
+)
+
+// local fills the roles with rules and the embedder. It reads English.
+type local struct {
+	file   *base.File
+	config Writing
+}
+
+const (
+	window     = 3 // messages on either side of a possible cut
+	titleWords = 10
+)
+
+// segment cuts where the windows on either side are least alike, if their
+// cosine is a standard deviation below the run's mean.
+func (l local) segment(ctx context.Context, run []int) ([]group, error) {
+	turns := l.file.Turns()
+	passages := make([][]string, len(run))
+	for i, at := range run {
+		if !dialogue.IsAssistant(turns[at]) {
+			passages[i] = dialogue.Passages(turns, run[i:i+1])
+		}
+	}
+	vectors, err := dialogue.Vectors(ctx, l.file, passages)
+	if err != nil {
+		return nil, err
+	}
+	var cuts []int // a cut at i is before run[i]
+	cosines := make([]float64, len(run))
+	var sum, squares float64
+	for i := window; i+window <= len(run); i++ {
+		if vectors[i] != nil { // an assistant's reply stays with its question
+			cosines[i] = dialogue.Cosine(dialogue.Mean(vectors[i-window:i]), dialogue.Mean(vectors[i:i+window]))
+			cuts, sum, squares = append(cuts, i), sum+cosines[i], squares+cosines[i]*cosines[i]
+		}
+	}
+	mean := sum / float64(len(cuts))
+	floor := mean - math.Sqrt(max(0, squares/float64(len(cuts))-mean*mean))
+	slices.SortStableFunc(cuts, func(a, b int) int { return cmp.Compare(cosines[a], cosines[b]) })
+	made := []int{0, len(run)}
+	for _, i := range cuts {
+		if cosines[i] < floor && !slices.ContainsFunc(made, func(j int) bool { return max(i-j, j-i) < window }) {
+			made = append(made, i)
+		}
+	}
+	slices.Sort(made)
+	var groups []group
+	for i := 1; i < len(made); i++ {
+		groups = append(groups, group{turns: run[made[i-1]:made[i]]})
+	}
+	return groups, nil
+}
+
+func (l local) boundaries(ctx context.Context, run []int) ([]group, error) {
+	return l.segment(ctx, run)
+}
+
+// narrate keeps the speakers' own sentences, without the small talk.
+func (l local) narrate(_ context.Context, g group) (episode, error) {
+	turns := dialogue.Pick(l.file.Turns(), g.turns)
+	var lines []string
+	if day := excerpt.Date(turns[0].At); day != "" {
+		lines = append(lines, "On "+day+".")
+	}
+	for _, t := range turns {
+		var told []string
+		text := t.Content()
+		for _, s := range nlp.Sentences(text) {
+			if sentence := text[s.Start:s.End]; !nlp.IsPleasantry(sentence) {
+				told = append(told, withDates(sentence, t))
+			}
+		}
+		if told != nil {
+			lines = append(lines, t.Speaker+": "+strings.Join(told, " "))
+		}
+	}
+	return episode{Title: titleOf(turns), Narrative: strings.Join(lines, "\n")}, nil
+}
+
+// withDates follows each relative time with its calendar date.
+func withDates(sentence string, t memory.Turn) string {
+	var dated strings.Builder
+	done := 0
+	for _, m := range dates.Find(sentence, t.At) {
+		if m.Relative && !m.Vague && !m.Period.IsZero() {
+			since := ""
+			if m.Since {
+				since = "since "
+			}
+			dated.WriteString(sentence[done:m.End] + " (" + since + m.Period.String() + ")")
+			done = m.End
+		}
+	}
+	return dated.String() + sentence[done:]
+}
+
+// titleOf lists the words of substance that the turns use most.
+func titleOf(turns []memory.Turn) string {
+	counts := map[string]int{}
+	var words, speakers []string
+	for _, t := range turns {
+		speakers = append(speakers, nlp.Words(t.Speaker)...)
+	}
+	for _, t := range turns {
+		for _, w := range nlp.Words(t.Text) {
+			base := w
+			if verb, ok := lexicon.LookupVerb(w); ok {
+				base = verb.Base
+			}
+			if lexicon.IsFunctionWord(w) || lexicon.SmallTalk[base] || lexicon.Praise[w] || slices.Contains(speakers, w) {
+				continue
+			}
+			if counts[w]++; counts[w] == 1 {
+				words = append(words, w)
+			}
+		}
+	}
+	slices.SortStableFunc(words, func(a, b string) int { return cmp.Compare(counts[b], counts[a]) })
+	return strings.Join(words[:min(titleWords, len(words))], " ")
+}
+
+// passages are the turns themselves, as the narrative is little else and would
+// overrun a small embedder.
+func (l local) passages(e episode) []string { return dialogue.Passages(l.file.Turns(), e.Turns) }
+
+func (l local) sameEvent(_ context.Context, e episode, candidates []episode) (int, error) {
+	return slices.IndexFunc(candidates, func(x episode) bool {
+		return dialogue.Cosine(e.vector, x.vector) >= l.config.MergeCosine
+	}), nil
+}
+
+func (l local) merge(ctx context.Context, earlier, later episode) (episode, error) {
+	return l.narrate(ctx, group{turns: dialogue.Union(earlier.Turns, later.Turns)})
+}
+
+// learn takes the known statements as the prediction. It keeps what speakers
+// say of themselves, if that is far from all of them or adds a name or a number.
+func (l local) learn(ctx context.Context, e episode, known []string) ([]statement, error) {
+	said, err := l.personal(ctx, e)
+	if err != nil {
+		return nil, err
+	}
+	vectors, err := l.file.Embed(ctx, append(textsOf(said), known...))
+	if err != nil {
+		return nil, err
+	}
+	var learnt []statement
+	for i, s := range said {
+		predicted := false
+		for j, text := range known {
+			near := dialogue.Cosine(vectors[i], vectors[len(said)+j]) >= l.config.PredictedCosine
+			predicted = predicted || near && !surprises(s, text)
+		}
+		if !predicted {
+			learnt = append(learnt, s)
+		}
+	}
+	return learnt, nil
+}
+
+func (l local) personal(ctx context.Context, e episode) ([]statement, error) {
+	turns := l.file.Turns()
+	var said []statement
+	for i, at := range e.Turns {
+		if dialogue.IsAssistant(turns[at]) {
+			continue
+		}
+		tuples, err := lacemem.LocalExtractor{}.Extract(ctx, dialogue.Batch(turns, e.Turns[i:i+1]))
+		if err != nil {
+			return nil, err
+		}
+		for _, t := range tuples {
+			if strings.HasPrefix(t.Subject, turns[at].Speaker) && t.Kind != "resource" && t.Kind != "procedural" {
+				said = append(said, statement{Text: t.Statement(), Turns: []int{at}, Facts: []memory.Fact{t.Fact}})
+			}
+		}
+	}
+	return said, nil
+}
+
+// surprises reports whether s denies a known statement, or has a date, a name or
+// a number that it lacks.
+func surprises(s statement, known string) bool {
+	held := nlp.Words(known)
+	for _, t := range nlp.Tokens(s.Text) {
+		particular := t.Capitalized() || lexicon.Numbers[t.Lower] || strings.ContainsFunc(t.Text, unicode.IsDigit)
+		if particular && nlp.IndexRun(held, nlp.Words(t.Text)) < 0 {
+			return true
+		}
+	}
+	return s.when() != "" || denies(s.Text) != denies(known)
+}

@@ -1,0 +1,77 @@
+package nemori
+
+import (
+	"context"
+	"strings"
+
+	"github.com/evimem-go/evimem/memory"
+	"github.com/evimem-go/evimem/memory/search"
+	"github.com/evimem-go/evimem/systems/base"
+	"github.com/evimem-go/evimem/systems/internal/dialogue"
+)
+
+// A view searches the records as they were when it was loaded.
+type view struct {
+	*nemori
+	records
+	narratives *dialogue.Index
+}
+
+func (n *nemori) load(ctx context.Context) (memory.Retriever, error) {
+	r, err := n.read(ctx)
+	if err != nil {
+		return nil, err
+	}
+	v := &view{n, r, dialogue.NewIndex()}
+	for _, e := range r.episodes {
+		v.narratives.Add(e.weighted(), e.vector)
+	}
+	return v, nil
+}
+
+// weighted is the text for BM25: the title three times, the narrative, and its
+// opening twice more.
+func (e episode) weighted() string {
+	return strings.Repeat(e.Title+"\n", 3) + e.Narrative + strings.Repeat("\n"+e.opening(), 2)
+}
+
+func (e episode) opening() string {
+	const length = 200
+	runes := []rune(e.Narrative)
+	return string(runes[:min(length, len(runes))])
+}
+
+// Retrieve returns q.Limit episodes, and then statements as linked evidence.
+func (v *view) Retrieve(ctx context.Context, q memory.Query) (found []memory.Evidence, err error) {
+	probe := dialogue.Probe{Text: q.Text}
+	if v.config.Ranking != BM25 {
+		if probe, err = dialogue.NewProbe(ctx, v.file, q); err != nil {
+			return nil, err
+		}
+	}
+	for rank, hit := range v.rank(v.narratives, probe, q.Limit) {
+		episode := v.episodes[hit.Index]
+		e := v.file.Evidence(episode.id(), hit.Score, episode.Turns...)
+		e.Text, e.Verbatim = episode.Title+": "+episode.Narrative, rank < v.config.VerbatimEpisodes
+		found = append(found, e)
+	}
+	for _, hit := range v.rank(v.known, probe, v.config.Statements) {
+		s := v.statements[hit.Index]
+		e := v.file.Evidence(statementID(hit.Index), hit.Score, s.Turns...)
+		e.Text, e.Facts, e.At, e.Linked = s.Text, s.Facts, e.Turns[len(e.Turns)-1].At, true
+		if len(s.Facts) > 0 {
+			e.Text = s.Facts[0].String()
+		}
+		found = append(found, e)
+	}
+	return found, nil
+}
+
+func (v *view) rank(x *dialogue.Index, p dialogue.Probe, k int) []search.Scored {
+	if v.config.Ranking != Hybrid || p.Vector == nil {
+		return x.Nearest(p, k)
+	}
+	k = min(k, x.Vectors.Len())
+	fused := base.Fuse(x.Nearest(p, 2*k), x.Keywords(p.Text, 2*k))
+	return fused[:min(k, len(fused))]
+}
