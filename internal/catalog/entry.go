@@ -22,6 +22,8 @@ var systems = map[string]entry{
 	hybrid:         hybridEntry,
 	"full-context": fullContextEntry,
 	gold:           goldEntry,
+	"nemori":       nemoriEntry,
+	"dumf":         dumfEntry,
 	"remo":         remoEntry,
 	"external":     externalEntry,
 }

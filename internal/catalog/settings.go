@@ -15,7 +15,9 @@ import (
 	"github.com/evimem-go/evimem/lacemem"
 	"github.com/evimem-go/evimem/model/bert"
 	"github.com/evimem-go/evimem/systems/baseline"
+	"github.com/evimem-go/evimem/systems/dumf"
 	"github.com/evimem-go/evimem/systems/external"
+	"github.com/evimem-go/evimem/systems/nemori"
 	"github.com/evimem-go/evimem/systems/remo"
 )
 
@@ -31,6 +33,8 @@ type Settings struct {
 	Search lacemem.SearchConfig `json:"search"`
 
 	FullContext baseline.FullContext `json:"full_context"`
+	Nemori      nemori.Config        `json:"nemori"`
+	DuMF        dumf.Config          `json:"dumf"`
 	Remo        remo.Config          `json:"remo"`
 	External    external.Config      `json:"external"`
 
