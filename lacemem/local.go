@@ -64,7 +64,7 @@ func localTuples(turn proseTurn, before []proseTurn, speakers []string) []Tuple 
 	}
 	scene := sceneOf(turn.Turn, neighbour, speakers)
 	var tuples []Tuple
-	if isAssistant(turn.Speaker) {
+	if memory.IsAssistant(turn.Speaker) {
 		tuples = assistantTuples(turn)
 	} else {
 		reader := readerAfter(before, turn.Speaker, speakers)
@@ -83,7 +83,7 @@ func localTuples(turn proseTurn, before []proseTurn, speakers []string) []Tuple 
 func readerAfter(before []proseTurn, next string, speakers []string) *clause.Reader {
 	reader := new(clause.Reader)
 	for i, turn := range before {
-		if isAssistant(turn.Speaker) {
+		if memory.IsAssistant(turn.Speaker) {
 			reader = new(clause.Reader)
 			continue
 		}

@@ -9,11 +9,6 @@ import (
 	"github.com/evimem-go/evimem/memory"
 )
 
-// isAssistant reports whether a speaker has one of the names that chat logs give a model.
-func isAssistant(speaker string) bool {
-	return slices.Contains([]string{"assistant", "ai", "bot", "chatbot", "chatgpt", "gpt", "model", "system", "tool"}, strings.ToLower(speaker))
-}
-
 var (
 	adviceWords = regexp.MustCompile(`(?i)^(?:try|consider|use|make sure|remember to)\b|\b(?:you (?:could|should|might|can|may)|recommend|suggest)\b`)
 	// courtesies open the sentences in which a model talks about the exchange itself.

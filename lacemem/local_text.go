@@ -46,7 +46,7 @@ func proseOf(turn memory.Turn) proseTurn {
 		line = strings.TrimLeft(line[len(marker):], "#> ")
 		for i, s := range nlp.Sentences(line) {
 			sentence := proseSentence{text: line[s.Start:s.End], item: i == 0 && marker != ""}
-			if !isAssistant(turn.Speaker) {
+			if !memory.IsAssistant(turn.Speaker) {
 				sentence.dates = datesIn(sentence.text, turn.At)
 			}
 			sentences = append(sentences, sentence)

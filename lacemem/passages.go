@@ -10,7 +10,9 @@ import (
 
 const turnTable, tupleTable = "raw_memory", "memory_index"
 
-// A passage is the text that stands for a row. It is empty if the row is blank.
+// A passage is the text that stands for a row. It is empty if the row is blank
+// or an assistant's. Those are most of a chat's text and seldom the evidence, so
+// they are found by keyword, and embedded by the search that finds them.
 type passage struct {
 	table string
 	row   int64
@@ -52,9 +54,13 @@ func (tx *transaction) countToEmbed(all bool) (int, error) {
 
 func (tx *transaction) tuplePassages(clauses string, args ...any) (batch []passage, err error) {
 	err = eachRow(tx, func(r tupleRow) error {
-		batch = append(batch, passage{tupleTable, r.Position, fmt.Sprintf("tuple %.60q", r.Statement()), r.Statement()})
+		p := passage{table: tupleTable, row: r.Position, label: fmt.Sprintf("tuple %.60q", r.Statement())}
+		if tx.file.python || !memory.IsAssistant(r.Speaker) {
+			p.text = r.Statement()
+		}
+		batch = append(batch, p)
 		return nil
-	}, `SELECT `+tupleColumns+` FROM memory_index `+clauses, args...)
+	}, `SELECT `+tupleColumns+`, coalesce(speaker, '') AS speaker FROM memory_index `+clauses, args...)
 	return batch, err
 }
 
@@ -75,7 +81,7 @@ func (tx *transaction) turnPassages(clauses string, args ...any) (batch []passag
 			continue
 		}
 		p := passage{table: turnTable, row: rows[i].Position, label: fmt.Sprintf("turn %.80q", turn.ID)}
-		if strings.TrimSpace(turn.Content()) != "" {
+		if strings.TrimSpace(turn.Content()) != "" && !memory.IsAssistant(turn.Speaker) {
 			p.text = turnPassage(previousTurn(turns, i), turn)
 		}
 		batch = append(batch, p)

@@ -134,7 +134,9 @@ type tupleRow struct {
 	memory.Fact
 	Position  int64
 	ID, Raw   string
+	Speaker   string
 	Embedding []byte
+	Embedded  bool // though perhaps with no vector
 }
 
 const tupleColumns = `rowid AS position, coalesce(id, '') AS id, coalesce(raw_id, '') AS raw,
@@ -157,9 +159,10 @@ func (s *snapshot) loadTuples(tx *transaction) error {
 		s.tuples = append(s.tuples, indexedTuple{row.Fact, row.ID, turn})
 		s.edges = append(s.edges, nil)
 		s.tupleVectors.Add(vector)
-		s.unsettled = s.unsettled || s.withVectors && vector == nil
+		s.unsettled = s.unsettled || s.withVectors && !row.Embedded
 		return err
-	}, `SELECT `+tupleColumns+`, `+column+` AS embedding FROM memory_index WHERE rowid > ? AND rowid < ? ORDER BY rowid`,
+	}, `SELECT `+tupleColumns+`, `+column+` AS embedding, `+column+` IS NOT NULL AS embedded
+		FROM memory_index WHERE rowid > ? AND rowid < ? ORDER BY rowid`,
 		s.lastTuple, tuplePosition(s.end+1, 0))
 }
 

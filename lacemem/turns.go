@@ -55,7 +55,7 @@ func LikelyUser(speakers []string) string {
 			return speakers[i]
 		}
 	}
-	if people := slices.DeleteFunc(slices.Clone(speakers), isAssistant); len(people) == 1 {
+	if people := slices.DeleteFunc(slices.Clone(speakers), memory.IsAssistant); len(people) == 1 {
 		return people[0]
 	}
 	return ""

@@ -41,7 +41,7 @@ type Estimate struct {
 	Interval Interval `json:"interval"`
 	// Clustered allows for questions about one conversation rising and falling
 	// together. It is never narrower than Interval, and is nil with fewer than
-	// MinClusters conversations.
+	// MinClusters conversations or with only one question about each.
 	Clustered *Interval `json:"clustered_interval,omitempty"`
 	Clusters  int       `json:"conversations"`
 }
@@ -112,7 +112,7 @@ func (s summary) estimate(interval Interval, floor float64) Estimate {
 		return Interval{max(floor, min(i.Lo, interval.Lo, s.mean)), min(1, max(i.Hi, interval.Hi, s.mean))}
 	}
 	e := Estimate{Mean: s.mean, N: s.n, Interval: clip(interval), Clusters: s.clusters}
-	if s.clusters >= MinClusters {
+	if s.clusters >= MinClusters && s.clusters < s.n {
 		e.Clustered = new(clip(student(s.mean, s.clusterErr, s.clusters-1)))
 	}
 	return e
