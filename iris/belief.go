@@ -59,8 +59,23 @@ func (v *survey) believe(ctx context.Context, s State, reader model.Reader) (bel
 		present: probability("present", v.presenceFeatures(), presencePrior), owned: 1,
 		premise: probability("premise", v.premiseFeatures(), 0), found: probability("found", v.findingFeatures(), 0),
 	}
+	if v.small() && v.unrelated() {
+		b.present = 0
+	}
 	if v.subject != "" && v.rival() != nil {
 		b.owned = probability("owned", v.ownerFeatures(), 0)
 	}
 	return b, nil
+}
+
+// small reports a memory of only a few turns. The models were fitted on long
+// conversations, in which being the best match means something.
+func (v *survey) small() bool { return v.matched && len(v.turns) < closeDepth }
+
+// unrelated reports that no turn has a word of the question, and that the
+// cross-encoder rates even the best near its floor.
+func (v *survey) unrelated() bool {
+	const floor = 0.6 // a logit of -9
+	best := highest(v.turns, relevance)
+	return len(v.words) > 0 && len(v.unmatchedBy(v.turns)) == len(v.words) && 0 < best && best < floor
 }

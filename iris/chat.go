@@ -32,6 +32,7 @@ type Chat struct {
 // brief is what the templates can refer to.
 type brief struct {
 	Question, Asked string // Asked is the question's date, if known
+	Asker           string
 	Temporal        bool
 	Entities        []Entity
 	Queries         []string
@@ -43,7 +44,7 @@ type brief struct {
 
 func (s State) brief(x excerpt.Excerpt) brief {
 	return brief{
-		Question: s.Question.Text, Asked: excerpt.Date(s.Question.At), Temporal: s.Temporal,
+		Question: s.Question.Text, Asked: excerpt.Date(s.Question.At), Asker: s.Question.Asker, Temporal: s.Temporal,
 		Entities: s.Entities, Queries: s.Queries, Evidence: x.Lines,
 		Missing: s.Verdict.Missing, Advice: s.strategy().Advice,
 	}

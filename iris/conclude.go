@@ -38,8 +38,10 @@ func (in *inquiry) answerOrAbstain(ctx context.Context) (memory.Answer, error) {
 			return in.fail("reason", err)
 		}
 	}
+	question := in.Question
+	question.Text = cmp.Or(in.Verdict.Restated, question.Text)
 	result, err := in.roles.Answerer.Answer(ctx, answer.Request{
-		Question: memory.Question{Text: cmp.Or(in.Verdict.Restated, in.Question.Text), At: in.Question.At},
+		Question: question,
 		Evidence: in.Pool, Entities: a.Entities, Temporal: in.Temporal,
 		Mode: mode, Missing: in.Verdict.Missing, Chain: a.Chain, ContextTokens: in.Config.ContextTokens,
 	})

@@ -98,12 +98,13 @@ func (in *inquiry) retrieve(ctx context.Context, next Refinement) (err error) {
 	round := memory.Round{Query: next.Query, TopK: in.Config.topK(in.Round), Tier: memory.None}
 	refined := next.Query != in.Question.Text
 	if refined && in.Config.DualRetrieval {
-		anchor := memory.Query{Text: in.Question.Text, At: in.Question.At, Limit: in.Config.anchorK(in.Round)}
+		anchor := in.Question.Query(in.Question.Text, in.Config.anchorK(in.Round))
 		if round.Anchor, err = in.from.Retrieve(ctx, anchor); err != nil {
 			return err
 		}
 	}
-	query := memory.Query{Text: next.Query, At: in.Question.At, Limit: round.TopK, Like: next.Like}
+	query := in.Question.Query(next.Query, round.TopK)
+	query.Like = next.Like
 	if round.Found, err = in.from.Retrieve(ctx, query); err != nil {
 		return err
 	}

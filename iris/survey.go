@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/evimem-go/evimem/internal/asking"
 	"github.com/evimem-go/evimem/internal/excerpt"
 	"github.com/evimem-go/evimem/internal/nlp"
 	"github.com/evimem-go/evimem/internal/nlp/dates"
@@ -17,10 +18,11 @@ import (
 // A survey is the pool as the local roles read it: turn by turn, against the
 // words of the question.
 type survey struct {
-	shape   question.Shape
-	words   []word // what it asks, apart from speakers and dates
-	named   int    // how many speakers it names
-	subject string // the one speaker whom it is about, if any
+	shape     question.Shape
+	words     []word // what it asks, apart from speakers and dates
+	versioned bool   // it asks for one version of a fact
+	named     int    // how many speakers it names
+	subject   string // the one speaker whom it is about, if any
 
 	people  []string // who speaks in the pool
 	turns   []*finding
@@ -55,7 +57,7 @@ type finding struct {
 const surveyDepth, closeDepth, surveyTokens = 80, 20, 400
 
 func surveyOf(s State) *survey {
-	v := &survey{shape: question.Parse(s.Question.Text)}
+	v := &survey{shape: question.Parse(s.Question.Text), versioned: asking.VersionOf(s.Question.Text) != asking.Any}
 	v.matched = slices.ContainsFunc(s.Pool, func(e memory.Evidence) bool { return e.Match != nil })
 	asked := nlp.Terms(s.Question.Text)
 	for _, e := range s.Pool {
@@ -66,12 +68,12 @@ func surveyOf(s State) *survey {
 			v.add(e, t, asked)
 		}
 	}
-	named := nlp.Named(s.Question.Text, v.people)
-	v.named = len(named)
+	people := asking.About(s.Question.Text, s.Question.Asker, v.people)
+	v.named = len(people.Meant)
 	if s.Config.EntityTracking {
-		v.subject = nlp.Subject(s.Question.Text, named)
+		v.subject = people.Subject
 	}
-	v.weighWords(s.Question, named)
+	v.weighWords(s.Question, people.Named)
 	for _, f := range v.turns {
 		f.coverage = v.coverage(f.terms)
 	}
@@ -106,6 +108,9 @@ func (v *survey) add(e memory.Evidence, t memory.Turn, asked []string) {
 	f.terms = nlp.Terms(excerpt.Focus(t.Content(), asked, surveyTokens))
 	if e.Previous != nil {
 		f.terms = append(f.terms, nlp.Terms(excerpt.Focus(e.Previous.Content(), asked, surveyTokens))...)
+	}
+	if v.versioned {
+		f.terms = append(f.terms, asking.Kin(f.terms)...)
 	}
 	v.turns = append(v.turns, f)
 }
@@ -188,9 +193,13 @@ func (v *survey) findSentence(f *finding, asked []string) {
 	}
 }
 
-// rival returns the closest turn that the subject did not speak, or nil.
+// rival returns the closest turn that the subject did not speak, or nil. An
+// assistant has no life of its own, so no fact is mixed up between it and a person.
 func (v *survey) rival() *finding {
-	if at := slices.IndexFunc(v.closest, func(f *finding) bool { return f.turn.Speaker != v.subject }); at >= 0 {
+	other := func(f *finding) bool {
+		return f.turn.Speaker != v.subject && !memory.IsAssistant(f.turn.Speaker) && !memory.IsAssistant(v.subject)
+	}
+	if at := slices.IndexFunc(v.closest, other); at >= 0 {
 		return v.closest[at]
 	}
 	return nil

@@ -1,10 +1,14 @@
 package lacemem
 
 import (
+	"cmp"
 	"context"
+	"fmt"
+	"slices"
 
 	"github.com/evimem-go/evimem/memory"
 	"github.com/evimem-go/evimem/memory/search"
+	"github.com/evimem-go/evimem/model"
 )
 
 // turnPassage is the text that is embedded for a turn. Previous is the turn
@@ -40,11 +44,12 @@ func (h *hybridIndex) extend(s *snapshot, config SearchConfig, added growth) {
 // is where same-turn edges lead; similarity edges are a signal of the ranking.
 func (m *Memory) searchHybrid(ctx context.Context, s *snapshot, q memory.Query) ([]memory.Evidence, error) {
 	hits, err := search.Searcher{
-		Index:      s.hybrid.Index,
-		Embeddings: search.Embeddings{Documents: &s.turnVectors, Facts: &s.tupleVectors},
-		Embed:      func(ctx context.Context, text string) ([]float32, error) { return m.embedQuery(ctx, s, text) },
-		Reranker:   m.opts.Reranker,
-		Config:     m.opts.Search.Hybrid,
+		Index:         s.hybrid.Index,
+		Embeddings:    search.Embeddings{Documents: &s.turnVectors, Facts: &s.tupleVectors},
+		Embed:         func(ctx context.Context, text string) ([]float32, error) { return m.embedQuery(ctx, s, text) },
+		EmbedPassages: m.embedCandidates,
+		Reranker:      m.opts.Reranker,
+		Config:        m.opts.Search.Hybrid,
 	}.Search(ctx, q)
 	if err != nil {
 		return nil, err
@@ -55,4 +60,40 @@ func (m *Memory) searchHybrid(ctx context.Context, s *snapshot, q memory.Query) 
 		evidence[i].Match = &hit.Match
 	}
 	return evidence, nil
+}
+
+// embedCandidates makes the vectors that are not stored; see [passage].
+func (m *Memory) embedCandidates(ctx context.Context, texts []string) ([][]float32, error) {
+	return embedTexts(ctx, m.opts.Embedder, model.ForPassage, texts)
+}
+
+// withLateTuples adds to the nearest tuples those of an assistant that have the
+// query's words and prove to be as near.
+func (m *Memory) withLateTuples(ctx context.Context, s *snapshot, q memory.Query, vector []float32, hits []search.Scored) ([]search.Scored, error) {
+	if vector == nil || m.file.python {
+		return hits, nil
+	}
+	var late []search.Scored
+	var texts []string
+	for _, hit := range s.tupleWords.top(q.Text, 2*q.Limit) {
+		if t := s.tuples[hit.Index]; s.tupleVectors.Row(hit.Index) == nil && memory.IsAssistant(s.turns[t.turn].Speaker) {
+			late, texts = append(late, hit), append(texts, t.Statement())
+		}
+	}
+	if len(late) == 0 {
+		return hits, nil
+	}
+	made, err := m.embedCandidates(ctx, texts)
+	if err != nil {
+		return nil, fmt.Errorf("embedding candidates: %w", err)
+	}
+	var vectors search.Vectors
+	for _, v := range made {
+		vectors.Add(v)
+	}
+	for _, near := range vectors.Top(vector, q.Limit, m.opts.Search.MinCosine) {
+		hits = append(hits, search.Scored{Index: late[near.Index].Index, Score: near.Score})
+	}
+	slices.SortStableFunc(hits, func(a, b search.Scored) int { return cmp.Compare(b.Score, a.Score) })
+	return hits[:min(q.Limit, len(hits))], nil
 }

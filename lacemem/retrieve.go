@@ -73,7 +73,10 @@ func (m *Memory) searchTuples(ctx context.Context, s *snapshot, q memory.Query) 
 	if err != nil {
 		return nil, err
 	}
-	hits := s.tupleVectors.Top(vector, q.Limit, m.opts.Search.MinCosine)
+	hits, err := m.withLateTuples(ctx, s, q, vector, s.tupleVectors.Top(vector, q.Limit, m.opts.Search.MinCosine))
+	if err != nil {
+		return nil, err
+	}
 	if len(hits) == 0 {
 		hits = s.tupleWords.top(q.Text, q.Limit)
 	}

@@ -19,6 +19,7 @@ type excerpt struct {
 	previousTerms lexicon.Set // of the turn before, if someone else spoke it
 	prompt        string      // the questions in that turn
 	position      int         // in the evidence
+	order         int         // in the conversation
 	share         float64     // its weight against the best evidence
 	sentences     []*sentence
 	features      features
@@ -44,7 +45,7 @@ func newExcerpts(q *query, evidence []memory.Evidence, depth int) []*excerpt {
 		for _, t := range e.Turns {
 			same := func(x *excerpt) bool { return x.turn.ID == t.ID && x.turn.Text == t.Text }
 			if len(excerpts) < depth && !slices.ContainsFunc(excerpts, same) {
-				x := &excerpt{turn: t, terms: termSet(t.Content()), position: i, share: shareOf(evidence, i, len(excerpts))}
+				x := &excerpt{turn: t, terms: termSet(t.Content()), position: i, order: e.Position, share: shareOf(evidence, i, len(excerpts))}
 				x.follow(q, previous)
 				excerpts = append(excerpts, x)
 			}

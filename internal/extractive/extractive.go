@@ -8,6 +8,7 @@ package extractive
 import (
 	"context"
 
+	"github.com/evimem-go/evimem/internal/asking"
 	"github.com/evimem-go/evimem/internal/nlp/question"
 	"github.com/evimem-go/evimem/memory"
 	"github.com/evimem-go/evimem/model"
@@ -72,6 +73,8 @@ func (q *query) depth() int {
 		return dateDepth
 	case q.List:
 		return listDepth
+	case q.version != asking.Any:
+		return versionDepth
 	}
 	return phraseDepth
 }
@@ -79,6 +82,9 @@ func (q *query) depth() int {
 func (d *Draft) worthAPass() []*excerpt {
 	if d.query.List {
 		return d.excerpts[:min(len(d.excerpts), listDepth)]
+	}
+	if d.query.version != asking.Any {
+		return d.excerpts[:min(len(d.excerpts), versionDepth)]
 	}
 	n := min(len(d.excerpts), phraseDepth)
 	for n > 1 && d.excerpts[n-1].share < leastShare {
@@ -93,6 +99,9 @@ func (d *Draft) Answer(w Weights) Result {
 		return Result{}
 	}
 	r := d.byRule(w)
+	if r.Text == "" && d.query.version != asking.Any {
+		r = d.byVersion(w)
+	}
 	if r.Text == "" {
 		r = d.byPhrase(w)
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/evimem-go/evimem/internal/asking"
 	"github.com/evimem-go/evimem/internal/nlp"
 	"github.com/evimem-go/evimem/internal/nlp/dates"
 	"github.com/evimem-go/evimem/internal/nlp/lexicon"
@@ -24,8 +25,9 @@ type query struct {
 	wants string // the sort of phrase that would answer it
 
 	speakers    []string // all who speak in the evidence
-	named       []string // those of them whom the question names, in its order
+	named       []string // those of them whom the question is about, in its order
 	firstPerson bool
+	version     asking.Version
 
 	terms   []string // what it is about, less names of speakers and dates
 	weights map[string]float64
@@ -42,14 +44,18 @@ func newQuery(asked memory.Question, evidence []memory.Evidence) query {
 		return (m.Period.IsZero() || m.Relative) && m.Month == 0
 	})
 	q.text = withoutTimes(asked.Text, q.times)
+	if !q.List && len(q.times) == 0 {
+		q.version = asking.VersionOf(q.text)
+	}
 	q.words = nlp.Words(q.text)
 	q.tense = tenseAsked(q.words)
 	q.wants = q.sortWanted()
 	q.focus = termOf(q.Focus)
 	q.findSpeakers(evidence)
+	q.named = asking.About(q.text, asked.Asker, q.speakers).Meant
 
 	names := nlp.Terms(strings.Join(q.speakers, " "))
-	for _, t := range nlp.Terms(q.text) {
+	for _, t := range nlp.Terms(q.forReader()) {
 		if !slices.Contains(names, t) && !slices.Contains(q.terms, t) && !framing[t] {
 			q.terms = append(q.terms, t)
 		}
@@ -134,7 +140,6 @@ func (q *query) findSpeakers(evidence []memory.Evidence) {
 			}
 		}
 	}
-	q.named = nlp.Named(q.text, q.speakers)
 }
 
 // weigh makes a term count for less the more turns of the evidence hold it.

@@ -37,7 +37,7 @@ func (d *Draft) readWith(ctx context.Context, reader model.Reader) error {
 		passages[i] = x.passage(&d.query)
 		texts[i] = passages[i].text
 	}
-	readings, err := reader.Read(ctx, d.query.text, texts)
+	readings, err := reader.Read(ctx, d.query.forReader(), texts)
 	if err != nil {
 		return fmt.Errorf("reading the evidence: %w", err)
 	}

@@ -30,6 +30,7 @@ type Chat struct {
 // chatBrief is what the template can refer to.
 type chatBrief struct {
 	Question, Asked string // Asked is the question's date, if known
+	Asker           string
 	Mode            string
 	Evidence        []string // lines; see package excerpt
 	Missing         string
@@ -59,7 +60,7 @@ var answerPrompt = model.NewPrompt[chatBrief, chatReply](prompts, model.Spec{Nam
 func (c Chat) Answer(ctx context.Context, r Request) (Result, error) {
 	x := excerpt.New(excerpt.Options{Question: r.Question.Text, Pool: r.Evidence, Tokens: r.ContextTokens})
 	reply, _, err := answerPrompt.Run(ctx, c.Caller, chatBrief{
-		Question: r.Question.Text, Asked: excerpt.Date(r.Question.At), Mode: string(r.Mode),
+		Question: r.Question.Text, Asked: excerpt.Date(r.Question.At), Asker: r.Question.Asker, Mode: string(r.Mode),
 		Evidence: x.Lines, Missing: r.Missing, Chain: r.Chain,
 	})
 	if err != nil {

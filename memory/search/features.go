@@ -87,8 +87,8 @@ var neighbourFeatures = []feature{
 	{"dense_2_before", at(-2, dense)},
 	{"dense_after", at(1, dense)},
 	// A reply rarely repeats the words of the question that it answers.
-	{"words_replied_to", at(-1, asking(words))},
-	{"dense_replied_to", at(-1, asking(dense))},
+	{"words_replied_to", at(-1, ifAsking(words))},
+	{"dense_replied_to", at(-1, ifAsking(dense))},
 	{"coverage_with_before", func(f *fit, i int) float64 { return f.coverage(i, -1, 0) }},
 	{"coverage_with_2_before", func(f *fit, i int) float64 { return f.coverage(i, -2, 0) }},
 	{"coverage_around", func(f *fit, i int) float64 { return f.coverage(i, -4, 2) }},
@@ -131,7 +131,7 @@ func at(offset int, measure func(*fit, int) float64) func(*fit, int) float64 {
 	}
 }
 
-// asking takes a measure only of a document that ends on a question.
-func asking(measure func(*fit, int) float64) func(*fit, int) float64 {
+// ifAsking takes a measure only of a document that ends on a question.
+func ifAsking(measure func(*fit, int) float64) func(*fit, int) float64 {
 	return func(f *fit, i int) float64 { return linear.Flag(f.docs[i].asked != "") * measure(f, i) }
 }

@@ -17,6 +17,7 @@ type fit struct {
 	words, pairs, factWords []float64 // BM25 as a share of the best
 	sessionWords            []float64 // likewise, by session
 	dense, factDense        []float64 // cosine in standard deviations above the mean
+	scale                   scale     // of dense
 	sessionBest             []float64 // the best rough fit in each session
 	held                    []uint64  // one bit for each of the query's terms
 	rarities                []float64 // by bit, as shares
@@ -29,7 +30,11 @@ func (x *Index) fitOf(p parsed, vector []float32, vectors Embeddings, c Config) 
 	f.sessionWords = none[:len(x.sessionWords.lengths)]
 	if c.Keywords {
 		terms := distinct(p.terms)
-		f.words = shareOfBest(x.words.Scores(terms))
+		f.words = x.words.Scores(terms)
+		for _, term := range p.kin {
+			x.words.accumulate(f.words, term, 0.5)
+		}
+		f.words = shareOfBest(f.words)
 		f.pairs = shareOfBest(x.pairs.Scores(pairsOf(p.terms)))
 		f.sessionWords = shareOfBest(x.sessionWords.Scores(terms))
 		if c.Facts {
@@ -39,21 +44,25 @@ func (x *Index) fitOf(p parsed, vector []float32, vectors Embeddings, c Config) 
 		f.markTerms(terms)
 	}
 	if vector != nil {
-		f.dense = standardised(vectors.Documents, vector, len(x.docs))
+		f.dense, f.scale = standardised(vectors.Documents, vector, len(x.docs))
 		if c.Facts && vectors.Facts != nil {
-			scores := standardised(vectors.Facts, vector, vectors.Facts.Len())
+			scores, _ := standardised(vectors.Facts, vector, vectors.Facts.Len())
 			f.factDense = x.bestFact(func(d *indexed, fact int) float64 { return scores[d.Facts[fact].Row] })
 		}
 		if vectors.Documents == nil || vectors.Documents.Width() == 0 {
 			f.dense = f.factDense // the Python version's files embed only tuples
 		}
 	}
+	f.findSessionBest()
+	return f
+}
+
+func (f *fit) findSessionBest() {
 	f.sessionBest = make([]float64, len(f.sessionWords))
-	for i := range x.docs {
-		s := x.docs[i].session
+	for i := range f.docs {
+		s := f.docs[i].session
 		f.sessionBest[s] = max(f.sessionBest[s], f.rough(i))
 	}
-	return f
 }
 
 // rough is a fit that needs no fitted weights. One standard deviation of cosine
@@ -120,11 +129,21 @@ func shareOfBest(scores []float64) []float64 {
 	return scores
 }
 
+// A scale puts a cosine in standard deviations above the mean. Its zero value gives 0.
+type scale struct{ mean, deviation float64 }
+
+func (s scale) of(cosine float32) float64 {
+	if !(s.deviation > 1e-6) {
+		return 0
+	}
+	return (float64(cosine) - s.mean) / s.deviation
+}
+
 // standardised returns n cosines as deviations from their mean; 0 for a row without a vector.
-func standardised(rows *Vectors, query []float32, n int) []float64 {
+func standardised(rows *Vectors, query []float32, n int) ([]float64, scale) {
 	z := make([]float64, n)
 	if rows == nil {
-		return z
+		return z, scale{}
 	}
 	cosines := rows.quickCosines(query)
 	cosines = cosines[:min(n, len(cosines))]
@@ -135,16 +154,13 @@ func standardised(rows *Vectors, query []float32, n int) []float64 {
 		}
 	}
 	mean := sum / count
-	deviation := math.Sqrt(squares/count - mean*mean)
-	if !(deviation > 1e-6) {
-		return z
-	}
+	s := scale{mean, math.Sqrt(squares/count - mean*mean)}
 	for i, c := range cosines {
 		if rows.Row(i) != nil {
-			z[i] = (float64(c) - mean) / deviation
+			z[i] = s.of(c)
 		}
 	}
-	return z
+	return z, s
 }
 
 func distinct(terms []string) []string {

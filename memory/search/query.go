@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/evimem-go/evimem/internal/asking"
 	"github.com/evimem-go/evimem/internal/nlp"
 	"github.com/evimem-go/evimem/internal/nlp/dates"
 	"github.com/evimem-go/evimem/internal/nlp/question"
@@ -15,10 +16,11 @@ import (
 type parsed struct {
 	text    string
 	shape   question.Shape
-	subject string // the speaker whom it is about; empty if none or several
-	named   []string
+	subject string   // the speaker whom it is about; empty if none or several
+	named   []string // all whom it is about
 	dates   []dates.Mention
 	terms   []string // the rest, in order
+	kin     []string // other terms in which a change of the fact may be told
 	topic   string   // the same as they were written, for the embedder
 }
 
@@ -33,10 +35,10 @@ func (x *Index) parse(q memory.Query, c Config) parsed {
 			}
 		}
 	}
-	p.named = nlp.Named(q.Text, x.speakers)
-	p.subject = nlp.Subject(q.Text, p.named)
+	people := asking.About(q.Text, q.Asker, x.speakers)
+	p.named, p.subject = people.Meant, people.Subject
 	// In a chat a name is mostly a form of address, and so marks the other person's turns.
-	names := nlp.Terms(strings.Join(p.named, " "))
+	names := nlp.Terms(strings.Join(people.Named, " "))
 	unnamed := func(text string) []string {
 		return slices.DeleteFunc(nlp.Terms(text), func(t string) bool { return slices.Contains(names, t) })
 	}
@@ -49,6 +51,9 @@ func (x *Index) parse(q memory.Query, c Config) parsed {
 	p.terms, p.topic = unnamed(topic), strings.Join(kept, " ")
 	if len(p.terms) == 0 {
 		p.terms, p.topic = nlp.Terms(q.Text), q.Text
+	}
+	if asking.VersionOf(q.Text) != asking.Any {
+		p.kin = asking.Kin(p.terms)
 	}
 	return p
 }

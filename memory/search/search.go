@@ -29,6 +29,9 @@ var Version = fmt.Sprintf("%.4x", sha256.Sum256(fmt.Append(nil, models, PassageV
 // large memory costs little more than its scans.
 const shortlistSize = 1000
 
+// Among fewDocuments a cosine below the mean may still be a good one, so all are candidates.
+const fewDocuments = 20
+
 // Embeddings are the vectors of an index's documents, in the order added, and
 // of their facts. Either may be nil or have absent rows.
 type Embeddings struct{ Documents, Facts *Vectors }
@@ -39,9 +42,12 @@ type Searcher struct {
 	Embeddings Embeddings
 	// Embed returns a query's vector in the space of the Embeddings. If it is
 	// nil or returns nil, the search does without them.
-	Embed    func(ctx context.Context, query string) ([]float32, error)
-	Reranker model.Reranker // nil skips the cross-encoder
-	Config   Config
+	Embed func(ctx context.Context, query string) ([]float32, error)
+	// EmbedPassages, if set, embeds the assistant's turns that have no vector
+	// and become candidates.
+	EmbedPassages func(ctx context.Context, texts []string) ([][]float32, error)
+	Reranker      model.Reranker // nil skips the cross-encoder
+	Config        Config
 }
 
 // A Hit is a document that was found.
@@ -72,6 +78,11 @@ func (s Searcher) Search(ctx context.Context, q memory.Query) ([]Hit, error) {
 	if len(candidates) == 0 {
 		return nil, nil
 	}
+	if embedded, err := f.embedLate(ctx, s, vector, candidates); err != nil {
+		return nil, err
+	} else if embedded {
+		candidates = f.rank(ctx, true)
+	}
 	if err := f.rerank(ctx, candidates, s); err != nil {
 		return nil, err
 	}
@@ -90,7 +101,7 @@ func (s Searcher) embed(ctx context.Context, p parsed) ([]float32, error) {
 }
 
 // shortlist returns the documents that fit the query, or stand near one that does.
-func (f *fit) shortlist() []int {
+func (f *fit) shortlist(dense bool) []int {
 	promise := make([]float64, len(f.docs))
 	for docs := range f.order.Sessions() {
 		for place, i := range docs {
@@ -100,6 +111,9 @@ func (f *fit) shortlist() []int {
 				}
 			}
 			rough := f.rough(int(i))
+			if dense && len(f.docs) <= fewDocuments {
+				rough += 1e-9
+			}
 			promise[i] += rough
 			if rough != 0 && f.config.Neighbours {
 				for _, j := range docs[max(0, place-2):min(place+3, len(docs))] {
@@ -117,7 +131,7 @@ func (f *fit) shortlist() []int {
 
 // rank is the first stage: the weighted sum of the features.
 func (f *fit) rank(ctx context.Context, dense bool) []candidate {
-	docs := f.shortlist()
+	docs := f.shortlist(dense)
 	table := f.table("keywords", f.config.features(), docs)
 	if dense {
 		table.Model = "hybrid"
