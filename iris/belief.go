@@ -73,9 +73,9 @@ func (v *survey) believe(ctx context.Context, s State, reader model.Reader) (bel
 func (v *survey) small() bool { return v.matched && len(v.turns) < closeDepth }
 
 // unrelated reports that no turn has a word of the question, and that the
-// cross-encoder rates even the best near its floor.
+// cross-encoder rates even the best as beside the point.
 func (v *survey) unrelated() bool {
-	const floor = 0.6 // a logit of -9
+	const floor = 1.0 // a logit of -7
 	best := highest(v.turns, relevance)
 	return len(v.words) > 0 && len(v.unmatchedBy(v.turns)) == len(v.words) && 0 < best && best < floor
 }

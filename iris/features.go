@@ -43,9 +43,6 @@ func (v *survey) presenceFeatures() row {
 	r.count("unmatched", len(v.unmatched()))
 	r.count("unheard_of", len(v.unmatchedBy(v.turns)))
 	mass := min(0.999, sum(best, func(f *finding) float64 { return f.share }))
-	if v.small() {
-		mass = min(mass, 0.9) // five of a few turns hold it all, whatever is asked
-	}
 	r.add("best_five_share", math.Log((mass+1e-3)/(1-mass)))
 	r.add("relevance", highest(best, relevance))
 	return r
