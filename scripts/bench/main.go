@@ -1,0 +1,142 @@
+// Bench times EviMem and its peers in turns, on the same inputs, and prints a
+// Markdown table. scripts/bench.sh installs the peers and starts it.
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/evimem-go/evimem/datasets"
+	"github.com/evimem-go/evimem/locomo"
+	"github.com/evimem-go/evimem/model/bert"
+	"github.com/evimem-go/evimem/scripts/bench/contender"
+)
+
+type bench struct {
+	work, peers, data string
+	scratch           string // deleted at the end
+	samples           []datasets.Sample
+}
+
+func main() {
+	log.SetFlags(0)
+	if err := run(); err != nil {
+		log.Fatal("bench: ", err)
+	}
+}
+
+func run() error {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	defer stop()
+	var b bench
+	flag.StringVar(&b.work, "work", "", "the `folder` with the programs and the Python environment")
+	flag.StringVar(&b.peers, "peers", "", "the `path` of peers.py")
+	flag.StringVar(&b.data, "data", "", "a LoCoMo `file` that has conv-26 (default: as for iris run)")
+	only := flag.String("only", "search,embed,retrieve,commands", "the `parts` to run")
+	contend := flag.String("contend", "", "be our own contender in this `part`")
+	flag.Parse()
+	if *contend != "" {
+		return serve(ctx, *contend, flag.Args())
+	}
+	if b.work == "" || b.peers == "" {
+		return errors.New("start me with scripts/bench.sh")
+	}
+	parts := map[string]func(context.Context) error{"search": b.search, "embed": b.embed, "retrieve": b.retrieve, "commands": b.commands}
+	names := strings.Split(*only, ",")
+	if i := slices.IndexFunc(names, func(name string) bool { return parts[name] == nil }); i >= 0 {
+		return fmt.Errorf("unknown part %q: use search, embed, retrieve or commands", names[i])
+	}
+	if err := b.prepare(ctx); err != nil {
+		return err
+	}
+	defer func() { _ = os.RemoveAll(b.scratch) }()
+
+	fmt.Printf("%s, %d cores, %s/%s, %s, kernel `%s`, %s.\n\n", processor(), runtime.NumCPU(),
+		runtime.GOOS, runtime.GOARCH, runtime.Version(), bert.Kernel(), time.Now().Format(time.DateOnly))
+	fmt.Println("| Work | Threads | EviMem | Peers, and how many times as long they take | Target |\n|---|---|---|---|---|")
+	for _, name := range names {
+		if err := parts[name](ctx); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+func (b *bench) prepare(ctx context.Context) error {
+	path, err := locomo.Find(ctx, locomo.FindOptions{Path: b.data, Progress: os.Stderr})
+	if err != nil {
+		return err
+	}
+	file, err := locomo.Load(path)
+	if err != nil {
+		return err
+	}
+	b.samples = file.Samples
+	if b.data, err = filepath.Abs(path); err != nil {
+		return err
+	}
+	b.scratch, err = os.MkdirTemp(b.work, "scratch")
+	return err
+}
+
+// serve makes this process our own contender.
+func serve(ctx context.Context, part string, args []string) (err error) {
+	var work contender.Work
+	if part == "search" {
+		work, err = searchWork(args)
+	} else {
+		work, err = embedWork(ctx, args[0])
+	}
+	if err != nil {
+		return err
+	}
+	return contender.Serve(work)
+}
+
+func processor() string {
+	info, _ := os.ReadFile("/proc/cpuinfo") // only Linux has it
+	field := func(name string) string {
+		if m := regexp.MustCompile(`(?m)^` + name + `\s*: (.*)`).FindSubmatch(info); m != nil {
+			return string(m[1])
+		}
+		return ""
+	}
+	if field("cpu family") == "" {
+		return cmp.Or(field("model name"), "An unnamed processor")
+	}
+	return fmt.Sprintf("%s (family %s, model %s)", field("model name"), field("cpu family"), field("model"))
+}
+
+func printRow(work string, threads int, ours float64, peers, target string, met bool) {
+	if target != "" {
+		target += map[bool]string{true: ": met", false: ": **missed**"}[met]
+	}
+	fmt.Printf("| %s | %d | %s | %s | %s |\n", work, threads, duration(ours), peers, target)
+}
+
+func duration(seconds float64) string {
+	if seconds >= 0.9995 {
+		return fmt.Sprintf("%.1f s", seconds)
+	}
+	if seconds < 1e-4 {
+		return fmt.Sprintf("%.2g ms", 1000*seconds)
+	}
+	return fmt.Sprintf("%.3g ms", 1000*seconds)
+}
+
+func median(values []float64) float64 {
+	sorted := slices.Sorted(slices.Values(values))
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+}
