@@ -62,13 +62,13 @@ var unspoken = []string{"system", "developer", "tool", "function"}
 
 // drafts checks the messages and returns those that are conversation.
 func (a addition) drafts() ([]draft, error) {
-	metadataBytes := len(label{Metadata: a.Metadata}.String())
+	metadata, _ := json.Marshal(a.Metadata) // it was decoded from JSON
 	switch {
 	case a.Messages == nil:
 		return nil, missingField("messages")
 	case len(a.Messages) > maxMessages:
 		return nil, refuse(http.StatusRequestEntityTooLarge, "%d messages came at once; the limit is %d", len(a.Messages), maxMessages)
-	case metadataBytes > maxMetadataBytes || metadataBytes*len(a.Messages) > maxBodyBytes:
+	case len(metadata) > maxMetadataBytes || len(metadata)*len(a.Messages) > maxBodyBytes:
 		return nil, refuse(http.StatusRequestEntityTooLarge, "the limit on metadata is %d KiB, and %d MiB once copied to every message", maxMetadataBytes>>10, maxBodyBytes>>20)
 	}
 	common, err := a.common()

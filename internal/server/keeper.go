@@ -35,18 +35,23 @@ func (k *keeper) add(ctx context.Context, drafts []draft, now time.Time) ([]even
 	k.writing.Lock()
 	defer k.writing.Unlock()
 	now = now.Truncate(time.Millisecond)
-	turns, err := k.settle(ctx, drafts, now)
+	turns, resent, err := k.settle(ctx, drafts, now)
 	if err == nil && saidAgain(drafts, turns, now) {
 		for i := range drafts {
 			drafts[i].ID = digest(drafts[i].ID, now.Format(time.DateOnly))
 		}
-		turns, err = k.settle(ctx, drafts, now)
+		turns, resent, err = k.settle(ctx, drafts, now)
 	}
 	if err != nil {
 		return nil, err
 	}
+	// What was deleted may be said anew, but does not come back with its transcript.
+	store := k.Restore
+	if resent {
+		store = k.Add
+	}
 	// Stored turns go in too, so that a retry finishes what a failed model call left.
-	added, err := k.Restore(ctx, turns...)
+	added, err := store(ctx, turns...)
 	if err = explainAdding(added, err); err != nil {
 		return nil, err
 	}
@@ -77,28 +82,30 @@ func errTaken(id string) error {
 	return refuse(http.StatusConflict, "the id %q belongs to a different message", id)
 }
 
-// settle gives each live draft its time: that of its first arrival.
-func (k *keeper) settle(ctx context.Context, drafts []draft, now time.Time) ([]evimem.Turn, error) {
-	turns := make([]evimem.Turn, len(drafts))
+// settle gives each live draft its time, which is that of its first arrival,
+// and reports whether any draft is stored already.
+func (k *keeper) settle(ctx context.Context, drafts []draft, now time.Time) (turns []evimem.Turn, resent bool, err error) {
 	earlier := map[string]evimem.Turn{}
-	for i, d := range drafts {
+	for _, d := range drafts {
 		first, seen := earlier[d.ID]
 		if !seen {
-			var err error
-			if first, err = k.Turn(ctx, d.ID); errors.Is(err, evimem.ErrNotFound) {
+			switch first, err = k.Turn(ctx, d.ID); {
+			case err == nil:
+				resent = true
+			case !errors.Is(err, evimem.ErrNotFound):
+				return nil, false, err
+			default:
 				if first = d.Turn; d.live {
 					first.At = now
 				}
-			} else if err != nil {
-				return nil, err
 			}
 		}
 		if first.Text != d.Text || first.Speaker != d.Speaker || !d.live && !first.At.Equal(d.At) {
-			return nil, errTaken(d.ID)
+			return nil, false, errTaken(d.ID)
 		}
-		turns[i], earlier[d.ID] = first, first
+		turns, earlier[d.ID] = append(turns, first), first
 	}
-	return turns, nil
+	return turns, resent, nil
 }
 
 // saidAgain tells "I ran today", said on a second day, from a retry. A longer

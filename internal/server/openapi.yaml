@@ -48,7 +48,7 @@ paths:
                       properties:
                         id: {type: string}
                         memory: {type: string}
-                        event: {enum: [ADD, NONE], description: NONE if it was already stored.}
+                        event: {enum: [ADD, NONE], description: NONE if it had come before.}
                   skipped: {type: integer, description: "System, tool and blank messages."}
         default: {$ref: "#/components/responses/Error"}
     get:

@@ -1,0 +1,189 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/evimem-go/evimem"
+	"github.com/evimem-go/evimem/model"
+	"github.com/evimem-go/evimem/model/modeltest"
+)
+
+// A gatedEmbedder runs a hook before each call.
+type gatedEmbedder struct {
+	*modeltest.Embedder
+	before func(context.Context) error
+}
+
+func (e gatedEmbedder) Embed(ctx context.Context, purpose model.Purpose, texts []string) ([][]float32, error) {
+	if err := e.before(ctx); err != nil {
+		return nil, err
+	}
+	return e.Embedder.Embed(ctx, purpose, texts)
+}
+
+func embedAfter(before func(context.Context) error) func(*Options) {
+	return func(o *Options) {
+		o.Open = openWith(&evimem.Models{Embedder: gatedEmbedder{modeltest.NewEmbedder("words", 32), before}})
+	}
+}
+
+func eventsOf(events []event) (names []string) {
+	for _, e := range events {
+		names = append(names, e.Event)
+	}
+	return names
+}
+
+func TestRetriesAndGrownTranscriptsStoreNothingTwice(t *testing.T) {
+	var calls atomic.Int64
+	s := newSite(t, embedAfter(func(context.Context) error { calls.Add(1); return nil }))
+	lines := []string{"I bought a fern.", "ok", "It needs shade.", "ok", "I moved it.", "Good.", "It grew.", "Fine."}
+	first := s.add(said("ada", lines[:6]...))
+	same(t, "stored", texts(s.list("ada")), strings.Join(lines[:6], "|"))
+
+	before := calls.Load()
+	again := s.add(said("ada", lines[:6]...))
+	same(t, "the retry", eventsOf(again), slices.Repeat([]string{"NONE"}, 6))
+	same(t, "its ids", again[3].ID, first[3].ID)
+	same(t, "its model calls", calls.Load()-before, 0)
+
+	var racing sync.WaitGroup
+	for range 4 {
+		racing.Go(func() { s.expect(s.call("POST /memories", said("ada", lines...)), http.StatusOK) })
+	}
+	racing.Wait()
+	same(t, "stored", texts(s.list("ada")), strings.Join(lines, "|"))
+}
+
+func newKeeper(t *testing.T) *keeper {
+	m, err := openWith(&evimem.Models{})(t.Context(), filepath.Join(t.TempDir(), "m.db"), evimem.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = m.Close() })
+	return &keeper{Memory: m}
+}
+
+func TestTheSameWordsOnAnotherDayAreNoRetry(t *testing.T) {
+	k := newKeeper(t)
+	monday := time.Date(2024, 3, 4, 23, 59, 0, 0, time.UTC)
+	short, long := said("a", "I ran today."), said("a", "One.", "Two.", "Three.")
+	const numbered, dated = `{"messages":[{"role":"user","content":"Hi.","id":"1"}]}`, `{"timestamp":"2020-01-02","messages":[{"role":"user","content":"Hi."}]}`
+	for i, c := range []struct {
+		body  string
+		after time.Duration
+		want  string
+	}{
+		{short, 0, "ADD"}, {short, 2 * time.Minute, "NONE"}, {short, 20 * time.Hour, "ADD"}, {short, 21 * time.Hour, "NONE"}, {short, 44 * time.Hour, "ADD"},
+		{long, 0, "ADD"}, {long, 48 * time.Hour, "NONE"},
+		{numbered, 0, "ADD"}, {numbered, 48 * time.Hour, "NONE"},
+		{dated, 0, "ADD"}, {dated, 48 * time.Hour, "NONE"},
+	} {
+		var request addition
+		err := decodeJSON([]byte(c.body), &request)
+		drafts, draftErr := request.drafts()
+		events, addErr := k.add(t.Context(), drafts, monday.Add(c.after))
+		if err := errors.Join(err, draftErr, addErr); err != nil || events[0].Event != c.want {
+			t.Errorf("request %d: got %v (%v), want %s", i, events, err, c.want)
+		}
+	}
+}
+
+func TestATakenIDRefusesTheWholeRequest(t *testing.T) {
+	s := newSite(t)
+	s.add(`{"user_id":"ada","messages":[{"role":"user","content":"First.","id":"1"}]}`)
+	for _, second := range []string{`"content":"Other.","id":"1"`, `"content":"Other.","id":"2"`, `"content":"First.","id":"1","timestamp":"2020-01-02"`} {
+		body := `{"user_id":"ada","messages":[{"role":"user","content":"New.","id":"2"},{"role":"user",` + second + `}]}`
+		s.expect(s.call("POST /memories", body), http.StatusConflict, "different message")
+	}
+	same(t, "stored", texts(s.list("ada")), "First.")
+}
+
+func TestWhereAMessageGetsItsTime(t *testing.T) {
+	s := newSite(t)
+	for fields, want := range map[string]string{
+		`,"timestamp":1615334400}],"timestamp":"2000-01-02"`:                 `"2021-03-10T00:00:00Z"`,
+		`}],"timestamp":"2021-03-10T01:00:00+05:30","metadata":{"time":1e9}`: `"2021-03-10T01:00:00+05:30"`,
+		`}],"metadata":{"timestamp":"1:56 pm on 8 May, 2023"}`:               `"2023-05-08T13:56:00Z"`,
+		`}],"metadata":{"time":"2021-03-10T09:00:00Z"}`:                      `"2021-03-10T09:00:00Z"`,
+		`}],"metadata":{"time":"long ago"}`:                                  `null`,
+		`}],"timestamp":"none"`:                                              `null`,
+	} {
+		id := s.add(`{"user_id":"ada","messages":[{"role":"user","content":` + toJSON(fields) + fields + `}`)[0].ID
+		s.expect(s.call("GET /memories/"+id, ""), http.StatusOK, `"created_at":`+want)
+	}
+	before := time.Now().Truncate(time.Second)
+	s.add(said("bo", "Hello."))
+	if at := s.list("bo")[0].CreatedAt; at == nil || at.Before(before) || at.After(time.Now()) {
+		t.Errorf("a message with no time was dated %v", at)
+	}
+}
+
+func TestMessagesAsChatClientsSendThem(t *testing.T) {
+	s := newSite(t)
+	s.expect(s.call("POST /memories", `{"user_id":"ada","messages":[
+		{"role":"user","content":[{"type":"text","text":"Look."},{"type":"image_url","image_url":{}},{"type":"text","text":"A kite."}]},
+		{"role":"assistant","content":null,"tool_calls":[]},{"role":"tool","content":"42"},{"role":"assistant","content":"Nice."}]}`),
+		http.StatusOK, `"skipped":2`)
+	same(t, "stored", texts(s.list("ada")), "Look.\nA kite.|Nice.")
+
+	body := said("zoë", "Café at noon.")
+	latin, _ := charmap.Windows1252.NewEncoder().String(body)
+	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(body)
+	for _, form := range []string{body, "\ufeff" + body + "\r\n", latin, wide, gzipped(body)} {
+		s.add(form)
+	}
+	same(t, "stored", texts(s.list("zoë")), "Café at noon.")
+}
+
+func TestAFailedModelIsReportedAndARetryFinishes(t *testing.T) {
+	var down atomic.Bool
+	down.Store(true)
+	s := newSite(t, embedAfter(func(context.Context) error {
+		if down.Load() {
+			return model.ErrServerDown
+		}
+		return nil
+	}))
+	body := said("ada", "The shed is painted ochre.")
+	s.expect(s.call("POST /memories", body), http.StatusBadGateway, "are stored", "not answering")
+	down.Store(false)
+	s.add(body)
+	same(t, "stored", texts(s.list("ada")), "The shed is painted ochre.")
+
+	// With vectors in the file, a search needs the embedder and never does without it quietly.
+	down.Store(true)
+	s.expect(s.call("POST /search", `{"user_id":"ada","query":"shed"}`), http.StatusBadGateway, "embedding the query")
+}
+
+func FuzzAddition(f *testing.F) {
+	f.Add(`{"user_id":"a","timestamp":1e9,"metadata":{"time":"x","session":"s"},"messages":[{"role":"user","content":[{"text":"\"{"}]},{"name":"b","content":"ok"}]}`)
+	f.Fuzz(func(t *testing.T, body string) {
+		var request addition
+		err := decodeJSON([]byte(body), &request)
+		var drafts []draft
+		if err == nil {
+			drafts, err = request.drafts()
+		}
+		if err != nil && statusOf(err) >= http.StatusInternalServerError {
+			t.Errorf("the client's fault is taken for ours: %v", err)
+		}
+		for _, d := range drafts {
+			if d.ID == "" || d.Speaker == "" || d.Text == "" {
+				t.Errorf("incomplete draft %+v", d)
+			}
+		}
+	})
+}
