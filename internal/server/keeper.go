@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/evimem-go/evimem"
-	"github.com/evimem-go/evimem/lacemem"
 )
 
 // A keeper is an open memory with the rules that HTTP and MCP share.
@@ -70,7 +69,7 @@ func (k *keeper) add(ctx context.Context, drafts []draft, now time.Time) ([]even
 
 func explainAdding(added evimem.Added, err error) error {
 	switch {
-	case errors.As(err, new(*lacemem.IncompleteError)):
+	case err != nil && len(added.New)+len(added.Present) > 0:
 		return fmt.Errorf("the messages are stored but not yet fully searchable, and the same request finishes that: %w", err)
 	case err == nil && len(added.Conflicts) > 0:
 		return errTaken(added.Conflicts[0].ID)

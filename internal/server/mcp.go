@@ -134,7 +134,7 @@ func (t tools) ask(ctx context.Context, _ *mcp.CallToolRequest, in askInput) (*m
 	}
 	r := evimem.Report(answer)
 	// The whole pool would crowd the assistant's context.
-	best := r.Evidence[:min(len(r.Evidence), evimem.DefaultLimit)]
+	best := r.Quotes(evimem.DefaultLimit)
 	return nil, askOutput{r.Text, r.Abstained, r.Approximate, r.Tier, r.Reason, r.Missing, quotes(best)}, nil
 }
 

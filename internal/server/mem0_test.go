@@ -122,7 +122,7 @@ func TestAskCitesItsEvidenceOrSaysWhatIsLacking(t *testing.T) {
 	s.ok("POST /ask", `{"user_id":"ada","question":"When did I repot the fern?"}`, &reply)
 	same(t, "the answer", reply.Text, "9 March 2021")
 	same(t, "its evidence", []string{reply.Turns[0], reply.Evidence[0].ID, reply.Evidence[0].Speaker}, []string{added[0].ID, added[0].ID, "user"})
-	s.expect(s.call("POST /ask", `{"user_id":"ada","query":"Where does my sister live?"}`), http.StatusOK, `"hypothesis":"Not mentioned"`, `"abstained":true`, "sister")
+	s.expect(s.call("POST /ask", `{"user_id":"ada","query":"Where does my sister live?"}`), http.StatusOK, `"hypothesis":"Not mentioned"`, `"abstained":true`, `"missing":"`)
 }
 
 func TestAFailedQuestionIsNoAbstention(t *testing.T) {
