@@ -21,10 +21,10 @@ const root = "."
 // not listed is a helper, in the first layer.
 var layers = [][]string{
 	{"memory", "model", "datasets", "judge/stats"},
-	{"iris", "lacemem", "judge", "locomo", "longmemeval", "internal/benchmark"},
+	{"iris", "lacemem", "judge", "locomo", "longmemeval", "importer", "internal/benchmark"},
 	{"systems"},
 	{root},
-	{"internal/score"},
+	{"internal/own", "internal/score"},
 	{"internal/catalog", "internal/run", "internal/sweep", "internal/report", "internal/server"},
 	{"internal/cli"},
 	{"cmd", "scripts"},

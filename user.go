@@ -2,7 +2,6 @@ package evimem
 
 import (
 	"context"
-	"slices"
 	"strings"
 
 	"github.com/evimem-go/evimem/lacemem"
@@ -36,15 +35,6 @@ func (m *Memory) Speaker(ctx context.Context, name string) (string, error) {
 		return "", err
 	case name == "":
 		return lacemem.LikelyUser(speakers), nil
-	case slices.Contains(speakers, name):
-		return name, nil
 	}
-	matches := slices.DeleteFunc(speakers, func(s string) bool {
-		first, _, _ := strings.Cut(s, " ")
-		return !strings.EqualFold(s, name) && !strings.EqualFold(first, name)
-	})
-	if len(matches) == 1 {
-		return matches[0], nil
-	}
-	return name, nil
+	return lacemem.SpeakerNamed(speakers, name), nil
 }

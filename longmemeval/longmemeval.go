@@ -8,6 +8,7 @@
 package longmemeval
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"regexp"
@@ -15,6 +16,7 @@ import (
 	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/internal/names"
 	"github.com/evimem-go/evimem/internal/textfile"
+	"github.com/evimem-go/evimem/memory"
 )
 
 // Asker is the speaker who asks every question.
@@ -87,4 +89,14 @@ func Load(path string) (File, error) {
 		file.Warnings = []string{"these histories hold only their evidence sessions, as in LongMemEval's oracle file, so their retrieval scores mean nothing"}
 	}
 	return file, nil
+}
+
+// Turns returns the history of one question, given as its JSON object, under opaque IDs.
+func Turns(question []byte) ([]memory.Turn, error) {
+	var e entry
+	if err := json.Unmarshal(question, &e); err != nil {
+		return nil, explain(err)
+	}
+	history, _, err := e.history()
+	return history.Turns, err
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/evimem-go/evimem/internal/benchmark"
+	"github.com/evimem-go/evimem/internal/own"
 	"github.com/evimem-go/evimem/iris"
 	"github.com/evimem-go/evimem/lacemem"
 	"github.com/evimem-go/evimem/model/bert"
@@ -49,6 +50,12 @@ type Questions struct {
 	Category string `json:"category"`
 	Offset   int    `json:"question_offset"`
 	Limit    int    `json:"questions_per_case"`
+
+	// File holds the user's own questions. Data is then their conversation, which the rest say how to read.
+	File      string `json:"questions"`
+	DateOrder string `json:"date_order"`
+	Timezone  string `json:"timezone"`
+	User      string `json:"user"`
 }
 
 // ModelSettings names the models. An empty name means the provider's default.
@@ -165,12 +172,17 @@ func (q Questions) validate() error {
 	switch {
 	case q.Sample && q.Data != "":
 		return errors.New("--sample and --data each name the data: give only one")
+	case q.File != "" && q.Data == "":
+		return ErrQuestionsAlone
 	case q.Offset < 0:
 		return errors.New("--question-offset cannot be negative")
 	case q.Limit < 1:
 		return errors.New("--questions-per-case must be at least 1")
 	case q.Indices != "" && len(q.SampleIDs()) == 0:
 		return errors.New("--indices names no sample")
+	}
+	if _, err := own.Options(q.Own()); err != nil || q.File != "" {
+		return err // own questions have their own categories
 	}
 	return benchmark.CheckCategory(q.Category)
 }

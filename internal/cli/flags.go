@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -22,11 +23,18 @@ const (
 )
 
 func questionFlags() options {
-	return append(dataFlags(),
+	return append(slices.Concat(dataFlags(), ownQuestionFlags()),
 		valueFlag(groupQuestions, "category", "category", "only this `CATEGORY`: 1 multi-hop, 2 temporal, 3 open-domain, 4 single-hop, 5 adversarial, or a LongMemEval type such as knowledge-update"),
 		valueFlag(groupQuestions, "question-offset", "question_offset", "skip the first `N` of each sample's selected questions"),
 		valueFlag(groupQuestions, "questions-per-case", "questions_per_case", "then ask at most `N` of them"),
 	)
+}
+
+func ownQuestionFlags() options {
+	return append(options{
+		valueFlag(groupQuestions, "questions", "questions", "your own questions, in a CSV or JSON Lines `FILE` with question and answer; --data is then an export or a memory's database"),
+		valueFlag(groupImport, "user", "user", "the speaker `NAME` whom \"I\" stands for in your own questions"),
+	}, importFlags()...)
 }
 
 func dataFlags() options {

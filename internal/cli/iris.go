@@ -24,6 +24,7 @@ func irisCommands() []*cli.Command {
 		forgetCommand(),
 		exportCommand(),
 		mergeCommand(),
+		addCommand(),
 		treeCommand(),
 		serveCommand(),
 		mcpCommand(),

@@ -13,6 +13,8 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/evimem-go/evimem/internal/benchmark"
+	"github.com/evimem-go/evimem/internal/catalog"
+	"github.com/evimem-go/evimem/internal/runlog"
 	"github.com/evimem-go/evimem/internal/score"
 	"github.com/evimem-go/evimem/internal/table"
 	"github.com/evimem-go/evimem/judge"
@@ -37,7 +39,7 @@ func scoringFlags() []cli.Flag {
 		&cli.StringFlag{Category: groupOutput, Name: "k", Usage: "measure evidence in the first `N`; a list with commas gives several (default: 10)"},
 		&cli.StringFlag{Category: groupOutput, Name: "format", Usage: "tables in this `FORMAT`: text (default), markdown, csv or latex"},
 		&cli.BoolFlag{Category: groupOutput, Name: "json", Usage: "print every figure as one JSON object"},
-	}, judgeOptions().flags())
+	}, ownQuestionFlags().flags(), judgeOptions().flags())
 }
 
 // A scoring is a command that scores answers, with its flags read.
@@ -62,6 +64,11 @@ func withScoring(c *cli.Context, work func(*scoring) error) error {
 			return asUsage(err)
 		}
 		s.options.FindData = func() (*score.Data, error) {
+			if c.IsSet("questions") {
+				return score.OwnData(s.ctx, c.String("data"), runlog.Own{
+					Questions: c.String("questions"), DateOrder: c.String("date-order"), Timezone: c.String("timezone"), User: c.String("user"),
+				})
+			}
 			path, err := benchmark.Find(s.ctx, cmp.Or(c.String("data"), s.plan.Data), s.plan.Offline, s.progress.Writer())
 			if err != nil {
 				return nil, err
@@ -85,14 +92,13 @@ func withScoring(c *cli.Context, work func(*scoring) error) error {
 
 func (s *scoring) readFlags(c *cli.Context) (err error) {
 	s.options = score.Options{Samples: commaList(c.String("indices")), Category: c.String("category"), All: c.Bool("all")}
-	if err := benchmark.CheckCategory(s.options.Category); err != nil {
-		return fmt.Errorf("--category: %w", err)
-	}
 	switch {
 	case s.concurrency < 1:
 		return errors.New("--concurrency must be at least 1")
 	case c.Bool("sample") && c.IsSet("data"):
 		return errors.New("give --sample or --data, not both")
+	case c.IsSet("questions") && !c.IsSet("data"):
+		return catalog.ErrQuestionsAlone
 	case c.Bool("json") && c.Bool("jsonl"), c.IsSet("format") && (c.Bool("json") || c.Bool("jsonl")):
 		return errors.New("give only one of --json, --jsonl and --format")
 	}

@@ -80,7 +80,16 @@ type Build struct {
 type Data struct {
 	Path    string `json:"path,omitempty"` // absolute; empty if Builtin
 	Builtin bool   `json:"builtin,omitempty"`
-	SHA256  string `json:"sha256"` // of the file's bytes
+	SHA256  string `json:"sha256"` // of the file's bytes, or of what was read if Own is set
+	Own     Own    `json:"own,omitzero"`
+}
+
+// Own says how a user's own conversation was read, and what was asked about it.
+type Own struct {
+	Questions string `json:"questions"` // the file's absolute path
+	DateOrder string `json:"date_order,omitempty"`
+	Timezone  string `json:"timezone,omitempty"`
+	User      string `json:"user,omitempty"`
 }
 
 // A Selection is the questions that a run is to answer.

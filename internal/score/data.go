@@ -2,10 +2,12 @@ package score
 
 import (
 	"cmp"
+	"context"
 	"slices"
 
 	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/internal/benchmark"
+	"github.com/evimem-go/evimem/internal/own"
 	"github.com/evimem-go/evimem/internal/runlog"
 	"github.com/evimem-go/evimem/memory"
 )
@@ -44,6 +46,12 @@ func NewData(samples []datasets.Sample) *Data {
 // LoadData reads a benchmark file.
 func LoadData(path string) (*Data, error) {
 	file, err := benchmark.Load(path)
+	return dataOf(file, path, err)
+}
+
+// OwnData reads a user's own conversation and the questions about it.
+func OwnData(ctx context.Context, path string, o runlog.Own) (*Data, error) {
+	file, err := own.Load(ctx, path, o)
 	return dataOf(file, path, err)
 }
 

@@ -1,6 +1,7 @@
 package score
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/evimem-go/evimem/datasets"
+	"github.com/evimem-go/evimem/internal/benchmark"
 	"github.com/evimem-go/evimem/internal/runlog"
 )
 
@@ -168,9 +170,12 @@ func OpenRun(dir string, options Options) (*Result, error) {
 }
 
 func recordedData(recorded runlog.Data) (data *Data, err error) {
-	if recorded.Builtin {
+	switch {
+	case recorded.Builtin:
 		data, err = SampleData()
-	} else {
+	case recorded.Own.Questions != "":
+		data, err = OwnData(context.Background(), recorded.Path, recorded.Own)
+	default:
 		data, err = LoadData(recorded.Path)
 	}
 	if err == nil && data.SHA256 != recorded.SHA256 {
@@ -214,6 +219,12 @@ func (o Options) selects(data *Data, c datasets.Case) bool {
 }
 
 func (o Options) check(data *Data) error {
+	// A user's own questions have their own categories.
+	if !slices.ContainsFunc(data.Cases(), func(c datasets.Case) bool { return c.Gold.Category.ID == o.Category }) {
+		if err := benchmark.CheckCategory(o.Category); err != nil {
+			return SelectionError{fmt.Errorf("--category: %w", err)}
+		}
+	}
 	var ids []string
 	for _, sample := range data.Samples {
 		ids = append(ids, sample.Name())

@@ -118,10 +118,12 @@ func sniff(r io.Reader) (*bufio.Reader, []byte, error) {
 	return in, head, nil
 }
 
+// ErrSQLite is the error for a database that is given in place of text.
+var ErrSQLite = errors.New("this is a SQLite database, not text")
+
 // notText lists the files that are most often given in place of text.
 var notText = []struct{ magic, what string }{
 	{"PK\x03\x04", "a zip archive or an office document, not text: unpack or export it first"},
-	{"SQLite format 3\x00", "a SQLite database, not text"},
 	{"PAR1\x15", "a Parquet file, not text: export it as JSON first"},
 	{"\xd0\xcf\x11\xe0", "an old Excel or Word file, not text: save it as CSV or text first"},
 	{"{\\rtf", "rich text (RTF): save it as plain text first"},
@@ -133,6 +135,9 @@ var notText = []struct{ magic, what string }{
 
 func decoderFor(head []byte) (transform.Transformer, error) {
 	starts := func(magic string) bool { return bytes.HasPrefix(head, []byte(magic)) }
+	if starts("SQLite format 3\x00") {
+		return nil, ErrSQLite
+	}
 	for _, format := range notText {
 		if starts(format.magic) {
 			return nil, errors.New("this is " + format.what)

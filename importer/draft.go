@@ -1,0 +1,164 @@
+package importer
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/evimem-go/evimem/internal/timestamp"
+	"github.com/evimem-go/evimem/memory"
+)
+
+// A draft is a turn whose time waits for the rest of its file, which decides
+// the order of day and month. It may lack an ID and a session.
+type draft struct {
+	memory.Turn
+	line     int
+	written  string // the time as the file has it; empty if undated
+	stamp    timestamp.Stamp
+	onlyDate bool // it was skipped, but its date may prove the order
+}
+
+func (d *draft) setTime(written string) (err error) {
+	if d.written = written; written == "" {
+		return nil
+	}
+	if d.stamp, err = timestamp.Parse(written); err != nil {
+		return d.badTime(err)
+	}
+	return nil
+}
+
+func (d *draft) badTime(err error) error {
+	return fmt.Errorf("line %d: cannot read the time %.60q: %w", d.line, d.written, err)
+}
+
+// finish dates, names and keeps the turns of one file.
+func (j *job) finish(format Format, drafts []draft) error {
+	j.found(format)
+	order, err := j.dateOrder(drafts, format == WhatsApp)
+	if err != nil {
+		return err
+	}
+	var previous fingerprint
+	counts := map[fingerprint]int{}
+	for _, d := range drafts {
+		if d.onlyDate {
+			continue
+		}
+		if d.written != "" {
+			if d.At, err = d.stamp.Time(order); err != nil {
+				return d.wrongDate(order, err)
+			}
+		}
+		// The zone comes later, so that naming another does not make new turns.
+		content := fingerprintOf(d.Session, d.Speaker, d.Text, d.Caption, d.At.UTC().Format(time.RFC3339Nano))
+		identity := content
+		if d.At.IsZero() {
+			// Only what it answers tells this "ok" from one in another file.
+			identity = fingerprintOf(content.String(), previous.String())
+		}
+		if previous = content; d.ID == "" {
+			counts[identity]++
+			d.ID = fingerprintOf(identity.String(), fmt.Sprint(counts[identity])).String()
+		}
+		if d.At.IsZero() {
+			d.Session = cmp.Or(d.Session, "undated")
+		} else {
+			d.At = inZone(d.At, d.stamp.Kind, j.opts.Zone)
+			d.Session = cmp.Or(d.Session, d.At.Format(time.DateOnly))
+		}
+		if err := j.keep(d.Turn, d.line); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (j *job) dateOrder(drafts []draft, chronological bool) (timestamp.Order, error) {
+	if j.opts.DateOrder != "" {
+		return timestamp.Order(j.opts.DateOrder), nil
+	}
+	var survey timestamp.Survey
+	proofs := map[timestamp.Order]*draft{}
+	for i := range drafts {
+		d := &drafts[i]
+		if d.written == "" {
+			continue
+		}
+		survey.Add(d.stamp)
+		var alone timestamp.Survey
+		alone.Add(d.stamp)
+		if order := alone.Order(false); proofs[order] == nil {
+			proofs[order] = d
+		}
+	}
+	day, month := proofs[timestamp.DayFirst], proofs[timestamp.MonthFirst]
+	switch {
+	case survey.MayBeYearFirst():
+		d := cmp.Or(day, month, proofs[timestamp.Unknown])
+		return "", fmt.Errorf("line %d: %.60q may start with its year: %w", d.line, d.written, ErrDateOrder)
+	case day != nil && month != nil:
+		return "", fmt.Errorf("line %d has the day first (%.60q), but line %d the month (%.60q): write the dates one way", day.line, day.written, month.line, month.written)
+	}
+	return survey.Order(chronological), nil
+}
+
+func (d *draft) wrongDate(order timestamp.Order, err error) error {
+	if errors.Is(err, timestamp.ErrAmbiguous) {
+		return fmt.Errorf("line %d: %.60q could be day first or month first, and no other date settles it: %w", d.line, d.written, ErrDateOrder)
+	}
+	if order != timestamp.Unknown {
+		return d.badTime(fmt.Errorf("there is no such day in the order %s", order))
+	}
+	return d.badTime(errors.New("there is no such day"))
+}
+
+// inZone moves a time that was read as UTC to the zone, unless it has its own offset.
+func inZone(t time.Time, kind timestamp.Kind, zone *time.Location) time.Time {
+	if zone == nil || kind == timestamp.Offset {
+		return t
+	}
+	if kind == timestamp.WallClock {
+		// In an hour that the clocks skipped, this still keeps the day and time as written.
+		_, offset := time.Date(t.Year(), t.Month(), t.Day(), t.Hour(), t.Minute(), t.Second(), 0, zone).Zone()
+		return t.Add(-time.Duration(offset) * time.Second).In(time.FixedZone("", offset))
+	}
+	_, offset := t.In(zone).Zone()
+	return t.In(time.FixedZone("", offset))
+}
+
+// keep adds a finished turn, once.
+func (j *job) keep(t memory.Turn, line int) error {
+	id := t.ID
+	if j.opts.Prefix != "" {
+		t.ID, t.Session = j.opts.Prefix+"/"+t.ID, j.opts.Prefix+"/"+t.Session
+	}
+	first, taken := j.places[id]
+	if !taken {
+		j.places[id] = place{len(j.Turns), line}
+		j.Turns = append(j.Turns, t)
+		return nil
+	}
+	if old := j.Turns[first.index]; j.OwnIDs && (old.Speaker != t.Speaker || old.Text != t.Text || !old.At.Equal(t.At)) {
+		return fmt.Errorf("line %d: the id %.60q belongs to a different turn, on line %d: make the ids unique, or leave them out", line, id, first.line)
+	}
+	j.skip(skipRepeat, line)
+	return nil
+}
+
+// A fingerprint has 64 bits: two of a million turns share one once in 37 million memories.
+type fingerprint [8]byte
+
+// fingerprintOf must never change, or stored turns would be imported again.
+func fingerprintOf(parts ...string) fingerprint {
+	sum := sha256.New()
+	for _, part := range parts {
+		fmt.Fprintf(sum, "%d:%s", len(part), part)
+	}
+	return fingerprint(sum.Sum(nil))
+}
+
+func (f fingerprint) String() string { return fmt.Sprintf("%x", f[:]) }

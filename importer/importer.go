@@ -1,0 +1,161 @@
+// Package importer reads a conversation from the files that people have: CSV
+// and JSON Lines, OpenAI messages, ChatGPT, Claude and WhatsApp exports, and
+// the LoCoMo and LongMemEval benchmarks. It detects the format and the
+// encoding, and looks inside gzip files, zips and folders.
+//
+// Every turn gets a session, and an ID that is the same whenever the same or a
+// grown export is read, so a memory that is given both stores each turn once.
+// Nothing depends on the machine's time zone. What cannot be read without a
+// guess is an error that names the line.
+package importer
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/evimem-go/evimem/internal/timestamp"
+	"github.com/evimem-go/evimem/memory"
+)
+
+// A Format is a kind of file.
+type Format string
+
+// The formats.
+const (
+	CSV         Format = "CSV"
+	JSON        Format = "JSON"
+	OpenAI      Format = "OpenAI messages"
+	ChatGPT     Format = "ChatGPT"
+	Claude      Format = "Claude"
+	WhatsApp    Format = "WhatsApp"
+	LoCoMo      Format = "LoCoMo"
+	LongMemEval Format = "LongMemEval"
+)
+
+// A DateOrder says how to read a date such as 03/04/22.
+type DateOrder string
+
+// The orders of day, month and year.
+const (
+	DayFirst   = DateOrder(timestamp.DayFirst)
+	MonthFirst = DateOrder(timestamp.MonthFirst)
+	YearFirst  = DateOrder(timestamp.YearFirst)
+)
+
+// Options settle what a file leaves open. The zero value suits most files.
+type Options struct {
+	// DateOrder is needed only if none of the file's dates proves one.
+	DateOrder DateOrder
+	// Zone is where times without an offset were written, and where those of
+	// ChatGPT and Claude are shown, which decides their calendar day. Nil is UTC.
+	Zone *time.Location
+	// Sample picks one conversation of a benchmark, by sample_id or question_id.
+	Sample string
+	// Prefix goes before every ID and session, to keep apart the conversations
+	// of one memory whose IDs would clash.
+	Prefix string
+}
+
+// A Conversation is what was read.
+type Conversation struct {
+	Format Format // of the first file, if there were several
+	Turns  []memory.Turn
+	// User is the speaker who made the export, if the file shows who that is.
+	User string
+	// OwnIDs says that the IDs are the file's, which another file may use too.
+	OwnIDs  bool
+	Skipped []Skip
+	// Unread lists the columns of a CSV or JSON file that were passed over.
+	Unread []string
+}
+
+// A Skip counts what was left out for one reason.
+type Skip struct {
+	Reason string `json:"reason"`
+	Count  int    `json:"count"`
+	First  string `json:"first,omitempty"` // where, such as "line 7"
+}
+
+func (s Skip) String() string {
+	switch {
+	case s.First == "":
+		return fmt.Sprintf("%s: %d", s.Reason, s.Count)
+	case s.Count == 1:
+		return fmt.Sprintf("%s: 1 (%s)", s.Reason, s.First)
+	}
+	return fmt.Sprintf("%s: %d (first: %s)", s.Reason, s.Count, s.First)
+}
+
+// The errors that callers may want to tell apart. Their text names the flag of
+// iris add that does what the option does.
+var (
+	// ErrFormat is wrapped by the error for a file in none of the formats.
+	ErrFormat = errors.New("not a conversation in a known format")
+	// ErrNoTurns is wrapped by the error for a file in which nobody says anything.
+	ErrNoTurns = errors.New("no turns")
+	// ErrDateOrder asks for [Options.DateOrder].
+	ErrDateOrder = errors.New("give --date-order dmy (day first), mdy (month first) or ymd (year first)")
+	// ErrSample asks for [Options.Sample].
+	ErrSample = errors.New("pick one with --indices ID")
+	// ErrLimit is wrapped by the error for a file or a zip that is too large.
+	ErrLimit = errors.New("over the limit")
+)
+
+// ReadFile reads a file, a zip, or the folder that a zip was unpacked to.
+func ReadFile(path string, opts Options) (Conversation, error) {
+	c, err := run(opts, func(j *job) error {
+		f, err := os.Open(path)
+		if err != nil {
+			return err
+		}
+		defer f.Close() //nolint:errcheck // only read from
+		info, err := f.Stat()
+		switch {
+		case err != nil:
+			return err
+		case info.IsDir():
+			return j.folder(filepath.Base(path), os.DirFS(path))
+		case info.Mode().IsRegular():
+			return j.file(filepath.Base(path), f, info.Size())
+		}
+		return j.file("", struct{ io.Reader }{f}, 0) // a pipe cannot seek
+	})
+	if failure, ok := errors.AsType[*fs.PathError](err); err != nil && (!ok || failure.Path != path) {
+		err = fmt.Errorf("%s: %w", path, err)
+	}
+	return c, err
+}
+
+// Read is [ReadFile] for a stream. A zip is held in memory while it is read.
+func Read(r io.Reader, opts Options) (Conversation, error) {
+	return run(opts, func(j *job) error { return j.file("", struct{ io.Reader }{r}, 0) })
+}
+
+func run(opts Options, read func(*job) error) (Conversation, error) {
+	switch opts.DateOrder {
+	case "", DayFirst, MonthFirst, YearFirst:
+	default:
+		return Conversation{}, fmt.Errorf("unknown date order %.20q: %w", opts.DateOrder, ErrDateOrder)
+	}
+	j := &job{opts: opts, left: MaxBytes, places: map[string]place{}}
+	if err := read(j); err != nil {
+		return Conversation{}, err
+	}
+	if len(j.Turns) > 0 {
+		return j.Conversation, nil
+	}
+	var skipped []string
+	for _, s := range j.Skipped {
+		skipped = append(skipped, s.String())
+	}
+	if skipped == nil {
+		return Conversation{}, fmt.Errorf("%w: it holds no messages", ErrNoTurns)
+	}
+	return Conversation{}, fmt.Errorf("%w, as all was skipped: %s", ErrNoTurns, strings.Join(skipped, "; "))
+}

@@ -1,0 +1,133 @@
+// Package own makes a benchmark of a user's own conversation and questions.
+package own
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+	_ "time/tzdata" // so that a zone's name means the same on every machine
+
+	"github.com/evimem-go/evimem"
+	"github.com/evimem-go/evimem/datasets"
+	"github.com/evimem-go/evimem/importer"
+	"github.com/evimem-go/evimem/internal/benchmark"
+	"github.com/evimem-go/evimem/internal/names"
+	"github.com/evimem-go/evimem/internal/runlog"
+	"github.com/evimem-go/evimem/internal/textfile"
+	"github.com/evimem-go/evimem/lacemem"
+	"github.com/evimem-go/evimem/memory"
+)
+
+// sampleID is the same for all data, since a file's name can change from one export to the next.
+const sampleID = "own"
+
+// Load reads the conversation at path, which is an export or a memory's
+// database, and the questions about it.
+func Load(ctx context.Context, path string, o runlog.Own) (benchmark.File, error) {
+	c, err := conversation(ctx, path, o)
+	if err != nil {
+		return benchmark.File{}, err
+	}
+	asker, err := Asker(c, o.User)
+	if err != nil {
+		return benchmark.File{}, err
+	}
+	cases, err := readQuestions(o.Questions, c.Turns, asker, o.DateOrder)
+	if err != nil {
+		return benchmark.File{}, err
+	}
+	sample := datasets.Sample{ID: sampleID, Turns: c.Turns, Cases: cases}
+	// What was read decides, so a file that is only saved again still resumes its run.
+	sum := sha256.Sum256([]byte(sample.Digest() + names.Digest(cases)))
+	file := benchmark.File{Samples: []datasets.Sample{sample}, SHA256: fmt.Sprintf("%x", sum)}
+	if asker == "" && slices.ContainsFunc(cases, saysI) {
+		file.Warnings = []string{`a question says "I" or "my", but the conversation does not show who that is: give --user NAME`}
+	}
+	return file, nil
+}
+
+// IsConversation reports whether path holds an export or a database, rather than a benchmark.
+func IsConversation(path string) bool {
+	c, err := importer.ReadFile(path, importer.Options{})
+	return err == nil && c.Format != importer.LoCoMo && c.Format != importer.LongMemEval ||
+		errors.Is(err, importer.ErrDateOrder) || errors.Is(err, textfile.ErrSQLite)
+}
+
+func saysI(c datasets.Case) bool {
+	return slices.ContainsFunc(strings.Fields(strings.ToLower(c.Question.Text)), func(word string) bool {
+		return slices.Contains([]string{"i", "me", "my"}, strings.Trim(word, "?,."))
+	})
+}
+
+func conversation(ctx context.Context, path string, o runlog.Own) (c importer.Conversation, err error) {
+	opts, err := Options(o)
+	if err != nil {
+		return c, err
+	}
+	if c, err = importer.ReadFile(path, opts); !errors.Is(err, textfile.ErrSQLite) {
+		return c, err
+	}
+	m, err := evimem.Open(ctx, path, evimem.Options{MustExist: true, Models: &evimem.Models{}})
+	if err != nil {
+		return c, err
+	}
+	if c.Turns, err = m.Turns(ctx); err == nil {
+		c.User, err = m.User(ctx)
+	}
+	if err == nil && len(c.Turns) == 0 {
+		err = fmt.Errorf("%s holds no turns", filepath.Base(path))
+	}
+	return c, errors.Join(err, m.Close())
+}
+
+// Options turns the flags' text into the importer's options.
+func Options(o runlog.Own) (importer.Options, error) {
+	opts := importer.Options{DateOrder: importer.DateOrder(strings.ToLower(o.DateOrder))}
+	if !slices.Contains([]importer.DateOrder{"", importer.DayFirst, importer.MonthFirst, importer.YearFirst}, opts.DateOrder) {
+		return opts, fmt.Errorf("unknown date order %q: %w", o.DateOrder, importer.ErrDateOrder)
+	}
+	if o.Timezone == "" {
+		return opts, nil
+	}
+	for _, layout := range []string{"-07:00", "-0700", "-07"} {
+		if t, err := time.ParseInLocation(layout, o.Timezone, time.UTC); err == nil {
+			opts.Zone = t.Location()
+			return opts, nil
+		}
+	}
+	var err error
+	if opts.Zone, err = time.LoadLocation(o.Timezone); err != nil {
+		return opts, fmt.Errorf("unknown --timezone %q: write it like Europe/Lisbon or +05:30", o.Timezone)
+	}
+	return opts, nil
+}
+
+// Asker returns the speaker whom name stands for or, without a name, the likely
+// user. It is empty if there is no telling.
+func Asker(c importer.Conversation, name string) (string, error) {
+	speakers := speakersOf(c.Turns)
+	switch {
+	case name == "" && c.User != "":
+		return c.User, nil
+	case name == "":
+		return lacemem.LikelyUser(speakers), nil
+	}
+	if name = lacemem.SpeakerNamed(speakers, name); !slices.Contains(speakers, name) {
+		return "", fmt.Errorf("--user %q is not one of the speakers: %.200s", name, strings.Join(speakers, ", "))
+	}
+	return name, nil
+}
+
+func speakersOf(turns []memory.Turn) []string {
+	speakers := make([]string, len(turns))
+	for i, t := range turns {
+		speakers[i] = t.Speaker
+	}
+	slices.Sort(speakers)
+	return slices.Compact(speakers)
+}

@@ -1,0 +1,146 @@
+package records
+
+import (
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+)
+
+// titleLines is how far down a file its header may stand.
+const titleLines = 50
+
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\ufeff", "")
+
+// Tidy gives text plain line ends, and drops the byte order marks of joined files.
+func Tidy(text []byte) string { return lineEnds.Replace(string(text)) }
+
+// A Table is tidy text whose header was found.
+type Table struct {
+	Title string // the lines above the header
+
+	body      string // from the header on
+	separator rune
+}
+
+// FindTable looks for a header with one column from each of the groups.
+func (r *Reader) FindTable(text string, groups ...[]string) (Table, bool) {
+	start, count := 0, 0
+	for line := range strings.Lines(text) {
+		for _, separator := range ",;\t|" {
+			cells := splitLine(line[:min(len(line), 64<<10)], separator)
+			lacks := func(group []string) bool {
+				return !slices.ContainsFunc(cells, func(cell string) bool {
+					n, _ := r.lookUp(cell)
+					return slices.Contains(group, n.column)
+				})
+			}
+			if !slices.ContainsFunc(groups, lacks) {
+				return Table{text[:start], text[start:], separator}, true
+			}
+		}
+		if start, count = start+len(line), count+1; count == titleLines {
+			break
+		}
+	}
+	return Table{}, false
+}
+
+func newCSV(text string, separator rune) *csv.Reader {
+	r := csv.NewReader(strings.NewReader(text))
+	r.Comma, r.FieldsPerRecord, r.TrimLeadingSpace = separator, -1, separator != '\t'
+	return r
+}
+
+// splitLine is lenient about quotes, which on one line cannot swallow other rows.
+func splitLine(line string, separator rune) []string {
+	r := newCSV(line, separator)
+	r.LazyQuotes = true
+	cells, _ := r.Read() // only an empty line fails
+	return cells
+}
+
+// Rows visits the rows below the header, except empty ones and repeats of the header.
+func (r *Reader) Rows(t Table, visit func(Record) error) error {
+	above, in := strings.Count(t.Title, "\n"), newCSV(t.body, t.separator)
+	var header []string
+	var columns map[string]int
+	for {
+		cells, line, err := t.next(in)
+		switch line += above; {
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+			return fmt.Errorf("line %d: %w", line, err)
+		case header == nil:
+			header = cells
+			if columns, err = r.choose(header); err != nil {
+				return fmt.Errorf("line %d: %w", line, err)
+			}
+			continue
+		case len(cells) == 0 || slices.Equal(cells, header):
+			continue
+		case len(cells) > len(header):
+			return fmt.Errorf("line %d has %d cells, but the header has %d: put double quotes around text that holds %q", line, len(cells), len(header), t.separator)
+		}
+		record := Record{line, make(map[string]Field, len(columns))}
+		for column, i := range columns {
+			if i < len(cells) && cells[i] != "" {
+				record.Fields[column] = Field{Text: cells[i]}
+			}
+		}
+		if err := visit(record); err != nil {
+			return err
+		}
+	}
+}
+
+// next returns a row's trimmed cells, less any empty ones at its end.
+func (t Table) next(in *csv.Reader) (cells []string, line int, err error) {
+	start := in.InputOffset()
+	cells, err = in.Read()
+	if fault, ok := errors.AsType[*csv.ParseError](err); ok {
+		line = fault.StartLine
+		switch raw := strings.TrimLeft(t.body[start:in.InputOffset()], "\n"); {
+		case fault.Line == line && t.separator == '\t': // many programs never quote between tabs
+			cells = strings.Split(raw, "\t")
+		case fault.Line == line && errors.Is(err, csv.ErrBareQuote):
+			cells = splitLine(raw, t.separator)
+		default:
+			return nil, line, errors.New(`a cell that opens with " must close with one, just before the separator, and double any inside it`)
+		}
+	} else if err != nil {
+		return nil, 0, err
+	} else {
+		line, _ = in.FieldPos(0)
+	}
+	for i := range cells {
+		cells[i] = strings.TrimSpace(cells[i])
+	}
+	for len(cells) > 0 && cells[len(cells)-1] == "" {
+		cells = cells[:len(cells)-1]
+	}
+	return cells, line, nil
+}
+
+// choose gives each column the cell of the header that names it best.
+func (r *Reader) choose(header []string) (map[string]int, error) {
+	columns, ranks := map[string]int{}, map[string]int{}
+	for i, cell := range header {
+		n, known := r.lookUp(cell)
+		switch best, taken := ranks[n.column]; {
+		case !known || taken && n.rank > best:
+			r.passOver(cell)
+		case taken && n.rank == best:
+			return nil, fmt.Errorf("two columns are called %.40q: rename one", cell)
+		default:
+			if taken {
+				r.passOver(header[columns[n.column]])
+			}
+			columns[n.column], ranks[n.column], r.seen[n.column] = i, n.rank, true
+		}
+	}
+	return columns, nil
+}
