@@ -20,6 +20,7 @@ type file struct {
 	db     *sqlx.DB
 	python bool
 	guard  func(*transaction) error // may refuse a write; see derive
+	window *window                  // used by one build at a time
 }
 
 // An access says what may be done to a file.
@@ -95,7 +96,7 @@ func connect(path string, opts sqlite.Options) (*file, error) {
 	}
 	// Goroutines queue for the one connection instead of polling SQLite's lock.
 	db.SetMaxOpenConns(1)
-	return &file{path: path, db: db}, nil
+	return &file{path: path, db: db, window: new(window)}, nil
 }
 
 func (f *file) close() error { return f.db.Close() }

@@ -25,6 +25,10 @@ type Info struct {
 	Dropped              int // tuples that were extracted but unusable
 }
 
+// Personal reports whether the file has turns from no named source, and so may
+// be their only copy.
+func (i Info) Personal() bool { return !i.Python && i.Turns > 0 && i.Source == "" }
+
 // Inspect describes the database at path. It needs no model and writes nothing.
 // A missing or empty file is an error that wraps [fs.ErrNotExist].
 func Inspect(ctx context.Context, path string) (Info, error) {

@@ -110,23 +110,11 @@ func (f *file) link(ctx context.Context, progress Progress) error {
 }
 
 func (f *file) linkBetween(ctx context.Context, firstTurn, lastTurn, generation int64) error {
-	var positions []int64
-	var vectors search.Vectors
-	first := tuplePosition(firstTurn, 0)
-	err := f.read(ctx, func(tx *transaction) error {
-		return eachRow(tx, func(r tupleRow) error {
-			v, err := tx.decodeVector(r.ID, r.Embedding)
-			positions = append(positions, r.Position)
-			vectors.Add(v)
-			return err
-		}, `SELECT position, id, embedding FROM memory_index WHERE position < ? AND position >=
-			coalesce((SELECT position FROM memory_index WHERE position < ? ORDER BY position DESC LIMIT 1 OFFSET ?), 0)
-			ORDER BY position`, tuplePosition(lastTurn+1, 0), first, similarWindow-1)
-	})
-	if err != nil {
+	w := f.window
+	if err := f.read(ctx, func(tx *transaction) error { return w.cover(tx, firstTurn, lastTurn) }); err != nil {
 		return err
 	}
-	edges := similarEdges(positions, &vectors, first)
+	edges := similarEdges(w.positions, &w.vectors, tuplePosition(firstTurn, 0))
 	return f.write(ctx, func(tx *transaction) error {
 		if tx.meta.Generation != generation {
 			return nil // the vectors are being replaced, and will be linked by whoever does that

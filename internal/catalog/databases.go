@@ -10,6 +10,7 @@ import (
 
 	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/internal/names"
+	"github.com/evimem-go/evimem/internal/sqlite"
 	"github.com/evimem-go/evimem/lacemem"
 	"github.com/evimem-go/evimem/model"
 	"github.com/evimem-go/evimem/model/bert"
@@ -58,6 +59,7 @@ func (p *Plan) locate(ctx context.Context, sample datasets.Sample) (*database, e
 	path := expand(pattern, sample.ID)
 	info, err := lacemem.Inspect(ctx, path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		db.path = path
 		return db, err
 	}
 	if info.Python && p.System != EviMem {
@@ -116,6 +118,22 @@ func (k *kit) folderFor(ctx context.Context, e endpoint) (string, error) {
 	return filepath.Join(databaseFolder, names.File(filepath.Base(e.Model))+"_"+names.Digest(identity...)), nil
 }
 
+// explainUnreadable says what to do about a file that cannot be inspected. It
+// returns nil if a rebuild can replace it.
+func explainUnreadable(err error, rebuild bool) error {
+	switch {
+	case errors.Is(err, lacemem.ErrOlderFormat) && rebuild:
+		return nil
+	case errors.Is(err, lacemem.ErrOlderFormat):
+		return fmt.Errorf("%w: give --rebuild to build it again", err)
+	case errors.Is(err, sqlite.ErrCorrupt) && rebuild:
+		return fmt.Errorf("%w, so there is no telling what it held and --rebuild leaves it alone: delete it yourself, and it is built again", err)
+	case errors.Is(err, sqlite.ErrCorrupt):
+		return fmt.Errorf("%w: delete it, and it is built again", err)
+	}
+	return err
+}
+
 // explain adds to a refusal what the user can do about it.
 func explain(err error, info lacemem.Info) error {
 	mismatch, ok := errors.AsType[*lacemem.MismatchError](err)
@@ -124,6 +142,8 @@ func explain(err error, info lacemem.Info) error {
 		return err
 	case info.Python:
 		err = fmt.Errorf("%w: name its embedder with --embed-model, or replace its vectors with precompute --force", err)
+	case info.Personal():
+		err = fmt.Errorf("%w: name another --db", err)
 	case mismatch.What == "embedder":
 		err = fmt.Errorf("%w: give --rebuild, replace only its vectors with precompute --force, or name another --db", err)
 	default:

@@ -74,7 +74,12 @@ func (k *kit) locateAll(ctx context.Context, need Need) (*Memories, error) {
 	for _, sample := range need.All {
 		db, err := p.locate(ctx, sample)
 		if err != nil && need.owns(sample.ID) {
-			return nil, err
+			if err = explainUnreadable(err, need.Rebuild); err != nil {
+				return nil, err
+			}
+		}
+		if need.Rebuild && db.info.Personal() {
+			return nil, fmt.Errorf("%s holds turns that came from no benchmark file, so --rebuild never replaces it: name another --db", db.path)
 		}
 		if db.info.Python && need.Rebuild {
 			return nil, fmt.Errorf("%s is the Python version's database, which --rebuild never replaces: name another --db", db.path)

@@ -131,6 +131,14 @@ type kit struct {
 	*Models
 	plan      *Plan
 	fallbacks []string
+	private   bool // the texts are a person's own, and nothing made from them is cached on disk
+}
+
+func (k *kit) memo() *cache.Cache {
+	if k.private {
+		return cache.InMemory()
+	}
+	return k.Models.memo()
 }
 
 func (k *kit) fallBack(format string, args ...any) {

@@ -119,7 +119,7 @@ func (m *Models) OpenMemory(ctx context.Context, p *Plan, path string, opts evim
 func (p *Plan) openMemory(ctx context.Context, path string, opts evimem.Options, use Use) (*evimem.Memory, error) {
 	m, err := evimem.Open(ctx, path, opts)
 	if _, ok := errors.AsType[*lacemem.MismatchError](err); ok {
-		return nil, fmt.Errorf("%w: name no embedder to use the memory's own, or replace its vectors with precompute --force --no-cache", err)
+		return nil, fmt.Errorf("%w: name no embedder to use the memory's own, or replace its vectors with precompute --force", err)
 	}
 	if err != nil || use&Adding == 0 {
 		return m, err

@@ -98,7 +98,7 @@ func (m *Models) Precompute(ctx context.Context, p *Plan, path string, options l
 	}
 	options.EmbedderNamed = e.named
 	e.named = true // there is no falling back on keywords here
-	if options.Embedder, err = (&kit{Models: m, plan: p}).embedder(ctx, e); err != nil {
+	if options.Embedder, err = (&kit{Models: m, plan: p, private: info.Personal()}).embedder(ctx, e); err != nil {
 		return 0, err
 	}
 	if info.Python && e.Provider != OpenAI {
