@@ -116,7 +116,7 @@ func Default() Config {
 	c.TopK = 80
 	c.RefinedWeight, c.PromoteCited = 0.05, true
 	c.EntityMinFacts, c.ThinEntityOnce = 1, true
-	c.AbstainThreshold = 0.45
+	c.AbstainThreshold = 0.475
 	c.CombineCalls, c.ContextTokens = true, 5000
 	return c
 }

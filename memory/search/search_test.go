@@ -105,8 +105,8 @@ func TestEachSignalCounts(t *testing.T) {
 			memory.Query{Text: "oak"}, 2, 1, func(s *search.Searcher) { s.Config.Priors = false }},
 		{"reranker", []string{"Ida: The oak fell.", "", "Ida: The oak thrives."},
 			memory.Query{Text: "How is the oak?"}, 1, 0, func(s *search.Searcher) { s.Config.RerankDepth = 0 }},
-		{"feedback", []string{"Ida: My hobby: I glaze clay pots in a kiln.", "", "Ida: My hobby is kilns, clay and glazes.", "", "Ida: My hobby is birds, hills and maps."},
-			memory.Query{Text: "hobby pots", Like: []string{"0"}}, 1, 2, func(s *search.Searcher) { s.Config.Feedback = false }},
+		{"feedback", []string{"Bo: Birds, hills and maps.", "", "Ida: My hobby: I glaze clay pots in a kiln.", "", "Ida: My hobby is kilns, clay and glazes.", "", "Ida: My hobby is birds, hills and maps."},
+			memory.Query{Text: "hobby pots", Like: []string{"1"}}, 2, 3, func(s *search.Searcher) { s.Config.Feedback = false }},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			s := searcherOf(tc.lines...)
