@@ -32,8 +32,12 @@ var hybridEntry = entry{
 	},
 }
 
+// FullContext is the system that shows a chat model the whole history.
+const FullContext = "full-context"
+
 var fullContextEntry = entry{
 	keywords: true,
+	noLoop:   "there is nothing left to search for",
 	defaults: func(s *Settings) { s.FullContext.Window = baseline.DefaultWindow },
 	config:   func(s *Settings) config { return s.FullContext },
 	check: func(p *Plan) error {
@@ -41,7 +45,7 @@ var fullContextEntry = entry{
 			return errors.New("--system full-context needs a chat model to read the history: set an API key, or give --base-url and --model")
 		}
 		p.Iris.ContextTokens = 0
-		return p.refuseLoop("there is nothing left to search for")
+		return nil
 	},
 	open: func(ctx context.Context, path string, w parts) (memory.Store, error) {
 		return w.FullContext.Open(ctx, path, w.base)
@@ -53,5 +57,5 @@ const gold = "gold"
 
 var goldEntry = entry{
 	keywords: true,
-	check:    func(p *Plan) error { return p.refuseLoop("it is handed its evidence") },
+	noLoop:   "it is handed its evidence",
 }

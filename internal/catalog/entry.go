@@ -16,16 +16,16 @@ import (
 
 // systems holds what --system can name. A new system is one more entry.
 var systems = map[string]entry{
-	EviMem:         eviMemEntry,
-	"bm25":         bm25Entry,
-	"dense":        denseEntry,
-	hybrid:         hybridEntry,
-	"full-context": fullContextEntry,
-	gold:           goldEntry,
-	"nemori":       nemoriEntry,
-	"dumf":         dumfEntry,
-	"remo":         remoEntry,
-	"external":     externalEntry,
+	EviMem:      eviMemEntry,
+	"bm25":      bm25Entry,
+	"dense":     denseEntry,
+	hybrid:      hybridEntry,
+	FullContext: fullContextEntry,
+	gold:        goldEntry,
+	"nemori":    nemoriEntry,
+	"dumf":      dumfEntry,
+	"remo":      remoEntry,
+	"external":  externalEntry,
 }
 
 // EviMem is the default system.
@@ -57,6 +57,8 @@ type entry struct {
 	// check refuses a plan that it cannot follow, or adjusts it.
 	check func(*Plan) error
 
+	// noLoop, if set, says why the loop cannot run over it.
+	noLoop string
 	// once is its own way to answer from one search.
 	once func(w parts, usual answer.Once) memory.Strategy
 
@@ -73,10 +75,9 @@ type guess struct{ calls, input, output int }
 // parts are what a store is made from.
 type parts struct {
 	Settings
-	base     base.Options
-	reranker model.Reranker // may be nil
-	sample   string         // its ID
-	callers  map[string]model.Caller
+	base    base.Options
+	sample  string // its ID
+	callers map[string]model.Caller
 }
 
 // caller returns a role's chat model, or false if the role is local.
@@ -117,6 +118,9 @@ func (s Settings) validateSystem() error {
 	if strategies := []string{strategyIris, strategyOnce}; !slices.Contains(strategies, s.strategy()) {
 		return unknown("strategy", s.Strategy, strategies)
 	}
+	if e.noLoop != "" && s.strategy() == strategyIris {
+		return fmt.Errorf("--system %s cannot go with --strategy iris: %s", s.System, e.noLoop)
+	}
 	if e.config != nil {
 		return e.config(&s).Validate()
 	}
@@ -137,13 +141,6 @@ func (p *Plan) fitSystem() error {
 	p.Only(used...)
 	if e.check != nil {
 		return e.check(p)
-	}
-	return nil
-}
-
-func (p *Plan) refuseLoop(why string) error {
-	if p.strategy() == strategyIris {
-		return fmt.Errorf("--system %s cannot go with --strategy iris: %s", p.System, why)
 	}
 	return nil
 }

@@ -92,6 +92,29 @@ func Ablations() []Variant {
 	}
 }
 
+// WithLoop ends the label of a row that [SystemRows] sets beside the same system's single pass.
+const WithLoop = " + IRIS"
+
+// SystemRows has two rows for each of the systems, which are joined by commas:
+// one pass, and the loop where it applies. If a strategy is named, it has one.
+func SystemRows(list, strategy string) []Variant {
+	var rows []Variant
+	for name := range strings.SplitSeq(list, ",") {
+		name = strings.TrimSpace(name)
+		if slices.ContainsFunc(rows, func(v Variant) bool { return v.Label == name }) {
+			continue
+		}
+		row := func(label, strategy string) {
+			rows = append(rows, Variant{label, []Assignment{{"system", name, "--systems"}, {"strategy", strategy, "--systems"}}})
+		}
+		row(name, cmp.Or(strategy, strategyOnce))
+		if strategy == "" && systems[name].noLoop == "" {
+			row(name+WithLoop, strategyIris)
+		}
+	}
+	return rows
+}
+
 // Signals has a row for each signal of the hybrid search that is on in s, switched off.
 func Signals(s Settings) []Variant {
 	var rows []Variant

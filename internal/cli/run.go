@@ -113,6 +113,9 @@ func (s *session) printScores(logs []*runlog.Log) error {
 	if s.plan.Sample {
 		printWalkthrough(s.stdout, s.need.Own, logs[0].Records)
 	}
+	if logs[0].Run.UpperBound {
+		fmt.Fprintln(s.stdout, "This run searched nothing:", runlog.UpperBoundNote)
+	}
 	// The fallback may have scrolled away, or be in another file than the scores.
 	for _, fallback := range logs[0].Run.Fallbacks {
 		fmt.Fprintf(s.stdout, "These scores are from a fallback: %s\n", oneLine(fallback))

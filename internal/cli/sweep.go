@@ -22,6 +22,7 @@ func sweepCommand() *cli.Command {
 	options := slices.Concat(options{
 		switchFlag(group, "ablations", "", "the rows of the paper's tables"),
 		switchFlag(group, "signals", "", "a row for each signal of the search, switched off"),
+		valueFlag(group, "systems", "", "a row for each of the `NAMES`, with commas, in one pass and with the loop; --strategy keeps only one of the two"),
 		{Flag: &cli.StringSliceFlag{Category: group, Name: "grid", Usage: "try each value of a setting, as `KEY=A,B,C`; several grids are crossed"}},
 		valueFlag(group, "metric", "", "the `METRIC` whose differences are tested: f1 or recall (default: f1; recall with --no-answer)"),
 		switchFlag(group, "by-category", "", "a row for each category of each configuration"),
@@ -34,6 +35,7 @@ func sweepCommand() *cli.Command {
 		Description: "The configurations share memories and cached work, and the same command resumes.\n" +
 			"Each is compared with the one that changes nothing, or else with the first.",
 		UsageText: `iris sweep --sample --ablations
+iris sweep --sample --systems evimem,bm25,dense
 iris sweep --indices conv-26 --signals --no-answer
 iris sweep --sample --grid top_k=10,40 --grid max_iterations=1,3 --format markdown`,
 		Flags: options.flags(),
@@ -50,6 +52,7 @@ iris sweep --sample --grid top_k=10,40 --grid max_iterations=1,3 --format markdo
 			if err != nil {
 				return asUsage(err)
 			}
+			layout.LoopEffect = c.IsSet("systems") && slices.ContainsFunc(variants, func(v catalog.Variant) bool { return strings.Contains(v.Label, catalog.WithLoop) })
 			layout.Baseline = max(0, slices.IndexFunc(variants, func(v catalog.Variant) bool { return len(v.Assignments) == 0 })) * plans[0].Repeats
 			return withSession(c, plans, func(s *session) error {
 				if err := s.chooseQuestions(); err != nil {
@@ -112,6 +115,9 @@ func sweepVariants(c *cli.Context, file catalog.File, base catalog.Settings) ([]
 		}
 		variants = append(variants, signals...)
 	}
+	if c.IsSet("systems") {
+		variants = append(variants, catalog.SystemRows(c.String("systems"), base.Strategy)...)
+	}
 	for _, text := range c.StringSlice("grid") {
 		a, err := catalog.ParseAssignment(text, "--grid")
 		if err != nil {
@@ -120,7 +126,7 @@ func sweepVariants(c *cli.Context, file catalog.File, base catalog.Settings) ([]
 		axes = append(axes, catalog.Axis{Key: a.Key, Values: strings.Split(a.Value, ","), From: a.From})
 	}
 	if len(variants)+len(axes) == 0 {
-		return nil, errors.New("nothing to sweep: give --ablations, --signals, --grid KEY=A,B or a file with a grid")
+		return nil, errors.New("nothing to sweep: give --ablations, --signals, --systems A,B, --grid KEY=A,B or a file with a grid")
 	}
 	return catalog.Cross(variants, axes)
 }
@@ -146,7 +152,11 @@ func (s *session) sweep(variants []catalog.Variant, plans []*catalog.Plan, layou
 		return firstFailure(logs)
 	}
 	s.progress.Printf("")
-	if err := table.Write(s.stdout, format, sweep.Table(run.Cases(s.need.All), logs, layout)); err != nil {
+	t, err := sweep.Table(s.need.All, logs, layout)
+	if err != nil {
+		return err
+	}
+	if err := table.Write(s.stdout, format, t); err != nil {
 		return err
 	}
 	// The report measures each run against the first.

@@ -169,9 +169,11 @@ func (b *builder) focus(text string, tokens int) string {
 	return Focus(text, b.terms, tokens)
 }
 
+const noteSpeaker = "(from memory)"
+
 // noteOf stands for the evidence's own text among the turns.
 func noteOf(e memory.Evidence) memory.Turn {
-	note := memory.Turn{ID: "\x00note " + e.ID, Speaker: "(from memory)", At: e.At}
+	note := memory.Turn{ID: "\x00note " + e.ID, Speaker: noteSpeaker, At: e.At}
 	if len(e.Turns) > 0 {
 		note.Session = e.Turns[0].Session
 		if e.At.IsZero() {
@@ -257,6 +259,9 @@ func (b *builder) layOut() Excerpt {
 }
 
 func heading(t memory.Turn) string {
+	if t.Speaker == noteSpeaker && t.At.IsZero() {
+		return "# Of no one day"
+	}
 	return "# Said on " + cmp.Or(Date(t.At), "an unknown date")
 }
 

@@ -29,6 +29,7 @@ type Record struct {
 	Chain         []string `json:"chain,omitempty"`
 	Stop          string   `json:"stop,omitempty"`           // why the searching ended
 	ContextTokens int      `json:"context_tokens,omitempty"` // of the evidence, laid out for a chat model
+	Passages      int      `json:"passages,omitempty"`       // put to the in-process reranker and reader
 	Rounds        []Round  `json:"rounds,omitempty"`
 }
 

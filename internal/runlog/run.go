@@ -10,6 +10,9 @@ import (
 // Format is the version of the folder's format that this package writes.
 const Format = 1
 
+// UpperBoundNote goes with every score of a run that is marked [Run.UpperBound].
+const UpperBoundNote = "it was handed the gold evidence, so it is an upper bound and no memory system's result."
+
 // A Run says how a folder's answers were made.
 type Run struct {
 	Format int `json:"format"`

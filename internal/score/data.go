@@ -70,9 +70,9 @@ func dataOf(file benchmark.File, path string, err error) (*Data, error) {
 	return d, nil
 }
 
-// readCited reads, of the streamed conversations, only the turns that an answer
+// ReadCited reads, of the streamed conversations, only the turns that an answer
 // or its gold names.
-func (r *Result) readCited() error {
+func (r *Result) ReadCited() error {
 	for _, item := range r.Items {
 		c := item.conversation
 		if c == nil || c.Stream == nil {

@@ -163,6 +163,9 @@ func OpenRun(dir string, options Options) (*Result, error) {
 	if shard := log.Run.Shard; shard != nil && shard.Count > 1 {
 		r.warnf("This is only shard %d/%d of a run.", shard.Index, shard.Count)
 	}
+	if log.Run.UpperBound {
+		r.warnf("This run searched nothing: %s", runlog.UpperBoundNote)
+	}
 	for _, fallback := range log.Run.Fallbacks {
 		r.warnf("The run fell back: %s", fallback)
 	}
@@ -206,7 +209,7 @@ func join(data *Data, cases []datasets.Case, records []runlog.Record, options Op
 	}
 	r := data.Join(cases, selected)
 	r.Warnings = slices.Clone(data.Warnings)
-	if err := r.readCited(); err != nil {
+	if err := r.ReadCited(); err != nil {
 		return nil, err
 	}
 	r.checkEvidence()

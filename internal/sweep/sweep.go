@@ -4,6 +4,7 @@ package sweep
 import (
 	"fmt"
 	"slices"
+	"strconv"
 
 	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/internal/runlog"
@@ -17,6 +18,8 @@ type Layout struct {
 	Baseline   int    // the run that the others are measured against
 	Metric     string // "f1" or "recall"; empty is F1 if every run wrote answers
 	ByCategory bool
+	// LoopEffect measures each system's loop against its own single pass instead.
+	LoopEffect bool
 }
 
 // Validate reports an unknown metric.
@@ -37,7 +40,7 @@ func recallOf(r *score.Result) score.Metric {
 
 // A row is one run on one group of questions.
 type row struct {
-	label      string
+	log        *runlog.Log
 	result     *score.Result
 	group      score.Group
 	difference stats.Difference // from the baseline; empty for the baseline itself
@@ -58,10 +61,18 @@ type column struct {
 }
 
 // Table gives each run's scores with their intervals, and its paired difference from the baseline.
-func Table(cases []datasets.Case, logs []*runlog.Log, layout Layout) table.Table {
-	results := join(cases, logs)
+func Table(samples []datasets.Sample, logs []*runlog.Log, layout Layout) (table.Table, error) {
+	data, systems := score.NewData(samples), comparesSystems(logs)
+	results := make([]*score.Result, len(logs))
+	for i, log := range logs {
+		if results[i] = data.Join(data.Cases(), log.Records); systems {
+			if err := results[i].ReadCited(); err != nil {
+				return table.Table{}, err
+			}
+		}
+	}
 	base := results[layout.Baseline]
-	recall := recallOf(base)
+	recall, budget := recallOf(base), score.WithinTokens(score.DefaultTokens)
 	answerable, unanswerable := len(base.Select(base.Headline())) > 0, len(base.Select(base.Unanswerable())) > 0
 	silent := func(r *score.Result) bool { return !r.HasAnswers() }
 	answers := slices.ContainsFunc(results, (*score.Result).HasAnswers)
@@ -78,21 +89,22 @@ func Table(cases []datasets.Case, logs []*runlog.Log, layout Layout) table.Table
 	var rows []row
 	for i, result := range results {
 		for _, g := range groups {
-			r := row{label: logs[i].Run.Label, result: result, group: g}
-			if i != layout.Baseline && (metric.Name == recall.Name || !silent(result) && !silent(base)) {
-				r.difference = difference(base, result, metric, g)
+			r := row{log: logs[i], result: result, group: g}
+			if b := layout.baselineOf(logs, i); b >= 0 && (metric.Name == recall.Name || !silent(result) && !silent(results[b])) {
+				r.difference = difference(results[b], result, metric, g)
 			}
 			rows = append(rows, r)
 		}
 	}
 	correct(rows)
 
-	t := tabulate(rows, []column{
-		{"configuration", true, func(r row) table.Cell { return table.String(r.label) }},
+	t := tabulate(rows, append([]column{
+		{"configuration", true, func(r row) table.Cell { return table.String(r.log.Run.Label) }},
 		{"category", len(groups) > 1, func(r row) table.Cell { return table.String(r.group.Name) }},
 		{"n", true, func(r row) table.Cell { return table.Int(len(r.result.Select(r.group))) }},
 		{"F1", answers && answerable, func(r row) table.Cell { return r.answerScore(score.F1, r.group) }},
-		{recall.Name, answerable, func(r row) table.Cell { return table.Percent(r.result.Estimate(recall, r.group)) }},
+		{recall.Name, answerable, func(r row) table.Cell { return r.recall(recall) }},
+		{budget.Name, answerable && systems, func(r row) table.Cell { return r.recall(budget) }},
 		{metric.Name + " change", true, func(r row) table.Cell { return table.Change(r.difference.Estimate) }},
 		{"p", true, func(r row) table.Cell {
 			if r.difference.N == 0 {
@@ -109,9 +121,16 @@ func Table(cases []datasets.Case, logs []*runlog.Log, layout Layout) table.Table
 		}},
 		{"rounds", true, func(r row) table.Cell { return table.Float(r.result.Tally(r.group).Rounds, 2) }},
 		{"failed", slices.ContainsFunc(results, hasFailures), func(r row) table.Cell { return table.Int(r.result.Tally(r.group).Failed) }},
-	})
+	}, costColumns(systems)...))
 	t.Title = "Questions: " + groups[len(groups)-1].Name
-	t.Notef("Changes are paired differences from %q; p is corrected for their number (Holm).", logs[layout.Baseline].Run.Label)
+	from := strconv.Quote(logs[layout.Baseline].Run.Label)
+	if layout.LoopEffect {
+		from = "the same system in one pass"
+	}
+	t.Notef("Changes are paired differences from %s; p is corrected for their number (Holm).", from)
+	if systems {
+		t.Notes = append(t.Notes, costNote)
+	}
 	if withGold := base.Estimate(recall, base.Headline()).N; withGold > 0 && withGold < len(base.Select(base.Headline())) {
 		t.Notef("Recall is over the %d questions that name their evidence.", withGold)
 	}
@@ -119,7 +138,7 @@ func Table(cases []datasets.Case, logs []*runlog.Log, layout Layout) table.Table
 		t.Notef("Right refusals are over the %d unanswerable questions.", len(base.Select(base.Unanswerable())))
 	}
 	noteCaveats(&t, logs, results)
-	return t
+	return t, nil
 }
 
 func join(cases []datasets.Case, logs []*runlog.Log) []*score.Result {
@@ -136,6 +155,9 @@ func noteCaveats(t *table.Table, logs []*runlog.Log, results []*score.Result) {
 	for i, log := range logs {
 		if failed := len(results[i].IDs(score.Failed)); failed > 0 {
 			t.Notef("%s: %d questions failed, and score 0.", log.Run.Label, failed)
+		}
+		if log.Run.UpperBound {
+			t.Notef("%s: %s", log.Run.Label, runlog.UpperBoundNote)
 		}
 		for _, fallback := range log.Run.Fallbacks {
 			if note := "Fallback: " + fallback; !slices.Contains(t.Notes, note) {

@@ -128,6 +128,7 @@ func keysOf(texts []string, scope ...string) []key {
 
 // resolveJSON is resolve for values kept as JSON, which restores a float32 exactly.
 func resolveJSON[T any](ctx context.Context, c *Cache, keys []key, compute func([]int) ([]T, error)) ([]T, error) {
+	tally(ctx, keys)
 	values, err := c.resolve(ctx, keys, func(missing []int) ([][]byte, error) {
 		results, err := compute(missing)
 		if err != nil {

@@ -30,7 +30,7 @@ const schema = `
 CREATE TABLE system_meta (format INTEGER NOT NULL, system TEXT NOT NULL, recipe TEXT NOT NULL,
 	embedder TEXT NOT NULL, source TEXT NOT NULL, revision INTEGER NOT NULL);
 CREATE TABLE turns (position INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, session TEXT NOT NULL,
-	speaker TEXT NOT NULL, text TEXT NOT NULL, caption TEXT NOT NULL,
+	speaker TEXT NOT NULL, text TEXT NOT NULL, caption TEXT NOT NULL, metadata TEXT NOT NULL,
 	seconds INTEGER NOT NULL, nanos INTEGER NOT NULL, zone INTEGER NOT NULL);
 CREATE TABLE records (position INTEGER PRIMARY KEY, kind TEXT NOT NULL, id TEXT NOT NULL, body TEXT NOT NULL, UNIQUE (kind, id));
 CREATE TABLE marks (name TEXT PRIMARY KEY, value INTEGER NOT NULL);

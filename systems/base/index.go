@@ -30,10 +30,15 @@ func (x *Index) Add(ctx context.Context, texts ...string) error {
 		return err
 	}
 	for i, text := range texts {
-		x.words.Add(nlp.Terms(text))
-		x.Vectors.Add(vectors[i])
+		x.Put(text, vectors[i])
 	}
 	return nil
+}
+
+// Put appends a text with a vector of the caller's making. With none, only keywords find it.
+func (x *Index) Put(text string, vector []float32) {
+	x.words.Add(nlp.Terms(text))
+	x.Vectors.Add(vector)
 }
 
 // Keywords returns the k best texts by BM25, among those that share a stem with the query.

@@ -26,7 +26,7 @@ func (r turnRow) time() time.Time {
 
 func (f *File) loadTurns(tx *sqlx.Tx) error {
 	var rows []turnRow
-	err := tx.Select(&rows, `SELECT id, session, speaker, text, caption, seconds, nanos, zone FROM turns ORDER BY position`)
+	err := tx.Select(&rows, `SELECT id, session, speaker, text, caption, metadata, seconds, nanos, zone FROM turns ORDER BY position`)
 	f.appendRows(rows)
 	return err
 }
@@ -71,7 +71,7 @@ func (f *File) AddTurns(ctx context.Context, turns []memory.Turn) error {
 	}
 	rows := make([]turnRow, len(fresh))
 	return f.write(ctx, func(tx *sqlx.Tx) error {
-		insert, err := tx.PrepareNamed(`INSERT INTO turns VALUES (NULL, :id, :session, :speaker, :text, :caption, :seconds, :nanos, :zone)`)
+		insert, err := tx.PrepareNamed(`INSERT INTO turns VALUES (NULL, :id, :session, :speaker, :text, :caption, :metadata, :seconds, :nanos, :zone)`)
 		if err != nil {
 			return err
 		}
