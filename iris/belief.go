@@ -72,10 +72,10 @@ func (v *survey) believe(ctx context.Context, s State, reader model.Reader) (bel
 // conversations, in which being the best match means something.
 func (v *survey) small() bool { return v.matched && len(v.turns) < closeDepth }
 
-// unrelated reports that no turn has a word of the question, and that the
-// cross-encoder rates even the best as beside the point.
+// unrelated reports that no turn has a word of the question, and that neither
+// the cross-encoder nor the reader sees an answer in the best.
 func (v *survey) unrelated() bool {
 	const floor = 1.0 // a logit of -7
 	best := highest(v.turns, relevance)
-	return len(v.words) > 0 && len(v.unmatchedBy(v.turns)) == len(v.words) && 0 < best && best < floor
+	return len(v.words) > 0 && len(v.unmatchedBy(v.turns)) == len(v.words) && 0 < best && best < floor && v.answers <= 0
 }

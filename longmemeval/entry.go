@@ -1,6 +1,7 @@
 package longmemeval
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"github.com/evimem-go/evimem/datasets"
+	"github.com/evimem-go/evimem/internal/timestamp"
 	"github.com/evimem-go/evimem/memory"
 )
 
@@ -45,14 +47,23 @@ func (s *scalar) UnmarshalJSON(raw []byte) error {
 	return json.Unmarshal(raw, &s.text)
 }
 
-func (e *entry) read() (datasets.Case, datasets.History, error) {
-	c, err := e.question()
-	if err != nil {
-		return c, datasets.History{}, err
+func decode(raw []byte) (*entry, error) {
+	e := new(entry)
+	err := json.Unmarshal(raw, e)
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		err = fmt.Errorf("%s holds an unexpected JSON %s", cmp.Or(mismatch.Field, "the file"), mismatch.Value)
 	}
-	history, evidence, err := e.history()
-	c.Gold.Turns = evidence
-	return c, history, err
+	return e, err
+}
+
+func read(raw []byte) (e *entry, c datasets.Case, history datasets.History, err error) {
+	if e, err = decode(raw); err == nil {
+		c, err = e.question()
+	}
+	if err == nil {
+		history, c.Gold.Turns, err = e.history()
+	}
+	return e, c, history, err
 }
 
 func (e *entry) question() (c datasets.Case, err error) {
@@ -122,18 +133,13 @@ func (e *entry) hasFiller() bool {
 	return slices.ContainsFunc(e.SessionIDs, func(id string) bool { return !slices.Contains(e.AnswerSessions, id) })
 }
 
-// The first layout is the published one. The others are what tools turn it into.
-var layouts = []string{"2006/01/02 (Mon) 15:04", "2006/01/02 15:04", "2006/01/02", time.RFC3339, "2006-01-02T15:04:05", time.DateTime, time.DateOnly}
-
 // parseDate reads an empty date as unknown.
 func parseDate(text string) (time.Time, error) {
 	if text = strings.TrimSpace(text); text == "" {
 		return time.Time{}, nil
 	}
-	for _, layout := range layouts {
-		if t, err := time.Parse(layout, text); err == nil {
-			return t, nil
-		}
+	if t, err := timestamp.Read(text, timestamp.Unknown); err == nil {
+		return t, nil
 	}
 	return time.Time{}, fmt.Errorf("%.40q is not a date such as 2023/05/30 (Tue) 21:56", text)
 }

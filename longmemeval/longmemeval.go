@@ -8,14 +8,12 @@
 package longmemeval
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"regexp"
 
 	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/internal/names"
-	"github.com/evimem-go/evimem/internal/textfile"
 	"github.com/evimem-go/evimem/memory"
 )
 
@@ -59,31 +57,28 @@ type File struct {
 // Load checks the whole file at path and returns its samples, streamed. The
 // file holds a JSON list or one question a line, and may be gzipped.
 func Load(path string) (File, error) {
-	text, err := textfile.Open(path)
-	if err != nil {
-		return File{}, err
-	}
-	defer text.Close() //nolint:errcheck // only read from
 	var file File
-	seen, filler, source := map[string]bool{}, false, &cursor{path: path}
-	err = scan(text, func(e *entry, at span) error {
-		c, history, err := e.read()
+	seen, filler, source := map[string]bool{}, false, newCursor(path)
+	for v, err := range items(path) {
 		if err != nil {
-			return err
+			return File{}, err
 		}
-		if seen[c.ID] {
-			return errors.New("an earlier question has the same question_id")
+		e, c, history, err := read(v.JSON)
+		if err == nil && seen[c.ID] {
+			err = errors.New("an earlier question has the same question_id")
 		}
-		seen[c.ID], filler, source.end = true, filler || e.hasFiller(), at.end
-		digest := names.Digest(history.Turns)
+		if err != nil {
+			return File{}, fmt.Errorf("%s: line %d, question %d (id %.60q): %w", path, v.Line, source.entries+1, e.ID.text, err)
+		}
+		n, digest := source.entries, names.Digest(history.Turns)
+		seen[c.ID], filler, source.entries = true, filler || e.hasFiller(), n+1
 		file.Samples = append(file.Samples, datasets.Sample{
 			ID: "history-" + names.Digest(c.ID), Cases: []datasets.Case{c},
-			Stream: &datasets.Stream{Digest: digest, Read: func() (datasets.History, error) { return source.read(at, digest) }},
+			Stream: &datasets.Stream{Digest: digest, Read: func() (datasets.History, error) { return source.history(n, digest) }},
 		})
-		return nil
-	})
-	if err != nil {
-		return File{}, fmt.Errorf("%s: %w", path, err)
+	}
+	if len(file.Samples) == 0 {
+		return File{}, fmt.Errorf("%s holds no questions", path)
 	}
 	if !filler {
 		file.Warnings = []string{"these histories hold only their evidence sessions, as in LongMemEval's oracle file, so their retrieval scores mean nothing"}
@@ -93,9 +88,9 @@ func Load(path string) (File, error) {
 
 // Turns returns the history of one question, given as its JSON object, under opaque IDs.
 func Turns(question []byte) ([]memory.Turn, error) {
-	var e entry
-	if err := json.Unmarshal(question, &e); err != nil {
-		return nil, explain(err)
+	e, err := decode(question)
+	if err != nil {
+		return nil, err
 	}
 	history, _, err := e.history()
 	return history.Turns, err

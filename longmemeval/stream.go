@@ -1,12 +1,9 @@
 package longmemeval
 
 import (
-	"bufio"
-	"bytes"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
+	"iter"
+	"runtime"
 	"sync"
 
 	"github.com/evimem-go/evimem/datasets"
@@ -14,89 +11,63 @@ import (
 	"github.com/evimem-go/evimem/internal/textfile"
 )
 
-// maxEntry bounds one question with its history. Those of the M file have about 5 MB.
-const maxEntry = 256 << 20
-
-// A span is where an entry lies in the file's text, with the comma before it.
-type span struct{ start, end int64 }
-
-// scan visits the entries one at a time.
-func scan(text io.Reader, visit func(*entry, span) error) error {
-	buffered := bufio.NewReaderSize(text, 64<<10)
-	head, _ := buffered.Peek(512) // the decoder meets any error again
-	limited := &io.LimitedReader{R: buffered, N: maxEntry}
-	decoder := json.NewDecoder(limited)
-	listed := bytes.HasPrefix(bytes.TrimSpace(head), []byte("["))
-	if listed {
-		_, _ = decoder.Token() // the bracket
-	}
-	n := 0
-	for ; decoder.More(); n++ {
-		var e entry
-		start := decoder.InputOffset()
-		limited.N = maxEntry
-		err := explain(decoder.Decode(&e))
-		if err != nil && limited.N == 0 {
-			err = fmt.Errorf("it has more than %d MiB, which is the limit", maxEntry>>20)
-		} else if err == nil {
-			err = visit(&e, span{start, decoder.InputOffset()})
+// items yields a file's entries, and holds one at a time.
+func items(path string) iter.Seq2[textfile.Value, error] {
+	return func(yield func(textfile.Value, error) bool) {
+		text, err := textfile.Open(path)
+		if err != nil {
+			yield(textfile.Value{}, err)
+			return
 		}
-		if err != nil && e.ID.text != "" {
-			return fmt.Errorf("question %d (%.60q): %w", n+1, e.ID.text, err)
-		} else if err != nil {
-			return fmt.Errorf("question %d: %w", n+1, err)
+		defer text.Close() //nolint:errcheck // only read from
+		for v, err := range textfile.Items(text) {
+			if err != nil {
+				err = fmt.Errorf("%s: %w", path, err)
+			}
+			if !yield(v, err) {
+				return
+			}
 		}
 	}
-	if listed {
-		if _, err := decoder.Token(); err != nil {
-			return fmt.Errorf("after question %d: %w", n, explain(err))
-		}
-	}
-	switch _, err := decoder.Token(); {
-	case err == nil:
-		return fmt.Errorf("more text follows question %d, which ends the list", n)
-	case !errors.Is(err, io.EOF):
-		return fmt.Errorf("after question %d: %w", n, explain(err))
-	case n == 0:
-		return errors.New("the file holds no questions")
-	}
-	return nil
-}
-
-func explain(err error) error {
-	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		if mismatch.Field == "" {
-			return fmt.Errorf("an unexpected JSON %s", mismatch.Value)
-		}
-		return fmt.Errorf("%s holds an unexpected JSON %s", mismatch.Field, mismatch.Value)
-	}
-	if _, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return fmt.Errorf("not valid JSON: %w", err)
-	}
-	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return errors.New("the file is cut short")
-	}
-	return err
 }
 
 // A cursor reads entries again. Gzip cannot seek, so it keeps its place between
 // reads, and starts over only to go back.
 type cursor struct {
-	path string
-	end  int64 // of the last entry
+	path    string
+	entries int
 
-	mu   sync.Mutex
-	text io.ReadCloser // nil while closed
-	at   int64
+	mu sync.Mutex
+	*pass
 }
 
-func (c *cursor) read(at span, digest string) (datasets.History, error) {
-	raw, err := c.bytes(at)
-	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
+// A pass is one reading of the file. Its zero value has ended.
+type pass struct {
+	next func() (textfile.Value, error, bool) //nolint:staticcheck // as iter.Pull2 gives it
+	stop func()
+	read int
+}
+
+func newCursor(path string) *cursor {
+	c := &cursor{path: path, pass: new(pass)}
+	runtime.AddCleanup(c, (*pass).end, c.pass) // for a file that is left half read
+	return c
+}
+
+func (p *pass) end() {
+	if p.stop != nil {
+		p.stop()
+	}
+	*p = pass{}
+}
+
+// history reads entry n, from 0, which must still have the turns that it had.
+func (c *cursor) history(n int, digest string) (datasets.History, error) {
+	v, err := c.item(n)
+	if err != nil {
 		return datasets.History{}, err
 	}
-	var e entry
-	if err == nil && json.Unmarshal(bytes.TrimLeft(raw, ", \t\r\n"), &e) == nil {
+	if e, err := decode(v.JSON); err == nil {
 		if history, _, err := e.history(); err == nil && names.Digest(history.Turns) == digest {
 			return history, nil
 		}
@@ -104,28 +75,18 @@ func (c *cursor) read(at span, digest string) (datasets.History, error) {
 	return datasets.History{}, fmt.Errorf("%s has changed since it was first read", c.path)
 }
 
-func (c *cursor) bytes(at span) (raw []byte, err error) {
+func (c *cursor) item(n int) (v textfile.Value, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.text == nil || at.start < c.at {
-		c.close()
-		if c.text, err = textfile.Open(c.path); err != nil {
-			return nil, err
-		}
+	if c.next == nil || n < c.read {
+		c.end()
+		c.next, c.stop = iter.Pull2(items(c.path))
 	}
-	raw = make([]byte, at.end-at.start)
-	if _, err = io.CopyN(io.Discard, c.text, at.start-c.at); err == nil {
-		_, err = io.ReadFull(c.text, raw)
+	for more := true; more && err == nil && c.read <= n; c.read++ {
+		v, err, more = c.next()
 	}
-	if c.at = at.end; err != nil || c.at == c.end {
-		c.close()
+	if v.JSON == nil || c.read == c.entries {
+		c.end()
 	}
-	return raw, err
-}
-
-func (c *cursor) close() {
-	if c.text != nil {
-		_ = c.text.Close() // only read from
-	}
-	c.text, c.at = nil, 0
+	return v, err
 }

@@ -61,7 +61,7 @@ var (
 // suggested", "did you say", "our chat". "Can you suggest" asks for something new.
 func recalls(words []string) bool {
 	for i, w := range words {
-		next := slices.DeleteFunc(slices.Clone(words[i+1:min(i+3, len(words))]), lexicon.IsAdverb)
+		next := slices.DeleteFunc(slices.Clone(words[i+1:min(i+3, len(words))]), func(w string) bool { return lexicon.IsAdverb(w) || w == "once" })
 		switch {
 		case w == "you" && i > 0 && pastOperators[words[i-1]]:
 			return true

@@ -57,7 +57,8 @@ func find(text string, tokens []token, said time.Time) []Mention {
 		}
 		m.Start, m.End = p.tokens[i].start, p.tokens[m.next-1].end
 		m.Text = text[m.Start:m.End]
-		if (m.Relative && said.IsZero()) || m.Period.From.Year() < 1 || m.Period.To.Year() > 9999 {
+		asked := i > 0 && p.tokens[i-1].word == "how" && p.tokens[i].word == "many" // "how many days ago"
+		if asked || (m.Relative && said.IsZero()) || m.Period.From.Year() < 1 || m.Period.To.Year() > 9999 {
 			m.Period = Period{}
 		}
 		found = append(found, m.Mention)

@@ -1,0 +1,223 @@
+package longmemeval_test
+
+import (
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"reflect"
+	"runtime"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/evimem-go/evimem/datasets"
+	"github.com/evimem-go/evimem/internal/fetch"
+	"github.com/evimem-go/evimem/internal/testenv"
+	"github.com/evimem-go/evimem/longmemeval"
+)
+
+// one has unsorted dates, a repeated session ID, a blank turn and a number for an answer.
+const one = `{"question_id": "q1", "question_type": "knowledge-update", "question": "How many hens do I keep?", "answer": 7,
+"question_date": "2023/05/30 (Tue) 21:56", "answer_session_ids": ["answer_x_2"],
+"haystack_session_ids": ["answer_x_2", "filler", "filler"],
+"haystack_dates": ["2023/06/01 (Thu) 08:00", "2023/05/01 (Mon) 09:30", "2023/05/01 (Mon) 09:30"],
+"haystack_sessions": [[{"role": "assistant", "content": "", "has_answer": false}, {"role": "user", "content": "I keep 7 hens, café aside.", "has_answer": true}],
+[{"role": "user", "content": "First."}], [{"role": "user", "content": "Second."}]]}`
+
+var two = strings.NewReplacer(`"q1"`, `"q2_abs"`, `"answer": 7`, `"answer": "No ducks are mentioned."`, "First.", "Other.").Replace(one)
+
+func save(t testing.TB, text string) string {
+	path := filepath.Join(t.TempDir(), "data.json")
+	if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func load(t testing.TB, path string) []datasets.Sample {
+	t.Helper()
+	file, err := longmemeval.Load(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return file.Samples
+}
+
+func history(t testing.TB, s datasets.Sample) datasets.History {
+	t.Helper()
+	h, err := s.History()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return h
+}
+
+func Example() {
+	file, err := longmemeval.Load("testdata/tiny.json")
+	if err != nil {
+		panic(err)
+	}
+	sample := file.Samples[0]
+	history, err := sample.History()
+	if err != nil {
+		panic(err)
+	}
+	fmt.Println(sample.Cases[0].Question.Text, len(history.Turns), history.Turns[0].ID, history.Name(history.Turns[0].ID))
+	// Output: Where do I live now? 6 S1:1 answer_home_1_1
+}
+
+func TestSessionsAreSortedAndTheirIDsHidden(t *testing.T) {
+	samples := load(t, save(t, "["+one+",\n"+two+"]"))
+	h := history(t, samples[0])
+	var got []string
+	for _, turn := range h.Turns {
+		got = append(got, fmt.Sprint(turn.ID, " ", h.Name(turn.ID), " ", turn.At.Format("01-02 15:04"), " ", turn.Text))
+	}
+	want := []string{"S1:1 filler_1 05-01 09:30 First.", "S2:1 filler_1 05-01 09:30 Second.", "S3:1 answer_x_2_1 06-01 08:00 ", "S3:2 answer_x_2_2 06-01 08:00 I keep 7 hens, café aside."}
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got %q", got)
+	}
+	gold := datasets.Gold{
+		Answer: "7", Numeric: true, Category: datasets.Category{ID: "knowledge-update"}, Rule: datasets.Updated,
+		Turns: []string{"answer_x_2_2"}, Sessions: []string{"answer_x_2"},
+	}
+	if c := samples[0].Cases[0]; !reflect.DeepEqual(c.Gold, gold) || c.Question.Asker != "user" || c.Question.At.Day() != 30 {
+		t.Errorf("got %+v", c)
+	}
+	if s := samples[1]; !s.Cases[0].Gold.Unanswerable || s.Cases[0].Gold.Answer != "" || strings.Contains(s.ID, "abs") || !s.Is("q2_abs") {
+		t.Errorf("got %+v", s)
+	}
+}
+
+func TestEveryFormReadsAlikeInAnyOrder(t *testing.T) {
+	var zipped bytes.Buffer
+	w := gzip.NewWriter(&zipped)
+	_, err := w.Write([]byte("[" + one + "," + two + "]"))
+	if err := errors.Join(err, w.Close()); err != nil {
+		t.Fatal(err)
+	}
+	for _, text := range []string{zipped.String(), one + "\n" + two, "\ufeff[\r\n" + one + "\r\n,\r\n" + two + "]\r\n"} {
+		samples := load(t, save(t, text))
+		for _, n := range []int{1, 0, 0, 1, 1} {
+			if got, want := history(t, samples[n]).Turns[0].Text, []string{"First.", "Other."}[n]; got != want {
+				t.Errorf("history %d begins %q", n, got)
+			}
+		}
+	}
+}
+
+func TestAChangedFileIsRefused(t *testing.T) {
+	for _, changed := range []string{one, one + strings.Replace(two, "Other", "Later", 1)} {
+		path := save(t, one+two)
+		samples := load(t, path)
+		if err := os.WriteFile(path, []byte(changed), 0o644); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := samples[1].History(); err == nil || !strings.Contains(err.Error(), "has changed") {
+			t.Errorf("got %v", err)
+		}
+	}
+}
+
+func TestBadFilesNameTheCause(t *testing.T) {
+	edit := func(old, new string) string { return strings.Replace(one, old, new, 1) }
+	for text, want := range map[string]string{
+		"[]":                                   "no questions",
+		"[" + one[:200]:                        "cut short",
+		one + one:                              "same question_id",
+		edit(`"question_id"`, `"id"`):          "question_id is missing",
+		edit(`"answer": 7,`, ""):               "answer is missing",
+		edit("knowledge-update", "update"):     "multi-session",
+		edit("2023/06/01 (Thu) 08:00", "soon"): "haystack_dates[0]",
+		edit(`"filler", "filler"`, `"filler"`): "3, 2 and 3",
+		edit(`"First."`, `["First."]`):         "content holds an unexpected JSON array",
+		edit(`"role": "assistant", `, ""):      "[0][0] has no role",
+	} {
+		if _, err := longmemeval.Load(save(t, text)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestSamplesHoldNoTurns(t *testing.T) {
+	const questions, size = 40, 250_000
+	var text strings.Builder
+	for n := range questions {
+		text.WriteString(strings.NewReplacer("q1", fmt.Sprint(n), "First.", strings.Repeat("x", size)).Replace(one))
+	}
+	path := save(t, text.String())
+	text.Reset()
+	held := func() int64 {
+		var m runtime.MemStats
+		runtime.GC()
+		runtime.GC() // empties the pools
+		runtime.ReadMemStats(&m)
+		return int64(m.HeapAlloc)
+	}
+	before := held()
+	samples := load(t, path)
+	if grown := held() - before; grown > questions*size/10 || len(samples) != questions {
+		t.Errorf("%d samples hold %d bytes", len(samples), grown)
+	}
+	runtime.KeepAlive(samples)
+}
+
+func TestThePublishedOracleQuestions(t *testing.T) {
+	file, err := longmemeval.Load(testenv.Data(t, "longmemeval/oracle-dev.json.gz"))
+	if err != nil || len(file.Samples) != 94 || len(file.Warnings) != 1 {
+		t.Fatalf("%d samples, warnings %q, error %v", len(file.Samples), file.Warnings, err)
+	}
+	for _, s := range file.Samples {
+		for _, turn := range history(t, s).Turns {
+			if seen := s.ID + turn.ID + turn.Session + turn.Speaker; strings.Contains(seen, "answer") || strings.Contains(seen, s.Cases[0].ID) {
+				t.Fatalf("a system would see %q", seen)
+			}
+		}
+	}
+}
+
+func TestDownload(t *testing.T) {
+	var requests atomic.Int64
+	hub := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		requests.Add(1)
+		if !strings.HasPrefix(r.URL.Path, "/datasets/xiaowu0162/longmemeval-cleaned/resolve/main/") || strings.Contains(r.URL.Path, "_m_") {
+			http.NotFound(w, r)
+			return
+		}
+		fmt.Fprint(w, one)
+	}))
+	defer hub.Close()
+	t.Setenv("HF_ENDPOINT", hub.URL)
+	t.Setenv("IRIS_CACHE", t.TempDir())
+	if _, err := longmemeval.Download(t.Context(), "longmemeval-s", true, nil); err == nil || requests.Load() > 0 {
+		t.Errorf("offline: %v after %d requests", err, requests.Load())
+	}
+	for _, offline := range []bool{false, false, true} {
+		path, err := longmemeval.Download(t.Context(), "longmemeval-s", offline, nil)
+		if err != nil || len(load(t, path)) != 1 || requests.Load() != 1 {
+			t.Errorf("got %v after %d requests", err, requests.Load())
+		}
+	}
+	if _, err := longmemeval.Download(t.Context(), "longmemeval-oracle", false, nil); !errors.Is(err, fetch.ErrChecksum) {
+		t.Errorf("a wrong oracle file: %v", err)
+	}
+	if _, err := longmemeval.Download(t.Context(), "longmemeval-m", false, nil); err == nil || !strings.Contains(err.Error(), "404") {
+		t.Errorf("a missing file: %v", err)
+	}
+}
+
+func FuzzLoad(f *testing.F) {
+	f.Add(one)
+	f.Add("[" + one + "," + two + "]")
+	f.Fuzz(func(t *testing.T, text string) {
+		file, _ := longmemeval.Load(save(t, text))
+		for _, s := range file.Samples {
+			history(t, s)
+		}
+	})
+}
