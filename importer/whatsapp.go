@@ -7,6 +7,8 @@ import (
 	"strings"
 	"unicode"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/evimem-go/evimem/internal/timestamp"
 )
 
@@ -162,7 +164,7 @@ var namedFor = regexp.MustCompile(`(?i)whatsapp.*? (?:with|-|mit|con|com|avec|me
 
 // ownerOf knows that a chat of two is named for the one who did not export it.
 func ownerOf(fileName string, speakers map[string]bool) string {
-	other := namedFor.FindStringSubmatch(fileName)
+	other := namedFor.FindStringSubmatch(norm.NFC.String(strings.ReplaceAll(fileName, "_", " ")))
 	for name := range speakers {
 		if other != nil && len(speakers) == 2 && speakers[other[1]] && name != other[1] {
 			return name

@@ -1,0 +1,115 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/evimem-go/evimem/internal/testenv"
+	"github.com/evimem-go/evimem/model/modeltest"
+)
+
+const keywordsOnly = " --embed-model none --rerank-model none --reader-model none "
+
+func (d *desk) copyExport(name, as string) {
+	d.write(as, d.read(testenv.Root(d), "importer", "testdata", name))
+}
+
+func TestAddingAGrownExportStoresOnlyItsNewTurns(t *testing.T) {
+	d := newDesk(t)
+	p := d.provider(modeltest.ServerOptions{})
+	add := "iris add --db m.db chat.csv" + p.flags
+	d.copyExport("chat.csv", "chat.csv")
+	d.contains(d.do(add).stdout, "chat.csv (CSV): 6 added, 0 already there, 0 skipped")
+	first := len(p.fresh())
+	d.contains(d.do(add).stdout, "0 added, 6 already there")
+	if again := len(p.fresh()); first == 0 || again > 0 {
+		t.Errorf("%d model calls, then %d for the same file", first, again)
+	}
+	d.write("chat.csv", d.read("chat.csv")+"Tobias,2024-04-03 08:00,ok\nInés,2024-04-03T23:30:00-08:00,Bye\n")
+	d.contains(d.do(add).stdout, "2 added, 6 already there")
+	export := d.do("iris export --db m.db").stdout
+	if strings.Count(export, "\n") != 8 || strings.Count(export, `"ok"`) != 3 || !strings.Contains(export, "2024-04-03T23:30:00-08:00") {
+		t.Error(export)
+	}
+}
+
+func TestAnExportMakesTheSameMemory(t *testing.T) {
+	d := newDesk(t)
+	files := []string{"ios.txt", "chatgpt.json", "claude.json", "openai.jsonl"}
+	for _, name := range files {
+		d.copyExport(name, name)
+	}
+	d.write("notes.jsonl", `{"id":"n","speaker":"Ana","text":" Look ","caption":"a kite","metadata":{"app": 1},"time":"2024-01-01T00:00:00.5+05:30"}`)
+	d.do("iris add --db a.db notes.jsonl " + strings.Join(files, " ") + keywordsOnly)
+	export := d.do("iris export --db a.db").stdout
+	d.write("a.jsonl", export)
+	d.contains(d.do("iris add --db a.db a.jsonl"+keywordsOnly).stdout, "0 added, 16 already there, 0 skipped")
+
+	piped := exec.CommandContext(d.Context(), os.Args[0], strings.Fields("add --db b.db"+keywordsOnly)...)
+	piped.Env, piped.Stdin = append(os.Environ(), "EVIMEM_TEST_PROGRAM=iris"), strings.NewReader(export)
+	output, err := piped.CombinedOutput()
+	d.contains(fmt.Sprint(string(output), err), "standard input (JSON): 16 added")
+	if again := d.do("iris export --db b.db").stdout; again != export {
+		t.Errorf("got\n%s\nwant\n%s", again, export)
+	}
+}
+
+func TestAddRefusesWhatItWouldHaveToGuess(t *testing.T) {
+	d := newDesk(t)
+	add := "iris add --db m.db" + keywordsOnly
+	d.write("a.csv", "id,speaker,text\n1,Ana,Hello")
+	d.write("b.csv", "id,speaker,text\n1,Ben,Other\n2,Ben,More")
+	d.write("dates.txt", "03/04/22, 23:30 - Ana: Hello")
+	d.write("empty.csv", "speaker,text\n")
+	d.fails(add+"a.csv dates.txt", 1, "dates.txt: line 1", "--date-order")
+	d.fails(add+"empty.csv", 1, "no turns")
+	d.fails(add+"absent.csv", 1, "absent.csv")
+	d.fails(add+"a.csv --timezone Atlantis", 2, "--timezone")
+	d.fails(add+"a.csv --date-order us", 2, "mdy")
+	if _, err := os.Stat("m.db"); err == nil {
+		t.Error("a refused command made the memory")
+	}
+	d.do(add + "a.csv dates.txt --date-order dmy --timezone America/New_York")
+	d.contains(d.do(add+"dates.txt --date-order dmy").stdout, "0 added, 0 already there, 1 skipped", "the time of")
+	d.fails(add+"b.csv", 1, "nothing was added", "--prefix")
+	d.contains(d.do(add+"b.csv --prefix b").stdout, "2 added")
+	d.contains(d.do("iris export --db m.db").stdout, "2022-04-03T23:30:00-04:00", `"b/1"`)
+
+	d.do("iris forget --db m.db b/2" + keywordsOnly)
+	d.contains(d.do(add+"b.csv --prefix b").stdout, "0 added, 1 already there, 1 skipped", "--restore")
+	d.contains(d.do(add+"b.csv --prefix b --restore").stdout, "1 added")
+}
+
+func TestAddLearnsWhoIIs(t *testing.T) {
+	d := newDesk(t)
+	add := "iris add --db m.db" + keywordsOnly
+	d.copyExport("android.txt", "chat.txt")
+	d.copyExport("android.txt", "WhatsApp_Chat_with_Tobias.txt")
+	d.contains(d.do(add+"chat.txt").stderr, "--user NAME", "Inés, Tobias")
+	d.contains(d.do(add+"WhatsApp_Chat_with_Tobias.txt").stderr, `"I" is Inés`)
+	d.contains(d.do(add+"chat.txt --user tobias").stderr, `"I" is Tobias`)
+	d.contains(d.do(add+"WhatsApp_Chat_with_Tobias.txt").stderr, `"I" is Tobias`)
+}
+
+func TestRunTakesOwnQuestions(t *testing.T) {
+	d := newDesk(t)
+	d.copyExport("ios.txt", "chat.txt")
+	d.write("q.csv", "Question;Answer;Type;Evidence\nWhen did I paddle to Heron Island?;14 March 2024;trips;heron island\nWhat car do I drive?;Not mentioned\n")
+	d.do("iris add --db m.db chat.txt" + keywordsOnly)
+	d.do("iris run --data chat.txt --questions q.csv --output-dir a" + keywordsOnly)
+	d.do("iris run --data m.db --questions q.csv --output-dir b" + keywordsOnly)
+	if d.answers("a") != d.answers("b") {
+		t.Errorf("an export and its memory give different answers:\n%s%s", d.answers("a"), d.answers("b"))
+	}
+	d.contains(d.answers("a"), `"own:0"`, "14 March 2024")
+	d.contains(d.do("iris score --category trips "+d.runs("a")[0]).stdout, "trips")
+	d.write("theirs.jsonl", `{"question_id":"own:0","hypothesis":"14 March 2024"}`)
+	d.contains(d.do("iris score theirs.jsonl --data m.db --questions q.csv --jsonl").stdout, `"f1":1`)
+
+	d.fails("iris run --questions q.csv", 2, "--data")
+	d.fails("iris run --data chat.txt", 1, "--questions")
+	d.fails("iris run --data chat.txt --questions q.csv --user Marta", 1, "Inés, Tobias")
+}
