@@ -47,6 +47,7 @@ type Questions struct {
 	Data     string `json:"data"`
 	Sample   bool   `json:"sample"`
 	Indices  string `json:"indices"`
+	Every    int    `json:"every"` // keeps the first of each so many samples
 	Category string `json:"category"`
 	Offset   int    `json:"question_offset"`
 	Limit    int    `json:"questions_per_case"`
@@ -136,7 +137,7 @@ func NewSettings(assignments []Assignment) (Settings, error) {
 	s := Settings{
 		System: EviMem, Preset: "default",
 		ModelSettings: ModelSettings{Precision: string(bert.Int16)},
-		Questions:     Questions{Limit: NoLimit},
+		Questions:     Questions{Every: 1, Limit: NoLimit},
 		Execution:     Execution{OutputDir: DefaultOutputDir, Concurrency: DefaultConcurrency, Repeats: 1},
 	}
 	// The first pass finds the preset and the system, whose constants the second then overrides.
@@ -174,6 +175,8 @@ func (q Questions) validate() error {
 		return errors.New("--sample and --data each name the data: give only one")
 	case q.File != "" && q.Data == "":
 		return ErrQuestionsAlone
+	case q.Every < 1:
+		return errors.New("--every must be at least 1")
 	case q.Offset < 0:
 		return errors.New("--question-offset cannot be negative")
 	case q.Limit < 1:

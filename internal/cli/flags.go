@@ -42,6 +42,7 @@ func dataFlags() options {
 		switchFlag(groupQuestions, "sample", "sample", "use the small conversation that is built into the program"),
 		valueFlag(groupQuestions, "data,locomo-path", "data", "the benchmark `FILE`, gzipped or not; longmemeval-oracle, longmemeval-s and longmemeval-m are downloaded (default: locomo/data/locomo10.json, else downloaded)"),
 		valueFlag(groupQuestions, "indices", "indices", "sample `IDS` with commas, such as conv-26,conv-30, or LongMemEval's question ids (default: all)"),
+		valueFlag(groupQuestions, "every", "every", "only the first of each `N` samples, for a subset that is spread over the file"),
 		{Flag: &cli.BoolFlag{Name: "locomo", Hidden: true}}, // the Python runner ignores it too
 	}
 }

@@ -83,6 +83,7 @@ func (s *session) chooseSamples() (samples []datasets.Sample, err error) {
 	if samples, err = run.ChooseSamples(s.data.Samples, s.plan.SampleIDs()); err != nil {
 		return nil, asUsage(err)
 	}
+	samples = run.Part(samples, run.Shard{Count: s.plan.Every})
 	s.need.All, s.need.Own = samples, run.Part(samples, s.shard)
 	return samples, asUsage(s.plan.CheckPattern(len(samples)))
 }

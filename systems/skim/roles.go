@@ -12,13 +12,13 @@ import (
 )
 
 // Roles returns the local roles, each of which skims its evidence first. The reader may be nil.
-func (s Skimmer) Roles(reader model.Reader) iris.Roles {
+func (s *Skimmer) Roles(reader model.Reader) iris.Roles {
 	r := roles{s, iris.Local{Reader: reader}}
 	return iris.Roles{Entities: r.local, Assessor: r, Refiner: r, Reasoner: r, Answerer: r}
 }
 
 type roles struct {
-	Skimmer
+	*Skimmer
 	local iris.Local
 }
 
