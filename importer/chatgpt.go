@@ -78,7 +78,7 @@ func newestLeaf(nodes []node) (leaf string) {
 }
 
 func (m *gptMessage) node() node {
-	n := node{speaker: m.Author.Role, time: m.CreateTime}
+	n := node{speaker: strings.ToLower(strings.TrimSpace(m.Author.Role)), time: m.CreateTime}
 	text, without, _ := spoken(records.FieldOf(m.Content.Parts)) // an unknown part is media
 	n.text = strings.TrimSpace(withoutMarkers(cmp.Or(text, string(m.Content.Text))))
 	switch kind := m.Content.Type; {

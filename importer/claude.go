@@ -56,7 +56,7 @@ func (j *job) claude(v textfile.Value) ([]draft, error) {
 }
 
 func (m claudeMessage) node() node {
-	n := node{id: m.UUID, speaker: m.Sender, time: m.CreatedAt}
+	n := node{id: m.UUID, speaker: strings.ToLower(strings.TrimSpace(m.Sender)), time: m.CreatedAt}
 	if n.speaker == "human" {
 		n.speaker = user
 	}

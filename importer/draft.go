@@ -5,7 +5,10 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
+
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/evimem-go/evimem/internal/timestamp"
 	"github.com/evimem-go/evimem/memory"
@@ -53,8 +56,11 @@ func (j *job) finish(format Format, drafts []draft) error {
 				return d.wrongDate(order, err)
 			}
 		}
+		if d.ID == "" {
+			d.Speaker = canonical(d.Speaker)
+		}
 		// The zone comes later, so that naming another does not make new turns.
-		content := fingerprintOf(d.Session, d.Speaker, d.Text, d.Caption, d.At.UTC().Format(time.RFC3339Nano))
+		content := fingerprintOf(d.Session, d.Speaker, canonical(d.Text), canonical(d.Caption), d.At.UTC().Format(time.RFC3339Nano))
 		identity := content
 		if d.At.IsZero() {
 			// Only what it answers tells this "ok" from one in another file.
@@ -148,6 +154,9 @@ func (j *job) keep(t memory.Turn, line int) error {
 	j.skip(skipRepeat, line)
 	return nil
 }
+
+// canonical undoes what editors and clipboards do to spaces and accents.
+func canonical(text string) string { return norm.NFC.String(strings.Join(strings.Fields(text), " ")) }
 
 // A fingerprint has 64 bits: two of a million turns share one once in 37 million memories.
 type fingerprint [8]byte

@@ -120,7 +120,7 @@ func metadataOf(f records.Field) string {
 // sessionOf names an undated chat for its first turn, which stays as the chat grows.
 func (p *plain) sessionOf(d draft, in chat) string {
 	if p.session == "" || in != p.chat {
-		opening := fingerprintOf(d.Speaker, d.Text)
+		opening := fingerprintOf(canonical(d.Speaker), canonical(d.Text))
 		p.openings[opening]++
 		p.chat, p.session = in, fmt.Sprintf("chat-%.8s-%d", opening, p.openings[opening])
 	}

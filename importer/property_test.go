@@ -76,7 +76,7 @@ var writers = map[Format]func([]memory.Turn) string{
 
 func TestAGrownExportKeepsItsTurns(t *testing.T) {
 	testenv.Seed(t)
-	words := rapid.OneOf(rapid.Just("ok"), rapid.StringMatching(`[a-zé"]([a-z ,;:"\t\n🙂-]{0,12}[a-z"])?`))
+	words := rapid.OneOf(rapid.Just("ok"), rapid.StringMatching(`[a-zé"](([a-z ,;:"\t🙂-]{0,6}|\n{1,2})[a-z"]){0,3}`))
 	rapid.Check(t, func(t *rapid.T) {
 		at := time.Date(2023, 12, 31, 23, 58, 0, 0, time.UTC)
 		turns := make([]memory.Turn, rapid.IntRange(1, 12).Draw(t, "turns"))

@@ -15,6 +15,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/evimem-go/evimem/memory"
 )
 
 // zipOf takes names and contents in turn.
@@ -44,6 +47,18 @@ func TestHowAFileWasSavedMakesNoDifference(t *testing.T) {
 		for way, saved := range ways {
 			if diff := cmp.Diff(read(t, clean, Options{}).Turns, read(t, saved, Options{}).Turns); diff != "" {
 				t.Errorf("%s, %s:\n%s", name, way, diff)
+			}
+		}
+	}
+}
+
+func TestSpacesAndAccentsMakeNoNewTurns(t *testing.T) {
+	same := func(a, b memory.Turn) bool { return a.ID == b.ID && a.Speaker == b.Speaker && a.Session == b.Session }
+	for _, name := range []string{"chat.csv", "android.txt", "ios.txt"} {
+		clean := fixture(t, name)
+		for _, pasted := range []string{norm.NFD.String(clean), strings.ReplaceAll(clean, " ", "\u00a0"), strings.ReplaceAll(clean, ".\n", ".  \n")} {
+			if got := read(t, pasted, Options{}).Turns; !slices.EqualFunc(read(t, clean, Options{}).Turns, got, same) {
+				t.Errorf("%s: got %+v", name, got)
 			}
 		}
 	}

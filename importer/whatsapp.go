@@ -7,8 +7,6 @@ import (
 	"strings"
 	"unicode"
 
-	"golang.org/x/text/unicode/norm"
-
 	"github.com/evimem-go/evimem/internal/timestamp"
 )
 
@@ -102,7 +100,7 @@ func (h header) sender() (name, text string, ok bool) {
 		return "", "", false
 	}
 	text = h.rest[min(len(name)+len(": "), len(h.rest)):]
-	name = strings.Join(strings.FieldsFunc(name, isBlank), " ")
+	name = canonical(strings.Join(strings.FieldsFunc(name, isBlank), " "))
 	name = strings.TrimPrefix(name, "~ ") // marks someone who is not a contact
 	return name, text, name != ""
 }
@@ -115,6 +113,7 @@ func hasWhatsAppMessage(text string) bool {
 }
 
 func (j *job) whatsApp(fileName, text string) error {
+	text = strings.ReplaceAll(text, "\u00a0", " ") // as when it was copied from a page
 	all := headers(text)
 	if len(all) == 0 {
 		first, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
@@ -164,7 +163,7 @@ var namedFor = regexp.MustCompile(`(?i)whatsapp.*? (?:with|-|mit|con|com|avec|me
 
 // ownerOf knows that a chat of two is named for the one who did not export it.
 func ownerOf(fileName string, speakers map[string]bool) string {
-	other := namedFor.FindStringSubmatch(norm.NFC.String(strings.ReplaceAll(fileName, "_", " ")))
+	other := namedFor.FindStringSubmatch(canonical(strings.ReplaceAll(fileName, "_", " ")))
 	for name := range speakers {
 		if other != nil && len(speakers) == 2 && speakers[other[1]] && name != other[1] {
 			return name

@@ -24,9 +24,13 @@ var (
 
 // wordsOf returns what the sender wrote, and the reason to skip the message in case that is nothing.
 func wordsOf(body string, iOS bool) (text, without string) {
-	body = strings.TrimSpace(body)
+	lines := strings.Split(strings.TrimSpace(body), "\n")
+	for i := range lines {
+		lines[i] = strings.TrimRight(lines[i], " \t")
+	}
+	body = strings.Join(lines, "\n")
 	// A poll and a place are marked too, but hold the sender's own choice.
-	marked := iOS && strings.HasPrefix(body, leftToRight) && !strings.Contains(body, "://") && !strings.Contains(body, "\n")
+	marked := iOS && strings.HasPrefix(body, leftToRight) && !strings.Contains(body, "://") && len(lines) == 1
 	if strings.HasSuffix(body, ">") || strings.HasSuffix(body, " omitted") {
 		if body = remark.ReplaceAllString(body, ""); strings.TrimFunc(body, isBlank) == "" {
 			return "", skipMedia

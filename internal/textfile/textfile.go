@@ -159,7 +159,7 @@ func decoderFor(head []byte) (transform.Transformer, error) {
 	case mostlyAt(0):
 		return unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewDecoder(), nil
 	case zeros[0]+zeros[1] > 0:
-		return nil, errors.New("this is a binary file, not text")
+		return nil, errors.New("this is a binary file, not text: it holds NUL bytes")
 	case starts("\xef\xbb\xbf"):
 		return transform.Chain(utf8Or1252{}, unicode.UTF8BOM.NewDecoder()), nil
 	}
