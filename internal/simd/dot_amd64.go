@@ -19,12 +19,19 @@ func init() {
 func dot(a, b []float32) float32 { return vek32.Dot(a, b) }
 
 func dotBytes(dst []int32, query []int16, rows []int8) {
-	if cpu.X86.HasAVX2 {
-		dotBytesAVX2(dst, query, rows)
-	} else {
+	n := len(dst)
+	if !cpu.X86.HasAVX2 || n < 4 {
 		dotBytesPortable(dst, query, rows)
+		return
+	}
+	dotBytesAVX2(dst[:n-n%4], query, rows)
+	if n%4 > 0 {
+		dotBytesAVX2(dst[n-4:], query, rows[(n-4)*len(query):])
 	}
 }
 
+// dotBytesAVX2 reads the four quarters of the rows side by side, as memory
+// serves several streams faster than one. Four must divide len(dst).
+//
 //go:noescape
 func dotBytesAVX2(dst []int32, query []int16, rows []int8)

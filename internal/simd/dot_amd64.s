@@ -2,42 +2,61 @@
 
 #include "textflag.h"
 
-TEXT ·dotBytesAVX2(SB), NOSPLIT, $0-72
-	MOVQ dst_base+0(FP), DI
-	MOVQ dst_len+8(FP), DX
-	MOVQ query_base+24(FP), BX
-	MOVQ query_len+32(FP), CX
-	MOVQ rows_base+48(FP), SI
+// STEP adds the products of 32 bytes of a row and the query's part in Y4 and Y5.
+#define STEP(row, sum) \
+	PREFETCHT0 512 row; \
+	VPMOVSXBW  row, Y6; \
+	VPMOVSXBW  16 row, Y7; \
+	VPMADDWD   Y4, Y6, Y6; \
+	VPMADDWD   Y5, Y7, Y7; \
+	VPADDD     Y7, Y6, Y6; \
+	VPADDD     Y6, sum, sum
 
-row:
+// SI walks the first quarter of the rows and DI that of dst. A quarter of the
+// rows is R8 bytes long, and one of dst R10; R9 and R11 are three quarters.
+TEXT ·dotBytesAVX2(SB), NOSPLIT, $0-72
+	MOVQ  dst_base+0(FP), DI
+	MOVQ  dst_len+8(FP), R10
+	MOVQ  query_base+24(FP), BX
+	MOVQ  query_len+32(FP), CX
+	MOVQ  rows_base+48(FP), SI
+	MOVQ  R10, DX
+	SHRQ  $2, DX
+	MOVQ  DX, R8
+	IMULQ CX, R8
+	LEAQ  (R8)(R8*2), R9
+	LEAQ  (R10)(R10*2), R11
+
+rows:
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
 	XORQ  AX, AX
-	PCALIGN $64
 
 step:
-	PREFETCHT0 2048(SI) // never faults, so it may pass the last row
-	VPMOVSXBW  (SI), Y2
-	VPMOVSXBW  16(SI), Y3
-	VPMADDWD   (BX)(AX*2), Y2, Y2
-	VPMADDWD   32(BX)(AX*2), Y3, Y3
-	VPADDD     Y2, Y0, Y0
-	VPADDD     Y3, Y1, Y1
-	ADDQ       $32, SI
-	ADDQ       $32, AX
-	CMPQ       AX, CX
-	JLT        step
+	VMOVDQU (BX)(AX*2), Y4
+	VMOVDQU 32(BX)(AX*2), Y5
+	STEP((SI), Y0)
+	STEP((SI)(R8*1), Y1)
+	STEP((SI)(R8*2), Y2)
+	STEP((SI)(R9*1), Y3)
+	ADDQ    $32, SI
+	ADDQ    $32, AX
+	CMPQ    AX, CX
+	JLT     step
 
-	VPADDD       Y1, Y0, Y0
+	VPHADDD      Y1, Y0, Y0
+	VPHADDD      Y3, Y2, Y2
+	VPHADDD      Y2, Y0, Y0
 	VEXTRACTI128 $1, Y0, X1
 	VPADDD       X1, X0, X0
-	VPSHUFD      $0x4E, X0, X1
-	VPADDD       X1, X0, X0
-	VPSHUFD      $0xB1, X0, X1
-	VPADDD       X1, X0, X0
 	VMOVD        X0, (DI)
+	VPEXTRD      $1, X0, (DI)(R10*1)
+	VPEXTRD      $2, X0, (DI)(R10*2)
+	VPEXTRD      $3, X0, (DI)(R11*1)
 	ADDQ         $4, DI
 	DECQ         DX
-	JNZ          row
+	JNZ          rows
 	VZEROUPPER
 	RET

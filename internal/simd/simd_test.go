@@ -23,7 +23,7 @@ func TestDotMatchesPlainArithmetic(t *testing.T) {
 
 func TestDotBytesMatchesPortable(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
-	for _, shape := range [][2]int{{0, Step}, {1, Step}, {7, 3 * Step}, {33, 1536}} {
+	for _, shape := range [][2]int{{0, Step}, {1, Step}, {4, Step}, {7, 3 * Step}, {33, 1536}} {
 		query, rows := make([]int16, shape[1]), make([]int8, shape[0]*shape[1])
 		for i := range query {
 			query[i] = int16(random.Uint32())

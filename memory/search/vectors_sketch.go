@@ -62,30 +62,25 @@ func roundTo[T int8 | int16](dst []T, v []float32, step float64) float64 {
 type probe struct {
 	unit       []float32
 	ints       []int16
-	step, loss float64
-	// rounding covers floating-point error: a float32 dot product of unit vectors
-	// is off by at most about width·2⁻²⁴, and each other step by 2⁻²⁴.
-	rounding float64
+	step, loss float32
 }
 
 func newProbe(unit []float32) *probe {
 	width := float64(len(unit))
 	// A row's bytes are at most 127·√width long, so no sum can overflow 32 bits.
-	step := max(1.0/math.MaxInt16, math.MaxInt8*math.Sqrt(width)/(1<<30))
-	p := &probe{unit: unit, ints: make([]int16, padded(len(unit))), step: step, rounding: (width + 16) * 0x1p-23}
-	p.loss = roundTo(p.ints, unit, step)
-	return p
+	step := float32(max(1.0/math.MaxInt16, math.MaxInt8*math.Sqrt(width)/(1<<30)))
+	ints := make([]int16, padded(len(unit)))
+	// The loss also covers floating-point error: a float32 dot product of unit
+	// vectors is off by at most about width·2⁻²⁴, and each other step by 2⁻²⁴.
+	loss := roundTo(ints, unit, float64(step)) + (width+16)*0x1p-23
+	return &probe{unit, ints, step, float32(loss)}
 }
 
 // estimate turns the product of the probe and a sketch into a cosine.
-func (p *probe) estimate(product int32, s sketch) float64 {
-	return float64(product) * p.step * float64(s.step)
-}
+func (p *probe) estimate(product int32, s sketch) float32 { return float32(product) * p.step * s.step }
 
 // margin bounds the distance between an estimate and the computed cosine.
-func (p *probe) margin(s sketch) float64 {
-	return float64(s.loss)*(1+p.loss) + (p.loss + p.rounding)
-}
+func (p *probe) margin(s sketch) float32 { return s.loss + p.loss*(1+s.loss) }
 
 // products multiplies the probe by each of a block's sketches.
 func (p *probe) products(b *block, room *[blockRows]int32) []int32 {
@@ -113,36 +108,51 @@ func (x *Vectors) Top(query []float32, k int, floor float64) []Scored {
 	if unit == nil || k <= 0 {
 		return nil
 	}
-	p, all := newProbe(unit), shortlist{limit: k}
-	var mu sync.Mutex
+	var (
+		mu  sync.Mutex
+		all []Scored
+	)
+	p := newProbe(unit)
 	x.inShares(func(share []block) {
-		top := p.top(share, k, floor)
+		found := p.contenders(share, k, floor)
 		mu.Lock()
 		defer mu.Unlock()
-		for _, item := range top {
-			all.offer(item)
-		}
+		all = append(all, found...)
 	})
-	return all.sorted()
+	slices.SortFunc(all, bestFirst)
+	top := shortlist{limit: k}
+	for _, c := range all {
+		if c.Score < top.bar(floor) {
+			break
+		}
+		if c.Score = float64(simd.Dot(unit, x.Row(c.Index))); c.Score >= floor {
+			top.offer(c)
+		}
+	}
+	return top.sorted()
 }
 
-func (p *probe) top(blocks []block, k int, floor float64) []Scored {
+// contenders returns the rows that may be among the best k, each with the
+// highest cosine that it can have. The others cannot reach what k rows are sure of.
+func (p *probe) contenders(blocks []block, k int, floor float64) (found []Scored) {
 	var room [blockRows]int32
-	top, bar, width := shortlist{limit: k}, floor, len(p.unit)
+	sure, bar := shortlist{limit: k}, floor
 	for n := range blocks {
-		b := &blocks[n]
-		for i, product := range p.products(b, &room) {
-			s := b.sketches[i]
-			if p.estimate(product, s)+p.margin(s) < bar {
+		sketches := blocks[n].sketches
+		for i, product := range p.products(&blocks[n], &room) {
+			s := sketches[i]
+			estimate, margin := p.estimate(product, s), p.margin(s)
+			if float64(estimate+margin) < bar {
 				continue
 			}
-			if cosine := float64(simd.Dot(p.unit, b.floats[i*width:][:width])); cosine >= bar {
-				top.offer(Scored{int(s.row), cosine})
-				bar = top.bar(floor)
+			found = append(found, Scored{int(s.row), float64(estimate + margin)})
+			if least := float64(estimate - margin); least > bar {
+				sure.offer(Scored{int(s.row), least})
+				bar = sure.bar(floor)
 			}
 		}
 	}
-	return top.items
+	return slices.DeleteFunc(found, func(c Scored) bool { return c.Score < bar })
 }
 
 // quickCosines is [Vectors.Cosines] up to exactRows. Past that, the highest are
@@ -158,7 +168,7 @@ func (x *Vectors) quickCosines(query []float32) []float32 {
 		for n := range share {
 			for i, product := range p.products(&share[n], &room) {
 				s := share[n].sketches[i]
-				cosines[s.row] = float32(p.estimate(product, s))
+				cosines[s.row] = p.estimate(product, s)
 			}
 		}
 	})

@@ -76,7 +76,7 @@ func TestMarginHoldsAndIsTight(t *testing.T) {
 		}
 		p := newProbe(x.unit(query))
 		estimate := p.estimate(p.products(b, new([blockRows]int32))[i], s)
-		if share := (float64(x.Cosines(query, nil)[i]) - estimate) / p.margin(s); share > 1 || share < 0.9 {
+		if share := (x.Cosines(query, nil)[i] - estimate) / p.margin(s); share > 1 || share < 0.9 {
 			t.Fatalf("row %d is off by %v of its margin", i, share)
 		}
 	}
