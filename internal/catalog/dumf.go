@@ -18,7 +18,12 @@ var dumfEntry = entry{
 		return dumf.Open(ctx, path, dumf.Options{Options: w.base, Config: w.DuMF, Writer: w.callers["extract"], Expander: w.callers["refine"]})
 	},
 	once: func(w parts, usual answer.Once) memory.Strategy {
-		usual.Answerer = dumf.Answerer{Config: w.DuMF, Caller: w.callers["answer"], Helper: w.callers["refine"], Local: usual.Answerer}
+		a := dumf.Answerer{Config: w.DuMF, Caller: w.callers["answer"], Local: usual.Answerer}
+		// A dry run ends at the first call that it counts, which must be the answer's.
+		if _, dry := w.callers["refine"].Chat.(counter); !dry {
+			a.Helper = w.callers["refine"]
+		}
+		usual.Answerer = a
 		return usual.Ask
 	},
 	// Four calls read each chunk, and the last chunk of a session is seldom full.
@@ -27,9 +32,13 @@ var dumfEntry = entry{
 		return guess{calls: 4 * chunks, input: 4*tokens + 2200*chunks, output: 1200 * chunks}
 	},
 	asking: func(s *Settings) guess {
-		if !s.DuMF.ExpandQuery || s.DuMF.KeywordFacts == 0 {
-			return guess{}
+		calls := 0
+		if s.DuMF.ExpandQuery && s.DuMF.KeywordFacts > 0 {
+			calls++
 		}
-		return guess{calls: 1, input: 200, output: 50}
+		if s.strategy() == strategyOnce && !s.Iris.NoAnswer {
+			calls++ // to classify
+		}
+		return guess{calls: calls, input: 200 * calls, output: 30 * calls}
 	},
 }
