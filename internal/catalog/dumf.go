@@ -27,8 +27,8 @@ var dumfEntry = entry{
 		return usual.Ask
 	},
 	// Four calls read each chunk, and the last chunk of a session is seldom full.
-	building: func(_ *Settings, _, tokens int) guess {
-		chunks := 1 + tokens/800
+	building: func(_ *Settings, turns, tokens int) guess {
+		chunks := 1 + max(tokens/800, turns/16)
 		return guess{calls: 4 * chunks, input: 4*tokens + 2200*chunks, output: 1200 * chunks}
 	},
 	asking: func(s *Settings) guess {

@@ -81,7 +81,7 @@ func unitsOf(turns []memory.Turn, from, to int) [][]int {
 }
 
 func replies(t, to memory.Turn) bool {
-	return t.Session == to.Session && t.Speaker != to.Speaker && !dialogue.IsAssistant(to)
+	return t.Session == to.Session && t.Speaker != to.Speaker && !memory.IsAssistant(to.Speaker)
 }
 
 func (d *dumf) vectors(ctx context.Context, facts []fact, units [][]int) (ofFacts, ofUnits [][]float32, err error) {

@@ -67,7 +67,7 @@ func entityName(name string, speakers []string) string {
 	if name = normal(name); !firstPerson[name] {
 		return name
 	}
-	people := slices.DeleteFunc(slices.Clone(speakers), func(s string) bool { return dialogue.IsAssistant(memory.Turn{Speaker: s}) })
+	people := slices.DeleteFunc(slices.Clone(speakers), memory.IsAssistant)
 	if len(people) != 1 {
 		return ""
 	}

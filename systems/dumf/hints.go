@@ -56,7 +56,8 @@ func eventsOf(evidence []memory.Evidence) []event {
 	var events []event
 	for _, e := range evidence {
 		if len(e.Facts) > 0 {
-			if day, ok := dates.ParseISO(e.Facts[0].Time); ok && day.Days() == 1 {
+			day, ok := dates.ParseISO(e.Facts[0].Time)
+			if ok && day.Days() == 1 && !slices.Contains(events, event{sentence(e), day}) {
 				events = append(events, event{sentence(e), day})
 			}
 		}

@@ -45,7 +45,7 @@ func (v *view) keywordHits(ctx context.Context, q memory.Query, nearest []search
 		}
 		terms = append(terms, specific(reply.Keywords[:min(expansions, len(reply.Keywords))])...)
 	}
-	return search.TopScores(v.factIndex.Words.Scores(terms), v.config.KeywordFacts), nil
+	return v.factIndex.Keywords(strings.Join(terms, " "), v.config.KeywordFacts), nil
 }
 
 // tellingWords returns those that are quoted, capitalised, numeric or long.
@@ -64,24 +64,19 @@ func tellingWords(question string) []string {
 	return words
 }
 
-// specific returns the distinct terms of the keywords that are neither generic nor wordy.
+// specific drops the keywords that are generic or wordy.
 func specific(keywords []string) []string {
-	var terms []string
-	for _, k := range keywords {
-		if !generic[normal(k)] && len(strings.Fields(k)) <= phraseWords {
-			terms = append(terms, nlp.Terms(k)...)
-		}
-	}
-	slices.Sort(terms)
-	return slices.Compact(terms)
+	return slices.DeleteFunc(keywords, func(k string) bool { return generic[normal(k)] || len(strings.Fields(k)) > phraseWords })
 }
 
 // feedbackTerms returns the terms of the nearest facts that are highest by TF-IDF.
 func (v *view) feedbackTerms(nearest []search.Scored) []string {
 	weights := map[string]float64{}
 	for _, hit := range nearest[:min(feedback, len(nearest))] {
-		for _, term := range nlp.Terms(v.facts[hit.Index].Text) {
-			weights[term] += math.Log(float64(len(v.facts)) / float64(v.holders[term]))
+		for _, term := range nlp.Words(v.facts[hit.Index].Text) {
+			if !lexicon.IsFunctionWord(term) {
+				weights[term] += math.Log(float64(len(v.facts)) / float64(v.holders[term]))
+			}
 		}
 	}
 	terms := slices.SortedFunc(maps.Keys(weights), func(a, b string) int {

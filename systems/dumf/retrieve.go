@@ -34,7 +34,7 @@ func (v *view) Retrieve(ctx context.Context, q memory.Query) ([]memory.Evidence,
 	if err != nil {
 		return nil, err
 	}
-	nearest := v.factIndex.Nearest(probe, v.config.VectorFacts)
+	nearest := probe.Nearest(v.factIndex, v.config.VectorFacts)
 	keywords, err := v.keywordHits(ctx, q, nearest)
 	if err != nil {
 		return nil, err
@@ -50,7 +50,7 @@ func (v *view) Retrieve(ctx context.Context, q memory.Query) ([]memory.Evidence,
 	if aboutOrder.MatchString(q.Text) {
 		units += units / 2
 	}
-	for _, hit := range v.unitIndex.Nearest(probe, units) {
+	for _, hit := range probe.Nearest(v.unitIndex, units) {
 		unit := v.units[hit.Index]
 		e := v.file.Evidence(unitPrefix+strconv.Itoa(unit[0]), 0, unit...)
 		e.Score = v.score(hit.Score, plainConfidence, rawChannel, e.Turns[0], q)

@@ -8,7 +8,6 @@ import (
 	"github.com/evimem-go/evimem/internal/nlp"
 	"github.com/evimem-go/evimem/memory"
 	"github.com/evimem-go/evimem/systems/base"
-	"github.com/evimem-go/evimem/systems/internal/dialogue"
 )
 
 // A view searches the two channels as they were when it was loaded.
@@ -17,8 +16,8 @@ type view struct {
 	turns                []memory.Turn
 	facts                []fact
 	units                [][]int
-	factIndex, unitIndex *dialogue.Index
-	holders              map[string]int // how many facts hold each term
+	factIndex, unitIndex *base.Index
+	holders              map[string]int // how many facts hold each word
 	later                map[string]int // how many sessions follow each
 
 	triples  []triple         // whose Facts index all the facts
@@ -32,7 +31,7 @@ func (d *dumf) load(ctx context.Context) (memory.Retriever, error) {
 		return nil, err
 	}
 	v := &view{
-		dumf: d, turns: d.file.Turns()[:d.file.Mark("turns")], factIndex: dialogue.NewIndex(), unitIndex: dialogue.NewIndex(),
+		dumf: d, turns: d.file.Turns()[:d.file.Mark("turns")],
 		holders: map[string]int{}, ofFact: map[int][]int{}, ofEntity: map[string][]int{},
 	}
 	v.join(records)
@@ -41,10 +40,16 @@ func (d *dumf) load(ctx context.Context) (memory.Retriever, error) {
 	if err != nil {
 		return nil, err
 	}
+	if v.factIndex, err = d.file.Index(ctx, nil); err != nil {
+		return nil, err
+	}
+	if v.unitIndex, err = d.file.Index(ctx, nil); err != nil {
+		return nil, err
+	}
 	for i, f := range v.facts {
-		v.factIndex.Add(f.Text, ofFacts[i])
-		for _, term := range slices.Compact(slices.Sorted(slices.Values(nlp.Terms(f.Text)))) {
-			v.holders[term]++
+		v.factIndex.Put(f.Text, ofFacts[i])
+		for _, word := range slices.Compact(slices.Sorted(slices.Values(nlp.Words(f.Text)))) {
+			v.holders[word]++
 		}
 	}
 	for i, unit := range v.units {
@@ -52,7 +57,7 @@ func (d *dumf) load(ctx context.Context) (memory.Retriever, error) {
 		for _, at := range unit {
 			text.WriteString(v.turns[at].Content() + "\n")
 		}
-		v.unitIndex.Add(text.String(), ofUnits[i])
+		v.unitIndex.Put(text.String(), ofUnits[i])
 	}
 	return v, nil
 }

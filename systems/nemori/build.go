@@ -84,7 +84,7 @@ func (b *batch) absorb(ctx context.Context, e episode) error {
 	}
 	// What e was merged with has been learnt from already.
 	var known []string
-	for _, hit := range b.known.Nearest(dialogue.Probe{Text: e.text(), Vector: e.vector}, knownStatements) {
+	for _, hit := range (dialogue.Probe{Text: e.text(), Vector: e.vector}).Nearest(b.known, knownStatements) {
 		known = append(known, b.statements[hit.Index].Text)
 	}
 	learnt, err := b.writer.learn(ctx, e, known)
@@ -141,7 +141,7 @@ func (b *batch) candidates(e episode) []episode {
 
 // note stores a statement, or adds its sources to the one that it repeats.
 func (b *batch) note(s statement, vector []float32) {
-	for _, hit := range b.known.Nearest(dialogue.Probe{Text: s.Text, Vector: vector}, knownStatements) {
+	for _, hit := range (dialogue.Probe{Text: s.Text, Vector: vector}).Nearest(b.known, knownStatements) {
 		if old := &b.statements[hit.Index]; hit.Score >= b.config.DuplicateCosine && repeats(s, *old) {
 			old.Turns = dialogue.Union(old.Turns, s.Turns)
 			b.change.Put("statement", statementID(hit.Index), *old)
@@ -150,7 +150,7 @@ func (b *batch) note(s statement, vector []float32) {
 	}
 	b.change.Put("statement", statementID(len(b.statements)), s)
 	b.statements = append(b.statements, s)
-	b.known.Add(s.Text, vector)
+	b.known.Put(s.Text, vector)
 }
 
 // repeats asks for more than a high cosine, which a statement also has with its

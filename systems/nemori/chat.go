@@ -83,7 +83,7 @@ func (c chat) narrate(ctx context.Context, g group) (episode, error) {
 	return episode{Title: told.Title, Narrative: told.Content}, err
 }
 
-func (chat) passages(e episode) []string { return []string{e.text()} }
+func (chat) passage(e episode) string { return e.text() }
 
 func (c chat) shown(e episode) shownEpisode {
 	return shownEpisode{Day: excerpt.Date(c.file.Turns()[e.Turns[0]].At), Title: e.Title, Narrative: e.Narrative}

@@ -55,7 +55,7 @@ func Default() Config {
 		Ranking: Hybrid, Statements: 20, VerbatimEpisodes: 2,
 		Writing: Writing{
 			Segmenter: ByBatch, SegmentFrom: 20, MaxEpisode: 25, GapMinutes: 30,
-			Merge: true, MergeCosine: 0.85, Semantic: true, PredictedCosine: 0.8, DuplicateCosine: 0.85,
+			Merge: true, MergeCosine: 0.9, Semantic: true, PredictedCosine: 0.8, DuplicateCosine: 0.85,
 		},
 	}
 }

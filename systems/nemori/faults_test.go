@@ -63,7 +63,8 @@ func TestGroupingDoesNotDependOnTiming(t *testing.T) {
 	stepwise := stored(t, open(t, o, sessions...))
 	o.Concurrency = 6
 	atOnce := stored(t, open(t, o, slices.Concat(sessions...)))
-	equal(t, "the same records", reflect.DeepEqual(stepwise, atOnce), true)
+	equal(t, "the same episodes", reflect.DeepEqual(stepwise.episodes, atOnce.episodes), true)
+	equal(t, "the same statements", reflect.DeepEqual(stepwise.statements, atOnce.statements), true)
 }
 
 func TestEveryMessageIsInOneEpisodeOfBoundedSize(t *testing.T) {
@@ -121,5 +122,5 @@ func TestStatementsAreDeduplicatedAndDatedByTheConversation(t *testing.T) {
 	found := find(t, s, "twelve hives")
 	e := found[slices.IndexFunc(found, func(e memory.Evidence) bool { return e.ID == "statement-0" })]
 	equal(t, "sources", len(e.Turns), 2)
-	equal(t, "date", e.At.Equal(day(2)), true)
+	equal(t, "date", e.Turns[0].At.Equal(day(2)), true)
 }

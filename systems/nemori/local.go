@@ -35,7 +35,7 @@ func (l local) segment(ctx context.Context, run []int) ([]group, error) {
 	turns := l.file.Turns()
 	passages := make([][]string, len(run))
 	for i, at := range run {
-		if !dialogue.IsAssistant(turns[at]) {
+		if !memory.IsAssistant(turns[at].Speaker) {
 			passages[i] = dialogue.Passages(turns, run[i:i+1])
 		}
 	}
@@ -137,9 +137,14 @@ func titleOf(turns []memory.Turn) string {
 	return strings.Join(words[:min(titleWords, len(words))], " ")
 }
 
-// passages are the turns themselves, as the narrative is little else and would
-// overrun a small embedder.
-func (l local) passages(e episode) []string { return dialogue.Passages(l.file.Turns(), e.Turns) }
+// passage leaves out an assistant's turns. Kept nearly whole, the first of them
+// would fill a small embedder's window.
+func (local) passage(e episode) string {
+	return strings.Join(slices.DeleteFunc(strings.Split(e.text(), "\n"), func(line string) bool {
+		speaker, _, _ := strings.Cut(line, ": ")
+		return memory.IsAssistant(speaker)
+	}), "\n")
+}
 
 func (l local) sameEvent(_ context.Context, e episode, candidates []episode) (int, error) {
 	return slices.IndexFunc(candidates, func(x episode) bool {
@@ -180,7 +185,7 @@ func (l local) personal(ctx context.Context, e episode) ([]statement, error) {
 	turns := l.file.Turns()
 	var said []statement
 	for i, at := range e.Turns {
-		if dialogue.IsAssistant(turns[at]) {
+		if memory.IsAssistant(turns[at].Speaker) {
 			continue
 		}
 		tuples, err := lacemem.LocalExtractor{}.Extract(ctx, dialogue.Batch(turns, e.Turns[i:i+1]))

@@ -63,8 +63,8 @@ type writer interface {
 	boundaries(ctx context.Context, run []int) ([]group, error)
 	// narrate gives an episode its title and narrative.
 	narrate(ctx context.Context, g group) (episode, error)
-	// passages returns the texts whose mean vector stands for an episode.
-	passages(e episode) []string
+	// passage returns the text to embed for an episode.
+	passage(e episode) string
 	// sameEvent returns which of the candidates, nearest first, e continues, or -1.
 	sameEvent(ctx context.Context, e episode, candidates []episode) (int, error)
 	// merge gives one title and narrative for two episodes.
@@ -103,7 +103,7 @@ func Open(ctx context.Context, path string, o Options) (*base.Store, error) {
 type records struct {
 	episodes   []episode
 	statements []statement
-	known      *dialogue.Index // of the statements
+	known      *base.Index // of the statements
 }
 
 func (n *nemori) read(ctx context.Context) (r records, err error) {
@@ -113,23 +113,18 @@ func (n *nemori) read(ctx context.Context) (r records, err error) {
 	if r.statements, err = base.Records[statement](ctx, n.file, "statement"); err != nil {
 		return r, err
 	}
-	vectors, err := n.file.Embed(ctx, textsOf(r.statements))
-	if err != nil {
+	if r.known, err = n.file.Index(ctx, textsOf(r.statements)); err != nil {
 		return r, err
-	}
-	r.known = dialogue.NewIndex()
-	for i, s := range r.statements {
-		r.known.Add(s.Text, vectors[i])
 	}
 	return r, n.embed(ctx, r.episodes)
 }
 
 func (n *nemori) embed(ctx context.Context, episodes []episode) error {
-	groups := make([][]string, len(episodes))
+	texts := make([]string, len(episodes))
 	for i, e := range episodes {
-		groups[i] = n.writer.passages(e)
+		texts[i] = n.writer.passage(e)
 	}
-	vectors, err := dialogue.Vectors(ctx, n.file, groups)
+	vectors, err := n.file.Embed(ctx, texts)
 	for i, v := range vectors {
 		episodes[i].vector = v
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/evimem-go/evimem/memory/answer"
 	"github.com/evimem-go/evimem/memory/memorytest"
 	"github.com/evimem-go/evimem/model"
+	"github.com/evimem-go/evimem/model/modeltest"
 	"github.com/evimem-go/evimem/systems/base"
 )
 
@@ -100,7 +101,10 @@ func TestAnAssistantIsNeitherEmbeddedNorLearntFrom(t *testing.T) {
 	turns[0].Speaker, turns[1].Speaker = "user", "assistant"
 	o := options(nil)
 	s := open(t, o, turns)
-	equal(t, "embedded", fmt.Sprint(o.Embedder.(interface{ Texts() []string }).Texts()), "[Which boat suits a small lake?]")
+	embedded := fmt.Sprint(o.Embedder.(*modeltest.Embedder).Texts())
+	if !strings.Contains(embedded, "user: Which boat") || strings.Contains(embedded, "I recommend") {
+		t.Errorf("embedded %s", embedded)
+	}
 	equal(t, "statements", len(stored(t, s).statements), 0)
 	equal(t, "found by keyword", find(t, s, "canoe")[0].Turns[1].ID, "1:2")
 }

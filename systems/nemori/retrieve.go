@@ -2,6 +2,7 @@ package nemori
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/evimem-go/evimem/memory"
@@ -14,7 +15,7 @@ import (
 type view struct {
 	*nemori
 	records
-	narratives *dialogue.Index
+	narratives *base.Index
 }
 
 func (n *nemori) load(ctx context.Context) (memory.Retriever, error) {
@@ -22,11 +23,14 @@ func (n *nemori) load(ctx context.Context) (memory.Retriever, error) {
 	if err != nil {
 		return nil, err
 	}
-	v := &view{n, r, dialogue.NewIndex()}
-	for _, e := range r.episodes {
-		v.narratives.Add(e.weighted(), e.vector)
+	narratives, err := n.file.Index(ctx, nil)
+	if err != nil {
+		return nil, err
 	}
-	return v, nil
+	for _, e := range r.episodes {
+		narratives.Put(e.weighted(), e.vector)
+	}
+	return &view{n, r, narratives}, nil
 }
 
 // weighted is the text for BM25: the title three times, the narrative, and its
@@ -57,8 +61,10 @@ func (v *view) Retrieve(ctx context.Context, q memory.Query) (found []memory.Evi
 	}
 	for _, hit := range v.rank(v.known, probe, v.config.Statements) {
 		s := v.statements[hit.Index]
-		e := v.file.Evidence(statementID(hit.Index), hit.Score, s.Turns...)
-		e.Text, e.Facts, e.At, e.Linked = s.Text, s.Facts, e.Turns[len(e.Turns)-1].At, true
+		newestFirst := slices.Clone(s.Turns)
+		slices.Reverse(newestFirst)
+		e := v.file.Evidence(statementID(hit.Index), hit.Score, newestFirst...)
+		e.Text, e.Facts, e.Linked = s.Text, s.Facts, true
 		if len(s.Facts) > 0 {
 			e.Text = s.Facts[0].String()
 		}
@@ -67,11 +73,11 @@ func (v *view) Retrieve(ctx context.Context, q memory.Query) (found []memory.Evi
 	return found, nil
 }
 
-func (v *view) rank(x *dialogue.Index, p dialogue.Probe, k int) []search.Scored {
+func (v *view) rank(x *base.Index, p dialogue.Probe, k int) []search.Scored {
 	if v.config.Ranking != Hybrid || p.Vector == nil {
-		return x.Nearest(p, k)
+		return p.Nearest(x, k)
 	}
 	k = min(k, x.Vectors.Len())
-	fused := base.Fuse(x.Nearest(p, 2*k), x.Keywords(p.Text, 2*k))
+	fused := base.Fuse(p.Nearest(x, 2*k), x.Keywords(p.Text, 2*k))
 	return fused[:min(k, len(fused))]
 }

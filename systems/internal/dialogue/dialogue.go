@@ -77,7 +77,7 @@ func Passages(turns []memory.Turn, positions []int) []string {
 	for _, at := range positions {
 		switch t := turns[at]; {
 		case Blank(turns[at : at+1]):
-		case !IsAssistant(t):
+		case !memory.IsAssistant(t.Speaker):
 			people = append(people, search.Passage(base.Previous(turns, at), t))
 		case len(people) == 0:
 			assistants = append(assistants, search.Passage(base.Previous(turns, at), t))
@@ -88,6 +88,3 @@ func Passages(turns []memory.Turn, positions []int) []string {
 	}
 	return people
 }
-
-// IsAssistant is temporary.
-func IsAssistant(t memory.Turn) bool { return strings.EqualFold(t.Speaker, "assistant") }

@@ -9,21 +9,6 @@ import (
 	"github.com/evimem-go/evimem/systems/base"
 )
 
-// An Index ranks records whose vector need not be that of their text.
-type Index struct {
-	Words   *search.BM25
-	Vectors search.Vectors
-}
-
-// NewIndex returns an empty index with the constants of both methods' BM25.
-func NewIndex() *Index { return &Index{Words: search.NewBM25(1.5, 0.75)} }
-
-// Add appends a record. With a nil vector it is found by its words alone.
-func (x *Index) Add(text string, vector []float32) {
-	x.Words.Add(nlp.Terms(text))
-	x.Vectors.Add(vector)
-}
-
 // A Probe is what is searched for. Without an embedder it has no vector.
 type Probe struct {
 	Text   string
@@ -37,14 +22,9 @@ func NewProbe(ctx context.Context, f *base.File, q memory.Query) (Probe, error) 
 	return Probe{text, vector}, err
 }
 
-// Keywords returns the k best of the records that hold any of the text's terms.
-func (x *Index) Keywords(text string, k int) []search.Scored {
-	return search.TopScores(x.Words.Scores(nlp.Terms(text)), k)
-}
-
 // Nearest returns the k nearest records with their cosines. For a probe without
 // a vector, a record's share of the best BM25 score stands in.
-func (x *Index) Nearest(p Probe, k int) []search.Scored {
+func (p Probe) Nearest(x *base.Index, k int) []search.Scored {
 	if p.Vector != nil {
 		return x.Vectors.Top(p.Vector, k, 0)
 	}
