@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/evimem-go/evimem/internal/nlp"
@@ -107,14 +108,21 @@ type Reply struct {
 	Evidence []Hit    `json:"evidence"`          // best first, also when abstaining
 }
 
-// Quotes returns the turns to show beside the answer: the best n, and then the
-// best that holds the answer's very words, if none of those does.
+// Quotes returns the turns to show beside the answer: up to n that score at
+// least a fifth of the best, and then those that its words were taken from.
 func (r Reply) Quotes(n int) []Hit {
-	quotes := slices.Clip(r.Evidence[:max(0, min(n, len(r.Evidence)))])
-	words := nlp.Words(r.Text)
-	source := slices.IndexFunc(r.Evidence[:r.Shown], func(h Hit) bool { return nlp.IndexRun(nlp.Words(h.Content()), words) >= 0 })
-	if source >= len(quotes) && !r.Abstained {
-		quotes = append(quotes, r.Evidence[source])
+	quotes := []Hit{}
+	for _, hit := range r.Evidence[:max(0, min(n, len(r.Evidence)))] {
+		if hit.Score >= r.Evidence[0].Score/5 {
+			quotes = append(quotes, hit)
+		}
+	}
+	for item := range strings.SplitSeq(r.Text, ", ") {
+		words := nlp.Words(item)
+		holds := func(h Hit) bool { return nlp.IndexRun(nlp.Words(h.Content()), words) >= 0 }
+		if i := slices.IndexFunc(r.Evidence[:r.Shown], holds); i >= 0 && !r.Abstained && !slices.ContainsFunc(quotes, holds) {
+			quotes = append(quotes, r.Evidence[i])
+		}
 	}
 	return quotes
 }

@@ -99,7 +99,7 @@ func TestDatesCountFromTheConversation(t *testing.T) {
 
 func TestSuggestionsAreNotFactsAboutTheUser(t *testing.T) {
 	turns := []evimem.Turn{{Speaker: "user", Text: "Which boat suits a small lake?"}, {Speaker: "assistant", Text: "Get a canoe."}}
-	m := open(t, newPath(t), withFakes())
+	m := open(t, newPath(t), withDefaults(t))
 	add(t, m, turns...)
 	a := ask(t, m, "Which boat do I own?")
 	equal(t, "answer", a.Text, "Not mentioned")
@@ -212,6 +212,14 @@ func TestFailedModelLosesNoTurn(t *testing.T) {
 	add(t, m)
 	_, err = lacemem.Verify(t.Context(), path)
 	must(t, err)
+}
+
+func TestQuotes(t *testing.T) {
+	r := evimem.Reply{Text: "oak, elm, ash", Shown: 4}
+	for i, text := range []string{"An oak.", "Trees.", "Hello.", "The elm.", "An ash that was not shown."} {
+		r.Evidence = append(r.Evidence, evimem.Hit{Turn: evimem.Turn{Text: text}, Score: []float64{0.6, 0.3, 0.05, 0.03, 0.02}[i]})
+	}
+	equal(t, "quotes", r.Quotes(3), []evimem.Hit{r.Evidence[0], r.Evidence[1], r.Evidence[3]})
 }
 
 func TestRefusals(t *testing.T) {

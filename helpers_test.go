@@ -9,6 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/evimem-go/evimem"
+	"github.com/evimem-go/evimem/model/bert/berttest"
 	"github.com/evimem-go/evimem/model/modeltest"
 )
 
@@ -18,6 +19,14 @@ func newEmbedder() *modeltest.Embedder { return modeltest.NewEmbedder("fake", 64
 
 func withFakes() evimem.Options {
 	return evimem.Options{Models: &evimem.Models{Embedder: newEmbedder()}}
+}
+
+// withDefaults returns the zero options, if their models are on disk.
+func withDefaults(t testing.TB) evimem.Options {
+	berttest.Embedder(t)
+	berttest.Reranker(t)
+	berttest.Reader(t)
+	return evimem.Options{}
 }
 
 func open(t testing.TB, path string, opts evimem.Options) *evimem.Memory {

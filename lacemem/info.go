@@ -88,3 +88,15 @@ func (m *Memory) Origin(ctx context.Context) (origin Origin, err error) {
 	})
 	return origin, err
 }
+
+// Unfinished reports whether any turn lacks its tuples, and any text its vector.
+func (m *Memory) Unfinished(ctx context.Context) (unextracted, unembedded bool, err error) {
+	err = m.file.read(ctx, func(tx *transaction) error {
+		count, err := tx.countToEmbed(false)
+		if unembedded = count > 0; err != nil || m.file.python {
+			return err
+		}
+		return tx.Get(&unextracted, `SELECT EXISTS (SELECT 1 FROM raw_memory WHERE NOT extracted)`)
+	})
+	return unextracted, unembedded, err
+}

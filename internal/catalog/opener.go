@@ -46,6 +46,9 @@ func (p *Plan) clone() *Plan {
 	return &c
 }
 
+// Embeds reports whether the plan has an embedder.
+func (p *Plan) Embeds() bool { return p.embed.Model != none }
+
 // servers lists where the plan sends text, with the roles that each place fills.
 func (p *Plan) servers() map[string][]string {
 	servers := map[string][]string{}

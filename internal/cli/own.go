@@ -85,8 +85,22 @@ func withMemory(c *cli.Context, o options, use catalog.Use, work func(*session, 
 		if err != nil {
 			return err
 		}
-		return errors.Join(work(s, m), m.Close())
+		if use&(catalog.Asking|catalog.Searching) != 0 {
+			err = s.warnIfUnfinished(m)
+		}
+		if err == nil {
+			err = work(s, m)
+		}
+		return errors.Join(err, m.Close())
 	})
+}
+
+func (s *session) warnIfUnfinished(m *evimem.Memory) error {
+	unextracted, unembedded, err := m.Store().Unfinished(s.ctx)
+	if unextracted || unembedded && s.plan.Embeds() {
+		s.warn("some turns are not fully indexed, so they may be missed: an iris add is still running, or has to be run again")
+	}
+	return err
 }
 
 func checkMemoryFile(path string, mustExist bool) error {

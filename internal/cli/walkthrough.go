@@ -10,12 +10,16 @@ import (
 	"github.com/jedib0t/go-pretty/v6/text"
 
 	"github.com/evimem-go/evimem/datasets"
+	"github.com/evimem-go/evimem/internal/excerpt"
+	"github.com/evimem-go/evimem/internal/nlp"
 	"github.com/evimem-go/evimem/internal/runlog"
 	"github.com/evimem-go/evimem/memory"
 )
 
 // turnsPerRound is how many of a round's finds the walkthrough quotes.
 const turnsPerRound = 3
+
+const labelWidth = 11
 
 // printWalkthrough shows one question's way through the loop.
 func printWalkthrough(w io.Writer, samples []datasets.Sample, records []runlog.Record) {
@@ -109,11 +113,15 @@ func (t walkthrough) finds(round runlog.Round, quoted map[string]bool) {
 		if !turn.At.IsZero() {
 			day = turn.At.Format(", 2 Jan 2006")
 		}
-		t.line("  "+oneLine(id), turn.Speaker+day+": "+turn.Content())
+		label, quote := "  "+oneLine(id), turn.Speaker+day+": "+excerpt.Focus(turn.Content(), nlp.Terms(round.Query), quoteTokens)
+		if len(label) > labelWidth {
+			label, quote = "  turn", quote+" ["+id+"]"
+		}
+		t.line(label, quote)
 	}
 }
 
-func (t walkthrough) line(label, content string) { t.indented(11, label, content) }
+func (t walkthrough) line(label, content string) { t.indented(labelWidth, label, content) }
 
 func (t walkthrough) indented(indent int, label, content string) {
 	const width = 88
