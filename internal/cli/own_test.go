@@ -54,7 +54,7 @@ func TestAskSearchAndExport(t *testing.T) {
 	if o.stderr != "" || d.hubHits.Load() > 0 {
 		t.Errorf("a memory without vectors asked the hub %d times and said: %s", d.hubHits.Load(), o.stderr)
 	}
-	d.contains(d.do(ask+"What car does Ana drive?").stdout, "Not mentioned", "lacks")
+	d.contains(d.do(ask+"What car did Ana order?").stdout, "Not mentioned", "lacks", "car")
 
 	var keys map[string]any
 	if err := json.Unmarshal([]byte(d.do(ask+"--json When did I book the ferry?").stdout), &keys); err != nil {
@@ -63,9 +63,9 @@ func TestAskSearchAndExport(t *testing.T) {
 	d.contains(" "+strings.Join(slices.Sorted(maps.Keys(keys)), " "),
 		" abstained", " confidence evidence evidence_sessions evidence_shown evidence_turns hypothesis iterations", " question_id", " tier")
 
-	for at, want := range map[string]string{"2024-03-15": "2", "2024-03-21": "3"} {
-		if got := d.reply(search + "--json --at " + at + " What did Tom say yesterday?").Evidence[0].ID; got != want {
-			t.Errorf("asked on %s, the best turn is %s, want %s", at, got, want)
+	for at, want := range map[string]string{"2024-03-15": "a", "2024-03-21": "b"} {
+		if got := d.reply(search + "--json --at " + at + " What did Tom say yesterday?").Evidence[0].Session; got != want {
+			t.Errorf("asked on %s, the best turn is of session %s, want %s", at, got, want)
 		}
 	}
 	found := d.do(search + `--limit 1 where's "part QX-7? AND`).stdout
