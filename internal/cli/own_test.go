@@ -54,7 +54,7 @@ func TestAskSearchAndExport(t *testing.T) {
 	if o.stderr != "" || d.hubHits.Load() > 0 {
 		t.Errorf("a memory without vectors asked the hub %d times and said: %s", d.hubHits.Load(), o.stderr)
 	}
-	d.contains(d.do(ask+"What car did Ana order?").stdout, "Not mentioned", "lacks", "car")
+	d.contains(d.do(ask+"What car does Ana drive?").stdout, "Not mentioned\n(NONE", "found nothing")
 
 	var keys map[string]any
 	if err := json.Unmarshal([]byte(d.do(ask+"--json When did I book the ferry?").stdout), &keys); err != nil {
