@@ -1,10 +1,6 @@
 package search
 
-import (
-	"cmp"
-	"container/heap"
-	"slices"
-)
+import "slices"
 
 // A Scored is a row or document, by its position, with its score.
 type Scored struct {
@@ -23,7 +19,7 @@ func TopScores(scores []float64, k int) []Scored {
 	return top.sorted()
 }
 
-// A shortlist keeps the best of what it is offered in a heap, the worst on top.
+// A shortlist keeps the best of what it is offered. Once full it is a heap, the worst on top.
 type shortlist struct {
 	limit int
 	items []Scored
@@ -32,10 +28,31 @@ type shortlist struct {
 func (s *shortlist) offer(item Scored) {
 	switch {
 	case len(s.items) < s.limit:
-		heap.Push(s, item)
-	case s.limit > 0 && bestFirst(item, s.items[0]) < 0:
+		if s.items == nil {
+			s.items = make([]Scored, 0, min(s.limit, 64))
+		}
+		if s.items = append(s.items, item); len(s.items) == s.limit {
+			for i := s.limit/2 - 1; i >= 0; i-- {
+				s.sink(i)
+			}
+		}
+	case s.limit > 0 && item.beats(s.items[0]):
 		s.items[0] = item
-		heap.Fix(s, 0)
+		s.sink(0)
+	}
+}
+
+// sink moves an item down to its place. The calls through container/heap's
+// interface would take a fifth of a small search.
+func (s *shortlist) sink(i int) {
+	for child := 2*i + 1; child < len(s.items); i, child = child, 2*child+1 {
+		if child+1 < len(s.items) && s.items[child].beats(s.items[child+1]) {
+			child++
+		}
+		if !s.items[i].beats(s.items[child]) {
+			return
+		}
+		s.items[i], s.items[child] = s.items[child], s.items[i]
 	}
 }
 
@@ -52,17 +69,16 @@ func (s *shortlist) sorted() []Scored {
 	return s.items
 }
 
-func bestFirst(a, b Scored) int {
-	return cmp.Or(cmp.Compare(b.Score, a.Score), cmp.Compare(a.Index, b.Index))
+func (a Scored) beats(b Scored) bool {
+	return a.Score > b.Score || a.Score == b.Score && a.Index < b.Index
 }
 
-func (s *shortlist) Len() int           { return len(s.items) }
-func (s *shortlist) Less(i, j int) bool { return bestFirst(s.items[i], s.items[j]) > 0 }
-func (s *shortlist) Swap(i, j int)      { s.items[i], s.items[j] = s.items[j], s.items[i] }
-func (s *shortlist) Push(item any)      { s.items = append(s.items, item.(Scored)) }
-
-func (s *shortlist) Pop() any {
-	last := s.items[len(s.items)-1]
-	s.items = s.items[:len(s.items)-1]
-	return last
+func bestFirst(a, b Scored) int {
+	switch {
+	case a.beats(b):
+		return -1
+	case b.beats(a):
+		return 1
+	}
+	return 0
 }

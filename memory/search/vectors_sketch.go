@@ -134,9 +134,9 @@ func (x *Vectors) Top(query []float32, k int, floor float64) []Scored {
 
 // contenders returns the rows that may be among the best k, each with the
 // highest cosine that it can have. The others cannot reach what k rows are sure of.
-func (p *probe) contenders(blocks []block, k int, floor float64) (found []Scored) {
+func (p *probe) contenders(blocks []block, k int, floor float64) []Scored {
 	var room [blockRows]int32
-	sure, bar := shortlist{limit: k}, floor
+	found, sure, bar := make([]Scored, 0, 128), shortlist{limit: k}, floor
 	for n := range blocks {
 		sketches := blocks[n].sketches
 		for i, product := range p.products(&blocks[n], &room) {
