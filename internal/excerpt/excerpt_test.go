@@ -87,3 +87,18 @@ func TestFocusKeepsThePartAskedAbout(t *testing.T) {
 		t.Errorf("a short text became %q", got)
 	}
 }
+
+func TestAStoresOwnTextStandsInForItsTurns(t *testing.T) {
+	at := time.Date(2024, 3, 4, 0, 0, 0, 0, time.UTC)
+	turns := []memory.Turn{{ID: "1", Speaker: "Ida", Text: "Hello.", At: at}, {ID: "9", Speaker: "Bo", Text: "Goodbye.", At: at}}
+	episode := memory.Evidence{ID: "e", Text: "Ida met Bo.", Turns: turns, Position: 1, Positions: []int{1, 9}}
+	summary := memory.Evidence{ID: "s", Text: "They are friends."}
+	const notes = "# Of no one day|[1] (from memory): They are friends.|# Said on Monday 4 March 2024|[2] (from memory): Ida met Bo."
+	for verbatim, want := range map[bool]string{false: notes, true: notes + "|[3] Ida: Hello.|…|[4] Bo: Goodbye."} {
+		episode.Verbatim = verbatim
+		x := New(Options{Pool: []memory.Evidence{episode, summary}, Tokens: 500})
+		if got := strings.Join(x.Lines, "|"); got != want || x.Cited([]int{2})[0] != "e" {
+			t.Errorf("got %s, in which [2] is %v", got, x.Cited([]int{2}))
+		}
+	}
+}

@@ -2,6 +2,8 @@ package skim
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"fmt"
 	"slices"
 
 	"github.com/evimem-go/evimem/internal/excerpt"
@@ -52,6 +54,14 @@ func inContext(lines []memory.Evidence) []memory.Evidence {
 	return lines
 }
 
+func digest(lines []memory.Evidence) [sha256.Size]byte {
+	var text []byte
+	for _, line := range lines {
+		text = fmt.Appendln(text, line.Position, line.Turns, line.Previous)
+	}
+	return sha256.Sum256(text)
+}
+
 func speakers(lines []memory.Evidence) (names []string) {
 	for _, line := range lines {
 		if name := line.Turns[0].Speaker; name != "" && !slices.Contains(names, name) {
@@ -61,4 +71,3 @@ func speakers(lines []memory.Evidence) (names []string) {
 	slices.Sort(names)
 	return names
 }
-

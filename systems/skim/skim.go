@@ -9,11 +9,11 @@ package skim
 
 import (
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"strings"
 	"sync"
 
-	"github.com/evimem-go/evimem/internal/names"
 	"github.com/evimem-go/evimem/lacemem"
 	"github.com/evimem-go/evimem/memory"
 	"github.com/evimem-go/evimem/memory/search"
@@ -30,7 +30,7 @@ type Skimmer struct {
 	Reranker model.Reranker
 
 	facts memo[setting, []memory.Fact]
-	pages memo[string, indexed]
+	pages memo[[sha256.Size]byte, indexed]
 }
 
 // setting is all that a turn's facts depend on.
@@ -51,7 +51,7 @@ const keptFacts, keptPages = 20_000, 64
 // rank returns the page's turns, best first, as the hybrid search would have found them.
 func (s *Skimmer) rank(ctx context.Context, q memory.Question, p *page) ([]memory.Evidence, error) {
 	lines := inContext(p.lines)
-	x, err := s.pages.get(names.Digest(lines), keptPages, func() (indexed, error) { return s.index(ctx, lines) })
+	x, err := s.pages.get(digest(lines), keptPages, func() (indexed, error) { return s.index(ctx, lines) })
 	if err != nil {
 		return nil, err
 	}
@@ -80,16 +80,26 @@ func (s *Skimmer) index(ctx context.Context, lines []memory.Evidence) (x indexed
 		// The search takes the documents of a session for neighbours, so each
 		// unbroken run of turns is given as one.
 		doc.Session = fmt.Sprint(line.Position-i, " ", doc.Session)
+		// As in LaceMem, an assistant's long turns are embedded only if keywords make them candidates.
+		embedded := func(text string) string {
+			if memory.IsAssistant(doc.Speaker) {
+				return ""
+			}
+			return text
+		}
 		for _, f := range line.Facts {
-			doc.Facts, statements = append(doc.Facts, search.Fact{Fact: f, Row: len(statements)}), append(statements, f.Statement())
+			doc.Facts, statements = append(doc.Facts, search.Fact{Fact: f, Row: len(statements)}), append(statements, embedded(f.Statement()))
 		}
 		x.searcher.Index.Add(doc)
-		passages = append(passages, search.Passage(line.Previous, line.Turns[0]))
+		passages = append(passages, embedded(search.Passage(line.Previous, line.Turns[0])))
 	}
 	if s.Embedder == nil {
 		return x, nil
 	}
 	x.searcher.Embed = s.embedQuery
+	x.searcher.EmbedPassages = func(ctx context.Context, texts []string) ([][]float32, error) {
+		return s.Embedder.Embed(ctx, model.ForPassage, texts)
+	}
 	if x.searcher.Embeddings.Documents, err = s.embed(ctx, passages); err == nil {
 		x.searcher.Embeddings.Facts, err = s.embed(ctx, statements)
 	}
