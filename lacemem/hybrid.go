@@ -26,13 +26,15 @@ func (h *hybridIndex) extend(s *snapshot, config SearchConfig, added growth) {
 	if h.Index == nil {
 		h.Index = search.NewIndex()
 	}
+	var docs []search.Document
 	for i := added.firstTurn; i < len(s.turns); i++ {
 		doc := search.Document{Turn: s.turns[i]}
 		for _, t := range s.tuplesOf[i] {
 			doc.Facts = append(doc.Facts, search.Fact{Fact: s.tuples[t].Fact, Row: t})
 		}
-		h.Add(doc)
+		docs = append(docs, doc)
 	}
+	h.Add(docs...)
 	for _, e := range added.edges {
 		if config.Edges && e.weight >= config.MinEdgeWeight {
 			h.Link(s.tuples[e.a].turn, s.tuples[e.b].turn)

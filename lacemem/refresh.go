@@ -73,6 +73,9 @@ func (m *Memory) refresh(ctx context.Context) error {
 		m.snapshot = nil // until it is whole again
 		if s == nil || !s.extendable(tx.meta) {
 			s = newSnapshot(m.opts.Embedder != nil && m.opts.Search.Method != MethodRawBM25)
+			// The hybrid search weighs a cosine with much else, and cannot tell so small an error.
+			s.turnVectors.Compact = m.opts.Search.Method == MethodHybrid
+			s.tupleVectors.Compact = s.turnVectors.Compact
 		}
 		if s.end, err = m.lastToLoad(tx, s); err != nil {
 			return err

@@ -120,7 +120,7 @@ func (f *fit) nearCentre(hits []Hit, rows *Vectors) []float64 {
 	}
 	centre := make([]float32, rows.Width())
 	add := func(doc int, weight float64) {
-		if doc < rows.Len() && rows.Row(doc) != nil {
+		if doc < rows.Len() && rows.Has(doc) {
 			vek32.Add_Inplace(centre, vek32.MulNumber(rows.Row(doc), float32(weight)))
 		}
 	}

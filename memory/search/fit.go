@@ -39,7 +39,7 @@ func (x *Index) fitOf(p parsed, vector []float32, vectors Embeddings, c Config) 
 		f.sessionWords = shareOfBest(x.sessionWords.Scores(terms))
 		if c.Facts {
 			scores := shareOfBest(x.factWords.Scores(terms))
-			f.factWords = x.bestFact(func(d *indexed, fact int) float64 { return scores[d.firstFact+fact] })
+			f.factWords = x.bestFact(func(fact int) float64 { return scores[fact] })
 		}
 		f.markTerms(terms)
 	}
@@ -47,7 +47,7 @@ func (x *Index) fitOf(p parsed, vector []float32, vectors Embeddings, c Config) 
 		f.dense, f.scale = standardised(vectors.Documents, vector, len(x.docs))
 		if c.Facts && vectors.Facts != nil {
 			scores, _ := standardised(vectors.Facts, vector, vectors.Facts.Len())
-			f.factDense = x.bestFact(func(d *indexed, fact int) float64 { return scores[d.Facts[fact].Row] })
+			f.factDense = x.bestFact(func(fact int) float64 { return scores[x.facts[fact].row] })
 		}
 		if vectors.Documents == nil || vectors.Documents.Width() == 0 {
 			f.dense = f.factDense // the Python version's files embed only tuples
@@ -59,9 +59,10 @@ func (x *Index) fitOf(p parsed, vector []float32, vectors Embeddings, c Config) 
 
 func (f *fit) findSessionBest() {
 	f.sessionBest = make([]float64, len(f.sessionWords))
-	for i := range f.docs {
-		s := f.docs[i].session
-		f.sessionBest[s] = max(f.sessionBest[s], f.rough(i))
+	for i, placed := range f.order.docs {
+		if rough := f.rough(i); rough > f.sessionBest[placed.session] {
+			f.sessionBest[placed.session] = rough
+		}
 	}
 }
 
@@ -107,11 +108,11 @@ func (f *fit) coverage(i, first, last int) float64 {
 }
 
 // bestFact gives each document the score of its best fact, or 0.
-func (x *Index) bestFact(score func(d *indexed, fact int) float64) []float64 {
+func (x *Index) bestFact(score func(fact int) float64) []float64 {
 	best := make([]float64, len(x.docs))
-	for i := range x.docs {
-		for fact := range x.docs[i].Facts {
-			best[i] = max(best[i], score(&x.docs[i], fact))
+	for fact, of := range x.facts {
+		if s := score(fact); s > best[of.doc] {
+			best[of.doc] = s
 		}
 	}
 	return best
@@ -149,14 +150,14 @@ func standardised(rows *Vectors, query []float32, n int) ([]float64, scale) {
 	cosines = cosines[:min(n, len(cosines))]
 	var count, sum, squares float64
 	for i, c := range cosines {
-		if rows.Row(i) != nil {
+		if rows.Has(i) {
 			count, sum, squares = count+1, sum+float64(c), squares+float64(c)*float64(c)
 		}
 	}
 	mean := sum / count
 	s := scale{mean, math.Sqrt(squares/count - mean*mean)}
 	for i, c := range cosines {
-		if rows.Row(i) != nil {
+		if rows.Has(i) {
 			z[i] = s.of(c)
 		}
 	}

@@ -8,7 +8,9 @@ package search
 
 import (
 	"math"
+	"runtime"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/evimem-go/evimem/internal/excerpt"
@@ -40,20 +42,22 @@ type Index struct {
 	docs     []indexed
 	order    Order
 	speakers []string
+	facts    []indexedFact // as in factWords
 
 	words, pairs, factWords, sessionWords *BM25
 }
 
+type indexedFact struct{ doc, row int32 }
+
 // indexed is a document with all that can be worked out ahead of any query.
 type indexed struct {
 	Document
-	session   int
-	terms     []string
-	asked     string // the question that it ends on, if any
-	day       time.Time
-	events    []dates.Period // the days that it speaks of
-	links     []int
-	firstFact int // in factWords
+	session int
+	terms   []string
+	asked   string // the question that it ends on, if any
+	day     time.Time
+	events  []dates.Period // the days that it speaks of
+	links   []int
 
 	timed, lasting      bool
 	selfShare, askShare float64 // of its sentences
@@ -70,29 +74,66 @@ func NewIndex() *Index {
 // Len counts the documents.
 func (x *Index) Len() int { return len(x.docs) }
 
-// Add appends a document, which is known by its position from then on.
-func (x *Index) Add(doc Document) {
-	d := indexed{Document: doc, terms: nlp.Terms(doc.Text + "\n" + doc.Caption), asked: excerpt.LastQuestion(doc.Text)}
-	if d.session = x.order.Add(doc.Session, doc.At); d.session == len(x.sessionWords.lengths) {
+// Add appends documents, which are known by their positions from then on.
+func (x *Index) Add(docs ...Document) {
+	x.docs = slices.Grow(x.docs, len(docs))
+	const perWorker = 256
+	// Reading a document needs no other, so all cores read before one inserts.
+	for some := range slices.Chunk(docs, perWorker*runtime.GOMAXPROCS(0)) {
+		readings := make([]reading, len(some))
+		var workers sync.WaitGroup
+		for first := 0; first < len(some); first += perWorker {
+			workers.Go(func() {
+				for i := first; i < min(first+perWorker, len(some)); i++ {
+					readings[i] = readDocument(some[i])
+				}
+			})
+		}
+		workers.Wait()
+		for _, r := range readings {
+			x.insert(r)
+		}
+	}
+}
+
+type reading struct {
+	indexed
+	pairs     []string
+	factTerms [][]string
+}
+
+func readDocument(doc Document) reading {
+	r := reading{indexed: indexed{Document: doc, terms: nlp.Terms(doc.Text + "\n" + doc.Caption), asked: excerpt.LastQuestion(doc.Text)}}
+	r.readDates()
+	r.readManner()
+	r.pairs = pairsOf(r.terms)
+	for _, f := range doc.Facts {
+		r.factTerms = append(r.factTerms, nlp.Terms(f.Statement()))
+	}
+	return r
+}
+
+func (x *Index) insert(r reading) {
+	d := r.indexed
+	if d.session = x.order.Add(d.Session, d.At); d.session == len(x.sessionWords.lengths) {
 		x.sessionWords.Add(nil)
 	}
 	x.sessionWords.extend(d.session, d.terms)
-	if !slices.Contains(x.speakers, doc.Speaker) {
-		x.speakers = append(x.speakers, doc.Speaker)
+	if !slices.Contains(x.speakers, d.Speaker) {
+		x.speakers = append(x.speakers, d.Speaker)
 	}
-	d.readDates()
-	d.readManner()
 	for _, term := range d.terms {
 		if len(x.words.postings[term]) == 0 {
 			d.novelty++
 		}
 	}
 	x.words.Add(d.terms)
-	x.pairs.Add(pairsOf(d.terms))
-	d.firstFact = len(x.factWords.lengths)
-	for _, f := range doc.Facts {
-		x.factWords.Add(nlp.Terms(f.Statement()))
+	x.pairs.Add(r.pairs)
+	for i, terms := range r.factTerms {
+		x.factWords.Add(terms)
+		x.facts = append(x.facts, indexedFact{int32(len(x.docs)), int32(d.Facts[i].Row)})
 	}
+	d.Facts = nil // the store has them
 	x.docs = append(x.docs, d)
 }
 

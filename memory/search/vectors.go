@@ -11,6 +11,10 @@ import (
 // length as they enter. The zero value is empty and takes the width of its
 // first row. Searching is safe for concurrent use; adding is not.
 type Vectors struct {
+	// Compact keeps only the sketches of the rows past the first 20,000 or so, in a fifth
+	// of the memory. Cosines with those are then off by about 0.001.
+	Compact bool
+
 	width  int
 	blocks []block
 	slots  []int32 // of each row in the blocks, or absent
@@ -50,8 +54,12 @@ func (x *Vectors) openBlock() *block {
 	if len(x.blocks) == 0 {
 		x.blocks = []block{{}}
 	} else if len(x.blocks[len(x.blocks)-1].sketches) == blockRows {
+		var floats []float32
+		if full := &x.blocks[len(x.blocks)-1]; x.Compact && (len(x.blocks)-1)*blockRows >= exactRows {
+			floats, full.floats = full.floats[:0], nil
+		}
 		x.blocks = append(x.blocks, block{
-			floats:   make([]float32, 0, blockRows*x.width),
+			floats:   slices.Grow(floats, blockRows*x.width),
 			bytes:    make([]int8, 0, blockRows*padded(x.width)),
 			sketches: make([]sketch, 0, blockRows),
 		})
@@ -97,8 +105,19 @@ func (x *Vectors) Row(i int) []float32 {
 	if slot == absent {
 		return nil
 	}
-	return x.blocks[slot/blockRows].floats[slot%blockRows*x.width:][:x.width:x.width]
+	b, i := &x.blocks[slot/blockRows], slot%blockRows
+	if b.floats != nil {
+		return b.floats[i*x.width:][:x.width:x.width]
+	}
+	row := make([]float32, x.width)
+	for j, units := range b.bytes[i*padded(x.width):][:x.width] {
+		row[j] = float32(units) * b.sketches[i].step
+	}
+	return row
 }
+
+// Has reports whether row i is not absent.
+func (x *Vectors) Has(i int) bool { return x.slots[i] != absent }
 
 // Cosines returns the cosine of query with every row, in dst if that has room.
 // It is 0 for an absent row, and for all if the query has no direction or

@@ -174,7 +174,7 @@ func (x *Vectors) quickCosines(query []float32) []float32 {
 	})
 	bar := sampledBar(cosines, rescoredRows)
 	for i, estimate := range cosines {
-		if estimate > bar && x.slots[i] != absent {
+		if estimate > bar && x.Has(i) && x.blocks[x.slots[i]/blockRows].floats != nil {
 			cosines[i] = simd.Dot(unit, x.Row(i))
 		}
 	}
