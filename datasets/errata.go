@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/evimem-go/evimem/memory"
 )
 
@@ -39,7 +41,7 @@ func (e Erratum) Correct(gold Gold, turns []memory.Turn) Gold {
 	return gold
 }
 
-// Asks reports whether question is this case's, but for spacing and capitals.
+// Asks reports whether question is this case's, but for spacing, capitals and how accents are encoded.
 func (c Case) Asks(question string) bool {
-	return slices.EqualFunc(strings.Fields(c.Question.Text), strings.Fields(question), strings.EqualFold)
+	return slices.EqualFunc(strings.Fields(norm.NFC.String(c.Question.Text)), strings.Fields(norm.NFC.String(question)), strings.EqualFold)
 }

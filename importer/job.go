@@ -92,7 +92,7 @@ func (j *job) file(name string, r io.Reader, size int64) error {
 	if err != nil || len(bytes.TrimSpace(all)) == 0 {
 		return err
 	}
-	return j.text(name, records.Tidy(all))
+	return j.text(name, textfile.Tidy(all))
 }
 
 func (j *job) text(name, text string) error {

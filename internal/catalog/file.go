@@ -32,8 +32,10 @@ func ReadFile(path string) (File, error) {
 
 func parseFile(path string, content []byte) (File, error) {
 	var document yaml.Node
-	if err := yaml.Unmarshal(content, &document); err != nil {
-		return File{}, fmt.Errorf("%s: %w", path, err)
+	// Text copied from a web page has no-break spaces, which YAML takes for letters.
+	text := strings.ReplaceAll(textfile.Tidy(content), "\u00a0", " ")
+	if err := yaml.Unmarshal([]byte(text), &document); err != nil {
+		return File{}, fmt.Errorf("%s: %w%s", path, err, yamlHint("\n"+text))
 	}
 	var file File
 	if len(document.Content) == 0 {
@@ -53,6 +55,17 @@ func parseFile(path string, content []byte) (File, error) {
 		return r.appendTo(&file.Assignments, key, value)
 	})
 	return file, err
+}
+
+// yamlHint names two slips that the parser reports only as a bad character.
+func yamlHint(text string) string {
+	switch {
+	case strings.Contains(text, "\n```"):
+		return "; take away the Markdown fence"
+	case strings.Contains(text, "\n\t"):
+		return "; indent with spaces, not tabs"
+	}
+	return ""
 }
 
 type fileReader struct {

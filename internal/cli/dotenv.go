@@ -19,7 +19,7 @@ func loadDotEnv(path string) error {
 	if err != nil {
 		return err
 	}
-	variables, err := godotenv.UnmarshalBytes(content)
+	variables, err := godotenv.Unmarshal(textfile.Tidy(content))
 	if _, nameless := variables[""]; err != nil || nameless {
 		// The parser's message quotes the file, which holds keys.
 		return fmt.Errorf("%s cannot be read: each line must be NAME=value, with any quotes closed", path)

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/importer"
 	"github.com/evimem-go/evimem/internal/records"
@@ -52,7 +54,7 @@ func parseQuestions(text []byte, turns []memory.Turn, asker string, order timest
 			survey.Add(stamp)
 		}
 	}
-	q := questions{turns: turns, order: cmp.Or(order, survey.Order(false)), ids: map[string]bool{}}
+	q := questions{turns: turns, order: cmp.Or(order, survey.Order(false)), ids: map[string]bool{}, categories: map[string]string{}}
 	for _, t := range turns {
 		q.ids[t.ID] = true
 		if t.At.After(q.end) {
@@ -84,7 +86,7 @@ func parseQuestions(text []byte, turns []memory.Turn, asker string, order timest
 func readRows(text []byte) (rows []records.Record, err error) {
 	reader := records.NewReader(columns...)
 	if !records.IsJSON(text[:min(len(text), 4096)]) {
-		table, ok := reader.FindTable(records.Tidy(text), []string{"question"}, []string{"answer"})
+		table, ok := reader.FindTable(textfile.Tidy(text), []string{"question"}, []string{"answer"})
 		if !ok {
 			return nil, errors.New("expected JSON Lines, or CSV whose header has question and answer")
 		}
@@ -107,16 +109,17 @@ func readRows(text []byte) (rows []records.Record, err error) {
 
 // questions holds what the rows of one file are read against.
 type questions struct {
-	turns  []memory.Turn
-	ids    map[string]bool
-	folded []string  // the turns' text, once a quotation needs it
-	end    time.Time // of the conversation
-	order  timestamp.Order
+	turns      []memory.Turn
+	ids        map[string]bool
+	categories map[string]string // as first spelt, by their folded form
+	folded     []string          // the turns' text, once a quotation needs it
+	end        time.Time         // of the conversation
+	order      timestamp.Order
 }
 
 func (q *questions) parse(r records.Record) (c datasets.Case, err error) {
 	c.Question = memory.Question{Text: r.Text("question"), At: q.end}
-	answer := strings.Join(items(r.Fields["answer"]), ", ")
+	answer := norm.NFC.String(strings.Join(items(r.Fields["answer"]), ", "))
 	c.Gold.Category.ID = cmp.Or(r.Text("category"), "answerable")
 	switch {
 	case c.Question.Text == "":
@@ -128,6 +131,9 @@ func (q *questions) parse(r records.Record) (c datasets.Case, err error) {
 	default:
 		c.Gold.Answer = answer
 	}
+	key := fold(c.Gold.Category.ID)
+	q.categories[key] = cmp.Or(q.categories[key], c.Gold.Category.ID)
+	c.Gold.Category.ID = q.categories[key]
 	if date := r.Text("date"); date != "" {
 		if c.Question.At, err = timestamp.Read(date, q.order); errors.Is(err, timestamp.ErrAmbiguous) {
 			return c, fmt.Errorf("%.60q could be day first or month first: %w", date, importer.ErrDateOrder)
@@ -166,7 +172,7 @@ func items(f records.Field) (texts []string) {
 var plainQuotes = strings.NewReplacer("’", "'", "‘", "'", "“", `"`, "”", `"`)
 
 func fold(text string) string {
-	return plainQuotes.Replace(strings.Join(strings.Fields(strings.ToLower(text)), " "))
+	return plainQuotes.Replace(strings.Join(strings.Fields(strings.ToLower(norm.NFKC.String(text))), " "))
 }
 
 // turnOf returns the ID of the turn that an entry of evidence names or quotes.

@@ -38,6 +38,13 @@ func TestQuestionFiles(t *testing.T) {
 	}
 }
 
+func TestACategoryHasOneSpelling(t *testing.T) {
+	cases, err := parseQuestions([]byte("question,answer,category\nA?,cafe\u0301,Café\nB?,b,CAFE\u0301"), turns, "", "")
+	if err != nil || cases[1].Gold.Category.ID != "Café" || cases[0].Gold.Answer != "café" {
+		t.Errorf("got %+v, %v", cases, err)
+	}
+}
+
 func TestErrorsNameTheLine(t *testing.T) {
 	const head = "question,answer,evidence,date,id\n"
 	for text, want := range map[string]string{

@@ -12,12 +12,7 @@ import (
 // titleLines is how far down a file its header may stand.
 const titleLines = 50
 
-var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\ufeff", "")
-
-// Tidy gives text plain line ends, and drops the byte order marks of joined files.
-func Tidy(text []byte) string { return lineEnds.Replace(string(text)) }
-
-// A Table is tidy text whose header was found.
+// A Table is text with plain line ends whose header was found.
 type Table struct {
 	Title string // the lines above the header
 

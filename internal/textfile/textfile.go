@@ -1,7 +1,7 @@
 // Package textfile reads text as people save it and hands it on as UTF-8.
 //
 // It undoes gzip, drops a byte order mark, decodes UTF-16 and UTF-32, and reads
-// any byte that is not valid UTF-8 as Windows-1252. Line ends are left alone.
+// any byte that is not valid UTF-8 as Windows-1252. Line ends are left to [Tidy].
 package textfile
 
 import (
@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/charmap"
@@ -75,6 +76,11 @@ func readAtMost(r io.Reader, limit int64) ([]byte, error) {
 	}
 	return text, nil
 }
+
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\ufeff", "")
+
+// Tidy gives text plain line ends, and drops the byte order marks of joined files.
+func Tidy(text []byte) string { return lineEnds.Replace(string(text)) }
 
 // cutShort explains the error of an archive that ends early.
 func cutShort(err error) error {

@@ -1,0 +1,29 @@
+package cli
+
+import (
+	"os"
+	"testing"
+)
+
+func TestSettingsAsPeopleSaveThem(t *testing.T) {
+	d := newDesk(t)
+	d.write("pasted.yaml", "iris:\r\n\u00a0\u00a0top_k:\u00a07\r\n")
+	d.contains(d.do("iris settings --config pasted.yaml").stdout, "top_k: 7")
+	d.write("tabs.yaml", "iris:\n\ttop_k: 7\n")
+	d.fails("iris settings --config tabs.yaml", 2, "line 2", "not tabs")
+
+	d.Setenv("IRIS_PRESET", "") // so that it is restored
+	_ = os.Unsetenv("IRIS_PRESET")
+	d.write(".env", "# old Mac line ends\rIRIS_PRESET=paper\r")
+	if err := loadDotEnv(".env"); err != nil || os.Getenv("IRIS_PRESET") != "paper" {
+		t.Errorf("got %q, %v", os.Getenv("IRIS_PRESET"), err)
+	}
+}
+
+func TestAQuestionIsTheSameHoweverItsAccentsAreEncoded(t *testing.T) {
+	d := newDesk(t)
+	d.write("chat.csv", "speaker,text\nInés,I paddle.")
+	d.write("q.csv", "question,answer\nWhat does Inés do?,paddle")
+	d.write("a.jsonl", `{"question_id":"own:0","question":"What does Ine\u0301s do?","hypothesis":"paddle"}`)
+	d.contains(d.do("iris score a.jsonl --data chat.csv --questions q.csv --jsonl").stdout, `"f1":1`)
+}
