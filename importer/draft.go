@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -45,6 +46,7 @@ func (j *job) finish(format Format, drafts []draft) error {
 	if err != nil {
 		return err
 	}
+	j.Turns = slices.Grow(j.Turns, len(drafts))
 	var previous fingerprint
 	counts := map[fingerprint]int{}
 	for _, d := range drafts {
@@ -141,6 +143,9 @@ func (j *job) keep(t memory.Turn, line int) error {
 	id := t.ID
 	if j.opts.Prefix != "" {
 		t.ID, t.Session = j.opts.Prefix+"/"+t.ID, j.opts.Prefix+"/"+t.Session
+	}
+	if len(t.ID)+len(t.Session)+len(t.Speaker)+len(t.Text)+len(t.Caption)+len(t.Metadata) > MaxTurnBytes {
+		return fmt.Errorf("line %d: a turn is %w of %d MiB", line, ErrLimit, MaxTurnBytes>>20)
 	}
 	first, taken := j.places[id]
 	if !taken {

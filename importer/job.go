@@ -21,6 +21,10 @@ const (
 	MaxHeld = textfile.MaxSize
 	// MaxEntries bounds the files in a zip or folder, media included.
 	MaxEntries = 1_000_000
+	// MaxMessages bounds the messages of one file, zip or folder, skipped ones included.
+	MaxMessages = 5_000_000
+	// MaxTurnBytes bounds one turn, as a memory does.
+	MaxTurnBytes = 16 << 20
 )
 
 // The reasons for skipping.
@@ -47,6 +51,14 @@ type job struct {
 	places map[string]place // by turn ID
 	inside []string         // the path through zips and folders to the file being read
 	listed int              // entries of zips and folders
+	met    int              // messages
+}
+
+func (j *job) meet(messages int) error {
+	if j.met += messages; j.met > MaxMessages {
+		return fmt.Errorf("%w of %d messages: split it", ErrLimit, MaxMessages)
+	}
+	return nil
 }
 
 type place struct{ index, line int }

@@ -53,6 +53,9 @@ func (j *job) newPlain() *plain {
 }
 
 func (p *plain) add(r records.Record, in chat) error {
+	if err := p.meet(1); err != nil {
+		return err
+	}
 	d := draft{line: r.Line}
 	d.ID, d.Caption, d.Session = r.Text("id"), r.Fields["caption"].Text, cmp.Or(r.Text("session"), in.id)
 	role := strings.ToLower(r.Text("role"))

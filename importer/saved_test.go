@@ -167,6 +167,14 @@ func TestWhatIsTooLargeIsRefusedUnread(t *testing.T) {
 			t.Errorf("an entry of %d bytes: got %v", size, err)
 		}
 	}
+	for _, name := range []string{"chat.csv", "ios.txt", "claude.json"} {
+		if err := (&job{left: MaxBytes, met: MaxMessages - 2}).file("", strings.NewReader(fixture(t, name)), 0); !errors.Is(err, ErrLimit) {
+			t.Errorf("too many messages in %s: got %v", name, err)
+		}
+	}
+	if err := new(job).keep(memory.Turn{ID: "a", Text: strings.Repeat("a", MaxTurnBytes)}, 1); !errors.Is(err, ErrLimit) {
+		t.Errorf("a long turn: got %v", err)
+	}
 	text := fixture(t, "chat.jsonl")
 	if err := (&job{left: 100}).file("", strings.NewReader(text), 0); !errors.Is(err, ErrLimit) {
 		t.Errorf("a stream past its allowance: got %v", err)

@@ -40,6 +40,9 @@ type tree struct {
 
 // branch returns the turns from the root to the leaf. One without a time gets that of the one before.
 func (j *job) branch(t tree) ([]draft, error) {
+	if err := j.meet(len(t.nodes)); err != nil {
+		return nil, err
+	}
 	byID := make(map[string]node, len(t.nodes))
 	for _, n := range t.nodes {
 		byID[n.id] = n

@@ -70,7 +70,9 @@ func headers(text string) []header {
 		number++
 		if h, ok := parseHeader(line); ok {
 			h.start, h.end, h.line = start, start+len(line), number
-			all = append(all, h)
+			if all = append(all, h); len(all) > MaxMessages {
+				return all // to be refused
+			}
 			if counts[h.style]++; counts[h.style] > counts[usual] {
 				usual = h.style
 			}
@@ -115,6 +117,9 @@ func hasWhatsAppMessage(text string) bool {
 func (j *job) whatsApp(fileName, text string) error {
 	text = strings.ReplaceAll(text, "\u00a0", " ") // as when it was copied from a page
 	all := headers(text)
+	if err := j.meet(len(all)); err != nil {
+		return err
+	}
 	if len(all) == 0 {
 		first, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
 		return fmt.Errorf("%w: expected JSON, a WhatsApp export, or CSV whose header has speaker and text, but it starts %.60q", ErrFormat, first)
