@@ -107,7 +107,7 @@ func TestOtherDatesSettleAnAmbiguousOne(t *testing.T) {
 }
 
 func TestCategoriesHaveTheirTrueNames(t *testing.T) {
-	if got := fmt.Sprint(Categories()); got != "[{1 multi-hop} {2 temporal} {3 open-domain} {4 single-hop} {5 adversarial}]" {
+	if got := fmt.Sprint(Categories()); got != "[1 multi-hop 2 temporal 3 open-domain 4 single-hop 5 adversarial]" {
 		t.Error(got)
 	}
 }
