@@ -30,6 +30,7 @@ It opened in [Dec '19] | 2019-12
 It opened in [2019] | 2019
 It was built in [the 1990s] | 1990/1999
 I moved in [June] | 2023-06
+It was a bakery, and we are opening in [June] | 2024-06
 I will move in [June] | 2024-06
 I moved in [June last year] | 2023-06
 I moved [last March] | 2023-03

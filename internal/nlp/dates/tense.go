@@ -49,9 +49,17 @@ func (p *parser) tense(i int) Tense {
 			if t := p.tenseOfWord(j); t != Present {
 				return t
 			}
+			if step < 0 && p.isUnderWay(j) {
+				return Present // an earlier clause's past does not reach across it
+			}
 		}
 	}
 	return Present
+}
+
+// isUnderWay reports whether a word is the verb of "I'm opening".
+func (p *parser) isUnderWay(i int) bool {
+	return strings.HasSuffix(p.word(i), "ing") && p.is(i-1, "am", "is", "are", "i'm", "we're", "you're", "they're")
 }
 
 func (p *parser) tenseOfWord(i int) Tense {
