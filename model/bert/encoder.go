@@ -3,14 +3,10 @@ package bert
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"slices"
 	"sync"
 
-	"github.com/evimem-go/evimem/model/bert/internal/safetensors"
 	"github.com/evimem-go/evimem/model/bert/internal/token"
 	"github.com/evimem-go/evimem/model/bert/internal/transformer"
 )
@@ -22,12 +18,6 @@ const (
 	chunkTexts = 1024
 )
 
-var roles = map[transformer.Head]string{
-	transformer.NoHead:    "an embedder",
-	transformer.ScoreHead: "a reranker",
-	transformer.SpanHead:  "a reader",
-}
-
 // An encoder is what the three kinds of model share: checked files, loaded on first use.
 type encoder struct {
 	name      string
@@ -35,12 +25,6 @@ type encoder struct {
 	width     int
 	maxTokens int
 	load      func() (loaded, error)
-}
-
-// loaded is an encoder in memory.
-type loaded struct {
-	*transformer.Model
-	*token.Tokenizer
 }
 
 func open(ctx context.Context, nameOrFolder string, head transformer.Head, opts Options) (_ *encoder, err error) {
@@ -83,80 +67,6 @@ func about(name string, err error) error {
 	return fmt.Errorf("model %q: %w", name, err)
 }
 
-// checkpoint reads the configuration and the weights' header, and checks that they agree.
-func (f folder) checkpoint(head transformer.Head) (c transformer.Checkpoint, err error) {
-	c.Head = head
-	if c.Config, err = f.config(); err != nil {
-		return c, err
-	}
-	if c.Config.MaxTokens() < minTokens {
-		return c, fmt.Errorf("%s: the model reads only %d tokens", configFile, c.Config.MaxTokens())
-	}
-	file, err := os.Open(f.path(weightsFile))
-	if errors.Is(err, fs.ErrNotExist) {
-		return c, fmt.Errorf("%w: the folder has no %s (PyTorch and ONNX files are not read)", ErrUnavailable, weightsFile)
-	} else if err != nil {
-		return c, err
-	}
-	defer func() { _ = file.Close() }()
-	info, err := file.Stat()
-	if err != nil {
-		return c, err
-	}
-	if c.Tensors, err = safetensors.ReadHeader(file, info.Size()); err != nil {
-		return c, cmp.Or(f.discardIfDamaged(), fmt.Errorf("%s: %w", f.path(weightsFile), err))
-	}
-	if err := c.Check(); err != nil {
-		return c, cmp.Or(f.discardIfDamaged(), fmt.Errorf("cannot serve as %s: %w", roles[head], err))
-	}
-	return c, nil
-}
-
-// discardIfDamaged deletes downloaded weights that have changed on disk, and reports it.
-func (f folder) discardIfDamaged() error {
-	if f.manifest == nil || f.intact(weightsFile) {
-		return nil
-	}
-	return f.discard()
-}
-
-func (f folder) discard() error {
-	if err := os.Remove(f.path(weightsFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("the cached weights are damaged: %w", err)
-	}
-	return fmt.Errorf("%s was damaged and is now deleted: run again to download it", f.path(weightsFile))
-}
-
-func (f folder) load(c transformer.Checkpoint, precision Precision) (l loaded, err error) {
-	var (
-		group    sync.WaitGroup
-		tokenErr error
-		intact   bool
-	)
-	group.Go(func() { l.Tokenizer, tokenErr = f.tokenizer() })
-	group.Go(func() { intact = f.manifest == nil || f.intact(weightsFile) })
-	l.Model, err = f.weights(c, precision)
-	group.Wait()
-	switch {
-	case tokenErr != nil:
-		return l, tokenErr
-	case l.Size > c.Config.Vocabulary:
-		return l, fmt.Errorf("the tokenizer has %d tokens, but the model only %d", l.Size, c.Config.Vocabulary)
-	case !intact:
-		return l, f.discard()
-	}
-	return l, err
-}
-
-func (f folder) weights(c transformer.Checkpoint, precision Precision) (*transformer.Model, error) {
-	file, err := os.Open(f.path(weightsFile))
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = file.Close() }()
-	return c.Load(file, precision == Int16)
-}
-
 // An input is a sequence with the text's own tokens, which start at IDs[at].
 type input struct {
 	transformer.Sequence
@@ -180,7 +90,8 @@ func (e *encoder) run(ctx context.Context, n int, prepare func(l loaded, i int) 
 			inputs[i] = prepare(l, first+i)
 			sequences[i] = inputs[i].Sequence
 		}
-		if err := l.Run(ctx, sequences, func(i int, vectors []float32) { use(l, first+i, inputs[i], vectors) }); err != nil {
+		err := l.Run(ctx, sequences, func(i int, vectors []float32) { use(l, first+i, inputs[i], vectors) })
+		if err := cmp.Or(l.unchanged(), err); err != nil {
 			return err
 		}
 	}

@@ -8,10 +8,12 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/evimem-go/evimem/model"
 	"github.com/evimem-go/evimem/model/bert"
@@ -68,6 +70,26 @@ func TestBadFolderIsExplained(t *testing.T) {
 	_, err := bert.OpenReader(t.Context(), dir, bert.Options{})
 	wantError(t, err, "cannot serve as a reader")
 	wantError(t, embed(t, dir, bert.Options{Precision: "int4"}), "use int16 or float32")
+}
+
+func TestWeightsMayBeDeletedButNotOverwrittenWhileInUse(t *testing.T) {
+	for _, overwrite := range []bool{false, true} {
+		dir := newTiny(1).save(t, "tiny", nil)
+		e, path := must(bert.OpenEmbedder(t.Context(), dir, bert.Options{})), filepath.Join(dir, "model.safetensors")
+		before := must(e.Embed(t.Context(), model.ForQuery, []string{"red boat"}))
+		if overwrite {
+			writeFile(t, path, newTiny(2).files()["model.safetensors"])
+			_ = os.Chtimes(path, time.Time{}, time.Now().Add(time.Minute)) // the file system's clock is coarse
+		} else {
+			_ = os.Remove(path) // Windows refuses
+		}
+		after, err := e.Embed(t.Context(), model.ForQuery, []string{"red boat"})
+		if overwrite {
+			wantError(t, err, "changed while it was in use")
+		} else if err != nil || !slices.Equal(after[0], before[0]) {
+			t.Errorf("after deletion: got %v, %v; want %v", after, err, before)
+		}
+	}
 }
 
 func TestNameFollowsContentAndPrecision(t *testing.T) {

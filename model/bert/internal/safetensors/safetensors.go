@@ -91,6 +91,13 @@ func (t Tensor) check(available int64) error {
 // Readable reports whether Read supports the tensor's type.
 func (t Tensor) Readable() bool { return widths[t.Type] != 0 }
 
+// Row returns one row of a readable matrix.
+func (t Tensor) Row(i int) Tensor {
+	size := int64(t.Shape[1]) * widths[t.Type]
+	start := t.Offsets[0] + int64(i)*size
+	return Tensor{t.Type, t.Shape[1:], [2]int64{start, start + size}}
+}
+
 // Read appends the tensor's elements to dst. They must all be finite.
 func (t Tensor) Read(dst []float32, r io.ReaderAt) ([]float32, error) {
 	if !t.Readable() {

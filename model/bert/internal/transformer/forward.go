@@ -2,17 +2,23 @@ package transformer
 
 import (
 	"context"
+	"fmt"
+	"io"
 
 	"github.com/evimem-go/evimem/model/bert/internal/kernel"
+	"github.com/evimem-go/evimem/model/bert/internal/safetensors"
 )
 
 // A Model is a loaded encoder and its head. It is safe for concurrent use.
 type Model struct {
-	config                     Config
-	words, positions, segments []float32
-	norm                       kernel.Norm
-	layers                     []layer
-	head                       []dense
+	config Config
+	// The words' vectors stay in the file: they are a third or more of it, and few are ever used.
+	file                io.ReaderAt
+	words               safetensors.Tensor
+	positions, segments []float32
+	norm                kernel.Norm
+	layers              []layer
+	head                []dense
 }
 
 type layer struct {
@@ -44,7 +50,9 @@ func (m *Model) forward(ctx context.Context, w *workspace, batch []Sequence) err
 	w.x, w.y, w.q = kernel.Resize(w.x, room*width), kernel.Resize(w.y, room*width), kernel.Resize(w.q, room*width)
 	w.kv, w.inner = kernel.Resize(w.kv, room*2*width), kernel.Resize(w.inner, room*m.config.Inner)
 
-	m.embed(w, batch)
+	if err := m.embed(w, batch); err != nil {
+		return err
+	}
 	for i := range m.layers {
 		if err := ctx.Err(); err != nil {
 			return err
@@ -67,12 +75,14 @@ func (m *Model) forward(ctx context.Context, w *workspace, batch []Sequence) err
 	return nil
 }
 
-func (m *Model) embed(w *workspace, batch []Sequence) {
+func (m *Model) embed(w *workspace, batch []Sequence) error {
 	width, at := m.config.Width, 0
 	for _, s := range batch {
 		for i, id := range s.IDs {
-			row := w.x[at : at+width]
-			copy(row, m.words[int(id)*width:])
+			row, err := m.words.Row(int(id)).Read(w.x[at:at], m.file)
+			if err != nil {
+				return fmt.Errorf("tensor %q: %w", wordsName, err)
+			}
 			if segment := m.segments; segment != nil {
 				if s.Second > 0 && i >= s.Second && m.config.Segments > 1 {
 					segment = segment[width:]
@@ -85,6 +95,7 @@ func (m *Model) embed(w *workspace, batch []Sequence) {
 			at += width
 		}
 	}
+	return nil
 }
 
 // attend fills w.y. Sequences go in order, since each overwrites a few rows of the next.

@@ -24,6 +24,8 @@ const (
 	SpanHead              // a start logit and an end logit
 )
 
+const wordsName = "embeddings.word_embeddings.weight"
+
 // layerNames are the names of a layer's parts in a checkpoint.
 type layerNames struct{ prefix, query, key, value, mix, mixNorm, up, down, downNorm string }
 
@@ -59,9 +61,10 @@ func (c Checkpoint) Check() error {
 }
 
 // Load reads the weights, on all cores, from the file that c.Tensors describes.
-// With quantize, the encoder's dense layers multiply 16-bit integers.
+// The model goes on reading words' vectors from it. With quantize, the
+// encoder's dense layers multiply 16-bit integers.
 func (c Checkpoint) Load(file io.ReaderAt, quantize bool) (*Model, error) {
-	m := &Model{config: c.Config, layers: make([]layer, c.Config.Layers)}
+	m := &Model{config: c.Config, file: file, layers: make([]layer, c.Config.Layers)}
 	parts := make(chan func(*loader), len(m.layers)+2)
 	parts <- func(l *loader) { l.embeddings(m) }
 	for i := range m.layers {
@@ -97,7 +100,7 @@ type loader struct {
 
 func (l *loader) embeddings(m *Model) {
 	c := l.Config
-	m.words = l.read(nil, "embeddings.word_embeddings.weight", c.Vocabulary, c.Width)
+	m.words = l.tensor(wordsName, c.Vocabulary, c.Width)
 	m.positions = l.read(nil, "embeddings.position_embeddings.weight", c.Positions, c.Width)
 	m.norm = l.norm("embeddings.LayerNorm")
 	if c.Segments > 0 {
@@ -162,24 +165,30 @@ func (l *loader) norm(name string) kernel.Norm {
 
 // read appends a tensor to dst.
 func (l *loader) read(dst []float32, name string, shape ...int) []float32 {
-	if l.err != nil {
+	t := l.tensor(name, shape...)
+	if l.file == nil || l.err != nil {
 		return nil
 	}
+	dst, err := t.Read(dst, l.file)
+	if err != nil {
+		l.err = fmt.Errorf("tensor %q: %w", name, err)
+	}
+	return dst
+}
+
+// tensor finds a tensor that can be read and has the given shape.
+func (l *loader) tensor(name string, shape ...int) safetensors.Tensor {
 	t, found := l.find(name)
 	switch {
+	case l.err != nil:
 	case !found:
 		l.err = fmt.Errorf("no tensor %q", name)
 	case !slices.Equal(t.Shape, shape):
 		l.err = fmt.Errorf("tensor %q has shape %v, want %v", name, t.Shape, shape)
 	case !t.Readable():
 		l.err = fmt.Errorf("tensor %q has type %q, want F32, F16 or BF16", name, t.Type)
-	case l.file != nil:
-		var err error
-		if dst, err = t.Read(dst, l.file); err != nil {
-			l.err = fmt.Errorf("tensor %q: %w", name, err)
-		}
 	}
-	return dst
+	return t
 }
 
 // find allows for the family's name, which a model with a head puts before its encoder's tensors.
