@@ -1,10 +1,12 @@
 package search
 
 import (
+	"iter"
 	"math"
 	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/evimem-go/evimem/internal/simd"
 )
@@ -88,15 +90,22 @@ func (p *probe) products(b *block, room *[blockRows]int32) []int32 {
 	return room[:len(b.sketches)]
 }
 
-// inShares divides the blocks among as many cores as they are worth.
-func (x *Vectors) inShares(work func(share []block)) {
-	n := len(x.blocks)
-	workers := max(1, min(runtime.GOMAXPROCS(0), n, n*blockRows*x.width/bytesPerWorker))
-	var group sync.WaitGroup
-	for w := 1; w < workers; w++ {
-		group.Go(func() { work(x.blocks[w*n/workers : (w+1)*n/workers]) })
+// inShares divides the blocks among as many cores as they are worth. Each takes
+// the next block that is free, so a core that wakes late delays no other.
+func (x *Vectors) inShares(work func(share iter.Seq[*block])) {
+	var taken atomic.Int64
+	share := func(yield func(*block) bool) {
+		for {
+			if n := int(taken.Add(1)); n > len(x.blocks) || !yield(&x.blocks[n-1]) {
+				return
+			}
+		}
 	}
-	work(x.blocks[:n/workers])
+	var group sync.WaitGroup
+	for range min(runtime.GOMAXPROCS(0), len(x.blocks)*blockRows*x.width/bytesPerWorker) - 1 {
+		group.Go(func() { work(share) })
+	}
+	work(share)
 	group.Wait()
 }
 
@@ -113,7 +122,7 @@ func (x *Vectors) Top(query []float32, k int, floor float64) []Scored {
 		all []Scored
 	)
 	p := newProbe(unit)
-	x.inShares(func(share []block) {
+	x.inShares(func(share iter.Seq[*block]) {
 		found := p.contenders(share, k, floor)
 		mu.Lock()
 		defer mu.Unlock()
@@ -134,13 +143,12 @@ func (x *Vectors) Top(query []float32, k int, floor float64) []Scored {
 
 // contenders returns the rows that may be among the best k, each with the
 // highest cosine that it can have. The others cannot reach what k rows are sure of.
-func (p *probe) contenders(blocks []block, k int, floor float64) []Scored {
+func (p *probe) contenders(blocks iter.Seq[*block], k int, floor float64) []Scored {
 	var room [blockRows]int32
 	found, sure, bar := make([]Scored, 0, 128), shortlist{limit: k}, floor
-	for n := range blocks {
-		sketches := blocks[n].sketches
-		for i, product := range p.products(&blocks[n], &room) {
-			s := sketches[i]
+	for b := range blocks {
+		for i, product := range p.products(b, &room) {
+			s := b.sketches[i]
 			estimate, margin := p.estimate(product, s), p.margin(s)
 			if float64(estimate+margin) < bar {
 				continue
@@ -163,11 +171,11 @@ func (x *Vectors) quickCosines(query []float32) []float32 {
 		return x.Cosines(query, nil)
 	}
 	p, cosines := newProbe(unit), make([]float32, x.Len())
-	x.inShares(func(share []block) {
+	x.inShares(func(share iter.Seq[*block]) {
 		var room [blockRows]int32
-		for n := range share {
-			for i, product := range p.products(&share[n], &room) {
-				s := share[n].sketches[i]
+		for b := range share {
+			for i, product := range p.products(b, &room) {
+				s := b.sketches[i]
 				cosines[s.row] = p.estimate(product, s)
 			}
 		}
