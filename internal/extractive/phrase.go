@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/evimem-go/evimem/internal/linear"
+	"github.com/evimem-go/evimem/internal/nlp"
+	"github.com/evimem-go/evimem/memory"
 )
 
 // A phrase is a stretch that could be given as the answer.
@@ -21,6 +23,9 @@ func (d *Draft) findPhrases() []phrase {
 	var phrases []phrase
 	for _, x := range d.excerpts {
 		for _, s := range x.sentences {
+			if d.query.personal && !s.tellsOfAsker() {
+				continue
+			}
 			common := s.describe()
 			for _, st := range s.stretches() {
 				if st.count(timeWord) == st.to-st.from && d.query.wants == "name" {
@@ -43,6 +48,15 @@ func (d *Draft) findPhrases() []phrase {
 		return informative
 	}
 	return phrases
+}
+
+// tellsOfAsker is false for a question that says nothing of the one who asks it,
+// and for an assistant's words that say nothing of its listener.
+func (s *sentence) tellsOfAsker() bool {
+	if memory.IsAssistant(s.of.turn.Speaker) {
+		return !s.question && slices.ContainsFunc(s.tokens, func(t nlp.Token) bool { return t.Lower == "you" || t.Lower == "your" })
+	}
+	return !s.question || nlp.FirstPerson(s.text)
 }
 
 func (d *Draft) echoes(p phrase) bool {

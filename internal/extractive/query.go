@@ -27,6 +27,7 @@ type query struct {
 	speakers    []string // all who speak in the evidence
 	named       []string // those of them whom the question is about, in its order
 	firstPerson bool
+	personal    bool // it asks for a fact about the asker, not for what was said or advised
 	version     asking.Version
 
 	terms   []string // what it is about, less names of speakers and dates
@@ -53,6 +54,7 @@ func newQuery(asked memory.Question, evidence []memory.Evidence) query {
 	q.focus = termOf(q.Focus)
 	q.findSpeakers(evidence)
 	q.named = asking.About(q.text, asked.Asker, q.speakers).Meant
+	q.personal = q.firstPerson && slices.Equal(q.named, []string{asked.Asker}) && !q.has("you", "ask", "asked", "should", "could", "can", "any")
 
 	names := nlp.Terms(strings.Join(q.speakers, " "))
 	for _, t := range nlp.Terms(q.forReader()) {

@@ -3,6 +3,7 @@ package answer_test
 import (
 	"testing"
 
+	"github.com/evimem-go/evimem/memory"
 	"github.com/evimem-go/evimem/memory/answer"
 	"github.com/evimem-go/evimem/model/bert/berttest"
 )
@@ -20,4 +21,14 @@ func TestALaterStatementSupersedesWithoutErasing(t *testing.T) {
 	}
 	checkLocal(t, answer.Local{}, cases)
 	checkLocal(t, answer.Local{Reader: berttest.Reader(t)}, cases)
+}
+
+func TestNeitherAQuestionNorAdviceIsAFactAboutTheAsker(t *testing.T) {
+	evidence := ranked("2021-01-10 user: Which boat suits a small lake?", "2021-01-10 assistant: Get a canoe.")
+	for question, abstains := range map[string]bool{"Which boat do I own?": true, "Which boat did you suggest?": false} {
+		r, err := answer.Local{}.Answer(t.Context(), answer.Request{Question: memory.Question{Text: question, Asker: "user"}, Evidence: evidence})
+		if err != nil || r.Abstained != abstains {
+			t.Errorf("%s: got %+v, %v", question, r, err)
+		}
+	}
 }
