@@ -45,6 +45,7 @@ type Index struct {
 	facts    []indexedFact // as in factWords
 
 	words, pairs, factWords, sessionWords *BM25
+	ownWords                              *BM25 // by session, without an assistant's turns
 }
 
 type indexedFact struct{ doc, row int32 }
@@ -67,7 +68,8 @@ type indexed struct {
 // NewIndex returns an empty index.
 func NewIndex() *Index {
 	return &Index{
-		words: NewBM25(k1, b), pairs: NewBM25(k1, b), factWords: NewBM25(k1, b), sessionWords: NewBM25(1.2, 0.75),
+		words: NewBM25(k1, b), pairs: NewBM25(k1, b), factWords: NewBM25(k1, b),
+		sessionWords: NewBM25(1.2, 0.75), ownWords: NewBM25(1.2, 0.75),
 	}
 }
 
@@ -117,8 +119,12 @@ func (x *Index) insert(r reading) {
 	d := r.indexed
 	if d.session = x.order.Add(d.Session, d.At); d.session == len(x.sessionWords.lengths) {
 		x.sessionWords.Add(nil)
+		x.ownWords.Add(nil)
 	}
 	x.sessionWords.extend(d.session, d.terms)
+	if !memory.IsAssistant(d.Speaker) {
+		x.ownWords.extend(d.session, d.terms)
+	}
 	if !slices.Contains(x.speakers, d.Speaker) {
 		x.speakers = append(x.speakers, d.Speaker)
 	}

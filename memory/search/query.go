@@ -16,6 +16,7 @@ import (
 type parsed struct {
 	text    string
 	shape   question.Shape
+	chats   bool     // a person asks it of their chats with an assistant
 	subject string   // the speaker whom it is about; empty if none or several
 	named   []string // all whom it is about
 	dates   []dates.Mention
@@ -51,6 +52,12 @@ func (x *Index) parse(q memory.Query, c Config) parsed {
 	p.terms, p.topic = unnamed(topic), strings.Join(kept, " ")
 	if len(p.terms) == 0 {
 		p.terms, p.topic = nlp.Terms(q.Text), q.Text
+	}
+	persons := slices.DeleteFunc(slices.Clone(x.speakers), memory.IsAssistant)
+	p.chats = q.Asker != "" && slices.Equal(persons, []string{q.Asker}) && len(x.speakers) > 1
+	if p.chats {
+		// Every stored vector is the asker's, so the name favours none, and a whole sentence embeds better.
+		p.topic = nlp.ThirdPerson(topic, q.Asker, "assistant")
 	}
 	if asking.VersionOf(q.Text) != asking.Any {
 		p.kin = asking.Kin(p.terms)

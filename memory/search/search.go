@@ -83,11 +83,17 @@ func (s Searcher) Search(ctx context.Context, q memory.Query) ([]Hit, error) {
 	} else if embedded {
 		candidates = f.rank(ctx, true)
 	}
-	if err := f.rerank(ctx, candidates, s); err != nil {
+	more := s.Config.Feedback && len(q.Like) > 0
+	if p.chats && s.Config.Session && len(f.sessionWords) > 1 {
+		err, more = f.rankChats(ctx, candidates, s, more), false
+	} else {
+		err = f.rerank(ctx, candidates, s)
+	}
+	if err != nil {
 		return nil, err
 	}
 	hits := f.hits(candidates)
-	if s.Config.Feedback && len(q.Like) > 0 {
+	if more {
 		hits = f.favourLike(ctx, hits, q.Like, s.Embeddings)
 	}
 	return hits[:max(0, min(q.Limit, len(hits)))], nil
