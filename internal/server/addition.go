@@ -87,7 +87,7 @@ func (a addition) drafts() ([]draft, error) {
 		}
 		// Each ID depends on all that came before it in the request. A retry or a grown
 		// transcript thus repeats its IDs, and "ok" twice has two.
-		previous = digest(previous, d.ID, d.Session, d.Speaker, d.Text, d.At.Format(time.RFC3339Nano), d.Metadata)
+		previous = digest(previous, d.ID, d.Session, d.Speaker, d.Text, d.At.UTC().Format(time.RFC3339Nano), d.Metadata)
 		d.ID = cmp.Or(d.ID, previous)
 		drafts = append(drafts, d)
 	}

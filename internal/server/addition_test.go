@@ -90,6 +90,7 @@ func TestTheSameWordsOnAnotherDayAreNoRetry(t *testing.T) {
 		{long, 0, "ADD"}, {long, 48 * time.Hour, "NONE"},
 		{numbered, 0, "ADD"}, {numbered, 48 * time.Hour, "NONE"},
 		{dated, 0, "ADD"}, {dated, 48 * time.Hour, "NONE"},
+		{strings.Replace(dated, "2020-01-02", "2020-01-02T05:30:00+05:30", 1), 0, "NONE"},
 	} {
 		var request addition
 		err := decodeJSON([]byte(c.body), &request)

@@ -32,8 +32,8 @@ func (s scope) database() (string, error) {
 			return "", refuse(http.StatusBadRequest, "an identifier has %d bytes; the limit is %d", len(id), maxIDBytes)
 		}
 		// Decoding turns every broken character into the same one, which would merge users.
-		if strings.ContainsFunc(id, func(r rune) bool { return unicode.IsControl(r) || r == utf8.RuneError }) || id != "" && strings.TrimSpace(id) == "" {
-			return "", refuse(http.StatusBadRequest, "the identifier %q is blank, or holds a control character or broken Unicode", id)
+		if strings.ContainsFunc(id, func(r rune) bool { return unicode.IsControl(r) || r == utf8.RuneError }) || strings.TrimSpace(id) != id {
+			return "", refuse(http.StatusBadRequest, "the identifier %q has a space at either end, a control character or broken Unicode", id)
 		}
 	}
 	switch {

@@ -11,7 +11,7 @@ import (
 )
 
 var awkwardIDs = []string{
-	"ada", "Ada", "ADA", "ada ", "ada.", "ada.db", "+41da", "é", "e\u0301", "名前", "con", "-rf", "agent@ada",
+	"ada", "Ada", "ADA", "a da", "ada.", "ada.db", "+41da", "é", "e\u0301", "名前", "con", "-rf", "agent@ada",
 	".", "..", "../ada", "a/../ada", `..\ada`, "/ada", "C:ada", "ada?mode=ro", "ada#", "%2e%2e%2fada", ":memory:", "remo.tree",
 	strings.Repeat("x", maxEscapedBytes), strings.Repeat("X", maxIDBytes), strings.Repeat("X", maxIDBytes-1) + "x",
 }
@@ -54,7 +54,7 @@ func TestAMemoryIDNamesNoPath(t *testing.T) {
 
 func TestIDsThatCannotBeToldApartAreRefused(t *testing.T) {
 	s := newSite(t)
-	for _, id := range []string{`" "`, `"a\u0000"`, `"a\n"`, `"a\ud800"`} {
+	for _, id := range []string{`" "`, `"ada "`, `"a\u0000"`, `"a\n"`, `"a\ud800"`} {
 		s.expect(s.call("POST /memories", `{"messages":[],"user_id":`+id+`}`), http.StatusBadRequest, "identifier")
 	}
 	s.expect(s.call("GET /memories?user_id=a%ff", ""), http.StatusBadRequest, "identifier")
