@@ -47,8 +47,10 @@ func newLineGuard(ctx context.Context, in io.Reader, out io.Writer) mcp.Transpor
 func (g *lineGuard) forward(ctx context.Context, in *bufio.Reader, sdk io.Writer) error {
 	for {
 		line, readErr := readLine(in)
-		if ctx.Err() != nil {
-			return nil
+		select {
+		case <-ctx.Done():
+			return nil // no new work begins during a shutdown
+		default:
 		}
 		var err error
 		if line = bytes.Trim(line, " \t\r\n\ufeff"); len(line) > 0 {
