@@ -6,6 +6,7 @@ import (
 
 	"github.com/evimem-go/evimem/internal/linear"
 	"github.com/evimem-go/evimem/internal/nlp"
+	"github.com/evimem-go/evimem/internal/nlp/lexicon"
 	"github.com/evimem-go/evimem/memory"
 )
 
@@ -28,7 +29,7 @@ func (d *Draft) findPhrases() []phrase {
 			}
 			common := s.describe()
 			for _, st := range s.stretches() {
-				if st.count(timeWord) == st.to-st.from && d.query.wants == "name" {
+				if d.query.wants == "name" && st.isTime() {
 					continue
 				}
 				f := slices.Clone(common)
@@ -93,6 +94,11 @@ func (s *sentence) stretches() []stretch {
 // wherever it is cut.
 func (s stretch) nominal() bool {
 	return s.to-s.from <= 6 && s.in.class(s.from).nominal() && s.in.class(s.to-1).nominal() && s.count(comma)+s.count(dash) == 0
+}
+
+// isTime allows for "Thursdays", which is no date but no name either.
+func (s stretch) isTime() bool {
+	return s.count(timeWord) == s.to-s.from || s.to-s.from == 1 && lexicon.Weekdays[s.in.lower(s.from)]
 }
 
 func (s stretch) hasContent() bool {

@@ -1,6 +1,7 @@
 package answer_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/evimem-go/evimem/memory"
@@ -21,6 +22,13 @@ func TestALaterStatementSupersedesWithoutErasing(t *testing.T) {
 	}
 	checkLocal(t, answer.Local{}, cases)
 	checkLocal(t, answer.Local{Reader: berttest.Reader(t)}, cases)
+}
+
+func TestAWeekdayIsNobody(t *testing.T) {
+	got := askLocal(t, answer.Local{}, "Who gives Tomas cello lessons?", ranked("2021-01-10 Tomas: My neighbour Odile gives me cello lessons on Thursdays."))
+	if !strings.Contains(got.Text, "Odile") {
+		t.Errorf("got %q", got.Text)
+	}
 }
 
 func TestNeitherAQuestionNorAdviceIsAFactAboutTheAsker(t *testing.T) {
