@@ -63,6 +63,7 @@ table() {
   {
     printf '# %s\n\n' "$title"
     printf 'Written by scripts/systems.sh from %s, with %s.\n\n' "${file##*/}" "$*${extra:+, and with further flags:$extra}"
+    [[ $* != *external* ]] || printf 'external is %s with no inference, which is not the method that mem0 published.\n\n' "$(grep mem0ai "$root/scripts/mem0/requirements.txt")"
     printf '%s\n' "$scores"
   } | tee "$target"
 }

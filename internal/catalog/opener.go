@@ -134,6 +134,9 @@ func (p *Plan) openMemory(ctx context.Context, path string, opts evimem.Options,
 }
 
 func (m *Models) ownModels(ctx context.Context, p *Plan, use Use) (_ *evimem.Models, err error) {
+	if p.System != EviMem {
+		return nil, fmt.Errorf("the settings name the system %s, but a memory of your own is always evimem's: give --set system=evimem", p.System)
+	}
 	k := &kit{Models: m, plan: p}
 	models := &evimem.Models{Search: p.Search, Concurrency: p.Concurrency}
 	if models.Embedder, err = k.embedder(ctx, p.embed); err != nil {

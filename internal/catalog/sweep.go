@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -92,6 +93,14 @@ func Ablations() []Variant {
 	}
 }
 
+// CheckAblations refuses a system on which the rows of [Ablations] would change nothing.
+func (s Settings) CheckAblations() error {
+	if s.System != EviMem || s.strategy() != strategyIris {
+		return errors.New("--ablations takes apart evimem and its loop: for another system, give --strategy iris and a --grid such as diagnosis=true,false")
+	}
+	return nil
+}
+
 // WithLoop ends the label of a row that [SystemRows] sets beside the same system's single pass.
 const WithLoop = " + IRIS"
 
@@ -118,7 +127,7 @@ func SystemRows(list, strategy string) []Variant {
 // Signals has a row for each signal of the hybrid search that is on in s, switched off.
 func Signals(s Settings) []Variant {
 	var rows []Variant
-	if s.Search.Method != lacemem.MethodHybrid {
+	if s.Search.Method != lacemem.MethodHybrid || !s.onLaceMem() {
 		return nil
 	}
 	off := func(name, key, value string) {

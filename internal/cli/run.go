@@ -61,7 +61,7 @@ func (s *session) run() error {
 	s.progress.Printf("Models: %s.", catalog.DescribeModels(jobs[0].Header.Models))
 	config := s.plan.Iris
 	for i := range jobs {
-		if !s.data.LoCoMo {
+		if !s.data.LoCoMo || jobs[i].Header.UpperBound {
 			break
 		}
 		jobs[i].Python = &run.PythonFields{

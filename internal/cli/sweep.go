@@ -103,12 +103,15 @@ func planSweep(c *cli.Context, options options) ([]catalog.Variant, []*catalog.P
 func sweepVariants(c *cli.Context, file catalog.File, base catalog.Settings) ([]catalog.Variant, error) {
 	variants, axes := file.Runs, file.Grid
 	if c.Bool("ablations") {
+		if err := base.CheckAblations(); err != nil {
+			return nil, err
+		}
 		variants = append(variants, catalog.Ablations()...)
 	}
 	if c.Bool("signals") {
 		signals := catalog.Signals(base)
 		if len(signals) == 0 {
-			return nil, fmt.Errorf("--signals needs the hybrid search, and these settings search by %s", base.Search.Method)
+			return nil, fmt.Errorf("--signals needs the hybrid search, which is evimem's or hybrid's; these settings have %s and search by %s", base.System, base.Search.Method)
 		}
 		if !c.Bool("ablations") {
 			variants = append(variants, catalog.Full)

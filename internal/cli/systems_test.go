@@ -50,6 +50,9 @@ func TestTheUpperBoundIsMarkedWhereverItIsScored(t *testing.T) {
 	if !log.Run.UpperBound {
 		t.Error("run.json does not mark it")
 	}
+	if len(log.Run.ResultFiles) > 0 {
+		t.Error("it wrote IRRv5 files, which cannot mark it")
+	}
 	scored := d.do("iris score " + log.Dir)
 	d.contains(scored.stdout+scored.stderr, "upper bound")
 	d.do("iris report " + log.Dir)
@@ -63,7 +66,11 @@ func TestSystemsRefuseWhatTheyCannotDo(t *testing.T) {
 	d.fails("iris run --sample --strategy twice", 2, "iris, once")
 	d.fails("iris sweep --sample --systems bm25,bm26", 2, `unknown system "bm26"`)
 
+	d.fails("iris sweep --sample --system bm25 --ablations", 2, "takes apart evimem")
+	d.fails("iris sweep --sample --system bm25 --signals", 2, "needs the hybrid search")
+
 	d.writeData("a")
+	d.fails("iris add --db own.db data.json --set system=bm25"+noModels, 1, "always evimem")
 	d.do("builddb --data data.json --system bm25 --db one.db" + noModels)
 	before := d.read("one.db")
 	d.fails("iris run --sample --system bm25 --db one.db"+noModels, 1, "other data", "--rebuild")
