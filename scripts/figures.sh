@@ -73,7 +73,7 @@ step_systems() { IRIS=$work/iris scripts/systems.sh "$locomo" "$longmemeval"; }
 
 step_speed() { save speed scripts/bench.sh -data "$locomo"; }
 
-step_docs() { python3 scripts/figures.py place README.md docs/*.md; }
+step_docs() { python3 scripts/figures.py place docs/*.md; }
 
 (($#)) || set -- "${all[@]}"
 for step in "$@" docs; do
