@@ -33,10 +33,13 @@ var (
 //
 // The conversation is generated, and its bulk gets synthetic vectors. The turns
 // that are then added one by one, and the queries, also go through the default
-// embedder, so that its time counts.
+// embedder, so that its time counts. Asking loads the other default models too.
 func BenchmarkScale(b *testing.B) {
 	embedder, path := newSynthetic(), *scaleFile
-	opts := evimem.Options{Models: &evimem.Models{Embedder: embedder}}
+	defaults, err := evimem.LocalModels(b.Context(), bert.Options{})
+	must(b, err)
+	reranker := &laterReranker{}
+	opts := evimem.Options{Models: &evimem.Models{Embedder: embedder, Reranker: reranker, Reader: defaults.Reader}}
 	if path == "" {
 		path = filepath.Join(b.TempDir(), "large.db")
 	}
@@ -70,11 +73,26 @@ func BenchmarkScale(b *testing.B) {
 	embedder.real, err = bert.OpenEmbedder(b.Context(), bert.DefaultEmbedder, bert.Options{})
 	must(b, err)
 	search() // loads its weights
-	talker.at = talker.at.AddDate(20, 0, 0)
+	talker.at = time.Now().UTC()
 	var last evimem.Turn
 	measure(b, "search", 200, search)
 	measure(b, "add a turn", 100, func() { last = talker.turns(1)[0]; last.ID = add(b, m, last).New[0] })
+	reranker.real = defaults.Reranker
+	measure(b, "ask", 10, func() { ask(b, m, talker.question()) })
 	measure(b, "forget a turn", 1, func() { must(b, m.Forget(b.Context(), last.ID)) })
+	measure(b, "search after", 1, search)
+}
+
+// A laterReranker does no work until it is given a real one.
+type laterReranker struct{ real model.Reranker }
+
+func (*laterReranker) Name() string { return "later" }
+
+func (r *laterReranker) Rerank(ctx context.Context, query string, passages []string) ([]float32, error) {
+	if r.real == nil {
+		return make([]float32, len(passages)), nil
+	}
+	return r.real.Rerank(ctx, query, passages)
 }
 
 // measure prints the time of a step by the clock and on all cores together, and returns the second.

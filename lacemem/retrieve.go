@@ -39,6 +39,11 @@ func (s *snapshot) index(config SearchConfig, added growth) {
 	case MethodTuples:
 		for i := added.firstTuple; i < len(s.tuples); i++ {
 			s.tupleWords.add(i, s.tuples[i].Statement())
+			s.edges = append(s.edges, nil)
+		}
+		for _, e := range added.edges {
+			s.edges[e.a] = append(s.edges[e.a], neighbour{e.b, e.weight})
+			s.edges[e.b] = append(s.edges[e.b], neighbour{e.a, e.weight})
 		}
 	case MethodRawBM25:
 		for _, t := range s.turns[added.firstTurn:] {

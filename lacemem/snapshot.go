@@ -18,7 +18,6 @@ type snapshot struct {
 	order    search.Order
 	tuplesOf [][]int // by turn
 	tuples   []indexedTuple
-	edges    [][]neighbour // by tuple
 
 	// One row per turn and per tuple. All are absent if there is no embedder.
 	turnVectors, tupleVectors search.Vectors
@@ -26,6 +25,7 @@ type snapshot struct {
 	// Only the index of the configured method is filled.
 	hybrid     hybridIndex
 	tupleWords *okapi
+	edges      [][]neighbour // by tuple
 	turnWords  *search.BM25
 
 	meta                   meta
@@ -157,7 +157,6 @@ func (s *snapshot) loadTuples(tx *transaction) error {
 		s.tupleByID[row.ID], s.lastTuple = len(s.tuples), row.Position
 		s.tuplesOf[turn] = append(s.tuplesOf[turn], len(s.tuples))
 		s.tuples = append(s.tuples, indexedTuple{row.Fact, row.ID, turn})
-		s.edges = append(s.edges, nil)
 		s.tupleVectors.Add(vector)
 		s.unsettled = s.unsettled || s.withVectors && !row.Embedded
 		return err
@@ -198,9 +197,5 @@ func (s *snapshot) loadEdges(tx *transaction) ([]edge, error) {
 	}, `SELECT rowid AS position, coalesce(src_id, '') AS src, coalesce(dst_id, '') AS dst,
 		coalesce(CAST(weight AS REAL), 0) AS weight FROM memory_index_edge WHERE rowid > ? ORDER BY rowid`, s.lastEdge)
 	slices.SortStableFunc(added, func(x, y edge) int { return cmp.Or(cmp.Compare(x.b, y.b), cmp.Compare(x.a, y.a)) })
-	for _, e := range added {
-		s.edges[e.a] = append(s.edges[e.a], neighbour{e.b, e.weight})
-		s.edges[e.b] = append(s.edges[e.b], neighbour{e.a, e.weight})
-	}
 	return added, err
 }

@@ -134,6 +134,7 @@ func (x *Index) insert(r reading) {
 		}
 	}
 	x.words.Add(d.terms)
+	d.terms = slices.Clone(d.terms) // without the room that the stop words took
 	x.pairs.Add(r.pairs)
 	for i, terms := range r.factTerms {
 		x.factWords.Add(terms)

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/evimem-go/evimem/internal/linear"
 	"github.com/evimem-go/evimem/internal/nlp"
@@ -109,10 +110,16 @@ func (s Searcher) embed(ctx context.Context, p parsed) ([]float32, error) {
 // shortlist returns the documents that fit the query, or stand near one that does.
 func (f *fit) shortlist(dense bool) []int {
 	promise := make([]float64, len(f.docs))
+	var day time.Time
+	asked := false // about that day
 	for docs := range f.order.Sessions() {
 		for place, i := range docs {
 			if len(f.dates) > 0 {
-				if days, ok := f.daysAfter(f.docs[i].day); ok && days == 0 {
+				if said := f.docs[i].day; !said.Equal(day) { // most follow one of the same day
+					days, ok := f.daysAfter(said)
+					day, asked = said, ok && days == 0
+				}
+				if asked {
 					promise[i] += 0.5
 				}
 			}

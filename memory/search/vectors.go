@@ -11,8 +11,8 @@ import (
 // length as they enter. The zero value is empty and takes the width of its
 // first row. Searching is safe for concurrent use; adding is not.
 type Vectors struct {
-	// Compact keeps only the sketches of the rows past the first 20,000 or so, in a fifth
-	// of the memory. Cosines with those are then off by about 0.001.
+	// Compact lets a matrix of over 20,000 rows keep only their sketches, in a fifth
+	// of the memory. Cosines are then off by about 0.001.
 	Compact bool
 
 	width  int
@@ -55,8 +55,10 @@ func (x *Vectors) openBlock() *block {
 		x.blocks = []block{{}}
 	} else if len(x.blocks[len(x.blocks)-1].sketches) == blockRows {
 		var floats []float32
-		if full := &x.blocks[len(x.blocks)-1]; x.Compact && (len(x.blocks)-1)*blockRows >= exactRows {
-			floats, full.floats = full.floats[:0], nil
+		if x.Compact && len(x.blocks)*blockRows > exactRows {
+			for i := len(x.blocks) - 1; i >= 0 && x.blocks[i].floats != nil; i-- {
+				floats, x.blocks[i].floats = x.blocks[i].floats[:0], nil
+			}
 		}
 		x.blocks = append(x.blocks, block{
 			floats:   slices.Grow(floats, blockRows*x.width),
