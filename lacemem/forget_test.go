@@ -65,6 +65,16 @@ func TestForgottenTextIsInNoByte(t *testing.T) {
 	}
 }
 
+func TestForgettingReachesTheNextBatch(t *testing.T) {
+	turns := chatter("t", 40)
+	turns[16].Text = "The shed is ochre." // the furthest back that the second batch looks
+	opts := lacemem.Options{Extractor: gossip{}}
+	path := built(t, opts, turns)
+	equal(t, "tuples that quote it", rows(t, path, `SELECT count(*) FROM memory_index WHERE object LIKE '%ochre%'`), []string{"40"})
+	must(t, open(t, path, opts).Forget(t.Context(), []string{"t16"}))
+	equal(t, "on disk", onDisk(t, path, "ochre"), false)
+}
+
 // The other turns are left as if the forgotten ones had never been said.
 func TestForgettingLeavesNoTraceInVectorsOrEdges(t *testing.T) {
 	// The texts are compared, as the ids keep the gaps.

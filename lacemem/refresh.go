@@ -96,10 +96,7 @@ const allTurns = math.MaxInt64/tuplesPerTurn - 1
 
 // lastToLoad is the position of the last turn that s is to take in.
 func (m *Memory) lastToLoad(tx *transaction, s *snapshot) (int64, error) {
-	if len(s.turns) < holdBackTurns || m.buildFailed.Load() {
-		return allTurns, nil
-	}
-	if info, err := os.Stat(m.file.path); err != nil || time.Since(info.ModTime()).Abs() > holdBackTime {
+	if len(s.turns) < holdBackTurns || m.buildFailed.Load() || !m.file.writtenWithin(holdBackTime) {
 		return allTurns, nil
 	}
 	var last int64
@@ -108,4 +105,9 @@ func (m *Memory) lastToLoad(tx *transaction, s *snapshot) (int64, error) {
 		UNION ALL SELECT min(position) - 1 FROM raw_memory WHERE embedding IS NULL AND ?2
 		UNION ALL SELECT min(position) / ?3 - 1 FROM memory_index WHERE embedding IS NULL AND ?2)`, allTurns, s.withVectors, tuplesPerTurn)
 	return last, err
+}
+
+func (f *file) writtenWithin(span time.Duration) bool {
+	info, err := os.Stat(f.path)
+	return err == nil && time.Since(info.ModTime()).Abs() <= span
 }
