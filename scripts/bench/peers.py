@@ -57,7 +57,7 @@ def with_onnx(texts_path: str, model_path: str, tokenizer_path: str) -> Work:
         """Embed all texts, in batches of like length, and return the first one's vector."""
         tokens = [tokenizer.encode(text).ids for text in texts]
         order = sorted(range(len(texts)), key=lambda i: len(tokens[i]))
-        vectors = {}
+        vectors: dict[int, Any] = {}
         for start in range(0, len(order), size):
             batch = order[start : start + size]
             ids = np.zeros((len(batch), len(tokens[batch[-1]])), dtype=np.int64)
