@@ -109,7 +109,7 @@ func (in *inquiry) retrieve(ctx context.Context, next Refinement) (err error) {
 		return err
 	}
 	if refined {
-		round.Found = asSideFinds(round.Found, in.Config.RefinedWeight)
+		round.Found = asSideFinds(round.Found, in.sideWeight(round.Anchor))
 	}
 	in.pool.add(in.Round, slices.Concat(round.Anchor, round.Found))
 	in.Pool, in.Fresh = in.pool.ranked(in.Round)

@@ -85,3 +85,15 @@ func trueFirst(a, b bool) int {
 	}
 	return 1
 }
+
+// sideWeight scales what a refined query finds. Chats with an assistant are
+// ranked as wholes, which leaves all but the best with so small a share that any
+// side find would pass them. Unless side finds count in full, they come after.
+func (s State) sideWeight(anchor []memory.Evidence) float64 {
+	weight := s.Config.RefinedWeight
+	byAssistant := func(t memory.Turn) bool { return memory.IsAssistant(t.Speaker) }
+	if weight < 1 && s.Question.Asker != "" && slices.ContainsFunc(memory.Sources(anchor), byAssistant) && anchor[0].Match != nil {
+		return min(weight, anchor[len(anchor)-1].Score)
+	}
+	return weight
+}

@@ -71,10 +71,13 @@ func (d *Draft) statedCount() (best number, ok bool) {
 	for _, x := range d.excerpts {
 		for _, s := range x.sentences {
 			found, has := s.numberOf(d.query.focus)
+			if !has && d.query.personal && x.terms[d.query.focus] {
+				found, has = s.numberOf(termOf("ones"))
+			}
 			if !has || s.question || !d.bearsOn(x) {
 				continue
 			}
-			if !ok || x.turn.At.After(best.in.of.turn.At) && x.share > best.in.of.share/10 {
+			if !ok || d.supersedes(x, best.in.of) {
 				best, ok = found, true
 			}
 		}

@@ -30,6 +30,9 @@ func (d *Draft) duration(w Weights) Result {
 // statedDuration returns the best duration in the evidence, and how well its
 // sentence fits the question, from 0 to about 1.
 func (d *Draft) statedDuration() (best Result, strength float64) {
+	// "How long have I been …?" has a new answer each time that it is told.
+	running := d.query.personal && d.query.has("have") && d.query.has("been")
+	var source *excerpt
 	for _, x := range d.excerpts {
 		for _, s := range x.sentences {
 			for _, m := range s.times {
@@ -42,8 +45,10 @@ func (d *Draft) statedDuration() (best Result, strength float64) {
 				case text == "":
 					text, weight = m.Offset.Words, 0.4
 				}
-				if fit := weight * d.fitOf(s); text != "" && fit > strength {
-					best, strength = Result{Text: unitNames.Replace(text), Steps: []string{s.quote()}}, fit
+				fit := weight * d.fitOf(s)
+				newer := running && source != nil && weight == 1 && s.overlap >= 0.5 && d.supersedes(x, source)
+				if text != "" && (fit > strength || newer) {
+					best, strength, source = Result{Text: unitNames.Replace(text), Steps: []string{s.quote()}}, max(fit, strength), x
 				}
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"github.com/evimem-go/evimem/internal/asking"
 	"github.com/evimem-go/evimem/internal/nlp"
 	"github.com/evimem-go/evimem/internal/nlp/dates"
+	"github.com/evimem-go/evimem/internal/nlp/lexicon"
 )
 
 // versionDepth turns are read when the fact may have changed, since news of a
@@ -64,10 +65,18 @@ func (d *Draft) statements() []*excerpt {
 		changed := slices.ContainsFunc(s.terms, func(t string) bool { return slices.Contains(kin, t) || changes[t] && (d.read || s.overlap > 0) })
 		// A question about the past gets no sure reading from a turn about the present.
 		answers := !d.read || x.margin > 0 || x.margin > -4 && sameWords
-		return !answers || !sameWords && !changed || s.question || dates.TenseOf(s.text) == dates.Future
+		return !answers || !sameWords && !changed || !s.statesFact()
 	})
 	slices.SortStableFunc(own, func(a, b *excerpt) int { return cmp.Or(b.turn.At.Compare(a.turn.At), cmp.Compare(b.order, a.order)) })
 	return own
+}
+
+var wishes = lexicon.NewSet("maybe perhaps might considering thinking hoping")
+
+// statesFact is false for a plan, a wish, or a question that tells nothing of its speaker.
+func (s *sentence) statesFact() bool {
+	wish := slices.ContainsFunc(s.tokens, func(t nlp.Token) bool { return wishes[t.Lower] })
+	return !wish && dates.TenseOf(s.text) != dates.Future && (!s.question || nlp.FirstPerson(s.text))
 }
 
 // forReader is the question without the words that choose a version, so that
@@ -78,4 +87,14 @@ func (q *query) forReader() string {
 	}
 	tokens := slices.DeleteFunc(nlp.Tokens(q.text), func(t nlp.Token) bool { return asking.ChoosesVersion(t.Lower) })
 	return nlp.Join(tokens)
+}
+
+// supersedes reports whether a turn is later than the best so far and fits about
+// as well. People who tell of their own affairs again use fewer of the words.
+func (d *Draft) supersedes(x, best *excerpt) bool {
+	least := best.share / 10
+	if d.query.personal {
+		least /= 5
+	}
+	return x.turn.At.After(best.turn.At) && x.share > least
 }

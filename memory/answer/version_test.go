@@ -40,3 +40,16 @@ func TestNeitherAQuestionNorAdviceIsAFactAboutTheAsker(t *testing.T) {
 		}
 	}
 }
+
+func TestARunningTotalIsTheLatest(t *testing.T) {
+	evidence := ranked(
+		"2021-01-10 user: I have been rowing for two years. I own three boats.",
+		"2022-01-10 user: I have been rowing for three years. As for boats, I own four good ones.",
+	)
+	for question, want := range map[string]string{"How long have I been rowing?": "three years", "How many boats do I own?": "four"} {
+		r, err := answer.Local{}.Answer(t.Context(), answer.Request{Question: memory.Question{Text: question, Asker: "user"}, Evidence: evidence})
+		if err != nil || r.Text != want {
+			t.Errorf("%s: got %+v, %v", question, r, err)
+		}
+	}
+}
