@@ -13,8 +13,6 @@ var (
 	ErrNotMemory = errors.New("a SQLite database, but not a LaceMem memory")
 	// ErrNewerFormat is wrapped by the error for a file written by a later version.
 	ErrNewerFormat = errors.New("written by a newer EviMem")
-	// ErrOlderFormat is wrapped by the error for a file that has to be built again.
-	ErrOlderFormat = errors.New("written by an older EviMem")
 	// ErrNotFound is wrapped by the error for an ID that no turn has.
 	ErrNotFound = errors.New("no turn has this id")
 	// ErrReadOnly is wrapped by the error for a change to a Python database.

@@ -119,9 +119,6 @@ func (f *file) identify(tx *transaction) error {
 		return fmt.Errorf("%w (format %d; this one reads %d)", ErrNewerFormat, format, Format)
 	}
 	f.python = format == pythonFormat
-	if format < Format && !f.python {
-		return fmt.Errorf("%w (format %d; this one reads %d)", ErrOlderFormat, format, Format)
-	}
 	for table, needed := range sharedColumns {
 		if ok, err := tx.hasColumns(table, needed...); err != nil {
 			return err

@@ -46,7 +46,6 @@ func Remove(ctx context.Context, path string) error {
 	switch info, err := Inspect(ctx, path); {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil
-	case errors.Is(err, ErrOlderFormat):
 	case err != nil:
 		return err
 	case info.Python:

@@ -9,7 +9,7 @@ import (
 )
 
 // Format is the version of the files that this package writes.
-const Format = 2
+const Format = 1
 
 // In both tables an embedding is NULL until it is made, and empty for a blank
 // text. The partial indexes find what is left to do without a scan.

@@ -59,7 +59,6 @@ func (p *Plan) locate(ctx context.Context, sample datasets.Sample) (*database, e
 	path := expand(pattern, sample.ID)
 	info, err := lacemem.Inspect(ctx, path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		db.path = path
 		return db, err
 	}
 	if info.Python && p.System != EviMem {
@@ -118,14 +117,9 @@ func (k *kit) folderFor(ctx context.Context, e endpoint) (string, error) {
 	return filepath.Join(databaseFolder, names.File(filepath.Base(e.Model))+"_"+names.Digest(identity...)), nil
 }
 
-// explainUnreadable says what to do about a file that cannot be inspected. It
-// returns nil if a rebuild can replace it.
+// explainUnreadable says what to do about a file that cannot be inspected.
 func explainUnreadable(err error, rebuild bool) error {
 	switch {
-	case errors.Is(err, lacemem.ErrOlderFormat) && rebuild:
-		return nil
-	case errors.Is(err, lacemem.ErrOlderFormat):
-		return fmt.Errorf("%w: give --rebuild to build it again", err)
 	case errors.Is(err, sqlite.ErrCorrupt) && rebuild:
 		return fmt.Errorf("%w, so there is no telling what it held and --rebuild leaves it alone: delete it yourself, and it is built again", err)
 	case errors.Is(err, sqlite.ErrCorrupt):

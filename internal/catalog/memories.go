@@ -74,9 +74,7 @@ func (k *kit) locateAll(ctx context.Context, need Need) (*Memories, error) {
 	for _, sample := range need.All {
 		db, err := p.locate(ctx, sample)
 		if err != nil && need.owns(sample.ID) {
-			if err = explainUnreadable(err, need.Rebuild); err != nil {
-				return nil, err
-			}
+			return nil, explainUnreadable(err, need.Rebuild)
 		}
 		if need.Rebuild && db.info.Personal() {
 			return nil, fmt.Errorf("%s holds turns that came from no benchmark file, so --rebuild never replaces it: name another --db", db.path)
