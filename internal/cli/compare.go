@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 
 	"github.com/urfave/cli/v2"
@@ -16,7 +17,7 @@ func compareCommand() *cli.Command {
 		Usage:     "paired differences between runs or answers files",
 		ArgsUsage: "A B...",
 		Description: "Each B is set against A on the questions that they share. A folder of runs stands for all of\n" +
-			"them, in order of name.",
+			"them, and its A is the sweep's full system, or else the first by label.",
 		UsageText: "iris compare theirs.jsonl ours.jsonl --data locomo10.json --by-category",
 		Flags: append(scoringFlags(),
 			&cli.BoolFlag{Category: groupOutput, Name: "by-category", Usage: "compare each category too"},
@@ -35,14 +36,20 @@ func compareCommand() *cli.Command {
 	}
 }
 
+func tooFewToCompare() error { return usagef("name at least two runs or answers files") }
+
 func (s *scoring) compare(c *cli.Context, flips int) error {
-	results, err := score.OpenEach(s.options, c.Args().Slice()...)
+	if c.NArg() == 0 {
+		return tooFewToCompare()
+	}
+	shown, baseline, err := openInOrder(s.options, c.Args().Slice(), "")
 	if err != nil {
 		return err
 	}
-	if len(results) < 2 {
-		return usagef("name at least two runs or answers files")
+	if len(shown) < 2 {
+		return tooFewToCompare()
 	}
+	results := slices.Concat(shown[baseline:baseline+1], shown[:baseline], shown[baseline+1:])
 	options := score.CompareOptions{K: s.ks[0], ByCategory: c.Bool("by-category")}
 	// Results that cannot be paired are refused before any verdict is paid for.
 	if _, err := score.Compare(results[0], results[1:], options); err != nil {

@@ -60,7 +60,7 @@ func checkPagePath(path string) error {
 }
 
 func (s *scoring) report(c *cli.Context, output string) error {
-	results, baseline, err := openForReport(s.options, c.Args().Slice(), c.String("baseline"))
+	results, baseline, err := openInOrder(s.options, c.Args().Slice(), c.String("baseline"))
 	if err != nil {
 		return err
 	}

@@ -13,12 +13,11 @@ import (
 	"github.com/evimem-go/evimem/internal/score"
 )
 
-// openForReport reads the paths, puts the results in the order of the page, and finds the baseline.
-func openForReport(options score.Options, paths []string, baselineName string) (results []*score.Result, baseline int, err error) {
+// openInOrder reads the paths, puts the results in the order in which they are shown, and finds the baseline.
+func openInOrder(options score.Options, paths []string, baselineName string) (results []*score.Result, baseline int, err error) {
 	if results, err = score.OpenEach(options, paths...); err != nil {
 		return nil, 0, err
 	}
-	results = dropMergedShards(results)
 	// A folder's runs come in the order of their digests, which means nothing.
 	inFolder := func(r *score.Result) bool { return r.Dir != "" && filepath.Dir(r.Dir) == filepath.Clean(paths[0]) }
 	base := results[0]
@@ -38,28 +37,6 @@ func openForReport(options score.Options, paths []string, baselineName string) (
 	}
 	sortAblations(results)
 	return results, slices.Index(results, base), nil
-}
-
-// dropMergedShards leaves out the shards of any run that is also there whole,
-// as iris merge leaves them beside it.
-func dropMergedShards(results []*score.Result) []*score.Result {
-	merged := map[string]bool{}
-	for _, r := range results {
-		if r.Run != nil && r.Run.Shard == nil {
-			merged[r.Run.Name] = true
-		}
-	}
-	results = slices.DeleteFunc(results, func(r *score.Result) bool { return r.Run != nil && r.Run.Shard != nil && merged[r.Run.Name] })
-	// A run that was numbered only to tell it from its shards gets its name back.
-	for _, r := range results {
-		namesake := func(other *score.Result) bool {
-			return other != r && (other.Name == r.Run.Label || other.Run != nil && other.Run.Label == r.Run.Label)
-		}
-		if r.Run != nil && !slices.ContainsFunc(results, namesake) {
-			r.Name = cmp.Or(r.Run.Label, r.Name)
-		}
-	}
-	return results
 }
 
 // sweepRow is a run's label without the number of its repeat.

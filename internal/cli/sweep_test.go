@@ -51,6 +51,7 @@ func TestAblationsShareWorkAndResume(t *testing.T) {
 
 	d.contains(d.do(command+"--format latex --by-category").stdout, `\toprule`, "2 temporal")
 	d.contains(d.do(command+"--format markdown --metric recall").stdout, "| single pass", "recall@10 change")
+	d.contains(d.do("iris compare out").stdout, "A: + entity tracking (full); B: single pass")
 	d.do("iris run --data data.json --output-dir out --no-edges" + p.flags)
 	if len(p.fresh()) > 0 || len(d.runs("out")) != len(want) {
 		t.Error("finished configurations were run again")
@@ -86,6 +87,7 @@ func TestMergedShardsEqualTheUnshardedRun(t *testing.T) {
 		d.do(command + "--output-dir parts --db shards/{sample_id}.db --shard " + shard)
 	}
 	d.fails("iris merge parts", 1, "missing shard 1/4")
+	d.fails("iris score parts", 1, "3 shards", "iris merge")
 	t.Setenv("JOB_COMPLETION_INDEX", "1")
 	d.do(command + "--output-dir elsewhere --shard auto/4")
 
@@ -99,6 +101,10 @@ func TestMergedShardsEqualTheUnshardedRun(t *testing.T) {
 	if whole := d.log("whole"); d.answers(merged) != d.answers("whole") || filepath.Base(merged) != filepath.Base(whole.Dir) {
 		t.Errorf("%s differs from %s", merged, whole.Dir)
 	}
+	if got, want := d.do("iris score parts").stdout, d.do("iris score whole").stdout; got != want {
+		t.Errorf("the folder with the merged run scores\n%s\nwant\n%s", got, want)
+	}
+	d.contains(d.do("iris compare whole parts").stdout, "for these 5 comparisons")
 	p.fresh()
 	d.do(command + "--output-dir parts")
 	if len(p.fresh()) > 0 {

@@ -38,7 +38,7 @@ func folderName(h runlog.Run) string {
 	if h.Shard == nil {
 		return h.Name
 	}
-	return fmt.Sprintf("%s.shard-%d-of-%d", h.Name, h.Shard.Index, h.Shard.Count)
+	return fmt.Sprintf("%s%s%d-of-%d", h.Name, runlog.ShardMark, h.Shard.Index, h.Shard.Count)
 }
 
 func describeBuild(rules string) runlog.Build {

@@ -88,6 +88,9 @@ func Find(dir string) ([]string, error) {
 	return dirs, nil
 }
 
+// ShardMark follows the run's name in the name of a shard's folder.
+const ShardMark = ".shard-"
+
 func isRun(dir string) bool {
 	_, err := os.Stat(filepath.Join(dir, RunFile))
 	return err == nil

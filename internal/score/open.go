@@ -43,6 +43,8 @@ func Open(options Options, paths ...string) (*Result, error) {
 		switch {
 		case err != nil:
 			return nil, err
+		case len(runs) > 1 && !slices.ContainsFunc(runs, isWhole):
+			return nil, fmt.Errorf("%s holds %d shards, and no whole run: iris merge joins them", path, len(runs))
 		case len(runs) > 1:
 			return nil, fmt.Errorf("%s holds %d runs: name one, such as %s, or use iris compare", path, len(runs), runs[0])
 		case len(runs) == 1 && len(paths) > 1:
@@ -60,28 +62,45 @@ func Open(options Options, paths ...string) (*Result, error) {
 
 // OpenEach reads every path as a set of answers of its own, and a folder of runs as one for each.
 func OpenEach(options Options, paths ...string) ([]*Result, error) {
-	var results []*Result
+	var sets []string
 	for _, path := range paths {
-		sets, _, err := locate(path, options)
+		runs, _, err := locate(path, options)
 		if err != nil {
 			return nil, err
 		}
-		if len(sets) == 0 {
-			sets = []string{path}
+		if len(runs) == 0 {
+			runs = []string{path}
 		}
-		for _, set := range sets {
-			r, err := Open(options, set)
-			if err != nil {
-				return nil, err
-			}
-			if r.Data != nil && !r.Data.partial {
-				options.FindData = func() (*Data, error) { return r.Data, nil }
-			}
-			results = append(results, r)
+		sets = append(sets, runs...)
+	}
+	var results []*Result
+	for _, set := range withoutMergedShards(sets) {
+		r, err := Open(options, set)
+		if err != nil {
+			return nil, err
 		}
+		if r.Data != nil && !r.Data.partial {
+			options.FindData = func() (*Data, error) { return r.Data, nil }
+		}
+		results = append(results, r)
 	}
 	nameApart(results)
 	return results, nil
+}
+
+func isWhole(dir string) bool { return !strings.Contains(filepath.Base(dir), runlog.ShardMark) }
+
+// withoutMergedShards leaves out the shards of any run that is also there whole,
+// as iris merge leaves them beside it.
+func withoutMergedShards(dirs []string) []string {
+	present := map[string]bool{}
+	for _, dir := range dirs {
+		present[filepath.Base(dir)] = true
+	}
+	return slices.DeleteFunc(dirs, func(dir string) bool {
+		name, _, isShard := strings.Cut(filepath.Base(dir), runlog.ShardMark)
+		return isShard && present[name]
+	})
 }
 
 // nameApart numbers results that have the same name.
@@ -114,7 +133,7 @@ func locate(path string, options Options) (runs, files []string, err error) {
 		return nil, []string{path}, nil
 	}
 	if runs, err = runlog.Find(path); err != nil || len(runs) > 0 {
-		return runs, nil, err
+		return withoutMergedShards(runs), nil, err
 	}
 	entries, err := os.ReadDir(path)
 	for _, e := range entries {
