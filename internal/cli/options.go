@@ -100,6 +100,9 @@ func (o options) fromFlags(c *cli.Context) ([]catalog.Assignment, error) {
 			}
 		case isSwitch(option.Flag):
 			list = append(list, catalog.Assignment{Key: option.key, Value: strconv.FormatBool(c.Bool(name)), From: "--" + name})
+		case option.key == "max_cost" && isZero(c.String(name)):
+			// The setting's 0 means no limit, the opposite of what this flag would seem to say.
+			return nil, errors.New("--max-cost must be above 0: to spend nothing, use --dry-run or --offline; for no limit, leave it out")
 		default:
 			list = append(list, catalog.Assignment{Key: option.key, Value: c.String(name), From: "--" + name})
 		}
@@ -112,6 +115,11 @@ func (o options) fromFlags(c *cli.Context) ([]catalog.Assignment, error) {
 		list = append(list, a)
 	}
 	return list, nil
+}
+
+func isZero(number string) bool {
+	x, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
+	return err == nil && x == 0
 }
 
 // settings reads the settings of a command that has one configuration.

@@ -251,6 +251,11 @@ func TestCostLimitStopsAndResumes(t *testing.T) {
 	p := d.provider(modeltest.ServerOptions{})
 	command := "iris run --sample --concurrency 1 --output-dir out" + p.flags
 	d.fails(command+"--max-cost 1 --model unpriced", 2, "unpriced", "no price")
+	d.fails(command+"--max-cost 0.00", 2, "above 0")
+	d.fails("iris score out --judge gpt-4o --max-cost 0 --base-url "+p.URL, 2, "above 0")
+	if calls := p.fresh(); len(calls) > 0 {
+		t.Errorf("%d calls were made under a limit of nothing", len(calls))
+	}
 	d.fails(command+"--max-cost 0.02", 1, "cost limit", "goes on from here")
 	log, spent := d.log("out"), 0.0
 	for _, u := range log.Run.Usage {

@@ -46,6 +46,8 @@ func dollars(cost *float64) string {
 	switch {
 	case cost == nil:
 		return "no price"
+	case *cost > 0 && *cost < 0.00005:
+		return "under $0.0001"
 	case *cost > 0 && *cost < 0.1:
 		return fmt.Sprintf("$%.4f", *cost)
 	}
