@@ -160,7 +160,12 @@ func (ms *Memories) Open(ctx context.Context, sampleID string, turns []memory.Tu
 		return nil, nil, model.Fatal(explain(err, db.info))
 	}
 	var unsearchable []string
-	if err = m.Add(ctx, turns); err == nil {
+	if db.info.Python {
+		err = checkHoldsSome(ctx, m, db.path, sampleID, turns)
+	} else {
+		err = m.Add(ctx, turns)
+	}
+	if err == nil {
 		unsearchable, err = m.Unsearchable(ctx, turns)
 	}
 	if err != nil {
@@ -175,6 +180,16 @@ func (ms *Memories) Open(ctx context.Context, sampleID string, turns []memory.Tu
 			db.path, len(unsearchable), len(turns), sampleID))
 	}
 	return m, unsearchable, nil
+}
+
+// checkHoldsSome refuses the Python version's database of another conversation.
+// Such a file does not record what it was built from, so only its turns can tell.
+func checkHoldsSome(ctx context.Context, m *lacemem.Memory, path, sampleID string, turns []memory.Turn) error {
+	lacking, err := m.Lacking(ctx, turns)
+	if err == nil && lacking > 0 && lacking == len(turns) {
+		return fmt.Errorf("%s holds none of the %d turns of %s, so it was built from another conversation: name another --db", path, lacking, sampleID)
+	}
+	return err
 }
 
 func (ms *Memories) open(ctx context.Context, sampleID string, db *database) (*lacemem.Memory, error) {

@@ -346,6 +346,9 @@ func TestPythonCommandLinesAndDatabases(t *testing.T) {
 			}
 			d.do("iris run --db " + db + " --preset reference --no-temporal-inference --no-entity-tracking --no-dual-retrieval --max 2")
 			d.fails("iris run --rebuild --db "+db, 1, "never replaces")
+			if o := d.fails("iris run --sample --db "+db, 1, "none of the 100 turns", "another conversation"); o.stdout != "" {
+				t.Errorf("another conversation's memory was scored:\n%s", o.stdout)
+			}
 			if count(p.fresh(), "extract") > 0 || d.read(db) != before {
 				t.Error("the Python version's database was not used as it is")
 			}
