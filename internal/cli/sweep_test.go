@@ -135,3 +135,12 @@ func TestShardedBuildAndSweep(t *testing.T) {
 		t.Errorf("the merged sweep is not the whole one:\n%s", merged.stderr)
 	}
 }
+
+func TestSweepNamesTheRowsThatChangedNothing(t *testing.T) {
+	d := newDesk(t)
+	d.writeData("c")
+	// Without vectors there are no similarity edges to switch off.
+	d.write("rows.yaml", "runs:\n  - label: base\n  - {label: idle, search: {edges: false}}\n  - {label: narrow, iris: {top_k: 1}}\n")
+	o := d.do("iris sweep rows.yaml --data data.json --embed-model none --rerank-model none --reader-model none")
+	d.contains(o.stdout, `No answer, round count or evidence changed under "idle".`)
+}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/internal/runlog"
@@ -137,8 +138,26 @@ func Table(samples []datasets.Sample, logs []*runlog.Log, layout Layout) (table.
 	if answers && unanswerable {
 		t.Notef("Right refusals are over the %d unanswerable questions.", len(base.Select(base.Unanswerable())))
 	}
+	noteUnchanged(&t, logs, layout)
 	noteCaveats(&t, logs, results)
 	return t, nil
+}
+
+// noteUnchanged names the rows whose setting had no effect at all, which their intervals do not show.
+func noteUnchanged(t *table.Table, logs []*runlog.Log, layout Layout) {
+	same := func(a, b runlog.Record) bool {
+		return a.Error == "" && b.Error == "" && a.Hypothesis == b.Hypothesis && a.Iterations == b.Iterations &&
+			slices.Equal(a.EvidenceTurns, b.EvidenceTurns)
+	}
+	var labels []string
+	for i, log := range logs {
+		if b := layout.baselineOf(logs, i); b >= 0 && slices.EqualFunc(log.Records, logs[b].Records, same) {
+			labels = append(labels, strconv.Quote(log.Run.Label))
+		}
+	}
+	if len(labels) > 0 {
+		t.Notef("No answer, round count or evidence changed under %s.", strings.Join(labels, ", "))
+	}
 }
 
 func join(cases []datasets.Case, logs []*runlog.Log) []*score.Result {
