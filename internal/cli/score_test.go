@@ -31,6 +31,7 @@ func TestScoreAndCompareAnswersFiles(t *testing.T) {
 	d.contains(lines.stderr, "15 missing", "category 5")
 	d.contains(d.do("iris score b.jsonl --sample --jsonl --judge none").stdout, `"correct":null`)
 	d.contains(d.do("iris score b.jsonl --sample --format csv").stdout, "\nF1,4 single-hop,official,8,12.5,2.2,47.1\n")
+	d.contains(d.do("iris score a.jsonl b.jsonl --sample").stdout, "10 duplicate", "scored as one set")
 	d.contains(d.do("iris compare a.jsonl b.jsonl --sample").stdout, "+4.0", "B gained 1 and lost 0", "sample:2")
 	d.contains(d.do("iris score --audit --sample --known-wrong b.jsonl --format csv").stdout, "b,wrong,10,10,1,10.0", "the gold itself,right,25,25,25")
 

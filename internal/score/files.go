@@ -42,6 +42,9 @@ func openFiles(paths []string, options Options) (*Result, error) {
 	}
 	r.Name = fileName(paths[0])
 	r.Warnings = append(r.Warnings, files.warnings...)
+	if len(paths) > 1 && len(r.duplicates()) > 0 {
+		r.warnf("These %d files are scored as one set of answers; iris compare scores each apart.", len(paths))
+	}
 	return r, nil
 }
 
