@@ -119,7 +119,7 @@ func (j *job) entries(name string, entries []entry) error {
 			return errTooMuch
 		}
 		if left -= e.size; e.size > largeEntry && e.size/maxRatio > e.packed {
-			return fmt.Errorf("%.100q: %w of shrinking %d times in a zip, which no chat does", e.name, ErrLimit, maxRatio)
+			return fmt.Errorf("%.100q: its compression is %w of %d to 1: if it is a real chat, unpack the zip first", e.name, ErrLimit, maxRatio)
 		}
 	}
 	for _, e := range entries {

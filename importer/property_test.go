@@ -108,6 +108,26 @@ func TestTheSameReplyToAnotherQuestionIsAnotherTurn(t *testing.T) {
 	}
 }
 
+func TestADamagedFileIsReadOrRefused(t *testing.T) {
+	testenv.Seed(t)
+	var files []string
+	for _, name := range []string{"chat.csv", "chat.jsonl", "android.txt", "ios.txt", "openai.jsonl", "chatgpt.json", "claude.json"} {
+		files = append(files, fixture(t, name))
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		for _, text := range files {
+			for range 3 {
+				at := rapid.IntRange(0, len(text)).Draw(t, "at")
+				end := min(len(text), at+rapid.IntRange(0, 12).Draw(t, "cut"))
+				text = text[:at] + rapid.SampledFrom([]string{"", "\n", `"`, ": ", ",", "9", "]", " - ", "\u200e", "\xff", "null"}).Draw(t, "put") + text[end:]
+				if c, err := Read(strings.NewReader(text), Options{}); err == nil {
+					checkExport(t, c.Turns)
+				}
+			}
+		}
+	})
+}
+
 // checkExport writes turns as iris export does, and wants them back unchanged.
 func checkExport(t failer, turns []memory.Turn) {
 	t.Helper()

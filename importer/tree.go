@@ -2,20 +2,20 @@ package importer
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/evimem-go/evimem/internal/records"
 	"github.com/evimem-go/evimem/internal/timestamp"
 )
 
-// A scalar is a JSON string or number, as written.
+// A scalar is a JSON string or number, as written but trimmed.
 type scalar string
 
 func (s *scalar) UnmarshalJSON(raw []byte) error {
-	*s = scalar(records.FieldOf(json.RawMessage(raw)).Text)
+	*s = scalar(strings.TrimSpace(records.FieldOf(raw).Text))
 	return nil
 }
 

@@ -115,8 +115,8 @@ func readSource(c *cli.Context, path string, opts importer.Options) (source, err
 	select {
 	case err := <-done:
 		return s, err
-	case <-c.Context.Done():
-		return source{}, c.Context.Err()
+	case <-c.Done():
+		return source{}, c.Err()
 	}
 }
 
