@@ -96,7 +96,7 @@ func punctuation(text string) string {
 
 // sender splits the rest of a header. A notice has no colon, or one inside a quoted title.
 func (h header) sender() (name, text string, ok bool) {
-	name, text, ok = strings.Cut(strings.TrimSuffix(h.rest, "\n")+" ", ": ")
+	name, _, ok = strings.Cut(strings.TrimSuffix(h.rest, "\n")+" ", ": ")
 	open := strings.Count(name, `"`)%2 == 1 || strings.Count(name, "“")+strings.Count(name, "„")+strings.Count(name, "«") == 1 && !strings.ContainsAny(name, "”»")
 	if !ok || open || len(name) > 200 {
 		return "", "", false
