@@ -24,14 +24,26 @@ type spelling struct {
 	negated bool
 }
 
+// overruling returns the first of --help, --help-all and --version, if any.
+func overruling(args []string) string {
+	for _, arg := range args {
+		switch arg {
+		case "--":
+			return ""
+		case "-h":
+			return helpFlag
+		case helpFlag, helpAllFlag, versionFlag:
+			return arg
+		}
+	}
+	return ""
+}
+
 // normalize rewrites a command line into the one form that the flag parser
 // reads rightly: --name=value under each flag's first name, then "--", then the
 // positional arguments. On the way it takes unique prefixes, --no-X for a switch
 // that is on by default, flags after positionals, and decimal numbers only.
-func normalize(command *cli.Command, args []string) (normal []string, wantsHelp bool, err error) {
-	if i := slices.IndexFunc(args, func(a string) bool { return a == "--" || a == "--help" || a == "-h" }); i >= 0 && args[i] != "--" {
-		return nil, true, nil
-	}
+func normalize(command *cli.Command, args []string) (normal []string, err error) {
 	known := spellings(command.Flags)
 	var positional []string
 	for i := 0; i < len(args); i++ {
@@ -47,7 +59,7 @@ func normalize(command *cli.Command, args []string) (normal []string, wantsHelp 
 		typed, value, hasValue := strings.Cut(strings.TrimPrefix(arg[1:], "-"), "=")
 		name, err := complete(command, known, typed)
 		if err != nil {
-			return nil, false, err
+			return nil, err
 		}
 		s := known[name]
 		switch {
@@ -55,20 +67,20 @@ func normalize(command *cli.Command, args []string) (normal []string, wantsHelp 
 		case isSwitch(s.flag):
 			value = "true"
 		case i+1 == len(args) || strings.HasPrefix(args[i+1], "--"):
-			return nil, false, usagef("--%s needs a value", name)
+			return nil, usagef("--%s needs a value", name)
 		default:
 			i++
 			value = args[i]
 		}
 		if value, err = s.plain(name, value); err != nil {
-			return nil, false, err
+			return nil, err
 		}
 		normal = append(normal, "--"+s.flag.Names()[0]+"="+value)
 	}
 	if len(positional) > 0 && command.ArgsUsage == "" {
-		return nil, false, usagef("unexpected argument %q: %s takes only flags, and a list is written with commas", positional[0], command.HelpName)
+		return nil, usagef("unexpected argument %q: %s takes only flags, and a list is written with commas", positional[0], command.HelpName)
 	}
-	return slices.Concat(normal, []string{"--"}, positional), false, nil
+	return slices.Concat(normal, []string{"--"}, positional), nil
 }
 
 func spellings(flags []cli.Flag) map[string]spelling {

@@ -5,7 +5,6 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	"github.com/urfave/cli/v2"
 )
 
 func TestBadInputIsRefusedBeforeAnyWork(t *testing.T) {
@@ -115,41 +114,16 @@ func TestDamagedDotEnvIsNotQuoted(t *testing.T) {
 	}
 }
 
-func TestHelpNamesEveryFlagAndItsExamplesParse(t *testing.T) {
-	d := newDesk(t)
-	commands := map[string]*cli.Command{}
-	for _, c := range irisCommands() {
-		commands[c.Name] = c
-	}
-	for name, c := range commands {
-		help := d.do("iris " + name + " --help").stdout
-		d.contains(d.do("iris help").stdout, name)
-		for _, f := range c.VisibleFlags() {
-			d.contains(help, f.Names()[0])
-		}
-		for example := range strings.Lines(c.UsageText) {
-			example, _, _ = strings.Cut(example, " >")
-			if words := strings.Fields(example); len(words) > 1 && words[0] == "iris" {
-				if _, _, err := normalize(commands[words[1]], words[2:]); err != nil {
-					t.Errorf("%s: %v", example, err)
-				}
-			}
-		}
-	}
-	d.contains(d.do("builddb -h").stdout, "--no-embed", "Examples:")
-	d.contains(d.do("precompute -h").stdout, "--verify", "Examples:")
-}
-
 func FuzzNormalize(f *testing.F) {
 	f.Add("a --top-k=3 --no-tiers -- --b")
 	f.Add("--grid x=1 -- - --=")
 	command := sweepCommand()
 	f.Fuzz(func(t *testing.T, line string) {
-		once, help, err := normalize(command, strings.Split(line, " "))
-		if err != nil || help {
+		once, err := normalize(command, strings.Split(line, " "))
+		if err != nil {
 			return
 		}
-		twice, _, err := normalize(command, once)
+		twice, err := normalize(command, once)
 		if diff := cmp.Diff(once, twice); err != nil || diff != "" {
 			t.Errorf("not stable: %v %s", err, diff)
 		}

@@ -16,10 +16,14 @@ import (
 
 // BuildDB is the builddb program.
 func BuildDB(ctx context.Context, args []string, stdout, stderr io.Writer) error {
+	return execute(ctx, buildDBCommand(), args, stdout, stderr)
+}
+
+func buildDBCommand() *cli.Command {
 	options := slices.Concat(dataFlags(), memoryFlags(), options{systemFlag(groupMemory)},
 		options{switchFlag(groupMemory, "no-embed", "", "leave the embeddings and similarity edges to precompute")},
 		modelFlags(), options{dryRunFlag()}, callFlags(), workFlags())
-	return execute(ctx, &cli.Command{
+	return &cli.Command{
 		HelpName:    "builddb",
 		Usage:       "build LaceMem databases, or another system's, from dialogue, ahead of time",
 		Description: "Given the same data and models, iris run finds the databases and builds nothing.\nThe same command resumes a build that stopped.",
@@ -46,7 +50,7 @@ builddb --indices conv-26,conv-30 --db 'dbs/{sample_id}.sqlite.db' --no-embed`,
 				return s.build()
 			})
 		},
-	}, args, stdout, stderr)
+	}
 }
 
 func (s *session) build() error {

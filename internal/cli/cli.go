@@ -75,11 +75,18 @@ func oneLine(text string) string {
 // execute runs one command, named by its HelpName in messages. Its action finds
 // the writers in Context.App and the context in Context.Context.
 func execute(ctx context.Context, command *cli.Command, args []string, stdout, stderr io.Writer) error {
-	args, wantsHelp, err := normalize(command, args)
-	if wantsHelp {
-		printHelp(stdout, command)
+	switch flag := overruling(args); {
+	case len(args) > 0 && args[0] == completeFlag:
+		printCandidates(stdout, flagCandidates(command, args[1:]))
+		return nil
+	case flag == versionFlag:
+		printVersion(stdout, strings.Fields(command.HelpName)[0])
+		return nil
+	case flag != "":
+		printHelp(stdout, command, flag == helpAllFlag)
 		return nil
 	}
+	args, err := normalize(command, args)
 	if err != nil {
 		return err
 	}

@@ -8,8 +8,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jedib0t/go-pretty/v6/text"
 	"github.com/urfave/cli/v2"
+)
+
+// The flags that every command takes, and that do nothing else.
+const (
+	helpFlag    = "--help"
+	helpAllFlag = "--help-all"
+	versionFlag = "--version"
 )
 
 const (
@@ -17,32 +23,58 @@ const (
 	helpIndent = 32
 )
 
+// explainedIn says whose --help explains the groups that many commands share.
+// Elsewhere it only names their flags, as it does the rare ones everywhere.
+var (
+	explainedIn = map[string][]string{
+		groupModels:    {"iris run", "builddb", "precompute"},
+		groupCalls:     {"iris run"},
+		groupWork:      {"iris run"},
+		groupMethod:    {"iris run", "iris ask"},
+		groupImport:    {"iris add"},
+		groupAblations: {},
+	}
+	rareFlags = []string{
+		"every", "question-offset", "questions-per-case", "api-key", "small-model", "rerank-model", "reader-model", "precision",
+		"role-model", "role-provider", "role-base-url", "role-key-env", "context-tokens", "prices", "rate-limit", "timeout",
+		"retries", "repeats", "bertscore-model", "tokens", "audit-size",
+	}
+)
+
 // printHelp shows flags and their groups in the order declared, which the
 // library's own help would sort by name.
-func printHelp(w io.Writer, command *cli.Command) {
-	fmt.Fprintf(w, "%s: %s\n\nUsage: %s\n", command.HelpName, command.Usage, strings.TrimSpace(command.HelpName+" [flags] "+command.ArgsUsage))
-	if command.Description != "" {
-		fmt.Fprintf(w, "\n%s\n", command.Description)
+func printHelp(w io.Writer, command *cli.Command, all bool) {
+	usage := command.HelpName
+	if len(command.Flags) > 0 {
+		usage += " [flags]"
 	}
-	if command.UsageText != "" {
-		fmt.Fprintf(w, "\nExamples:\n  %s\n", strings.ReplaceAll(command.UsageText, "\n", "\n  "))
-	}
+	fmt.Fprintf(w, "%s: %s\n\nUsage: %s\n\n", command.HelpName, command.Usage, strings.TrimSpace(usage+" "+command.ArgsUsage))
+	fmt.Fprint(w, wrap("", command.Description, 0))
+	fmt.Fprintf(w, "\nExamples:\n  %s\n", strings.ReplaceAll(command.UsageText, "\n", "\n  "))
+
 	var groups []string
-	lines := map[string]string{}
+	explained, named := map[string]string{}, map[string][]string{}
 	for _, f := range command.VisibleFlags() {
-		group := "Flags"
-		if c, ok := f.(cli.CategorizableFlag); ok {
-			group = cmp.Or(c.GetCategory(), group)
-		}
+		group := cmp.Or(f.(cli.CategorizableFlag).GetCategory(), "Flags")
 		if !slices.Contains(groups, group) {
 			groups = append(groups, group)
 		}
-		if documented, ok := f.(cli.DocGenerationFlag); ok {
-			lines[group] += flagHelp(documented)
+		homes, shared := explainedIn[group]
+		if !all && (shared && !slices.Contains(homes, command.HelpName) || slices.Contains(rareFlags, f.Names()[0])) {
+			named[group] = append(named[group], flagNames(f)[0])
+		} else {
+			explained[group] += flagHelp(f.(cli.DocGenerationFlag))
 		}
 	}
 	for _, group := range groups {
-		fmt.Fprintf(w, "\n%s:\n%s", group, lines[group])
+		names := strings.Join(named[group], ", ")
+		if explained[group] != "" && names != "" {
+			names = "also " + names
+		}
+		fmt.Fprintf(w, "\n%s:\n%s%s", group, explained[group], wrap("", names, 2))
+	}
+	if len(named) > 0 {
+		fmt.Fprintf(w, "\n%s %s explains every flag.\n", command.HelpName, helpAllFlag)
 	}
 }
 
@@ -50,18 +82,7 @@ func printHelp(w io.Writer, command *cli.Command) {
 var placeholder = regexp.MustCompile("`([^`]+)`")
 
 func flagHelp(f cli.DocGenerationFlag) string {
-	var names []string
-	for _, name := range f.Names() {
-		switch {
-		case len(name) == 1:
-			names = append(names, "-"+name)
-		case isNegatable(f):
-			names = append(names, "--[no-]"+name)
-		default:
-			names = append(names, "--"+name)
-		}
-	}
-	head, usage := "  "+strings.Join(names, ", "), f.GetUsage()
+	head, usage := "  "+strings.Join(flagNames(f), ", "), f.GetUsage()
 	if f.TakesValue() {
 		value := "VALUE"
 		if m := placeholder.FindStringSubmatch(usage); m != nil {
@@ -73,12 +94,37 @@ func flagHelp(f cli.DocGenerationFlag) string {
 		}
 	}
 	if len(head) >= helpIndent-1 {
-		head += "\n" + strings.Repeat(" ", helpIndent)
+		return head + "\n" + wrap("", usage, helpIndent)
 	}
+	return wrap(head, usage, helpIndent)
+}
+
+func flagNames(f cli.Flag) (names []string) {
+	for _, name := range f.Names() {
+		if isNegatable(f) {
+			name = "[no-]" + name
+		}
+		names = append(names, dashed(name))
+	}
+	return names
+}
+
+func dashed(name string) string {
+	if len(name) == 1 {
+		return "-" + name
+	}
+	return "--" + name
+}
+
+// wrap fills indented lines with the words of body. The first line's indent holds head.
+func wrap(head, body string, indent int) string {
 	var b strings.Builder
-	for line := range strings.Lines(text.WrapSoft(usage, helpWidth-helpIndent)) {
-		fmt.Fprintf(&b, "%-*s%s\n", helpIndent, head, strings.TrimSpace(line))
-		head = ""
+	for words := strings.Fields(body); len(words) > 0; head = "" {
+		line := fmt.Sprintf("%-*s%s", indent, head, words[0])
+		for words = words[1:]; len(words) > 0 && len(line)+1+len(words[0]) <= helpWidth; words = words[1:] {
+			line += " " + words[0]
+		}
+		b.WriteString(line + "\n")
 	}
 	return b.String()
 }

@@ -15,6 +15,10 @@ import (
 
 // Precompute is the precompute program.
 func Precompute(ctx context.Context, args []string, stdout, stderr io.Writer) error {
+	return execute(ctx, precomputeCommand(), args, stdout, stderr)
+}
+
+func precomputeCommand() *cli.Command {
 	options := slices.Concat(options{
 		{Flag: &cli.StringSliceFlag{Category: groupMemory, Name: "db", Usage: "a database; {sample_id} in the `PATTERN` stands for every sample (default: those under cache/ that builddb made for this embedder)"}},
 		switchFlag(groupMemory, "force", "", "replace the vectors that are there, whichever model made them"),
@@ -24,7 +28,7 @@ func Precompute(ctx context.Context, args []string, stdout, stderr io.Writer) er
 		valueFlag(groupModels, "embed-model,model", "embed_model", "the embedder's `NAME`; local is the in-process one (default: as for iris run)"),
 		precisionFlag(),
 	}, callFlags(), workFlags())
-	return execute(ctx, &cli.Command{
+	return &cli.Command{
 		HelpName:    "precompute",
 		Usage:       "fill in the embeddings and similarity edges of databases, ahead of time",
 		ArgsUsage:   "[DATABASE...]",
@@ -54,7 +58,7 @@ precompute --db cache/mirix_dbs/conv-26.sqlite.db --verify`,
 				return forEach(s, paths, func(path string) error { return s.precompute(c, path) })
 			})
 		},
-	}, args, stdout, stderr)
+	}
 }
 
 // findDatabases returns this shard's databases, once it has seen that all of them are sound.

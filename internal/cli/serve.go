@@ -20,13 +20,13 @@ const groupServer = "Server"
 func serveCommand() *cli.Command {
 	o := slices.Concat(options{
 		{Flag: &cli.StringFlag{Category: groupServer, Name: "dir", Aliases: []string{"db"}, Value: "memories", EnvVars: []string{"IRIS_DIR"},
-			Usage: "the `FOLDER` that holds a database for each user (default: memories)"}},
+			Usage: "the `FOLDER` that holds a database for each user"}},
 		{Flag: &cli.StringFlag{Category: groupServer, Name: "addr", Value: "127.0.0.1:8000", EnvVars: []string{"IRIS_ADDR"},
-			Usage: "listen on `HOST:PORT`; port 0 picks a free one (default: 127.0.0.1:8000)"}},
+			Usage: "listen on `HOST:PORT`; port 0 picks a free one"}},
 		{Flag: &cli.StringFlag{Category: groupServer, Name: "token", EnvVars: []string{"IRIS_TOKEN"},
 			Usage: "ask every client for `TOKEN`; needed beyond loopback (default: IRIS_TOKEN, which ps does not show)"}},
 		{Flag: &cli.IntFlag{Category: groupServer, Name: "max-open", Value: server.DefaultMaxOpen, EnvVars: []string{"IRIS_MAX_OPEN"},
-			Usage: fmt.Sprintf("keep at most `N` databases open (default: %d)", server.DefaultMaxOpen)}},
+			Usage: "keep at most `N` databases open"}},
 	}, ownModelOptions())
 	return &cli.Command{
 		Name:        "serve",

@@ -2,8 +2,6 @@ package run
 
 import (
 	"fmt"
-	"runtime"
-	"runtime/debug"
 
 	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/internal/names"
@@ -14,7 +12,9 @@ import (
 // name. The name changes with the header's data, selection and repeat, and with
 // configuration, which must stand for everything else that can change an answer.
 func Describe(h runlog.Run, configuration string, samples []datasets.Sample, shard Shard) runlog.Run {
-	h.Build = describeBuild(h.Build.Rules)
+	rules := h.Build.Rules
+	h.Build = runlog.ThisBuild()
+	h.Build.Rules = rules
 	h.Selection.Samples, h.Selection.Questions = SampleIDs(samples), questionIDs(samples)
 
 	subject := fmt.Sprintf("%d-samples", len(samples))
@@ -39,24 +39,4 @@ func folderName(h runlog.Run) string {
 		return h.Name
 	}
 	return fmt.Sprintf("%s%s%d-of-%d", h.Name, runlog.ShardMark, h.Shard.Index, h.Shard.Count)
-}
-
-func describeBuild(rules string) runlog.Build {
-	b := runlog.Build{Version: "(devel)", Go: runtime.Version(), Rules: rules}
-	info, ok := debug.ReadBuildInfo()
-	if !ok {
-		return b
-	}
-	if info.Main.Version != "" {
-		b.Version = info.Main.Version
-	}
-	for _, s := range info.Settings {
-		switch s.Key {
-		case "vcs.revision":
-			b.Commit = s.Value
-		case "vcs.modified":
-			b.Modified = s.Value == "true"
-		}
-	}
-	return b
 }

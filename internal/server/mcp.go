@@ -5,12 +5,12 @@ import (
 	"context"
 	"errors"
 	"io"
-	"runtime/debug"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/evimem-go/evimem"
+	"github.com/evimem-go/evimem/internal/runlog"
 	"github.com/evimem-go/evimem/memory"
 )
 
@@ -27,11 +27,7 @@ func ServeMCP(ctx context.Context, m *evimem.Memory, in io.Reader, out io.Writer
 		return err
 	}
 	t := tools{&keeper{Memory: m}, cmp.Or(user, "user")}
-	version := "(devel)"
-	if build, ok := debug.ReadBuildInfo(); ok {
-		version = cmp.Or(build.Main.Version, version)
-	}
-	s := mcp.NewServer(&mcp.Implementation{Name: "evimem", Version: version}, &mcp.ServerOptions{Instructions: instructions})
+	s := mcp.NewServer(&mcp.Implementation{Name: "evimem", Version: runlog.ThisBuild().Version}, &mcp.ServerOptions{Instructions: instructions})
 	closedWorld := new(false)
 	reads := &mcp.ToolAnnotations{ReadOnlyHint: true, OpenWorldHint: closedWorld}
 	mcp.AddTool(s, &mcp.Tool{

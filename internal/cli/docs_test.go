@@ -1,0 +1,171 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"io/fs"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/evimem-go/evimem/internal/testenv"
+	"github.com/evimem-go/evimem/model/modeltest"
+)
+
+// manual returns the text of README.md and of each page under docs/.
+func manual(t *testing.T) map[string]string {
+	root, pages := os.DirFS(testenv.Root(t)), map[string]string{}
+	for _, name := range slices.Concat([]string{"README.md"}, must(fs.Glob(root, "docs/*.md")), must(fs.Glob(root, "docs/*/*.md"))) {
+		pages[name] = strings.ReplaceAll(string(must(fs.ReadFile(root, name))), "\r\n", "\n")
+	}
+	return pages
+}
+
+var (
+	// shellText is a block that is fenced as a shell's, or an indented line with one of our programs.
+	shellText  = regexp.MustCompile("(?ms)^ *```(?:sh|bash|console)\n(.*?)^ *```|^    ((?:iris|builddb|precompute) [^\n]*)")
+	shellToken = regexp.MustCompile(`#.*|\d?[<>]+ *\S+|[|&;()\n]|(?:'[^']*'|"[^"]*"|[^\s|&;()<>])+`)
+	substitute = regexp.MustCompile(`"(\$\(.*\))"`)
+	quoted     = regexp.MustCompile(`'([^']*)'|"([^"]*)"`)
+)
+
+// commandLines returns the words of each call of our programs in a script, also where another program makes the call.
+func commandLines(script string) (lines [][]string) {
+	script = substitute.ReplaceAllString(strings.ReplaceAll(script, "\\\n", " "), "$1")
+	script = strings.NewReplacer("go run ./cmd/", "", "./iris ", "iris ").Replace(script)
+	var words []string
+	for _, token := range shellToken.FindAllString(script+"\n", -1) {
+		switch {
+		case strings.Contains("|&;()\n", token):
+			if start := slices.IndexFunc(words, func(w string) bool { return programs[w] != nil }); start >= 0 && words[0] != "go" {
+				lines = append(lines, words[start:])
+			}
+			words = nil
+		case !strings.ContainsAny(token[:min(2, len(token))], "#<>"): // neither a comment nor a redirection
+			words = append(words, quoted.ReplaceAllString(token, "$1$2"))
+		}
+	}
+	return lines
+}
+
+func commandOf(words []string) (*cli.Command, []string, error) {
+	switch {
+	case words[0] == "builddb":
+		return buildDBCommand(), words[1:], nil
+	case words[0] == "precompute":
+		return precomputeCommand(), words[1:], nil
+	case len(words) == 1 || words[1] == "help":
+		return runCommand(), nil, nil
+	}
+	return findCommand(words[1:])
+}
+
+var (
+	// needsModel marks a line that calls a model which we do not have. It becomes a dry run, if the command has one.
+	needsModel = regexp.MustCompile(`--provider (openai|google_ai)|--(small-|role-|embed-)?model |--base-url|--judge [^ln]|external`)
+	// notRun marks a line that would never end, or needs an id from the reader's own memory or a download.
+	notRun = regexp.MustCompile(`^iris (serve|mcp|forget)|local:|--bertscore|=NAME`)
+)
+
+// The commands of each page run in their order, in a folder of the page's own. A
+// mock embeds, the in-process models are off, and stand-ins play the reader's files.
+func TestTheCommandsThatAreShownWork(t *testing.T) {
+	pages := manual(t)
+	for _, c := range allCommands() {
+		pages[c.HelpName+" --help"] = "```sh\n" + c.UsageText + "\n```"
+	}
+	for name, page := range pages {
+		var lines [][]string
+		for _, m := range shellText.FindAllStringSubmatch(page, -1) {
+			lines = append(lines, commandLines(m[1]+m[2])...)
+		}
+		if len(lines) == 0 && (name == "README.md" || strings.HasSuffix(name, "--help")) {
+			t.Errorf("%s seems to show no command", name)
+		}
+		t.Run(name, func(t *testing.T) {
+			d := newDesk(t)
+			embedder := modeltest.NewServer(t, play, modeltest.ServerOptions{})
+			d.write("test.yaml", "roles.embed: {model: mock, base_url: "+embedder.URL+"/v1}\nrerank_model: none\nreader_model: none")
+			t.Setenv("IRIS_CONFIG", "test.yaml")
+			t.Setenv("IRIS_QUESTIONS_PER_CASE", "2")
+			for _, words := range lines {
+				if err := d.follow(page, words); err != nil {
+					t.Errorf("%s: %v", strings.Join(words, " "), err)
+				}
+			}
+		})
+	}
+}
+
+// follow checks a command line, and runs as much of it as can run here.
+func (d *desk) follow(page string, words []string) error {
+	line := strings.Join(words, " ")
+	command, args, err := commandOf(words)
+	if err != nil {
+		return err
+	}
+	if overruling(args) == "" {
+		_, err = normalize(command, args)
+	}
+	if err := cmp.Or(err, checkNames(line, command)); err != nil {
+		return err
+	}
+	hosted, canRehearse := needsModel.MatchString(line), spellings(command.Flags)["dry-run"].flag != nil
+	switch {
+	case notRun.MatchString(line) || hosted && !canRehearse:
+		d.Log("parsed:", line)
+		return nil
+	case hosted:
+		d.Log("dry run:", line)
+		words = append(words, "--dry-run", "--offline", "--no-cache=false")
+	default:
+		d.Log("run:", line)
+	}
+	d.furnish(page, words)
+	var stdout, stderr bytes.Buffer
+	if err := programs[words[0]](d.Context(), words[1:], &stdout, &stderr); err != nil {
+		return errors.Join(err, errors.New(stderr.String()))
+	}
+	if command.Name == "settings" { // whose output the next line may read
+		d.write("paper.yaml", stdout.String())
+	}
+	return nil
+}
+
+// furnish makes a stand-in for each file that a command line expects the reader to have.
+func (d *desk) furnish(page string, words []string) {
+	ours := func(name string) string { return d.read(testenv.Root(d), name) }
+	for _, name := range append([]string{"locomo/data/locomo10.json"}, words[1:]...) {
+		is := func(pattern string) bool { return regexp.MustCompile(pattern).MatchString(name) }
+		if _, err := os.Stat(name); err == nil {
+			continue
+		}
+		switch {
+		case is(`^longmemeval[-/]`):
+			d.write(name, ours("longmemeval/testdata/tiny.json"))
+		case is(`^(.*locomo.*|mine)\.json$`):
+			d.writeData(commaList(regexp.MustCompile(`conv-\d\d`).FindAllString("conv-26 conv-30 "+page, -1)...)...)
+			d.write(name, d.read("data.json"))
+		case is(`^(answers|ours|theirs)\.jsonl$`):
+			d.write(name, `{"question_id": "conv-26:0", "hypothesis": "In March"}`)
+		case is(`\.txt$`):
+			d.write(name, ours("importer/testdata/android.txt"))
+		case is(`\.zip$`):
+			d.write(name, ours("importer/testdata/chatgpt.json"))
+		case is(`^questions\.csv$`):
+			d.write(name, regexp.MustCompile("(?s)```csv\n(question.*?)```").FindStringSubmatch(page)[1])
+		case is(`^sweep\.yaml$`):
+			d.write(name, regexp.MustCompile("```yaml\n([^`]*runs:[^`]*)```").FindStringSubmatch(page)[1])
+		case is(`^memory\.db$`) && words[1] != "add":
+			d.write("earlier.txt", ours("importer/testdata/android.txt"))
+			d.do("iris add --db memory.db earlier.txt")
+		case is(`^results/memory_retrieval`):
+			d.do("iris run --sample --output-dir " + name)
+		}
+	}
+}

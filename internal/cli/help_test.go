@@ -1,0 +1,168 @@
+package cli
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/urfave/cli/v2"
+)
+
+func allCommands() []*cli.Command {
+	return append(irisCommands(), buildDBCommand(), precomputeCommand())
+}
+
+func TestHelpNamesEveryFlagAndHelpAllExplainsIt(t *testing.T) {
+	d := newDesk(t)
+	for _, c := range allCommands() {
+		short, long := d.do(c.HelpName+" -h").stdout, d.do(c.HelpName+" --no-such-flag --help-all").stdout
+		d.contains(d.do("iris help").stdout, c.Name)
+		if c.Description == "" || !strings.Contains(c.UsageText, c.HelpName) {
+			t.Errorf("%s lacks a description or an example", c.HelpName)
+		}
+		for _, f := range c.VisibleFlags() {
+			d.contains(short, flagNames(f)[0])
+			d.contains(long, flagHelp(f.(cli.DocGenerationFlag)))
+			if help := flagHelp(f.(cli.DocGenerationFlag)); strings.Count(help, "(default") > 1 || strings.Contains(help, " VALUE ") {
+				t.Errorf("%s repeats a default or leaves a value unnamed:\n%s", c.HelpName, help)
+			}
+		}
+		if lines := strings.Count(short, "\n"); lines > 100 {
+			t.Errorf("%s --help has %d lines", c.HelpName, lines)
+		}
+	}
+}
+
+func TestAFlagIsWrittenAlikeInEveryCommand(t *testing.T) {
+	// The Python version's precompute takes --model for the embedder, and iris serve has a folder where others have a file.
+	otherNames := map[string]string{"precompute model": "embed-model", "iris serve db": "dir", "iris search top-k": "limit"}
+	switches := map[string]bool{}
+	for _, c := range allCommands() {
+		for _, f := range c.Flags {
+			for _, name := range f.Names() {
+				if was, seen := switches[name]; seen && was != isSwitch(f) {
+					t.Errorf("--%s takes a value in only some commands", name)
+				}
+				switches[name] = isSwitch(f)
+				if !regexp.MustCompile(`^[a-z]+(-[a-z]+)*$`).MatchString(name) {
+					t.Errorf("%s --%s is not lower-case words with hyphens", c.HelpName, name)
+				}
+			}
+		}
+	}
+	firstNames := map[string]string{}
+	for _, c := range allCommands() {
+		for name, s := range spellings(c.Flags) {
+			first := s.flag.Names()[0]
+			if otherNames[c.HelpName+" "+name] == first {
+				continue
+			}
+			if was, seen := firstNames[name]; seen && was != first {
+				t.Errorf("--%s is --%s in %s, and --%s elsewhere", name, first, c.HelpName, was)
+			}
+			firstNames[name] = first
+		}
+	}
+	for _, name := range rareFlags {
+		if firstNames[name] == "" {
+			t.Errorf("the help takes --%s for rare, and no command has it", name)
+		}
+	}
+}
+
+func TestVersion(t *testing.T) {
+	d := newDesk(t)
+	for _, line := range []string{"iris --version", "iris version", "iris score --version", "builddb --version", "precompute --version"} {
+		d.contains(d.do(line).stdout, strings.Fields(line)[0]+" version ", runtime.Version())
+	}
+	d.fails("precompute --ver absent.db", 1, "absent.db") // still short for --verify
+}
+
+// completions are command lines, and what Tab offers at their end.
+var completions = map[string]string{
+	"iris se":                     "search serve settings",
+	"iris help co":                "compare completion",
+	"iris completion ":            "bash fish zsh",
+	"iris run --sample --no-t":    "--no-temporal-inference --no-temporal-rules --no-tiers",
+	"iris --locomo":               "--locomo-path",
+	"iris sweep --preset ":        "default paper reference",
+	"iris run --system=ne":        "--system=nemori",
+	"builddb --no-e":              "--no-embed",
+	"precompute --ver":            "--verify --version",
+	"iris export --preset ":       "",
+	"iris ask -- --":              "",
+	"iris walk --":                "",
+	"iris score --data absent/fi": "",
+}
+
+func TestCompletion(t *testing.T) {
+	d := newDesk(t)
+	for line, want := range completions {
+		words := strings.Split(line, " ")
+		var out strings.Builder
+		if err := programs[words[0]](d.Context(), append([]string{completeFlag}, words[1:]...), &out, &out); err != nil || offered(out.String()) != want {
+			t.Errorf("%q offers %q, %v; want %q", line, offered(out.String()), err, want)
+		}
+	}
+	d.fails("iris completion tcsh", 2, "bash, zsh, fish")
+}
+
+func offered(lines string) string {
+	return strings.Join(strings.Fields(regexp.MustCompile(`\t.*`).ReplaceAllString(lines, "")), " ")
+}
+
+func TestEveryOfferedValueIsAccepted(t *testing.T) {
+	d := newDesk(t)
+	d.Setenv("IRIS_OFFLINE", "true")
+	d.Setenv("IRIS_CONFIG", "external.yaml")
+	d.write("external.yaml", "external.url: http://localhost")
+	for flag, values := range choices {
+		// The data is read only when every flag has been found good.
+		line := "iris sweep --data absent.json --grid top_k=5 --" + flag + " "
+		d.fails(line+"nonsense", 2)
+		for _, value := range values {
+			d.fails(line+value, 1, "absent.json")
+		}
+	}
+}
+
+func TestShellsComplete(t *testing.T) {
+	// Each prints the offers for the line in $1. For zsh, stubs stand in for its interactive part.
+	drivers := map[string][]string{
+		"bash": {"--norc", "-c", `eval "$(iris completion bash)"; COMP_LINE=$1 COMP_POINT=${#1}; _evimem "${1%% *}"; echo "${COMPREPLY[@]}"`, "bash"},
+		"zsh": {"-fc", `compdef() {}; compset() {}; _files() {}; _describe() { print -rl -- ${found%%:*} }
+			eval "$(iris completion zsh)"; words=("${(@s: :)1}"); CURRENT=$#words; _evimem`, "zsh"},
+		"fish": {"--no-config", "-c", `iris completion fish | source; complete -C $argv[1]`},
+	}
+	for shell, driver := range drivers {
+		t.Run(shell, func(t *testing.T) {
+			if _, err := exec.LookPath(shell); err != nil || runtime.GOOS == "windows" {
+				t.Skip("needs " + shell)
+			}
+			d := newDesk(t)
+			for name := range programs {
+				script := "#!/bin/sh\nEVIMEM_TEST_PROGRAM=" + name + " exec " + shellWord(must(os.Executable())) + ` "$@"`
+				if err := os.WriteFile(filepath.Join(d.cache, name), []byte(script), 0o700); err != nil {
+					t.Fatal(err)
+				}
+			}
+			t.Setenv("PATH", d.cache+":"+os.Getenv("PATH"))
+			t.Setenv("HOME", t.TempDir())
+			for _, line := range []string{"iris se", "iris sweep --preset ", "iris run --system=ne", "builddb --no-e", "precompute --ver"} {
+				want := completions[line]
+				if shell == "bash" { // which replaces only what follows "="
+					want = strings.TrimPrefix(want, "--system=")
+				}
+				out, err := exec.CommandContext(t.Context(), shell, append(slices.Clone(driver), line)...).CombinedOutput()
+				if got := offered(string(out)); err != nil || got != want {
+					t.Errorf("%q offers %q, %v; want %q", line, got, err, want)
+				}
+			}
+		})
+	}
+}

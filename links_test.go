@@ -1,0 +1,68 @@
+package evimem_test
+
+import (
+	"io/fs"
+	"os"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+)
+
+var (
+	codeBlock  = regexp.MustCompile("(?ms)^ *```.*?^ *```")
+	link       = regexp.MustCompile(`\]\(([^)\s]+)\)`)
+	heading    = regexp.MustCompile(`(?m)^#+ +(.*)`)
+	notInSlug  = regexp.MustCompile(`[^\pL\pN _-]`)
+	sourcePath = regexp.MustCompile("(?:[` ]|[` ]\\./)((?:scripts|internal|testdata|cmd)/[\\w./-]*\\w)")
+)
+
+func TestTheDocsLinksAndPathsResolve(t *testing.T) {
+	read := func(name string) string {
+		content, err := os.ReadFile(name)
+		must(t, err)
+		return string(content)
+	}
+	pages := []string{"README.md"}
+	for _, pattern := range []string{"docs/*.md", "docs/*/*.md", "*/README.md", "testdata/*/README.md"} {
+		found, err := fs.Glob(os.DirFS("."), pattern)
+		must(t, err)
+		pages = append(pages, found...)
+	}
+	unlinked := slices.DeleteFunc(slices.Clone(pages), func(page string) bool { return !strings.HasPrefix(page, "docs/") })
+	for _, page := range pages {
+		for _, m := range link.FindAllStringSubmatch(codeBlock.ReplaceAllString(read(page), ""), -1) {
+			if strings.Contains(m[1], "://") {
+				continue
+			}
+			file, anchor, _ := strings.Cut(m[1], "#")
+			target := page
+			if file != "" {
+				target = path.Join(path.Dir(page), file)
+				unlinked = slices.DeleteFunc(unlinked, func(other string) bool { return other == target })
+			}
+			if _, err := os.Stat(target); err != nil {
+				t.Errorf("%s links to %s, which does not exist", page, m[1])
+			} else if anchor != "" && !slices.Contains(anchors(read(target)), anchor) {
+				t.Errorf("%s links to %s, and that page has no such heading", page, m[1])
+			}
+		}
+		for _, m := range sourcePath.FindAllStringSubmatch(read(page), -1) {
+			if _, err := os.Stat(m[1]); err != nil {
+				t.Errorf("%s names %s, which does not exist", page, m[1])
+			}
+		}
+	}
+	if len(unlinked) > 0 {
+		t.Errorf("no page links to %s", strings.Join(unlinked, ", "))
+	}
+}
+
+// anchors names a page's headings as GitHub does.
+func anchors(page string) (slugs []string) {
+	for _, m := range heading.FindAllStringSubmatch(codeBlock.ReplaceAllString(page, ""), -1) {
+		slugs = append(slugs, strings.ReplaceAll(notInSlug.ReplaceAllString(strings.ToLower(strings.TrimSpace(m[1])), ""), " ", "-"))
+	}
+	return slugs
+}
