@@ -102,7 +102,7 @@ func TestAMistakeInTheDocsIsNoticed(t *testing.T) {
 		}
 	}
 	for _, script := range []string{"iris serve --adr x", "go run ./cmd/iris run --sampl # a prefix", "x=$(time iris run --model m \\\n --set depht=1)", "iris merge absent"} {
-		if lines := commandLines(script); len(lines) != 1 || d.follow("", lines[0]) == nil {
+		if lines := commandLines(script); len(lines) != 1 || d.follow("", "", lines[0]) == nil {
 			t.Errorf("%q passed, as %q", script, lines)
 		}
 	}

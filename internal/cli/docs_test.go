@@ -66,11 +66,21 @@ func commandOf(words []string) (*cli.Command, []string, error) {
 }
 
 var (
-	// needsModel marks a line that calls a model which we do not have. It becomes a dry run, if the command has one.
-	needsModel = regexp.MustCompile(`--provider (openai|google_ai)|--(small-|role-|embed-)?model |--base-url|--judge [^ln]|external`)
-	// notRun marks a line that would never end, or needs an id from the reader's own memory or a download.
-	notRun = regexp.MustCompile(`^iris (serve|mcp|forget)|local:|--bertscore|=NAME`)
+	// hosted marks a line whose chat models a mock can play.
+	hosted = regexp.MustCompile(`--provider openai|--model |--base-url|--judge [^ln]`)
+	// elsewhere marks a line that names a server which we cannot stand in for. It becomes a dry run.
+	elsewhere = regexp.MustCompile(`--role-base-url|google_ai|--system external`)
+	// notRun marks a line that waits for input, holds a placeholder, or needs weights or the reader's own id or system.
+	notRun = regexp.MustCompile(`^iris (serve|mcp|forget|add --db \S+$)|=NAME|local:|--bertscore|chunks`)
 )
+
+// playAnyRole is play with a judge.
+func playAnyRole(c modeltest.Call) modeltest.Response {
+	if strings.HasPrefix(c.Prompt, "judge") {
+		return modeltest.Response{Text: `{"reason": "r", "verdict": "correct", "rating": 5}`}
+	}
+	return play(c)
+}
 
 // The commands of each page run in their order, in a folder of the page's own. A
 // mock embeds, the in-process models are off, and stand-ins play the reader's files.
@@ -89,12 +99,12 @@ func TestTheCommandsThatAreShownWork(t *testing.T) {
 		}
 		t.Run(name, func(t *testing.T) {
 			d := newDesk(t)
-			embedder := modeltest.NewServer(t, play, modeltest.ServerOptions{})
-			d.write("test.yaml", "roles.embed: {model: mock, base_url: "+embedder.URL+"/v1}\nrerank_model: none\nreader_model: none")
+			mockURL := modeltest.NewServer(t, playAnyRole, modeltest.ServerOptions{}).URL + "/v1"
+			d.write("test.yaml", "roles.embed: {model: text-embedding-3-small, base_url: "+mockURL+"}\nrerank_model: none\nreader_model: none")
 			t.Setenv("IRIS_CONFIG", "test.yaml")
 			t.Setenv("IRIS_QUESTIONS_PER_CASE", "2")
 			for _, words := range lines {
-				if err := d.follow(page, words); err != nil {
+				if err := d.follow(page, mockURL, words); err != nil {
 					t.Errorf("%s: %v", strings.Join(words, " "), err)
 				}
 			}
@@ -103,7 +113,7 @@ func TestTheCommandsThatAreShownWork(t *testing.T) {
 }
 
 // follow checks a command line, and runs as much of it as can run here.
-func (d *desk) follow(page string, words []string) error {
+func (d *desk) follow(page, mockURL string, words []string) error {
 	line := strings.Join(words, " ")
 	command, args, err := commandOf(words)
 	if err != nil {
@@ -115,14 +125,16 @@ func (d *desk) follow(page string, words []string) error {
 	if err := cmp.Or(err, checkNames(line, command)); err != nil {
 		return err
 	}
-	hosted, canRehearse := needsModel.MatchString(line), spellings(command.Flags)["dry-run"].flag != nil
 	switch {
-	case notRun.MatchString(line) || hosted && !canRehearse:
+	case notRun.MatchString(line):
 		d.Log("parsed:", line)
 		return nil
-	case hosted:
+	case elsewhere.MatchString(line):
 		d.Log("dry run:", line)
-		words = append(words, "--dry-run", "--offline", "--no-cache=false")
+		words = append(words, "--dry-run", "--offline")
+	case hosted.MatchString(line) && !strings.Contains(line, "--dry-run"):
+		d.Log("against a mock:", line)
+		words = append(words, "--base-url", mockURL)
 	default:
 		d.Log("run:", line)
 	}

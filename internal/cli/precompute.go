@@ -34,8 +34,9 @@ func precomputeCommand() *cli.Command {
 		ArgsUsage:   "[DATABASE...]",
 		Description: "It creates no database. One made by the Python version gets vectors that both versions can read.\nThe same command resumes work that stopped.",
 		UsageText: `builddb --sample --no-embed && precompute
+builddb --indices conv-26,conv-30 --db 'dbs/{sample_id}.sqlite.db' --no-embed
 precompute --db 'dbs/{sample_id}.sqlite.db'
-precompute --db cache/mirix_dbs/conv-26.sqlite.db --verify`,
+precompute dbs/conv-26.sqlite.db --verify`,
 		Flags: options.flags(),
 		Action: func(c *cli.Context) error {
 			if size := c.Int("batch-size"); size < 1 {
