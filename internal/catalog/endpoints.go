@@ -126,11 +126,16 @@ func (p *Plan) detect() (provider, why string) {
 		return OpenAI, "OPENAI_API_KEY is set"
 	case p.variable("GEMINI_API_KEY") != "":
 		return Google, "GEMINI_API_KEY is set"
+	case p.DryRun && p.Model != "" && p.Model != Local:
+		return providerOf(p.Model), "--model names one of its models"
 	case p.Offline && p.Model != "" && p.Model != Local:
 		return providerOf(p.Model), "--offline replays its model's replies"
 	}
 	return Local, "no API key or base URL was found"
 }
+
+// callsNothing reports that no key is needed.
+func (p *Plan) callsNothing() bool { return p.Offline || p.DryRun }
 
 func (p *Plan) variable(name string) string { return strings.TrimSpace(p.getenv(name)) }
 
@@ -233,7 +238,7 @@ func (p *Plan) hosted(name string, role Role) (endpoint, error) {
 	variable := defaultModels[e.Provider].keyVariable
 	switch {
 	case role.APIKeyEnv != "":
-		if e.key = p.variable(role.APIKeyEnv); e.key == "" && !p.Offline {
+		if e.key = p.variable(role.APIKeyEnv); e.key == "" && !p.callsNothing() {
 			// The value is not shown: it may be a key, written there by mistake.
 			return endpoint{}, fmt.Errorf("the variable that is to hold the key of the %s role is not set", name)
 		}
@@ -243,7 +248,7 @@ func (p *Plan) hosted(name string, role Role) (endpoint, error) {
 	default:
 		e.key = p.variable(variable)
 	}
-	if e.key == "" && e.BaseURL == "" && !p.Offline {
+	if e.key == "" && e.BaseURL == "" && !p.callsNothing() {
 		subject := "provider " + e.Provider
 		if e.named {
 			subject = "the model " + e.Model

@@ -88,7 +88,7 @@ func (m *Models) client(ctx context.Context, e endpoint) (c client, err error) {
 		return c, nil
 	}
 	how := model.Endpoint{
-		BaseURL: e.BaseURL, APIKey: e.key, Offline: m.execution.Offline, Warn: m.warn,
+		BaseURL: e.BaseURL, APIKey: e.key, Offline: m.execution.Offline || m.execution.DryRun, Warn: m.warn,
 		Timeout: time.Duration(m.execution.Timeout * float64(time.Second)),
 		Retries: m.execution.Retries, RequestsPerMinute: m.execution.RateLimit,
 	}

@@ -102,6 +102,7 @@ type Execution struct {
 	Shard       string  `json:"shard"`
 	Repeats     int     `json:"repeats"`
 	Offline     bool    `json:"offline"`
+	DryRun      bool    `json:"-"` // only ever a flag
 	NoCache     bool    `json:"no_cache"`
 	MaxCost     float64 `json:"max_cost"`   // dollars; 0 is no limit
 	Prices      string  `json:"prices"`     // a file of prices that replace built-in ones

@@ -164,7 +164,7 @@ func (d *desk) furnish(page string, words []string) {
 			d.writeData(commaList(regexp.MustCompile(`conv-\d\d`).FindAllString("conv-26 conv-30 "+page, -1)...)...)
 			d.write(name, d.read("data.json"))
 		case is(`^(answers|ours|theirs)\.jsonl$`):
-			d.write(name, `{"question_id": "conv-26:0", "hypothesis": "In March"}`)
+			d.write(name, `{"question_id": "conv-26:0", "hypothesis": "In March"}`+"\n"+`{"question_id": "now", "hypothesis": "Leeds"}`)
 		case is(`\.txt$`):
 			d.write(name, ours("importer/testdata/android.txt"))
 		case is(`\.zip$`):

@@ -95,7 +95,7 @@ func callFlags() options {
 }
 
 func dryRunFlag() option {
-	return switchFlag(groupCalls, "dry-run", "", "estimate calls, tokens and cost, and stop")
+	return switchFlag(groupCalls, "dry-run", "", "estimate calls, tokens and cost, and stop; needs no key")
 }
 
 func systemFlag(group string) option {

@@ -137,6 +137,11 @@ func (o options) plan(c *cli.Context) (*catalog.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	plan, err := catalog.NewPlan(s, c.String("api-key"), os.Getenv)
+	plan, err := newPlan(c, s)
 	return plan, asUsage(err)
+}
+
+func newPlan(c *cli.Context, s catalog.Settings) (*catalog.Plan, error) {
+	s.DryRun = c.Bool("dry-run")
+	return catalog.NewPlan(s, c.String("api-key"), os.Getenv)
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -91,7 +90,7 @@ func planSweep(c *cli.Context, options options) ([]catalog.Variant, []*catalog.P
 			err = errors.New("a sweep varies the method and the models, not the questions or how they are run")
 		}
 		if err == nil {
-			plans[i], err = catalog.NewPlan(s, c.String("api-key"), os.Getenv)
+			plans[i], err = newPlan(c, s)
 		}
 		if err != nil {
 			return nil, nil, fmt.Errorf("%s: %w", v.Label, err)

@@ -1,0 +1,150 @@
+package evimem_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/evimem-go/evimem"
+	"github.com/evimem-go/evimem/internal/runlog"
+	"github.com/evimem-go/evimem/internal/score"
+	"github.com/evimem-go/evimem/lacemem"
+	"github.com/evimem-go/evimem/locomo"
+	"github.com/evimem-go/evimem/model/bert/berttest"
+	"github.com/evimem-go/evimem/systems/base"
+	"github.com/evimem-go/evimem/systems/remo"
+)
+
+// v1 returns the path of a copy of a file in testdata/v1, since opening it may migrate it.
+func v1(t *testing.T, name string) string {
+	dir := t.TempDir()
+	must(t, os.CopyFS(dir, os.DirFS("testdata/v1")))
+	return filepath.Join(dir, name)
+}
+
+func sampleTurns(t *testing.T, n int) []evimem.Turn {
+	samples, err := locomo.Read(bytes.NewReader(locomo.Sample()))
+	must(t, err)
+	history, err := samples[0].History()
+	must(t, err)
+	return history.Turns[:n]
+}
+
+func withoutModels() evimem.Options { return evimem.Options{MustExist: true, Models: &evimem.Models{}} }
+
+func TestFormat1LaceMemOpens(t *testing.T) {
+	path := v1(t, "lacemem.db")
+	info, err := lacemem.Verify(t.Context(), path)
+	must(t, err)
+	equal(t, "turns, tuples, edges, width, unfinished", []int{info.Turns, info.Tuples, info.Edges, info.Width, info.Unextracted + info.Unembedded}, []int{29, 28, 15, 384, 0})
+
+	m := open(t, path, withoutModels())
+	equal(t, "turns", stored(t, m), sampleTurns(t, 29))
+	equal(t, "best turn", search(t, m, "hydrologist")[0].ID, "D1:4")
+}
+
+func TestFormat1VectorsServeTheDefaultEmbedder(t *testing.T) {
+	m, err := lacemem.Open(t.Context(), v1(t, "lacemem.db"), lacemem.Options{Embedder: berttest.Embedder(t), Search: lacemem.PaperSearch()})
+	must(t, err)
+	defer func() { must(t, m.Close()) }()
+	// No word of the query is in the conversation.
+	found, err := m.Retrieve(t.Context(), evimem.Query{Text: "feline allergy", Limit: 1})
+	must(t, err)
+	equal(t, "best turn", found[0].Turns[0].ID, "D2:4")
+}
+
+func TestFormat1OwnMemoryOpens(t *testing.T) {
+	turns := sampleTurns(t, 14)
+	for i := range turns {
+		turns[i].At = turns[i].At.Add(6 * time.Hour).In(time.FixedZone("", -6*60*60))
+	}
+	turns[3].Metadata = `{"source":"phone"}`
+	m := open(t, v1(t, "own.db"), withoutModels())
+
+	got := stored(t, m)
+	equal(t, "turns", got, slices.Delete(slices.Clone(turns), 12, 13))
+	equal(t, "time", got[0].At.Format(time.RFC3339), "2024-02-11T19:42:00-06:00")
+	user, err := m.User(t.Context())
+	must(t, err)
+	equal(t, "user", user, "Marisol")
+	equal(t, "answer", ask(t, m, "When did I have my first cello lesson?").Text, "10 February 2024")
+
+	added := add(t, m, append(turns, evimem.Turn{ID: "new", Speaker: "Marisol", Text: "I bought a metronome.", At: turns[0].At.AddDate(0, 1, 0)})...)
+	equal(t, "forgotten", added.Forgotten, []string{"D1:13"})
+	equal(t, "new", added.New, []string{"new"})
+	equal(t, "best turn", search(t, m, "metronome")[0].ID, "new")
+}
+
+func TestFormat1SystemFileOpens(t *testing.T) {
+	path := v1(t, "remo.db")
+	files, err := remo.Export(t.Context(), path, t.TempDir()) // reads every record and vector
+	must(t, err)
+	equal(t, "messages, pairs and summaries", files, 64)
+
+	f, err := base.OpenAsBuilt(t.Context(), path, "remo")
+	must(t, err)
+	equal(t, "turns", f.Turns(), sampleTurns(t, 29))
+	must(t, f.Close())
+
+	store, err := remo.Open(t.Context(), path, remo.Options{Options: base.Options{Embedder: berttest.Embedder(t)}, Config: remo.Default()})
+	must(t, err)
+	defer func() { must(t, store.Close()) }()
+	found, err := store.Retrieve(t.Context(), evimem.Query{Text: "Who joined a curling club?", Limit: 1})
+	must(t, err)
+	equal(t, "found", slices.ContainsFunc(found[0].Turns, func(turn evimem.Turn) bool { return turn.ID == "D2:13" }), true)
+}
+
+func TestFormat1RunOpens(t *testing.T) {
+	dir := v1(t, "run")
+	log, err := runlog.Read(dir)
+	must(t, err)
+	details, err := runlog.ReadDetails(dir)
+	must(t, err)
+	var records, inOrder []any
+	for _, record := range log.Records {
+		records, inOrder = append(records, record), append(inOrder, details[record.QuestionID])
+	}
+	keepsAll(t, filepath.Join(dir, runlog.RunFile), log.Run)
+	keepsAll(t, filepath.Join(dir, runlog.AnswersFile), records...)
+	keepsAll(t, filepath.Join(dir, runlog.DetailsFile), inOrder...)
+
+	result, err := score.Open(score.Options{}, dir)
+	must(t, err)
+	result.LoadVerdicts()
+	var f1 []float64
+	for _, line := range result.Lines() {
+		f1 = append(f1, line.F1)
+	}
+	equal(t, "F1", f1, []float64{1.0 / 3, 1, 1, 1})
+	equal(t, "saved verdict", result.Lines()[0].Verdicts["mock (paper)"].Reason, "a mock passes everything")
+}
+
+// keepsAll checks that what was read from a file of JSON values still has each of their keys, with its value.
+func keepsAll(t *testing.T, path string, read ...any) {
+	content, err := os.ReadFile(path)
+	must(t, err)
+	decoder := json.NewDecoder(bytes.NewReader(content))
+	addedSince := cmp.FilterPath(func(p cmp.Path) bool {
+		old, _ := p.Last().Values()
+		_, isKey := p.Last().(cmp.MapIndex)
+		return isKey && !old.IsValid()
+	}, cmp.Ignore())
+	for _, value := range read {
+		var want, got any
+		must(t, decoder.Decode(&want))
+		encoded, err := json.Marshal(value)
+		must(t, err)
+		must(t, json.Unmarshal(encoded, &got))
+		if diff := cmp.Diff(want, got, addedSince, cmpopts.EquateEmpty()); diff != "" {
+			t.Errorf("%s (-file +read):\n%s", filepath.Base(path), diff)
+		}
+	}
+	equal(t, "values left unread in "+path, decoder.More(), false)
+}
