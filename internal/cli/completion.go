@@ -106,7 +106,7 @@ func flagCandidates(command *cli.Command, words []string) candidates {
 			if s.negated {
 				description = "switch off --" + s.flag.Names()[0]
 			}
-			found.offer(typed, dashed(name), description)
+			found.offer(typed, "--"+name, description)
 		}
 		found.offer(typed, helpFlag, "show the main flags")
 		found.offer(typed, helpAllFlag, "explain every flag")

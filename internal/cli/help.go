@@ -100,20 +100,16 @@ func flagHelp(f cli.DocGenerationFlag) string {
 }
 
 func flagNames(f cli.Flag) (names []string) {
-	for _, name := range f.Names() {
+	for i, name := range f.Names() {
+		dashes := "--"
 		if isNegatable(f) {
-			name = "[no-]" + name
+			dashes = "--[no-]"
+		} else if i > 0 && len(name) == 1 {
+			dashes = "-"
 		}
-		names = append(names, dashed(name))
+		names = append(names, dashes+name)
 	}
 	return names
-}
-
-func dashed(name string) string {
-	if len(name) == 1 {
-		return "-" + name
-	}
-	return "--" + name
 }
 
 // wrap fills indented lines with the words of body. The first line's indent holds head.
