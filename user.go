@@ -4,7 +4,7 @@ import (
 	"context"
 	"strings"
 
-	"github.com/evimem-go/evimem/lacemem"
+	"github.com/evimem-go/evimem/internal/asking"
 )
 
 const userNote = "user"
@@ -34,7 +34,7 @@ func (m *Memory) Speaker(ctx context.Context, name string) (string, error) {
 	case err != nil:
 		return "", err
 	case name == "":
-		return lacemem.LikelyUser(speakers), nil
+		return asking.LikelyUser(speakers), nil
 	}
-	return lacemem.SpeakerNamed(speakers, name), nil
+	return asking.SpeakerNamed(speakers, name), nil
 }

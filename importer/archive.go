@@ -59,7 +59,7 @@ func (j *job) folder(name string, folder fs.FS) error {
 	var entries []entry
 	err := fs.WalkDir(folder, ".", func(name string, d fs.DirEntry, err error) error {
 		switch {
-		case len(entries) > MaxEntries:
+		case len(entries) > maxEntries:
 			return fs.SkipAll
 		case err == nil && d.IsDir() && hidden.MatchString(name):
 			return fs.SkipDir
@@ -103,8 +103,8 @@ func choose(entries []entry) (chosen []entry, isExport bool) {
 }
 
 func (j *job) entries(name string, entries []entry) error {
-	if j.listed += len(entries); j.listed > MaxEntries {
-		return fmt.Errorf("%w of %d files", ErrLimit, MaxEntries)
+	if j.listed += len(entries); j.listed > maxEntries {
+		return fmt.Errorf("%w of %d files", ErrLimit, maxEntries)
 	}
 	if len(j.inside) >= maxNesting {
 		return fmt.Errorf("%w of %d zips inside one another", ErrLimit, maxNesting)

@@ -144,8 +144,8 @@ func (j *job) keep(t memory.Turn, line int) error {
 	if j.opts.Prefix != "" {
 		t.ID, t.Session = j.opts.Prefix+"/"+t.ID, j.opts.Prefix+"/"+t.Session
 	}
-	if len(t.ID)+len(t.Session)+len(t.Speaker)+len(t.Text)+len(t.Caption)+len(t.Metadata) > MaxTurnBytes {
-		return fmt.Errorf("line %d: a turn is %w of %d MiB", line, ErrLimit, MaxTurnBytes>>20)
+	if len(t.ID)+len(t.Session)+len(t.Speaker)+len(t.Text)+len(t.Caption)+len(t.Metadata) > memory.MaxTurnBytes {
+		return fmt.Errorf("line %d: a turn is %w of %d MiB", line, ErrLimit, memory.MaxTurnBytes>>20)
 	}
 	first, taken := j.places[id]
 	if !taken {

@@ -143,7 +143,7 @@ func run(opts Options, read func(*job) error) (Conversation, error) {
 	default:
 		return Conversation{}, fmt.Errorf("unknown date order %.20q: %w", opts.DateOrder, ErrDateOrder)
 	}
-	j := &job{opts: opts, left: MaxBytes, places: map[string]place{}}
+	j := &job{opts: opts, left: maxBytes, places: map[string]place{}}
 	if err := read(j); err != nil {
 		return Conversation{}, err
 	}

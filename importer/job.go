@@ -14,17 +14,15 @@ import (
 
 // The limits, which lie far above real exports.
 const (
-	// MaxBytes bounds all the text of one file, zip or folder, once unpacked.
-	MaxBytes = 4 << 30
-	// MaxHeld bounds what is held in memory whole: a CSV or WhatsApp file, one
+	// maxBytes bounds all the text of one file, zip or folder, once unpacked.
+	maxBytes = 4 << 30
+	// maxHeld bounds what is held in memory whole: a CSV or WhatsApp file, one
 	// JSON value, or a zip that comes from a stream or from another zip.
-	MaxHeld = textfile.MaxSize
-	// MaxEntries bounds the files in a zip or folder, media included.
-	MaxEntries = 1_000_000
-	// MaxMessages bounds the messages of one file, zip or folder, skipped ones included.
-	MaxMessages = 5_000_000
-	// MaxTurnBytes bounds one turn, as a memory does.
-	MaxTurnBytes = 16 << 20
+	maxHeld = textfile.MaxSize
+	// maxEntries bounds the files in a zip or folder, media included.
+	maxEntries = 1_000_000
+	// maxMessages bounds the messages of one file, zip or folder, skipped ones included.
+	maxMessages = 5_000_000
 )
 
 // The reasons for skipping.
@@ -47,7 +45,7 @@ const (
 type job struct {
 	Conversation
 	opts   Options
-	left   int64            // of MaxBytes
+	left   int64            // of maxBytes
 	places map[string]place // by turn ID
 	inside []string         // the path through zips and folders to the file being read
 	listed int              // entries of zips and folders
@@ -55,8 +53,8 @@ type job struct {
 }
 
 func (j *job) meet(messages int) error {
-	if j.met += messages; j.met > MaxMessages {
-		return fmt.Errorf("%w of %d messages: split it", ErrLimit, MaxMessages)
+	if j.met += messages; j.met > maxMessages {
+		return fmt.Errorf("%w of %d messages: split it", ErrLimit, maxMessages)
 	}
 	return nil
 }
@@ -121,8 +119,8 @@ func (j *job) text(name, text string) error {
 }
 
 var (
-	errTooMuch = fmt.Errorf("%w of %d GiB of text: split it", ErrLimit, MaxBytes>>30)
-	errTooBig  = fmt.Errorf("%w of %d MiB for CSV, WhatsApp text and a zip that is not a file of its own: split or unpack it", ErrLimit, MaxHeld>>20)
+	errTooMuch = fmt.Errorf("%w of %d GiB of text: split it", ErrLimit, maxBytes>>30)
+	errTooBig  = fmt.Errorf("%w of %d MiB for CSV, WhatsApp text and a zip that is not a file of its own: split or unpack it", ErrLimit, maxHeld>>20)
 )
 
 // A metered reader fails once it has used up an allowance.
@@ -142,9 +140,9 @@ func (m *metered) Read(p []byte) (int, error) {
 
 // hold reads all of r, which is expected to have about size bytes.
 func hold(r io.Reader, size int64) ([]byte, error) {
-	if size > MaxHeld {
+	if size > maxHeld {
 		return nil, errTooBig
 	}
-	left := int64(MaxHeld)
+	left := int64(maxHeld)
 	return io.ReadAll(&metered{r, &left, errTooBig})
 }

@@ -158,7 +158,7 @@ func TestErrorsNameTheCause(t *testing.T) {
 }
 
 func TestWhatIsTooLargeIsRefusedUnread(t *testing.T) {
-	for _, size := range []uint64{MaxBytes + 1, 2 * largeEntry} {
+	for _, size := range []uint64{maxBytes + 1, 2 * largeEntry} {
 		var b bytes.Buffer
 		w := zip.NewWriter(&b)
 		_, _ = w.CreateRaw(&zip.FileHeader{Name: "conversations.json", Method: zip.Deflate, UncompressedSize64: size})
@@ -168,18 +168,18 @@ func TestWhatIsTooLargeIsRefusedUnread(t *testing.T) {
 		}
 	}
 	for _, name := range []string{"chat.csv", "ios.txt", "claude.json"} {
-		if err := (&job{left: MaxBytes, met: MaxMessages - 2}).file("", strings.NewReader(fixture(t, name)), 0); !errors.Is(err, ErrLimit) {
+		if err := (&job{left: maxBytes, met: maxMessages - 2}).file("", strings.NewReader(fixture(t, name)), 0); !errors.Is(err, ErrLimit) {
 			t.Errorf("too many messages in %s: got %v", name, err)
 		}
 	}
-	if err := new(job).keep(memory.Turn{ID: "a", Text: strings.Repeat("a", MaxTurnBytes)}, 1); !errors.Is(err, ErrLimit) {
+	if err := new(job).keep(memory.Turn{ID: "a", Text: strings.Repeat("a", memory.MaxTurnBytes)}, 1); !errors.Is(err, ErrLimit) {
 		t.Errorf("a long turn: got %v", err)
 	}
 	text := fixture(t, "chat.jsonl")
 	if err := (&job{left: 100}).file("", strings.NewReader(text), 0); !errors.Is(err, ErrLimit) {
 		t.Errorf("a stream past its allowance: got %v", err)
 	}
-	if err := (&job{left: MaxBytes}).file("", strings.NewReader("speaker,text"), MaxHeld+1); !errors.Is(err, ErrLimit) {
+	if err := (&job{left: maxBytes}).file("", strings.NewReader("speaker,text"), maxHeld+1); !errors.Is(err, ErrLimit) {
 		t.Errorf("a large table: got %v", err)
 	}
 }

@@ -70,7 +70,7 @@ func headers(text string) []header {
 		number++
 		if h, ok := parseHeader(line); ok {
 			h.start, h.end, h.line = start, start+len(line), number
-			if all = append(all, h); len(all) > MaxMessages {
+			if all = append(all, h); len(all) > maxMessages {
 				return all // to be refused
 			}
 			if counts[h.style]++; counts[h.style] > counts[usual] {

@@ -15,7 +15,7 @@ const (
 	StopExact      = "exact"
 	StopInferrable = "inferrable"
 	StopBudget     = "max_iterations"
-	StopSinglePass = "single_pass"
+	StopSinglePass = answer.StopSinglePass
 )
 
 // answerOrAbstain acts on the last verdict.

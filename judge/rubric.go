@@ -3,7 +3,6 @@ package judge
 import (
 	"embed"
 	"fmt"
-	"io/fs"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -14,12 +13,6 @@ import (
 
 //go:embed prompts
 var prompts embed.FS
-
-// Prompts returns the built-in templates.
-func Prompts() fs.FS {
-	files, _ := fs.Sub(prompts, "prompts") // the name is valid
-	return files
-}
 
 // The built-in rubrics. Their wording is ours.
 const (

@@ -9,9 +9,6 @@ import (
 	"github.com/evimem-go/evimem/model"
 )
 
-// MaxTurnBytes bounds the fields of one turn, taken together.
-const MaxTurnBytes = memory.MaxTurnBytes
-
 // Add stores the turns whose IDs are new, in whatever order they come, then does
 // whatever extracting, embedding and linking is outstanding, be it left over
 // from an earlier build. Adding the same turns again calls no model.

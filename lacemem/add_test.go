@@ -61,7 +61,7 @@ func TestBadTurnsStoreNothing(t *testing.T) {
 		"its time differs":      {ID: "t0", Speaker: "Ilse", Text: "The ferry left", At: time.Unix(0, 0)},
 		`"good"`:                {ID: "good", Text: "not the same"},
 		"turn 2 of 2 has no id": {Text: "who am I"},
-		"the limit is 16 MiB":   {ID: "huge", Text: strings.Repeat("x", lacemem.MaxTurnBytes)},
+		"the limit is 16 MiB":   {ID: "huge", Text: strings.Repeat("x", memory.MaxTurnBytes)},
 		"cannot be stored":      {ID: "far", At: time.Date(53000, 1, 1, 0, 0, 0, 0, time.UTC)},
 	} {
 		refused(t, m.Add(t.Context(), []memory.Turn{good, bad}), words)

@@ -15,11 +15,11 @@ import (
 	"github.com/evimem-go/evimem"
 	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/importer"
+	"github.com/evimem-go/evimem/internal/asking"
 	"github.com/evimem-go/evimem/internal/benchmark"
 	"github.com/evimem-go/evimem/internal/names"
 	"github.com/evimem-go/evimem/internal/runlog"
 	"github.com/evimem-go/evimem/internal/textfile"
-	"github.com/evimem-go/evimem/lacemem"
 	"github.com/evimem-go/evimem/memory"
 )
 
@@ -115,9 +115,9 @@ func Asker(c importer.Conversation, name string) (string, error) {
 	case name == "" && c.User != "":
 		return c.User, nil
 	case name == "":
-		return lacemem.LikelyUser(speakers), nil
+		return asking.LikelyUser(speakers), nil
 	}
-	if name = lacemem.SpeakerNamed(speakers, name); !slices.Contains(speakers, name) {
+	if name = asking.SpeakerNamed(speakers, name); !slices.Contains(speakers, name) {
 		return "", fmt.Errorf("--user %q is not one of the speakers: %.200s", name, strings.Join(speakers, ", "))
 	}
 	return name, nil

@@ -12,7 +12,7 @@ import (
 
 	"github.com/evimem-go/evimem"
 	"github.com/evimem-go/evimem/internal/timestamp"
-	"github.com/evimem-go/evimem/lacemem"
+	"github.com/evimem-go/evimem/memory"
 )
 
 // An addition is the body of POST /memories.
@@ -143,7 +143,7 @@ func (a addition) draft(d draft, i int) (_ draft, err error) {
 }
 
 // maxTextBytes leaves room for a turn's other fields.
-const maxTextBytes = lacemem.MaxTurnBytes / 2
+const maxTextBytes = memory.MaxTurnBytes / 2
 
 // textOf reads OpenAI's content, leaving out images and other blocks with no text.
 func textOf(content any) (string, bool) {

@@ -25,8 +25,8 @@ const (
 	DefaultEmbedder  = "gemini-embedding-2"
 )
 
-// DefaultBaseURL is Google's own service.
-const DefaultBaseURL = "https://generativelanguage.googleapis.com"
+// defaultBaseURL is Google's own service.
+const defaultBaseURL = "https://generativelanguage.googleapis.com"
 
 // A Client is one endpoint. Its models share a rate limit.
 type Client struct {
@@ -36,7 +36,7 @@ type Client struct {
 
 // New checks the endpoint's settings. It makes no request.
 func New(ctx context.Context, endpoint model.Endpoint) (*Client, error) {
-	r, err := remote.NewClient(endpoint, DefaultBaseURL, "GEMINI_API_KEY")
+	r, err := remote.NewClient(endpoint, defaultBaseURL, "GEMINI_API_KEY")
 	if err != nil {
 		return nil, err
 	}

@@ -19,8 +19,8 @@ const (
 	DefaultEmbedder  = "text-embedding-3-small"
 )
 
-// DefaultBaseURL is OpenAI's own service.
-const DefaultBaseURL = "https://api.openai.com/v1"
+// defaultBaseURL is OpenAI's own service.
+const defaultBaseURL = "https://api.openai.com/v1"
 
 // A Client is one endpoint. Its models share a rate limit.
 type Client struct {
@@ -33,7 +33,7 @@ type Client struct {
 //
 // A base URL on azure.com, or with an api-version parameter, is Azure's.
 func New(endpoint model.Endpoint) (*Client, error) {
-	r, err := remote.NewClient(endpoint, DefaultBaseURL, "OPENAI_API_KEY")
+	r, err := remote.NewClient(endpoint, defaultBaseURL, "OPENAI_API_KEY")
 	if err != nil {
 		return nil, err
 	}
