@@ -13,11 +13,11 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/evimem-go/evimem"
+	"github.com/evimem-go/evimem/internal/berttest"
 	"github.com/evimem-go/evimem/internal/runlog"
 	"github.com/evimem-go/evimem/internal/score"
 	"github.com/evimem-go/evimem/lacemem"
 	"github.com/evimem-go/evimem/locomo"
-	"github.com/evimem-go/evimem/model/bert/berttest"
 	"github.com/evimem-go/evimem/systems/base"
 	"github.com/evimem-go/evimem/systems/remo"
 )

@@ -9,7 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/evimem-go/evimem"
-	"github.com/evimem-go/evimem/model/bert/berttest"
+	"github.com/evimem-go/evimem/internal/berttest"
 	"github.com/evimem-go/evimem/model/modeltest"
 )
 

@@ -20,7 +20,7 @@ const root = "."
 // tree. A package imports only from its own layer and lower ones. One that is
 // not listed is a helper, in the first layer.
 var layers = [][]string{
-	{"memory", "model", "datasets", "judge/stats"},
+	{"memory", "model", "datasets"},
 	{"iris", "lacemem", "judge", "locomo", "longmemeval", "importer", "internal/benchmark"},
 	{"systems"},
 	{root},
@@ -134,7 +134,7 @@ func TestProvidersHaveOneImporter(t *testing.T) {
 	for pkg, imports := range readGraph(t) {
 		for _, imported := range imports {
 			for provider, importer := range allowed {
-				if within(imported, provider) && !within(pkg, provider, importer, "scripts") && (pkg != root || provider != "model/bert") {
+				if within(imported, provider) && !within(pkg, provider, importer, "internal/berttest", "scripts") && (pkg != root || provider != "model/bert") {
 					t.Errorf("%s imports %s, which only %s may", pkg, imported, importer)
 				}
 			}

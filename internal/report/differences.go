@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/evimem-go/evimem/internal/score"
-	"github.com/evimem-go/evimem/judge/stats"
+	"github.com/evimem-go/evimem/internal/stats"
 )
 
 // A difference is a run's paired change from the baseline. Its p-values are

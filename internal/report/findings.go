@@ -7,8 +7,8 @@ import (
 
 	"github.com/evimem-go/evimem/internal/runlog"
 	"github.com/evimem-go/evimem/internal/score"
+	"github.com/evimem-go/evimem/internal/stats"
 	"github.com/evimem-go/evimem/judge"
-	"github.com/evimem-go/evimem/judge/stats"
 )
 
 // recallDepths are the values of k on the recall curve.

@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/evimem-go/evimem/judge/stats"
+	"github.com/evimem-go/evimem/internal/stats"
 )
 
 // A Contrast is one paired difference between a result and the baseline.

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/evimem-go/evimem/internal/runlog"
-	"github.com/evimem-go/evimem/judge/stats"
+	"github.com/evimem-go/evimem/internal/stats"
 	"github.com/evimem-go/evimem/memory"
 )
 

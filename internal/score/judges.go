@@ -1,8 +1,8 @@
 package score
 
 import (
+	"github.com/evimem-go/evimem/internal/stats"
 	"github.com/evimem-go/evimem/internal/table"
-	"github.com/evimem-go/evimem/judge/stats"
 )
 
 // An Agreement says how often two judges gave the same verdict, over the

@@ -4,9 +4,9 @@ import (
 	"math"
 	"slices"
 
+	"github.com/evimem-go/evimem/internal/stats"
 	"github.com/evimem-go/evimem/internal/table"
 	"github.com/evimem-go/evimem/judge"
-	"github.com/evimem-go/evimem/judge/stats"
 )
 
 // IsLongMemEval reports whether the questions are that benchmark's, which has metrics of its own.

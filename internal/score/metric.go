@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/evimem-go/evimem/datasets"
+	"github.com/evimem-go/evimem/internal/stats"
 	"github.com/evimem-go/evimem/judge"
-	"github.com/evimem-go/evimem/judge/stats"
 )
 
 // A Metric scores items from 0 to 1.

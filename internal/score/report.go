@@ -4,9 +4,9 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/evimem-go/evimem/internal/stats"
 	"github.com/evimem-go/evimem/internal/table"
 	"github.com/evimem-go/evimem/judge"
-	"github.com/evimem-go/evimem/judge/stats"
 )
 
 // Scores holds estimates by metric and then by group. One that has no score is absent.

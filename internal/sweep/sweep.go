@@ -10,8 +10,8 @@ import (
 	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/internal/runlog"
 	"github.com/evimem-go/evimem/internal/score"
+	"github.com/evimem-go/evimem/internal/stats"
 	"github.com/evimem-go/evimem/internal/table"
-	"github.com/evimem-go/evimem/judge/stats"
 )
 
 // A Layout says what a sweep's table shows.

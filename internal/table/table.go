@@ -11,7 +11,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/evimem-go/evimem/judge/stats"
+	"github.com/evimem-go/evimem/internal/stats"
 )
 
 // A Format is a way to render a table.

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/evimem-go/evimem/judge/stats"
+	"github.com/evimem-go/evimem/internal/stats"
 )
 
 func render(t *testing.T, format Format, table Table) string {

@@ -8,10 +8,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/evimem-go/evimem/internal/berttest"
 	"github.com/evimem-go/evimem/memory"
 	"github.com/evimem-go/evimem/memory/answer"
 	"github.com/evimem-go/evimem/model"
-	"github.com/evimem-go/evimem/model/bert/berttest"
 )
 
 // ranked makes evidence, best first, from lines such as "2021-03-10 Ines: text".

@@ -4,9 +4,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/evimem-go/evimem/internal/berttest"
 	"github.com/evimem-go/evimem/memory"
 	"github.com/evimem-go/evimem/memory/answer"
-	"github.com/evimem-go/evimem/model/bert/berttest"
 )
 
 func TestALaterStatementSupersedesWithoutErasing(t *testing.T) {

@@ -10,11 +10,11 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/evimem-go/evimem/internal/berttest"
 	"github.com/evimem-go/evimem/locomo"
 	"github.com/evimem-go/evimem/memory"
 	"github.com/evimem-go/evimem/model"
 	"github.com/evimem-go/evimem/model/bert"
-	"github.com/evimem-go/evimem/model/bert/berttest"
 )
 
 const benchQuestion = "When did the old boat leave the harbor?"

@@ -13,9 +13,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/evimem-go/evimem/internal/berttest"
 	"github.com/evimem-go/evimem/model"
 	"github.com/evimem-go/evimem/model/bert"
-	"github.com/evimem-go/evimem/model/bert/berttest"
 )
 
 var all = flag.Bool("all", false, "also check the alternative models, which fetchmodels -all downloads")

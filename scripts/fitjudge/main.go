@@ -26,10 +26,10 @@ import (
 	"github.com/evimem-go/evimem/internal/linear"
 	"github.com/evimem-go/evimem/internal/runlog"
 	"github.com/evimem-go/evimem/internal/score"
+	"github.com/evimem-go/evimem/internal/stats"
 	"github.com/evimem-go/evimem/internal/table"
 	"github.com/evimem-go/evimem/internal/textfile"
 	"github.com/evimem-go/evimem/judge"
-	"github.com/evimem-go/evimem/judge/stats"
 )
 
 const ridge = 0.5

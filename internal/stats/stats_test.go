@@ -7,7 +7,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/evimem-go/evimem/judge/stats"
+	"github.com/evimem-go/evimem/internal/stats"
 )
 
 func observe(values ...float64) []stats.Observation {
