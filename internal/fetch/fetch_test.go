@@ -122,7 +122,7 @@ func TestFailureLeavesNoFile(t *testing.T) {
 			if calls.Load() != tc.calls {
 				t.Errorf("%d requests, want %d", calls.Load(), tc.calls)
 			}
-			for _, path := range []string{r.Path, r.Path + ".partial"} {
+			for _, path := range []string{r.Path, filepath.Join(filepath.Dir(r.Path), "."+filepath.Base(r.Path)+".tmp")} {
 				if _, err := os.Stat(path); err == nil {
 					t.Errorf("%s was left", path)
 				}

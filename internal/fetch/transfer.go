@@ -16,6 +16,8 @@ import (
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
+
+	"github.com/evimem-go/evimem/internal/atomicfile"
 )
 
 // connectTimeout is short so that a machine with no network finds out quickly.
@@ -75,24 +77,18 @@ func (r Request) attempt(ctx context.Context) error {
 	return err
 }
 
-// save writes body beside path, checks it and moves it into place. The caller
-// holds the lock, so a fixed name is safe, and reuses what a killed process left.
+// save puts body at path if it has the checksum. The caller holds the lock.
 func save(path string, body io.Reader, wantSum string) error {
-	partial := path + ".partial"
-	f, err := os.Create(partial)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = os.Remove(partial) }()
-	sum := sha256.New()
-	_, err = io.Copy(io.MultiWriter(f, sum), body)
-	if err := cmp.Or(err, f.Sync(), f.Close()); err != nil {
-		return err
-	}
-	if got := hex.EncodeToString(sum.Sum(nil)); wantSum != "" && !strings.EqualFold(got, wantSum) {
-		return fmt.Errorf("%w: got SHA-256 %s, want %s", ErrChecksum, got, wantSum)
-	}
-	return os.Rename(partial, path)
+	return atomicfile.Write(path, func(w io.Writer) error {
+		sum := sha256.New()
+		if _, err := io.Copy(io.MultiWriter(w, sum), body); err != nil {
+			return err
+		}
+		if got := hex.EncodeToString(sum.Sum(nil)); wantSum != "" && !strings.EqualFold(got, wantSum) {
+			return fmt.Errorf("%w: got SHA-256 %s, want %s", ErrChecksum, got, wantSum)
+		}
+		return nil
+	})
 }
 
 // announcedSum returns the SHA-256 that a model hub gives for a large file,

@@ -1,7 +1,6 @@
 package runlog
 
 import (
-	"bufio"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,6 +11,8 @@ import (
 	"sync"
 
 	"github.com/gofrs/flock"
+
+	"github.com/evimem-go/evimem/internal/atomicfile"
 )
 
 const lockFile = ".lock"
@@ -185,7 +186,7 @@ func encoder(w io.Writer) *json.Encoder {
 // WriteJSON replaces a file with v as indented JSON, whole or not at all.
 // The caller must be the file's only writer.
 func WriteJSON(path string, v any) error {
-	return replace(path, func(w io.Writer) error {
+	return atomicfile.Write(path, func(w io.Writer) error {
 		e := encoder(w)
 		e.SetIndent("", "  ")
 		return e.Encode(v)
@@ -193,7 +194,7 @@ func WriteJSON(path string, v any) error {
 }
 
 func writeLines[T any](path string, values []T) error {
-	return replace(path, func(w io.Writer) error {
+	return atomicfile.Write(path, func(w io.Writer) error {
 		e := encoder(w)
 		for _, v := range values {
 			if err := e.Encode(v); err != nil {
@@ -202,28 +203,4 @@ func writeLines[T any](path string, values []T) error {
 		}
 		return nil
 	})
-}
-
-// replace writes beside the file and renames, so that a crash or a full disk
-// leaves the old one. The fixed temporary name lets the next attempt clear up.
-func replace(path string, write func(io.Writer) error) error {
-	temporary := filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+".tmp")
-	f, err := os.Create(temporary)
-	if err != nil {
-		return err
-	}
-	buffered := bufio.NewWriter(f)
-	if err = write(buffered); err == nil {
-		err = buffered.Flush()
-	}
-	if err == nil {
-		err = f.Sync()
-	}
-	if err = errors.Join(err, f.Close()); err == nil {
-		err = os.Rename(temporary, path)
-	}
-	if err != nil {
-		_ = os.Remove(temporary)
-	}
-	return err
 }

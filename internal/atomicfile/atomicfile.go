@@ -1,0 +1,33 @@
+// Package atomicfile replaces a file whole or not at all.
+package atomicfile
+
+import (
+	"bufio"
+	"cmp"
+	"io"
+	"os"
+	"path/filepath"
+)
+
+// Write writes beside the file and renames, so that a crash, a full disk or an
+// error from write leaves the old one. The temporary name is fixed, which lets
+// the next attempt clear up after a killed process. Callers must therefore not
+// write one path at the same time.
+func Write(path string, write func(io.Writer) error) error {
+	temporary := filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+".tmp")
+	f, err := os.Create(temporary)
+	if err != nil {
+		return err
+	}
+	buffered := bufio.NewWriter(f)
+	if err = write(buffered); err == nil {
+		err = cmp.Or(buffered.Flush(), f.Sync())
+	}
+	if err = cmp.Or(err, f.Close()); err == nil {
+		err = os.Rename(temporary, path)
+	}
+	if err != nil {
+		_ = os.Remove(temporary)
+	}
+	return err
+}
