@@ -18,9 +18,6 @@ import (
 	"github.com/evimem-go/evimem/internal/textfile"
 )
 
-// PricesDate is the day on which the built-in prices were last checked.
-const PricesDate = "2026-12-25"
-
 //go:embed prices.yaml
 var builtInPrices []byte
 

@@ -1,4 +1,4 @@
-// Package names makes file names from text that users and data files supply.
+// Package names fits the names that users and data files supply into paths and messages.
 package names
 
 import (

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/evimem-go/evimem/internal/names"
 	"github.com/evimem-go/evimem/internal/runlog"
 )
 
@@ -56,7 +57,7 @@ func findShards(paths []string) (map[string][]*runlog.Log, error) {
 		}
 	}
 	if len(byRun) == 0 {
-		return nil, fmt.Errorf("no shard is in %s: shards are the folders that --shard leaves", listSome(paths))
+		return nil, fmt.Errorf("no shard is in %s: shards are the folders that --shard leaves", names.List(paths, maxListed))
 	}
 	return byRun, nil
 }
@@ -101,7 +102,7 @@ func checkSplit(byIndex map[int]*runlog.Log, count int) ([]*runlog.Log, error) {
 		answered += len(log.Records)
 	}
 	if len(missing) > 0 {
-		return nil, fmt.Errorf("missing shard %s (a shard that ran with other settings or models has another name)", listSome(missing))
+		return nil, fmt.Errorf("missing shard %s (a shard that ran with other settings or models has another name)", names.List(missing, maxListed))
 	}
 	if len(shards) == 0 || answered != len(shards[0].Run.Shard.All) {
 		return nil, errors.New("the shards do not add up to the run's questions")

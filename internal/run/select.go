@@ -4,9 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/evimem-go/evimem/datasets"
+	"github.com/evimem-go/evimem/internal/names"
 	"github.com/evimem-go/evimem/internal/runlog"
 )
 
@@ -18,7 +18,7 @@ func ChooseSamples(samples []datasets.Sample, ids []string) ([]datasets.Sample, 
 	}
 	for _, id := range ids {
 		if !slices.ContainsFunc(samples, func(s datasets.Sample) bool { return s.Is(id) }) {
-			return nil, fmt.Errorf("no sample is called %q; the data has %s", id, listSome(known))
+			return nil, fmt.Errorf("no sample is called %q; the data has %s", id, names.List(known, maxListed))
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(samples), func(s datasets.Sample) bool {
@@ -80,11 +80,5 @@ func questionIDs(samples []datasets.Sample) []string {
 	return ids
 }
 
-// listSome keeps a message short when the data has hundreds of samples.
-func listSome(names []string) string {
-	const most = 20
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
-	}
-	return strings.Join(names, ", ")
-}
+// maxListed keeps a message short when the data has hundreds of samples.
+const maxListed = 20

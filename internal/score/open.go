@@ -12,6 +12,7 @@ import (
 
 	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/internal/benchmark"
+	"github.com/evimem-go/evimem/internal/names"
 	"github.com/evimem-go/evimem/internal/runlog"
 )
 
@@ -253,7 +254,7 @@ func (o Options) check(data *Data) error {
 	}
 	for _, id := range o.Samples {
 		if !slices.ContainsFunc(data.Samples, func(s datasets.Sample) bool { return s.Is(id) }) {
-			return SelectionError{fmt.Errorf("no sample %q: %s has %s", id, data.name(), first(ids, 20))}
+			return SelectionError{fmt.Errorf("no sample %q: %s has %s", id, data.name(), names.List(ids, 20))}
 		}
 	}
 	return nil

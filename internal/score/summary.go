@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 
 	"github.com/evimem-go/evimem/datasets"
+	"github.com/evimem-go/evimem/internal/names"
 	"github.com/evimem-go/evimem/internal/runlog"
 	"github.com/evimem-go/evimem/internal/table"
 )
@@ -168,15 +168,4 @@ func (r *Result) duplicates() []string {
 }
 
 // some names the first few of a list.
-func some(names []string) string { return first(names, 5) }
-
-func first(names []string, few int) string {
-	shown := make([]string, min(few, len(names)))
-	for i := range shown {
-		shown[i] = fmt.Sprintf("%.100s", names[i])
-	}
-	if len(names) > few {
-		return fmt.Sprintf("%s and %d more", strings.Join(shown, ", "), len(names)-few)
-	}
-	return strings.Join(shown, ", ")
-}
+func some(list []string) string { return names.List(list, 5) }
