@@ -10,6 +10,7 @@ import (
 
 	"github.com/evimem-go/evimem"
 	"github.com/evimem-go/evimem/internal/berttest"
+	"github.com/evimem-go/evimem/internal/testenv"
 	"github.com/evimem-go/evimem/model/modeltest"
 )
 
@@ -76,12 +77,7 @@ func chat(start time.Time, texts ...string) []evimem.Turn {
 	return turns
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testenv.Must
 
 func equal[T any](t testing.TB, what string, got, want T) {
 	t.Helper()

@@ -17,6 +17,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/evimem-go/evimem/internal/sqlite"
+	"github.com/evimem-go/evimem/internal/testenv"
 	"github.com/evimem-go/evimem/lacemem"
 	"github.com/evimem-go/evimem/memory"
 	"github.com/evimem-go/evimem/model/modeltest"
@@ -195,12 +196,7 @@ func unchanged(t testing.TB, path string) func() {
 	}
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testenv.Must
 
 func equal[T any](t testing.TB, what string, got, want T) {
 	t.Helper()

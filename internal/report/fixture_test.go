@@ -18,6 +18,7 @@ import (
 	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/internal/runlog"
 	"github.com/evimem-go/evimem/internal/score"
+	"github.com/evimem-go/evimem/internal/testenv"
 	"github.com/evimem-go/evimem/judge"
 	"github.com/evimem-go/evimem/memory"
 )
@@ -112,12 +113,7 @@ func render(tb testing.TB, results ...*score.Result) []byte {
 	return page.Bytes()
 }
 
-func must(tb testing.TB, err error) {
-	tb.Helper()
-	if err != nil {
-		tb.Fatal(err)
-	}
-}
+var must = testenv.Must
 
 type inventor struct{ *rand.Rand }
 

@@ -9,15 +9,11 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/evimem-go/evimem/internal/testenv"
 	"github.com/evimem-go/evimem/memory"
 )
 
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var check = testenv.Must
 
 var header = Run{Name: "run", Selection: Selection{Questions: []string{"a", "b", "c"}}}
 

@@ -11,17 +11,13 @@ import (
 	"testing"
 
 	"github.com/evimem-go/evimem/internal/sqlite"
+	"github.com/evimem-go/evimem/internal/testenv"
 	"github.com/evimem-go/evimem/memory/memorytest"
 	"github.com/evimem-go/evimem/model/modeltest"
 	"github.com/evimem-go/evimem/systems/base"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testenv.Must
 
 func open(t *testing.T, path string) *base.File {
 	t.Helper()
