@@ -98,13 +98,40 @@ func (g graph) forbid(t *testing.T, from []string, to ...string) {
 	}
 }
 
-func TestMemorySystemsCannotReachGold(t *testing.T) {
+// gold lists the packages that hold or read a benchmark's answers.
+var gold = []string{"datasets", "locomo", "longmemeval", "judge"}
+
+// harness lists the others that may reach them. A new package may not, until it is named here.
+var harness = []string{
+	"cmd", "scripts", "importer", "internal/benchmark", "internal/own", "internal/score",
+	"internal/catalog", "internal/run", "internal/sweep", "internal/report", "internal/cli",
+}
+
+func TestOnlyTheHarnessCanReachGold(t *testing.T) {
 	g := readGraph(t)
-	gold := []string{"datasets", "locomo", "longmemeval", "judge"}
 	if g.route("cmd/iris", map[string]bool{}, gold...) == nil {
 		t.Fatal("the command does not reach the gold either, so the imports were misread")
 	}
-	g.forbid(t, []string{root, "memory", "model", "iris", "lacemem", "systems"}, gold...)
+	others := slices.DeleteFunc(slices.Collect(maps.Keys(g)), func(pkg string) bool {
+		return within(pkg, gold...) || within(pkg, harness...)
+	})
+	g.forbid(t, others, gold...)
+}
+
+// What is public must keep working, so a package becomes so only by being named
+// here. Every memory system is public.
+func TestPublicPackagesAreMeantToBe(t *testing.T) {
+	public := []string{
+		root, "iris", "lacemem", "importer", "datasets", "locomo", "longmemeval", "judge",
+		"memory", "memory/answer", "memory/memorytest", "memory/search",
+		"model", "model/bert", "model/cache", "model/gemini", "model/openai", "model/modeltest",
+	}
+	for pkg := range readGraph(t) {
+		hidden := within(pkg, "cmd", "scripts") || slices.Contains(strings.Split(pkg, "/"), "internal")
+		if !hidden && !slices.Contains(public, pkg) && !within(pkg, "systems") {
+			t.Errorf("%s is public: move it under internal, or list it here", pkg)
+		}
+	}
 }
 
 func TestLoopAndStoreAreStrangers(t *testing.T) {
