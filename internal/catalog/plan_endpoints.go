@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net/url"
 	"os"
 	"slices"
@@ -51,66 +50,6 @@ func (e endpoint) String() string {
 	return e.Model + " at " + model.PublicURL(e.BaseURL)
 }
 
-// A Plan is settings with every role's model decided. Making one uses no
-// network and writes no file.
-type Plan struct {
-	Settings
-	// Why says what chose Settings.Provider, which a Plan always has.
-	Why string
-	// Pricing is the built-in prices with the user's.
-	Pricing model.Prices
-
-	apiKey string // from --api-key, for keyFor's provider
-	keyFor string
-	getenv func(string) string
-	chat   map[string]endpoint // by role
-	embed  endpoint
-
-	overrides fs.FS // the user's prompts; may be nil
-}
-
-// chatRoles lists the roles that a chat model or local rules can fill.
-var chatRoles = []string{"extract", "entities", "assess", "refine", "reason", "answer"}
-
-// NewPlan decides the models. Its errors are all wrong usage.
-func NewPlan(s Settings, apiKey string, getenv func(string) string) (*Plan, error) {
-	p, err := newPlan(s, apiKey, getenv)
-	if err != nil {
-		return nil, err
-	}
-	r := s.Roles
-	for i, role := range []Role{r.Extract, r.Entities, r.Assess, r.Refine, r.Reason, r.Answer} {
-		if p.chat[chatRoles[i]], err = p.chatEndpoint(chatRoles[i], role); err != nil {
-			return nil, err
-		}
-	}
-	if p.embed, err = p.embedEndpoint(); err != nil {
-		return nil, err
-	}
-	return p, p.fitSystem()
-}
-
-func newPlan(s Settings, apiKey string, getenv func(string) string) (*Plan, error) {
-	p := &Plan{Settings: s, apiKey: strings.TrimSpace(apiKey), getenv: getenv, chat: map[string]endpoint{}}
-	if s.Provider != "" && !slices.Contains(providers, s.Provider) {
-		return nil, unknown("provider", s.Provider, providers)
-	}
-	detected, why := p.detect()
-	p.Provider, p.Why, p.keyFor = detected, why, detected
-	if s.Provider != "" {
-		p.Provider, p.Why = s.Provider, askedFor
-	}
-	if p.Provider != Local {
-		p.keyFor = p.Provider
-	}
-	var err error
-	if p.overrides, err = model.LoadOverrides(s.Prompts, BuiltInPrompts()...); err != nil {
-		return nil, err
-	}
-	p.Pricing, err = model.LoadPrices(s.Prices)
-	return p, err
-}
-
 // detect picks a provider from the keys at hand.
 func (p *Plan) detect() (provider, why string) {
 	switch {
@@ -133,11 +72,6 @@ func (p *Plan) detect() (provider, why string) {
 	}
 	return Local, "no API key or base URL was found"
 }
-
-// callsNothing reports that no key is needed.
-func (p *Plan) callsNothing() bool { return p.Offline || p.DryRun }
-
-func (p *Plan) variable(name string) string { return strings.TrimSpace(p.getenv(name)) }
 
 func providerOf(name string) string {
 	if strings.HasPrefix(strings.TrimPrefix(name, "models/"), "gemini") {

@@ -1,38 +1,31 @@
 package catalog
 
 import (
-	"encoding/json"
-	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 
-	"go.yaml.in/yaml/v3"
+	"github.com/evimem-go/evimem/iris"
+	"github.com/evimem-go/evimem/memory/answer"
 )
 
-// WriteYAML writes the settings as a file that [ReadFile] reads back.
-func (s Settings) WriteYAML(w io.Writer) error {
-	// JSON is YAML, and going through it keeps one set of names and their order.
-	text, err := json.Marshal(s.Public())
-	if err != nil {
-		return err
+// builtInPrompts returns the templates of the memory systems' chat roles.
+func builtInPrompts() []fs.FS {
+	var entries []entry
+	for _, name := range Systems() {
+		entries = append(entries, systems[name])
 	}
-	var document yaml.Node
-	if err := yaml.Unmarshal(text, &document); err != nil {
-		return err
-	}
-	plainStyle(&document)
-	encoder := yaml.NewEncoder(w)
-	encoder.SetIndent(2)
-	return errors.Join(encoder.Encode(&document), encoder.Close())
+	return promptsOf(entries...)
 }
 
-func plainStyle(n *yaml.Node) {
-	n.Style = 0
-	for _, child := range n.Content {
-		plainStyle(child)
+func promptsOf(entries ...entry) []fs.FS {
+	files := []fs.FS{iris.Prompts(), answer.Prompts()}
+	for _, e := range entries {
+		if e.prompts != nil {
+			files = append(files, e.prompts)
+		}
 	}
+	return files
 }
 
 // WritePrompts writes the built-in prompts into a folder, and keeps any that are there.
@@ -40,7 +33,7 @@ func WritePrompts(dir string) (written, kept []string, err error) {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return nil, nil, err
 	}
-	for _, files := range BuiltInPrompts() {
+	for _, files := range builtInPrompts() {
 		entries, err := fs.ReadDir(files, ".")
 		if err != nil {
 			return written, kept, err

@@ -3,7 +3,6 @@ package catalog
 import (
 	"context"
 	"encoding/json"
-	"io/fs"
 	"maps"
 	"slices"
 	"strings"
@@ -13,7 +12,6 @@ import (
 	"github.com/evimem-go/evimem/internal/runlog"
 	"github.com/evimem-go/evimem/iris"
 	"github.com/evimem-go/evimem/memory"
-	"github.com/evimem-go/evimem/memory/answer"
 	"github.com/evimem-go/evimem/model"
 	"github.com/evimem-go/evimem/model/bert"
 	"github.com/evimem-go/evimem/systems/skim"
@@ -107,76 +105,6 @@ func measuringContext(strategy memory.Strategy, budget int) memory.Strategy {
 		a.ContextTokens = excerpt.New(excerpt.Options{Question: q.Text, Pool: a.Evidence, Tokens: budget}).Tokens
 		return a, err
 	}
-}
-
-func (p *Plan) label() string {
-	name := p.System
-	if p.strategy() != (Settings{System: p.System}).strategy() {
-		name += " " + p.strategy()
-	}
-	return strings.Join(append([]string{name + " " + p.Preset + " " + p.AnsweringModel()}, p.departures()...), ", ")
-}
-
-// BuiltInPrompts returns the templates of the memory systems' chat roles.
-func BuiltInPrompts() []fs.FS {
-	var entries []entry
-	for _, name := range Systems() {
-		entries = append(entries, systems[name])
-	}
-	return promptsOf(entries...)
-}
-
-func promptsOf(entries ...entry) []fs.FS {
-	files := []fs.FS{iris.Prompts(), answer.Prompts()}
-	for _, e := range entries {
-		if e.prompts != nil {
-			files = append(files, e.prompts)
-		}
-	}
-	return files
-}
-
-// Public returns the settings without the secrets that a URL can hold.
-func (s Settings) Public() Settings {
-	r := &s.Roles
-	s.BaseURL, s.External.URL = model.PublicURL(s.BaseURL), model.PublicURL(s.External.URL)
-	for _, role := range []*Role{&r.Extract, &r.Entities, &r.Assess, &r.Refine, &r.Reason, &r.Answer, &r.Embed} {
-		role.BaseURL = model.PublicURL(role.BaseURL)
-	}
-	return s
-}
-
-// AnsweringModel names the model that writes the answers.
-func (p *Plan) AnsweringModel() string { return p.chat["answer"].Model }
-
-func (p *Plan) usesChat() bool {
-	return slices.ContainsFunc(chatRoles, func(role string) bool { return p.chat[role].Provider != Local })
-}
-
-// Only drops the models of all other roles, for a command that does not use them.
-func (p *Plan) Only(roles ...string) {
-	for _, role := range chatRoles {
-		if !slices.Contains(roles, role) {
-			p.chat[role] = endpoint{Provider: Local, Model: Local}
-		}
-	}
-	if !slices.Contains(roles, "embed") {
-		p.embed = endpoint{Provider: Local, Model: none}
-	}
-}
-
-// HostedModels names the models that are paid for by the call.
-func (p *Plan) HostedModels() []string {
-	var models []string
-	for _, role := range chatRoles {
-		if e := p.chat[role]; e.Provider != Local {
-			models = append(models, e.Model)
-		}
-	}
-	if p.embed.Provider != Local {
-		models = append(models, p.embed.Model)
-	}
-	return models
 }
 
 // DescribeModels says on one line which model fills which roles.

@@ -1,0 +1,115 @@
+package catalog
+
+import (
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/evimem-go/evimem/model"
+)
+
+// A Plan is settings with every role's model decided. Making one uses no
+// network and writes no file.
+type Plan struct {
+	Settings
+	// Why says what chose Settings.Provider, which a Plan always has.
+	Why string
+	// Pricing is the built-in prices with the user's.
+	Pricing model.Prices
+
+	apiKey string // from --api-key, for keyFor's provider
+	keyFor string
+	getenv func(string) string
+	chat   map[string]endpoint // by role
+	embed  endpoint
+
+	overrides fs.FS // the user's prompts; may be nil
+}
+
+// chatRoles lists the roles that a chat model or local rules can fill.
+var chatRoles = []string{"extract", "entities", "assess", "refine", "reason", "answer"}
+
+// NewPlan decides the models. Its errors are all wrong usage.
+func NewPlan(s Settings, apiKey string, getenv func(string) string) (*Plan, error) {
+	p, err := newPlan(s, apiKey, getenv)
+	if err != nil {
+		return nil, err
+	}
+	r := s.Roles
+	for i, role := range []Role{r.Extract, r.Entities, r.Assess, r.Refine, r.Reason, r.Answer} {
+		if p.chat[chatRoles[i]], err = p.chatEndpoint(chatRoles[i], role); err != nil {
+			return nil, err
+		}
+	}
+	if p.embed, err = p.embedEndpoint(); err != nil {
+		return nil, err
+	}
+	return p, p.fitSystem()
+}
+
+func newPlan(s Settings, apiKey string, getenv func(string) string) (*Plan, error) {
+	p := &Plan{Settings: s, apiKey: strings.TrimSpace(apiKey), getenv: getenv, chat: map[string]endpoint{}}
+	if s.Provider != "" && !slices.Contains(providers, s.Provider) {
+		return nil, unknown("provider", s.Provider, providers)
+	}
+	detected, why := p.detect()
+	p.Provider, p.Why, p.keyFor = detected, why, detected
+	if s.Provider != "" {
+		p.Provider, p.Why = s.Provider, askedFor
+	}
+	if p.Provider != Local {
+		p.keyFor = p.Provider
+	}
+	var err error
+	if p.overrides, err = model.LoadOverrides(s.Prompts, builtInPrompts()...); err != nil {
+		return nil, err
+	}
+	p.Pricing, err = model.LoadPrices(s.Prices)
+	return p, err
+}
+
+// callsNothing reports that no key is needed.
+func (p *Plan) callsNothing() bool { return p.Offline || p.DryRun }
+
+func (p *Plan) variable(name string) string { return strings.TrimSpace(p.getenv(name)) }
+
+func (p *Plan) label() string {
+	name := p.System
+	if p.strategy() != (Settings{System: p.System}).strategy() {
+		name += " " + p.strategy()
+	}
+	return strings.Join(append([]string{name + " " + p.Preset + " " + p.AnsweringModel()}, p.departures()...), ", ")
+}
+
+// AnsweringModel names the model that writes the answers.
+func (p *Plan) AnsweringModel() string { return p.chat["answer"].Model }
+
+func (p *Plan) usesChat() bool {
+	return slices.ContainsFunc(chatRoles, func(role string) bool { return p.chat[role].Provider != Local })
+}
+
+// Only drops the models of all other roles, for a command that does not use them.
+func (p *Plan) Only(roles ...string) {
+	for _, role := range chatRoles {
+		if !slices.Contains(roles, role) {
+			p.chat[role] = endpoint{Provider: Local, Model: Local}
+		}
+	}
+	if !slices.Contains(roles, "embed") {
+		p.embed = endpoint{Provider: Local, Model: none}
+	}
+}
+
+// HostedModels names the models that are paid for by the call.
+func (p *Plan) HostedModels() []string {
+	var models []string
+	for _, role := range chatRoles {
+		if e := p.chat[role]; e.Provider != Local {
+			models = append(models, e.Model)
+		}
+	}
+	if p.embed.Provider != Local {
+		models = append(models, p.embed.Model)
+	}
+	return models
+}
