@@ -1,7 +1,6 @@
 package score
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,29 +10,8 @@ import (
 	"strings"
 
 	"github.com/evimem-go/evimem/datasets"
-	"github.com/evimem-go/evimem/internal/benchmark"
-	"github.com/evimem-go/evimem/internal/names"
 	"github.com/evimem-go/evimem/internal/runlog"
 )
-
-// Options say what answers are scored against.
-type Options struct {
-	// Data is the benchmark. Left nil, a run uses the file that it recorded,
-	// which must be unchanged, and IRRv5 files use the gold that they hold.
-	Data *Data
-	// FindData supplies the benchmark for other files if Data is nil.
-	FindData func() (*Data, error)
-
-	// Samples and Category narrow the questions. For an answers file they also
-	// say what it should cover, as does All. Without them it should cover every
-	// question of the samples and categories that it touches.
-	Samples  []string
-	Category string
-	All      bool
-}
-
-// A SelectionError means that the options name something that the data lacks.
-type SelectionError struct{ error }
 
 // Open reads one set of answers: a run's folder, a folder with just one run in
 // it, or any number of answers files, either JSON Lines or IRRv5.
@@ -148,65 +126,6 @@ func locate(path string, options Options) (runs, files []string, err error) {
 	return nil, files, err
 }
 
-// OpenRun reads a run's folder, finished or not.
-func OpenRun(dir string, options Options) (*Result, error) {
-	log, err := runlog.Read(dir)
-	if err != nil {
-		return nil, err
-	}
-	data := options.Data
-	if data == nil {
-		if data, err = recordedData(log.Run.Data); err != nil {
-			return nil, fmt.Errorf("%s: %w: name the data with --data", dir, err)
-		}
-	}
-	byID := data.index()
-	var cases []datasets.Case
-	for _, id := range log.Run.Selection.Questions {
-		c, ok := byID[id]
-		if !ok {
-			return nil, fmt.Errorf("%s was run on other data: %s has no question %q", dir, data.name(), id)
-		}
-		cases = append(cases, c)
-	}
-	r, err := join(data, cases, log.Records, options)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", dir, err)
-	}
-	r.Name, r.Dir, r.Run = log.Run.Label, dir, &log.Run
-	if r.Name == "" {
-		r.Name = filepath.Base(dir)
-	}
-	if data.SHA256 != log.Run.Data.SHA256 {
-		r.warnf("%s is not the file that this run read (the checksums differ), though its questions match.", data.name())
-	}
-	if shard := log.Run.Shard; shard != nil && shard.Count > 1 {
-		r.warnf("This is only shard %d/%d of a run.", shard.Index, shard.Count)
-	}
-	if log.Run.UpperBound {
-		r.warnf("This run searched nothing: %s", runlog.UpperBoundNote)
-	}
-	for _, fallback := range log.Run.Fallbacks {
-		r.warnf("The run fell back: %s", fallback)
-	}
-	return r, nil
-}
-
-func recordedData(recorded runlog.Data) (data *Data, err error) {
-	switch {
-	case recorded.Builtin:
-		data, err = SampleData()
-	case recorded.Own.Questions != "":
-		data, err = OwnData(context.Background(), recorded.Path, recorded.Own)
-	default:
-		data, err = LoadData(recorded.Path)
-	}
-	if err == nil && data.SHA256 != recorded.SHA256 {
-		err = fmt.Errorf("%s has changed since the run (the checksums differ)", data.name())
-	}
-	return data, err
-}
-
 // join scores records against the cases that the options select.
 func join(data *Data, cases []datasets.Case, records []runlog.Record, options Options) (*Result, error) {
 	if err := options.check(data); err != nil {
@@ -234,30 +153,6 @@ func join(data *Data, cases []datasets.Case, records []runlog.Record, options Op
 	}
 	r.checkEvidence()
 	return r, nil
-}
-
-func (o Options) selects(data *Data, c datasets.Case) bool {
-	return (len(o.Samples) == 0 || slices.ContainsFunc(o.Samples, data.byCase[c.ID].Is)) &&
-		(o.Category == "" || o.Category == c.Gold.Category.ID)
-}
-
-func (o Options) check(data *Data) error {
-	// A user's own questions have their own categories.
-	if !slices.ContainsFunc(data.Cases(), func(c datasets.Case) bool { return c.Gold.Category.ID == o.Category }) {
-		if err := benchmark.CheckCategory(o.Category); err != nil {
-			return SelectionError{fmt.Errorf("--category: %w", err)}
-		}
-	}
-	var ids []string
-	for _, sample := range data.Samples {
-		ids = append(ids, sample.Name())
-	}
-	for _, id := range o.Samples {
-		if !slices.ContainsFunc(data.Samples, func(s datasets.Sample) bool { return s.Is(id) }) {
-			return SelectionError{fmt.Errorf("no sample %q: %s has %s", id, data.name(), names.List(ids, 20))}
-		}
-	}
-	return nil
 }
 
 // checkEvidence warns of turn IDs that the data lacks, which would otherwise
