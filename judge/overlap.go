@@ -6,10 +6,9 @@ import (
 	"math"
 	"strings"
 
-	"github.com/viterin/vek/vek32"
-
 	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/internal/nlp/porter"
+	"github.com/evimem-go/evimem/internal/simd"
 )
 
 // BLEU1 is the clipped precision of the hypothesis's words, with BLEU's penalty
@@ -80,7 +79,7 @@ func nearest(from, to [][]float32) float64 {
 	for _, a := range from {
 		var best float32
 		for _, b := range to {
-			best = max(best, vek32.Dot(a, b))
+			best = max(best, simd.Dot(a, b))
 		}
 		mean += float64(best) / float64(len(from))
 	}

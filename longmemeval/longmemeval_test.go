@@ -125,7 +125,7 @@ func TestAChangedFileIsRefused(t *testing.T) {
 }
 
 func TestBadFilesNameTheCause(t *testing.T) {
-	edit := func(old, new string) string { return strings.Replace(one, old, new, 1) }
+	edit := func(old, with string) string { return strings.Replace(one, old, with, 1) }
 	for text, want := range map[string]string{
 		"[]":                                   "no questions",
 		"[" + one[:200]:                        "cut short",
