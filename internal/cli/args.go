@@ -72,6 +72,10 @@ func normalize(command *cli.Command, args []string) (normal []string, err error)
 			i++
 			value = args[i]
 		}
+		// Otherwise the secret would be quoted in an error, or asked as a question.
+		if (value == "" || value == "=") && slices.Contains(secretFlags, s.flag.Names()[0]) && couldBeSecret(args[i+1:]) {
+			return nil, usagef("--%s is empty and a word follows it: write --%[1]s=VALUE with no space", name)
+		}
 		if value, err = s.plain(name, value); err != nil {
 			return nil, err
 		}

@@ -107,6 +107,29 @@ func TestProcessPrintsOneLineAndSetsTheStatus(t *testing.T) {
 	}
 }
 
+func TestMisplacedKeyIsNotQuoted(t *testing.T) {
+	const secret = "0123456789abcdefghij"
+	d := newDesk(t)
+	for line, status := range map[string]int{
+		"iris run --sample --api-key= $K":      2,
+		"iris run --sample --api-key = $K":     2,
+		"iris ask --db m.db --api-key= $K why": 2,
+		"iris serve --token= $K":               2,
+		"iris run --sample sk-proj-$K":         2,
+		"iris run --sample --api-keysk-$K":     2,
+		"iris run --sample --provider AIza$K":  2,
+		"iris OPENAI_API_KEY=sk-$K run":        2,
+		"builddb --sample sk-$K":               2,
+		"iris add --db m.db sk-$K":             1,
+	} {
+		o := d.fails(strings.ReplaceAll(line, "$K", secret), status)
+		if strings.Contains(o.err.Error()+o.stdout+o.stderr, secret) {
+			t.Errorf("%s: %v", line, o.err)
+		}
+	}
+	d.fails("iris add --db m.db ask-the-landlord-about-the-rent.txt", 1, "ask-the-landlord-about-the-rent.txt")
+}
+
 func TestDamagedDotEnvIsNotQuoted(t *testing.T) {
 	newDesk(t).write(".env", "OPENAI_API_KEY=\"sk-secret\n")
 	if err := loadDotEnv(".env"); err == nil || strings.Contains(err.Error(), "sk-secret") {

@@ -88,7 +88,7 @@ func execute(ctx context.Context, command *cli.Command, args []string, stdout, s
 	}
 	args, err := normalize(command, args)
 	if err != nil {
-		return err
+		return withoutKeys(err)
 	}
 	app := &cli.App{
 		Name:                      command.HelpName,
@@ -101,5 +101,5 @@ func execute(ctx context.Context, command *cli.Command, args []string, stdout, s
 		OnUsageError:              func(_ *cli.Context, err error, _ bool) error { return asUsage(err) },
 		ExitErrHandler:            func(*cli.Context, error) {}, // Main sets the status
 	}
-	return app.RunContext(ctx, append([]string{command.HelpName}, args...))
+	return withoutKeys(app.RunContext(ctx, append([]string{command.HelpName}, args...)))
 }

@@ -67,7 +67,7 @@ func findCommand(args []string) (*cli.Command, []string, error) {
 		}
 		names = append(names, c.Name)
 	}
-	return nil, nil, usagef("unknown command %q; the commands are %s", args[0], strings.Join(names, ", "))
+	return nil, nil, withoutKeys(usagef("unknown command %q; the commands are %s", args[0], strings.Join(names, ", ")))
 }
 
 func printOverview(w io.Writer) {
