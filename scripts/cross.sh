@@ -1,7 +1,9 @@
 #!/usr/bin/env bash
 # Tests the NEON kernels under emulation, and cross-compiles the commands.
-# Arguments choose the steps: "neon", or a target such as windows/amd64.
-# The neon step needs Linux and qemu-aarch64, from the qemu-user package.
+# Arguments choose the steps:
+#   neon           needs Linux and qemu-aarch64, from the qemu-user package
+#   types          type-checks for every target, at a small part of a build's cost
+#   windows/amd64  or any other target: compiles and links
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -11,14 +13,16 @@ flags=('-gcflags=all=-N -l -dwarf=false' '-gcflags=github.com/evimem-go/evimem/.
 export CGO_ENABLED=0
 
 if [ $# = 0 ]; then
-	set -- linux/arm64 neon darwin/arm64 windows/amd64
+	set -- neon types linux/arm64 darwin/arm64 windows/amd64
 fi
 for step in "$@"; do
 	printf '%s (at %ss)\n' "$step" "$SECONDS"
 	if [ "$step" = neon ]; then
 		emulate=(env GOOS=linux GOARCH=arm64 go test "${flags[@]}" -vet=asmdecl -exec qemu-aarch64)
 		"${emulate[@]}" ./model/bert/internal/kernel ./internal/simd
-		"${emulate[@]}" -run 'BitsArePinned|VectorsMatch|MarginHolds' ./model/bert ./memory/search
+		"${emulate[@]}" -run 'BitsArePinned|VectorsMatchPlain|MarginHolds' ./model/bert ./memory/search
+	elif [ "$step" = types ]; then
+		env -u CGO_ENABLED go run ./scripts/typecheck linux/arm64 darwin/arm64 darwin/amd64 windows/amd64
 	else
 		GOOS=${step%/*} GOARCH=${step#*/} go build "${flags[@]}" ./cmd/...
 	fi
