@@ -85,12 +85,23 @@ func Parse(text string) Shape {
 		s.what(rest)
 		s.List = s.List || wh == "list"
 	default:
-		s.Kind = YesNo
+		if !requests(words[at:]) {
+			s.Kind = YesNo
+		}
 	}
 	if s.Options = options(written, words, at); s.Options != nil {
 		s.Kind, s.List = Choice, false
 	}
 	return s
+}
+
+// requests reports a question that wants more than a yes: "Can you name the …?",
+// "Do you remember the …?".
+func requests(words []string) bool {
+	if len(words) < 4 || words[1] != "you" || slices.Contains(words, "if") || slices.Contains(words, "whether") {
+		return false
+	}
+	return slices.Contains([]string{"can", "could"}, words[0]) || words[0] == "do" && slices.Contains([]string{"remember", "recall"}, words[2])
 }
 
 // opening finds the word that makes the text a question, or returns len(words).

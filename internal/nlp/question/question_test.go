@@ -61,3 +61,13 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestAPoliteRequestIsNoYesOrNo(t *testing.T) {
+	for text, want := range map[string]Kind{
+		"Can you name the glue?": What, "Do you remember my shoe size?": What, "Can you tell me if it rained?": YesNo, "Do you row?": YesNo,
+	} {
+		if got := Parse(text).Kind; got != want {
+			t.Errorf("%s: got %v, want %v", text, got, want)
+		}
+	}
+}
