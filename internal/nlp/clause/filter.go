@@ -22,10 +22,12 @@ func informative(w word) bool {
 }
 
 // substance counts the informative words of p.
-func (p phrase) substance() int {
+func (p phrase) substance() int { return p.count(informative) }
+
+func (p phrase) count(counts func(word) bool) int {
 	n := 0
 	for _, w := range p {
-		if informative(w) {
+		if counts(w) {
 			n++
 		}
 	}

@@ -18,15 +18,7 @@ func isConcrete(w word) bool {
 }
 
 // concreteness counts the concrete words of p.
-func (p phrase) concreteness() int {
-	n := 0
-	for _, w := range p {
-		if isConcrete(w) {
-			n++
-		}
-	}
-	return n
-}
+func (p phrase) concreteness() int { return p.count(isConcrete) }
 
 // bySpeaker reports whether the speaker, alone or with others, is the subject.
 func (c clause) bySpeaker() bool {

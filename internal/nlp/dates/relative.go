@@ -3,15 +3,17 @@ package dates
 import (
 	"strings"
 	"time"
+
+	"github.com/evimem-go/evimem/internal/nlp/lexicon"
 )
 
 var (
 	weekdays = numbered(time.Sunday, "sunday sun", "monday mon", "tuesday tue tues", "wednesday wed weds",
 		"thursday thu thur thurs", "friday fri", "saturday sat")
 	shifts    = map[string]int{"last": -1, "this": 0, "next": 1}
-	dayParts  = set("morning afternoon evening night")
-	habitual  = set("every each per any")
-	possessor = set("the my our your his their its a")
+	dayParts  = lexicon.NewSet("morning afternoon evening night")
+	habitual  = lexicon.NewSet("every each per any")
+	possessor = lexicon.NewSet("the my our your his their its a")
 )
 
 // namedDays are tried in order, so a phrase comes before any that it starts with.
@@ -168,7 +170,7 @@ func (p *parser) namesOneDay(i int, at pointer) bool {
 	return !habitual[p.word(i-1)] && !p.owned(i) && !notFromToday[p.word(i-1)] && !p.is(j+1, "school", "roast")
 }
 
-var notFromToday = set("last next other following previous that one black good cyber happy")
+var notFromToday = lexicon.NewSet("last next other following previous that one black good cyber happy")
 
 // weekdaysAgo reads "two Fridays ago".
 func (p *parser) weekdaysAgo(i int) (match, bool) {

@@ -3,6 +3,8 @@ package dates
 import (
 	"strings"
 	"time"
+
+	"github.com/evimem-go/evimem/internal/nlp/lexicon"
 )
 
 // A Tense says which way a clause looks from the moment it is said.
@@ -16,16 +18,16 @@ const (
 )
 
 var (
-	pastWords = set(`was were wasn't weren't had hadn't did didn't been went got took made saw came met gave found
+	pastWords = lexicon.NewSet(`was were wasn't weren't had hadn't did didn't been went got took made saw came met gave found
 		bought brought began ran won lost left told said wrote sent spent felt heard held kept ate drank drove flew
 		rode sang swam threw broke built caught chose drew fell forgot grew knew paid sat sold slept spoke stood
 		taught thought woke wore became done gone seen taken since ago`)
-	futureWords = set(`will won't shall gonna going planning plan plans hoping hope upcoming coming
+	futureWords = lexicon.NewSet(`will won't shall gonna going planning plan plans hoping hope upcoming coming
 		wait soon scheduled booked due until till let wanna want intend aim tomorrow next`)
 	// Participles that describe a mood or a plan rather than a past event.
-	notPast = set(`excited thrilled stoked pumped psyched interested tired scared worried supposed invited planned
+	notPast = lexicon.NewSet(`excited thrilled stoked pumped psyched interested tired scared worried supposed invited planned
 		expected need indeed feed speed seed red bed hundred`)
-	presentBe = set(`am is are i'm we're you're they're be`)
+	presentBe = lexicon.NewSet(`am is are i'm we're you're they're be`)
 )
 
 // reach bounds how many tokens either side of a phrase are read for its tense.

@@ -112,14 +112,6 @@ func digits(word string) (int, bool) {
 	return n, err == nil
 }
 
-func set(words string) map[string]bool {
-	s := map[string]bool{}
-	for _, w := range strings.Fields(words) {
-		s[w] = true
-	}
-	return s
-}
-
 // numbered maps the words of each group to the group's position, counted from first.
 func numbered[T ~int](first T, groups ...string) map[string]T {
 	m := map[string]T{}

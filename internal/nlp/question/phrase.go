@@ -3,18 +3,20 @@ package question
 import (
 	"slices"
 	"strings"
+
+	"github.com/evimem-go/evimem/internal/nlp/lexicon"
 )
 
 var (
 	// Nouns that only introduce the real one: "what kind of music".
-	classifiers = set("kind kinds type types sort sorts some one name names piece pieces form forms")
-	determiners = set("a an the his her their my our your its")
-	linkers     = set("that which who when where while and or but if because ago , . : ; ! ? i you we they he she it")
+	classifiers = lexicon.NewSet("kind kinds type types sort sorts some one name names piece pieces form forms")
+	determiners = lexicon.NewSet("a an the his her their my our your its")
+	linkers     = lexicon.NewSet("that which who when where while and or but if because ago , . : ; ! ? i you we they he she it")
 	// Verbs that often follow a bare "what", and that no ending gives away.
-	verbs = set(`made makes gave gives got gets took takes led leads kept keeps brought brings drew drove drives
+	verbs = lexicon.NewSet(`made makes gave gives got gets took takes led leads kept keeps brought brings drew drove drives
 		helps inspires motivates causes happens went came won broke`)
-	irregularPlurals = set("people children men women")
-	singularsInS     = set("series species news lens gas physics mathematics politics")
+	irregularPlurals = lexicon.NewSet("people children men women")
+	singularsInS     = lexicon.NewSet("series species news lens gas physics mathematics politics")
 )
 
 // head returns the last word of the noun phrase that words starts with.

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/evimem-go/evimem/internal/nlp/lexicon"
 )
 
 // A Kind is a sort of answer.
@@ -43,14 +45,14 @@ type Shape struct {
 }
 
 var (
-	whWords     = set("what which when where who whom whose why how")
-	auxiliaries = set(`is are was were am do does did has have had can could will would should shall may might must
+	whWords     = lexicon.NewSet("what which when where who whom whose why how")
+	auxiliaries = lexicon.NewSet(`is are was were am do does did has have had can could will would should shall may might must
 		isn't aren't wasn't weren't doesn't don't didn't hasn't haven't wouldn't won't can't couldn't`)
-	prepositions = set("in on at for from to of with by about during since until after before around as into over through between")
-	dateNouns    = set("year month day date week weekend weekday time season")
-	timeUnits    = set("seconds minutes hours days nights weeks months years decades")
-	placeNouns   = set("city cities country countries state states town towns place places location locations")
-	guesses      = set("would might could likely probably possibly presumably potentially wouldn't")
+	prepositions = lexicon.NewSet("in on at for from to of with by about during since until after before around as into over through between")
+	dateNouns    = lexicon.NewSet("year month day date week weekend weekday time season")
+	timeUnits    = lexicon.NewSet("seconds minutes hours days nights weeks months years decades")
+	placeNouns   = lexicon.NewSet("city cities country countries state states town towns place places location locations")
+	guesses      = lexicon.NewSet("would might could likely probably possibly presumably potentially wouldn't")
 )
 
 // Parse reads the wording of a question. It accepts any text.
@@ -227,12 +229,4 @@ func first(words []string) string {
 		return ""
 	}
 	return words[0]
-}
-
-func set(words string) map[string]bool {
-	s := map[string]bool{}
-	for _, w := range strings.Fields(words) {
-		s[w] = true
-	}
-	return s
 }
