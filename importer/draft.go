@@ -2,7 +2,6 @@ package importer
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"slices"
@@ -11,6 +10,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/evimem-go/evimem/internal/names"
 	"github.com/evimem-go/evimem/internal/timestamp"
 	"github.com/evimem-go/evimem/memory"
 )
@@ -166,13 +166,6 @@ func canonical(text string) string { return norm.NFC.String(strings.Join(strings
 // A fingerprint has 64 bits: two of a million turns share one once in 37 million memories.
 type fingerprint [8]byte
 
-// fingerprintOf must never change, or stored turns would be imported again.
-func fingerprintOf(parts ...string) fingerprint {
-	sum := sha256.New()
-	for _, part := range parts {
-		fmt.Fprintf(sum, "%d:%s", len(part), part)
-	}
-	return fingerprint(sum.Sum(nil))
-}
+func fingerprintOf(parts ...string) fingerprint { return fingerprint(names.Fingerprint(parts...)) }
 
 func (f fingerprint) String() string { return fmt.Sprintf("%x", f[:]) }

@@ -2,8 +2,6 @@ package locomo
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -67,7 +65,7 @@ func cached(ctx context.Context, options FindOptions, url, checksum string) (str
 	}
 	path := filepath.Join(dir, "locomo", "locomo10.json")
 	if options.Offline {
-		if sum, err := Checksum(path); err != nil || sum != checksum {
+		if sum, err := fetch.Checksum(path); err != nil || sum != checksum {
 			return "", errors.New("offline, with no good copy in the cache")
 		}
 		return path, nil
@@ -76,18 +74,4 @@ func cached(ctx context.Context, options FindOptions, url, checksum string) (str
 		return "", err
 	}
 	return path, nil
-}
-
-// Checksum returns the SHA-256 of a file's bytes, in hexadecimal.
-func Checksum(path string) (string, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer f.Close() //nolint:errcheck // only read from
-	sum := sha256.New()
-	if _, err := io.Copy(sum, f); err != nil {
-		return "", err
-	}
-	return hex.EncodeToString(sum.Sum(nil)), nil
 }

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/evimem-go/evimem/datasets"
+	"github.com/evimem-go/evimem/internal/fetch"
 	"github.com/evimem-go/evimem/internal/textfile"
 	"github.com/evimem-go/evimem/locomo"
 	"github.com/evimem-go/evimem/longmemeval"
@@ -52,7 +53,7 @@ func Load(path string) (file File, err error) {
 	if err != nil {
 		return File{}, err
 	}
-	file.SHA256, err = locomo.Checksum(path)
+	file.SHA256, err = fetch.Checksum(path)
 	return file, err
 }
 

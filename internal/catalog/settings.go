@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/evimem-go/evimem/internal/benchmark"
+	"github.com/evimem-go/evimem/internal/names"
 	"github.com/evimem-go/evimem/internal/own"
 	"github.com/evimem-go/evimem/iris"
 	"github.com/evimem-go/evimem/lacemem"
@@ -192,15 +193,7 @@ func (q Questions) validate() error {
 }
 
 // SampleIDs lists the samples that Indices names.
-func (q Questions) SampleIDs() []string {
-	var ids []string
-	for id := range strings.SplitSeq(q.Indices, ",") {
-		if id = strings.TrimSpace(id); id != "" && !slices.Contains(ids, id) {
-			ids = append(ids, id)
-		}
-	}
-	return ids
-}
+func (q Questions) SampleIDs() []string { return names.Split(q.Indices) }
 
 func (e Execution) validate() error {
 	switch {

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/evimem-go/evimem/internal/fetch"
 	"github.com/evimem-go/evimem/lacemem"
-	"github.com/evimem-go/evimem/locomo"
 	"github.com/evimem-go/evimem/memory"
 	"github.com/evimem-go/evimem/model"
 )
@@ -59,7 +59,7 @@ func (ms laceMems) describe() (models map[string]string, origins []string, err e
 		}
 		if db.info.Python {
 			extractor = "the Python version"
-			if origin, err = locomo.Checksum(db.path); err != nil {
+			if origin, err = fetch.Checksum(db.path); err != nil {
 				break
 			}
 		}

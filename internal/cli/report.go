@@ -11,9 +11,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/internal/report"
-	"github.com/evimem-go/evimem/locomo"
 )
 
 func reportCommand() *cli.Command {
@@ -64,11 +62,9 @@ func (s *scoring) report(c *cli.Context, output string) error {
 	if err != nil {
 		return err
 	}
-	var errata []datasets.Erratum
-	if c.IsSet("errata") {
-		if errata, err = locomo.ReadErrata(c.String("errata")); err != nil {
-			return err
-		}
+	errata, err := readErrata(c)
+	if err != nil {
+		return err
 	}
 	var unfinished error
 	for _, r := range results {

@@ -7,10 +7,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/internal/score"
 	"github.com/evimem-go/evimem/internal/table"
-	"github.com/evimem-go/evimem/locomo"
 )
 
 const (
@@ -66,11 +64,9 @@ func (s *scoring) score(c *cli.Context) error {
 		return err
 	}
 	// Whatever can fail is done before any verdict is paid for.
-	var errata []datasets.Erratum
-	if c.IsSet("errata") {
-		if errata, err = locomo.ReadErrata(c.String("errata")); err != nil {
-			return err
-		}
+	errata, err := readErrata(c)
+	if err != nil {
+		return err
 	}
 	further, err := s.bertScore(c, r)
 	if err != nil {

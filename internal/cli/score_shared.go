@@ -12,12 +12,15 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/internal/benchmark"
 	"github.com/evimem-go/evimem/internal/catalog"
+	"github.com/evimem-go/evimem/internal/names"
 	"github.com/evimem-go/evimem/internal/runlog"
 	"github.com/evimem-go/evimem/internal/score"
 	"github.com/evimem-go/evimem/internal/table"
 	"github.com/evimem-go/evimem/judge"
+	"github.com/evimem-go/evimem/locomo"
 )
 
 const (
@@ -91,7 +94,7 @@ func withScoring(c *cli.Context, work func(*scoring) error) error {
 }
 
 func (s *scoring) readFlags(c *cli.Context) (err error) {
-	s.options = score.Options{Samples: commaList(c.String("indices")), Category: c.String("category"), All: c.Bool("all")}
+	s.options = score.Options{Samples: names.Split(c.String("indices")), Category: c.String("category"), All: c.Bool("all")}
 	switch {
 	case s.concurrency < 1:
 		return errors.New("--concurrency must be at least 1")
@@ -113,28 +116,17 @@ func (s *scoring) readFlags(c *cli.Context) (err error) {
 	return err
 }
 
-// commaList splits values at commas, and drops blanks and repeats.
-func commaList(values ...string) []string {
-	var list []string
-	for item := range strings.SplitSeq(strings.Join(values, ","), ",") {
-		if item = strings.TrimSpace(item); item != "" && !slices.Contains(list, item) {
-			list = append(list, item)
-		}
-	}
-	return list
-}
-
 // openJudges makes a judge of every chat model under every rubric.
 func (s *scoring) openJudges(c *cli.Context) error {
-	names, rubrics := commaList(c.StringSlice("judge")...), commaList(c.StringSlice("rubric")...)
-	if len(names) == 0 {
-		names = []string{judge.LocalName}
+	judges, rubrics := names.Split(c.StringSlice("judge")...), names.Split(c.StringSlice("rubric")...)
+	if len(judges) == 0 {
+		judges = []string{judge.LocalName}
 	}
 	if len(rubrics) == 0 {
 		rubrics = []string{judge.PaperRubric}
 	}
 	chats := 0
-	for _, name := range names {
+	for _, name := range judges {
 		if name == judge.LocalName {
 			s.judges = append(s.judges, judge.Local{})
 		}
@@ -220,4 +212,11 @@ func printFigures(w io.Writer, figures any) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(figures)
+}
+
+func readErrata(c *cli.Context) ([]datasets.Erratum, error) {
+	if !c.IsSet("errata") {
+		return nil, nil
+	}
+	return locomo.ReadErrata(c.String("errata"))
 }

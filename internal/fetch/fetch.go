@@ -126,12 +126,20 @@ func (r Request) satisfied() bool {
 	if r.SHA256 == "" {
 		return true
 	}
-	f, err := os.Open(r.Path)
+	sum, err := Checksum(r.Path)
+	return err == nil && strings.EqualFold(sum, r.SHA256)
+}
+
+// Checksum returns the SHA-256 of a file's bytes, in hexadecimal.
+func Checksum(path string) (string, error) {
+	f, err := os.Open(path)
 	if err != nil {
-		return false
+		return "", err
 	}
 	defer func() { _ = f.Close() }()
 	sum := sha256.New()
-	_, err = io.Copy(sum, f)
-	return err == nil && strings.EqualFold(hex.EncodeToString(sum.Sum(nil)), r.SHA256)
+	if _, err := io.Copy(sum, f); err != nil {
+		return "", err
+	}
+	return hex.EncodeToString(sum.Sum(nil)), nil
 }

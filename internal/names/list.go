@@ -2,6 +2,7 @@ package names
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -16,4 +17,15 @@ func List(names []string, few int) string {
 		return fmt.Sprintf("%s and %d more", strings.Join(shown, ", "), len(names)-few)
 	}
 	return strings.Join(shown, ", ")
+}
+
+// Split returns the distinct names in lists that commas separate, in order.
+func Split(values ...string) []string {
+	var list []string
+	for item := range strings.SplitSeq(strings.Join(values, ","), ",") {
+		if item = strings.TrimSpace(item); item != "" && !slices.Contains(list, item) {
+			list = append(list, item)
+		}
+	}
+	return list
 }

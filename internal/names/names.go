@@ -1,10 +1,12 @@
-// Package names fits the names that users and data files supply into paths and messages.
+// Package names makes file names and IDs from text that users and data files
+// supply, and reads and writes lists of names.
 package names
 
 import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"fmt"
 	"regexp"
 	"strings"
 )
@@ -17,6 +19,16 @@ func Digest(values ...any) string {
 		panic("names: " + err.Error())
 	}
 	return hex.EncodeToString(sum.Sum(nil))[:12]
+}
+
+// Fingerprint returns the SHA-256 of a list of texts. Stored IDs are made from
+// it, so it must never change, or their turns would be added again.
+func Fingerprint(parts ...string) []byte {
+	sum := sha256.New()
+	for _, part := range parts {
+		fmt.Fprintf(sum, "%d:%s", len(part), part)
+	}
+	return sum.Sum(nil)
 }
 
 var awkward = regexp.MustCompile(`[^\pL\pN._-]+|^[.-]|\.$`)

@@ -2,7 +2,6 @@ package server
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -11,6 +10,7 @@ import (
 	"time"
 
 	"github.com/evimem-go/evimem"
+	"github.com/evimem-go/evimem/internal/names"
 	"github.com/evimem-go/evimem/internal/timestamp"
 	"github.com/evimem-go/evimem/memory"
 )
@@ -183,10 +183,4 @@ func readTime(value any, path ...any) (time.Time, error) {
 	return at, nil
 }
 
-func digest(parts ...string) string {
-	sum := sha256.New()
-	for _, part := range parts {
-		fmt.Fprintf(sum, "%d:%s", len(part), part)
-	}
-	return fmt.Sprintf("%x", sum.Sum(nil)[:12])
-}
+func digest(parts ...string) string { return fmt.Sprintf("%.12x", names.Fingerprint(parts...)) }
