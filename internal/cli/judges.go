@@ -1,0 +1,105 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/evimem-go/evimem/internal/catalog"
+	"github.com/evimem-go/evimem/internal/names"
+	"github.com/evimem-go/evimem/internal/score"
+	"github.com/evimem-go/evimem/judge"
+)
+
+// openJudges makes a judge of every chat model under every rubric.
+func (s *scoring) openJudges(c *cli.Context) error {
+	judges, rubrics := names.Split(c.StringSlice("judge")...), names.Split(c.StringSlice("rubric")...)
+	if len(judges) == 0 {
+		judges = []string{judge.LocalName}
+	}
+	if len(rubrics) == 0 {
+		rubrics = []string{judge.PaperRubric}
+	}
+	chats := 0
+	for _, name := range judges {
+		if name == judge.LocalName {
+			s.judges = append(s.judges, judge.Local{})
+		}
+		if name == judge.LocalName || name == "none" {
+			continue
+		}
+		for _, nameOrPath := range rubrics {
+			rubric, err := judge.LoadRubric(nameOrPath)
+			if err != nil {
+				return err
+			}
+			j, err := s.models.Judge(s.ctx, s.plan, name, rubric)
+			if err != nil {
+				return err
+			}
+			s.judges, chats = append(s.judges, j), chats+1
+		}
+		if s.plan.MaxCost > 0 && !s.plan.Offline {
+			if err := s.meter.SetLimit(s.plan.MaxCost, name); err != nil {
+				return err
+			}
+		}
+	}
+	if c.IsSet("rubric") && chats == 0 {
+		return errors.New("--rubric is for a chat judge: name one with --judge MODEL")
+	}
+	return nil
+}
+
+// judge gathers every judge's verdicts, and keeps those of chat judges beside a run.
+func (s *scoring) judge(r *score.Result) {
+	if !r.HasAnswers() {
+		return
+	}
+	for _, by := range s.judges {
+		info, options := by.Info(), score.JudgeOptions{Concurrency: s.concurrency}
+		if info.Rubric != "" {
+			options.Progress = func(done, total int) { s.progress.Step("Judging with "+info.String(), done, total) }
+		}
+		if !s.plan.NoCache {
+			r.LoadVerdicts(info)
+		}
+		j := r.Judge(s.ctx, by, options)
+		s.progress.End()
+		if err := r.SaveVerdicts(j); err != nil {
+			s.warn(fmt.Sprintf("the verdicts are not saved beside the run: %v", err))
+		}
+		if j.Err != nil && s.unjudged == nil {
+			progress := r.Progress(j)
+			s.unjudged = fmt.Errorf("%s: %d of %d judged; the same command asks for the rest: %w", info, progress.Judged, progress.Answers, j.Err)
+		}
+	}
+}
+
+// incomplete is the error for a result whose score rests on failures, or on a run that has not ended.
+func incomplete(r *score.Result) error {
+	if failed := len(r.IDs(score.Failed)); failed > 0 {
+		return fmt.Errorf("%s: %d of %d questions failed", r.Name, failed, len(r.Items))
+	}
+	if missing := len(r.IDs(score.Missing)); missing > 0 && (r.Run != nil || !r.Scorable()) {
+		return fmt.Errorf("%s is unfinished: %d of %d questions have no answer", r.Name, missing, len(r.Items))
+	}
+	return nil
+}
+
+// judgeOptions are the flags of a command that calls models outside a run.
+func judgeOptions() options { return slices.Concat(endpointFlags(), callFlags()) }
+
+// withModels gives such a command a session. Its s.models.Chat(s.ctx, s.plan,
+// role, name) opens a chat model; calls made under s.ctx are metered.
+func withModels(c *cli.Context, work func(*session) error) error {
+	plan, err := judgeOptions().plan(c)
+	if err != nil {
+		return err
+	}
+	plan.Only()
+	plan.Why = "" // the provider is of no interest unless a model is named
+	return withSession(c, []*catalog.Plan{plan}, work)
+}
