@@ -13,6 +13,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/evimem-go/evimem/internal/names"
 	"github.com/evimem-go/evimem/internal/testenv"
 	"github.com/evimem-go/evimem/model/modeltest"
 )
@@ -161,7 +162,7 @@ func (d *desk) furnish(page string, words []string) {
 		case is(`^longmemeval[-/]`):
 			d.write(name, ours("longmemeval/testdata/tiny.json"))
 		case is(`^(.*locomo.*|mine)\.json$`):
-			d.writeData(commaList(regexp.MustCompile(`conv-\d\d`).FindAllString("conv-26 conv-30 "+page, -1)...)...)
+			d.writeData(names.Split(regexp.MustCompile(`conv-\d\d`).FindAllString("conv-26 conv-30 "+page, -1)...)...)
 			d.write(name, d.read("data.json"))
 		case is(`^(answers|ours|theirs)\.jsonl$`):
 			d.write(name, `{"question_id": "conv-26:0", "hypothesis": "In March"}`+"\n"+`{"question_id": "now", "hypothesis": "Leeds"}`)
