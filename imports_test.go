@@ -123,7 +123,7 @@ func TestOnlyTheHarnessCanReachGold(t *testing.T) {
 func TestPublicPackagesAreMeantToBe(t *testing.T) {
 	public := []string{
 		root, "iris", "lacemem", "importer", "datasets", "locomo", "longmemeval", "judge",
-		"memory", "memory/answer", "memory/memorytest", "memory/search",
+		"memory", "memory/answer", "memory/memorytest",
 		"model", "model/bert", "model/cache", "model/gemini", "model/openai", "model/modeltest",
 	}
 	for pkg := range readGraph(t) {

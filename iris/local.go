@@ -11,8 +11,8 @@ import (
 	"github.com/evimem-go/evimem/internal/extractive"
 	"github.com/evimem-go/evimem/internal/nlp"
 	"github.com/evimem-go/evimem/internal/nlp/dates"
+	"github.com/evimem-go/evimem/internal/search"
 	"github.com/evimem-go/evimem/memory"
-	"github.com/evimem-go/evimem/memory/search"
 	"github.com/evimem-go/evimem/model"
 )
 

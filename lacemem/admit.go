@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/evimem-go/evimem/internal/search"
 	"github.com/evimem-go/evimem/memory"
-	"github.com/evimem-go/evimem/memory/search"
 )
 
 // Merged says, by ID, what became of the turns given to [Memory.Merge].

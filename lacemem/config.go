@@ -3,7 +3,7 @@ package lacemem
 import (
 	"fmt"
 
-	"github.com/evimem-go/evimem/memory/search"
+	"github.com/evimem-go/evimem/internal/search"
 )
 
 // The methods of search.
@@ -23,8 +23,13 @@ type SearchConfig struct {
 	// MinEdgeWeight is the least weight of an edge that is followed.
 	MinEdgeWeight float64 `json:"min_edge_weight" yaml:"min_edge_weight"`
 	// Hybrid switches the signals of MethodHybrid.
-	Hybrid search.Config `json:"hybrid" yaml:"hybrid"`
+	Hybrid HybridConfig `json:"hybrid" yaml:"hybrid"`
 }
+
+// HybridConfig has a switch for each signal of [MethodHybrid]: Keywords, Dense,
+// Facts, Speaker, Dates, Neighbours, Session, Priors and Feedback. Its
+// RerankDepth is how many of the best turns the cross-encoder reads.
+type HybridConfig = search.Config
 
 // DefaultSearch is the search that finds the most evidence.
 func DefaultSearch() SearchConfig {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/jmoiron/sqlx"
 
+	"github.com/evimem-go/evimem/internal/search"
 	"github.com/evimem-go/evimem/internal/sqlite"
-	"github.com/evimem-go/evimem/memory/search"
 )
 
 // A file is an open database that is known to be a memory.

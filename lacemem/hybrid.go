@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/evimem-go/evimem/internal/search"
 	"github.com/evimem-go/evimem/memory"
-	"github.com/evimem-go/evimem/memory/search"
 	"github.com/evimem-go/evimem/model"
 )
 

@@ -7,7 +7,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/evimem-go/evimem/memory/search"
+	"github.com/evimem-go/evimem/internal/search"
 )
 
 // The defaults of rank-bm25, which the Python version uses.

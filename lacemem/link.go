@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/evimem-go/evimem/memory/search"
+	"github.com/evimem-go/evimem/internal/search"
 )
 
 // The kinds of edge, under the Python version's names.

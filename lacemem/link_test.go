@@ -5,7 +5,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/evimem-go/evimem/memory/search"
+	"github.com/evimem-go/evimem/internal/search"
 )
 
 func TestSimilarityLooksBackOneWindow(t *testing.T) {

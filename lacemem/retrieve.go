@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/evimem-go/evimem/internal/nlp"
+	"github.com/evimem-go/evimem/internal/search"
 	"github.com/evimem-go/evimem/memory"
-	"github.com/evimem-go/evimem/memory/search"
 	"github.com/evimem-go/evimem/model"
 )
 

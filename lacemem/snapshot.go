@@ -6,9 +6,9 @@ import (
 	"math"
 	"slices"
 
+	"github.com/evimem-go/evimem/internal/search"
 	"github.com/evimem-go/evimem/internal/sqlite"
 	"github.com/evimem-go/evimem/memory"
-	"github.com/evimem-go/evimem/memory/search"
 )
 
 // A snapshot is the file in memory. It only ever grows at the end: when the

@@ -3,7 +3,7 @@ package lacemem
 import (
 	"context"
 
-	"github.com/evimem-go/evimem/memory/search"
+	"github.com/evimem-go/evimem/internal/search"
 )
 
 // passagesNote holds the [search.PassageVersion] behind the vectors of the turns.

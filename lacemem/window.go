@@ -1,6 +1,6 @@
 package lacemem
 
-import "github.com/evimem-go/evimem/memory/search"
+import "github.com/evimem-go/evimem/internal/search"
 
 // A window holds the vectors of a run of tuples, for linking. It is kept from one
 // Add to the next, which spares a single new turn the reading of all before it.

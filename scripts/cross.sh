@@ -20,7 +20,7 @@ for step in "$@"; do
 	if [ "$step" = neon ]; then
 		emulate=(env GOOS=linux GOARCH=arm64 go test "${flags[@]}" -vet=asmdecl -exec qemu-aarch64)
 		"${emulate[@]}" ./model/bert/internal/kernel ./internal/simd
-		"${emulate[@]}" -run 'BitsArePinned|VectorsMatchPlain|MarginHolds' ./model/bert ./memory/search
+		"${emulate[@]}" -run 'BitsArePinned|VectorsMatchPlain|MarginHolds' ./model/bert ./internal/search
 	elif [ "$step" = types ]; then
 		env -u CGO_ENABLED go run ./scripts/typecheck linux/arm64 darwin/arm64 darwin/amd64 windows/amd64
 	else

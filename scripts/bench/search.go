@@ -11,7 +11,7 @@ import (
 	"strconv"
 
 	"github.com/evimem-go/evimem/internal/nlp"
-	"github.com/evimem-go/evimem/memory/search"
+	"github.com/evimem-go/evimem/internal/search"
 	"github.com/evimem-go/evimem/model"
 	"github.com/evimem-go/evimem/model/bert"
 	"github.com/evimem-go/evimem/scripts/bench/contender"

@@ -40,7 +40,7 @@ var stages = slices.Concat([]stage{
 
 func ranking(model string, search func(*lacemem.SearchConfig)) stage {
 	return stage{
-		model: model, file: "memory/search/weights.json", search: search,
+		model: model, file: "internal/search/weights.json", search: search,
 		uses: hasEvidence,
 		ask: func(ctx context.Context, _ *bench, from memory.Retriever, q memory.Question) (outcome, error) {
 			_, err := from.Retrieve(ctx, memory.Query{Text: q.Text, Limit: 1})

@@ -6,16 +6,19 @@ import (
 	"slices"
 
 	"github.com/evimem-go/evimem/internal/nlp"
-	"github.com/evimem-go/evimem/memory/search"
+	"github.com/evimem-go/evimem/internal/search"
 )
 
 // An Index searches texts, which are known by their order. Searching is safe
 // for concurrent use; adding is not.
 type Index struct {
-	Vectors search.Vectors
+	vectors search.Vectors
 	words   *search.BM25
 	file    *File
 }
+
+// A Scored is a find: the text's Index in the order of adding, and its Score.
+type Scored = search.Scored
 
 // Index returns an index of the texts, embedding those that the file has no vector for.
 func (f *File) Index(ctx context.Context, texts []string) (*Index, error) {
@@ -38,37 +41,46 @@ func (x *Index) Add(ctx context.Context, texts ...string) error {
 // Put appends a text with a vector of the caller's making. With none, only keywords find it.
 func (x *Index) Put(text string, vector []float32) {
 	x.words.Add(nlp.Terms(text))
-	x.Vectors.Add(vector)
+	x.vectors.Add(vector)
 }
 
+// Len returns how many texts there are.
+func (x *Index) Len() int { return x.vectors.Len() }
+
+// Vector returns the vector of the ith text at unit length, or nil. It must not be changed.
+func (x *Index) Vector(i int) []float32 { return x.vectors.Row(i) }
+
 // Keywords returns the k best texts by BM25, among those that share a stem with the query.
-func (x *Index) Keywords(query string, k int) []search.Scored {
+func (x *Index) Keywords(query string, k int) []Scored {
 	return search.TopScores(x.words.Scores(nlp.Terms(query)), k)
 }
 
 // Nearest returns the k best texts by cosine, among those above 0, or by
 // [Index.Keywords] if there is no embedder.
-func (x *Index) Nearest(ctx context.Context, query string, k int) ([]search.Scored, error) {
+func (x *Index) Nearest(ctx context.Context, query string, k int) ([]Scored, error) {
 	if x.file.opts.Embedder == nil {
 		return x.Keywords(query, k), ctx.Err()
 	}
 	vector, err := x.file.EmbedQuery(ctx, query)
-	return x.Vectors.Top(vector, k, 0), err
+	return x.NearestTo(vector, k), err
 }
 
+// NearestTo is [Index.Nearest] for a query that is already embedded.
+func (x *Index) NearestTo(vector []float32, k int) []Scored { return x.vectors.Top(vector, k, 0) }
+
 // Fuse merges rankings by reciprocal rank: each gives 1/(60+rank) to its items.
-func Fuse(rankings ...[]search.Scored) []search.Scored {
+func Fuse(rankings ...[]Scored) []Scored {
 	sums := map[int]float64{}
 	for _, ranking := range rankings {
 		for i, item := range ranking {
 			sums[item.Index] += 1 / float64(60+i+1)
 		}
 	}
-	var fused []search.Scored
+	var fused []Scored
 	for index, sum := range sums {
-		fused = append(fused, search.Scored{Index: index, Score: sum})
+		fused = append(fused, Scored{Index: index, Score: sum})
 	}
-	slices.SortFunc(fused, func(a, b search.Scored) int {
+	slices.SortFunc(fused, func(a, b Scored) int {
 		return cmp.Or(cmp.Compare(b.Score, a.Score), cmp.Compare(a.Index, b.Index))
 	})
 	return fused

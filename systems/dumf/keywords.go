@@ -13,7 +13,7 @@ import (
 	"github.com/evimem-go/evimem/internal/nlp"
 	"github.com/evimem-go/evimem/internal/nlp/lexicon"
 	"github.com/evimem-go/evimem/memory"
-	"github.com/evimem-go/evimem/memory/search"
+	"github.com/evimem-go/evimem/systems/base"
 )
 
 const (
@@ -29,7 +29,7 @@ var generic = lexicon.NewSet(`thing things something anything kind kinds type ty
 type expandReply struct{ Keywords []string }
 
 // keywordHits runs BM25 for the question's telling words and their expansions.
-func (v *view) keywordHits(ctx context.Context, q memory.Query, nearest []search.Scored) ([]search.Scored, error) {
+func (v *view) keywordHits(ctx context.Context, q memory.Query, nearest []base.Scored) ([]base.Scored, error) {
 	if v.config.KeywordFacts == 0 || len(v.facts) == 0 || strings.TrimSpace(q.Text) == "" {
 		return nil, nil
 	}
@@ -70,7 +70,7 @@ func specific(keywords []string) []string {
 }
 
 // feedbackTerms returns the terms of the nearest facts that are highest by TF-IDF.
-func (v *view) feedbackTerms(nearest []search.Scored) []string {
+func (v *view) feedbackTerms(nearest []base.Scored) []string {
 	weights := map[string]float64{}
 	for _, hit := range nearest[:min(feedback, len(nearest))] {
 		for _, term := range nlp.Words(v.facts[hit.Index].Text) {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/evimem-go/evimem/internal/nlp/dates"
 	"github.com/evimem-go/evimem/memory"
-	"github.com/evimem-go/evimem/memory/search"
+	"github.com/evimem-go/evimem/systems/base"
 	"github.com/evimem-go/evimem/systems/internal/dialogue"
 )
 
@@ -44,7 +44,7 @@ func (v *view) Retrieve(ctx context.Context, q memory.Query) ([]memory.Evidence,
 		scored = append(scored, v.factEvidence(hit, q))
 	}
 	for _, hit := range keywords {
-		named = append(named, v.factEvidence(search.Scored{Index: hit.Index}, q))
+		named = append(named, v.factEvidence(base.Scored{Index: hit.Index}, q))
 	}
 	units := v.config.RawUnits
 	if aboutOrder.MatchString(q.Text) {
@@ -64,7 +64,7 @@ func (v *view) Retrieve(ctx context.Context, q memory.Query) ([]memory.Evidence,
 
 // withHops adds the facts that lie one entity away from the best. A fact that
 // is reached twice keeps its higher similarity.
-func (v *view) withHops(nearest []search.Scored, p dialogue.Probe) []search.Scored {
+func (v *view) withHops(nearest []base.Scored, p dialogue.Probe) []base.Scored {
 	reached := map[int]float64{}
 	followed := map[string]bool{} // the best start comes first, so once is enough
 	for _, start := range nearest[:min(hopStarts, len(nearest))] {
@@ -84,17 +84,17 @@ func (v *view) withHops(nearest []search.Scored, p dialogue.Probe) []search.Scor
 			}
 		}
 	}
-	var hops []search.Scored
+	var hops []base.Scored
 	for f, similarity := range reached {
-		hops = append(hops, search.Scored{Index: f, Score: similarity})
+		hops = append(hops, base.Scored{Index: f, Score: similarity})
 	}
-	own := func(s search.Scored) float64 { return dialogue.Cosine(p.Vector, v.factIndex.Vectors.Row(s.Index)) }
-	slices.SortFunc(hops, func(a, b search.Scored) int {
+	own := func(s base.Scored) float64 { return dialogue.Cosine(p.Vector, v.factIndex.Vector(s.Index)) }
+	slices.SortFunc(hops, func(a, b base.Scored) int {
 		return cmp.Or(cmp.Compare(b.Score, a.Score), cmp.Compare(own(b), own(a)), cmp.Compare(a.Index, b.Index))
 	})
 	all := slices.Clone(nearest)
 	for _, hop := range hops[:min(v.config.GraphFacts, len(hops))] {
-		if i := slices.IndexFunc(all, func(s search.Scored) bool { return s.Index == hop.Index }); i >= 0 {
+		if i := slices.IndexFunc(all, func(s base.Scored) bool { return s.Index == hop.Index }); i >= 0 {
 			all[i].Score = max(all[i].Score, hop.Score)
 		} else {
 			all = append(all, hop)
@@ -104,7 +104,7 @@ func (v *view) withHops(nearest []search.Scored, p dialogue.Probe) []search.Scor
 }
 
 // factEvidence gives a fact, and after it the triples that it is linked to.
-func (v *view) factEvidence(hit search.Scored, q memory.Query) memory.Evidence {
+func (v *view) factEvidence(hit base.Scored, q memory.Query) memory.Evidence {
 	f := v.facts[hit.Index]
 	e := v.file.Evidence("fact-"+strconv.Itoa(hit.Index), 0, f.Turns...)
 	e.Text, e.Facts = f.Text, []memory.Fact{f.Parts}

@@ -14,9 +14,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/evimem-go/evimem/internal/nlp"
+	"github.com/evimem-go/evimem/internal/search"
 	"github.com/evimem-go/evimem/memory"
 	"github.com/evimem-go/evimem/memory/memorytest"
-	"github.com/evimem-go/evimem/memory/search"
 	"github.com/evimem-go/evimem/model"
 )
 

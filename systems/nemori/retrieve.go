@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/evimem-go/evimem/memory"
-	"github.com/evimem-go/evimem/memory/search"
 	"github.com/evimem-go/evimem/systems/base"
 	"github.com/evimem-go/evimem/systems/internal/dialogue"
 )
@@ -73,11 +72,11 @@ func (v *view) Retrieve(ctx context.Context, q memory.Query) (found []memory.Evi
 	return found, nil
 }
 
-func (v *view) rank(x *base.Index, p dialogue.Probe, k int) []search.Scored {
+func (v *view) rank(x *base.Index, p dialogue.Probe, k int) []base.Scored {
 	if v.config.Ranking != Hybrid || p.Vector == nil {
 		return p.Nearest(x, k)
 	}
-	k = min(k, x.Vectors.Len())
+	k = min(k, x.Len())
 	fused := base.Fuse(p.Nearest(x, 2*k), x.Keywords(p.Text, 2*k))
 	return fused[:min(k, len(fused))]
 }

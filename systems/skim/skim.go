@@ -14,9 +14,9 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/evimem-go/evimem/internal/search"
 	"github.com/evimem-go/evimem/lacemem"
 	"github.com/evimem-go/evimem/memory"
-	"github.com/evimem-go/evimem/memory/search"
 	"github.com/evimem-go/evimem/model"
 )
 

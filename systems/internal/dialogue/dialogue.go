@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/evimem-go/evimem/internal/search"
 	"github.com/evimem-go/evimem/lacemem"
 	"github.com/evimem-go/evimem/memory"
-	"github.com/evimem-go/evimem/memory/search"
 	"github.com/evimem-go/evimem/systems/base"
 )
 

@@ -5,7 +5,6 @@ import (
 
 	"github.com/evimem-go/evimem/internal/nlp"
 	"github.com/evimem-go/evimem/memory"
-	"github.com/evimem-go/evimem/memory/search"
 	"github.com/evimem-go/evimem/systems/base"
 )
 
@@ -24,9 +23,9 @@ func NewProbe(ctx context.Context, f *base.File, q memory.Query) (Probe, error) 
 
 // Nearest returns the k nearest records with their cosines. For a probe without
 // a vector, a record's share of the best BM25 score stands in.
-func (p Probe) Nearest(x *base.Index, k int) []search.Scored {
+func (p Probe) Nearest(x *base.Index, k int) []base.Scored {
 	if p.Vector != nil {
-		return x.Vectors.Top(p.Vector, k, 0)
+		return x.NearestTo(p.Vector, k)
 	}
 	hits := x.Keywords(p.Text, k)
 	for i := len(hits) - 1; i >= 0; i-- {

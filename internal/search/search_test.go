@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/evimem-go/evimem/internal/search"
 	"github.com/evimem-go/evimem/memory"
-	"github.com/evimem-go/evimem/memory/search"
 	"github.com/evimem-go/evimem/model/modeltest"
 )
 
