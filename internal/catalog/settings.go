@@ -1,6 +1,3 @@
-// Package catalog turns names into things: it holds the settings, and assembles
-// from them the data, the models and the memory system. It is the only package
-// that knows the providers.
 package catalog
 
 import (

@@ -34,7 +34,7 @@ func NewStore(f *File, m Method) *Store { return &Store{file: f, method: m} }
 // Add stores the turns whose IDs are new, then builds whatever is outstanding,
 // be it left over from an earlier failure. If a turn is invalid, none is stored.
 func (s *Store) Add(ctx context.Context, turns []memory.Turn) error {
-	return s.Update(ctx, func(ctx context.Context) error {
+	return s.update(ctx, func(ctx context.Context) error {
 		if err := s.file.AddTurns(ctx, turns); err != nil || s.method.Build == nil {
 			return err
 		}
@@ -42,8 +42,8 @@ func (s *Store) Add(ctx context.Context, turns []memory.Turn) error {
 	})
 }
 
-// Update runs a change to the file. Searches wait until it is over.
-func (s *Store) Update(ctx context.Context, change func(context.Context) error) error {
+// update runs a change to the file. Searches wait until it is over.
+func (s *Store) update(ctx context.Context, change func(context.Context) error) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err := ctx.Err(); err != nil {
