@@ -134,6 +134,9 @@ func Report(a Answer) Reply {
 		Rounds: len(a.Rounds), Reason: a.Reason, Turns: []string{}, Sessions: []string{},
 		Shown: len(hitsOf(a.Evidence[:a.Shown])), Evidence: hitsOf(a.Evidence),
 	}
+	if a.Abstained && a.Tier == memory.Exact {
+		r.Tier = memory.Partial // the answerer overruled the verdict
+	}
 	if len(a.Rounds) > 0 {
 		r.Missing = a.Rounds[len(a.Rounds)-1].Missing
 	}

@@ -5,6 +5,7 @@ import (
 	_ "embed" // for the weights
 	"slices"
 
+	"github.com/evimem-go/evimem/internal/asking"
 	"github.com/evimem-go/evimem/internal/extractive"
 	"github.com/evimem-go/evimem/internal/linear"
 	"github.com/evimem-go/evimem/model"
@@ -64,6 +65,12 @@ func (v *survey) believe(ctx context.Context, s State, reader model.Reader) (bel
 	}
 	if v.subject != "" && v.rival() != nil {
 		b.owned = probability("owned", v.ownerFeatures(), 0)
+	}
+	if v.everyday && (len(v.people) > 2 || asking.Short(s.Pool)) {
+		b = v.amend(b)
+	}
+	if v.untimely() {
+		b.premise = 0
 	}
 	return b, nil
 }

@@ -90,6 +90,9 @@ func (v *survey) dated() bool {
 
 // doubt says why the conversation seems to hold no answer.
 func (v *survey) doubt(b belief) (Gap, string) {
+	if v.untimely() && len(v.astray()) == 0 {
+		return GapWords, fmt.Sprintf("any such fact from “%s”, which is %s", v.lately[0].Text, v.lately[0].Period)
+	}
 	if rival := v.rival(); rival != nil && b.owned < b.present*b.premise {
 		return GapPerson, fmt.Sprintf("any such fact about %s; the closest is %s's %s", v.subject, rival.turn.Speaker, quoted(rival.sentence))
 	}

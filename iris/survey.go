@@ -19,10 +19,12 @@ import (
 // words of the question.
 type survey struct {
 	shape     question.Shape
-	words     []word // what it asks, apart from speakers and dates
-	versioned bool   // it asks for one version of a fact
-	named     int    // how many speakers it names
-	subject   string // the one speaker whom it is about, if any
+	words     []word          // what it asks, apart from speakers and dates
+	versioned bool            // it asks for one version of a fact
+	everyday  bool            // see asking.Everyday
+	lately    []dates.Mention // its "last week", if everyday
+	named     int             // how many speakers it names
+	subject   string          // the one speaker whom it is about, if any
 
 	people  []string // who speaks in the pool
 	turns   []*finding
@@ -59,6 +61,9 @@ const surveyDepth, closeDepth, surveyTokens = 80, 20, 400
 func surveyOf(s State) *survey {
 	v := &survey{shape: question.Parse(s.Question.Text), versioned: asking.VersionOf(s.Question.Text) != asking.Any}
 	v.matched = slices.ContainsFunc(s.Pool, func(e memory.Evidence) bool { return e.Match != nil })
+	if v.everyday = asking.Everyday(s.Question, s.Pool); v.everyday {
+		v.lately = asking.Lately(s.Question)
+	}
 	asked := nlp.Terms(s.Question.Text)
 	for _, e := range s.Pool {
 		for _, t := range e.Turns {
@@ -83,6 +88,9 @@ func surveyOf(s State) *survey {
 		if slices.Contains(v.closest, f) || slices.Contains(v.best(), f) {
 			v.findSentence(f, asked)
 		}
+	}
+	if v.everyday && len(v.turns) > 0 && v.hearsay() != nil {
+		v.subject = ""
 	}
 	v.hop = v.findHop(s.Question.Text)
 	return v
@@ -109,7 +117,7 @@ func (v *survey) add(e memory.Evidence, t memory.Turn, asked []string) {
 	if e.Previous != nil {
 		f.terms = append(f.terms, nlp.Terms(excerpt.Focus(e.Previous.Content(), asked, surveyTokens))...)
 	}
-	if v.versioned {
+	if v.versioned || v.everyday {
 		f.terms = append(f.terms, asking.Kin(f.terms)...)
 	}
 	v.turns = append(v.turns, f)

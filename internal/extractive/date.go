@@ -33,8 +33,9 @@ func (d *Draft) findMoments() []moment {
 	var moments []moment
 	for _, x := range d.excerpts {
 		for _, s := range x.sentences {
+			narrow := d.query.everyday && slices.ContainsFunc(s.times, s.inAskedClause)
 			for i := range s.times {
-				if m := &s.times[i]; !m.Period.IsZero() || m.Relative {
+				if m := &s.times[i]; (!m.Period.IsZero() || m.Relative) && (!narrow || s.inAskedClause(*m)) {
 					moments = append(moments, d.newMoment(s, m))
 				}
 			}
@@ -48,6 +49,19 @@ func (d *Draft) findMoments() []moment {
 		}
 	}
 	return moments
+}
+
+// inAskedClause reports a date with a word of the question between the same
+// commas: "Off tomorrow, back on Friday" has one date for each question.
+func (s *sentence) inAskedClause(m dates.Mention) bool {
+	from := strings.LastIndexByte(s.text[:m.Start], ',') + 1
+	rest, _, _ := strings.Cut(s.text[m.End:], ",")
+	for i, t := range s.tokens {
+		if s.asked[i] && from <= t.Start && t.End <= m.End+len(rest) {
+			return !m.Period.IsZero()
+		}
+	}
+	return false
 }
 
 // lifeStage matches a time that has no date, but is surely not the day of the turn.

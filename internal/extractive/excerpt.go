@@ -100,6 +100,9 @@ func (x *excerpt) split(q *query) {
 	for i, s := range x.sentences {
 		s.index = i
 		s.times = dates.Find(s.text, x.turn.At)
+		if q.everyday {
+			s.times = append(s.times, dates.BareDays(s.text, x.turn.At)...)
+		}
 		s.classes = s.classify()
 		s.terms, s.asked = make([]string, len(s.tokens)), make([]bool, len(s.tokens))
 		for j, t := range s.tokens {

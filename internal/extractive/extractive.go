@@ -52,7 +52,7 @@ func Prepare(ctx context.Context, reader model.Reader, q memory.Question, eviden
 	if d.query.Kind == question.When || d.query.Kind == question.Duration {
 		d.moments = d.findMoments()
 	}
-	if d.byRule(Fitted()).Text != "" {
+	if d.byRule(Fitted()).Text != "" || d.query.everyday && d.query.Kind == question.YesNo {
 		return d, nil
 	}
 	d.excerpts = d.worthAPass()
@@ -123,6 +123,10 @@ func (d *Draft) byRule(w Weights) Result {
 		return d.yesOrNo()
 	case question.Choice:
 		return d.choice()
+	case question.Who:
+		if r := d.speaker(); r.Text != "" {
+			return r
+		}
 	}
 	return d.place()
 }

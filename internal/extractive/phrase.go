@@ -7,6 +7,7 @@ import (
 	"github.com/evimem-go/evimem/internal/linear"
 	"github.com/evimem-go/evimem/internal/nlp"
 	"github.com/evimem-go/evimem/internal/nlp/lexicon"
+	"github.com/evimem-go/evimem/internal/nlp/question"
 	"github.com/evimem-go/evimem/memory"
 )
 
@@ -29,7 +30,7 @@ func (d *Draft) findPhrases() []phrase {
 			}
 			common := s.describe()
 			for _, st := range s.stretches() {
-				if d.query.wants == "name" && st.isTime() {
+				if d.query.wants == "name" && st.isTime() || d.query.everyday && d.query.Kind == question.When && !st.couldSayWhen() {
 					continue
 				}
 				f := slices.Clone(common)
@@ -99,6 +100,13 @@ func (s stretch) nominal() bool {
 // isTime allows for "Thursdays", which is no date but no name either.
 func (s stretch) isTime() bool {
 	return s.count(timeWord) == s.to-s.from || s.to-s.from == 1 && lexicon.Weekdays[s.in.lower(s.from)]
+}
+
+var timeCues = lexicon.NewSet("at after before during when until around every")
+
+// couldSayWhen allows for times that are no dates: "at 8", "after lunch".
+func (s stretch) couldSayWhen() bool {
+	return s.count(timeWord) > 0 || timeCues[s.in.lower(s.from)] || timeCues[s.in.lower(s.from-1)]
 }
 
 func (s stretch) hasContent() bool {

@@ -29,6 +29,7 @@ type query struct {
 	firstPerson bool
 	personal    bool // it asks for a fact about the asker, not for what was said or advised
 	version     asking.Version
+	everyday    bool // see asking.Everyday
 
 	terms   []string // what it is about, less names of speakers and dates
 	weights map[string]float64
@@ -44,9 +45,16 @@ func newQuery(asked memory.Question, evidence []memory.Evidence) query {
 	q.times = slices.DeleteFunc(dates.Find(asked.Text, asked.At), func(m dates.Mention) bool {
 		return (m.Period.IsZero() || m.Relative) && m.Month == 0
 	})
+	if q.everyday = asking.Everyday(asked, evidence); q.everyday {
+		q.times = append(q.times, asking.Lately(asked)...)
+		slices.SortFunc(q.times, func(a, b dates.Mention) int { return a.Start - b.Start })
+	}
 	q.text = withoutTimes(asked.Text, q.times)
 	if !q.List && len(q.times) == 0 {
 		q.version = asking.VersionOf(q.text)
+		if q.version == asking.Any && q.everyday && asking.Standing(q.text) {
+			q.version = asking.Latest
+		}
 	}
 	q.words = nlp.Words(q.text)
 	q.tense = tenseAsked(q.words)

@@ -65,7 +65,15 @@ func (d *Draft) statements() []*excerpt {
 		changed := slices.ContainsFunc(s.terms, func(t string) bool { return slices.Contains(kin, t) || changes[t] && (d.read || s.overlap > 0) })
 		// A question about the past gets no sure reading from a turn about the present.
 		answers := !d.read || x.margin > 0 || x.margin > -4 && sameWords
-		return !answers || !sameWords && !changed || !s.statesFact()
+		fact := s.statesFact(s.text)
+		if !d.query.at.IsZero() && len(x.spans) > 0 {
+			span := x.spans[0]
+			// The reader is slow to take "We moved to Graz" for where someone lives.
+			answers = answers || x.margin > -7 && s.class(span.to-1) == name && slices.ContainsFunc(s.terms, func(t string) bool { return slices.Contains(kin, t) })
+			// A plan that follows, as in "I live in Graz, so I'll be late", leaves it a fact.
+			fact = fact || !s.question && s.statesFact(s.text[:s.tokens[span.to-1].End]) && span.to > 2
+		}
+		return !answers || !sameWords && !changed || !fact
 	})
 	slices.SortStableFunc(own, func(a, b *excerpt) int { return cmp.Or(b.turn.At.Compare(a.turn.At), cmp.Compare(b.order, a.order)) })
 	return own
@@ -73,10 +81,11 @@ func (d *Draft) statements() []*excerpt {
 
 var wishes = lexicon.NewSet("maybe perhaps might considering thinking hoping")
 
-// statesFact is false for a plan, a wish, or a question that tells nothing of its speaker.
-func (s *sentence) statesFact() bool {
+// statesFact is false for a plan, a wish, or a question that tells nothing of its
+// speaker. The tense is that of the given part of the sentence.
+func (s *sentence) statesFact(part string) bool {
 	wish := slices.ContainsFunc(s.tokens, func(t nlp.Token) bool { return wishes[t.Lower] })
-	return !wish && dates.TenseOf(s.text) != dates.Future && (!s.question || nlp.FirstPerson(s.text))
+	return !wish && dates.TenseOf(part) != dates.Future && (!s.question || nlp.FirstPerson(s.text))
 }
 
 // forReader is the question without the words that choose a version, so that

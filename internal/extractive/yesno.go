@@ -26,6 +26,9 @@ func (d *Draft) yesOrNo() Result {
 		return Result{}
 	}
 	stated := support >= 0.4
+	if !stated && d.query.everyday && !d.query.Hypothetical {
+		return Result{} // to "Do I have allergies?", a guess of no could do harm
+	}
 	yes := stated && !best.denies(&d.query)
 	if d.query.Hypothetical && d.query.has("if") && d.query.has("not", "never", "without") {
 		yes = false // the question takes away what the evidence gives as the cause
