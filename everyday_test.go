@@ -36,6 +36,13 @@ func TestEverydayQuestions(t *testing.T) {
 			[]string{"2024-01-02 Tom: I live in Linz.", "2024-03-01 Tom: We moved to Graz last week."},
 			map[string]string{"Where do I live now?": "Graz", "Where did I live before?": "Linz"},
 		},
+		"family": {
+			[]string{
+				"2024-03-14 Mum: Grandpa's operation is on the 22nd, at St James hospital", "2024-03-14 Raj: I'll drive him",
+				"2024-03-19 Tom: I ordered a new sofa from Ikea, the grey one", "2024-03-23 Tom: Raj forgot his charger at mine again",
+			},
+			map[string]string{"Who will drive Grandpa?": "Raj", "What did Raj forget?": "charger", "How much was the sofa?": refused},
+		},
 		"group": {
 			[]string{
 				"2024-03-02 Lena: The door code is 5521", "2024-03-02 Sofia: I live in Utrecht so I'll be a bit late",

@@ -13,11 +13,11 @@ import (
 // best turn leads for want of rivals, and one person's turns are always
 // outnumbered, so what the reader and the cross-encoder see in it counts for more.
 func (v *survey) amend(b belief) belief {
-	const clear, faint, likely = 5.0, 2.0, 0.9
-	margin, logit := 5*v.answers, 5*highest(v.likeliest(2), relevance)-12
+	const plain, faint, likely = 5.0, 2.0, 0.9
+	margin, logit := 5*v.answers, logitOf(highest(v.likeliest(2), relevance))
 	switch {
 	case v.answers == 0: // unread
-	case margin >= clear && logit > 0:
+	case margin >= plain && logit > 0:
 		b.owned = max(b.owned, likely)
 	case margin < faint && logit < 0 && wantsPhrase(v.shape):
 		b.premise /= 2
@@ -29,16 +29,23 @@ func wantsPhrase(shape question.Shape) bool {
 	return !shape.Hypothetical && slices.Contains([]question.Kind{question.What, question.Who, question.Where}, shape.Kind)
 }
 
-// hearsay returns the best turn if someone else speaks of the subject in it, as
+// hearsay reports that someone else speaks of the subject in the best turn, as
 // in "Bo's bike was stolen". It is then as good as the subject's own.
-func (v *survey) hearsay() *finding {
+func (v *survey) hearsay() bool {
 	f := v.turns[0]
-	if v.subject == "" || f.turn.Speaker == v.subject || f.closest < 0.5 || nlp.FirstPerson(f.sentence) || addresses(f.sentence) ||
-		len(nlp.Named(f.sentence, []string{v.subject})) == 0 {
-		return nil
+	if v.subject == "" || f.turn.Speaker == v.subject || f.closest < 0.5 && logitOf(relevance(f)) < 2 || addresses(f.sentence) {
+		return false
 	}
-	return f
+	// What follows an "I" or a comma may be the speaker's own: "Thanks Bo, I sold it".
+	tokens := nlp.Tokens(f.sentence)
+	if end := slices.IndexFunc(tokens, func(t nlp.Token) bool { return t.Lower == "i" || t.Lower == "we" || t.Lower == "my" || t.Lower == "," }); end >= 0 {
+		tokens = tokens[:max(0, end-1)]
+	}
+	return len(nlp.Named(nlp.Join(tokens), []string{v.subject})) > 0
 }
+
+// logitOf undoes the scaling of [relevance].
+func logitOf(relevance float64) float64 { return 5*relevance - 12 }
 
 // untimely reports that the question says "last week" or the like, and that no
 // turn which fits it well was said then, soon after, or about then.

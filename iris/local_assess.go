@@ -90,7 +90,7 @@ func (v *survey) dated() bool {
 
 // doubt says why the conversation seems to hold no answer.
 func (v *survey) doubt(b belief) (Gap, string) {
-	if v.untimely() && len(v.astray()) == 0 {
+	if v.untimely() && (len(v.astray()) == 0 || v.answers > 0) {
 		return GapWords, fmt.Sprintf("any such fact from “%s”, which is %s", v.lately[0].Text, v.lately[0].Period)
 	}
 	if rival := v.rival(); rival != nil && b.owned < b.present*b.premise {

@@ -89,7 +89,7 @@ func surveyOf(s State) *survey {
 			v.findSentence(f, asked)
 		}
 	}
-	if v.everyday && len(v.turns) > 0 && v.hearsay() != nil {
+	if v.everyday && len(v.turns) > 0 && v.hearsay() {
 		v.subject = ""
 	}
 	v.hop = v.findHop(s.Question.Text)

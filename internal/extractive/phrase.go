@@ -3,6 +3,8 @@ package extractive
 import (
 	"cmp"
 	"slices"
+	"strings"
+	"unicode"
 
 	"github.com/evimem-go/evimem/internal/linear"
 	"github.com/evimem-go/evimem/internal/nlp"
@@ -30,7 +32,7 @@ func (d *Draft) findPhrases() []phrase {
 			}
 			common := s.describe()
 			for _, st := range s.stretches() {
-				if d.query.wants == "name" && st.isTime() || d.query.everyday && d.query.Kind == question.When && !st.couldSayWhen() {
+				if d.query.wants == "name" && st.isTime() || d.query.everyday && !st.couldAnswer(&d.query) {
 					continue
 				}
 				f := slices.Clone(common)
@@ -102,11 +104,23 @@ func (s stretch) isTime() bool {
 	return s.count(timeWord) == s.to-s.from || s.to-s.from == 1 && lexicon.Weekdays[s.in.lower(s.from)]
 }
 
-var timeCues = lexicon.NewSet("at after before during when until around every")
+var (
+	timeCues = lexicon.NewSet("at after before during when until around every")
+	amounts  = lexicon.NewSet("free nothing euro dollar pound half dozen fifteen twenty thirty forty fifty sixty seventy eighty ninety hundred thousand million lot lots little " +
+		strings.Join(cardinals[2:], " ")) // "the grey one" is no amount
+)
 
-// couldSayWhen allows for times that are no dates: "at 8", "after lunch".
-func (s stretch) couldSayWhen() bool {
-	return s.count(timeWord) > 0 || timeCues[s.in.lower(s.from)] || timeCues[s.in.lower(s.from-1)]
+// couldAnswer rules out a phrase with no time in it for "when", and with no amount for "how much".
+func (s stretch) couldAnswer(q *query) bool {
+	switch {
+	case q.Kind == question.When:
+		return s.count(timeWord) > 0 || timeCues[s.in.lower(s.from)] || timeCues[s.in.lower(s.from-1)]
+	case q.Kind == question.Count && q.has("much"):
+		return slices.ContainsFunc(s.in.tokens[s.from:s.to], func(t nlp.Token) bool {
+			return amounts[t.Lower] || strings.ContainsFunc(t.Lower, unicode.IsDigit)
+		})
+	}
+	return true
 }
 
 func (s stretch) hasContent() bool {

@@ -15,16 +15,18 @@ func (d *Draft) speaker() Result {
 	if !q.everyday || q.Kind != question.Who || q.List || len(q.named) > 0 || q.firstPerson || !q.has("who") {
 		return Result{}
 	}
+	// "I'll drive him" leaves part of the question to the turn before.
+	fit := func(s *sentence) float64 { return (s.overlap + s.of.replyOverlap) / 2 }
 	var best *sentence
 	for _, x := range d.excerpts {
 		for _, s := range x.sentences {
-			if !s.question && x.share >= leastShare && (best == nil || s.overlap > best.overlap) {
+			if !s.question && x.share >= leastShare && (best == nil || fit(s) > fit(best)) {
 				best = s
 			}
 		}
 	}
 	const enough = 0.5
-	if best == nil || best.overlap < enough || !best.hasSpeakerAsSubject() || best.deniesAny(q.terms) || memory.IsAssistant(best.of.turn.Speaker) {
+	if best == nil || fit(best) < enough || !best.hasSpeakerAsSubject() || best.deniesAny(q.terms) || memory.IsAssistant(best.of.turn.Speaker) {
 		return Result{}
 	}
 	return Result{Text: best.of.turn.Speaker, Steps: []string{best.quote()}}
