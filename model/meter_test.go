@@ -102,7 +102,7 @@ func TestPrices(t *testing.T) {
 
 func TestBadPricesAreRefusedInOneLine(t *testing.T) {
 	for text, want := range map[string]string{
-		"m: {input: 1, outputs: 2}":      `unknown key "outputs"`,
+		"m: {input: 1, outputs: 2}":    `unknown key "outputs"`,
 		"m: {output: 2}":               "input price is missing",
 		"m: {input: -1}":               "zero or more",
 		"m: {input: .nan}":             "zero or more",
