@@ -21,7 +21,7 @@ import (
 var Version = fmt.Sprintf("%d.%.4x", rulesVersion, sha256.Sum256(fmt.Append(nil, models, search.Version, extractive.Fitted())))
 
 // rulesVersion is to be raised with any change of code that changes an answer.
-const rulesVersion = 3
+const rulesVersion = 4
 
 // Local fills the loop's roles with rules and small fitted models. It reads English.
 type Local struct {

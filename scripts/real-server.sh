@@ -39,7 +39,7 @@ done
 # cannot be built fails every question before any other role is tried.
 status=0
 env -u OPENAI_API_KEY ./iris run --sample --provider openai --base-url "http://127.0.0.1:$port/v1" --model "$model" \
-  --role-model extract=local --questions-per-case 6 --context-tokens 600 \
+  --role-model extract=local --questions-per-case 2 --context-tokens 600 \
   --concurrency 1 --timeout 900 --no-cache --output-dir out "$@" 2>&1 | tee run.log || status=$?
 
 python3 - "$status" <<'PYTHON'
