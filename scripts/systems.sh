@@ -40,10 +40,10 @@ if [[ ,$systems,$whole, == *,external,* ]]; then
   venv=$runs/mem0-venv port=${MEM0_PORT:-18888}
   if [[ ! -e $venv/installed ]]; then
     python3 -m venv "$venv"
-    "$venv/bin/pip" install -q -r "$root/scripts/mem0/requirements.txt"
+    "$venv/bin/pip" install -q -r "$root/scripts/mem0-example/requirements.txt"
     touch "$venv/installed"
   fi
-  exec 3< <(exec "$venv/bin/python" "$root/scripts/mem0/server.py" "$runs/mem0" "$port")
+  exec 3< <(exec "$venv/bin/python" "$root/scripts/mem0-example/server.py" "$runs/mem0" "$port")
   mem0=$!
   trap 'kill "$mem0" 2>/dev/null || true' EXIT
   read -r _ <&3 || { echo "systems.sh: the mem0 server did not start; SYSTEMS can leave external out" >&2; exit 1; }
@@ -63,7 +63,7 @@ table() {
   {
     printf '# %s\n\n' "$title"
     printf 'Written by scripts/systems.sh from %s, with %s.\n\n' "${file##*/}" "$*${extra:+, and with further flags:$extra}"
-    [[ $* != *external* ]] || printf 'external is %s with no inference, which is not the method that mem0 published.\n\n' "$(grep mem0ai "$root/scripts/mem0/requirements.txt")"
+    [[ $* != *external* ]] || printf 'external is %s with no inference, which is not the method that mem0 published.\n\n' "$(grep mem0ai "$root/scripts/mem0-example/requirements.txt")"
     printf '%s\n' "$scores"
   } | tee "$target"
 }
