@@ -20,7 +20,7 @@ import (
 
 const (
 	// bytesPerWorker of sketches take long enough to pay for a goroutine.
-	bytesPerWorker = 1 << 20
+	bytesPerWorker = 4 << 20
 	// Up to exactRows, reading every row in full takes a few milliseconds.
 	exactRows = 20_000
 	// rescoredRows is twice the shortlist that the cosines help to choose.
