@@ -74,7 +74,7 @@ type Opener func(ctx context.Context, path string, opts Options) (*Memory, error
 
 // Open opens the memory at path, creating the file and its folder if need be.
 // A file whose vectors another embedder made is refused with a
-// [lacemem.MismatchError], which names that embedder.
+// [memory.MismatchError], which names that embedder.
 func Open(ctx context.Context, path string, opts Options) (*Memory, error) {
 	models := opts.Models
 	if models == nil {

@@ -21,21 +21,6 @@ var (
 	ErrConflict = memory.ErrConflict
 )
 
-// A MismatchError says that a file was built from other data or with other
-// models, so that using it would give stale or meaningless results.
-type MismatchError struct {
-	Path          string
-	What          string // "data", "extractor" or "embedder"
-	Stored, Given string
-}
-
-func (e *MismatchError) Error() string {
-	if e.What == "data" {
-		return e.Path + " was built from other data"
-	}
-	return fmt.Sprintf("%s was built with the %s %s, not %s", e.Path, e.What, e.Stored, e.Given)
-}
-
 // An IncompleteError says that some model calls of a build failed. All the
 // rest is stored, and the same Add or Precompute does only what is left.
 type IncompleteError struct {
@@ -62,7 +47,7 @@ func (tx *transaction) checkSource(source string) error {
 	if err := tx.Get(&filled, `SELECT EXISTS (SELECT 1 FROM raw_memory)`); err != nil || !filled {
 		return err
 	}
-	return &MismatchError{tx.file.path, "data", tx.meta.Source, source}
+	return &memory.MismatchError{Path: tx.file.path, What: "data", Stored: tx.meta.Source, Given: source}
 }
 
 func (m *Memory) checkExtractor(tx *transaction) error {
@@ -71,7 +56,7 @@ func (m *Memory) checkExtractor(tx *transaction) error {
 		return nil
 	}
 	if name := extractor.Name(); name != tx.meta.Extractor {
-		return &MismatchError{tx.file.path, "extractor", tx.meta.Extractor, name}
+		return &memory.MismatchError{Path: tx.file.path, What: "extractor", Stored: tx.meta.Extractor, Given: name}
 	}
 	return nil
 }
@@ -81,11 +66,11 @@ func (tx *transaction) checkEmbedder(embedder model.Embedder, named bool) error 
 	case embedder == nil || tx.meta.Width == 0 || embedder.Name() == tx.meta.Embedder:
 		return nil
 	case tx.meta.Embedder != "":
-		return &MismatchError{tx.file.path, "embedder", tx.meta.Embedder, embedder.Name()}
+		return &memory.MismatchError{Path: tx.file.path, What: "embedder", Stored: tx.meta.Embedder, Given: embedder.Name()}
 	case named || isPythonEmbedder(embedder.Name()):
 		return nil
 	}
-	return &MismatchError{tx.file.path, "embedder", PythonEmbedder + " (assumed)", embedder.Name()}
+	return &memory.MismatchError{Path: tx.file.path, What: "embedder", Stored: PythonEmbedder + " (assumed)", Given: embedder.Name()}
 }
 
 // checkWidth refuses a new vector that cannot be compared with the stored ones.
@@ -94,6 +79,6 @@ func (f *file) checkWidth(stored meta, embedder model.Embedder, width int) error
 		return nil
 	}
 	const form = "%s (%d dimensions)"
-	return &MismatchError{f.path, "embedder",
-		fmt.Sprintf(form, stored.embedder(), stored.Width), fmt.Sprintf(form, embedder.Name(), width)}
+	return &memory.MismatchError{Path: f.path, What: "embedder",
+		Stored: fmt.Sprintf(form, stored.embedder(), stored.Width), Given: fmt.Sprintf(form, embedder.Name(), width)}
 }

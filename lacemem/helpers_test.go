@@ -216,7 +216,7 @@ func refused(t testing.TB, err error, words string) {
 func mismatch(t testing.TB, err error, what, words string) {
 	t.Helper()
 	refused(t, err, words)
-	if e, ok := errors.AsType[*lacemem.MismatchError](err); !ok || e.What != what {
+	if e, ok := errors.AsType[*memory.MismatchError](err); !ok || e.What != what {
 		t.Fatalf("got %#v, want a mismatch of the %s", err, what)
 	}
 }

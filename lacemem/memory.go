@@ -62,7 +62,7 @@ type Memory struct {
 var _ memory.Store = (*Memory)(nil)
 
 // Open opens the memory at path, creating it and its folder if need be. A file
-// built from other data or with other models is refused with a [MismatchError].
+// built from other data or with other models is refused with a [memory.MismatchError].
 // A file that is refused for any reason is left as it was.
 func Open(ctx context.Context, path string, opts Options) (*Memory, error) {
 	if opts.Search == (SearchConfig{}) {

@@ -10,6 +10,7 @@ import (
 	"github.com/jmoiron/sqlx"
 
 	"github.com/evimem-go/evimem/internal/sqlite"
+	"github.com/evimem-go/evimem/memory"
 )
 
 // A transaction is never open during a model call.
@@ -74,7 +75,7 @@ func (f *file) transact(ctx context.Context, readOnly bool, do func(*transaction
 
 // explain makes an error name the file, once.
 func (f *file) explain(err error) error {
-	if _, named := errors.AsType[*MismatchError](err); named || err == nil {
+	if _, named := errors.AsType[*memory.MismatchError](err); named || err == nil {
 		return err
 	}
 	return fmt.Errorf("%s: %w", f.path, sqlite.Explain(err))

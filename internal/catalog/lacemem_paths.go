@@ -12,6 +12,7 @@ import (
 	"github.com/evimem-go/evimem/internal/names"
 	"github.com/evimem-go/evimem/internal/sqlite"
 	"github.com/evimem-go/evimem/lacemem"
+	"github.com/evimem-go/evimem/memory"
 	"github.com/evimem-go/evimem/model"
 	"github.com/evimem-go/evimem/model/bert"
 )
@@ -130,7 +131,7 @@ func explainUnreadable(err error, rebuild bool) error {
 
 // explain adds to a refusal what the user can do about it.
 func explain(err error, info lacemem.Info) error {
-	mismatch, ok := errors.AsType[*lacemem.MismatchError](err)
+	mismatch, ok := errors.AsType[*memory.MismatchError](err)
 	switch {
 	case !ok:
 		return err

@@ -13,6 +13,7 @@ import (
 
 	"github.com/evimem-go/evimem/internal/names"
 	"github.com/evimem-go/evimem/lacemem"
+	"github.com/evimem-go/evimem/memory"
 )
 
 // FindDatabases lists the files that a --db pattern stands for: those of the
@@ -106,7 +107,7 @@ func (m *Models) Precompute(ctx context.Context, p *Plan, path string, options l
 			lacemem.PythonEmbedder, path, options.Embedder.Name()))
 	}
 	embedded, err := lacemem.Precompute(ctx, path, options)
-	if _, ok := errors.AsType[*lacemem.MismatchError](err); ok {
+	if _, ok := errors.AsType[*memory.MismatchError](err); ok {
 		err = fmt.Errorf("%w: name that one with --model, or replace the vectors with --force", err)
 	}
 	return embedded, err

@@ -11,6 +11,7 @@ import (
 
 	"github.com/evimem-go/evimem"
 	"github.com/evimem-go/evimem/lacemem"
+	"github.com/evimem-go/evimem/memory"
 	"github.com/evimem-go/evimem/model"
 )
 
@@ -121,7 +122,7 @@ func (m *Models) OpenMemory(ctx context.Context, p *Plan, path string, opts evim
 
 func (p *Plan) openMemory(ctx context.Context, path string, opts evimem.Options, use Use) (*evimem.Memory, error) {
 	m, err := evimem.Open(ctx, path, opts)
-	if _, ok := errors.AsType[*lacemem.MismatchError](err); ok {
+	if _, ok := errors.AsType[*memory.MismatchError](err); ok {
 		return nil, fmt.Errorf("%w: name no embedder to use the memory's own, or replace its vectors with precompute --force", err)
 	}
 	if err != nil || use&Adding == 0 {

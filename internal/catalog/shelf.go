@@ -132,7 +132,7 @@ func (s *shelf) openFile(ctx context.Context, sampleID string) (memory.Store, er
 	w.sample, w.base.Source, w.base.Concurrency = sampleID, s.sources[sampleID], s.execution.Concurrency
 	w.base.Progress = func(stage string, done, total int) { s.need.Step(sampleID+": "+stage, done, total) }
 	store, err := s.plan.entry().open(ctx, s.path(sampleID), w)
-	if _, mismatch := errors.AsType[*base.MismatchError](err); mismatch {
+	if _, mismatch := errors.AsType[*memory.MismatchError](err); mismatch {
 		err = fmt.Errorf("%w: give --rebuild to build it again, or name another --db", err)
 	}
 	return store, model.Fatal(err)

@@ -13,7 +13,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/evimem-go/evimem/systems/base"
+	"github.com/evimem-go/evimem/memory"
 	"github.com/evimem-go/evimem/systems/remo"
 )
 
@@ -50,7 +50,7 @@ func (s *Server) openTree(ctx context.Context) (_ *remo.Store, err error) {
 	if t.store == nil {
 		t.store, err = s.opts.OpenTree(ctx, filepath.Join(s.opts.Folder, treeFile))
 	}
-	if errors.As(err, new(*base.MismatchError)) {
+	if errors.As(err, new(*memory.MismatchError)) {
 		err = fmt.Errorf("%w: start the server as before, or move the file away", err)
 	}
 	return t.store, err

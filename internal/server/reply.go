@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/evimem-go/evimem/lacemem"
+	"github.com/evimem-go/evimem/memory"
 	"github.com/evimem-go/evimem/model"
 )
 
@@ -68,7 +69,7 @@ func statusOf(err error) int {
 		return http.StatusUnprocessableEntity
 	case errors.As(err, new(plainError)):
 		return http.StatusInternalServerError
-	case errors.Is(err, lacemem.ErrConflict), errors.As(err, new(*lacemem.MismatchError)):
+	case errors.Is(err, lacemem.ErrConflict), errors.As(err, new(*memory.MismatchError)):
 		return http.StatusConflict
 	case errors.As(err, new(*lacemem.IncompleteError)), errors.As(err, new(*lacemem.RebuildError)), errors.Is(err, model.ErrUnreadable), model.IsFatal(err):
 		return http.StatusBadGateway

@@ -71,7 +71,7 @@ type meta struct {
 // Open opens a system's file, or creates it. With an empty path all is kept in
 // memory. The recipe says in words all that decides the system's records apart
 // from the embedder: its version, models and settings. A file that was built
-// otherwise is refused with a [MismatchError].
+// otherwise is refused with a [memory.MismatchError].
 func Open(ctx context.Context, path, system, recipe string, opts Options) (*File, error) {
 	want := meta{Format: Format, System: system, Recipe: recipe, Embedder: "none", Source: opts.Source}
 	if opts.Embedder != nil {
@@ -185,11 +185,11 @@ func (f *File) load(tx *sqlx.Tx, want meta) error {
 	}
 	switch {
 	case f.meta.Recipe != want.Recipe:
-		return &MismatchError{f.path, "settings", f.meta.Recipe, want.Recipe}
+		return &memory.MismatchError{Path: f.path, What: "settings", Stored: f.meta.Recipe, Given: want.Recipe}
 	case f.meta.Embedder != want.Embedder:
-		return &MismatchError{f.path, "embedder", f.meta.Embedder, want.Embedder}
+		return &memory.MismatchError{Path: f.path, What: "embedder", Stored: f.meta.Embedder, Given: want.Embedder}
 	case want.Source != "" && f.meta.Source != want.Source && len(f.turns) > 0:
-		return &MismatchError{f.path, "data", f.meta.Source, want.Source}
+		return &memory.MismatchError{Path: f.path, What: "data", Stored: f.meta.Source, Given: want.Source}
 	}
 	return nil
 }
@@ -233,7 +233,7 @@ func (f *File) transact(ctx context.Context, readOnly bool, do func(*sqlx.Tx) er
 			err = tx.Commit()
 		}
 	}
-	if _, named := errors.AsType[*MismatchError](err); named || err == nil {
+	if _, named := errors.AsType[*memory.MismatchError](err); named || err == nil {
 		return err
 	}
 	return model.Fatal(fmt.Errorf("%s: %w", f.path, sqlite.Explain(err)))

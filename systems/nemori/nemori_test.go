@@ -128,7 +128,7 @@ func TestOnlyWhatBuildsAMemoryTiesItToItsFile(t *testing.T) {
 		o := options(scripted(nil))
 		c.adjust(&o)
 		s, err := Open(t.Context(), path, o)
-		_, refused := errors.AsType[*base.MismatchError](err)
+		_, refused := errors.AsType[*memory.MismatchError](err)
 		equal(t, fmt.Sprint("case ", i, " refused"), refused, c.refused)
 		if err == nil {
 			equal(t, "adding", errors.Join(s.Add(t.Context(), session(1, "I keep bees.")), s.Close()), nil)
