@@ -19,10 +19,7 @@ import (
 var prompts embed.FS
 
 // Prompts returns the templates of the chat roles.
-func Prompts() fs.FS {
-	files, _ := fs.Sub(prompts, "prompts") // fails only for a malformed name
-	return files
-}
+func Prompts() fs.FS { return model.Templates(prompts) }
 
 // Chat fills the loop's roles with a chat model.
 type Chat struct {

@@ -20,10 +20,7 @@ import (
 var prompts embed.FS
 
 // Prompts returns the template of the chat extractor.
-func Prompts() fs.FS {
-	files, _ := fs.Sub(prompts, "prompts") // fails only for a malformed name
-	return files
-}
+func Prompts() fs.FS { return model.Templates(prompts) }
 
 // The keys are short because a reply repeats them for every fact, at about 35
 // tokens a fact. A reply that runs out of room is asked for again with more.

@@ -62,6 +62,13 @@ func NewPrompt[In, Out any](files fs.FS, spec Spec) *Prompt[In, Out] {
 	return p
 }
 
+// Templates returns the folder of files in which [NewPrompt] looks, as
+// [LoadOverrides] and [PromptHashes] take it.
+func Templates(files fs.FS) fs.FS {
+	folder, _ := fs.Sub(files, "prompts") // fails only for a malformed name
+	return folder
+}
+
 // Run puts the prompt to the caller's model and decodes the reply. If *Out has
 // a method Validate() error or Check(In) error, the reply must pass it too.
 //

@@ -17,10 +17,7 @@ import (
 var prompts embed.FS
 
 // Prompts returns the template of the chat role.
-func Prompts() fs.FS {
-	files, _ := fs.Sub(prompts, "prompts") // fails only for a malformed name
-	return files
-}
+func Prompts() fs.FS { return model.Templates(prompts) }
 
 // Chat answers with a chat model.
 type Chat struct {

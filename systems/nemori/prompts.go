@@ -11,10 +11,7 @@ import (
 var prompts embed.FS
 
 // Prompts returns the templates of the chat roles.
-func Prompts() fs.FS {
-	files, _ := fs.Sub(prompts, "prompts") // fails only for a malformed name
-	return files
-}
+func Prompts() fs.FS { return model.Templates(prompts) }
 
 // writingPrompts are those whose wording decides what is stored.
 var writingPrompts = []string{

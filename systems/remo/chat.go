@@ -16,10 +16,7 @@ import (
 var prompts embed.FS
 
 // Prompts returns the template of the chat role.
-func Prompts() fs.FS {
-	files, _ := fs.Sub(prompts, "prompts") // fails only for a malformed name
-	return files
-}
+func Prompts() fs.FS { return model.Templates(prompts) }
 
 const (
 	promptName = "remo-summarise"
