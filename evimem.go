@@ -69,9 +69,6 @@ type Memory struct {
 	strategy memory.Strategy
 }
 
-// An Opener opens memories, as [Open] does.
-type Opener func(ctx context.Context, path string, opts Options) (*Memory, error)
-
 // Open opens the memory at path, creating the file and its folder if need be.
 // A file whose vectors another embedder made is refused with a
 // [memory.MismatchError], which names that embedder.

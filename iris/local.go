@@ -18,7 +18,9 @@ import (
 
 // Version changes whenever the local rules or fitted weights do, so that a run
 // never resumes on answers that this build would not give.
-var Version = fmt.Sprintf("%d.%.4x", rulesVersion, sha256.Sum256(fmt.Append(nil, models, search.Version, extractive.Fitted())))
+func Version() string {
+	return fmt.Sprintf("%d.%.4x", rulesVersion, sha256.Sum256(fmt.Append(nil, models, search.Version, extractive.Fitted())))
+}
 
 // rulesVersion is to be raised with any change of code that changes an answer.
 const rulesVersion = 4

@@ -11,21 +11,8 @@ import (
 	"github.com/evimem-go/evimem/model"
 )
 
-// turnPassage is the text that is embedded for a turn. Previous is the turn
-// before it in its session, or nil. Stored vectors go stale if this changes.
-func turnPassage(previous *memory.Turn, turn memory.Turn) string {
-	return search.Passage(previous, turn)
-}
-
-// A hybridIndex is what the hybrid search keeps beside a snapshot. Its zero
-// value is empty.
-type hybridIndex struct{ *search.Index }
-
-// extend takes in what was appended to the snapshot. No search runs meanwhile.
-func (h *hybridIndex) extend(s *snapshot, config SearchConfig, added growth) {
-	if h.Index == nil {
-		h.Index = search.NewIndex()
-	}
+// extendHybrid indexes what was appended to the snapshot. No search runs meanwhile.
+func (s *snapshot) extendHybrid(config SearchConfig, added growth) {
 	var docs []search.Document
 	for i := added.firstTurn; i < len(s.turns); i++ {
 		doc := search.Document{Turn: s.turns[i]}
@@ -34,10 +21,10 @@ func (h *hybridIndex) extend(s *snapshot, config SearchConfig, added growth) {
 		}
 		docs = append(docs, doc)
 	}
-	h.Add(docs...)
+	s.hybrid.Add(docs...)
 	for _, e := range added.edges {
 		if config.Edges && e.weight >= config.MinEdgeWeight {
-			h.Link(s.tuples[e.a].turn, s.tuples[e.b].turn)
+			s.hybrid.Link(s.tuples[e.a].turn, s.tuples[e.b].turn)
 		}
 	}
 }
@@ -46,7 +33,7 @@ func (h *hybridIndex) extend(s *snapshot, config SearchConfig, added growth) {
 // is where same-turn edges lead; similarity edges are a signal of the ranking.
 func (m *Memory) searchHybrid(ctx context.Context, s *snapshot, q memory.Query) ([]memory.Evidence, error) {
 	hits, err := search.Searcher{
-		Index:         s.hybrid.Index,
+		Index:         s.hybrid,
 		Embeddings:    search.Embeddings{Documents: &s.turnVectors, Facts: &s.tupleVectors},
 		Embed:         func(ctx context.Context, text string) ([]float32, error) { return m.embedQuery(ctx, s, text) },
 		EmbedPassages: m.embedCandidates,

@@ -54,6 +54,9 @@ func Remove(ctx context.Context, path string) error {
 	return os.Remove(path)
 }
 
+// Info describes the file as it is now.
+func (m *Memory) Info(ctx context.Context) (Info, error) { return m.file.info(ctx) }
+
 func (f *file) info(ctx context.Context) (Info, error) {
 	var info Info
 	err := f.read(ctx, func(tx *transaction) error {

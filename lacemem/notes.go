@@ -1,6 +1,13 @@
 package lacemem
 
-import "context"
+import (
+	"context"
+	"fmt"
+	"strings"
+)
+
+// ownNotes begins the keys of this package's notes.
+const ownNotes = "lacemem."
 
 // Note returns what SetNote stored under a key, or "".
 func (m *Memory) Note(ctx context.Context, key string) (string, error) { return m.file.note(ctx, key) }
@@ -13,8 +20,12 @@ func (f *file) note(ctx context.Context, key string) (value string, err error) {
 	return value, err
 }
 
-// SetNote keeps a value of the caller's in the file. An empty one removes the note.
+// SetNote keeps a value of the caller's in the file. An empty one removes the
+// note. Keys that begin with "lacemem." are reserved.
 func (m *Memory) SetNote(ctx context.Context, key, value string) error {
+	if strings.HasPrefix(key, ownNotes) {
+		return fmt.Errorf("the key %.80q is reserved, as are all that begin with %q", key, ownNotes)
+	}
 	if stored, err := m.Note(ctx, key); err != nil || stored == value {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/evimem-go/evimem/internal/search"
 	"github.com/evimem-go/evimem/memory"
 )
 
@@ -82,7 +83,7 @@ func (tx *transaction) turnPassages(clauses string, args ...any) (batch []passag
 		}
 		p := passage{table: turnTable, row: rows[i].Position, label: fmt.Sprintf("turn %.80q", turn.ID)}
 		if strings.TrimSpace(turn.Content()) != "" && !memory.IsAssistant(turn.Speaker) {
-			p.text = turnPassage(previousTurn(turns, i), turn)
+			p.text = search.Passage(previousTurn(turns, i), turn)
 		}
 		batch = append(batch, p)
 	}

@@ -50,7 +50,7 @@ func (s *snapshot) index(config SearchConfig, added growth) {
 			s.turnWords.Add(nlp.Terms(t.Speaker + "\n" + t.Text + "\n" + t.Caption))
 		}
 	default:
-		s.hybrid.extend(s, config, added)
+		s.extendHybrid(config, added)
 	}
 }
 

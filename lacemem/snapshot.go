@@ -23,7 +23,7 @@ type snapshot struct {
 	turnVectors, tupleVectors search.Vectors
 
 	// Only the index of the configured method is filled.
-	hybrid     hybridIndex
+	hybrid     *search.Index
 	tupleWords *okapi
 	edges      [][]neighbour // by tuple
 	turnWords  *search.BM25
@@ -66,7 +66,7 @@ func newSnapshot(withVectors bool) *snapshot {
 	return &snapshot{
 		withVectors: withVectors, turnByRawID: map[string]int{}, tupleByID: map[string]int{},
 		lastTurn: math.MinInt64, lastTuple: math.MinInt64, lastEdge: math.MinInt64, end: allTurns,
-		tupleWords: newOkapi(), turnWords: search.NewBM25(okapiK1, okapiB),
+		hybrid: search.NewIndex(), tupleWords: newOkapi(), turnWords: search.NewBM25(okapiK1, okapiB),
 	}
 }
 

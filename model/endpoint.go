@@ -1,8 +1,9 @@
 package model
 
 import (
-	"net/url"
 	"time"
+
+	"github.com/evimem-go/evimem/internal/redact"
 )
 
 // What an Endpoint's zero values stand for.
@@ -29,24 +30,10 @@ type Endpoint struct {
 }
 
 // String describes the endpoint without its key, so that printing one is safe.
-func (e Endpoint) String() string { return PublicURL(e.BaseURL) }
+func (e Endpoint) String() string { return redact.URL(e.BaseURL) }
 
 // GoString is String, for the %#v verb.
 func (e Endpoint) GoString() string { return e.String() }
-
-// PublicURL returns a base URL without the parts that can hold a secret: the
-// user name, the password and every query parameter but api-version.
-func PublicURL(baseURL string) string {
-	u, err := url.Parse(baseURL)
-	if baseURL != "" && (err != nil || u.Host == "") {
-		return "(not a URL)"
-	}
-	public := url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path}
-	if version := u.Query().Get("api-version"); version != "" {
-		public.RawQuery = url.Values{"api-version": {version}}.Encode()
-	}
-	return public.String()
-}
 
 // A Remote is a model that is reached over the network. One name can mean
 // different models on different servers, so caches key it by its address too.

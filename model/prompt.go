@@ -8,6 +8,8 @@ import (
 	"io/fs"
 	"strings"
 	"text/template"
+
+	"github.com/evimem-go/evimem/model/internal/wording"
 )
 
 const (
@@ -147,15 +149,9 @@ func (p *Prompt[In, Out]) template(overrides fs.FS) (*template.Template, error) 
 func (p *Prompt[In, Out]) correction(cause error) string {
 	text := "\n\nAn earlier reply to this could not be used: " + asData(cause) + "."
 	if p.schema != nil {
-		text += " " + SchemaInstruction(p.schema.source)
+		text += " " + wording.Schema(p.schema.source)
 	}
 	return text
-}
-
-// SchemaInstruction asks in words for a reply that follows schema, for servers
-// that cannot enforce one.
-func SchemaInstruction(schema json.RawMessage) string {
-	return "Reply with one JSON value and nothing else. It must be an instance of this JSON Schema: " + string(schema)
 }
 
 func (p *Prompt[In, Out]) read(reply Reply, in In) (Out, error) {

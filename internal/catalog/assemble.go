@@ -82,7 +82,7 @@ func (m *Models) Assemble(ctx context.Context, p *Plan, need Need) (*System, err
 
 	h.System, h.Strategy, h.Preset, h.Provider = p.System, p.strategy(), p.Preset, p.Provider
 	h.Label, h.UpperBound, h.Fallbacks = p.label(), from == nil, k.fallbacks
-	h.Kernel, h.Build.Rules = bert.Kernel(), iris.Version
+	h.Kernel, h.Build.Rules = bert.Kernel(), RulesVersion
 	if p.usesChat() {
 		if h.Prompts, err = model.PromptHashes(p.overrides, promptsOf(p.entry())...); err != nil {
 			return nil, err
@@ -126,3 +126,6 @@ func DescribeModels(byRole map[string]string) string {
 	}
 	return strings.Join(order, "; ")
 }
+
+// RulesVersion is the version of the local rules that a run records. Tests change it.
+var RulesVersion = iris.Version()

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/evimem-go/evimem"
+	"github.com/evimem-go/evimem/internal/redact"
 	"github.com/evimem-go/evimem/lacemem"
 	"github.com/evimem-go/evimem/memory"
 	"github.com/evimem-go/evimem/model"
@@ -61,7 +62,7 @@ func (p *Plan) servers() map[string][]string {
 		if e.Provider != Local {
 			server := e.Provider
 			if e.BaseURL != "" {
-				server = model.PublicURL(e.BaseURL)
+				server = redact.URL(e.BaseURL)
 			}
 			servers[server] = append(servers[server], role+": "+e.Model)
 		}
@@ -82,11 +83,14 @@ func (p *Plan) Notice() string {
 	return fmt.Sprintf("Provider: %s, because %s. Your text is sent to %s.", p.Provider, p.Why, strings.Join(places, " and "))
 }
 
+// An Opener opens memories, as [evimem.Open] does.
+type Opener = func(ctx context.Context, path string, opts evimem.Options) (*evimem.Memory, error)
+
 // Opener opens the plan's models and returns an opener whose memories share
 // them. It is safe for concurrent use. A memory keeps the extractor and embedder
 // that built it, but is refused if they are on a server that the plan's Notice
 // does not name.
-func (m *Models) Opener(ctx context.Context, p *Plan, use Use) (evimem.Opener, error) {
+func (m *Models) Opener(ctx context.Context, p *Plan, use Use) (Opener, error) {
 	p = p.ForUse(use)
 	if _, err := m.ownModels(ctx, p, use); err != nil {
 		return nil, err

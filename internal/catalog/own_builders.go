@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/evimem-go/evimem/internal/redact"
 	"github.com/evimem-go/evimem/lacemem"
 	"github.com/evimem-go/evimem/model"
 	"github.com/evimem-go/evimem/model/bert"
@@ -38,7 +39,7 @@ func (p *Plan) builderOf(e endpoint) builder {
 	if e.Provider == Local && isFolder(e.Model) {
 		e.Model, _ = filepath.Abs(e.Model) // fails only if the working folder is gone
 	}
-	return builder{e.Provider, e.Model, model.PublicURL(e.BaseURL), e.Provider != Local && e.BaseURL != p.baseURL(e.Provider)}
+	return builder{e.Provider, e.Model, redact.URL(e.BaseURL), e.Provider != Local && e.BaseURL != p.baseURL(e.Provider)}
 }
 
 func readBuilders(ctx context.Context, store *lacemem.Memory) (b builders, err error) {

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/evimem-go/evimem/model"
+	"github.com/evimem-go/evimem/internal/redact"
 	"github.com/evimem-go/evimem/model/bert"
 	"github.com/evimem-go/evimem/model/gemini"
 	"github.com/evimem-go/evimem/model/openai"
@@ -47,7 +47,7 @@ func (e endpoint) String() string {
 	if e.BaseURL == "" {
 		return e.Model
 	}
-	return e.Model + " at " + model.PublicURL(e.BaseURL)
+	return e.Model + " at " + redact.URL(e.BaseURL)
 }
 
 // detect picks a provider from the keys at hand.

@@ -7,7 +7,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/evimem-go/evimem/model"
+	"github.com/evimem-go/evimem/internal/redact"
 )
 
 // WriteYAML writes the settings as a file that [ReadFile] reads back.
@@ -37,9 +37,9 @@ func plainStyle(n *yaml.Node) {
 // Public returns the settings without the secrets that a URL can hold.
 func (s Settings) Public() Settings {
 	r := &s.Roles
-	s.BaseURL, s.External.URL = model.PublicURL(s.BaseURL), model.PublicURL(s.External.URL)
+	s.BaseURL, s.External.URL = redact.URL(s.BaseURL), redact.URL(s.External.URL)
 	for _, role := range []*Role{&r.Extract, &r.Entities, &r.Assess, &r.Refine, &r.Reason, &r.Answer, &r.Embed} {
-		role.BaseURL = model.PublicURL(role.BaseURL)
+		role.BaseURL = redact.URL(role.BaseURL)
 	}
 	return s
 }

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/evimem-go/evimem/internal/redact"
 	"github.com/evimem-go/evimem/lacemem"
-	"github.com/evimem-go/evimem/model"
 )
 
 // A Variant is one row of a sweep: what it changes, and its name.
@@ -58,7 +58,7 @@ func describe(assignments []Assignment) string {
 	var parts []string
 	for _, a := range assignments {
 		if strings.HasSuffix(strings.ReplaceAll(a.Key, "-", "_"), "base_url") {
-			a.Value = model.PublicURL(a.Value)
+			a.Value = redact.URL(a.Value)
 		}
 		parts = append(parts, a.Key+"="+a.Value)
 	}

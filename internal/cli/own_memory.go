@@ -47,7 +47,7 @@ func withOwnSession(c *cli.Context, plan *catalog.Plan, work func(*session) erro
 }
 
 // withOpener gives a command an opener of many memories, which share their models.
-func withOpener(c *cli.Context, o options, use catalog.Use, work func(*session, evimem.Opener) error) error {
+func withOpener(c *cli.Context, o options, use catalog.Use, work func(*session, catalog.Opener) error) error {
 	plan, err := o.plan(c)
 	if err != nil {
 		return err

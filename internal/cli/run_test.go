@@ -11,9 +11,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/evimem-go/evimem/internal/catalog"
 	"github.com/evimem-go/evimem/internal/runlog"
 	"github.com/evimem-go/evimem/internal/testenv"
-	"github.com/evimem-go/evimem/iris"
 	"github.com/evimem-go/evimem/locomo"
 	"github.com/evimem-go/evimem/model/modeltest"
 )
@@ -239,9 +239,9 @@ func TestNothingStaleIsReused(t *testing.T) {
 	edit("mine/extract.tmpl")
 	changed("the extraction prompt", "--prompts mine", true)
 
-	version := iris.Version
-	t.Cleanup(func() { iris.Version = version })
-	iris.Version += "+"
+	version := catalog.RulesVersion
+	t.Cleanup(func() { catalog.RulesVersion = version })
+	catalog.RulesVersion += "+"
 	changed("the rules", "", false)
 
 	d.write("data.json", strings.ReplaceAll(d.read("data.json"), "canoe", "kayak"))

@@ -9,7 +9,6 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/evimem-go/evimem"
 	"github.com/evimem-go/evimem/internal/catalog"
 	"github.com/evimem-go/evimem/internal/server"
 )
@@ -42,7 +41,7 @@ curl localhost:8000/ask -d '{"user_id":"ada","question":"What is the name of my 
 			if c.Int("max-open") < 1 || c.String("dir") == "" {
 				return usagef("--max-open must be 1 or more, and --dir must name a folder")
 			}
-			return withOpener(c, o, catalog.Adding|catalog.Asking, func(s *session, open evimem.Opener) error {
+			return withOpener(c, o, catalog.Adding|catalog.Asking, func(s *session, open catalog.Opener) error {
 				plan, err := o.plan(c)
 				if err != nil {
 					return err
@@ -57,7 +56,7 @@ curl localhost:8000/ask -d '{"user_id":"ada","question":"What is the name of my 
 	}
 }
 
-func serve(c *cli.Context, s *session, open evimem.Opener, openTree server.TreeOpener) (err error) {
+func serve(c *cli.Context, s *session, open catalog.Opener, openTree server.TreeOpener) (err error) {
 	web, err := server.New(server.Options{
 		Folder: c.String("dir"), Open: open, OpenTree: openTree, Token: c.String("token"), MaxOpen: c.Int("max-open"),
 		Log: log.New(c.App.ErrWriter, "", log.LstdFlags),

@@ -1,6 +1,9 @@
 package search
 
-import "fmt"
+import (
+	"errors"
+	"fmt"
+)
 
 // Config switches the signals of the hybrid search on and off.
 type Config struct {
@@ -32,7 +35,7 @@ func (c Config) Validate() error {
 		return fmt.Errorf("rerank_depth is %d; it must be from 0 to %d", c.RerankDepth, shortlistSize)
 	}
 	if !c.Keywords && !c.Dense {
-		return fmt.Errorf("keywords and dense are both off, which leaves nothing to search by")
+		return errors.New("keywords and dense are both off, which leaves nothing to search by")
 	}
 	return nil
 }

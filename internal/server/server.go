@@ -17,10 +17,13 @@ import (
 	"github.com/evimem-go/evimem"
 )
 
+// An Opener opens memories, as [evimem.Open] does.
+type Opener = func(ctx context.Context, path string, opts evimem.Options) (*evimem.Memory, error)
+
 // Options say what a Server keeps and whom it serves.
 type Options struct {
 	Folder string // holds the databases; made if missing
-	Open   evimem.Opener
+	Open   Opener
 	// OpenTree serves REMO's routes, which fail without it.
 	OpenTree TreeOpener
 

@@ -29,7 +29,7 @@ type site struct {
 	stop   func() error // shuts down, and may be called again
 }
 
-func openWith(models *evimem.Models) evimem.Opener {
+func openWith(models *evimem.Models) Opener {
 	return func(ctx context.Context, path string, opts evimem.Options) (*evimem.Memory, error) {
 		opts.Models = models
 		return evimem.Open(ctx, path, opts)

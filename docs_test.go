@@ -66,3 +66,30 @@ func anchors(page string) (slugs []string) {
 	}
 	return slugs
 }
+
+var placedFigures = regexp.MustCompile(`(?s)<!-- (results/[\w-]+\.md) -->(.*?)<!-- end -->`)
+
+func TestEachSummaryStandsOnceInTheDocs(t *testing.T) {
+	pages, err := fs.Glob(os.DirFS("."), "docs/*.md")
+	must(t, err)
+	placed := map[string]int{"results/README.md": 1}
+	for _, page := range append(pages, "README.md") {
+		text, err := os.ReadFile(page)
+		must(t, err)
+		for _, m := range placedFigures.FindAllStringSubmatch(string(text), -1) {
+			placed[m[1]]++
+			summary, err := os.ReadFile(m[1])
+			must(t, err)
+			if strings.TrimSpace(m[2]) != strings.TrimSpace(string(summary)) {
+				t.Errorf("%s differs from its copy in %s: take the docs step of scripts/figures.sh", m[1], page)
+			}
+		}
+	}
+	summaries, err := fs.Glob(os.DirFS("."), "results/*.md")
+	must(t, err)
+	for _, summary := range summaries {
+		if placed[summary] != 1 {
+			t.Errorf("%s stands in %d places", summary, placed[summary])
+		}
+	}
+}
