@@ -14,6 +14,7 @@ import (
 func sessionTimes(sessions []session) ([]time.Time, error) {
 	texts := make([]string, len(sessions))
 	var survey timestamp.Survey
+	var unordered int // a session whose date needs an order
 	for i, s := range sessions {
 		if len(s.turns) == 0 {
 			continue
@@ -25,7 +26,13 @@ func sessionTimes(sessions []session) ([]time.Time, error) {
 		texts[i] = strings.TrimSpace(text)
 		if stamp, err := timestamp.Parse(text); err == nil {
 			survey.Add(stamp)
+			if stamp.NeedsOrder() {
+				unordered = i
+			}
 		}
+	}
+	if survey.MayBeYearFirst() {
+		return nil, sessions[unordered].date.errorf("%.60q may start with its year: write the year in four digits", texts[unordered])
 	}
 
 	times := make([]time.Time, len(sessions))

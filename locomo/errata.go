@@ -51,7 +51,7 @@ func parseErrata(text []byte) ([]datasets.Erratum, error) {
 		answers, answerErr := node{raw: record.Answer}.scalars()
 		evidence, evidenceErr := node{raw: record.Evidence}.scalars()
 		empty := record.Kind == "" && len(answers)+len(evidence) == 0
-		if cmp.Or(err, answerErr, evidenceErr) != nil || record.ID == "" || empty {
+		if cmp.Or(err, answerErr, evidenceErr) != nil || strings.TrimSpace(record.ID) == "" || empty {
 			return nil, fmt.Errorf("line %d: not an erratum: expected question_id, with error_type, correct_answer or correct_evidence", v.Line)
 		}
 

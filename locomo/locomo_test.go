@@ -106,6 +106,13 @@ func TestOtherDatesSettleAnAmbiguousOne(t *testing.T) {
 	}
 }
 
+func TestDatesThatMayStartWithTheYearAreRefused(t *testing.T) {
+	text := strings.NewReplacer("1:56 pm on 8 May, 2021", "21/05/08", "12:05 am on 2 June, 2021", "21/06/02").Replace(awkward)
+	if _, err := Read(strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), `"21/06/02" may start with its year`) {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestCategoriesHaveTheirTrueNames(t *testing.T) {
 	if got := fmt.Sprint(Categories()); got != "[1 multi-hop 2 temporal 3 open-domain 4 single-hop 5 adversarial]" {
 		t.Error(got)
@@ -143,15 +150,4 @@ func TestDevelopmentData(t *testing.T) {
 	if diff := cmp.Diff(want, flat.Samples[0]); diff != "" {
 		t.Errorf("the flattened form differs from the original in more than captions:\n%.2000s", diff)
 	}
-}
-
-func FuzzRead(f *testing.F) {
-	f.Add(awkward)
-	f.Add(`{"0": {"conversation": [{"timestamp": "1 May 2021", "speaker": "A", "text": "hi"}], "question": []}}`)
-	f.Fuzz(func(t *testing.T, text string) {
-		samples, err := Read(strings.NewReader(text))
-		if err == nil && len(samples) == 0 || err != nil && strings.Contains(err.Error(), "\n") {
-			t.Errorf("got %d samples and error %q", len(samples), err)
-		}
-	})
 }

@@ -116,10 +116,11 @@ func (e *entry) history() (h datasets.History, evidence []string, err error) {
 		session := fmt.Sprint("S", place+1)
 		h.Names[session] = e.SessionIDs[i]
 		for n, m := range e.Sessions[i] {
-			if strings.TrimSpace(m.Role) == "" {
+			speaker := strings.ToLower(strings.TrimSpace(m.Role))
+			if speaker == "" {
 				return h, nil, fmt.Errorf("haystack_sessions[%d][%d] has no role", i, n)
 			}
-			t := memory.Turn{ID: fmt.Sprint(session, ":", n+1), Session: session, Speaker: strings.ToLower(m.Role), Text: m.Content, At: times[i]}
+			t := memory.Turn{ID: fmt.Sprint(session, ":", n+1), Session: session, Speaker: speaker, Text: m.Content, At: times[i]}
 			h.Turns, h.Names[t.ID] = append(h.Turns, t), fmt.Sprint(e.SessionIDs[i], "_", n+1)
 			if m.HasAnswer {
 				evidence = append(evidence, h.Names[t.ID])

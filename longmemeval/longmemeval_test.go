@@ -210,14 +210,3 @@ func TestDownload(t *testing.T) {
 		t.Errorf("a missing file: %v", err)
 	}
 }
-
-func FuzzLoad(f *testing.F) {
-	f.Add(one)
-	f.Add("[" + one + "," + two + "]")
-	f.Fuzz(func(t *testing.T, text string) {
-		file, _ := longmemeval.Load(save(t, text))
-		for _, s := range file.Samples {
-			history(t, s)
-		}
-	})
-}

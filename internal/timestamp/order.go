@@ -41,7 +41,7 @@ func (r *reading) add(s Stamp, order Order) {
 
 // Add takes the file's next date.
 func (v *Survey) Add(s Stamp) {
-	if !s.open {
+	if !s.needsOrder {
 		return
 	}
 	if v.first == nil {

@@ -32,11 +32,11 @@ const (
 // A Stamp is a date and time that was parsed, but whose day and month may
 // still depend on an [Order].
 type Stamp struct {
-	Kind    Kind
-	numbers [3]int // as written if open, else year, month and day
-	open    bool
-	clock   time.Duration
-	offset  int // seconds east of UTC
+	Kind       Kind
+	numbers    [3]int // as written if needsOrder, else year, month and day
+	needsOrder bool
+	clock      time.Duration
+	offset     int // seconds east of UTC
 }
 
 // Read is [Parse] followed by [Stamp.Time].
@@ -59,6 +59,10 @@ func Parse(text string) (Stamp, error) {
 		return Stamp{}, ErrUnreadable
 	}
 	if t, err := time.ParseInLocation(time.RFC3339, text, time.UTC); err == nil {
+		// The time package reads an offset of 24 hours, but cannot write it as JSON.
+		if _, offset := t.Zone(); max(offset, -offset) >= 24*60*60 {
+			return Stamp{}, ErrUnreadable
+		}
 		return stampOf(t, Offset), nil
 	}
 	if stamp, ok := parseCount(text); ok {
@@ -101,11 +105,14 @@ func parseCount(text string) (Stamp, bool) {
 	return Stamp{}, false
 }
 
+// NeedsOrder reports a date such as 03/04/24, which an [Order] must explain.
+func (s Stamp) NeedsOrder() bool { return s.needsOrder }
+
 // Time returns the time that the stamp means. Under the order [Unknown], a
 // date is read only if it can mean one day alone.
 func (s Stamp) Time(order Order) (time.Time, error) {
 	year, month, day := s.numbers[0], s.numbers[1], s.numbers[2]
-	if s.open {
+	if s.needsOrder {
 		a, b, c := year, month, day
 		switch {
 		case order == YearFirst:

@@ -33,6 +33,7 @@ func TestSpellings(t *testing.T) {
 		"": {
 			"", "03/04/2021", "May 2021", "8 May", "soon", "25:00 on 8 May 2021", "30 February 2021", "8 May June 2021", "13:56", "12.5",
 			"18 May 2021 13:56 am", "18 May 2021 13:56 IST", "1.62135E+12", "1.20.3", "2021-05-18 13:56 +25:00", "8 jui 2021",
+			"2021-05-18T13:56:00+24:00", "2021-05-18T13:56:00-23:60",
 		},
 	} {
 		for _, text := range spellings {
@@ -97,6 +98,9 @@ func FuzzRead(f *testing.F) {
 		first, err := Read(text, DayFirst)
 		if err != nil {
 			return
+		}
+		if _, err := first.MarshalJSON(); err != nil {
+			t.Errorf("%q cannot be stored: %v", text, err)
 		}
 		if again, err := Read(first.Format(time.RFC3339Nano), Unknown); err != nil || !again.Equal(first) {
 			t.Errorf("%q is %v, which reads as %v, %v", text, first, again, err)

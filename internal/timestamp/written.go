@@ -88,7 +88,7 @@ func (s *Stamp) setDate(digits []string, month int) error {
 	case month != 0 && len(digits) == 2 && len(digits[1]) > 1:
 		s.numbers = [3]int{fullYear(number(digits[1])), month, number(digits[0])}
 	case month == 0 && len(digits) == 3 && (len(digits[0]) == 4 || len(digits[2]) > 1):
-		s.numbers, s.open = [3]int{number(digits[0]), number(digits[1]), number(digits[2])}, len(digits[0]) < 4
+		s.numbers, s.needsOrder = [3]int{number(digits[0]), number(digits[1]), number(digits[2])}, len(digits[0]) < 4
 	default:
 		return ErrUnreadable
 	}
