@@ -97,6 +97,10 @@ func TestAGrownExportKeepsItsTurns(t *testing.T) {
 				t.Fatalf("%s:\n%s", format, diff)
 			}
 			checkExport(t, grown.Turns)
+			zipped := zipOf("notes.txt", "No chat.", "inner.zip", zipOf("chat.txt", write(turns)))
+			if diff := cmp.Diff(grown.Turns, read(t, zipped, Options{DateOrder: DayFirst}).Turns); diff != "" {
+				t.Fatalf("%s in a zip:\n%s", format, diff)
+			}
 		}
 	})
 }
@@ -108,19 +112,22 @@ func TestTheSameReplyToAnotherQuestionIsAnotherTurn(t *testing.T) {
 	}
 }
 
+const tinyLoCoMo = `{"sample_id":"q1","conversation":{"session_1":[{"speaker":"A","text":"b"}]}}`
+
 func TestADamagedFileIsReadOrRefused(t *testing.T) {
 	testenv.Seed(t)
 	var files []string
-	for _, name := range []string{"chat.csv", "chat.jsonl", "android.txt", "ios.txt", "openai.jsonl", "chatgpt.json", "claude.json"} {
+	for _, name := range []string{"chat.csv", "chat.jsonl", "android.txt", "ios.txt", "openai.jsonl", "chatgpt.json", "claude.json", "longmemeval.json"} {
 		files = append(files, fixture(t, name))
 	}
+	files = append(files, tinyLoCoMo, zipOf("_chat.txt", fixture(t, "ios.txt")))
 	rapid.Check(t, func(t *rapid.T) {
 		for _, text := range files {
 			for range 3 {
 				at := rapid.IntRange(0, len(text)).Draw(t, "at")
 				end := min(len(text), at+rapid.IntRange(0, 12).Draw(t, "cut"))
 				text = text[:at] + rapid.SampledFrom([]string{"", "\n", `"`, ": ", ",", "9", "]", " - ", "\u200e", "\xff", "null"}).Draw(t, "put") + text[end:]
-				if c, err := Read(strings.NewReader(text), Options{}); err == nil {
+				if c, err := Read(strings.NewReader(text), Options{Sample: "q1"}); err == nil {
 					checkExport(t, c.Turns)
 				}
 			}
@@ -141,7 +148,11 @@ func fuzz(f *testing.F, seeds ...string) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		if c, err := Read(strings.NewReader(text), Options{Sample: "q1"}); err == nil {
+		c, err := Read(strings.NewReader(text), Options{Sample: "q1"})
+		switch {
+		case err != nil && strings.Contains(err.Error(), "\n"):
+			t.Errorf("the error %q has several lines", err)
+		case err == nil:
 			checkExport(t, c.Turns)
 		}
 	})
@@ -156,7 +167,7 @@ func FuzzChatGPT(f *testing.F)  { fuzz(f, fixture(f, "chatgpt.json")) }
 func FuzzClaude(f *testing.F)   { fuzz(f, fixture(f, "claude.json")) }
 func FuzzZip(f *testing.F)      { fuzz(f, zipOf("a.zip", zipOf("_chat.txt", "13/1/24, 9:00 - A: b"))) }
 func FuzzBenchmarks(f *testing.F) {
-	fuzz(f, fixture(f, "longmemeval.json"), `{"sample_id":"q1","conversation":{"session_1":[{"speaker":"A","text":"b"}]}}`)
+	fuzz(f, fixture(f, "longmemeval.json"), tinyLoCoMo)
 }
 
 func BenchmarkRead(b *testing.B) {

@@ -10,8 +10,8 @@ import (
 	"slices"
 )
 
-// MaxDepth is how deeply JSON may nest.
-const MaxDepth = 1000
+// maxDepth is how deeply JSON may nest.
+const maxDepth = 1000
 
 // A Value is one JSON value with the line that it starts on.
 type Value struct {

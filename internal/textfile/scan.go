@@ -137,8 +137,8 @@ func (s *scanner) extent() ([]byte, error) {
 		case quoted:
 			escaped = b == '\\'
 		case b == '{' || b == '[':
-			if depth++; depth > MaxDepth {
-				return nil, fmt.Errorf("the JSON is nested more than %d deep, which is the limit, or its brackets are not closed", MaxDepth)
+			if depth++; depth > maxDepth {
+				return nil, fmt.Errorf("the JSON is nested more than %d deep, which is the limit, or its brackets are not closed", maxDepth)
 			}
 		case b == '}' || b == ']':
 			if depth--; depth <= 0 {

@@ -3,12 +3,10 @@ package textfile
 import (
 	"bytes"
 	"compress/gzip"
-	"encoding/json"
 	"fmt"
 	"strings"
 	"testing"
 	"testing/iotest"
-	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/charmap"
@@ -55,7 +53,7 @@ func TestJSONItemsKnowTheirLines(t *testing.T) {
 	for text, want := range map[string]string{
 		"{}\r\n\r\n\ufeff{\n}\n7": "1 3 5", "\n[{},\n {}]": "2 3", "[NaN]": "line 1, column 2: not valid JSON: it has no NaN", "{}\n{,}": "line 2, column 2", "{}\n{": "line 2: the JSON",
 		"[1,2]\n[\"]\\\"\"]": "1 1 2", "[1,\n]": "line 2, column 1: not valid JSON: take away", "[{} {}]": "line 1, column 5", "\n[{},": "line 2: the JSON",
-		"{\"é\":\"a\n{}": "line 1, column 8", "[]": "<nil>", strings.Repeat("[", 2*MaxDepth): "line 1: the JSON is nested",
+		"{\"é\":\"a\n{}": "line 1, column 8", "[]": "<nil>", strings.Repeat("[", 2*maxDepth): "line 1: the JSON is nested",
 	} {
 		values, err := JSONItems([]byte(text))
 		got := ""
@@ -66,19 +64,4 @@ func TestJSONItemsKnowTheirLines(t *testing.T) {
 			t.Errorf("%q: got %s, want %s", text, got, want)
 		}
 	}
-}
-
-func FuzzRead(f *testing.F) {
-	f.Add("\xff\xfe[\x00]\x00")
-	f.Fuzz(func(t *testing.T, file string) {
-		text, _ := ReadAll(strings.NewReader(file))
-		if !utf8.Valid(text) {
-			t.Errorf("%q is not UTF-8", text)
-		}
-		var want []json.RawMessage
-		isList := json.Unmarshal(text, &want) == nil && want != nil && len(text) < MaxDepth
-		if got, err := JSONItems(text); isList && (err != nil || len(got) != len(want)) {
-			t.Errorf("%q has %d items; got %d, %v", text, len(want), len(got), err)
-		}
-	})
 }

@@ -5,6 +5,7 @@ import (
 	gotoken "go/token"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -13,7 +14,8 @@ import (
 
 // quotedWords returns every word in the rules' string literals, so that a new rule's words are tried too.
 func quotedWords(t *testing.T) (words []string) {
-	for _, file := range []string{"calendar.go", "compound.go", "duration.go", "relative.go", "yearly.go"} {
+	files, _ := filepath.Glob("*.go")
+	for _, file := range slices.DeleteFunc(files, func(name string) bool { return strings.HasSuffix(name, "_test.go") }) {
 		source, err := os.ReadFile(file)
 		if err != nil {
 			t.Fatal(err)
