@@ -3,15 +3,10 @@ package judge
 import (
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
-	"slices"
-	"strings"
 
 	"github.com/evimem-go/evimem/datasets"
-	"github.com/evimem-go/evimem/memory"
 	"github.com/evimem-go/evimem/model"
 )
 
@@ -119,84 +114,4 @@ func (c *Chat) Judge(ctx context.Context, question datasets.Case, hypothesis str
 		return verdict, nil
 	}
 	return c.formFor(question.Gold).ask(ctx, c.caller, c.subject(question.Question.Text, question.Gold, hypothesis))
-}
-
-// settle gives the verdicts that are the same under every rubric.
-func settle(gold datasets.Gold, hypothesis string) (Verdict, bool) {
-	given := words(hypothesis)
-	switch {
-	case strings.TrimSpace(hypothesis) == "":
-		return Verdict{Reason: "the answer is blank"}, true
-	case slices.Equal(given, words(memory.NotMentioned)) && !Refuses(gold.Answer):
-		return Verdict{Correct: gold.Unanswerable, Reason: "the answer is a refusal"}, true
-	case gold.Unanswerable && slices.Equal(given, words(gold.Trap)) && !Refuses(gold.Trap):
-		return Verdict{Reason: "the answer falls for the trap"}, true
-	}
-	return Verdict{}, false
-}
-
-// readLabel accepts a verdict only as a whole word with nothing beside it.
-func readLabel(label, reason string) (Verdict, error) {
-	switch strings.ToLower(strings.Trim(label, " \t\r*_`\"'.!#[]")) {
-	case "correct", "yes", "true":
-		return Verdict{Correct: true, Reason: reason}, nil
-	case "wrong", "incorrect", "no", "false":
-		return Verdict{Reason: reason}, nil
-	}
-	return Verdict{}, fmt.Errorf("%.40q is not a verdict", label)
-}
-
-type verdictReply struct{ Reason, Verdict string }
-
-func (r verdictReply) verdict() (Verdict, error) { return readLabel(r.Verdict, r.Reason) }
-
-func (r verdictReply) Validate() error {
-	_, err := r.verdict()
-	return err
-}
-
-type ratingReply struct {
-	Reason string
-	Rating int
-}
-
-func (r ratingReply) verdict() (Verdict, error) {
-	return Verdict{Correct: r.Rating >= 4, Rating: r.Rating, Reason: r.Reason}, r.Validate()
-}
-
-func (r ratingReply) Validate() error {
-	if r.Rating < 1 || r.Rating > 5 {
-		return fmt.Errorf("the rating %d is not from 1 to 5", r.Rating)
-	}
-	return nil
-}
-
-// A freeReply answers a user's prompt, whose format we do not set.
-type freeReply string
-
-var (
-	flatObject  = regexp.MustCompile(`\{(?:[^{}"]|"(?:[^"\\]|\\.)*")*\}`)
-	labelPrefix = regexp.MustCompile(`(?i)^[\s*#]*(?:final )?(?:label|verdict|answer|result|grade)[\s*]*:`)
-)
-
-func (r freeReply) verdict() (Verdict, error) {
-	text := strings.TrimSpace(string(r))
-	for _, object := range slices.Backward(flatObject.FindAllString(text, -1)) {
-		var fields struct{ Label, Verdict, Correct any }
-		if json.Unmarshal([]byte(object), &fields) != nil {
-			continue
-		}
-		for _, label := range []any{fields.Label, fields.Verdict, fields.Correct} {
-			if label != nil {
-				return readLabel(fmt.Sprint(label), "")
-			}
-		}
-	}
-	lastLine := strings.LastIndex(text, "\n") + 1
-	return readLabel(labelPrefix.ReplaceAllString(text[lastLine:], ""), strings.TrimSpace(text[:lastLine]))
-}
-
-func (r freeReply) Validate() error {
-	_, err := r.verdict()
-	return err
 }

@@ -2,8 +2,11 @@ package judge
 
 import (
 	"context"
+	"slices"
+	"strings"
 
 	"github.com/evimem-go/evimem/datasets"
+	"github.com/evimem-go/evimem/memory"
 )
 
 // A Judge decides whether answers are right. It is safe for concurrent use.
@@ -37,4 +40,18 @@ type Verdict struct {
 	Correct bool   `json:"correct"`
 	Rating  int    `json:"rating,omitempty"` // from 1 to 5, under a rubric that rates
 	Reason  string `json:"reason,omitempty"`
+}
+
+// settle gives the verdicts that are the same under every rubric.
+func settle(gold datasets.Gold, hypothesis string) (Verdict, bool) {
+	given := words(hypothesis)
+	switch {
+	case strings.TrimSpace(hypothesis) == "":
+		return Verdict{Reason: "the answer is blank"}, true
+	case slices.Equal(given, words(memory.NotMentioned)) && !Refuses(gold.Answer):
+		return Verdict{Correct: gold.Unanswerable, Reason: "the answer is a refusal"}, true
+	case gold.Unanswerable && slices.Equal(given, words(gold.Trap)) && !Refuses(gold.Trap):
+		return Verdict{Reason: "the answer falls for the trap"}, true
+	}
+	return Verdict{}, false
 }

@@ -1,14 +1,10 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 
-	"github.com/evimem-go/evimem/internal/runlog"
 	"github.com/evimem-go/evimem/internal/score"
 	"github.com/evimem-go/evimem/internal/stats"
-	"github.com/evimem-go/evimem/judge"
 )
 
 // recallDepths are the values of k on the recall curve.
@@ -67,89 +63,4 @@ func summarize(r *score.Result) run {
 		s.Notes = append(s.Notes, fmt.Sprintf("Its times are left out: %v.", err))
 	}
 	return s
-}
-
-// A metric is a score that the page can switch to.
-type metric struct {
-	Name  string `json:"name"`
-	About string `json:"about"`
-}
-
-// listMetrics lists the metrics that any result has.
-func listMetrics(results []*score.Result) []metric {
-	var answers, judges, sessions, evidence []metric
-	for _, r := range results {
-		if r.HasEvidence() {
-			evidence = []metric{{score.Recall(score.ByTurn, score.DefaultK).Name,
-				fmt.Sprintf("The share of the gold turns among the best %d found, over the questions that name any.", score.DefaultK)}}
-		}
-		if r.HasEvidence() && r.IsLongMemEval() {
-			sessions = []metric{{score.AllSessions.Name, score.AboutAllSessions}}
-		}
-		if !r.HasAnswers() {
-			continue
-		}
-		answers = []metric{{score.F1.Name, "LoCoMo's official token F1 between answer and gold."}}
-		for _, j := range r.Judgements {
-			if m := (metric{j.Accuracy().Name, aboutJudge(j.Judge)}); !slices.Contains(judges, m) {
-				judges = append(judges, m)
-			}
-		}
-	}
-	return slices.Concat([]metric{}, answers, judges, sessions, evidence)
-}
-
-func aboutJudge(info judge.Info) string {
-	if info.Model == judge.LocalName {
-		return "The share of answers passed by our own key-free judge. It does not compare with published scores from chat judges."
-	}
-	return fmt.Sprintf("The share of answers that %s passed under the %s rubric.", info.Model, info.Rubric)
-}
-
-// A group is a column of the score table.
-type group struct {
-	Name    string `json:"name"`
-	Overall bool   `json:"overall"` // it joins several categories
-}
-
-// listGroups lists the categories and then the overall groups. Results that
-// cover different categories never share an overall column.
-func listGroups(results []*score.Result) []group {
-	var categories, overall []group
-	for _, r := range results {
-		groups := r.Groups()
-		for i, g := range groups {
-			if i > 0 && i == len(groups)-1 {
-				overall = append(overall, group{g.Name, true})
-			} else {
-				categories = append(categories, group{g.Name, false})
-			}
-		}
-	}
-	distinct := func(groups []group) []group {
-		slices.SortFunc(groups, func(a, b group) int { return cmp.Compare(a.Name, b.Name) })
-		return slices.Compact(groups)
-	}
-	return slices.Concat([]group{}, distinct(categories), distinct(overall))
-}
-
-// An origin says how a run was made.
-type origin struct {
-	Folder   string            `json:"folder"`
-	System   string            `json:"system"`
-	Models   map[string]string `json:"models"`
-	Build    runlog.Build      `json:"build"`
-	Sample   bool              `json:"sample"` // the data is the built-in sample
-	Checksum string            `json:"checksum"`
-	Settings map[string]string `json:"settings"`
-}
-
-func describe(r *runlog.Run) *origin {
-	if r == nil {
-		return nil
-	}
-	return &origin{
-		Folder: r.Name, System: r.System + ", " + r.Preset + " preset", Models: r.Models, Build: r.Build,
-		Sample: r.Data.Builtin, Checksum: r.Data.SHA256, Settings: flatten(r.Settings),
-	}
 }

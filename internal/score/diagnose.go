@@ -93,18 +93,18 @@ func (r *Result) riskCurve(right Metric) []RiskPoint {
 	slices.SortStableFunc(items, func(a, b Item) int { return cmp.Compare(b.Record.Confidence, a.Record.Confidence) })
 
 	var curve []RiskPoint
-	var errors []stats.Observation
+	var wrong []stats.Observation
 	lastStep := 0
 	for n, item := range items {
 		value, _ := right.Of(item)
 		if math.IsNaN(value) {
 			return nil
 		}
-		errors = append(errors, stats.Observation{Value: 1 - value, Cluster: item.Sample()})
+		wrong = append(wrong, stats.Observation{Value: 1 - value, Cluster: item.Sample()})
 		tied := n+1 < len(items) && items[n+1].Record.Confidence == item.Record.Confidence
 		if step := (n + 1) * points / len(items); !tied && step > lastStep {
 			lastStep = step
-			curve = append(curve, RiskPoint{item.Record.Confidence, float64(n+1) / float64(questions), stats.Mean(errors)})
+			curve = append(curve, RiskPoint{item.Record.Confidence, float64(n+1) / float64(questions), stats.Mean(wrong)})
 		}
 	}
 	return curve

@@ -62,18 +62,3 @@ func (r *Result) ErrataTable(corrected *Result, k int) table.Table {
 	t.Notef("Of these questions, %d have a wrong gold answer and %d more have wrong evidence.", wrong, all-wrong)
 	return t
 }
-
-// MainMetrics returns whichever of F1, the judges recall at k and [AllSessions] the result has.
-func (r *Result) MainMetrics(k int) []Metric {
-	var metrics []Metric
-	if r.HasAnswers() {
-		metrics = append([]Metric{F1}, r.JudgeMetrics()...)
-	}
-	if r.HasEvidence() {
-		metrics = append(metrics, Recall(ByTurn, k))
-	}
-	if r.HasEvidence() && r.IsLongMemEval() {
-		metrics = append(metrics, AllSessions)
-	}
-	return metrics
-}

@@ -76,7 +76,7 @@ func WithinTokens(budget int) Metric {
 			}
 			fitting, seen[id] = append(fitting, id), true
 		}
-		return judge.Recall(i.Case.Gold.Turns, fitting, len(fitting)), len(i.Case.Gold.Turns) > 0
+		return judge.Recall(i.Case.Gold.Turns, fitting, len(fitting)), hasGoldTurns(i)
 	}}
 }
 
@@ -88,7 +88,7 @@ func RecallAfter(round, k int) Metric {
 		if rounds := i.Record.Rounds; i.Replied() && round < len(rounds) {
 			pool = rounds[round-1].Pool
 		}
-		return judge.Recall(i.Case.Gold.Turns, pool, k), len(i.Case.Gold.Turns) > 0
+		return judge.Recall(i.Case.Gold.Turns, pool, k), hasGoldTurns(i)
 	}}
 }
 
@@ -99,4 +99,15 @@ func (r *Result) MaxRounds() int {
 		most = max(most, len(item.Record.Rounds))
 	}
 	return most
+}
+
+func hasGoldTurns(i Item) bool { return len(i.Case.Gold.Turns) > 0 }
+
+// EvidenceMetrics returns every measure of evidence at each k.
+func EvidenceMetrics(level Level, ks []int) []Metric {
+	var metrics []Metric
+	for _, k := range ks {
+		metrics = append(metrics, Recall(level, k), AnyGold(level, k), AllGold(level, k), NDCG(level, k))
+	}
+	return metrics
 }

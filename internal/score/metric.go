@@ -1,15 +1,11 @@
 package score
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"math"
-	"slices"
-	"strings"
 
 	"github.com/evimem-go/evimem/datasets"
-	"github.com/evimem-go/evimem/internal/stats"
 	"github.com/evimem-go/evimem/judge"
 )
 
@@ -70,133 +66,28 @@ func BERTScore(ctx context.Context, encoder judge.TokenEmbedder, results ...*Res
 	}), nil
 }
 
-// A Group is a named set of questions.
-type Group struct {
-	Name string
-	Has  func(Item) bool
-}
-
-// Groups returns a group for each answerable category, named as in
-// "2 temporal", and then the [Result.Headline] if there are several.
-func (r *Result) Groups() []Group {
-	var groups []Group
-	for _, category := range r.categories(false) {
-		groups = append(groups, Group{category.String(), func(i Item) bool {
-			return i.Case.Gold.Category == category && !i.Case.Gold.Unanswerable
-		}})
-	}
-	if len(groups) > 1 {
-		groups = append(groups, r.Headline())
-	}
-	return groups
-}
-
-// Headline is the group of all questions that have an answer.
-func (r *Result) Headline() Group { return r.union(false, "overall") }
-
-// Unanswerable is the group of questions to which the right reply is a refusal.
-func (r *Result) Unanswerable() Group { return r.union(true, "unanswerable") }
-
-func (r *Result) union(unanswerable bool, name string) Group {
-	categories := r.categories(unanswerable)
-	switch ids := categoryIDs(categories); {
-	case r.IsLongMemEval() && (unanswerable || len(categories) > 1):
-	case len(categories) == 1:
-		name = categories[0].String()
-	case ids == "1,2,3,4":
-		name = "1-4 " + name
-	case ids != "":
-		name = ids + " " + name
-	}
-	return Group{name, func(i Item) bool { return i.Case.Gold.Unanswerable == unanswerable }}
-}
-
-func categoryIDs(categories []datasets.Category) string {
-	ids := make([]string, len(categories))
-	for i, category := range categories {
-		ids[i] = category.ID
-	}
-	return strings.Join(ids, ",")
-}
-
-func (r *Result) categories(unanswerable bool) []datasets.Category {
-	var categories []datasets.Category
-	for _, item := range r.Items {
-		if gold := item.Case.Gold; gold.Unanswerable == unanswerable && !slices.Contains(categories, gold.Category) {
-			categories = append(categories, gold.Category)
-		}
-	}
-	slices.SortFunc(categories, func(a, b datasets.Category) int { return cmp.Compare(a.ID, b.ID) })
-	return categories
-}
-
-func (r *Result) allCategories() []datasets.Category {
-	all := slices.Concat(r.categories(false), r.categories(true))
-	slices.SortFunc(all, func(a, b datasets.Category) int { return cmp.Compare(a.ID, b.ID) })
-	return slices.Compact(all)
-}
-
-// And narrows a group.
-func (g Group) And(name string, has func(Item) bool) Group {
-	return Group{name, func(i Item) bool { return g.Has(i) && has(i) }}
-}
-
-// Select returns the items of a group.
-func (r *Result) Select(g Group) []Item {
-	var items []Item
-	for _, item := range r.Items {
-		if g.Has(item) {
-			items = append(items, item)
-		}
-	}
-	return items
-}
-
-// Estimate is a metric's mean over a group. Its N is 0, and there is no score,
-// if no question of the group got a reply or if any verdict is outstanding.
-func (r *Result) Estimate(m Metric, g Group) stats.Estimate {
-	var scores []stats.Observation
-	replied := false
-	for _, item := range r.Select(g) {
-		value, applies := m.Of(item)
-		if !applies {
-			continue
-		}
-		if math.IsNaN(value) {
-			return stats.Estimate{}
-		}
-		replied = replied || item.Replied()
-		scores = append(scores, stats.Observation{Value: value, Cluster: item.Sample()})
-	}
-	if !replied {
-		return stats.Estimate{}
-	}
-	return stats.Mean(scores)
-}
-
-// A Tally counts what became of a group's questions.
-type Tally struct {
-	Questions int     `json:"questions"`
-	Refused   int     `json:"refused"`
-	Failed    int     `json:"failed"`
-	Missing   int     `json:"missing"`
-	Rounds    float64 `json:"mean_rounds"` // over the questions that got a reply
-}
-
-// Tally counts a group.
-func (r *Result) Tally(g Group) Tally {
-	counts, rounds := map[Status]int{}, 0
-	items := r.Select(g)
-	for _, item := range items {
-		counts[item.Status]++
-		if item.Replied() {
-			rounds += item.Record.Iterations
-		}
-	}
-	return Tally{
-		Questions: len(items), Refused: counts[Refused], Failed: counts[Failed], Missing: counts[Missing],
-		Rounds: float64(rounds) / float64(max(1, counts[Answered]+counts[Refused])),
-	}
-}
-
 func at(name string, k int) string { return fmt.Sprintf("%s@%d", name, k) }
+
+// JudgeMetrics returns the accuracy under each judge.
+func (r *Result) JudgeMetrics() []Metric {
+	metrics := make([]Metric, len(r.Judgements))
+	for i, j := range r.Judgements {
+		metrics[i] = j.Accuracy()
+	}
+	return metrics
+}
+
+// MainMetrics returns whichever of F1, the judges, recall at k and [AllSessions] the result has.
+func (r *Result) MainMetrics(k int) []Metric {
+	var metrics []Metric
+	if r.HasAnswers() {
+		metrics = append([]Metric{F1}, r.JudgeMetrics()...)
+	}
+	if r.HasEvidence() {
+		metrics = append(metrics, Recall(ByTurn, k))
+	}
+	if r.HasEvidence() && r.IsLongMemEval() {
+		metrics = append(metrics, AllSessions)
+	}
+	return metrics
+}

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/internal/runlog"
 )
 
@@ -29,7 +28,7 @@ func Open(options Options, paths ...string) (*Result, error) {
 		case len(runs) == 1 && len(paths) > 1:
 			return nil, fmt.Errorf("%s is a run, which is scored alone: use iris compare for several", path)
 		case len(runs) == 1:
-			return OpenRun(runs[0], options)
+			return openRun(runs[0], options)
 		}
 		files = append(files, found...)
 	}
@@ -124,53 +123,4 @@ func locate(path string, options Options) (runs, files []string, err error) {
 		err = fmt.Errorf("%s holds no run and no IRRv5 files", path)
 	}
 	return nil, files, err
-}
-
-// join scores records against the cases that the options select.
-func join(data *Data, cases []datasets.Case, records []runlog.Record, options Options) (*Result, error) {
-	if err := options.check(data); err != nil {
-		return nil, err
-	}
-	cases = slices.DeleteFunc(cases, func(c datasets.Case) bool { return !options.selects(data, c) })
-	if len(cases) == 0 {
-		return nil, errors.New("no question is selected")
-	}
-	byID := data.index()
-	var selected []runlog.Record
-	for _, record := range records {
-		c, known := byID[record.QuestionID]
-		if known && record.Question != "" && !c.Asks(record.Question) {
-			return nil, fmt.Errorf("the answers belong to other data: they give %s as %.80q, and %s as %.80q", c.ID, record.Question, data.name(), c.Question.Text)
-		}
-		if !known || options.selects(data, c) {
-			selected = append(selected, record)
-		}
-	}
-	r := data.Join(cases, selected)
-	r.Warnings = slices.Clone(data.Warnings)
-	if err := r.ReadCited(); err != nil {
-		return nil, err
-	}
-	r.checkEvidence()
-	return r, nil
-}
-
-// checkEvidence warns of turn IDs that the data lacks, which would otherwise
-// pass for poor retrieval.
-func (r *Result) checkEvidence() {
-	var strays []string
-	for _, item := range r.Items {
-		for _, id := range item.evidence() {
-			if _, ok := item.Turn(id); !ok {
-				strays = append(strays, id)
-			}
-		}
-	}
-	if len(strays) > 0 {
-		r.warnf("%d of the evidence ids name no turn of their conversation: %s.", len(strays), some(strays))
-	}
-}
-
-func (r *Result) warnf(format string, args ...any) {
-	r.Warnings = append(r.Warnings, fmt.Sprintf(format, args...))
 }

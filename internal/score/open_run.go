@@ -9,8 +9,8 @@ import (
 	"github.com/evimem-go/evimem/internal/runlog"
 )
 
-// OpenRun reads a run's folder, finished or not.
-func OpenRun(dir string, options Options) (*Result, error) {
+// openRun reads a run's folder, finished or not.
+func openRun(dir string, options Options) (*Result, error) {
 	log, err := runlog.Read(dir)
 	if err != nil {
 		return nil, err

@@ -4,7 +4,30 @@ import (
 	"encoding/json"
 	"path/filepath"
 	"strings"
+
+	"github.com/evimem-go/evimem/internal/runlog"
 )
+
+// An origin says how a run was made.
+type origin struct {
+	Folder   string            `json:"folder"`
+	System   string            `json:"system"`
+	Models   map[string]string `json:"models"`
+	Build    runlog.Build      `json:"build"`
+	Sample   bool              `json:"sample"` // the data is the built-in sample
+	Checksum string            `json:"checksum"`
+	Settings map[string]string `json:"settings"`
+}
+
+func describe(r *runlog.Run) *origin {
+	if r == nil {
+		return nil
+	}
+	return &origin{
+		Folder: r.Name, System: r.System + ", " + r.Preset + " preset", Models: r.Models, Build: r.Build,
+		Sample: r.Data.Builtin, Checksum: r.Data.SHA256, Settings: flatten(r.Settings),
+	}
+}
 
 // flatten lists a run's settings under dotted keys. A report gets passed
 // around, so an absolute path keeps only its last element.

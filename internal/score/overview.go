@@ -1,12 +1,10 @@
 package score
 
 import (
-	"fmt"
 	"io"
 	"slices"
 
 	"github.com/evimem-go/evimem/datasets"
-	"github.com/evimem-go/evimem/internal/names"
 	"github.com/evimem-go/evimem/internal/runlog"
 	"github.com/evimem-go/evimem/internal/table"
 )
@@ -40,48 +38,6 @@ func (r *Result) Overview(k int) []table.Table {
 	}
 	return withNotes(tables, notes)
 }
-
-func withNotes(tables []table.Table, notes []string) []table.Table {
-	if len(tables) == 0 {
-		return []table.Table{{Notes: notes}}
-	}
-	last := &tables[len(tables)-1]
-	last.Notes = append(last.Notes, notes...)
-	return tables
-}
-
-// A column is a heading with a cell for each group.
-type column struct {
-	name string
-	cell func(Group) table.Cell
-}
-
-func tabulate(title, first string, groups []Group, columns ...column) table.Table {
-	t := table.Table{Title: title, Header: []string{first}}
-	for _, c := range columns {
-		t.Header = append(t.Header, c.name)
-	}
-	for _, g := range groups {
-		row := []table.Cell{table.String(g.Name)}
-		for _, c := range columns {
-			row = append(row, c.cell(g))
-		}
-		t.Add(row...)
-	}
-	return t
-}
-
-func (r *Result) scoreColumn(m Metric) column {
-	return column{m.Name, func(g Group) table.Cell { return table.Percent(r.Estimate(m, g)) }}
-}
-
-func (r *Result) countColumn(name string, counts func(Item) bool) column {
-	return column{name, func(g Group) table.Cell { return table.Int(len(r.Select(g.And("", counts)))) }}
-}
-
-func (r *Result) sizeColumn() column { return r.countColumn("n", func(Item) bool { return true }) }
-
-func hasGoldTurns(i Item) bool { return len(i.Case.Gold.Turns) > 0 }
 
 // effortColumns count rounds and failures.
 func (r *Result) effortColumns() []column {
@@ -131,41 +87,24 @@ func (r *Result) refusalTable() table.Table {
 	return t
 }
 
-// Notes count and name the answers that are failed, missing, repeated or
-// unknown, and give the warnings.
-func (r *Result) Notes() []string {
-	var notes []string
-	note := func(ids []string, what, consequence string) {
-		if len(ids) > 0 {
-			notes = append(notes, fmt.Sprintf("%d %s%s: %s.", len(ids), what, consequence, some(ids)))
-		}
-	}
-	zero := ""
-	if r.Scorable() {
-		zero = ", scored as 0"
-	}
-	note(r.IDs(Failed), "failed", zero)
-	if i := slices.IndexFunc(r.Items, func(i Item) bool { return i.Status == Failed }); i >= 0 {
-		notes = append(notes, fmt.Sprintf("The first failure: %.300s", r.Items[i].Record.Error))
-	}
-	note(r.IDs(Missing), "missing", zero)
-	note(r.duplicates(), "duplicate", ", of which the last answer counts")
-	note(r.Unknown, "unknown", ", not in the data and not scored")
+// judgeTable has a column for each judge.
+func (r *Result) judgeTable() table.Table {
+	t := r.MetricTable("Judged correct", r.Groups(), r.JudgeMetrics()...)
 	for _, j := range r.Judgements {
-		if progress := r.Progress(j); progress.Judged < progress.Answers {
-			notes = append(notes, progress.describe(j))
+		if e := r.Estimate(j.Rating(), r.Headline()); j.rates() && e.N > 0 {
+			t.Notef("%s: the mean is %.2f [%.2f, %.2f] from 1 to 5, and 4 or 5 counts as correct.",
+				j.Name(), 1+4*e.Mean, 1+4*e.Interval.Lo, 1+4*e.Interval.Hi)
+		}
+		if j.Judge.Rubric != "" {
+			t.Notef("%s: prompt %.12s.", j.Name(), j.Judge.Version)
 		}
 	}
-	return append(notes, r.Warnings...)
-}
-
-func (r *Result) duplicates() []string {
-	var ids []string
-	for _, item := range r.Superseded {
-		ids = append(ids, item.Case.ID)
+	for _, a := range r.Agreements() {
+		kappa := "undefined"
+		if a.Kappa != nil {
+			kappa = table.Float(*a.Kappa, 2).String()
+		}
+		t.Notef("%s and %s agree on %s of %d answers; kappa %s.", a.A, a.B, table.Percent(a.Same), a.Same.N, kappa)
 	}
-	return ids
+	return t
 }
-
-// some names the first few of a list.
-func some(list []string) string { return names.List(list, 5) }
