@@ -18,20 +18,24 @@ var (
 	sourcePath = regexp.MustCompile("(?:[` ]|[` ]\\./)((?:scripts|internal|testdata|cmd)/[\\w./-]*\\w)")
 )
 
+func pages(t *testing.T) []string {
+	all := []string{"README.md"}
+	for _, pattern := range []string{"docs/*.md", "docs/*/*.md", "*/README.md", "testdata/*/README.md"} {
+		found, err := fs.Glob(os.DirFS("."), pattern)
+		must(t, err)
+		all = append(all, found...)
+	}
+	return all
+}
+
 func TestTheDocsLinksAndPathsResolve(t *testing.T) {
 	read := func(name string) string {
 		content, err := os.ReadFile(name)
 		must(t, err)
 		return string(content)
 	}
-	pages := []string{"README.md"}
-	for _, pattern := range []string{"docs/*.md", "docs/*/*.md", "*/README.md", "testdata/*/README.md"} {
-		found, err := fs.Glob(os.DirFS("."), pattern)
-		must(t, err)
-		pages = append(pages, found...)
-	}
-	unlinked := slices.DeleteFunc(slices.Clone(pages), func(page string) bool { return !strings.HasPrefix(page, "docs/") })
-	for _, page := range pages {
+	unlinked := slices.DeleteFunc(pages(t), func(page string) bool { return !strings.HasPrefix(page, "docs/") })
+	for _, page := range pages(t) {
 		for _, m := range link.FindAllStringSubmatch(codeBlock.ReplaceAllString(read(page), ""), -1) {
 			if strings.Contains(m[1], "://") {
 				continue
@@ -70,10 +74,8 @@ func anchors(page string) (slugs []string) {
 var placedFigures = regexp.MustCompile(`(?s)<!-- (results/[\w-]+\.md) -->(.*?)<!-- end -->`)
 
 func TestEachSummaryStandsOnceInTheDocs(t *testing.T) {
-	pages, err := fs.Glob(os.DirFS("."), "docs/*.md")
-	must(t, err)
 	placed := map[string]int{"results/README.md": 1}
-	for _, page := range append(pages, "README.md") {
+	for _, page := range pages(t) {
 		text, err := os.ReadFile(page)
 		must(t, err)
 		for _, m := range placedFigures.FindAllStringSubmatch(string(text), -1) {

@@ -51,9 +51,8 @@ func BenchmarkScale(b *testing.B) {
 		}
 	}
 	if _, err := os.Stat(path); err != nil {
-		tenth := measure(b, "build a tenth", 1, build(filepath.Join(b.TempDir(), "small.db"), *scaleTurns/10))
-		whole := measure(b, "build", 1, build(path, *scaleTurns))
-		fmt.Printf("the whole took %.1f times the CPU of a tenth\n", whole.Seconds()/tenth.Seconds())
+		measure(b, "build a tenth", 1, build(filepath.Join(b.TempDir(), "small.db"), *scaleTurns/10))
+		measure(b, "build", 1, build(path, *scaleTurns))
 	}
 
 	var m *evimem.Memory
@@ -75,12 +74,12 @@ func BenchmarkScale(b *testing.B) {
 	search() // loads its weights
 	talker.at = time.Now().UTC()
 	var last evimem.Turn
-	measure(b, "search", 200, search)
+	measure(b, "search, no reranker", 200, search)
 	measure(b, "add a turn", 100, func() { last = talker.turns(1)[0]; last.ID = add(b, m, last).New[0] })
 	reranker.real = defaults.Reranker
 	measure(b, "ask", 10, func() { ask(b, m, talker.question()) })
 	measure(b, "forget a turn", 1, func() { must(b, m.Forget(b.Context(), last.ID)) })
-	measure(b, "search after", 1, search)
+	measure(b, "search after that", 1, search)
 }
 
 // A laterReranker does no work until it is given a real one.
@@ -95,8 +94,8 @@ func (r *laterReranker) Rerank(ctx context.Context, query string, passages []str
 	return r.real.Rerank(ctx, query, passages)
 }
 
-// measure prints the time of a step by the clock and on all cores together, and returns the second.
-func measure(b *testing.B, name string, times int, step func()) time.Duration {
+// measure prints the time of a step by the clock and on all cores together.
+func measure(b *testing.B, name string, times int, step func()) {
 	var clock []time.Duration
 	before, _ := usage(b)
 	for range times {
@@ -108,9 +107,8 @@ func measure(b *testing.B, name string, times int, step func()) time.Duration {
 	slices.Sort(clock)
 	cpu := (after - before) / time.Duration(times)
 	const unit = 100 * time.Microsecond
-	fmt.Printf("%-16s CPU %-10v median %-10v 95th percentile %-10v peak resident so far %d MB\n",
+	fmt.Printf("%-20s CPU %-10v median %-10v 95th percentile %-10v peak resident so far %d MB\n",
 		name, cpu.Round(unit), clock[times/2].Round(unit), clock[times*95/100].Round(unit), peak/1e6)
-	return cpu
 }
 
 func usage(b *testing.B) (cpu time.Duration, peakBytes int64) {

@@ -2,7 +2,6 @@
 # Tests the NEON kernels under emulation, and cross-compiles the commands.
 # Arguments choose the steps:
 #   neon           needs Linux and qemu-aarch64, from the qemu-user package
-#   types          type-checks for every target, at a small part of a build's cost
 #   windows/amd64  or any other target: compiles and links
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -13,7 +12,7 @@ flags=('-gcflags=all=-N -l -dwarf=false' '-gcflags=github.com/evimem-go/evimem/.
 export CGO_ENABLED=0
 
 if [ $# = 0 ]; then
-	set -- neon types linux/arm64 darwin/arm64 windows/amd64
+	set -- neon linux/arm64 darwin/arm64 windows/amd64
 fi
 for step in "$@"; do
 	printf '%s (at %ss)\n' "$step" "$SECONDS"
@@ -21,8 +20,6 @@ for step in "$@"; do
 		emulate=(env GOOS=linux GOARCH=arm64 go test "${flags[@]}" -vet=asmdecl -exec qemu-aarch64)
 		"${emulate[@]}" ./model/bert/internal/kernel ./internal/simd
 		"${emulate[@]}" -run 'BitsArePinned|VectorsMatchPlain|MarginHolds' ./model/bert ./internal/search
-	elif [ "$step" = types ]; then
-		env -u CGO_ENABLED go run ./scripts/typecheck linux/arm64 darwin/arm64 darwin/amd64 windows/amd64
 	else
 		GOOS=${step%/*} GOARCH=${step#*/} go build "${flags[@]}" ./cmd/...
 	fi

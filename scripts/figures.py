@@ -1,6 +1,8 @@
-"""The parts of figures.sh that read JSON, time a command or edit the docs."""
+"""The parts of figures.sh that turn output into summaries, time a command or edit the docs."""
 
 import json
+import os
+import platform
 import re
 import resource
 import subprocess
@@ -14,14 +16,31 @@ from typing import Any
 OVERALL = "1-4 overall"
 
 
-def load(path: str) -> Any:
-    return json.loads(Path(path).read_text(encoding="utf-8"))
+def read(path: str) -> str:
+    return Path(path).read_text(encoding="utf-8")
 
 
-def percent(estimate: Any, sign: str = "") -> str:
+def read_json(path: str) -> Any:
+    return json.loads(read(path))
+
+
+def find(pattern: str, text: str) -> re.Match[str]:
+    """Stops the script when an output has changed its form."""
+    match = re.search(pattern, text, re.MULTILINE)
+    if not match:
+        sys.exit(f"figures.py: nothing matches {pattern} in:\n{text}")
+    return match
+
+
+def metric(log: str, unit: str, benchmark: str = "") -> float:
+    """A value that a Go benchmark reported."""
+    return float(find(rf"^Benchmark\w*{benchmark}\b.*\s([\d.]+) {unit}", log)[1])
+
+
+def percent(estimate: Any, sign: str = "", decimals: int = 1) -> str:
     """A mean with its interval over questions, as iris prints it."""
     mean, lo, hi = (
-        f"{100 * x:{sign}.1f}"
+        f"{100 * x:{sign}.{decimals}f}"
         for x in (estimate["mean"], estimate["interval"]["lo"], estimate["interval"]["hi"])
     )
     return f"{mean} [{lo}, {hi}]"
@@ -35,7 +54,7 @@ def table(head: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
 
 
 def targets(score_file: str, time_file: str) -> None:
-    summary = load(score_file)
+    summary = read_json(score_file)
     scores = summary["scores"]
     tiers = {tier["name"]: tier for tier in summary["diagnosis"]["tiers"]}
     rows = [
@@ -50,11 +69,11 @@ def targets(score_file: str, time_file: str) -> None:
         ("INFERRABLE with a gold turn among the best five", tiers["INFERRABLE"]["gold_in_top_5"]),
     ]
     table(["measure", "n", "percent [95% interval]"], [(name, e["n"], percent(e)) for name, e in rows])
-    print("\n" + Path(time_file).read_text(encoding="utf-8").strip())
+    print("\n" + read(time_file).strip())
 
 
 def misses(score_file: str) -> None:
-    causes = Counter(load(score_file)["diagnosis"]["misses"].values())
+    causes = Counter(read_json(score_file)["diagnosis"]["misses"].values())
     table(["cause", "questions"], causes.most_common())
 
 
@@ -63,10 +82,131 @@ def loop(compare_file: str) -> None:
         ["recall@20", "n", "one deep search", "the loop", "change"],
         [
             (c["group"], c["score"]["n"], percent(c["baseline"]), percent(c["score"]), percent(c["difference"], "+"))
-            for c in load(compare_file)["contrasts"]
+            for c in read_json(compare_file)["contrasts"]
             if c["metric"] == "recall@20"
         ],
     )
+
+
+def approximations(int16_file: str, sketched_file: str) -> None:
+    table(
+        ["approximation", "measure", "n", "without", "with", "change"],
+        [
+            (
+                name,
+                c["metric"],
+                c["score"]["n"],
+                f"{100 * c['baseline']['mean']:.2f}",
+                f"{100 * c['score']['mean']:.2f}",
+                percent(c["difference"], "+", 2),
+            )
+            for name, path in (("16-bit dense layers", int16_file), ("8-bit sketches alone", sketched_file))
+            for c in read_json(path)["contrasts"]
+            if c["group"] == OVERALL and c["metric"] in ("recall@10", "F1")
+        ],
+    )
+
+
+def int16(log_file: str) -> None:
+    log = read(log_file)
+    print(
+        f"Over {metric(log, 'pairs'):.0f} questions of the sample, each with a turn, int16 is furthest from float32 at a cosine of "
+        f"{1 - metric(log, 'cosine-gap-ppm') / 1e6:.7f} for the embedder, {metric(log, 'rerank-gap'):.3f} in the reranker's logit "
+        f"and {metric(log, 'read-gap'):.3f} in the reader's score. The best span changed in {metric(log, 'changed-answers'):.0f} of them."
+    )
+
+
+def mem0(score_file: str) -> None:
+    f1 = read_json(score_file)["scores"]["F1"][OVERALL]
+    print(f"The answers that MIRIX's authors published for mem0 with a GPT model score an F1 of {percent(f1)} on these five.")
+
+
+def extraction(*lines: str) -> None:
+    rows = []
+    for line in lines:
+        name, rules, tuples, found, turns = find(r"(.*): (\S+): (\d+) tuples; (\d+) of (\d+) ", line).groups()
+        rows.append((name, f"`{rules}`", f"{int(tuples):,}", f"{found} of {turns}"))
+    table(["conversations", "rules", "tuples", "evidence turns with a tuple"], rows)
+
+
+def scale(log_file: str) -> None:
+    log = read(log_file)
+    steps = re.findall(r"^(.+?) +CPU (\S+) +median (\S+) .* so far (\d+) MB", log, re.MULTILINE)
+    table(["step", "time", "CPU time"], [(name, duration(clock), duration(cpu)) for name, cpu, clock, _ in steps])
+    turns, tuples, edges, size = map(int, find(r"(\d+) turns, (\d+) tuples, (\d+) edges, (\d+) MB", log).groups())
+    print(f"\n{turns:,} turns gave {tuples:,} tuples, {edges:,} edges and a file of {size:,} MB. At most {int(steps[-1][3]):,} MB were resident.")
+
+
+def duration(written: str) -> str:
+    """Rounds a duration as Go prints it, such as 1m4.25s."""
+    units = {"ms": 1e-3, "m": 60, "s": 1, "µs": 1e-6}
+    seconds = sum(float(n) * units[unit] for n, unit in re.findall(r"([\d.]+)(ms|m|s|µs)", written))
+    return f"{seconds:.1f} s" if seconds >= 1 else f"{1000 * seconds:.0f} ms"
+
+
+def load(log_file: str) -> None:
+    log, rows = read(log_file), []
+    for kind in ("adds", "questions"):
+        count, median, slowest = find(rf"(\d+) {kind}: median (\S+), 99th percentile (\S+)", log).groups()
+        rows.append((kind, count, duration(median), duration(slowest)))
+    table(["requests", "served", "median", "99th percentile"], rows)
+
+
+def page(log_file: str) -> None:
+    log = read(log_file)
+    steps = {"load it": "load", "list the questions": "list", "search": "search", "open a question": "open"}
+    rows = [(f"write the page, of {metric(log, 'MB'):.0f} MB", metric(log, "ns/op") / 1e9)]
+    rows += [(name, metric(log, f"ms/{unit}") / 1e3) for name, unit in steps.items()]
+    table(["step", "seconds"], [(name, f"{seconds:.2f}") for name, seconds in rows])
+
+
+def concurrency(log_file: str) -> None:
+    one, sixteen = (metric(read(log_file), "ns/op", f"/{n}") / 1e9 for n in (1, 16))
+    print(f"The run took {one:.0f} s at `--concurrency 1` and {sixteen:.1f} s at 16, which is {one / sixteen:.1f} times as fast.")
+
+
+def headline() -> None:
+    """The README's table, from the summaries that are kept."""
+
+    def locomo(measure: str) -> str:
+        return find(rf"^\| {measure}.*?\| \d+ \| ([\d.]+)", read("results/locomo.md"))[1]
+
+    questions, found = find(r"Retrieval by session[\s\S]*?^\| overall \| (\d+) \| ([\d.]+)", read("results/longmemeval.md")).groups()
+    table(
+        ["measure", "percent"],
+        [
+            ("LoCoMo, five conversations: gold turns in the best 10", locomo("evidence recall@10")),
+            ("LoCoMo: F1", locomo("F1")),
+            ("LoCoMo: unanswerable questions refused", locomo("unanswerable")),
+            ("LoCoMo: answerable questions refused", locomo("answerable")),
+            (f"LongMemEval-S, {questions} questions: all evidence sessions in the best 5", found),
+        ],
+    )
+
+
+def record(step: str, seconds: str) -> None:
+    """Notes at which commit, when and where a step was taken."""
+
+    def git(*args: str) -> str:
+        return subprocess.run(["git", *args], capture_output=True, text=True, check=True).stdout.strip()
+
+    commit = git("rev-parse", "--short", "HEAD")
+    if git("status", "--porcelain", "--", ":!results", ":!docs", ":!README.md"):
+        commit += ", changed"
+    path = Path("results/provenance.md")
+    rows = {line.split()[1]: line for line in read(str(path)).splitlines()[2:]} if path.exists() else {}
+    rows[step] = f"| {step} | {commit} | {time.strftime('%Y-%m-%d')} | {machine()} | {int(seconds) / 60:.1f} |"
+    head = ["| step | commit | date | machine | minutes |", "|---|---|---|---|--:|"]
+    path.write_text("\n".join([*head, *rows.values(), ""]), encoding="utf-8")
+
+
+def machine() -> str:
+    if not Path("/proc/cpuinfo").exists():
+        return f"{platform.system()} on {platform.machine()}, {os.cpu_count()} cores"
+    info = read("/proc/cpuinfo")
+    name = re.search(r"^model name\s*: (.*)", info, re.MULTILINE)
+    vectors = "AVX-512" if "avx512_vnni" in info else "AVX2" if "avx2" in info else platform.machine()
+    return f"{name[1] if name else 'Linux'}, {os.cpu_count()} cores, {vectors}"
 
 
 def timed(*command: str) -> None:
@@ -79,19 +219,18 @@ def timed(*command: str) -> None:
 
 
 def place(*pages: str) -> None:
-    """Puts each summary between its markers, without its title."""
+    """Puts each summary between its markers."""
 
     def summary(marker: re.Match[str]) -> str:
-        text = re.sub(r"\A# .*\n+", "", Path(marker[1]).read_text(encoding="utf-8"))
-        return f"<!-- {marker[1]} -->\n{text.strip()}\n<!-- end -->"
+        return f"<!-- {marker[1]} -->\n{read(marker[1]).strip()}\n<!-- end -->"
 
-    for page in map(Path, pages):
-        text = page.read_text(encoding="utf-8")
-        placed = re.sub(r"<!-- (results/[\w-]+\.md) -->.*?<!-- end -->", summary, text, flags=re.DOTALL)
-        page.write_text(placed, encoding="utf-8")
+    for path in pages:
+        placed = re.sub(r"<!-- (results/[\w-]+\.md) -->.*?<!-- end -->", summary, read(path), flags=re.DOTALL)
+        Path(path).write_text(placed, encoding="utf-8")
 
 
-COMMANDS: dict[str, Callable[..., None]] = {f.__name__: f for f in (targets, misses, loop, timed, place)}
+SUMMARIES = (targets, misses, loop, approximations, int16, mem0, extraction, scale, load, page, concurrency, headline)
+COMMANDS: dict[str, Callable[..., None]] = {f.__name__: f for f in (*SUMMARIES, timed, record, place)}
 
 if __name__ == "__main__":
     COMMANDS[sys.argv[1]](*sys.argv[2:])

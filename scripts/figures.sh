@@ -1,29 +1,54 @@
 #!/usr/bin/env bash
 # Measures the figures of the docs again, with no key, and puts them in place.
 #
-#   scripts/figures.sh LOCOMO_DEV.json LONGMEMEVAL_S_DEV.json.gz [STEP...]
+#   scripts/figures.sh DATA [STEP...]
 #
-# Each step writes results/NAME.md, which quotes no benchmark text. The docs hold
-# those files between "<!-- results/NAME.md -->" and "<!-- end -->". With no STEP,
-# all are taken: allow two hours on two otherwise idle cores.
+# DATA is the folder that docs/contributing.md describes under "Test data". Each step
+# writes summaries to results/, which quote no benchmark text, and the docs hold them
+# between "<!-- results/NAME.md -->" and "<!-- end -->". With no STEP all are taken:
+# allow two hours on two otherwise idle cores. The step "docs" only copies.
 set -euo pipefail
-all=(locomo loop ablations signals heldout longmemeval systems speed)
-if (($# < 2)) || [[ ! -f $1 || ! -f $2 ]]; then
-	echo "usage: scripts/figures.sh LOCOMO_DEV.json LONGMEMEVAL_S_DEV.json.gz [${all[*]} docs]" >&2
+steps=(locomo loop ablations signals heldout reader remo approximations judge extraction picture
+	longmemeval systems speed scale load page concurrency)
+
+usage() {
+	printf 'figures.sh: %s\nusage: scripts/figures.sh DATA [STEP...]\nsteps: %s docs\n' "$1" "${steps[*]}" >&2
 	exit 2
-fi
-locomo=$(realpath "$1") longmemeval=$(realpath "$2")
-shift 2
+}
+[[ -f ${1:-}/locomo/locomo-dev.json ]] || usage "DATA must be a folder with locomo/locomo-dev.json"
+EVIMEM_TEST_DATA=$(cd "$1" && pwd)
+shift
+for step; do
+	[[ " ${steps[*]} docs " == *" $step "* ]] || usage "there is no step $step"
+done
+chosen=" ${*:-${steps[*]}} "
+locomo=$EVIMEM_TEST_DATA/locomo/locomo-dev.json
+published=$EVIMEM_TEST_DATA/locomo/published
+longmemeval=$EVIMEM_TEST_DATA/longmemeval/s-dev.json.gz
+[[ -f $longmemeval || ! $chosen =~ " "(longmemeval|systems)" " ]] || usage "$longmemeval is missing"
+[[ -d $published || $chosen != *" judge "* ]] || usage "$published is missing"
 cd "$(dirname "$0")/.."
 root=$PWD
-models=${IRIS_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/evimem}/models
 
-# Answers and memories are made afresh, so that none is left from older code.
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-go build -o "$work/" ./cmd/iris
-iris() { (cd "$work" && ./iris "$@"); }
 dev=(--provider local --data "$locomo")
+iris() { (cd "$work" && ./iris "$@"); }
+figures() { python3 "$root/scripts/figures.py" "$@"; }
+benchmark() { go test "$1" -run '^$' -bench "^Benchmark$2\$" -benchtime 1x -timeout 30m; }
+
+# Only the weights are shared with the user's cache, so nothing is left from older code.
+# The steps keep their order: a timed run comes before those that reuse its model outputs.
+prepare() {
+	export EVIMEM_TEST_DATA EVIMEM_TEST_STRICT=1
+	local caches=${XDG_CACHE_HOME:-$HOME/.cache}
+	[[ $OSTYPE != darwin* ]] || caches=$HOME/Library/Caches
+	go run ./scripts/fetchmodels
+	mkdir "$work/cache"
+	ln -s "$(cd "${IRIS_CACHE:-$caches/evimem}/models" && pwd)" "$work/cache/models"
+	export IRIS_CACHE=$work/cache
+	go build -o "$work/" ./cmd/iris
+}
 
 # save NAME COMMAND... replaces a summary only with a finished one.
 save() {
@@ -31,27 +56,21 @@ save() {
 	tee "results/$1.md" <"$work/summary"
 }
 
-# timed FOLDER FLAGS... runs with no remembered model outputs, and prints time and memory.
-timed() {
-	mkdir -p "$work/$1-cache"
-	ln -s "$models" "$work/$1-cache/models"
-	(cd "$work" && IRIS_CACHE=$work/$1-cache python3 "$root/scripts/figures.py" timed ./iris run --output-dir "$1" "${@:2}")
-}
+timed() { (cd "$work" && figures timed ./iris run --output-dir "$@"); }
 
 step_locomo() {
-	go run ./scripts/fetchmodels
 	timed locomo "${dev[@]}" >"$work/time"
 	iris score locomo --evidence --diagnose -k 10,20 --json >"$work/locomo.json"
-	save locomo python3 scripts/figures.py targets "$work/locomo.json" "$work/time"
+	save locomo figures targets "$work/locomo.json" "$work/time"
 	save locomo-categories iris score locomo --judge none --format markdown
-	save locomo-misses python3 scripts/figures.py misses "$work/locomo.json"
+	save locomo-misses figures misses "$work/locomo.json"
 }
 
 step_loop() {
 	iris run "${dev[@]}" --no-answer --output-dir loop >&2
 	iris run "${dev[@]}" --no-answer --output-dir deep --max-iterations 1 --top-k 40 >&2
 	iris compare deep loop -k 20 --by-category --judge none --json >"$work/loop.json"
-	save loop python3 scripts/figures.py loop "$work/loop.json"
+	save loop figures loop "$work/loop.json"
 }
 
 step_ablations() { save ablations iris sweep "${dev[@]}" --ablations --format markdown; }
@@ -60,8 +79,67 @@ step_signals() { save signals iris sweep "${dev[@]}" --signals --no-answer --for
 
 step_heldout() {
 	go run ./scripts/fit -data "$locomo" >"$work/fit"
-	save heldout sed -n -e '/^loop, first round/i```text' -e '/^loop, first round/,$p' -e '$a```' "$work/fit"
+	save heldout sed -n -e '/^loop, first round/i\
+```text' -e '/^loop, first round/,$p' -e '$a\
+```' "$work/fit"
 }
+
+step_reader() { save reader go run ./scripts/fitreader -data "$locomo"; }
+
+step_remo() {
+	cat >"$work/remo.yaml" <<-'END'
+		indices: conv-26
+		no_answer: true
+		runs:
+		  - {label: beam=3, system: remo}
+		  - {label: beam=1, system: remo, beam: 1}
+		  - {label: beam=10, system: remo, beam: 10}
+		  - {label: beam=1000, system: remo, beam: 1000}
+		  - {label: "beam=3, embed_pairs=true", system: remo, embed_pairs: true}
+		  - {label: dense, system: dense}
+	END
+	save remo iris sweep remo.yaml "${dev[@]}" --format markdown
+}
+
+# build_sketched builds an iris that treats every memory as a large one, and keeps only the sketches.
+build_sketched() {
+	local folder=$root/internal/search
+	sed 's/exactRows = 20_000/exactRows = 0/' "$folder/vectors_sketch.go" >"$work/vectors_sketch.go"
+	sed 's/blockRows = 256/blockRows = 4/' "$folder/vectors.go" >"$work/vectors.go"
+	grep -q 'exactRows = 0' "$work/vectors_sketch.go"
+	grep -q 'blockRows = 4' "$work/vectors.go"
+	printf '{"Replace": {"%s": "%s", "%s": "%s"}}' "$folder/vectors_sketch.go" "$work/vectors_sketch.go" \
+		"$folder/vectors.go" "$work/vectors.go" >"$work/overlay.json"
+	go build -overlay "$work/overlay.json" -o "$work/iris-sketched" ./cmd/iris
+}
+
+step_approximations() {
+	build_sketched
+	iris run "${dev[@]}" --output-dir locomo >&2
+	(cd "$work" && ./iris-sketched run "${dev[@]}" --output-dir sketched >&2)
+	iris compare locomo sketched --judge none --json >"$work/sketched.json"
+	iris run "${dev[@]}" --output-dir float32 --precision float32 --category 1,2,3,4 >&2
+	iris compare float32 locomo --judge none --json >"$work/int16.json"
+	save approximations figures approximations "$work/int16.json" "$work/sketched.json"
+	benchmark ./model/bert Int16Error >"$work/log"
+	save int16 figures int16 "$work/log"
+}
+
+step_judge() {
+	save judge go run ./scripts/fitjudge -data "$locomo" -answers "$published"
+	iris score "$published/mem0.jsonl" --data "$locomo" --judge none --json >"$work/mem0.json"
+	save mem0 figures mem0 "$work/mem0.json"
+}
+
+step_extraction() {
+	go build -o "$work/" ./scripts/sampletuples
+	save extraction figures extraction \
+		"LoCoMo development: $("$work/sampletuples" -n 0 "$locomo")" \
+		"the embedded sample: $("$work/sampletuples" -n 0)" \
+		"\`testdata/second-conversation.json\`, a terse chat: $("$work/sampletuples" -n 0 testdata/second-conversation.json)"
+}
+
+step_picture() { scripts/report_picture.sh; }
 
 step_longmemeval() {
 	timed longmemeval --provider local --data "$longmemeval" >"$work/time"
@@ -69,16 +147,37 @@ step_longmemeval() {
 	save longmemeval cat "$work/scores" <(echo) "$work/time"
 }
 
-step_systems() { IRIS=$work/iris scripts/systems.sh "$locomo" "$longmemeval"; }
+step_systems() { IRIS=$work/iris RUNS=$work/systems scripts/systems.sh "$locomo" "$longmemeval"; }
 
 step_speed() { save speed scripts/bench.sh -data "$locomo"; }
 
-step_docs() { python3 scripts/figures.py place docs/*.md; }
+step_scale() {
+	benchmark . Scale >"$work/log"
+	save scale figures scale "$work/log"
+}
 
-(($#)) || set -- "${all[@]}"
-for step in "$@" docs; do
-	declare -F "step_$step" >/dev/null || { echo "figures.sh: there is no step $step" >&2; exit 2; }
-done
-for step in "$@" docs; do
+step_load() {
+	EVIMEM_TEST_LOAD=1m go test ./internal/server -run SixteenClients -count 1 -v >"$work/log"
+	save load figures load "$work/log"
+}
+
+step_page() {
+	benchmark ./internal/report LargePage >"$work/log"
+	save page figures page "$work/log"
+}
+
+step_concurrency() {
+	benchmark ./internal/cli Concurrency >"$work/log"
+	save concurrency figures concurrency "$work/log"
+}
+
+[[ $chosen == " docs " ]] || prepare
+for step in "${steps[@]}"; do
+	[[ $chosen == *" $step "* ]] || continue
+	echo "== $step" >&2
+	SECONDS=0
 	"step_$step"
+	figures record "$step" "$SECONDS"
 done
+save headline figures headline >/dev/null
+figures place README.md docs/*.md docs/*/*.md

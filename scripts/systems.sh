@@ -3,20 +3,19 @@
 #
 #   scripts/systems.sh LOCOMO.json [LONGMEMEVAL_S.json] [-- more flags for iris sweep]
 #
-# The same command resumes. The tables go to $OUT (results) and quote no benchmark
-# text; the runs behind them go to $OUT/memory_retrieval/systems, which Git ignores.
+# The same command resumes. The tables quote no benchmark text.
 #
 #   SYSTEMS  the rows, with commas; external installs mem0ai from PyPI and serves it on loopback
 #   EVERY    LongMemEval's subset is the first of each EVERY questions (12)
-#   WHOLE    the systems that also get all of LongMemEval's questions; may be empty
+#   OUT      the folder of the tables (results)
+#   RUNS     the folder of the runs behind them ($OUT/memory_retrieval/systems, which Git ignores)
 #   IRIS     the program, in place of one built from this checkout
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 systems=${SYSTEMS:-evimem,hybrid,bm25,dense,nemori,dumf,remo,external,gold}
 every=${EVERY:-12}
-whole=${WHOLE-evimem,bm25}
 out=${OUT:-$root/results}
-runs=$out/memory_retrieval/systems
+runs=${RUNS:-$out/memory_retrieval/systems}
 
 files=()
 while (($#)) && [[ $1 != -- ]]; do
@@ -30,12 +29,12 @@ if ((${#files[@]} < 1 || ${#files[@]} > 2)); then
 fi
 # A key in the environment must not turn a free measurement into a bill; a later --provider overrules this.
 flags=(--provider local --output-dir "$runs" --format markdown)
-mkdir -p "$runs"
+mkdir -p "$out" "$runs"
 
 iris=${IRIS:-$runs/iris}
 [[ -n ${IRIS:-} ]] || go build -C "$root" -o "$(cd "$runs" && pwd)/iris" ./cmd/iris
 
-if [[ ,$systems,$whole, == *,external,* ]]; then
+if [[ ,$systems, == *,external,* ]]; then
   # The port is part of a memory's identity, so resuming needs the same one.
   venv=$runs/mem0-venv port=${MEM0_PORT:-18888}
   if [[ ! -e $venv/installed ]]; then
@@ -55,21 +54,20 @@ for word in "${@:2}"; do
   [[ $word != --* ]] || extra+=" ${word%%=*}"
 done
 
-# table NAME TITLE FILE FLAGS... replaces a table only with a finished one.
+# table NAME FILE FLAGS... replaces a table only with a finished one.
 table() {
-  local target=$out/systems-$1.md title=$2 file=$3 scores
-  shift 3
+  local target=$out/systems-$1.md file=$2 scores
+  shift 2
   scores=$("$iris" sweep --data "$file" "$@" "${flags[@]}") || { printf '%s\n' "$scores"; return 1; }
   {
-    printf '# %s\n\n' "$title"
     printf 'Written by scripts/systems.sh from %s, with %s.\n\n' "${file##*/}" "$*${extra:+, and with further flags:$extra}"
     [[ $* != *external* ]] || printf 'external is %s with no inference, which is not the method that mem0 published.\n\n' "$(grep mem0ai "$root/scripts/mem0-example/requirements.txt")"
     printf '%s\n' "$scores"
   } | tee "$target"
 }
 
-table locomo "Systems on LoCoMo" "${files[0]}" --systems "$systems"
+table locomo "${files[0]}" --systems "$systems"
 if ((${#files[@]} == 2)); then
-  table longmemeval-subset "Retrieval on the first of each $every questions of LongMemEval" "${files[1]}" --systems "$systems" --every "$every" --no-answer
-  [[ -z $whole ]] || table longmemeval "Retrieval on LongMemEval" "${files[1]}" --systems "$whole" --no-answer
+  # external is left out, for the time that mem0 needs to store such long histories.
+  table longmemeval-subset "${files[1]}" --systems "${systems/,external/}" --every "$every" --no-answer
 fi

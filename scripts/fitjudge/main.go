@@ -84,7 +84,7 @@ func run() error {
 	if err != nil {
 		return err
 	}
-	if err := table.Write(os.Stdout, table.Text, report(examples, heldOut, all)); err != nil || *outPath == "" {
+	if err := table.Write(os.Stdout, table.Markdown, report(examples, heldOut, all)); err != nil || *outPath == "" {
 		return err
 	}
 	weights := linear.Weights{}

@@ -78,13 +78,13 @@ func run(ctx context.Context, o options) error {
 	}
 
 	weights := maps.Clone(extractive.Fitted())
-	var table report
+	table := newReport()
 	if !o.readerOnly {
 		trials, err := prepare(ctx, nil, samples, evidence)
 		if err != nil {
 			return err
 		}
-		table.add("rules, held out", heldOut(samples, trials))
+		table.add("no reader, held out", heldOut(samples, trials))
 		maps.Copy(weights, fit(trials, ""))
 	}
 	trials, err := prepare(ctx, m.reader, samples, evidence)

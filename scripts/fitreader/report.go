@@ -5,10 +5,10 @@ import (
 	"io"
 	"os"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/internal/extractive"
+	"github.com/evimem-go/evimem/internal/table"
 	"github.com/evimem-go/evimem/judge"
 	"github.com/evimem-go/evimem/locomo"
 )
@@ -34,17 +34,25 @@ func answerAll(trials []trial, w extractive.Weights, conversation string) []outc
 var answerable = []datasets.Category{locomo.MultiHop, locomo.Temporal, locomo.OpenDomain, locomo.SingleHop}
 
 // A report is a table of mean F1, one row for each way of answering.
-type report struct{ rows []string }
+type report struct{ table.Table }
 
-func (r *report) add(name string, outcomes []outcome) {
-	row := name + "\t" + meanF1(outcomes, "")
+func newReport() *report {
+	header := []string{"F1, nothing refused", "all"}
 	for _, c := range answerable {
-		row += "\t" + meanF1(outcomes, c.ID)
+		header = append(header, c.Name)
 	}
-	r.rows = append(r.rows, row)
+	return &report{table.Table{Header: header}}
 }
 
-func meanF1(outcomes []outcome, category string) string {
+func (r *report) add(name string, outcomes []outcome) {
+	row := []table.Cell{table.String(name), meanF1(outcomes, "")}
+	for _, c := range answerable {
+		row = append(row, meanF1(outcomes, c.ID))
+	}
+	r.Add(row...)
+}
+
+func meanF1(outcomes []outcome, category string) table.Cell {
 	var sum, n float64
 	for _, o := range outcomes {
 		if category == "" || o.Gold.Category.ID == category {
@@ -52,20 +60,12 @@ func meanF1(outcomes []outcome, category string) string {
 		}
 	}
 	if n == 0 {
-		return "-"
+		return table.Cell{}
 	}
-	return fmt.Sprintf("%.1f", 100*sum/n)
+	return table.Float(100*sum/n, 1)
 }
 
-func (r *report) write(w io.Writer) error {
-	t := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprint(t, "F1, nothing refused\tall")
-	for _, c := range answerable {
-		fmt.Fprint(t, "\t", c.Name)
-	}
-	fmt.Fprintf(t, "\n%s\n", strings.Join(r.rows, "\n"))
-	return t.Flush()
-}
+func (r *report) write(w io.Writer) error { return table.Write(w, table.Markdown, r.Table) }
 
 func writeAnswers(path string, outcomes []outcome) error {
 	if path == "" {
