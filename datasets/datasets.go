@@ -9,6 +9,13 @@ import (
 	"github.com/evimem-go/evimem/memory"
 )
 
+// A File is what was read from a benchmark's file.
+type File struct {
+	Samples []Sample
+	// Warnings say why scores on this file may not compare with published ones.
+	Warnings []string
+}
+
 // A Sample is one conversation with the questions asked about it.
 type Sample struct {
 	ID     string        // names its memory, so it tells nothing of the gold

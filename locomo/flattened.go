@@ -18,29 +18,29 @@ func flattened(root node) (object, bool) {
 	return o, err == nil && first.get("conversation").kind() == kindList
 }
 
-func parseFlattened(root object) (File, error) {
-	file := File{Warnings: []string{
+func parseFlattened(root object) (datasets.File, error) {
+	file := datasets.File{Warnings: []string{
 		"this is mem0's flattened form of LoCoMo: it has no image captions, and turn ids were rebuilt from the timestamps, so scores will differ from those on locomo10.json",
 	}}
 	for _, key := range root.keys {
 		position, err := strconv.Atoi(key)
 		if err != nil || position < 0 || position >= len(publishedOrder) || strconv.Itoa(position) != key {
-			return File{}, root.get(key).errorf("the flattened form is keyed by position in locomo10.json, from 0 to %d", len(publishedOrder)-1)
+			return datasets.File{}, root.get(key).errorf("the flattened form is keyed by position in locomo10.json, from 0 to %d", len(publishedOrder)-1)
 		}
 		o, err := root.get(key).object("an object with conversation and question")
 		if err != nil {
-			return File{}, err
+			return datasets.File{}, err
 		}
 		sessions, err := splitByTimestamp(o.get("conversation"))
 		if err != nil {
-			return File{}, err
+			return datasets.File{}, err
 		}
 		sample := datasets.Sample{ID: publishedOrder[position]}
 		if sample.Turns, err = parseSessions(o.get("conversation"), sessions); err != nil {
-			return File{}, err
+			return datasets.File{}, err
 		}
 		if sample.Cases, err = parseCases(o.get("question"), sample); err != nil {
-			return File{}, err
+			return datasets.File{}, err
 		}
 		file.Samples = append(file.Samples, sample)
 	}

@@ -36,24 +36,17 @@ var publishedOrder = []string{
 	"conv-44", "conv-47", "conv-48", "conv-49", "conv-50",
 }
 
-// A File is what was read from a file in LoCoMo's format.
-type File struct {
-	Samples []datasets.Sample
-	// Warnings say why scores on this file may not compare with published ones.
-	Warnings []string
-}
-
 // Load reads the file at path, which may be gzipped or in any common encoding.
 // Besides LoCoMo's own list of samples, it takes a lone sample, one sample a
 // line, and mem0's flattened form. An error names the line or the JSON path.
-func Load(path string) (File, error) {
+func Load(path string) (datasets.File, error) {
 	text, err := textfile.ReadFile(path)
 	if err != nil {
-		return File{}, err
+		return datasets.File{}, err
 	}
 	file, err := parse(text)
 	if err != nil {
-		return File{}, fmt.Errorf("%s: %w", path, err)
+		return datasets.File{}, fmt.Errorf("%s: %w", path, err)
 	}
 	return file, nil
 }

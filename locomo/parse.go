@@ -14,13 +14,13 @@ import (
 	"github.com/evimem-go/evimem/memory"
 )
 
-func parse(text []byte) (File, error) {
+func parse(text []byte) (datasets.File, error) {
 	values, err := textfile.JSONValues(text)
 	if err != nil {
-		return File{}, err
+		return datasets.File{}, err
 	}
 	if len(values) == 0 {
-		return File{}, errors.New("the file is empty")
+		return datasets.File{}, errors.New("the file is empty")
 	}
 	var nodes []node
 	switch root := (node{raw: values[0].JSON}); {
@@ -35,24 +35,24 @@ func parse(text []byte) (File, error) {
 		nodes = []node{root}
 	default:
 		if nodes, err = root.list("a list of conversations"); err != nil {
-			return File{}, err
+			return datasets.File{}, err
 		}
 		if len(nodes) == 0 {
-			return File{}, root.errorf("the list holds no conversations")
+			return datasets.File{}, root.errorf("the list holds no conversations")
 		}
 	}
 
-	var file File
+	var file datasets.File
 	seen := map[string]string{}
 	for _, n := range nodes {
 		sample, err := parseSample(n)
 		if err != nil {
-			return File{}, err
+			return datasets.File{}, err
 		}
 		// Ids name files, and some file systems ignore case.
 		key := strings.ToLower(sample.ID)
 		if first, ok := seen[key]; ok {
-			return File{}, n.errorf("the sample_id %q is already used at %s", sample.ID, first)
+			return datasets.File{}, n.errorf("the sample_id %q is already used at %s", sample.ID, first)
 		}
 		seen[key] = n.path
 		file.Samples = append(file.Samples, sample)

@@ -10,7 +10,6 @@ package longmemeval
 import (
 	"errors"
 	"fmt"
-	"regexp"
 
 	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/internal/names"
@@ -41,34 +40,21 @@ func Categories() []datasets.Category {
 	return categories
 }
 
-// Inside a JSON string the quotes would be escaped, so a chat about the format does not match.
-var ownKey = regexp.MustCompile(`[{,]\s*"(?:haystack_(?:sessions|session_ids|dates)|answer_session_ids)"\s*:`)
-
-// Detect reports whether text that begins with head is in this format.
-func Detect(head []byte) bool { return ownKey.Match(head) }
-
-// A File is what was read from a file in this format.
-type File struct {
-	Samples []datasets.Sample
-	// Warnings say why scores on this file may not compare with published ones.
-	Warnings []string
-}
-
 // Load checks the whole file at path and returns its samples, streamed. The
 // file holds a JSON list or one question a line, and may be gzipped.
-func Load(path string) (File, error) {
-	var file File
+func Load(path string) (datasets.File, error) {
+	var file datasets.File
 	seen, filler, source := map[string]bool{}, false, newCursor(path)
 	for v, err := range items(path) {
 		if err != nil {
-			return File{}, err
+			return datasets.File{}, err
 		}
 		e, c, history, err := read(v.JSON)
 		if err == nil && seen[c.ID] {
 			err = errors.New("an earlier question has the same question_id")
 		}
 		if err != nil {
-			return File{}, fmt.Errorf("%s: line %d, question %d (id %.60q): %w", path, v.Line, source.entries+1, e.ID.text, err)
+			return datasets.File{}, fmt.Errorf("%s: line %d, question %d (id %.60q): %w", path, v.Line, source.entries+1, e.ID.text, err)
 		}
 		n, digest := source.entries, names.Digest(history.Turns)
 		seen[c.ID], filler, source.entries = true, filler || e.hasFiller(), n+1
@@ -78,7 +64,7 @@ func Load(path string) (File, error) {
 		})
 	}
 	if len(file.Samples) == 0 {
-		return File{}, fmt.Errorf("%s holds no questions", path)
+		return datasets.File{}, fmt.Errorf("%s holds no questions", path)
 	}
 	if !filler {
 		file.Warnings = []string{"these histories hold only their evidence sessions, as in LongMemEval's oracle file, so their retrieval scores mean nothing"}

@@ -5,18 +5,14 @@ import (
 	"compress/gzip"
 	"errors"
 	"fmt"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"reflect"
 	"runtime"
 	"strings"
-	"sync/atomic"
 	"testing"
 
 	"github.com/evimem-go/evimem/datasets"
-	"github.com/evimem-go/evimem/internal/fetch"
 	"github.com/evimem-go/evimem/internal/testenv"
 	"github.com/evimem-go/evimem/longmemeval"
 )
@@ -178,35 +174,5 @@ func TestThePublishedOracleQuestions(t *testing.T) {
 				t.Fatalf("a system would see %q", seen)
 			}
 		}
-	}
-}
-
-func TestDownload(t *testing.T) {
-	var requests atomic.Int64
-	hub := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		requests.Add(1)
-		if !strings.HasPrefix(r.URL.Path, "/datasets/xiaowu0162/longmemeval-cleaned/resolve/main/") || strings.Contains(r.URL.Path, "_m_") {
-			http.NotFound(w, r)
-			return
-		}
-		fmt.Fprint(w, one)
-	}))
-	defer hub.Close()
-	t.Setenv("HF_ENDPOINT", hub.URL)
-	t.Setenv("IRIS_CACHE", t.TempDir())
-	if _, err := longmemeval.Download(t.Context(), "longmemeval-s", true, nil); err == nil || requests.Load() > 0 {
-		t.Errorf("offline: %v after %d requests", err, requests.Load())
-	}
-	for _, offline := range []bool{false, false, true} {
-		path, err := longmemeval.Download(t.Context(), "longmemeval-s", offline, nil)
-		if err != nil || len(load(t, path)) != 1 || requests.Load() != 1 {
-			t.Errorf("got %v after %d requests", err, requests.Load())
-		}
-	}
-	if _, err := longmemeval.Download(t.Context(), "longmemeval-oracle", false, nil); !errors.Is(err, fetch.ErrChecksum) {
-		t.Errorf("a wrong oracle file: %v", err)
-	}
-	if _, err := longmemeval.Download(t.Context(), "longmemeval-m", false, nil); err == nil || !strings.Contains(err.Error(), "404") {
-		t.Errorf("a missing file: %v", err)
 	}
 }

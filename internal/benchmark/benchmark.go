@@ -29,32 +29,30 @@ type File struct {
 // Find returns the path of the data. A published LongMemEval file is downloaded
 // if name is its short name and no file's. The empty name is LoCoMo.
 func Find(ctx context.Context, name string, offline bool, progress io.Writer) (string, error) {
-	if info, err := os.Stat(name); (err != nil || info.IsDir()) && longmemeval.IsPublished(name) {
-		return longmemeval.Download(ctx, name, offline, progress)
+	if file, ok := publishedLongMemEval[name]; ok {
+		if info, err := os.Stat(name); err != nil || info.IsDir() {
+			return file.download(ctx, offline, progress)
+		}
 	}
-	return locomo.Find(ctx, locomo.FindOptions{Path: name, Offline: offline, Progress: progress})
+	return publishedLoCoMo.find(ctx, name, offline, progress)
 }
 
 // Load reads the file at path.
-func Load(path string) (file File, err error) {
+func Load(path string) (File, error) {
 	head, err := headOf(path)
 	if err != nil {
 		return File{}, err
 	}
-	if longmemeval.Detect(head) {
-		var read longmemeval.File
-		read, err = longmemeval.Load(path)
-		file = File{Samples: read.Samples, Warnings: read.Warnings}
-	} else {
-		var read locomo.File
-		read, err = locomo.Load(path)
-		file = File{Samples: read.Samples, Warnings: read.Warnings, LoCoMo: true}
+	load, isLoCoMo := locomo.Load, !longMemEvalKey.Match(head)
+	if !isLoCoMo {
+		load = longmemeval.Load
 	}
+	read, err := load(path)
 	if err != nil {
 		return File{}, err
 	}
-	file.SHA256, err = fetch.Checksum(path)
-	return file, err
+	sum, err := fetch.Checksum(path)
+	return File{Samples: read.Samples, SHA256: sum, Warnings: read.Warnings, LoCoMo: isLoCoMo}, err
 }
 
 // headOf returns enough of a file's text to tell its format.

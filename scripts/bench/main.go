@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/evimem-go/evimem/datasets"
+	"github.com/evimem-go/evimem/internal/benchmark"
 	"github.com/evimem-go/evimem/locomo"
 	"github.com/evimem-go/evimem/model/bert"
 	"github.com/evimem-go/evimem/scripts/bench/contender"
@@ -75,7 +76,7 @@ func run() error {
 }
 
 func (b *bench) prepare(ctx context.Context) error {
-	path, err := locomo.Find(ctx, locomo.FindOptions{Path: b.data, Progress: os.Stderr})
+	path, err := benchmark.Find(ctx, b.data, false, os.Stderr)
 	if err != nil {
 		return err
 	}

@@ -1,4 +1,4 @@
-package locomo
+package benchmark
 
 import (
 	"crypto/sha256"
@@ -12,8 +12,10 @@ import (
 	"testing"
 )
 
+const published = "the published file"
+
 // serve starts a loopback server, in an empty working folder with an empty cache.
-func serve(t *testing.T, body string) (url string, requests *atomic.Int32) {
+func serve(t *testing.T, body string) (source locomoSource, requests *atomic.Int32) {
 	t.Chdir(t.TempDir())
 	t.Setenv("IRIS_CACHE", t.TempDir())
 	requests = new(atomic.Int32)
@@ -22,46 +24,47 @@ func serve(t *testing.T, body string) (url string, requests *atomic.Int32) {
 		fmt.Fprint(w, body)
 	}))
 	t.Cleanup(server.Close)
-	return server.URL, requests
+	return locomoSource{server.URL, fmt.Sprintf("%x", sha256.Sum256([]byte(published)))}, requests
 }
 
-var awkwardSum = fmt.Sprintf("%x", sha256.Sum256([]byte(awkward)))
-
 func TestFindDownloadsOnceAndPrefersTheUsersCopy(t *testing.T) {
-	url, requests := serve(t, awkward)
-	for _, options := range []FindOptions{{}, {Path: DefaultPath}, {Offline: true}} {
-		path, err := find(t.Context(), options, url, awkwardSum)
+	source, requests := serve(t, published)
+	for _, options := range []struct {
+		name    string
+		offline bool
+	}{{}, {name: LoCoMoPath}, {offline: true}} {
+		path, err := source.find(t.Context(), options.name, options.offline, nil)
 		if err != nil || !strings.HasPrefix(path, os.Getenv("IRIS_CACHE")) || requests.Load() != 1 {
 			t.Fatalf("%+v: got %q, %v after %d requests", options, path, err, requests.Load())
 		}
 	}
-	if err := os.MkdirAll(filepath.Dir(DefaultPath), 0o755); err != nil {
+	if err := os.MkdirAll(filepath.Dir(LoCoMoPath), 0o755); err != nil {
 		t.Fatal(err)
 	}
-	for _, tt := range []struct{ flag, want string }{{"", DefaultPath}, {"mine.json", "mine.json"}} {
+	for _, tt := range []struct{ flag, want string }{{"", LoCoMoPath}, {"mine.json", "mine.json"}} {
 		if err := os.WriteFile(tt.want, nil, 0o644); err != nil {
 			t.Fatal(err)
 		}
-		if path, err := find(t.Context(), FindOptions{Path: tt.flag}, url, awkwardSum); path != tt.want {
+		if path, err := source.find(t.Context(), tt.flag, false, nil); path != tt.want {
 			t.Errorf("got %q, %v; want %q", path, err, tt.want)
 		}
 	}
 }
 
 func TestFindNeverReplacesANamedFile(t *testing.T) {
-	url, requests := serve(t, awkward)
-	_, err := find(t.Context(), FindOptions{Path: "typo.json"}, url, awkwardSum)
+	source, requests := serve(t, published)
+	_, err := source.find(t.Context(), "typo.json", false, nil)
 	if err == nil || !strings.Contains(err.Error(), "typo.json") || requests.Load() != 0 {
 		t.Errorf("got %v after %d requests", err, requests.Load())
 	}
 }
 
 func TestFindSaysWhereToGetTheFileAndWhereToPutIt(t *testing.T) {
-	url, _ := serve(t, "<html>Sign in</html>")
-	for _, options := range []FindOptions{{}, {Offline: true}} {
-		_, err := find(t.Context(), options, url, awkwardSum)
-		if err == nil || !strings.Contains(err.Error(), "get it from "+url+" and save it as "+DefaultPath) {
-			t.Errorf("%+v: got %v", options, err)
+	source, _ := serve(t, "<html>Sign in</html>")
+	for _, offline := range []bool{false, true} {
+		_, err := source.find(t.Context(), "", offline, nil)
+		if err == nil || !strings.Contains(err.Error(), "get it from "+source.url+" and save it as "+LoCoMoPath) {
+			t.Errorf("offline %v: got %v", offline, err)
 		}
 	}
 	if _, err := os.Stat(filepath.Join(os.Getenv("IRIS_CACHE"), "locomo", "locomo10.json")); err == nil {
