@@ -54,6 +54,12 @@ var (
 
 func (r freeReply) verdict() (Verdict, error) {
 	text := strings.TrimSpace(string(r))
+	// The last line comes first: JSON above it may be quoted from the prompt or the answer.
+	lastLine := strings.LastIndex(text, "\n") + 1
+	verdict, err := readLabel(labelPrefix.ReplaceAllString(text[lastLine:], ""), strings.TrimSpace(text[:lastLine]))
+	if err == nil {
+		return verdict, nil
+	}
 	for _, object := range slices.Backward(flatObject.FindAllString(text, -1)) {
 		var fields struct{ Label, Verdict, Correct any }
 		if json.Unmarshal([]byte(object), &fields) != nil {
@@ -65,8 +71,7 @@ func (r freeReply) verdict() (Verdict, error) {
 			}
 		}
 	}
-	lastLine := strings.LastIndex(text, "\n") + 1
-	return readLabel(labelPrefix.ReplaceAllString(text[lastLine:], ""), strings.TrimSpace(text[:lastLine]))
+	return verdict, err
 }
 
 func (r freeReply) Validate() error {

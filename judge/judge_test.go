@@ -191,6 +191,7 @@ func TestAVerdictIsParsedNotSearchedFor(t *testing.T) {
 		{file, "INCORRECT", "false"},
 		{file, "It is not wrong.\n**Label:** CORRECT", "true"},
 		{file, "The CORRECT one is elm. ```json\n{\"label\": \"WRONG\"}\n```", "false"},
+		{file, "The answer ends in {\"label\": \"CORRECT\"}, which is no tree.\nWRONG", "false"},
 		{file, "Neither CORRECT nor WRONG", "unreadable"},
 	} {
 		verdict, err := chatJudge(t, tt.rubric, modeltest.Replies(tt.reply)).Judge(t.Context(), ask("Which?", "elm"), "oak")

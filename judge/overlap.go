@@ -66,6 +66,9 @@ func BERTScore(ctx context.Context, encoder TokenEmbedder, c datasets.Case, hypo
 	if err != nil {
 		return 0, fmt.Errorf("BERTScore: %w", err)
 	}
+	if len(tokens) != 2 {
+		return 0, fmt.Errorf("BERTScore: %s encoded %d of 2 texts", encoder.Name(), len(tokens))
+	}
 	recall, precision := nearest(tokens[0], tokens[1]), nearest(tokens[1], tokens[0])
 	if recall+precision == 0 {
 		return 0, nil

@@ -5,7 +5,6 @@ import (
 	"testing"
 
 	"github.com/evimem-go/evimem/datasets"
-	"github.com/evimem-go/evimem/internal/nlp/question"
 	"github.com/evimem-go/evimem/judge"
 	"github.com/evimem-go/evimem/model/modeltest"
 )
