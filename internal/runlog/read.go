@@ -118,18 +118,28 @@ func readLatest[T any](path string, id func(T) string) (map[string]T, error) {
 		if err != nil && !last {
 			return nil, err
 		}
+		line = bytes.TrimRight(line, "\x00") // what some file systems leave after a power cut
 		if line = bytes.TrimSpace(bytes.TrimPrefix(line, byteOrderMark)); len(line) > 0 {
 			var v T
-			if err := json.Unmarshal(line, &v); err == nil {
+			err := json.Unmarshal(line, &v)
+			if err == nil && id(v) == "" {
+				err = errors.New("it has no question_id")
+			}
+			if err == nil {
 				latest[id(v)] = v
-			} else if !last {
-				return nil, fmt.Errorf("%s:%d is damaged (%w): delete that line and run again", path, n, err)
+			} else if !last || !isTorn(line) {
+				return nil, fmt.Errorf("%s:%d is damaged (%w): mend or delete that line and run again", path, n, err)
 			}
 		}
 		if last {
 			return latest, nil
 		}
 	}
+}
+
+// isTorn reports whether a line is only the beginning of a value.
+func isTorn(line []byte) bool {
+	return errors.Is(json.NewDecoder(bytes.NewReader(line)).Decode(new(json.RawMessage)), io.ErrUnexpectedEOF)
 }
 
 func inOrder[T any](byID map[string]T, ids []string) []T {

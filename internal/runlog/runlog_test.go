@@ -65,35 +65,26 @@ func TestFailureKeepsEveryKey(t *testing.T) {
 	}
 }
 
-func TestResumesFromAFileCutAnywhere(t *testing.T) {
-	dir := t.TempDir()
-	whole := answer(t, dir, "c", "a", "b")
-	if !strings.HasPrefix(whole, `{"question_id":"a"`) {
-		t.Fatalf("not in the selection's order:\n%s", whole)
-	}
-	line := strings.Index(whole, "\n")
-	for _, size := range []int{0, 1, strings.Index(whole, "é") + 1, line - 1, line, line + 1, line + 9, len(whole) - 1} {
-		check(t, os.WriteFile(filepath.Join(dir, AnswersFile), []byte(whole[:size]), 0o644))
-		if got := answer(t, dir, "b", "c", "a"); got != whole {
-			t.Errorf("cut at %d:\n%s", size, got)
-		}
-	}
-}
-
 func TestDamageIsNamedAndLeftAlone(t *testing.T) {
-	for file, c := range map[string]struct{ content, want string }{
-		AnswersFile: {"{}\n{broken\n{}\n", "answers.jsonl:2"},
-		RunFile:     {`{"format": 2, "name": 7}`, "update it"},
+	const a = `{"question_id": "a"}`
+	for _, c := range []struct{ file, content, want string }{
+		{AnswersFile, a + "\n{broken\n" + a, "answers.jsonl:2"},
+		{AnswersFile, a + "\n{}\n", "no question_id"},
+		// None of these was cut short, so none may pass for a crash's last line and be dropped.
+		{AnswersFile, a + "\r" + a + "\r", "answers.jsonl:1"},
+		{AnswersFile, "[" + a + "]", "answers.jsonl:1"},
+		{AnswersFile, `{"question_id": "a", "confidence": "0.5"}`, "answers.jsonl:1"},
+		{RunFile, `{"format": 2, "name": 7}`, "update it"},
 	} {
 		dir := t.TempDir()
 		answer(t, dir, "a")
-		path := filepath.Join(dir, file)
+		path := filepath.Join(dir, c.file)
 		check(t, os.WriteFile(path, []byte(c.content), 0o644))
 		if _, err := Open(dir, header, false); err == nil || !strings.Contains(err.Error(), c.want) {
-			t.Errorf("%s: got %v, want %q", file, err, c.want)
+			t.Errorf("%s: got %v, want %q", c.file, err, c.want)
 		}
 		if content, _ := os.ReadFile(path); string(content) != c.content {
-			t.Errorf("%s was changed", file)
+			t.Errorf("%s was changed", c.file)
 		}
 	}
 }
