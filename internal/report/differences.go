@@ -57,24 +57,16 @@ func sameQuestions(a, b *score.Result) bool {
 
 // correct applies Holm's correction within each figure.
 func correct(differences []difference) {
-	figures := map[[2]string][]*stats.Difference{}
+	figures := map[[2]string][]stats.Difference{}
+	for _, d := range differences {
+		key := [2]string{d.Metric, d.Group}
+		figures[key] = append(figures[key], d.Change)
+	}
+	for key, changes := range figures {
+		figures[key] = stats.Holm(changes)
+	}
 	for i, d := range differences {
 		key := [2]string{d.Metric, d.Group}
-		figures[key] = append(figures[key], &differences[i].Change)
-	}
-	for _, changes := range figures {
-		p, clustered := make([]float64, len(changes)), make([]float64, len(changes))
-		for i, change := range changes {
-			p[i], clustered[i] = change.P, 1
-			if change.ClusteredP != nil {
-				clustered[i] = *change.ClusteredP
-			}
-		}
-		p, clustered = stats.Holm(p), stats.Holm(clustered)
-		for i, change := range changes {
-			if change.P = p[i]; change.ClusteredP != nil {
-				change.ClusteredP = &clustered[i]
-			}
-		}
+		differences[i].Change, figures[key] = figures[key][0], figures[key][1:]
 	}
 }

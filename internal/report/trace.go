@@ -171,7 +171,7 @@ func (c *conversation) trace(r *score.Result, item *score.Item) *trace {
 	}
 	for _, j := range r.Judgements {
 		if v, ok := j.Verdict(*item); ok {
-			t.Verdicts = append(t.Verdicts, verdict{j.Judge.String(), v})
+			t.Verdicts = append(t.Verdicts, verdict{j.Name(), v})
 		}
 	}
 	for _, recorded := range record.Rounds {

@@ -39,6 +39,8 @@ type Comparison struct {
 	RightBy   string     `json:"right_by"` // the metric that decides a flip
 	Flips     []Flip     `json:"flips"`
 	Notes     []string   `json:"notes,omitempty"`
+
+	unlike []string // the results that are right by another metric than RightBy
 }
 
 // CompareOptions choose the contrasts.
@@ -129,28 +131,44 @@ func (c *Comparison) addContrasts(before, after *Result, options CompareOptions)
 	}
 }
 
-// add makes a contrast, unless either side has no score. A judge's metric
-// reads one result's verdicts, so each side brings its own.
+// add makes a contrast, unless either side has no score.
 func (c *Comparison) add(before, after *Result, a, b Metric, g Group) {
-	contrast := Contrast{Result: after.Name, Metric: a.Name, Group: g.Name, Before: before.Estimate(a, g), After: after.Estimate(b, g)}
-	if contrast.Before.N == 0 || contrast.After.N == 0 {
-		return
+	if contrast := pair(before, after, a, b, g); contrast.Change.N > 0 {
+		c.Contrasts = append(c.Contrasts, contrast)
 	}
+}
+
+// Change is the paired difference between two results whose items are the same
+// questions in the same order. Its N is 0 if either has no score.
+func Change(before, after *Result, m Metric, g Group) stats.Difference {
+	return pair(before, after, m, m, g).Change
+}
+
+// pair scores both sides on the questions to which the metric applies in both.
+// A judge's metric reads one result's verdicts, so each side brings its own.
+func pair(before, after *Result, a, b Metric, g Group) Contrast {
 	var pairs []stats.Pair
+	paired := map[string]bool{}
 	for n, item := range before.Items {
 		first, appliesA := a.Of(item)
 		second, appliesB := b.Of(after.Items[n])
 		if g.Has(item) && appliesA && appliesB {
-			pairs = append(pairs, stats.Pair{A: first, B: second, Cluster: item.Sample()})
+			pairs, paired[item.Case.ID] = append(pairs, stats.Pair{A: first, B: second, Cluster: item.Sample()}), true
 		}
 	}
-	contrast.Change = stats.Paired(pairs)
-	c.Contrasts = append(c.Contrasts, contrast)
+	g = g.And(g.Name, func(i Item) bool { return paired[i.Case.ID] })
+	contrast := Contrast{Result: after.Name, Metric: a.Name, Group: g.Name, Before: before.Estimate(a, g), After: after.Estimate(b, g)}
+	if contrast.Before.N > 0 && contrast.After.N > 0 {
+		contrast.Change = stats.Paired(pairs)
+	}
+	return contrast
 }
 
 func (c *Comparison) addFlips(before, after *Result) {
 	a, b := before.Rightness(), after.Rightness()
 	if a.Name != b.Name {
+		c.unlike = append(c.unlike, after.Name)
+		c.Notes = append(c.Notes, fmt.Sprintf("No flips are counted for %s: it is right by %q, and %s by %q.", after.Name, b.Name, before.Name, a.Name))
 		return
 	}
 	for n, item := range before.Items {
@@ -163,18 +181,11 @@ func (c *Comparison) addFlips(before, after *Result) {
 }
 
 func (c *Comparison) correct() {
-	p, clustered := make([]float64, len(c.Contrasts)), make([]float64, len(c.Contrasts))
+	changes := make([]stats.Difference, len(c.Contrasts))
 	for i, contrast := range c.Contrasts {
-		p[i], clustered[i] = contrast.Change.P, 1
-		if contrast.Change.ClusteredP != nil {
-			clustered[i] = *contrast.Change.ClusteredP
-		}
+		changes[i] = contrast.Change
 	}
-	p, clustered = stats.Holm(p), stats.Holm(clustered)
-	for i := range c.Contrasts {
-		c.Contrasts[i].HolmP = p[i]
-		if c.Contrasts[i].Change.ClusteredP != nil {
-			c.Contrasts[i].HolmClusteredP = &clustered[i]
-		}
+	for i, corrected := range stats.Holm(changes) {
+		c.Contrasts[i].HolmP, c.Contrasts[i].HolmClusteredP = corrected.P, corrected.ClusteredP
 	}
 }

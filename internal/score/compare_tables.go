@@ -13,7 +13,7 @@ func (c *Comparison) Tables(maxFlips int) []table.Table {
 	var tables []table.Table
 	for _, name := range c.Results {
 		tables = append(tables, c.contrastTable(name))
-		if maxFlips != 0 {
+		if maxFlips != 0 && !slices.Contains(c.unlike, name) {
 			tables = append(tables, c.flipTable(name, maxFlips))
 		}
 	}

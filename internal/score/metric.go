@@ -22,8 +22,11 @@ var (
 	F1     = Metric{"F1", func(i Item) (float64, bool) { return i.F1, true }}
 	BLEU1  = overlap("BLEU-1", judge.BLEU1)
 	RougeL = overlap("ROUGE-L", judge.RougeL)
-	// Refusal is right on unanswerable questions and wrong on the others.
-	Refusal = Metric{"refused", func(i Item) (float64, bool) { return share(i.Status == Refused), true }}
+	// Refusal is right on unanswerable questions and wrong on the others. Those of
+	// the others that got no reply are left out, or failing would lower the rate of false refusals.
+	Refusal = Metric{"refused", func(i Item) (float64, bool) {
+		return share(i.Status == Refused), i.Replied() || i.Case.Gold.Unanswerable
+	}}
 )
 
 func share(holds bool) float64 {

@@ -41,7 +41,9 @@ func (f *answerFiles) addLine(raw json.RawMessage) error {
 	case record.Failed():
 	case line.Hypothesis == nil:
 		return errors.New("no hypothesis: each answer needs a question_id and a hypothesis")
-	case string(line.Hypothesis) == "null" && !record.Abstained:
+	case string(line.Hypothesis) == "null" && record.Abstained:
+		record.Hypothesis = memory.NotMentioned
+	case string(line.Hypothesis) == "null":
 		record.Error = "the hypothesis is null"
 	}
 	record.Tier = memory.Tier(strings.ToUpper(string(record.Tier)))

@@ -1,9 +1,20 @@
 package score
 
 import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"reflect"
+	"slices"
+	"strings"
 	"testing"
 
+	"pgregory.net/rapid"
+
+	"github.com/evimem-go/evimem/internal/runlog"
+	"github.com/evimem-go/evimem/internal/table"
 	"github.com/evimem-go/evimem/internal/testenv"
+	"github.com/evimem-go/evimem/memory"
 )
 
 func TestPythonFilesScoreAlikeWithAndWithoutData(t *testing.T) {
@@ -25,17 +36,72 @@ func TestPythonFilesScoreAlikeWithAndWithoutData(t *testing.T) {
 	}
 }
 
+func TestAnswersReadTheSameInAnyLayout(t *testing.T) {
+	testenv.Seed(t)
+	rapid.Check(t, func(t *rapid.T) {
+		var want []runlog.Record
+		var objects []string
+		indent := rapid.SampledFrom([]string{"", "\t"}).Draw(t, "indent")
+		for i := range rapid.IntRange(1, 4).Draw(t, "answers") {
+			record := runlog.Record{QuestionID: fmt.Sprint("a:", i), Hypothesis: rapid.String().Draw(t, "text"), EvidenceTurns: []string{"t"}, EvidenceShown: 1}
+			line := map[string]any{"question_id": record.QuestionID, "hypothesis": record.Hypothesis, "evidence_turns": record.EvidenceTurns, "other": 1}
+			switch rapid.SampledFrom([]string{"text", "number", "list", "null", "abstention", "error"}).Draw(t, "kind") {
+			case "text":
+				line["error"] = rapid.SampledFrom([]any{nil, false, ""}).Draw(t, "no error")
+			case "number":
+				line["hypothesis"], record.Hypothesis = 2020, "2020"
+			case "list":
+				line["hypothesis"], record.Hypothesis = []any{record.Hypothesis, 3}, record.Hypothesis+", 3"
+			case "null":
+				line["hypothesis"], record.Hypothesis, record.Error = nil, "", "the hypothesis is null"
+			case "abstention":
+				line["hypothesis"], line["abstained"], record.Hypothesis, record.Abstained = nil, true, memory.NotMentioned, true
+			case "error":
+				line["error"], record.Error = "timeout", "timeout"
+			}
+			object, err := json.Marshal(line)
+			if indent != "" {
+				object, err = json.MarshalIndent(line, "", indent)
+			}
+			if err != nil {
+				t.Fatal(err)
+			}
+			want, objects = append(want, record), append(objects, string(object))
+		}
+		for _, text := range []string{strings.Join(objects, "\n"), strings.Join(objects, "\r\n\r\n") + "\r\n", "[" + strings.Join(objects, ",") + "]"} {
+			var files answerFiles
+			if err := files.add([]byte(text)); err != nil || len(files.warnings) > 0 || !reflect.DeepEqual(files.records, want) {
+				t.Fatalf("%s: got %+v, %v", text, files, err)
+			}
+		}
+	})
+}
+
+// Whatever is accepted must give figures that can be printed, which NaN cannot.
 func FuzzAnswersFile(f *testing.F) {
-	f.Add(`{"question_id": "sample:0", "hypothesis": 7, "evidence_turns": ["D1:1"], "evidence_shown": -4, "confidence": 95}`)
-	f.Add(`{"metadata": {"sample_id": "sample", "question_offset": -3}, "results": [{"question": "q", "category": 2}]}`)
-	data, _ := SampleData()
-	f.Fuzz(func(t *testing.T, text string) {
+	f.Add(`{"question_id": "sample:0", "hypothesis": 7, "evidence_turns": ["D1:1"], "evidence_shown": -4, "confidence": 95, "rounds": [{}, {}]}`, true)
+	for _, withData := range []bool{true, false} {
+		f.Add(`{"metadata": {"sample_id": "sample", "question_offset": -3}, "results": [{"question": "q", "category": 2, "confidence": 1}]}`, withData)
+	}
+	sample, err := SampleData()
+	testenv.Must(f, err)
+	f.Fuzz(func(t *testing.T, text string, withData bool) {
 		var files answerFiles
 		if files.add([]byte(text)) != nil {
 			return
 		}
-		if r, err := files.join(data, Options{}); err == nil && len(r.Report([]int{1}, 1).Counts) == 0 {
-			t.Error("a result has no questions")
+		data := sample
+		if !withData && len(files.records) == 0 {
+			data = pythonData(files.python)
 		}
+		r, err := files.join(data, Options{})
+		if err != nil {
+			return
+		}
+		report := r.Report([]int{1}, 1)
+		if _, err := json.Marshal(report); err != nil || len(report.Counts) == 0 {
+			t.Errorf("got %+v, %v", report, err)
+		}
+		testenv.Must(t, table.Write(io.Discard, table.Text, slices.Concat(r.Overview(1), r.DiagnosisTables(report.Diagnosis))...))
 	})
 }

@@ -83,6 +83,8 @@ func (r *Result) refusalTable() table.Table {
 	t := tabulate("", "refusals", groups, append([]column{r.sizeColumn(), abstained, rate}, r.effortColumns()...)...)
 	if len(groups) == 1 {
 		t.Notef("With no answerable question, false refusals are not measured: refusing everything scores 100.")
+	} else if replies := r.Estimate(Refusal, wrong).N; replies > 0 && replies < len(r.Select(wrong)) {
+		t.Notef("False refusals are over the %d answerable questions that got a reply.", replies)
 	}
 	return t
 }

@@ -8,6 +8,8 @@ import (
 
 	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/internal/runlog"
+	"github.com/evimem-go/evimem/internal/table"
+	"github.com/evimem-go/evimem/internal/testenv"
 	"github.com/evimem-go/evimem/locomo"
 	"github.com/evimem-go/evimem/memory"
 )
@@ -109,4 +111,26 @@ func TestFiveConversationsAddTheClusteredInterval(t *testing.T) {
 	expect(t, summary(t, cases, records[1:]...), "1 multi-hop 400", "2 temporal 400", "3 open-domain 400", "4 single-hop 400",
 		"1-4 overall 1600", "[over questions] (over conversations)")
 	expect(t, summary(t, cases[:1600], records[:1600]...), "!over conversations")
+}
+
+func TestFailingDoesNotLowerFalseRefusals(t *testing.T) {
+	refusals := []runlog.Record{reply("a:0", memory.NotMentioned), reply("a:4", memory.NotMentioned)}
+	failing := append([]runlog.Record{reply("a:1", "elm"), failure("a:2"), failure("a:5")}, refusals...)
+	expect(t, summary(t, sixQuestions, failing...), "should refuse 2 1 50.0", "should answer 4 1 50.0", "over the 2 answerable questions that got a reply")
+
+	whole := append([]runlog.Record{reply("a:1", "elm"), reply("a:2", memory.NotMentioned), reply("a:3", memory.NotMentioned)}, refusals...)
+	c, err := Compare(New(sixQuestions, whole), []*Result{New(sixQuestions, failing)}, CompareOptions{})
+	testenv.Must(t, err)
+	if got := c.Contrasts[len(c.Contrasts)-1]; got.Metric != "wrongly refused" || got.Change.N != 2 || got.Change.Mean != 0 || got.Before.Mean != 0.5 {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestFlipsNeedOneMeasureOfRightness(t *testing.T) {
+	answered, silent := New(sixQuestions[:1], []runlog.Record{reply("a:0", "oak", "D1:1")}), New(sixQuestions[:1], []runlog.Record{reply("a:0", "", "x")})
+	c, err := Compare(answered, []*Result{silent}, CompareOptions{})
+	testenv.Must(t, err)
+	var out strings.Builder
+	testenv.Must(t, table.Write(&out, table.Text, c.Tables(3)...))
+	expect(t, out.String(), "recall@10", "No flips are counted", "!gained 0")
 }

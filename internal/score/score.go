@@ -21,7 +21,8 @@ import (
 // A Status says what became of a question.
 type Status string
 
-// A failed or missing answer scores 0, and stays in every denominator.
+// A failed or missing answer scores 0, and stays in every denominator but
+// that of false refusals, where 0 is the best score.
 const (
 	Answered Status = "answered"
 	Refused  Status = "refused"

@@ -17,7 +17,7 @@ type Pair struct {
 // A Difference is the mean of B minus A over the same questions.
 type Difference struct {
 	Estimate
-	// P is the two-sided p-value over questions, before any correction.
+	// P is the two-sided p-value over questions. [Holm] corrects it.
 	P float64 `json:"p"`
 	// ClusteredP is the same over conversations, and never below P. It is nil
 	// whenever Clustered is.
@@ -76,9 +76,27 @@ func tTest(mean, stdErr float64, freedom int) float64 {
 	return 2 * studentsT(freedom).CDF(-math.Abs(mean)/max(stdErr, rounding))
 }
 
-// Holm corrects p-values for having made several comparisons, so that the
-// chance of any false finding among them stays at most Alpha.
-func Holm(p []float64) []float64 {
+// Holm returns the differences with their p-values corrected for there being
+// several, so that the chance of any false finding among them stays at most Alpha.
+func Holm(family []Difference) []Difference {
+	p, clustered := make([]float64, len(family)), make([]float64, len(family))
+	for i, d := range family {
+		p[i], clustered[i] = d.P, 1
+		if d.ClusteredP != nil {
+			clustered[i] = *d.ClusteredP
+		}
+	}
+	p, clustered = stepDown(p), stepDown(clustered)
+	corrected := slices.Clone(family)
+	for i := range corrected {
+		if corrected[i].P = p[i]; corrected[i].ClusteredP != nil {
+			corrected[i].ClusteredP = &clustered[i]
+		}
+	}
+	return corrected
+}
+
+func stepDown(p []float64) []float64 {
 	order := make([]int, len(p))
 	for i := range order {
 		order[i] = i

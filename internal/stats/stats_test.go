@@ -100,8 +100,13 @@ func TestNoSpreadIsNotCertainty(t *testing.T) {
 }
 
 func TestHolmAndKappa(t *testing.T) {
-	if got := fmt.Sprintf("%.2f", stats.Holm([]float64{0.04, 0.01, 0.03, 0.9})); got != "[0.09 0.04 0.09 0.90]" {
+	family := []stats.Difference{{P: 0.04, ClusteredP: new(0.2)}, {P: 0.01}, {P: 0.03}, {P: 0.9}}
+	d := stats.Holm(family)
+	if got := fmt.Sprintf("%.2f", []float64{d[0].P, d[1].P, d[2].P, d[3].P, *d[0].ClusteredP}); got != "[0.09 0.04 0.09 0.90 0.80]" {
 		t.Errorf("Holm: %s", got)
+	}
+	if d[1].ClusteredP != nil || family[0].P != 0.04 || *family[0].ClusteredP != 0.2 {
+		t.Errorf("Holm made up a p-value or changed its input: %+v, %+v", d, family)
 	}
 	if kappa, ok := stats.Kappa([]stats.Pair{{A: 1, B: 1}, {A: 1}, {}, {}}); !ok || kappa != 0.5 {
 		t.Errorf("kappa is %v, want 0.5", kappa)

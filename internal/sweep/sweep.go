@@ -45,7 +45,6 @@ type row struct {
 	result     *score.Result
 	group      score.Group
 	difference stats.Difference // from the baseline; empty for the baseline itself
-	p          float64          // corrected
 }
 
 func (r row) answerScore(m score.Metric, g score.Group) table.Cell {
@@ -92,7 +91,7 @@ func Table(samples []datasets.Sample, logs []*runlog.Log, layout Layout) (table.
 		for _, g := range groups {
 			r := row{log: logs[i], result: result, group: g}
 			if b := layout.baselineOf(logs, i); b >= 0 && (metric.Name == recall.Name || !silent(result) && !silent(results[b])) {
-				r.difference = difference(results[b], result, metric, g)
+				r.difference = score.Change(results[b], result, metric, g)
 			}
 			rows = append(rows, r)
 		}
@@ -111,7 +110,7 @@ func Table(samples []datasets.Sample, logs []*runlog.Log, layout Layout) (table.
 			if r.difference.N == 0 {
 				return table.Cell{}
 			}
-			return table.PValue(r.p)
+			return table.PValue(r.difference.P)
 		}},
 		{"false refusals", answers && answerable, func(r row) table.Cell { return r.answerScore(score.Refusal, r.group) }},
 		{"right refusals", answers && unanswerable, func(r row) table.Cell {
@@ -202,31 +201,15 @@ func tabulate(rows []row, columns []column) table.Table {
 	return t
 }
 
-// difference is empty if either run has no score on the group.
-func difference(base, other *score.Result, m score.Metric, g score.Group) stats.Difference {
-	if base.Estimate(m, g).N == 0 || other.Estimate(m, g).N == 0 {
-		return stats.Difference{}
-	}
-	var pairs []stats.Pair
-	others := other.Select(g)
-	for i, item := range base.Select(g) {
-		a, applies := m.Of(item)
-		if b, alsoApplies := m.Of(others[i]); applies && alsoApplies {
-			pairs = append(pairs, stats.Pair{A: a, B: b, Cluster: item.Sample()})
-		}
-	}
-	return stats.Paired(pairs)
-}
-
 func correct(rows []row) {
 	var compared []*row
-	var p []float64
+	var family []stats.Difference
 	for i := range rows {
 		if d := rows[i].difference; d.N > 0 {
-			compared, p = append(compared, &rows[i]), append(p, d.P)
+			compared, family = append(compared, &rows[i]), append(family, d)
 		}
 	}
-	for i, corrected := range stats.Holm(p) {
-		compared[i].p = corrected
+	for i, corrected := range stats.Holm(family) {
+		compared[i].difference = corrected
 	}
 }
