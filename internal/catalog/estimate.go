@@ -26,6 +26,11 @@ func NewEstimate(prices model.Prices) *Estimate {
 	return &Estimate{model.NewMeter(prices), model.NewMeter(prices), map[string]bool{}}
 }
 
+// Certain returns a context whose calls count towards both the least and the most.
+func (e *Estimate) Certain(ctx context.Context) context.Context {
+	return model.WithMeter(model.WithMeter(ctx, e.Least), e.Most)
+}
+
 // questionsRehearsed of each conversation stand for all of them.
 const questionsRehearsed = 8
 
@@ -51,7 +56,7 @@ func (e *Estimate) Add(ctx context.Context, m *Models, p *Plan, need Need) error
 			return err
 		}
 		sample.Turns = history.Turns
-		if err := addBuilding(model.WithMeter(model.WithMeter(ctx, e.Least), e.Most), sample); err != nil {
+		if err := addBuilding(e.Certain(ctx), sample); err != nil {
 			return err
 		}
 		if len(sample.Cases) > 0 {
@@ -81,11 +86,11 @@ func (e *Estimate) builder(ctx context.Context, k *kit, need Need) (func(context
 		return nil, err
 	}
 	if role := p.chat["extract"]; role.Provider != Local {
-		c, err := k.client(ctx, role)
+		chat, err := k.counter(ctx, role)
 		if err != nil {
 			return nil, err
 		}
-		ms.extractor = lacemem.ChatExtractor{Caller: model.Caller{Chat: counter{c.Chat(role.Model).Name()}, Overrides: p.overrides}}
+		ms.extractor = lacemem.ChatExtractor{Caller: model.Caller{Chat: chat, Overrides: p.overrides}}
 	}
 	return func(ctx context.Context, sample datasets.Sample) error { return e.addBuilding(ctx, ms, sample) }, nil
 }

@@ -100,9 +100,9 @@ func (ms *Memories) settle(ctx context.Context, sampleID string) (err error) {
 	switch {
 	case ms.need.NoEmbed || ms.plan.Search.Method == lacemem.MethodRawBM25:
 	case db.info.Python && db.info.Width == 0:
-		ms.fallBack("%s has no vectors, so searching by KEYWORDS ALONE: precompute adds them", db.path)
+		ms.fallBack(db.path+" has no vectors, so searching by KEYWORDS ALONE", "precompute adds them")
 	case db.info.Python && db.embed.Model == none && !db.embed.named:
-		ms.fallBack("the vectors of %s are taken to be %s's, which needs an OpenAI key, so searching by KEYWORDS ALONE", db.path, db.info.Embedder)
+		ms.fallBack("no embedder for "+db.path+", so searching by KEYWORDS ALONE", "its vectors are taken to be "+db.info.Embedder+"'s, which needs an OpenAI key")
 	default:
 		if db.embedder, err = ms.embedder(ctx, db.embed); err != nil {
 			return err

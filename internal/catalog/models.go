@@ -24,7 +24,7 @@ type Models struct {
 
 	cache     *cache.Cache // nil until a model needs it
 	clients   map[endpoint]client
-	inProcess map[string]opened
+	inProcess map[inProcessID]opened
 	rebuilt   sync.Map // the databases that this command has deleted already
 	closers   []io.Closer
 }
@@ -33,6 +33,10 @@ type client interface {
 	Chat(name string) model.Chat
 	Embedder(name string, dimensions int) model.Embedder
 }
+
+type inProcessID struct{ kind, name, precision string }
+
+const embedderKind = "embedder"
 
 type opened struct {
 	model any
@@ -49,7 +53,7 @@ func NewModels(e Execution, progress io.Writer, warn func(string)) *Models {
 				warn(message)
 			}
 		},
-		clients: map[endpoint]client{}, inProcess: map[string]opened{},
+		clients: map[endpoint]client{}, inProcess: map[inProcessID]opened{},
 	}
 }
 
@@ -61,22 +65,21 @@ func (m *Models) Close() (err error) {
 	return err
 }
 
-// Chat opens a chat model by name, on the plan's provider, for a role outside
-// the memory system, such as a judge.
-func (m *Models) Chat(ctx context.Context, p *Plan, role, name string) (model.Chat, error) {
-	e, err := p.hosted(role, Role{Model: name})
-	if err != nil {
-		return nil, err
-	}
-	return m.chat(ctx, e)
-}
-
 func (m *Models) chat(ctx context.Context, e endpoint) (model.Chat, error) {
 	c, err := m.client(ctx, e)
 	if err != nil {
 		return nil, err
 	}
 	return m.memo().Chat(c.Chat(e.Model)), nil
+}
+
+// counter stands in for a chat model in a dry run, under the same name.
+func (m *Models) counter(ctx context.Context, e endpoint) (model.Chat, error) {
+	c, err := m.client(ctx, e)
+	if err != nil {
+		return nil, err
+	}
+	return counter{c.Chat(e.Model).Name()}, nil
 }
 
 func (m *Models) client(ctx context.Context, e endpoint) (c client, err error) {

@@ -27,11 +27,12 @@ func (k *kit) memo() *cache.Cache {
 	return k.Models.memo()
 }
 
-func (k *kit) fallBack(format string, args ...any) {
-	message := fmt.Sprintf(format, args...)
-	k.warn(message)
-	if !slices.Contains(k.fallbacks, message) {
-		k.fallbacks = append(k.fallbacks, message)
+// fallBack warns with the cause, and records the fallback without it, since the
+// record is repeated beside every score.
+func (k *kit) fallBack(fallback string, cause any) {
+	k.warn(fmt.Sprintf("%s: %v", fallback, cause))
+	if !slices.Contains(k.fallbacks, fallback) {
+		k.fallbacks = append(k.fallbacks, fallback)
 	}
 }
 
@@ -44,7 +45,7 @@ func (k *kit) embedder(ctx context.Context, e endpoint) (model.Embedder, error) 
 		}
 		return k.memo().Embedder(c.Embedder(e.Model, k.plan.EmbedDimensions)), nil
 	}
-	embedder, err := openInProcess(ctx, k, bert.OpenEmbedder, "embedder", e, "searching by KEYWORDS ALONE")
+	embedder, err := openInProcess(ctx, k, bert.OpenEmbedder, embedderKind, e, "searching by KEYWORDS ALONE")
 	if embedder == nil {
 		return nil, err
 	}
@@ -80,7 +81,7 @@ func openInProcess[T any](ctx context.Context, k *kit, open func(context.Context
 	if e.Model == none {
 		return nil, nil
 	}
-	id := kind + " " + k.plan.Precision + " " + e.Model
+	id := inProcessID{kind, e.Model, k.plan.Precision}
 	result, ok := k.inProcess[id]
 	if !ok {
 		result.model, result.err = open(ctx, e.Model, bert.Options{
@@ -94,6 +95,6 @@ func openInProcess[T any](ctx context.Context, k *kit, open func(context.Context
 	case e.named || ctx.Err() != nil || !errors.Is(result.err, bert.ErrUnavailable):
 		return nil, result.err
 	}
-	k.fallBack("no %s, so %s, with lower scores: %v", kind, instead, result.err)
+	k.fallBack(fmt.Sprintf("no %s, so %s", kind, instead), result.err)
 	return nil, nil
 }

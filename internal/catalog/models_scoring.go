@@ -8,9 +8,17 @@ import (
 	"github.com/evimem-go/evimem/model/bert"
 )
 
-// Judge opens a chat model as a judge.
+// Judge opens a chat model as a judge, on the plan's provider. In a dry run the
+// judge only meters its requests, and its verdicts mean nothing.
 func (m *Models) Judge(ctx context.Context, p *Plan, name string, rubric judge.Rubric) (judge.Judge, error) {
-	chat, err := m.Chat(ctx, p, "judge", name)
+	e, err := p.hosted("judge", Role{Model: name})
+	if err != nil {
+		return nil, err
+	}
+	if p.DryRun {
+		return m.rehearsedJudge(ctx, p, e, rubric)
+	}
+	chat, err := m.chat(ctx, e)
 	if err != nil {
 		return nil, err
 	}

@@ -48,8 +48,10 @@ func (p *Plan) clone() *Plan {
 	return &c
 }
 
-// Embeds reports whether the plan has an embedder.
-func (p *Plan) Embeds() bool { return p.embed.Model != none }
+// Embeds reports whether the plan has an embedder, and it could be had.
+func (m *Models) Embeds(p *Plan) bool {
+	return p.embed.Model != none && m.inProcess[inProcessID{embedderKind, p.embed.Model, p.Precision}].err == nil
+}
 
 // servers lists where the plan sends text, with the roles that each place fills.
 func (p *Plan) servers() map[string][]string {

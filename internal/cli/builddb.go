@@ -22,12 +22,13 @@ func BuildDB(ctx context.Context, args []string, stdout, stderr io.Writer) error
 func buildDBCommand() *cli.Command {
 	options := slices.Concat(dataFlags(), memoryFlags(), options{systemFlag(groupMemory)},
 		options{switchFlag(groupMemory, "no-embed", "", "leave the embeddings and similarity edges to precompute")},
-		modelFlags(), options{dryRunFlag()}, callFlags(), workFlags())
+		modelFlags(), options{dryRunFlag(groupCalls)}, callFlags(), workFlags())
 	return &cli.Command{
 		HelpName:    "builddb",
 		Usage:       "build LaceMem databases, or another system's, from dialogue, ahead of time",
 		Description: "Given the same data and models, iris run finds the databases and builds nothing.\nThe same command resumes a build that stopped.",
 		UsageText: `builddb --sample
+builddb --provider openai --dry-run
 builddb --indices conv-26,conv-30 --db 'dbs/{sample_id}.sqlite.db' --no-embed`,
 		Flags: options.flags(),
 		Action: func(c *cli.Context) error {
@@ -45,7 +46,7 @@ builddb --indices conv-26,conv-30 --db 'dbs/{sample_id}.sqlite.db' --no-embed`,
 					for i := range s.need.Own {
 						s.need.Own[i].Cases = nil
 					}
-					return s.printEstimate(c.Context, plans)
+					return s.dryRun(c.Context, plans)
 				}
 				return s.build()
 			})

@@ -60,6 +60,9 @@ func (s *scoring) compare(c *cli.Context, flips int) error {
 		s.judge(r)
 		unfinished = cmp.Or(unfinished, incomplete(r))
 	}
+	if s.plan.DryRun {
+		return s.printEstimate(s.estimate)
+	}
 	comparison, err := score.Compare(results[0], results[1:], options)
 	switch {
 	case err != nil:

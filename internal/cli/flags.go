@@ -94,8 +94,8 @@ func callFlags() options {
 	}
 }
 
-func dryRunFlag() option {
-	return switchFlag(groupCalls, "dry-run", "", "estimate calls, tokens and cost, and stop; needs no key")
+func dryRunFlag(group string) option {
+	return switchFlag(group, "dry-run", "", "estimate calls, tokens and cost, and stop; needs no key")
 }
 
 func systemFlag(group string) option {

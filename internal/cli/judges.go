@@ -1,13 +1,13 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/evimem-go/evimem/internal/catalog"
 	"github.com/evimem-go/evimem/internal/names"
 	"github.com/evimem-go/evimem/internal/score"
 	"github.com/evimem-go/evimem/judge"
@@ -60,13 +60,17 @@ func (s *scoring) judge(r *score.Result) {
 	}
 	for _, by := range s.judges {
 		info, options := by.Info(), score.JudgeOptions{Concurrency: s.concurrency}
-		if info.Rubric != "" {
+		if info.Rubric != "" && !s.plan.DryRun {
 			options.Progress = func(done, total int) { s.progress.Step("Judging with "+info.String(), done, total) }
 		}
 		if !s.plan.NoCache {
 			r.LoadVerdicts(info)
 		}
 		j := r.Judge(s.ctx, by, options)
+		if s.plan.DryRun {
+			s.unjudged = cmp.Or(s.unjudged, j.Err)
+			continue
+		}
 		s.progress.End()
 		if err := r.SaveVerdicts(j); err != nil {
 			s.warn(fmt.Sprintf("the verdicts are not saved beside the run: %v", err))
@@ -89,17 +93,5 @@ func incomplete(r *score.Result) error {
 	return nil
 }
 
-// judgeOptions are the flags of a command that calls models outside a run.
+// judgeOptions say where the chat judges are served, and how they are called.
 func judgeOptions() options { return slices.Concat(endpointFlags(), callFlags()) }
-
-// withModels gives such a command a session. Its s.models.Chat(s.ctx, s.plan,
-// role, name) opens a chat model; calls made under s.ctx are metered.
-func withModels(c *cli.Context, work func(*session) error) error {
-	plan, err := judgeOptions().plan(c)
-	if err != nil {
-		return err
-	}
-	plan.Only()
-	plan.Why = "" // the provider is of no interest unless a model is named
-	return withSession(c, []*catalog.Plan{plan}, work)
-}

@@ -97,7 +97,7 @@ func withMemory(c *cli.Context, o options, use catalog.Use, work func(*session, 
 
 func (s *session) warnIfUnfinished(m *evimem.Memory) error {
 	unextracted, unembedded, err := m.Store().Unfinished(s.ctx)
-	if unextracted || unembedded && s.plan.Embeds() {
+	if unextracted || unembedded && s.models.Embeds(s.plan) {
 		s.warn("some turns are not fully indexed, so they may be missed: an iris add is still running, or has to be run again")
 	}
 	return err

@@ -11,7 +11,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/evimem-go/evimem/internal/names"
 	"github.com/evimem-go/evimem/internal/report"
+	"github.com/evimem-go/evimem/internal/score"
 )
 
 func reportCommand() *cli.Command {
@@ -73,11 +75,12 @@ func (s *scoring) report(c *cli.Context, output string) error {
 			r.LoadVerdicts()
 		}
 		r.ApplyErrata(errata)
-		for _, note := range r.Notes() {
-			s.progress.Printf("%s", oneLine(r.Name+": "+note))
-		}
 		unfinished = cmp.Or(unfinished, incomplete(r))
 	}
+	if s.plan.DryRun {
+		return s.printEstimate(s.estimate)
+	}
+	s.printNotes(notesOf(results))
 	if err := s.ctx.Err(); err != nil {
 		return err
 	}
@@ -87,6 +90,23 @@ func (s *scoring) report(c *cli.Context, output string) error {
 		return err
 	}
 	return cmp.Or(s.savePage(output, page.Bytes()), unfinished)
+}
+
+// notesOf gives each distinct note once, after the results that it is about.
+func notesOf(results []*score.Result) (notes []string) {
+	about := map[string][]string{}
+	for _, r := range results {
+		for _, note := range r.Notes() {
+			if about[note] == nil {
+				notes = append(notes, note)
+			}
+			about[note] = append(about[note], r.Name)
+		}
+	}
+	for i, note := range notes {
+		notes[i] = names.List(about[note], 1) + ": " + note
+	}
+	return notes
 }
 
 // savePage writes the page and prints where it is.

@@ -17,7 +17,7 @@ import (
 
 func runOptions() options {
 	return slices.Concat(questionFlags(), memoryFlags(), modelFlags(), methodFlags(),
-		options{dryRunFlag()}, callFlags(), options{
+		options{dryRunFlag(groupCalls)}, callFlags(), options{
 			outputFlag(),
 			valueFlag(groupWork, "repeats", "repeats", "ask the chat models afresh `N` times, to show how much a score varies"),
 		}, workFlags())
@@ -45,7 +45,7 @@ iris run --base-url http://localhost:8000/v1 --model my-model`,
 					return err
 				}
 				if c.Bool("dry-run") {
-					return s.printEstimate(c.Context, plans)
+					return s.dryRun(c.Context, plans)
 				}
 				return s.run()
 			})
@@ -118,7 +118,7 @@ func (s *session) printScores(logs []*runlog.Log) error {
 	}
 	// The fallback may have scrolled away, or be in another file than the scores.
 	for _, fallback := range logs[0].Run.Fallbacks {
-		fmt.Fprintf(s.stdout, "These scores are from a fallback: %s\n", oneLine(fallback))
+		fmt.Fprintf(s.stdout, "These scores are from a fallback: %s.\n", oneLine(fallback))
 	}
 	if err := score.Summary(s.stdout, cases, logs[0].Records); err != nil || len(logs) == 1 {
 		return err

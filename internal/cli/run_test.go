@@ -26,10 +26,23 @@ func TestSampleRunsWithNoKeyAndNoWeights(t *testing.T) {
 		t.Errorf("the first line does not name the provider:\n%s", o.stderr)
 	}
 	d.contains(o.stderr, "WARNING: no embedder, so searching by KEYWORDS ALONE", "WARNING: no reranker", "WARNING: no reader")
-	d.contains(o.stdout, "way through the loop", "Round 1", "2 temporal", "recall@10", "from a fallback")
+	d.contains(o.stdout, "way through the loop", "Round 1", "2 temporal", "recall@10", "from a fallback: no embedder, so searching by KEYWORDS ALONE.\n")
 	log := d.log("results/memory_retrieval/irr_v5")
 	if len(log.Run.Fallbacks) != 3 || !log.Run.Complete || log.Run.Models["embed"] != "none" {
 		t.Errorf("run.json hides the fallback: %+v", log.Run)
+	}
+}
+
+func TestAFallbackIsToldOnce(t *testing.T) {
+	d := newDesk(t)
+	d.do("iris sweep --sample --questions-per-case 1 --grid top_k=5,10 --output-dir out")
+	if notes := d.do("iris report out").stderr; strings.Count(notes, "no embedder") != 1 {
+		t.Errorf("the report's notes:\n%s", notes)
+	}
+	d.write("chat.jsonl", `{"speaker": "me", "text": "The spare key is with Ana."}`)
+	d.do("iris add --db m.db chat.jsonl")
+	if warnings := d.do("iris search --db m.db key").stderr; strings.Contains(warnings, "not fully indexed") {
+		t.Errorf("a memory is called unfinished for want of vectors that cannot be made:\n%s", warnings)
 	}
 }
 

@@ -24,6 +24,7 @@ func scoreCommand() *cli.Command {
 		Description: "PATH is a run's folder, the Python version's IRRv5 files, or JSON Lines with question_id and\n" +
 			"hypothesis. Several files are scored as one set.",
 		UsageText: "iris score results/memory_retrieval/irr_v5 --diagnose\n" +
+			"iris score answers.jsonl --data locomo10.json --judge gpt-4o-mini --dry-run\n" +
 			"iris score answers.jsonl --data locomo10.json --judge gpt-4o-mini --rubric lenient,strict\n" +
 			"iris score --audit --sample",
 		Flags: slices.Concat(scoringFlags(), []cli.Flag{
@@ -78,6 +79,9 @@ func (s *scoring) score(c *cli.Context) error {
 		corrected = r.ApplyErrata(errata)
 		s.judge(corrected)
 	}
+	if s.plan.DryRun {
+		return s.printEstimate(s.estimate)
+	}
 	if !c.IsSet("judge") {
 		r.LoadVerdicts()
 	}
@@ -107,7 +111,7 @@ func (s *scoring) score(c *cli.Context) error {
 }
 
 func (s *scoring) bertScore(c *cli.Context, r *score.Result) ([]score.Metric, error) {
-	if !c.Bool("bertscore") && !c.IsSet("bertscore-model") || !r.HasAnswers() {
+	if !c.Bool("bertscore") && !c.IsSet("bertscore-model") || !r.HasAnswers() || s.plan.DryRun {
 		return nil, nil
 	}
 	encoder, err := s.models.TokenEmbedder(s.ctx, c.String("bertscore-model"))
@@ -178,6 +182,9 @@ func (s *scoring) audit(c *cli.Context) (err error) {
 	}
 	for _, trial := range trials {
 		s.judge(trial.Result)
+	}
+	if s.plan.DryRun {
+		return s.printEstimate(s.estimate)
 	}
 	if c.Bool("json") {
 		return printFigures(s.stdout, map[string]any{"audit": score.Audit(trials)})

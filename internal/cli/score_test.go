@@ -3,6 +3,7 @@ package cli
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 	"strings"
 	"sync/atomic"
@@ -89,4 +90,27 @@ func TestScoreARunKeepsVerdictsAndChecksItsData(t *testing.T) {
 	}
 	d.write("data.json", strings.Replace(string(locomo.Sample()), `"Gauge"`, `"Meter"`, 1))
 	d.fails("iris score out", 1, "has changed", "--data")
+}
+
+func TestADryRunCountsTheVerdictsThatWouldBePaidFor(t *testing.T) {
+	d := newDesk(t)
+	server := modeltest.NewServer(t, func(modeltest.Call) modeltest.Response {
+		return modeltest.Response{Text: `{"verdict": "wrong"}`}
+	}, modeltest.ServerOptions{})
+	d.writeGuesses("a.jsonl", "a guess")
+	d.writeGuesses("same.jsonl", "a guess")
+	d.do("iris run --sample --questions-per-case 4 --output-dir out")
+	judge := " --sample --judge gpt-4o-mini --base-url " + server.URL + "/v1"
+	for _, command := range []string{"iris score out", "iris compare a.jsonl same.jsonl --rubric strict", "iris report a.jsonl --rubric lenient", "iris score --audit --audit-size 2"} {
+		t.Setenv("IRIS_CACHE", t.TempDir())
+		files, before := d.files("."), len(server.Calls())
+		estimate := d.do(command + judge + " --dry-run").stdout
+		if len(server.Calls()) != before || !maps.Equal(files, d.files(".")) {
+			t.Errorf("%s: the dry run called the judge or wrote a file", command)
+		}
+		d.do(command + judge)
+		d.contains(oneLine(estimate), fmt.Sprintf("judge gpt-4o-mini %d ", len(server.Calls())-before), "Total: $0.00")
+	}
+	d.contains(d.do("iris score out --dry-run"+judge).stdout, "0 calls") // its verdicts are saved
+	d.contains(d.do("iris score a.jsonl --sample --judge gpt-4o --dry-run").stdout, "gpt-4o", "Total: $")
 }

@@ -38,7 +38,8 @@ func scoringFlags() []cli.Flag {
 		&cli.BoolFlag{Category: groupQuestions, Name: "all", Usage: "expect an answers file to cover all the data, not only the samples and categories that it touches"},
 		&cli.StringSliceFlag{Category: groupJudges, Name: "judge", Usage: "a chat `MODEL`, local (default; ours, with no key) or none; several may be given"},
 		&cli.StringSliceFlag{Category: groupJudges, Name: "rubric", Usage: "for chat judges, a `NAME` among paper (default), lenient, strict and rating, or a prompt file; several may be given"},
-		&cli.IntFlag{Category: groupJudges, Name: "concurrency", Value: 8, Usage: "ask for `N` verdicts at once"},
+		dryRunFlag(groupJudges).Flag,
+		&cli.IntFlag{Category: groupJudges, Name: "concurrency", Value: catalog.DefaultConcurrency, Usage: "ask for `N` verdicts at once"},
 		&cli.StringFlag{Category: groupOutput, Name: "k", Usage: "measure evidence in the first `N`; a list with commas gives several (default: 10)"},
 		&cli.StringFlag{Category: groupOutput, Name: "format", Usage: "tables in this `FORMAT`: text (default), markdown, csv or latex"},
 		&cli.BoolFlag{Category: groupOutput, Name: "json", Usage: "print every figure as one JSON object"},
@@ -53,7 +54,8 @@ type scoring struct {
 	concurrency int
 	ks          []int
 	format      table.Format
-	unjudged    error // the first reason that a verdict is outstanding
+	estimate    *catalog.Estimate // in a dry run, what the judges would be asked
+	unjudged    error             // the first reason that a verdict is outstanding
 }
 
 func withScoring(c *cli.Context, work func(*scoring) error) error {
@@ -61,8 +63,17 @@ func withScoring(c *cli.Context, work func(*scoring) error) error {
 	if err := s.readFlags(c); err != nil {
 		return asUsage(err)
 	}
-	return withModels(c, func(session *session) (err error) {
-		s.session = session
+	plan, err := judgeOptions().plan(c)
+	if err != nil {
+		return err
+	}
+	plan.Only()
+	plan.Why = "" // the provider is of no interest unless a judge is named
+	return withSession(c, []*catalog.Plan{plan}, func(session *session) (err error) {
+		if s.session = session; plan.DryRun {
+			s.estimate = catalog.NewEstimate(plan.Pricing)
+			s.ctx = s.estimate.Certain(c.Context)
+		}
 		if err := s.openJudges(c); err != nil {
 			return asUsage(err)
 		}

@@ -1,13 +1,9 @@
 package cli
 
 import (
-	"context"
 	"fmt"
-	"strconv"
 
-	"github.com/evimem-go/evimem/internal/catalog"
 	"github.com/evimem-go/evimem/internal/table"
-	"github.com/evimem-go/evimem/model"
 )
 
 // printSpending says, once, what was asked of hosted models.
@@ -52,50 +48,4 @@ func dollars(cost *float64) string {
 		return fmt.Sprintf("$%.4f", *cost)
 	}
 	return fmt.Sprintf("$%.2f", *cost)
-}
-
-// printEstimate is --dry-run. Its context is not the session's, whose meter
-// would take the rehearsed calls for real ones.
-func (s *session) printEstimate(ctx context.Context, plans []*catalog.Plan) error {
-	estimate := catalog.NewEstimate(s.plan.Pricing)
-	for _, plan := range plans {
-		if err := estimate.Add(ctx, s.models, plan, s.need); err != nil {
-			return err
-		}
-	}
-	s.progress.Printf("Dry run: no model is called and nothing is written.")
-	most := estimate.Most.Usage()
-	if len(most) == 0 {
-		fmt.Fprintln(s.stdout, "No hosted model would be called: 0 calls, 0 tokens, $0.00.")
-		return nil
-	}
-	least := map[[2]string]model.Usage{}
-	for _, u := range estimate.Least.Usage() {
-		least[[2]string{u.Role, u.Model}] = u
-	}
-	t := table.Table{Title: "Estimate", Header: []string{"role", "model", "calls", "tokens in", "tokens out", "cost"}}
-	for _, high := range most {
-		low, called := least[[2]string{high.Role, high.Model}]
-		if !called && high.Cost != nil {
-			low.Cost = new(0.0)
-		}
-		count := func(low, high int) table.Cell { return table.String(between(strconv.Itoa(low), strconv.Itoa(high))) }
-		t.Add(table.String(high.Role), table.String(high.Model), count(low.Calls, high.Calls), count(low.Tokens.Input, high.Tokens.Input),
-			count(low.Tokens.Output, high.Tokens.Output), table.String(between(dollars(low.Cost), dollars(high.Cost))))
-	}
-	low, _ := estimate.Least.Cost()
-	high, complete := estimate.Most.Cost()
-	t.Notes = []string{
-		totalNote(between(dollars(&low), dollars(&high)), high, complete),
-		"A range runs from every question settled in one round to every question taking all its rounds.",
-		"Cached replies and earlier answers will cost nothing. Output is a guess, and a reasoning model's is far larger.",
-	}
-	return table.Write(s.stdout, table.Text, t)
-}
-
-func between(low, high string) string {
-	if low == high {
-		return low
-	}
-	return low + " to " + high
 }

@@ -35,6 +35,7 @@ func sweepCommand() *cli.Command {
 			"Each is compared with the one that changes nothing, or else with the first.",
 		UsageText: `iris sweep --sample --ablations
 iris sweep --sample --systems evimem,bm25,dense
+iris sweep --provider openai --preset paper --ablations --dry-run
 iris sweep --indices conv-26 --signals --no-answer
 iris sweep --sample --grid top_k=10,40 --grid max_iterations=1,3 --format markdown`,
 		Flags: options.flags(),
@@ -58,7 +59,7 @@ iris sweep --sample --grid top_k=10,40 --grid max_iterations=1,3 --format markdo
 					return err
 				}
 				if c.Bool("dry-run") {
-					return s.printEstimate(c.Context, plans)
+					return s.dryRun(c.Context, plans)
 				}
 				return s.sweep(variants, plans, layout, format)
 			})

@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -26,16 +25,6 @@ const (
 	attempts = 3
 	lockPoll = 100 * time.Millisecond
 )
-
-// ErrChecksum reports a download whose content is not the expected one.
-var ErrChecksum = errors.New("wrong checksum")
-
-// A StatusError is a server's refusal.
-type StatusError struct{ Code int }
-
-func (e *StatusError) Error() string {
-	return fmt.Sprintf("the server answered %d %s", e.Code, http.StatusText(e.Code))
-}
 
 // A Request names a file to download.
 type Request struct {
@@ -94,10 +83,10 @@ func File(ctx context.Context, r Request) error {
 	pause.InitialInterval = 200 * time.Millisecond
 	_, err = backoff.Retry(ctx, func() (struct{}, error) { return struct{}{}, r.attempt(ctx) },
 		backoff.WithBackOff(pause), backoff.WithMaxTries(attempts))
-	if err != nil {
-		return fmt.Errorf("download %s: %w", redact(r.URL), err)
+	if err == nil || errors.As(err, new(unreachableError)) {
+		return err
 	}
-	return nil
+	return fmt.Errorf("download %s: %w", redact(r.URL), err)
 }
 
 // Lock takes the lock that guards path across processes, and makes path's

@@ -142,6 +142,16 @@ func TestCancel(t *testing.T) {
 	}
 }
 
+func TestAnUnreachableHostIsNamedInFewWords(t *testing.T) {
+	server := httptest.NewServer(nil)
+	server.Close()
+	host := server.Listener.Addr().String()
+	err := File(t.Context(), Request{URL: "http://ann:hunter2@" + host + "/a/file", Path: filepath.Join(t.TempDir(), "file")})
+	if cause, ok := strings.CutPrefix(fmt.Sprint(err), "cannot reach "+host+": "); !ok || !strings.Contains(cause, "refused") || strings.Contains(cause, ":") {
+		t.Errorf("got %v, want the host and the last cause alone", err)
+	}
+}
+
 func TestErrorHidesPassword(t *testing.T) {
 	r, _ := serve(t, http.NotFound)
 	r.URL = strings.Replace(r.URL, "//", "//ann:hunter2@", 1)

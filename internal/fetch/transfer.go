@@ -10,7 +10,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"net/url"
 	"os"
 	"strings"
 	"time"
@@ -48,7 +47,7 @@ func (r Request) attempt(ctx context.Context) error {
 	}
 	resp, err := client.Do(req)
 	if err != nil {
-		return backoff.Permanent(cmp.Or(context.Cause(ctx), withoutURL(err)))
+		return backoff.Permanent(cmp.Or(context.Cause(ctx), unreachable(err), withoutURL(err)))
 	}
 	defer func() { _ = resp.Body.Close() }()
 	switch code := resp.StatusCode; {
@@ -109,22 +108,4 @@ type onWrite func(n int)
 func (f onWrite) Write(p []byte) (int, error) {
 	f(len(p))
 	return len(p), nil
-}
-
-// withoutURL drops the address from an error: after a redirect it is long and signed.
-func withoutURL(err error) error {
-	var wrapped *url.Error
-	if errors.As(err, &wrapped) {
-		return wrapped.Err
-	}
-	return err
-}
-
-// redact hides the password in an address.
-func redact(address string) string {
-	u, err := url.Parse(address)
-	if err != nil {
-		return "from a malformed address"
-	}
-	return u.Redacted()
 }

@@ -178,7 +178,7 @@ func noteCaveats(t *table.Table, logs []*runlog.Log, results []*score.Result) {
 			t.Notef("%s: %s", log.Run.Label, runlog.UpperBoundNote)
 		}
 		for _, fallback := range log.Run.Fallbacks {
-			if note := "Fallback: " + fallback; !slices.Contains(t.Notes, note) {
+			if note := "Fallback: " + fallback + "."; !slices.Contains(t.Notes, note) {
 				t.Notes = append(t.Notes, note)
 			}
 		}

@@ -1,0 +1,69 @@
+package fetch
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+)
+
+// ErrChecksum reports a download whose content is not the expected one.
+var ErrChecksum = errors.New("wrong checksum")
+
+// A StatusError is a server's refusal.
+type StatusError struct{ Code int }
+
+func (e *StatusError) Error() string {
+	return fmt.Sprintf("the server answered %d %s", e.Code, http.StatusText(e.Code))
+}
+
+// An unreachableError is a failure to connect. It names only the host and the last
+// cause, since a machine with no network meets it for every file.
+type unreachableError struct {
+	host  string
+	cause *net.OpError
+}
+
+func (e unreachableError) Unwrap() error { return e.cause }
+
+func (e unreachableError) Error() string {
+	causes := strings.Split(e.cause.Error(), ": ")
+	return fmt.Sprintf("cannot reach %s: %s", e.host, causes[len(causes)-1])
+}
+
+// unreachable returns nil unless a request failed for want of a connection.
+func unreachable(err error) error {
+	request, isRequest := errors.AsType[*url.Error](err)
+	cause, isNetwork := errors.AsType[*net.OpError](err)
+	if !isRequest || !isNetwork {
+		return nil
+	}
+	switch address, err := url.Parse(request.URL); {
+	case err != nil:
+	case cause.Op == "dial":
+		return unreachableError{address.Host, cause}
+	case cause.Op == "proxyconnect":
+		return unreachableError{"the proxy for " + address.Host, cause}
+	}
+	return nil
+}
+
+// withoutURL drops the address from an error: after a redirect it is long and signed.
+func withoutURL(err error) error {
+	var wrapped *url.Error
+	if errors.As(err, &wrapped) {
+		return wrapped.Err
+	}
+	return err
+}
+
+// redact hides the password in an address.
+func redact(address string) string {
+	u, err := url.Parse(address)
+	if err != nil {
+		return "from a malformed address"
+	}
+	return u.Redacted()
+}
