@@ -3,10 +3,12 @@ package catalog
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
 
+	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/internal/excerpt"
 	"github.com/evimem-go/evimem/internal/names"
 	"github.com/evimem-go/evimem/internal/runlog"
@@ -29,6 +31,20 @@ type System struct {
 	OnGold memory.Strategy
 }
 
+// A Need says which conversations are wanted, and how.
+type Need struct {
+	All     []datasets.Sample // of the whole run, which every shard must describe alike
+	Own     []datasets.Sample // those that this process will open
+	Rebuild bool
+	NoEmbed bool
+	// Step hears how far each stage of a build has got.
+	Step func(label string, done, total int)
+}
+
+func (n Need) owns(sampleID string) bool {
+	return slices.ContainsFunc(n.Own, func(s datasets.Sample) bool { return s.ID == sampleID })
+}
+
 // stores are a system's memories, one for each sample.
 type stores interface {
 	open(ctx context.Context, sampleID string, turns []memory.Turn) (_ memory.Store, unsearchable []string, _ error)
@@ -41,8 +57,7 @@ func (k *kit) stores(ctx context.Context, need Need) (stores, error) {
 	if !k.plan.onLaceMem() {
 		return k.shelf(ctx, need)
 	}
-	ms, err := k.memories(ctx, need)
-	return laceMems{ms}, err
+	return k.laceMems(ctx, need)
 }
 
 // Assemble makes the system that a plan describes.
@@ -57,7 +72,7 @@ func (m *Models) Assemble(ctx context.Context, p *Plan, need Need) (*System, err
 		if from, err = k.stores(ctx, need); err != nil {
 			return nil, err
 		}
-		if ms, ok := from.(laceMems); ok {
+		if ms, ok := from.(*laceMems); ok {
 			if ms.reranker, err = k.searchReranker(ctx); err != nil {
 				return nil, err
 			}
@@ -83,7 +98,7 @@ func (m *Models) Assemble(ctx context.Context, p *Plan, need Need) (*System, err
 	h.System, h.Strategy, h.Preset, h.Provider = p.System, p.strategy(), p.Preset, p.Provider
 	h.Label, h.UpperBound, h.Fallbacks = p.label(), from == nil, k.fallbacks
 	h.Kernel, h.Build.Rules = bert.Kernel(), RulesVersion
-	if p.usesChat() {
+	if p.UsesChat() {
 		if h.Prompts, err = model.PromptHashes(p.overrides, promptsOf(p.entry())...); err != nil {
 			return nil, err
 		}
@@ -95,6 +110,28 @@ func (m *Models) Assemble(ctx context.Context, p *Plan, need Need) (*System, err
 	s.Configuration = names.Digest(p.Iris, p.Search, own, h.Strategy, skim.Version, origins, h.Models, h.Prompts, h.Build.Rules)
 	h.Settings, err = json.Marshal(p.Public())
 	return s, err
+}
+
+// Builder returns a function that builds a sample's memory ahead of a run, and
+// says on one line what it holds.
+func (m *Models) Builder(ctx context.Context, p *Plan, need Need) (func(ctx context.Context, sampleID string, turns []memory.Turn) (string, error), error) {
+	if p.System == gold {
+		return nil, errors.New("--system gold has no memory to build")
+	}
+	from, err := (&kit{Models: m, plan: p}).stores(ctx, need)
+	if err != nil {
+		return nil, err
+	}
+	return func(ctx context.Context, sampleID string, turns []memory.Turn) (string, error) {
+		store, _, err := from.open(ctx, sampleID, turns)
+		if err == nil {
+			err = store.Close()
+		}
+		if err != nil {
+			return "", err
+		}
+		return from.summary(ctx, sampleID, len(turns))
+	}, nil
 }
 
 // measuringContext sizes every system's evidence in the same way: as it is laid

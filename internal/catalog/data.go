@@ -60,13 +60,3 @@ func loadOwn(ctx context.Context, q Questions) (data Data, err error) {
 	}
 	return data, err
 }
-
-// BuildSideBySide is for work on several conversations at once. Each build then
-// makes one call at a time, so that --concurrency still bounds the calls in flight.
-func (m *Models) BuildSideBySide() { m.execution.Concurrency = 1 }
-
-// firstRebuild reports whether this command has yet to delete the database, which the caller then does.
-func (m *Models) firstRebuild(path string) bool {
-	_, done := m.rebuilt.LoadOrStore(path, true)
-	return !done
-}

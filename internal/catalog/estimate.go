@@ -95,7 +95,7 @@ func (e *Estimate) builder(ctx context.Context, k *kit, need Need) (func(context
 	return func(ctx context.Context, sample datasets.Sample) error { return e.addBuilding(ctx, ms, sample) }, nil
 }
 
-func (e *Estimate) addBuilding(ctx context.Context, ms *Memories, sample datasets.Sample) (err error) {
+func (e *Estimate) addBuilding(ctx context.Context, ms *laceMems, sample datasets.Sample) (err error) {
 	db := ms.databases[sample.ID]
 	if db.path == "" {
 		if db.path, err = ms.defaultPath(ctx, sample.ID); err != nil {

@@ -48,13 +48,7 @@ func (g guess) record(ctx context.Context, role string, e endpoint, times int) {
 func (k *kit) dryShelf(ctx context.Context, need Need) (s *shelf, err error) {
 	p := k.plan
 	s = &shelf{kit: k, need: need}
-	if s.parts, err = p.parts(func(role string) (model.Chat, error) {
-		c, err := k.client(ctx, p.chat[role])
-		if err != nil {
-			return nil, err
-		}
-		return counter{c.Chat(p.chat[role].Model).Name()}, nil
-	}); err != nil {
+	if s.parts, err = p.parts(func(role string) (model.Chat, error) { return k.counter(ctx, p.chat[role]) }); err != nil {
 		return nil, err
 	}
 	s.noteSources()

@@ -6,9 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
-	"slices"
 
-	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/internal/names"
 	"github.com/evimem-go/evimem/lacemem"
 	"github.com/evimem-go/evimem/memory"
@@ -16,22 +14,8 @@ import (
 	"github.com/evimem-go/evimem/systems/baseline"
 )
 
-// A Need says which conversations are wanted, and how.
-type Need struct {
-	All     []datasets.Sample // of the whole run, which every shard must describe alike
-	Own     []datasets.Sample // those that this process will open
-	Rebuild bool
-	NoEmbed bool
-	// Step hears how far each stage of a build has got.
-	Step func(label string, done, total int)
-}
-
-func (n Need) owns(sampleID string) bool {
-	return slices.ContainsFunc(n.Own, func(s datasets.Sample) bool { return s.ID == sampleID })
-}
-
-// Memories are the LaceMem databases of some samples, checked and ready to open.
-type Memories struct {
+// laceMems are the LaceMem databases of some samples, checked and ready to open.
+type laceMems struct {
 	*kit
 	need      Need
 	extractor lacemem.Extractor
@@ -39,9 +23,9 @@ type Memories struct {
 	databases map[string]*database // by sample
 }
 
-// memories opens the models that building takes, and refuses any database that
+// laceMems opens the models that building takes, and refuses any database that
 // is damaged or was built otherwise. It creates none.
-func (k *kit) memories(ctx context.Context, need Need) (*Memories, error) {
+func (k *kit) laceMems(ctx context.Context, need Need) (*laceMems, error) {
 	p := k.plan
 	ms, err := k.locateAll(ctx, need)
 	if err != nil {
@@ -68,9 +52,9 @@ func (k *kit) memories(ctx context.Context, need Need) (*Memories, error) {
 }
 
 // locateAll comes before any model is opened, so that a bad file costs no download.
-func (k *kit) locateAll(ctx context.Context, need Need) (*Memories, error) {
+func (k *kit) locateAll(ctx context.Context, need Need) (*laceMems, error) {
 	p := k.plan
-	ms := &Memories{kit: k, need: need, extractor: p.localExtractor(), databases: map[string]*database{}}
+	ms := &laceMems{kit: k, need: need, extractor: p.localExtractor(), databases: map[string]*database{}}
 	for _, sample := range need.All {
 		db, err := p.locate(ctx, sample)
 		if err != nil && need.owns(sample.ID) {
@@ -95,7 +79,7 @@ func (p *Plan) localExtractor() lacemem.Extractor {
 }
 
 // settle opens a database's embedder and, if the user left it to us, names its file.
-func (ms *Memories) settle(ctx context.Context, sampleID string) (err error) {
+func (ms *laceMems) settle(ctx context.Context, sampleID string) (err error) {
 	db := ms.databases[sampleID]
 	switch {
 	case ms.need.NoEmbed || ms.plan.Search.Method == lacemem.MethodRawBM25:
@@ -117,21 +101,21 @@ func (ms *Memories) settle(ctx context.Context, sampleID string) (err error) {
 	return err
 }
 
-func (ms *Memories) defaultPath(ctx context.Context, sampleID string) (string, error) {
+func (ms *laceMems) defaultPath(ctx context.Context, sampleID string) (string, error) {
 	db := ms.databases[sampleID]
 	folder, err := ms.folderFor(ctx, db.embed)
 	digest := names.Digest(lacemem.Format, db.source, ms.extractor.Name(), ms.plan.chat["extract"].String())
 	return filepath.Join(folder, names.File(sampleID)+"_"+digest+databaseExt), err
 }
 
-func (ms *Memories) options(db *database) lacemem.Options {
+func (ms *laceMems) options(db *database) lacemem.Options {
 	return lacemem.Options{
 		Extractor: ms.extractor, Embedder: db.embedder, EmbedderNamed: db.embed.named, Reranker: ms.reranker,
 		Search: ms.plan.Search, Source: db.source, Concurrency: ms.execution.Concurrency,
 	}
 }
 
-func (ms *Memories) check(ctx context.Context, db *database) error {
+func (ms *laceMems) check(ctx context.Context, db *database) error {
 	if ms.need.Rebuild {
 		return nil
 	}
@@ -147,15 +131,12 @@ func (ms *Memories) check(ctx context.Context, db *database) error {
 	return m.Close()
 }
 
-// Path returns a sample's database.
-func (ms *Memories) Path(sampleID string) string { return ms.databases[sampleID].path }
-
-// Open returns a sample's memory, having built whatever it lacked, and the IDs
+// open returns a sample's memory, having built whatever it lacked, and the IDs
 // of the turns that its search cannot return. An error is fatal unless only
 // some of the build's model calls failed.
-func (ms *Memories) Open(ctx context.Context, sampleID string, turns []memory.Turn) (*lacemem.Memory, []string, error) {
+func (ms *laceMems) open(ctx context.Context, sampleID string, turns []memory.Turn) (memory.Store, []string, error) {
 	db := ms.databases[sampleID]
-	m, err := ms.open(ctx, sampleID, db)
+	m, err := ms.openFile(ctx, sampleID, db)
 	if err != nil {
 		return nil, nil, model.Fatal(explain(err, db.info))
 	}
@@ -179,7 +160,7 @@ func (ms *Memories) Open(ctx context.Context, sampleID string, turns []memory.Tu
 		ms.warn(fmt.Sprintf("%s is the Python version's database and is used as it is; %d of the %d turns of %s cannot be found in it",
 			db.path, len(unsearchable), len(turns), sampleID))
 	}
-	return m, unsearchable, nil
+	return explaining{m, db.info}, unsearchable, nil
 }
 
 // checkHoldsSome refuses the Python version's database of another conversation.
@@ -192,7 +173,7 @@ func checkHoldsSome(ctx context.Context, m *lacemem.Memory, path, sampleID strin
 	return err
 }
 
-func (ms *Memories) open(ctx context.Context, sampleID string, db *database) (*lacemem.Memory, error) {
+func (ms *laceMems) openFile(ctx context.Context, sampleID string, db *database) (*lacemem.Memory, error) {
 	if ms.need.Rebuild && ms.firstRebuild(db.path) {
 		if err := lacemem.Remove(ctx, db.path); err != nil {
 			return nil, err
@@ -201,4 +182,15 @@ func (ms *Memories) open(ctx context.Context, sampleID string, db *database) (*l
 	options := ms.options(db)
 	options.Progress = func(stage lacemem.Stage, done, total int) { ms.need.Step(sampleID+": "+string(stage), done, total) }
 	return lacemem.Open(ctx, db.path, options)
+}
+
+// explaining is for a Python database, whose width is found not to fit only at the first query.
+type explaining struct {
+	memory.Store
+	info lacemem.Info
+}
+
+func (s explaining) Retrieve(ctx context.Context, q memory.Query) ([]memory.Evidence, error) {
+	found, err := s.Store.Retrieve(ctx, q)
+	return found, explain(err, s.info)
 }

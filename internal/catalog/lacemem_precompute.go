@@ -108,7 +108,7 @@ func (m *Models) Precompute(ctx context.Context, p *Plan, path string, options l
 	}
 	embedded, err := lacemem.Precompute(ctx, path, options)
 	if _, ok := errors.AsType[*memory.MismatchError](err); ok {
-		err = fmt.Errorf("%w: name that one with --model, or replace the vectors with --force", err)
+		err = fmt.Errorf("%w: name that one with --embed-model, or replace the vectors with --force", err)
 	}
 	return embedded, err
 }

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"io/fs"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -78,13 +79,18 @@ func (p *Plan) label() string {
 	if p.strategy() != (Settings{System: p.System}).strategy() {
 		name += " " + p.strategy()
 	}
-	return strings.Join(append([]string{name + " " + p.Preset + " " + p.AnsweringModel()}, p.departures()...), ", ")
+	parts := append([]string{name + " " + p.Preset + " " + p.AnsweringModel()}, p.departures()...)
+	if p.Prompts != "" && p.UsesChat() {
+		parts = append(parts, "prompts="+filepath.Base(p.Prompts))
+	}
+	return strings.Join(parts, ", ")
 }
 
 // AnsweringModel names the model that writes the answers.
 func (p *Plan) AnsweringModel() string { return p.chat["answer"].Model }
 
-func (p *Plan) usesChat() bool {
+// UsesChat reports whether any role has a chat model.
+func (p *Plan) UsesChat() bool {
 	return slices.ContainsFunc(chatRoles, func(role string) bool { return p.chat[role].Provider != Local })
 }
 

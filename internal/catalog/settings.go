@@ -211,5 +211,9 @@ func (e Execution) validate() error {
 }
 
 func unknown(what, name string, choices []string) error {
-	return fmt.Errorf("unknown %s %q; the choices are %s", what, name, strings.Join(choices, ", "))
+	guess := ""
+	if nearest := names.Nearest(name, choices); nearest != "" {
+		guess = " (did you mean " + nearest + "?)"
+	}
+	return fmt.Errorf("unknown %s %q%s; the choices are %s", what, name, guess, strings.Join(choices, ", "))
 }

@@ -60,21 +60,6 @@ func (s *shelf) noteSources() {
 	}
 }
 
-// parts gives each role that is not local the chat model that open returns.
-func (p *Plan) parts(open func(role string) (model.Chat, error)) (parts, error) {
-	w := parts{Settings: p.Settings, callers: map[string]model.Caller{}}
-	for _, role := range chatRoles {
-		if p.chat[role].Provider != Local {
-			chat, err := open(role)
-			if err != nil {
-				return w, err
-			}
-			w.callers[role] = model.Caller{Chat: chat, Overrides: p.overrides}
-		}
-	}
-	return w, nil
-}
-
 // learnRecipe asks an empty store what decides its records, so that each recipe has files of its own.
 func (s *shelf) learnRecipe(ctx context.Context) error {
 	w := s.parts
@@ -162,28 +147,6 @@ func (s *shelf) describe() (models map[string]string, origins []string, err erro
 		models[role] = s.plan.chat[role].String()
 	}
 	return models, []string{s.recipe}, nil
-}
-
-// Builder returns a function that builds a sample's memory ahead of a run, and
-// says on one line what it holds.
-func (m *Models) Builder(ctx context.Context, p *Plan, need Need) (func(ctx context.Context, sampleID string, turns []memory.Turn) (string, error), error) {
-	if p.System == gold {
-		return nil, errors.New("--system gold has no memory to build")
-	}
-	from, err := (&kit{Models: m, plan: p}).stores(ctx, need)
-	if err != nil {
-		return nil, err
-	}
-	return func(ctx context.Context, sampleID string, turns []memory.Turn) (string, error) {
-		store, _, err := from.open(ctx, sampleID, turns)
-		if err == nil {
-			err = store.Close()
-		}
-		if err != nil {
-			return "", err
-		}
-		return from.summary(ctx, sampleID, len(turns))
-	}, nil
 }
 
 func (s *shelf) summary(_ context.Context, sampleID string, turns int) (string, error) {

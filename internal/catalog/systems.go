@@ -80,6 +80,21 @@ type parts struct {
 	callers map[string]model.Caller
 }
 
+// parts gives each role that is not local the chat model that open returns.
+func (p *Plan) parts(open func(role string) (model.Chat, error)) (parts, error) {
+	w := parts{Settings: p.Settings, callers: map[string]model.Caller{}}
+	for _, role := range chatRoles {
+		if p.chat[role].Provider != Local {
+			chat, err := open(role)
+			if err != nil {
+				return w, err
+			}
+			w.callers[role] = model.Caller{Chat: chat, Overrides: p.overrides}
+		}
+	}
+	return w, nil
+}
+
 // caller returns a role's chat model, or false if the role is local.
 func (w parts) caller(role string) (model.Caller, bool) {
 	c, ok := w.callers[role]

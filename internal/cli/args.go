@@ -1,12 +1,15 @@
 package cli
 
 import (
+	"maps"
 	"math"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/urfave/cli/v2"
+
+	"github.com/evimem-go/evimem/internal/names"
 )
 
 // pythonFlags are the flags of the Python version's programs. A prefix that is
@@ -127,13 +130,30 @@ func complete(command *cli.Command, known map[string]spelling, typed string) (st
 	slices.Sort(all)
 	switch {
 	case len(all) == 0:
-		return "", usagef("unknown flag --%s; `%s --help` lists the flags", typed, command.HelpName)
+		return "", unknownFlag(command, typed)
 	case len(all) == 1:
 		return all[0], nil
 	case len(python) == 1:
 		return python[0], nil
 	}
 	return "", usagef("--%s could be --%s", typed, strings.Join(all, " or --"))
+}
+
+// unknownFlag points to a flag that is spelt much the same, or else to the commands that have it.
+func unknownFlag(command *cli.Command, typed string) error {
+	var owners []string
+	for _, other := range allCommands() {
+		if spellings(other.VisibleFlags())[typed].flag != nil {
+			owners = append(owners, other.HelpName)
+		}
+	}
+	hint := ""
+	if nearest := names.Nearest(typed, slices.Sorted(maps.Keys(spellings(command.VisibleFlags())))); nearest != "" {
+		hint = " (did you mean --" + nearest + "?)"
+	} else if len(owners) > 0 {
+		hint = " (it belongs to " + names.List(owners, 3) + ")"
+	}
+	return usagef("unknown flag --%s%s; `%s --help` lists the flags", typed, hint, command.HelpName)
 }
 
 // plain checks a value against its flag's type and writes it in the plainest way.

@@ -12,7 +12,6 @@ import (
 	"os/signal"
 	"strings"
 	"syscall"
-	"unicode"
 
 	"github.com/urfave/cli/v2"
 )
@@ -63,13 +62,6 @@ func exitStatus(err error) int {
 		return 2
 	}
 	return 1
-}
-
-// oneLine keeps text from a file or a server from breaking lines or steering the terminal.
-func oneLine(text string) string {
-	return strings.Join(strings.FieldsFunc(text, func(r rune) bool {
-		return unicode.IsSpace(r) || unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)
-	}), " ")
 }
 
 // execute runs one command, named by its HelpName in messages. Its action finds

@@ -18,8 +18,11 @@ func compareCommand() *cli.Command {
 		ArgsUsage: "A B...",
 		Description: "Each B is set against A on the questions that they share. A folder of runs stands for all of\n" +
 			"them, and its A is the sweep's full system, or else the first by label.",
-		UsageText: "iris compare theirs.jsonl ours.jsonl --data locomo10.json --by-category",
+		UsageText: `iris sweep --sample --systems evimem,bm25 --strategy once --output-dir pair
+iris compare pair --baseline bm25
+iris compare theirs.jsonl ours.jsonl --data locomo10.json --by-category`,
 		Flags: append(scoringFlags(),
+			baselineFlag(groupOutput),
 			&cli.BoolFlag{Category: groupOutput, Name: "by-category", Usage: "compare each category too"},
 			&cli.StringFlag{Category: groupOutput, Name: "flips", Usage: "list `N` flipped questions each way, or all (default: 3)"},
 		),
@@ -42,7 +45,7 @@ func (s *scoring) compare(c *cli.Context, flips int) error {
 	if c.NArg() == 0 {
 		return tooFewToCompare()
 	}
-	shown, baseline, err := openInOrder(s.options, c.Args().Slice(), "")
+	shown, baseline, err := openInOrder(s.options, c.Args().Slice(), c.String("baseline"))
 	if err != nil {
 		return err
 	}

@@ -20,17 +20,21 @@ func forgetCommand() *cli.Command {
 		ArgsUsage: "ID...",
 		Description: "iris search and iris export show the ids. If one is unknown, nothing is removed.\n" +
 			"The turns around them are indexed again, and iris add passes over the forgotten ones from then on.",
-		UsageText: "iris forget --db memory.db 5f3a9c0e11d2b7",
+		UsageText: "iris forget --db memory.db e586bfeb96b61ebf",
 		Flags:     options.flags(),
 		Action: func(c *cli.Context) error {
 			ids := slices.Compact(slices.Sorted(slices.Values(c.Args().Slice())))
 			if len(ids) == 0 {
 				return usagef("name the ids of the turns to forget; iris search shows them")
 			}
+			noun := "turns"
+			if len(ids) == 1 {
+				noun = "turn"
+			}
 			return withMemory(c, options, catalog.Forgetting, func(s *session, m *evimem.Memory) error {
 				err := m.Forget(s.ctx, ids...)
 				if _, gone := errors.AsType[*lacemem.RebuildError](err); gone || err == nil {
-					fmt.Fprintf(s.stdout, "Forgot %d %s.\n", len(ids), map[bool]string{true: "turn", false: "turns"}[len(ids) == 1])
+					fmt.Fprintf(s.stdout, "Forgot %d %s.\n", len(ids), noun)
 				} else if errors.Is(err, evimem.ErrNotFound) {
 					err = fmt.Errorf("%w, so nothing was removed", err)
 				}

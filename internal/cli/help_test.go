@@ -13,10 +13,6 @@ import (
 	"github.com/urfave/cli/v2"
 )
 
-func allCommands() []*cli.Command {
-	return append(irisCommands(), buildDBCommand(), precomputeCommand())
-}
-
 func TestHelpNamesEveryFlagAndHelpAllExplainsIt(t *testing.T) {
 	d := newDesk(t)
 	for _, c := range allCommands() {
@@ -72,6 +68,20 @@ func TestAFlagIsWrittenAlikeInEveryCommand(t *testing.T) {
 		if firstNames[name] == "" {
 			t.Errorf("the help takes --%s for rare, and no command has it", name)
 		}
+	}
+}
+
+func TestASlipGetsAHint(t *testing.T) {
+	d := newDesk(t)
+	for line, hint := range map[string]string{
+		"iris run --topk 3":         "did you mean --top-k?",
+		"iris run --judge m":        "it belongs to iris score, iris compare, iris report",
+		"iris run --set topk=3":     "did you mean iris.top_k?",
+		"iris run --system nemory":  "did you mean nemori?",
+		"iris serve --db memory.db": "memory.db is a file",
+	} {
+		d.write("memory.db", "")
+		d.fails(line, 2, hint)
 	}
 }
 

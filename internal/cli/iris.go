@@ -28,6 +28,10 @@ func irisCommands() []*cli.Command {
 	)
 }
 
+func allCommands() []*cli.Command {
+	return append(irisCommands(), buildDBCommand(), precomputeCommand())
+}
+
 // Iris is the iris program.
 func Iris(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	if len(args) == 0 {

@@ -10,11 +10,12 @@ import (
 
 func promptsCommand() *cli.Command {
 	return &cli.Command{
-		Name:        "prompts",
-		Usage:       "write the built-in prompts to a folder, to edit",
-		ArgsUsage:   "FOLDER",
-		Description: "A file that is there already is left as it is.",
-		UsageText:   "iris prompts my-prompts\niris run --prompts my-prompts",
+		Name:      "prompts",
+		Usage:     "write the built-in prompts to a folder, to edit",
+		ArgsUsage: "FOLDER",
+		Description: "Only chat models have prompts. Edit the files that you want to change; the others may be deleted.\n" +
+			"A file that is there already is left as it is.",
+		UsageText: "iris prompts my-prompts\niris run --sample --provider openai --prompts my-prompts",
 		Action: func(c *cli.Context) error {
 			if c.NArg() != 1 {
 				return usagef("name one folder to write the prompts to, as in: iris prompts my-prompts")

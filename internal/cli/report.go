@@ -28,9 +28,9 @@ func reportCommand() *cli.Command {
 		UsageText: `iris report results/memory_retrieval/irr_v5
 iris report ours.jsonl theirs.jsonl --data locomo10.json --output talk.html`,
 		Flags: slices.Concat([]cli.Flag{
-			&cli.StringFlag{Category: group, Name: "output", Aliases: []string{"o", "out"}, Usage: "the `FILE` to write, or - for standard output (default: report.html)"},
+			&cli.StringFlag{Category: group, Name: "output", Aliases: []string{"o"}, Usage: "the `FILE` to write, or - for standard output (default: report.html)"},
 			&cli.StringFlag{Category: group, Name: "title", Usage: "the page's heading, as `TEXT`"},
-			&cli.StringFlag{Category: group, Name: "baseline", Usage: "measure the others against the run of this `NAME` (default: the first PATH, or in a sweep's folder the full system)"},
+			baselineFlag(group),
 			&cli.StringFlag{Category: group, Name: "errata", Usage: "a `FILE` of wrong gold answers, which then explain misses; the scores stay the official ones"},
 		}, slices.DeleteFunc(scoringFlags(), forTables)),
 		Action: func(c *cli.Context) error {

@@ -401,3 +401,18 @@ func must[T any](v T, err error) T {
 	}
 	return v
 }
+
+func TestChangedPromptsAreToldApart(t *testing.T) {
+	d := newDesk(t)
+	d.do("iris prompts mine")
+	d.write("mine/assess.tmpl", strings.Replace(d.read("mine/assess.tmpl"), "<question>", "Be strict. <question>", 1))
+	few := "iris run --sample --questions-per-case 1 --role-model extract=local --output-dir "
+	d.contains(d.do(few+"local --prompts mine").stderr, "--prompts changes nothing")
+
+	chat := few + "out" + d.provider(modeltest.ServerOptions{}).flags
+	d.do(chat)
+	if warnings := d.do(chat + "--prompts mine").stderr; strings.Contains(warnings, "WARNING") {
+		t.Error(warnings)
+	}
+	d.contains(oneLine(d.do("iris compare out").stdout), "prompts=mine")
+}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log"
 	"net"
+	"os"
 	"slices"
 
 	"github.com/urfave/cli/v2"
@@ -40,6 +41,9 @@ curl localhost:8000/ask -d '{"user_id":"ada","question":"What is the name of my 
 			}
 			if c.Int("max-open") < 1 || c.String("dir") == "" {
 				return usagef("--max-open must be 1 or more, and --dir must name a folder")
+			}
+			if info, err := os.Stat(c.String("dir")); err == nil && !info.IsDir() {
+				return usagef("%s is a file, and the server keeps a folder of memories: put it in one as USER.db, and name that with --dir", c.String("dir"))
 			}
 			return withOpener(c, o, catalog.Adding|catalog.Asking, func(s *session, open catalog.Opener) error {
 				plan, err := o.plan(c)

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -12,6 +12,7 @@ import (
 
 	"github.com/evimem-go/evimem/internal/catalog"
 	"github.com/evimem-go/evimem/internal/run"
+	"github.com/evimem-go/evimem/internal/runlog"
 	"github.com/evimem-go/evimem/internal/sweep"
 	"github.com/evimem-go/evimem/internal/table"
 )
@@ -162,26 +163,20 @@ func (s *session) sweep(variants []catalog.Variant, plans []*catalog.Plan, layou
 	if err := table.Write(s.stdout, format, t); err != nil {
 		return err
 	}
-	// The report measures each run against the first.
-	dirs := []string{shellWord(logs[layout.Baseline].Dir)}
+	s.progress.Printf("\nFor a page with charts and every question:\n  %s", reportLine(s.plan.OutputDir, logs, layout.Baseline))
+	return firstFailure(logs)
+}
+
+// reportLine is the command that reports a sweep. It lists the runs unless their folder holds no other.
+func reportLine(outputDir string, logs []*runlog.Log, baseline int) string {
+	dirs := []string{shellWord(logs[baseline].Dir)} // the report measures each run against the first
 	for _, log := range logs {
 		if dir := shellWord(log.Dir); !slices.Contains(dirs, dir) {
 			dirs = append(dirs, dir)
 		}
 	}
-	s.progress.Printf("\nFor a page with charts and every question:\n  iris report \\\n    %s", strings.Join(dirs, " \\\n    "))
-	return firstFailure(logs)
-}
-
-var plainWord = regexp.MustCompile(`^[\w./=:+,@-]+$`)
-
-// shellWord writes a path so that a printed command can be pasted.
-func shellWord(path string) string {
-	if strings.HasPrefix(path, "-") {
-		path = "./" + path
+	if all, err := runlog.Find(outputDir); err == nil && len(all) == len(dirs) {
+		return "iris report " + shellWord(outputDir) + " --baseline " + shellWord(filepath.Base(logs[baseline].Dir))
 	}
-	if plainWord.MatchString(path) {
-		return path
-	}
-	return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
+	return "iris report \\\n    " + strings.Join(dirs, " \\\n    ")
 }

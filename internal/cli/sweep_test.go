@@ -37,7 +37,9 @@ func TestAblationsShareWorkAndResume(t *testing.T) {
 	if got := firstColumn(t, o.stdout); !slices.Equal(got, want) {
 		t.Errorf("rows %q, want %q", got, want)
 	}
-	d.contains(o.stderr, append(d.runs("out"), "iris report")...)
+	_, report, _ := strings.Cut(o.stderr, "every question:\n")
+	d.contains(report, "iris report out --baseline ")
+	d.do(report)
 	if len(d.runs("out")) != len(want) {
 		t.Errorf("%d folders for %d configurations", len(d.runs("out")), len(want))
 	}
@@ -143,4 +145,15 @@ func TestSweepNamesTheRowsThatChangedNothing(t *testing.T) {
 	d.write("rows.yaml", "runs:\n  - label: base\n  - {label: idle, search: {edges: false}}\n  - {label: narrow, iris: {top_k: 1}}\n")
 	o := d.do("iris sweep rows.yaml --data data.json --embed-model none --rerank-model none --reader-model none")
 	d.contains(o.stdout, `No answer, round count or evidence changed under "idle".`)
+}
+
+func TestASweepAmongOtherRunsListsItsOwn(t *testing.T) {
+	d := newDesk(t)
+	few := " --sample --questions-per-case 1 --output-dir out"
+	d.do("iris run" + few)
+	other := d.log("out").Dir
+	_, report, _ := strings.Cut(d.do("iris sweep --grid top_k=5,7"+few).stderr, "iris report")
+	if strings.Count(report, "out/") != 2 || strings.Contains(report, other) {
+		t.Errorf("the command is iris report%s", report)
+	}
 }

@@ -48,3 +48,11 @@ func Spread(cases []datasets.Case, logs []*runlog.Log) table.Table {
 	noteCaveats(&t, logs, results)
 	return t
 }
+
+func join(cases []datasets.Case, logs []*runlog.Log) []*score.Result {
+	results := make([]*score.Result, len(logs))
+	for i, log := range logs {
+		results[i] = score.New(cases, log.Records)
+	}
+	return results
+}

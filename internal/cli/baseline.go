@@ -6,12 +6,17 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/urfave/cli/v2"
 	"golang.org/x/text/collate"
 	"golang.org/x/text/language"
 
 	"github.com/evimem-go/evimem/internal/catalog"
 	"github.com/evimem-go/evimem/internal/score"
 )
+
+func baselineFlag(group string) cli.Flag {
+	return valueFlag(group, "baseline", "", "measure the others against the run of this `NAME` or folder (default: the first, or in a sweep's folder the full system)").Flag
+}
 
 // openInOrder reads the paths, puts the results in the order in which they are shown, and finds the baseline.
 func openInOrder(options score.Options, paths []string, baselineName string) (results []*score.Result, baseline int, err error) {
