@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math"
 	"strconv"
+	"strings"
+	"unicode"
 
 	"github.com/evimem-go/evimem/internal/stats"
 )
@@ -59,13 +61,26 @@ func estimate(e stats.Estimate, verb string) Cell {
 }
 
 // String is the cell on one line, such as "50.1 [47.5, 52.7]".
-func (c Cell) String() string {
-	s := c.text
+func (c Cell) String() string { return strings.Join(c.parts(), " ") }
+
+// parts returns the text, and then each interval.
+func (c Cell) parts() []string {
+	parts := []string{c.text}
 	if len(c.bounds) >= 2 {
-		s += " [" + c.bounds[0] + ", " + c.bounds[1] + "]"
+		parts = append(parts, "["+c.bounds[0]+", "+c.bounds[1]+"]")
 	}
 	if len(c.bounds) == 4 {
-		s += " (" + c.bounds[2] + ", " + c.bounds[3] + ")"
+		parts = append(parts, "("+c.bounds[2]+", "+c.bounds[3]+")")
 	}
-	return s
+	return parts
+}
+
+// oneLine turns line breaks and other control characters into spaces.
+func oneLine(s string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) || unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
+			return ' '
+		}
+		return r
+	}, s)
 }

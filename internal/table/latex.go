@@ -1,6 +1,10 @@
 package table
 
-import "strings"
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
 
 // Brackets and stars are braced because \\ and \midrule would take them as arguments.
 var latexSyntax = strings.NewReplacer(
@@ -9,33 +13,106 @@ var latexSyntax = strings.NewReplacer(
 	`|`, `\textbar{}`, `[`, `{[}`, `]`, `{]}`, `*`, `{*}`, `--`, `-{}-`, "`", `\textasciigrave{}`,
 )
 
-func escapeLaTeX(s string) string { return latexSyntax.Replace(oneLine(s)) }
+var (
+	// latexQuotes finds a quotation, whose opening mark LaTeX would set as a closing one.
+	latexQuotes = regexp.MustCompile(`"([^"]*)"`)
+	latexFigure = regexp.MustCompile(`^[\[(]?[-+]?\d[-+\d., ]*[\])]?$`)
+	latexPower  = regexp.MustCompile(`^(\d)e-0?(\d+)$`)
+)
 
-func latexNumber(c Cell) string {
-	signed := strings.NewReplacer("e-", "e-", "-", "$-$").Replace(c.String())
-	if mean, intervals, ok := strings.Cut(signed, " "); ok {
-		return mean + ` {\scriptsize ` + intervals + `}`
+func escapeLaTeX(s string) string {
+	return latexQuotes.ReplaceAllString(latexSyntax.Replace(oneLine(s)), "``$1''")
+}
+
+// latexNumber sets a number or an interval. Their column may hold text too.
+func latexNumber(part string) string {
+	if latexPower.MatchString(part) {
+		return latexPower.ReplaceAllString(part, `$$$1\times10^{-$2}$$`)
+	}
+	if !latexFigure.MatchString(part) {
+		return escapeLaTeX(part)
+	}
+	signed := strings.ReplaceAll(part, "-", "$-$")
+	if strings.Contains(part, ",") {
+		return `{\scriptsize ` + signed + `}`
 	}
 	return signed
 }
 
+// What one float holds. It suits a text block of 16 by 21 cm, and shrinks to fit a narrower one.
+const (
+	latexWidth   = 110
+	latexHeading = 12
+	latexLines   = 42
+)
+
+// renderLaTeX sets the intervals under their mean. A table that is still too
+// wide or too long for a page goes on in further floats.
 func renderLaTeX(t Table) string {
-	lines := []string{`\begin{table}`, `\centering`}
-	if t.Title != "" {
-		lines = append(lines, `\caption{`+escapeLaTeX(t.Title)+`}`)
-	}
+	var tabulars [][]string
 	if len(t.Rows) > 0 {
-		lines = append(lines, `\begin{tabular}{`+strings.Join(t.alignments("l", "r"), "")+`}`, `\toprule`)
-		for i, row := range t.rows(escapeLaTeX, latexNumber) {
-			lines = append(lines, strings.Join(row, " & ")+` \\`)
-			if i == 0 {
-				lines = append(lines, `\midrule`)
+		columns := layOut(t, latexHeading, func(c Cell) []string {
+			c.text = oneLine(c.text)
+			return c.parts()
+		})
+		for _, block := range fit(columns, latexWidth) {
+			tabulars = append(tabulars, latexTabulars(block)...)
+		}
+	}
+	if len(tabulars) == 0 {
+		tabulars = [][]string{nil}
+	}
+	lines := []string{`% Needs \usepackage{booktabs,graphicx}.`}
+	for i, tabular := range tabulars {
+		lines = append(lines, `\begin{table}`, `\centering\small\setlength{\tabcolsep}{4pt}`)
+		if t.Title != "" && i == 0 {
+			lines = append(lines, `\caption{`+escapeLaTeX(t.Title)+`}`)
+		} else if t.Title != "" {
+			lines = append(lines, `\caption{`+escapeLaTeX(t.Title)+` (continued)}`)
+		}
+		lines = append(lines, tabular...)
+		if i == len(tabulars)-1 && len(t.Notes) > 0 {
+			lines = append(lines, `\par\smallskip{\footnotesize\raggedright `+escapeLaTeX(strings.Join(t.Notes, " "))+`\par}`)
+		}
+		lines = append(lines, `\end{table}`)
+	}
+	return strings.Join(append(lines, ""), "\n")
+}
+
+// latexTabulars sets the columns, with the header repeated after every latexLines.
+func latexTabulars(columns []column) [][]string {
+	alignment := ""
+	for _, c := range columns {
+		alignment += map[bool]string{false: "l", true: "r"}[c.numeric]
+	}
+	var bodies [][]string
+	previous := 0 // the height of the row above
+	for row := 1; row < len(columns[0].cells); row++ {
+		lines := latexRow(columns, row)
+		if len(bodies) == 0 || len(bodies[len(bodies)-1])+len(lines) > latexLines {
+			bodies = append(bodies, nil)
+		} else if max(previous, len(lines)) > 1 {
+			lines[0] = `\addlinespace[2pt] ` + lines[0]
+		}
+		bodies[len(bodies)-1], previous = append(bodies[len(bodies)-1], lines...), len(lines)
+	}
+	for i, body := range bodies {
+		bodies[i] = slices.Concat(
+			[]string{`\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%`, `\begin{tabular}{` + alignment + `}`, `\toprule`},
+			latexRow(columns, 0), []string{`\midrule`}, body, []string{`\bottomrule`, `\end{tabular}}`})
+	}
+	return bodies
+}
+
+func latexRow(columns []column, row int) []string {
+	var lines []string
+	for _, parts := range linesOf(columns, row) {
+		for i, part := range parts {
+			if parts[i] = escapeLaTeX(part); row > 0 && columns[i].numeric {
+				parts[i] = latexNumber(part)
 			}
 		}
-		lines = append(lines, `\bottomrule`, `\end{tabular}`)
+		lines = append(lines, strings.Join(parts, " & ")+` \\`)
 	}
-	for _, note := range t.Notes {
-		lines = append(lines, `\par{\footnotesize `+escapeLaTeX(note)+`}`)
-	}
-	return strings.Join(append(lines, `\end{table}`, ""), "\n")
+	return lines
 }

@@ -19,7 +19,7 @@ func renderMarkdown(t Table) string {
 		for i, row := range t.rows(escapeMarkdown, Cell.String) {
 			b.WriteString("| " + strings.Join(row, " | ") + " |\n")
 			if i == 0 {
-				b.WriteString("|" + strings.Join(t.alignments("---", "--:"), "|") + "|\n")
+				b.WriteString(markdownRule(t))
 			}
 		}
 		blocks = append(blocks, b.String())
@@ -28,4 +28,17 @@ func renderMarkdown(t Table) string {
 		blocks = append(blocks, escapeMarkdown(note)+"\n")
 	}
 	return strings.Join(blocks, "\n")
+}
+
+// markdownRule aligns the columns of numbers to the right.
+func markdownRule(t Table) string {
+	rule := "|"
+	for column := range t.Header {
+		if numeric, _ := t.shape(column); numeric {
+			rule += "--:|"
+		} else {
+			rule += "---|"
+		}
+	}
+	return rule + "\n"
 }

@@ -18,7 +18,7 @@ const (
 	Text     Format = "text"
 	Markdown Format = "markdown"
 	CSV      Format = "csv"
-	LaTeX    Format = "latex" // needs the booktabs package
+	LaTeX    Format = "latex" // needs the booktabs and graphicx packages
 )
 
 // ParseFormat returns the format of the given name. The empty name is Text.
@@ -99,4 +99,21 @@ func (t Table) shape(column int) (numeric bool, bounds int) {
 		numeric, bounds = numeric || cell.numeric, max(bounds, len(cell.bounds))
 	}
 	return numeric, bounds
+}
+
+// rows returns the header and the cells as lines of markup.
+func (t Table) rows(escape func(string) string, number func(Cell) string) [][]string {
+	rows := make([][]string, len(t.Rows)+1)
+	for column, name := range t.Header {
+		rows[0] = append(rows[0], escape(name))
+		for row := range t.Rows {
+			cell := t.cell(row, column)
+			markup := escape(cell.text)
+			if cell.numeric {
+				markup = number(cell)
+			}
+			rows[row+1] = append(rows[row+1], markup)
+		}
+	}
+	return rows
 }

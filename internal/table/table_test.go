@@ -25,7 +25,7 @@ func TestTextStaysText(t *testing.T) {
 		Text:     `=a|<b> \c_5%   -2.0 [-5.0, +1.0]`,
 		Markdown: `| =a\|\<b\> \\c\_5%  | -2.0 [-5.0, +1.0] |`,
 		CSV:      "name,change,change low,change high\n'=a|<b> \\c_5% ,-2.0,-5.0,1.0\n",
-		LaTeX:    `=a\textbar{}\textless{}b\textgreater{} \textbackslash{}c\_5\%  & $-$2.0 {\scriptsize [$-$5.0, +1.0]} \\`,
+		LaTeX:    `=a\textbar{}\textless{}b\textgreater{} \textbackslash{}c\_5\%  & $-$2.0 \\` + "\n" + ` & {\scriptsize [$-$5.0, +1.0]} \\`,
 	} {
 		if got := render(t, format, table); !strings.Contains(got, want) {
 			t.Errorf("%s: no %q in\n%s", format, want, got)
@@ -46,5 +46,36 @@ func TestAWideTableFitsAndLosesNothing(t *testing.T) {
 	}
 	if strings.Count(got, "-2.0") != 12 || strings.Count(got, "x") < 300 {
 		t.Errorf("something is lost:\n%s", got)
+	}
+}
+
+func TestLaTeXGoesOnInFloatsThatFitAPage(t *testing.T) {
+	table := Table{Title: `Against "full"`, Header: []string{"name", "p"}, Notes: []string{"A note."}}
+	row := []Cell{String(strings.Repeat("word ", 8)), PValue(2e-4)}
+	for range 10 {
+		table.Header, row = append(table.Header, "score"), append(row, Change(drop))
+	}
+	for range 20 {
+		table.Add(row...)
+	}
+	got := render(t, LaTeX, table)
+	for text, want := range map[string]int{
+		`\begin{table}`: 4, `\toprule`: 4, "Against ``full'' (continued)": 3, "A note.": 1,
+		"$-$2.0": 200, "[$-$5.0, +1.0]": 200, `$2\times10^{-4}$`: 20,
+	} {
+		if n := strings.Count(got, text); n != want {
+			t.Errorf("%s stands %d times, want %d", text, n, want)
+		}
+	}
+}
+
+func TestANameStaysWholeIfWrappingSavesNoBlock(t *testing.T) {
+	const name = "a name of some length, in words"
+	table := Table{Header: []string{"name"}, Rows: [][]Cell{{String(name)}}}
+	for range 6 {
+		table.Header, table.Rows[0] = append(table.Header, "score"), append(table.Rows[0], Change(drop))
+	}
+	if got := render(t, Text, table); strings.Count(got, name) != 2 {
+		t.Errorf("want two blocks, each with the name on one line:\n%s", got)
 	}
 }

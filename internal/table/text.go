@@ -3,7 +3,6 @@ package table
 import (
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/jedib0t/go-pretty/v6/text"
 )
@@ -12,52 +11,17 @@ import (
 // intervals, then wraps its text, and then goes on in a second block.
 const Width = 100
 
-const (
-	gap           = "  "
-	narrowestText = 16
-	widestHeading = 20
-)
-
-// oneLine turns line breaks and other control characters into spaces.
-func oneLine(s string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) || unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
-			return ' '
-		}
-		return r
-	}, s)
-}
-
-// A column is laid out as lines for each row, the header first.
-type column struct {
-	cells   [][]string
-	numeric bool
-}
-
-func (c column) width() int {
-	widest := 0
-	for _, line := range slices.Concat(c.cells...) {
-		widest = max(widest, text.StringWidth(line))
-	}
-	return widest
-}
-
-func totalWidth(columns []column) int {
-	total := -len(gap)
-	for _, c := range columns {
-		total += c.width() + len(gap)
-	}
-	return total
-}
+const widestHeading = 20
 
 func renderText(t Table) string {
 	lines := wrap(t.Title, Width)
 	if len(t.Rows) > 0 {
-		columns := layOut(t, false)
+		t = alignBounds(t)
+		columns := layOut(t, Width, func(c Cell) []string { return []string{oneLine(c.String())} })
 		if totalWidth(columns) > Width {
-			columns = layOut(t, true)
+			columns = layOut(t, widestHeading, clusteredBelow)
 		}
-		for i, block := range split(fitText(columns)) {
+		for i, block := range fit(columns, Width) {
 			if i > 0 {
 				lines = append(lines, "")
 			}
@@ -70,95 +34,36 @@ func renderText(t Table) string {
 	return strings.Join(append(lines, ""), "\n")
 }
 
-// layOut makes the columns. Stacked, a clustered interval goes below the other.
-func layOut(t Table, stacked bool) []column {
-	columns := make([]column, len(t.Header))
-	for i, name := range t.Header {
-		c := &columns[i]
-		c.numeric, _ = t.shape(i)
-		c.cells = [][]string{{oneLine(name)}}
-		if stacked && c.numeric {
-			c.cells[0] = wrap(name, widestHeading)
-		}
-		padded := alignBounds(t, i)
-		for _, cell := range padded {
-			lines := []string{oneLine(cell.String())}
-			if over, under, ok := strings.Cut(lines[0], "] ("); ok && stacked && cell.numeric {
-				lines = []string{over + "]", "(" + under}
-			}
-			c.cells = append(c.cells, lines)
-		}
+// clusteredBelow puts the interval over conversations on a line of its own.
+func clusteredBelow(c Cell) []string {
+	parts := c.parts()
+	if len(parts) == 3 {
+		return []string{parts[0] + " " + parts[1], parts[2]}
 	}
-	return columns
+	return []string{oneLine(c.String())}
 }
 
-// alignBounds returns a column's cells with their bounds padded to line up.
-func alignBounds(t Table, column int) []Cell {
-	var widths [2]int
-	cells := make([]Cell, len(t.Rows))
-	for row := range cells {
-		cells[row] = t.cell(row, column)
-		for i, bound := range cells[row].bounds {
-			widths[i%2] = max(widths[i%2], len(bound))
-		}
-	}
-	for row, cell := range cells {
-		cells[row].bounds = make([]string, len(cell.bounds))
-		for i, bound := range cell.bounds {
-			cells[row].bounds[i] = strings.Repeat(" ", widths[i%2]-len(bound)) + bound
-		}
-	}
-	return cells
-}
-
-// fitText wraps the widest columns of text until the table fits.
-func fitText(columns []column) []column {
-	limits := make([]int, len(columns))
-	for i, c := range columns {
-		if !c.numeric {
-			limits[i] = min(c.width(), Width)
-		}
-	}
-	excess := totalWidth(columns) - Width
-	for i, c := range columns {
-		if !c.numeric {
-			excess -= c.width() - limits[i]
-		}
-	}
-	for ; excess > 0 && slices.Max(limits) > narrowestText; excess-- {
-		limits[slices.Index(limits, slices.Max(limits))]--
-	}
-	for i, c := range columns {
-		if !c.numeric && c.width() > limits[i] {
-			for row, lines := range c.cells {
-				c.cells[row] = wrap(strings.Join(lines, " "), limits[i])
+// alignBounds pads the bounds so that they line up in each column.
+func alignBounds(t Table) Table {
+	aligned := t
+	aligned.Rows = make([][]Cell, len(t.Rows))
+	for column := range t.Header {
+		var widths [2]int
+		for row := range t.Rows {
+			for i, bound := range t.cell(row, column).bounds {
+				widths[i%2] = max(widths[i%2], len(bound))
 			}
 		}
-	}
-	return columns
-}
-
-// split divides columns into blocks that fit, each led by the first column.
-func split(columns []column) [][]column {
-	blocks := [][]column{{columns[0]}}
-	for _, c := range columns[1:] {
-		if last := blocks[len(blocks)-1]; len(last) > 1 && totalWidth(last)+len(gap)+c.width() > Width {
-			blocks = append(blocks, []column{columns[0]})
+		for row := range t.Rows {
+			cell := t.cell(row, column)
+			cell.bounds = slices.Clone(cell.bounds)
+			for i, bound := range cell.bounds {
+				cell.bounds[i] = strings.Repeat(" ", widths[i%2]-len(bound)) + bound
+			}
+			aligned.Rows[row] = append(aligned.Rows[row], cell)
 		}
-		blocks[len(blocks)-1] = append(blocks[len(blocks)-1], c)
 	}
-	return blocks
-}
-
-func wrap(s string, width int) []string {
-	if s == "" {
-		return nil
-	}
-	lines := strings.Split(text.WrapSoft(oneLine(s), width), "\n")
-	for i, line := range lines {
-		lines[i] = strings.TrimRight(line, " ")
-	}
-	return lines
+	return aligned
 }
 
 func grid(columns []column) []string {
@@ -168,16 +73,8 @@ func grid(columns []column) []string {
 		widths[i] = c.width()
 	}
 	for row := range columns[0].cells {
-		height := 1
-		for _, c := range columns {
-			height = max(height, len(c.cells[row]))
-		}
-		for line := range height {
-			parts := make([]string, len(columns))
+		for _, parts := range linesOf(columns, row) {
 			for i, c := range columns {
-				if line < len(c.cells[row]) {
-					parts[i] = c.cells[row][line]
-				}
 				padding := strings.Repeat(" ", widths[i]-text.StringWidth(parts[i]))
 				if c.numeric {
 					parts[i] = padding + parts[i]
