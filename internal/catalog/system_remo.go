@@ -26,7 +26,7 @@ var remoEntry = entry{
 
 func (w parts) openTree(ctx context.Context, path string) (*remo.Store, error) {
 	caller, _ := w.caller("extract")
-	return remo.Open(ctx, path, remo.Options{Options: w.base, Config: w.Remo, Caller: caller})
+	return remo.Open(ctx, path, remo.Options{Options: w.base, Config: w.Remo, Writer: caller})
 }
 
 // TreeOpener opens the models of a REMO tree that no benchmark fills, and

@@ -21,7 +21,7 @@ import (
 func treeBy(chat model.Chat) func(*Options) {
 	return func(o *Options) {
 		o.OpenTree = func(ctx context.Context, path string) (*remo.Store, error) {
-			return remo.Open(ctx, path, remo.Options{Config: remo.Default(), Caller: model.Caller{Chat: chat}})
+			return remo.Open(ctx, path, remo.Options{Config: remo.Default(), Writer: model.Caller{Chat: chat}})
 		}
 	}
 }

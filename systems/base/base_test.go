@@ -10,9 +10,12 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/evimem-go/evimem/internal/sqlite"
 	"github.com/evimem-go/evimem/internal/testenv"
 	"github.com/evimem-go/evimem/memory/memorytest"
+	"github.com/evimem-go/evimem/model"
 	"github.com/evimem-go/evimem/model/modeltest"
 	"github.com/evimem-go/evimem/systems/base"
 )
@@ -121,17 +124,37 @@ func TestTheLaterOfTwoWritersIsRefused(t *testing.T) {
 	}
 }
 
-func TestForgottenWordsLeaveTheDisk(t *testing.T) {
-	path, f := filled(t)
-	var c base.Change
-	c.Put("note", "1", "Odile teaches")
-	c.Mark("done", 24)
-	must(t, errors.Join(f.Commit(t.Context(), &c), f.Forget(t.Context(), "s2:6", "no such turn")))
-	if bytes.Contains(read(t, path), []byte("Odile")) {
-		t.Error("the file still holds the name")
+func TestTurnsAddedTwiceAtOnceAreStoredOnce(t *testing.T) {
+	f := open(t, "")
+	var adding errgroup.Group
+	for range 8 {
+		adding.Go(func() error { return f.AddTurns(t.Context(), memorytest.Conversation()) })
 	}
-	if next, _ := f.Position("s2:7"); len(f.Turns()) != 23 || next != 13 || f.Mark("done") != 0 {
-		t.Errorf("%d turns, the next at %d, mark %d", len(f.Turns()), next, f.Mark("done"))
+	if err := adding.Wait(); err != nil || len(f.Turns()) != len(memorytest.Conversation()) {
+		t.Errorf("%d turns, %v", len(f.Turns()), err)
+	}
+}
+
+func TestAnotherModelUnderTheSameNameIsAnErrorAndNotAnEmptySearch(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "memory.db")
+	index := func(width int) *base.Index {
+		f, err := base.Open(t.Context(), path, "test", "one", base.Options{Embedder: modeltest.NewEmbedder("words", width)})
+		must(t, err)
+		t.Cleanup(func() { _ = f.Close() })
+		x, err := f.Index(t.Context(), []string{"green tea"})
+		must(t, err)
+		return x
+	}
+	index(8)
+	x := index(16)
+	_, searchErr := x.Nearest(t.Context(), "tea", 1)
+	for _, err := range []error{searchErr, x.Add(t.Context(), "black tea")} {
+		if !model.IsFatal(err) || !strings.Contains(err.Error(), "width 8, but words now gives 16") {
+			t.Errorf("got %v", err)
+		}
+	}
+	if hits, err := index(8).Nearest(t.Context(), "tea", 1); len(hits) != 1 {
+		t.Errorf("with the first model again: %v, %v", hits, err)
 	}
 }
 

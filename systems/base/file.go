@@ -15,6 +15,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/jmoiron/sqlx"
 
@@ -54,6 +55,9 @@ type File struct {
 	path string
 	db   *sqlx.DB
 	opts Options
+
+	width  atomic.Int64 // of every vector; 0 until there is one
+	adding sync.Mutex   // held from finding turns new to storing them
 
 	mu        sync.RWMutex // held for writing through each transaction that changes these
 	meta      meta
@@ -180,7 +184,7 @@ func (f *File) load(tx *sqlx.Tx, want meta) error {
 	} else if verdict != "ok" {
 		return sqlite.ErrCorrupt
 	}
-	if err := errors.Join(f.loadTurns(tx), f.loadMarks(tx)); err != nil {
+	if err := errors.Join(f.loadTurns(tx), f.loadMarks(tx), f.loadWidth(tx)); err != nil {
 		return err
 	}
 	switch {
@@ -206,10 +210,6 @@ func (f *File) write(ctx context.Context, do func(*sqlx.Tx) error, apply func())
 		}
 		if revision != f.meta.Revision+1 {
 			return ErrChanged
-		}
-		// What is deleted must leave the disk too.
-		if _, err := tx.Exec(`PRAGMA secure_delete = on`); err != nil {
-			return err
 		}
 		return do(tx)
 	})

@@ -34,23 +34,16 @@ func NewStore(f *File, m Method) *Store { return &Store{file: f, method: m} }
 // Add stores the turns whose IDs are new, then builds whatever is outstanding,
 // be it left over from an earlier failure. If a turn is invalid, none is stored.
 func (s *Store) Add(ctx context.Context, turns []memory.Turn) error {
-	return s.update(ctx, func(ctx context.Context) error {
-		if err := s.file.AddTurns(ctx, turns); err != nil || s.method.Build == nil {
-			return err
-		}
-		return s.method.Build(ctx)
-	})
-}
-
-// update runs a change to the file. Searches wait until it is over.
-func (s *Store) update(ctx context.Context, change func(context.Context) error) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 	s.view = nil
-	return change(ctx)
+	if err := s.file.AddTurns(ctx, turns); err != nil || s.method.Build == nil {
+		return err
+	}
+	return s.method.Build(ctx)
 }
 
 // Retrieve implements [memory.Retriever].
@@ -62,13 +55,6 @@ func (s *Store) Retrieve(ctx context.Context, q memory.Query) ([]memory.Evidence
 		return nil, err
 	}
 	return view.Retrieve(ctx, q)
-}
-
-// View returns what the method's Load makes of the file as it is now.
-func (s *Store) View(ctx context.Context) (memory.Retriever, error) {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	return s.load(ctx)
 }
 
 func (s *Store) load(ctx context.Context) (memory.Retriever, error) {

@@ -2,12 +2,15 @@ package base
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
 	"github.com/jmoiron/sqlx"
 
+	"github.com/evimem-go/evimem/internal/sqlite"
 	"github.com/evimem-go/evimem/memory"
+	"github.com/evimem-go/evimem/model"
 )
 
 type turnRow struct {
@@ -58,6 +61,8 @@ func (f *File) Position(id string) (int, bool) {
 // AddTurns stores the turns whose IDs are new. If one is invalid, or its ID
 // belongs to a different turn, it stores none.
 func (f *File) AddTurns(ctx context.Context, turns []memory.Turn) error {
+	f.adding.Lock()
+	defer f.adding.Unlock()
 	f.mu.RLock()
 	fresh, err := memory.NewTurns(turns, func(id string) (memory.Turn, bool, error) {
 		if position, ok := f.positions[id]; ok {
@@ -88,37 +93,6 @@ func (f *File) AddTurns(ctx context.Context, turns []memory.Turn) error {
 	}, func() { f.appendRows(rows) })
 }
 
-// Forget removes turns, and with them every record, mark and vector, since any
-// of those may hold their words. The next build derives all anew. IDs that are
-// not stored are passed over.
-func (f *File) Forget(ctx context.Context, ids ...string) error {
-	gone := map[string]bool{}
-	for _, id := range ids {
-		if _, ok := f.Position(id); ok {
-			gone[id] = true
-		}
-	}
-	if len(gone) == 0 {
-		return ctx.Err()
-	}
-	return f.write(ctx, func(tx *sqlx.Tx) error {
-		for id := range gone {
-			if _, err := tx.Exec(`DELETE FROM turns WHERE id = ?`, id); err != nil {
-				return err
-			}
-		}
-		_, err := tx.Exec(`DELETE FROM records; DELETE FROM marks; DELETE FROM vectors; UPDATE system_meta SET source = ''`)
-		return err
-	}, func() {
-		f.turns = slices.DeleteFunc(slices.Clone(f.turns), func(t memory.Turn) bool { return gone[t.ID] })
-		clear(f.marks)
-		clear(f.positions)
-		for i, t := range f.turns {
-			f.positions[t.ID] = i
-		}
-	})
-}
-
 // Evidence returns evidence whose sources are the turns at the given positions,
 // in that order.
 func (f *File) Evidence(id string, score float64, positions ...int) memory.Evidence {
@@ -140,4 +114,13 @@ func Previous(turns []memory.Turn, i int) *memory.Turn {
 		return nil
 	}
 	return new(turns[i-1])
+}
+
+// CheckPositions reports a file as damaged unless a record's positions, of
+// which there must be at least one, are all those of turns.
+func (f *File) CheckPositions(positions ...int) error {
+	if len(positions) == 0 || slices.Min(positions) < 0 || slices.Max(positions) >= len(f.Turns()) {
+		return model.Fatal(fmt.Errorf("%s: %w: a record refers to no turn", f.path, sqlite.ErrCorrupt))
+	}
+	return nil
 }

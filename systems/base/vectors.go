@@ -45,7 +45,7 @@ func (f *File) Embed(ctx context.Context, texts []string) ([][]float32, error) {
 			return f.transact(context.WithoutCancel(ctx), false, func(tx *sqlx.Tx) error {
 				for i, text := range batch {
 					known[text] = made[i]
-					if _, err := tx.Exec(`INSERT OR REPLACE INTO vectors VALUES (?, coalesce(?, x''))`, f.digest(text), sqlite.EncodeVector(made[i])); err != nil {
+					if _, err := tx.Exec(`INSERT OR REPLACE INTO vectors VALUES (?, ?)`, f.digest(text), sqlite.EncodeVector(made[i])); err != nil {
 						return err
 					}
 				}
@@ -75,12 +75,16 @@ func (f *File) lookUp(ctx context.Context, texts []string) (known map[string][]f
 			}
 			var blob []byte
 			if err := find.Get(&blob, f.digest(text)); errors.Is(err, sql.ErrNoRows) {
-				missing = append(missing, text)
+				known[text], missing = nil, append(missing, text)
+				continue
 			} else if err != nil {
 				return err
 			}
 			if known[text], err = sqlite.DecodeVector(blob); err != nil {
 				return err
+			}
+			if len(blob) == 0 || !f.takesWidth(len(known[text])) {
+				return fmt.Errorf("%w: its vectors differ in width", sqlite.ErrCorrupt)
 			}
 		}
 		return nil
@@ -114,5 +118,28 @@ func (f *File) embed(ctx context.Context, purpose model.Purpose, texts []string)
 	if len(vectors) != len(texts) {
 		return nil, fmt.Errorf("%s returned %d vectors for %d texts", f.opts.Embedder.Name(), len(vectors), len(texts))
 	}
+	for _, vector := range vectors {
+		switch {
+		case len(vector) == 0:
+			return nil, fmt.Errorf("%s returned no vector for a text that is not blank", f.opts.Embedder.Name())
+		case !f.takesWidth(len(vector)):
+			// A server can put another model behind a name. Its vectors would match nothing.
+			return nil, model.Fatal(fmt.Errorf("%s holds vectors of width %d, but %s now gives %d: it is not the same model",
+				f.path, f.width.Load(), f.opts.Embedder.Name(), len(vector)))
+		}
+	}
 	return vectors, nil
+}
+
+// takesWidth reports whether a vector is as wide as the file's first.
+func (f *File) takesWidth(width int) bool {
+	f.width.CompareAndSwap(0, int64(width))
+	return f.width.Load() == int64(width)
+}
+
+func (f *File) loadWidth(tx *sqlx.Tx) error {
+	var width int64
+	err := tx.Get(&width, `SELECT coalesce((SELECT length(vector) / 4 FROM vectors LIMIT 1), 0)`)
+	f.width.Store(width)
+	return err
 }

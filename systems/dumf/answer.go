@@ -16,7 +16,8 @@ import (
 // An Answerer answers from this package's evidence, by the kind of question.
 type Answerer struct {
 	Config Config
-	// Caller writes the answer. If it has no chat model, Local does.
+	// Caller writes the answer. If it has no chat model, Local does, or
+	// without that an [answer.Local] with no reader.
 	Caller model.Caller
 	Local  answer.Answerer
 	// Helper classifies the question and picks snippets. If it has no chat model, rules do.
@@ -67,6 +68,9 @@ func (a Answerer) locally(ctx context.Context, k kind, r answer.Request) (answer
 		r.Evidence = slices.DeleteFunc(slices.Clone(all), func(e memory.Evidence) bool {
 			return slices.ContainsFunc(e.Positions, func(at int) bool { return older[at] })
 		})
+	}
+	if a.Local == nil {
+		a.Local = answer.Local{}
 	}
 	result, err := a.Local.Answer(ctx, r)
 	if result.Shown > 0 {

@@ -2,6 +2,7 @@ package dumf
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -30,6 +31,7 @@ const (
 type chunkBrief struct {
 	Earlier   string   // the message before the chunk, if it is in the same session
 	Messages  []string // lines; see package excerpt
+	Count     int      // of the messages
 	Entities  []entity
 	Relations []relation
 }
@@ -47,6 +49,19 @@ type factsReply struct {
 	}
 }
 
+// Check keeps facts that would all be dropped from passing for a chunk that has none.
+func (r *factsReply) Check(b chunkBrief) error {
+	for _, f := range r.Facts {
+		if f.Message >= 1 && f.Message <= b.Count {
+			return nil
+		}
+	}
+	if len(r.Facts) > 0 {
+		return fmt.Errorf("each fact's message must be a number from 1 to %d", b.Count)
+	}
+	return nil
+}
+
 // A graphReply holds entities, relations or both, as its prompt asks.
 type graphReply struct {
 	Entities  []entity
@@ -56,7 +71,7 @@ type graphReply struct {
 // extract runs Facts, Entities, Relations and Check.
 func (c chat) extract(ctx context.Context, chunk []int) (record, error) {
 	turns := c.file.Turns()
-	b := chunkBrief{Messages: excerpt.Transcript(dialogue.Pick(turns, chunk), messageTokens)}
+	b := chunkBrief{Messages: excerpt.Transcript(dialogue.Pick(turns, chunk), messageTokens), Count: len(chunk)}
 	if before := base.Previous(turns, chunk[0]); before != nil {
 		b.Earlier = before.Speaker + ": " + excerpt.Focus(before.Content(), nlp.Terms(turns[chunk[0]].Text), earlierTokens)
 	}

@@ -36,7 +36,7 @@ func (c Config) Validate() error {
 		return errors.New("vector_facts, keyword_facts, graph_facts and raw_units must be from 0 to 2000")
 	case c.VectorFacts+c.KeywordFacts+c.RawUnits == 0:
 		return errors.New("vector_facts, keyword_facts and raw_units are all 0, which leaves nothing to search")
-	case min(c.VersionOverlap, c.DayDecay, c.SessionDecay) < 0 || max(c.VersionOverlap, c.DayDecay, c.SessionDecay) > 1:
+	case !(min(c.VersionOverlap, c.DayDecay, c.SessionDecay) >= 0 && max(c.VersionOverlap, c.DayDecay, c.SessionDecay) <= 1):
 		return errors.New("version_overlap, day_decay and session_decay must be from 0 to 1")
 	}
 	return nil

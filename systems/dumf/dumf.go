@@ -9,7 +9,6 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/evimem-go/evimem/memory"
 	"github.com/evimem-go/evimem/model"
 	"github.com/evimem-go/evimem/systems/base"
 	"github.com/evimem-go/evimem/systems/internal/dialogue"
@@ -25,42 +24,6 @@ type Options struct {
 	// Writer draws the facts and triples, and Expander widens queries. Rules stand
 	// in for either if it has no chat model.
 	Writer, Expander model.Caller
-}
-
-// A fact is one sentence of the consolidated channel, as one session gave it.
-type fact struct {
-	Text       string      `json:"text"`
-	Parts      memory.Fact `json:"parts"` // with the event's date, if the words give one
-	Turns      []int       `json:"turns"` // positions, in order
-	Confidence float64     `json:"confidence"`
-	// KeywordsOnly spares the embedder a fact.
-	KeywordsOnly bool `json:"keywords_only,omitempty"`
-}
-
-// states is the predicate of a fact that is a whole sentence, with its speaker as the subject.
-const states = "states that"
-
-type entity struct {
-	Name        string `json:"name"`
-	Type        string `json:"type"`
-	Description string `json:"description,omitempty"`
-}
-
-const person = "person"
-
-type triple struct {
-	Subject    string  `json:"subject"`
-	Relation   string  `json:"relation"`
-	Object     string  `json:"object"`
-	Confidence float64 `json:"confidence"`
-	Facts      []int   `json:"facts"` // those of its record that it is linked to
-}
-
-// A record is what was drawn from a chunk or, consolidated, from a session.
-type record struct {
-	Facts    []fact   `json:"facts"`
-	Entities []entity `json:"entities"`
-	Triples  []triple `json:"triples"`
 }
 
 // A writer fills the roles of the write path.
@@ -80,6 +43,18 @@ type dumf struct {
 
 // Open opens or creates a memory. An empty path keeps it in memory.
 func Open(ctx context.Context, path string, o Options) (*base.Store, error) {
+	d, err := newDuMF(ctx, path, o)
+	if err != nil {
+		return nil, err
+	}
+	return d.store(), nil
+}
+
+func (d *dumf) store() *base.Store {
+	return base.NewStore(d.file, base.Method{Build: d.build, Load: d.load})
+}
+
+func newDuMF(ctx context.Context, path string, o Options) (*dumf, error) {
 	if err := o.Config.Validate(); err != nil {
 		return nil, err
 	}
@@ -95,5 +70,5 @@ func Open(ctx context.Context, path string, o Options) (*base.Store, error) {
 	if o.Writer.Chat != nil {
 		d.writer = chat{f, o.Writer}
 	}
-	return base.NewStore(f, base.Method{Build: d.build, Load: d.load}), nil
+	return d, nil
 }

@@ -2,6 +2,7 @@ package dumf
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -43,6 +44,7 @@ func (s script) chat() *modeltest.Chat {
 type subject struct {
 	*testing.T
 	*base.Store
+	system *dumf
 }
 
 func open(t *testing.T, adjust func(*Options), sessions ...[]memory.Turn) subject {
@@ -51,21 +53,22 @@ func open(t *testing.T, adjust func(*Options), sessions ...[]memory.Turn) subjec
 	if adjust != nil {
 		adjust(&o)
 	}
-	s, err := Open(t.Context(), "", o)
-	if err == nil {
-		t.Cleanup(func() { _ = s.Close() })
-		err = s.Add(t.Context(), slices.Concat(sessions...))
-	}
+	d, err := newDuMF(t.Context(), "", o)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return subject{t, s}
+	s := subject{t, d.store(), d}
+	t.Cleanup(func() { _ = s.Close() })
+	if err := s.Add(t.Context(), slices.Concat(sessions...)); err != nil {
+		t.Fatal(err)
+	}
+	return s
 }
 
 func writtenBy(s script) func(*Options) { return func(o *Options) { o.Writer.Chat = s.chat() } }
 
 func (s subject) view() *view {
-	v, err := s.View(s.Context())
+	v, err := s.system.load(s.Context())
 	if err != nil {
 		s.Fatal(err)
 	}
@@ -214,5 +217,26 @@ func TestRulesAnswerFromTheNewestVersion(t *testing.T) {
 	for question, oslo := range map[string]string{"Where does the user live?": "!Oslo", "Where did the user live before?": "Oslo"} {
 		result, _ := a.Answer(t.Context(), answer.Request{Question: memory.Question{Text: question}, Evidence: s.find(question)})
 		holds(t, result.Text, "Bergen", oslo)
+	}
+}
+
+func TestFactsOfNoMessageFailTheSessionAndAreResumed(t *testing.T) {
+	replies := script{"facts": `{"facts": [{"message": 0, "text": "user keeps bees."}]}`}
+	s := open(t, writtenBy(replies))
+	if err := s.Add(t.Context(), session(1, "I keep bees.")); !errors.Is(err, model.ErrUnreadable) {
+		t.Fatalf("got %v", err)
+	}
+	replies["facts"] = `{"facts": [{"message": 1, "text": "user keeps bees."}]}`
+	if err := s.Add(t.Context(), nil); err != nil || len(s.view().facts) != 1 {
+		t.Errorf("got %v, %v", s.view().facts, err)
+	}
+}
+
+func TestAnAnswererWithNoModelAtAllUsesRules(t *testing.T) {
+	q := memory.Question{Text: "When did I repot the fern?", Asker: "user"}
+	found := open(t, nil, session(10, "I repotted the fern yesterday.")).search(q.Query(q.Text, 5))
+	got, err := Answerer{Config: Default()}.Answer(t.Context(), answer.Request{Question: q, Evidence: found})
+	if err != nil || got.Text != "9 March 2021" {
+		t.Errorf("got %+v, %v", got, err)
 	}
 }

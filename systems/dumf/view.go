@@ -26,7 +26,7 @@ type view struct {
 }
 
 func (d *dumf) load(ctx context.Context) (memory.Retriever, error) {
-	records, err := base.Records[record](ctx, d.file, "session")
+	records, err := d.records(ctx)
 	if err != nil {
 		return nil, err
 	}

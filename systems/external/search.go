@@ -29,8 +29,8 @@ func (r remote) load(ctx context.Context) (memory.Retriever, error) {
 	}
 	v, turns := &view{remote: r, sources: map[string][]int{}}, r.file.Turns()
 	for _, receipt := range receipts {
-		if receipt.Turn < 0 || receipt.Turn >= len(turns) {
-			return nil, fmt.Errorf("the receipt for turn %d has no turn: --rebuild starts afresh", receipt.Turn)
+		if err := r.file.CheckPositions(receipt.Turn); err != nil {
+			return nil, err
 		}
 		v.sent = append(v.sent, receipt.Turn)
 		for _, id := range receipt.Memories {

@@ -75,7 +75,7 @@ func (c Config) Validate() error {
 		return fmt.Errorf("gap_minutes must be from 1 to %d", year)
 	case min(c.SegmentFrom, c.Statements, c.VerbatimEpisodes) < 0:
 		return errors.New("segment_from, statements and verbatim_episodes cannot be negative")
-	case slices.Min(cosines) <= 0 || slices.Max(cosines) > 1:
+	case !(slices.Min(cosines) > 0 && slices.Max(cosines) <= 1):
 		return errors.New("merge_cosine, predicted_cosine and duplicate_cosine must be above 0 and at most 1")
 	}
 	return nil

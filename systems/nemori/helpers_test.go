@@ -60,12 +60,19 @@ func options(c model.Chat) Options {
 	return Options{Options: base.Options{Embedder: modeltest.NewEmbedder("words", 512)}, Config: Default(), Writer: model.Caller{Chat: c}}
 }
 
-func open(t *testing.T, o Options, adds ...[]memory.Turn) *base.Store {
+// A subject is a memory under test.
+type subject struct {
+	*base.Store
+	system *nemori
+}
+
+func open(t *testing.T, o Options, adds ...[]memory.Turn) subject {
 	t.Helper()
-	s, err := Open(t.Context(), "", o)
+	n, err := newNemori(t.Context(), "", o)
 	if err != nil {
 		t.Fatal(err)
 	}
+	s := subject{n.store(), n}
 	t.Cleanup(func() { _ = s.Close() })
 	for _, turns := range adds {
 		if err := s.Add(t.Context(), turns); err != nil {
@@ -75,16 +82,16 @@ func open(t *testing.T, o Options, adds ...[]memory.Turn) *base.Store {
 	return s
 }
 
-func stored(t *testing.T, s *base.Store) records {
+func stored(t *testing.T, s subject) records {
 	t.Helper()
-	v, err := s.View(t.Context())
+	r, err := s.system.read(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}
-	return v.(*view).records
+	return r
 }
 
-func layout(t *testing.T, s *base.Store) string {
+func layout(t *testing.T, s subject) string {
 	t.Helper()
 	var groups [][]int
 	for _, e := range stored(t, s).episodes {
@@ -93,7 +100,7 @@ func layout(t *testing.T, s *base.Store) string {
 	return fmt.Sprint(groups)
 }
 
-func find(t *testing.T, s *base.Store, query string) []memory.Evidence {
+func find(t *testing.T, s subject, query string) []memory.Evidence {
 	t.Helper()
 	found, err := s.Retrieve(t.Context(), memory.Query{Text: query, Limit: 10})
 	if err != nil || len(found) == 0 {

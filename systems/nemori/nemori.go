@@ -8,9 +8,7 @@ package nemori
 import (
 	"context"
 	"fmt"
-	"strconv"
 
-	"github.com/evimem-go/evimem/memory"
 	"github.com/evimem-go/evimem/model"
 	"github.com/evimem-go/evimem/systems/base"
 	"github.com/evimem-go/evimem/systems/internal/dialogue"
@@ -26,28 +24,6 @@ type Options struct {
 	// Writer fills the roles that build the memory. Without a chat model, rules do.
 	Writer model.Caller
 }
-
-// An episode is a stretch of conversation, retold. It is dated by its first turn.
-type episode struct {
-	Title     string `json:"title"`
-	Narrative string `json:"narrative"`
-	Turns     []int  `json:"turns"` // positions, in order
-	Serial    int    `json:"serial"`
-
-	vector []float32
-}
-
-func (e episode) id() string   { return "episode-" + strconv.Itoa(e.Serial) }
-func (e episode) text() string { return e.Title + "\n" + e.Narrative }
-
-// A statement is a lasting fact. It is dated by the last turn that gave it.
-type statement struct {
-	Text  string        `json:"text"`
-	Turns []int         `json:"turns"`
-	Facts []memory.Fact `json:"facts,omitempty"` // its parts, if rules drew it
-}
-
-func statementID(i int) string { return "statement-" + strconv.Itoa(i) }
 
 // A group is the turns of an episode to be.
 type group struct {
@@ -81,6 +57,18 @@ type nemori struct {
 
 // Open opens or creates a memory. An empty path keeps it in memory.
 func Open(ctx context.Context, path string, o Options) (*base.Store, error) {
+	n, err := newNemori(ctx, path, o)
+	if err != nil {
+		return nil, err
+	}
+	return n.store(), nil
+}
+
+func (n *nemori) store() *base.Store {
+	return base.NewStore(n.file, base.Method{Build: n.build, Load: n.load})
+}
+
+func newNemori(ctx context.Context, path string, o Options) (*nemori, error) {
 	if err := o.Config.Validate(); err != nil {
 		return nil, err
 	}
@@ -96,45 +84,5 @@ func Open(ctx context.Context, path string, o Options) (*base.Store, error) {
 	if o.Writer.Chat != nil {
 		n.writer = chat{f, o.Config.Writing, o.Writer}
 	}
-	return base.NewStore(f, base.Method{Build: n.build, Load: n.load}), nil
-}
-
-// records is all that is stored, with the vectors.
-type records struct {
-	episodes   []episode
-	statements []statement
-	known      *base.Index // of the statements
-}
-
-func (n *nemori) read(ctx context.Context) (r records, err error) {
-	if r.episodes, err = base.Records[episode](ctx, n.file, "episode"); err != nil {
-		return r, err
-	}
-	if r.statements, err = base.Records[statement](ctx, n.file, "statement"); err != nil {
-		return r, err
-	}
-	if r.known, err = n.file.Index(ctx, textsOf(r.statements)); err != nil {
-		return r, err
-	}
-	return r, n.embed(ctx, r.episodes)
-}
-
-func (n *nemori) embed(ctx context.Context, episodes []episode) error {
-	texts := make([]string, len(episodes))
-	for i, e := range episodes {
-		texts[i] = n.writer.passage(e)
-	}
-	vectors, err := n.file.Embed(ctx, texts)
-	for i, v := range vectors {
-		episodes[i].vector = v
-	}
-	return err
-}
-
-func textsOf(statements []statement) []string {
-	texts := make([]string, len(statements))
-	for i, s := range statements {
-		texts[i] = s.Text
-	}
-	return texts
+	return n, nil
 }

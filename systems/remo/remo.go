@@ -23,47 +23,12 @@ const (
 	format = 1
 )
 
-// Config holds the method's settings. All but Beam decide the tree.
-type Config struct {
-	// ClusterSize is the mean number of a summary's children, and the most
-	// nodes at the top. No summary has more than twice as many.
-	ClusterSize int `json:"cluster_size"`
-	// AttachCosine is what a new pair must exceed to join a summary. 0 sets it
-	// by the embedder: halfway from the mean cosine of two pairs to 1.
-	AttachCosine float64 `json:"attach_cosine"`
-	// EmbedPairs embeds a pair's joined text, as the original does. Otherwise its
-	// vector is the mean of its messages', which takes half the work.
-	EmbedPairs bool `json:"embed_pairs"`
-	// ReplyWords is how much of an assistant's message is embedded; 0 is all.
-	ReplyWords int `json:"reply_words"`
-	// Beam is how many summaries a search follows at each level.
-	Beam int `json:"beam"`
-}
-
-// Default returns the settings that the command uses.
-func Default() Config { return Config{ClusterSize: 5, ReplyWords: 50, Beam: 3} }
-
-// Validate reports a setting that is out of range.
-func (c Config) Validate() error {
-	switch {
-	case c.ClusterSize < 2 || c.ClusterSize > 1000:
-		return errors.New("cluster_size must be from 2 to 1000")
-	case !(c.AttachCosine >= 0 && c.AttachCosine <= 1):
-		return errors.New("attach_cosine must be from 0 to 1")
-	case c.ReplyWords < 0:
-		return errors.New("reply_words cannot be negative")
-	case c.Beam < 1:
-		return errors.New("beam must be at least 1")
-	}
-	return nil
-}
-
 // Options say how to open a store.
 type Options struct {
 	base.Options
 	Config Config
-	// Caller writes the summaries. Without a chat model they are extracts.
-	Caller model.Caller
+	// Writer writes the summaries. Without a chat model they are extracts.
+	Writer model.Caller
 }
 
 // A Store is a [memory.Store]. A new tree is built aside and swapped in, so
@@ -100,12 +65,12 @@ func Open(ctx context.Context, path string, opts Options) (*Store, error) {
 
 func (o Options) recipe() (string, error) {
 	c, summaries := o.Config, "extracts"
-	if o.Caller.Chat != nil {
-		hashes, err := model.PromptHashes(o.Caller.Overrides, Prompts())
+	if o.Writer.Chat != nil {
+		hashes, err := model.PromptHashes(o.Writer.Overrides, Prompts())
 		if err != nil {
 			return "", err
 		}
-		summaries = fmt.Sprintf("%s (prompt %.12s)", o.Caller.Chat.Name(), hashes[promptName+".tmpl"])
+		summaries = fmt.Sprintf("%s (prompt %.12s)", o.Writer.Chat.Name(), hashes[promptName+".tmpl"])
 	}
 	return fmt.Sprintf("format %d, %s, cluster_size %d, attach_cosine %v, embed_pairs %t, reply_words %d",
 		format, summaries, c.ClusterSize, c.AttachCosine, c.EmbedPairs, c.ReplyWords), nil
@@ -164,14 +129,14 @@ func (s *Store) change(ctx context.Context, work func(*builder) error) error {
 	s.building.Lock()
 	defer s.building.Unlock()
 	old := s.tree.Load()
-	b := &builder{config: s.opts.Config, tree: &tree{file: s.file, turns: s.file.Turns(), width: old.width, style: style{
-		Extractive: s.opts.Caller.Chat == nil, EmbedPairs: s.opts.Config.EmbedPairs, ReplyWords: s.opts.Config.ReplyWords,
+	b := &builder{config: s.opts.Config, tree: &tree{file: s.file, turns: s.file.Turns(), style: style{
+		Extractive: s.opts.Writer.Chat == nil, EmbedPairs: s.opts.Config.EmbedPairs, ReplyWords: s.opts.Config.ReplyWords,
 	}}}
 	for _, level := range old.levels {
 		b.levels = append(b.levels, slices.Clone(level))
 	}
 	var err error
-	if b.writer, err = newWriter(ctx, s.file, s.opts.Caller); err != nil {
+	if b.writer, err = newWriter(ctx, s.file, s.opts.Writer); err != nil {
 		return err
 	}
 	if err := work(b); err != nil {

@@ -20,7 +20,7 @@ import (
 var noon = time.Date(2024, 3, 6, 12, 0, 0, 0, time.UTC)
 
 func options(chat model.Chat) Options {
-	opts := Options{Config: Default(), Caller: model.Caller{Chat: chat}}
+	opts := Options{Config: Default(), Writer: model.Caller{Chat: chat}}
 	opts.Embedder = modeltest.NewEmbedder("words", 256)
 	return opts
 }
@@ -87,7 +87,7 @@ func faultOf(s *Store) string {
 func TestConformance(t *testing.T) {
 	for name, change := range map[string]func(*Options){
 		"extracts":    func(*Options) {},
-		"chat":        func(o *Options) { o.Caller.Chat = parrot() },
+		"chat":        func(o *Options) { o.Writer.Chat = parrot() },
 		"whole pairs": func(o *Options) { o.Config.EmbedPairs = true },
 		"no embedder": func(o *Options) { o.Embedder = nil },
 	} {

@@ -28,11 +28,8 @@ func (t *tree) descend(ctx context.Context, query string, beam int) ([]*step, er
 	if t.file.Embedder() == nil {
 		vector = bagOfWords(query)
 	}
-	switch {
-	case err != nil || vector == nil || vek32.Norm(vector) == 0:
+	if err != nil || vector == nil || vek32.Norm(vector) == 0 {
 		return nil, err
-	case len(vector) != t.width:
-		return nil, errWidth
 	}
 	var reached []*step
 	visit := func(height int, indices []int, from *step) {

@@ -28,7 +28,6 @@ type tree struct {
 	file   *base.File
 	turns  []memory.Turn
 	levels [][]node // from the pairs up
-	width  int      // of the vectors
 }
 
 // A style is what it takes to work the nodes' vectors out again.

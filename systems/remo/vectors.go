@@ -1,18 +1,14 @@
 package remo
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"hash/fnv"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/viterin/vek/vek32"
 
 	"github.com/evimem-go/evimem/internal/nlp"
 	"github.com/evimem-go/evimem/memory"
-	"github.com/evimem-go/evimem/model"
 )
 
 const (
@@ -20,8 +16,6 @@ const (
 	windowBytes = 1000
 	bagWidth    = 2048
 )
-
-var errWidth = model.Fatal(errors.New("the embedder's vectors differ in width from those in the tree"))
 
 // embed gives vectors to nodes of one level. An extract's is the mean of its
 // children's, so that what it leaves out still guides the descent.
@@ -43,9 +37,6 @@ func (t *tree) embed(ctx context.Context, nodes []*node) error {
 			vector := vectors[start]
 			if t.file.Embedder() == nil {
 				vector = bagOfWords(texts[start])
-			}
-			if t.width = cmp.Or(t.width, len(vector)); len(vector) != t.width || t.width == 0 {
-				return errWidth
 			}
 			parts = append(parts, vector)
 		}
@@ -83,28 +74,6 @@ func (t *tree) embedded(turn memory.Turn) string {
 	}
 	words := strings.Fields(turn.Content())
 	return strings.Join(words[:min(t.ReplyWords, len(words))], " ")
-}
-
-// pieces cuts a text into about equal parts of at most limit bytes, at spaces
-// where it can. None is blank.
-func pieces(text string, limit int) []string {
-	var parts []string
-	for text = strings.TrimSpace(text); len(text) > limit; {
-		end := len(text) / (len(text)/limit + 1)
-		if space := strings.IndexAny(text[end:limit], " \n"); space >= 0 {
-			end += space
-		} else if space := strings.LastIndexAny(text[:end], " \n"); space > end/2 {
-			end = space
-		}
-		for back := 1; back < utf8.UTFMax && !utf8.RuneStart(text[end]); back++ {
-			end--
-		}
-		parts, text = append(parts, text[:end]), strings.TrimSpace(text[end:])
-	}
-	if text != "" {
-		parts = append(parts, text)
-	}
-	return parts
 }
 
 // bagOfWords hashes a text's stems into a vector. It compares sentences for an
