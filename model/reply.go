@@ -1,20 +1,12 @@
 package model
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/kaptinlin/jsonrepair"
-)
-
-const (
-	maxCandidates  = 64       // JSON values considered in one reply
-	maxRepairBytes = 64 << 10 // repair takes more than linear time
-	maxDepth       = 64
 )
 
 var (
@@ -44,33 +36,47 @@ func readReply(reply Reply, s *schema) (json.RawMessage, error) {
 	if err != nil {
 		return nil, err
 	}
-	var fenced, bare []string
-	err = errNoJSON
+	// A reply that was cut off may be all reasoning, if the chat template wrote the
+	// opening tag. What that holds is a draft, so only a value that comes first counts.
+	if reply.CutOff && (len(candidates) == 0 || !strings.HasPrefix(strings.TrimLeft(text, fenceOpening), candidates[0].text)) {
+		return nil, errCutOff
+	}
+	return choose(candidates, s)
+}
+
+// choose returns the one answer among a reply's JSON values.
+func choose(candidates []candidate, s *schema) (json.RawMessage, error) {
+	type attempt struct {
+		value json.RawMessage
+		err   error
+	}
+	var fenced, bare []attempt
+	stray := errNoJSON
 	for _, c := range candidates {
-		value, cause := s.read(c.text)
+		value, err := s.read(c.text)
 		switch {
-		case cause != nil:
-			err = cause
+		case err != nil && !s.resembles(c.text):
+			stray = err
 		case c.fenced:
-			fenced = append(fenced, string(value))
+			fenced = append(fenced, attempt{value, err})
 		default:
-			bare = append(bare, string(value))
+			bare = append(bare, attempt{value, err})
 		}
 	}
 	// A fence marks the answer; objects in the prose around it are commentary.
-	readings := fenced
-	if len(readings) == 0 {
-		readings = bare
+	attempts := fenced
+	if len(attempts) == 0 {
+		attempts = bare
 	}
-	switch readings = slices.Compact(readings); {
-	case len(readings) == 1:
-		return json.RawMessage(readings[0]), nil
-	case len(readings) > 1:
+	if len(attempts) == 0 {
+		return nil, stray
+	}
+	// If the last word is unreadable, an earlier one does not stand in for it.
+	last := attempts[len(attempts)-1]
+	if last.err == nil && slices.ContainsFunc(attempts, func(a attempt) bool { return a.err == nil && !bytes.Equal(a.value, last.value) }) {
 		return nil, errAmbiguous
-	case reply.CutOff:
-		return nil, errCutOff
 	}
-	return nil, err
+	return last.value, last.err
 }
 
 var (
@@ -103,107 +109,4 @@ func withoutReasoning(text string) string {
 func insideJSON(prefix string) bool {
 	_, err := findJSON(prefix)
 	return errors.Is(err, errCutOff)
-}
-
-type candidate struct {
-	text   string
-	fenced bool
-}
-
-var (
-	objectStart = regexp.MustCompile(`^\{\s*(["'}]|//|\w+\s*:|$)`)
-	// A bracket in prose is usually a citation or a remark, so a list must hold
-	// objects or strings, or be empty and open the reply or a fence.
-	listStart = regexp.MustCompile(`^\[\s*["'{]`)
-	emptyList = regexp.MustCompile(`^\[\s*]`)
-)
-
-// findJSON returns the outermost objects and lists in text. One that never
-// closes is an error: what lies inside it is only a part of the answer.
-func findJSON(text string) ([]candidate, error) {
-	var found []candidate
-	fenced, opening := false, 0 // opening is where the reply or the fence's content begins
-	for i := 0; i < len(text); {
-		rest := text[i:]
-		switch {
-		case strings.HasPrefix(rest, "```"):
-			fenced = !fenced
-			i = len(text) - len(strings.TrimLeft(rest, "`jsonJSON \t\r\n"))
-			opening = i
-		case rest[0] == '{' && objectStart.MatchString(rest),
-			rest[0] == '[' && (listStart.MatchString(rest) || i == opening && emptyList.MatchString(rest)):
-			n, err := valueLength(rest)
-			if err != nil {
-				return nil, err
-			}
-			if len(found) == maxCandidates {
-				return nil, errAmbiguous
-			}
-			found = append(found, candidate{rest[:n], fenced})
-			i += n
-		default:
-			i++
-		}
-	}
-	return found, nil
-}
-
-// valueLength returns the length of the bracketed value that text starts with.
-func valueLength(text string) (int, error) {
-	var quote, previous byte // previous is the last byte outside a string that is not a space
-	depth := 0
-	for i := 0; i < len(text); i++ {
-		c := text[i]
-		switch {
-		case quote != 0:
-			switch c {
-			case '\\':
-				i++
-			case quote:
-				quote = 0
-			}
-			continue
-		case c == '"', c == '\'' && strings.IndexByte("{[,:", previous) >= 0:
-			quote = c
-		case c == '{', c == '[':
-			if depth++; depth > maxDepth {
-				return 0, errMalformed
-			}
-		case c == '}', c == ']':
-			if depth--; depth == 0 {
-				return i + 1, nil
-			}
-		}
-		if c > ' ' {
-			previous = c
-		}
-	}
-	return 0, errCutOff
-}
-
-// decodeLoosely decodes a complete value, mending slips such as single quotes
-// and trailing commas. Numbers keep their spelling.
-func decodeLoosely(text string) (value any, err error) {
-	if !json.Valid([]byte(text)) {
-		if text, err = repair(text); err != nil {
-			return nil, err
-		}
-	}
-	decoder := json.NewDecoder(strings.NewReader(text))
-	decoder.UseNumber()
-	if err := decoder.Decode(&value); err != nil {
-		return nil, fmt.Errorf("%w: %w", errMalformed, err)
-	}
-	return value, nil
-}
-
-func repair(text string) (string, error) {
-	if len(text) > maxRepairBytes {
-		return "", errMalformed
-	}
-	repaired, err := jsonrepair.Repair(text)
-	if err != nil {
-		return "", errMalformed
-	}
-	return repaired, nil
 }

@@ -1,11 +1,18 @@
 package model
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/evimem-go/evimem/internal/testenv"
 )
 
 const verdictSchema = `{"type": "object", "required": ["sufficient", "note"], "properties": {
@@ -34,6 +41,9 @@ func TestPlainMeaningIsRead(t *testing.T) {
 		{"closing tag as data", verdictSchema, `{"sufficient":false,"note":"a </think> b"}`, `{"note":"a \u003c/think\u003e b","sufficient":false}`},
 		{"prose around", verdictSchema, `[1] Here's my view {briefly}: {"sufficient":false}. It's final :-{)`, no},
 		{"fence beats prose", verdictSchema, "Not {\"sufficient\":true} but\n```\n{\"sufficient\":false}\n```", no},
+		{"format, then answer", verdictSchema, `As {"sufficient": "true or false"}: {"sufficient":false}`, no},
+		{"other JSON in the fence", verdictSchema, "```\n{\"a\":1}\n```" + no + ` {"b":2}`, no},
+		{"choices that differ in a sign", `{"type": "object", "properties": {"n": {"enum": [1, -1]}}}`, `{"n":"-1"}`, `{"n":-1}`},
 		{"said twice", verdictSchema, `{"sufficient":false} {"sufficient": "no"}`, no},
 		{"brackets in a string", verdictSchema, "{\"sufficient\":false,\"note\":\"} ``` \\\" [\"}", "{\"note\":\"} ``` \\\" [\",\"sufficient\":false}"},
 		{"Python's spelling", verdictSchema, `{'sufficient': False, 'note': 'a }',}`, `{"note":"a }","sufficient":false}`},
@@ -64,6 +74,8 @@ func TestUnclearMeaningIsRefused(t *testing.T) {
 		{verdictSchema, `{"a":{"sufficient":true},"b":`, "cut off"},
 		{verdictSchema, `<think>so {"sufficient":true}`, "no text"},
 		{verdictSchema, `{"sufficient":true} or {"sufficient":false}`, "disagree"},
+		{verdictSchema, `{"sufficient":true} No, rather {"sufficient":"maybe"}`, "not of type boolean"},
+		{verdictSchema, "```\n{\"sufficient\":\"maybe\"}\n``` and not {\"sufficient\":true}", "not of type boolean"},
 		{verdictSchema, `{"confidence":1}`, `lacks the key "sufficient"`},
 		{listSchema, `{}`, `lacks the key "names"`},
 		{verdictSchema, `{"sufficient":null}`, "not of type boolean"},
@@ -114,17 +126,81 @@ func TestPlainText(t *testing.T) {
 	}
 }
 
+func TestADraftInAReplyThatWasCutOffIsNoAnswer(t *testing.T) {
+	s := mustSchema(t, verdictSchema)
+	for text, want := range map[string]error{
+		`Perhaps {"sufficient":true}. But wait, the`:      errCutOff,
+		"So:\n```\n{\"sufficient\":true}\n```\nBut wait":  errCutOff,
+		`{"sufficient":true}` + "\n\n\n":                  nil,
+		"```json\n{\"sufficient\":true}\n```\nThat is be": nil,
+	} {
+		if _, err := readReply(Reply{Text: text, CutOff: true}, s); !errors.Is(err, want) {
+			t.Errorf("%q: got %v, want %v", text, err, want)
+		}
+	}
+}
+
+// A verdict is what verdictSchema describes.
+type verdict struct {
+	Cited      []int    `json:"cited_lines,omitempty"`
+	Confidence *float64 `json:"confidence,omitempty"`
+	Note       string   `json:"note,omitempty"`
+	Sufficient *bool    `json:"sufficient"`
+	Tier       string   `json:"tier,omitempty"`
+}
+
+func TestAnyVerdictIsReadBackFromAnyUsualWrapping(t *testing.T) {
+	testenv.Seed(t)
+	s := mustSchema(t, verdictSchema)
+	awkward := rapid.SampledFrom([]string{"}", "]", "{", `"`, `\`, "'", "```", "</think>", "猫", "\n", "a"})
+	rapid.Check(t, func(t *rapid.T) {
+		want := verdict{
+			Cited:      rapid.SliceOfN(rapid.IntRange(-9, 999), 0, 3).Draw(t, "cited"),
+			Confidence: rapid.Ptr(rapid.Float64Range(0, 1), true).Draw(t, "confidence"),
+			Note:       strings.Join(rapid.SliceOfN(awkward, 0, 6).Draw(t, "note"), ""),
+			Sufficient: new(rapid.Bool().Draw(t, "sufficient")),
+			Tier:       rapid.SampledFrom([]string{"", "EXACT", "NONE"}).Draw(t, "tier"),
+		}
+		plain, _ := json.Marshal(want)
+		text := strings.NewReplacer(`\u003c`, "<", `\u003e`, ">").Replace(string(plain))
+		if rapid.Bool().Draw(t, "other case") {
+			text = strings.NewReplacer(`"sufficient"`, `"Sufficient"`, "cited_lines", "citedLines", "EXACT", "exact").Replace(text)
+		}
+		text = fmt.Sprintf(rapid.SampledFrom([]string{"%s", `{"result": %s}`, "[%s]"}).Draw(t, "wrapper"), text)
+		text = fmt.Sprintf(rapid.SampledFrom([]string{"%s", "Here [1]: %s. Done.", "```json\n%s\n```"}).Draw(t, "prose"), text)
+		text = rapid.SampledFrom([]string{"", "\uFEFF", `<think>{"sufficient":</think>`, `so {"sufficient":true}</think>`}).Draw(t, "before") + text
+		if got, err := readReply(Reply{Text: text}, s); err != nil || !bytes.Equal(got, plain) {
+			t.Fatalf("%s was read as %s, %v", text, got, err)
+		}
+	})
+}
+
+// Whatever is read fits the schema, reads again as itself, and is not changed by being cut off.
 func FuzzReadReply(f *testing.F) {
 	f.Add("<think>{</think>```json\n{'sufficient': True, cited_lines: [1,],}\n```")
 	f.Add(`[{"sufficient":"no","note":"\u00e9"}]`)
+	f.Add(`So {"Sufficient":"yes","confidence":"9%","tier":"exact",/* a */"note":["a",1]} {"sufficient":2}`)
 	s := mustSchema(f, verdictSchema)
 	f.Fuzz(func(t *testing.T, text string) {
 		first, err := readReply(Reply{Text: text}, s)
+		if cut, cutErr := readReply(Reply{Text: text, CutOff: true}, s); cutErr == nil && !bytes.Equal(cut, first) {
+			t.Errorf("cut off it is %s, but whole %s, %v", cut, first, err)
+		}
 		if err != nil {
 			return
 		}
-		if second, err := readReply(Reply{Text: string(first)}, s); err != nil || !json.Valid(second) {
-			t.Errorf("%s does not read again: %v", first, err)
+		var got struct {
+			verdict
+			Cited []float64 `json:"cited_lines"` // an integer need not fit an int
+		}
+		decoder := json.NewDecoder(bytes.NewReader(first))
+		decoder.DisallowUnknownFields()
+		if err := decoder.Decode(&got); err != nil || got.Sufficient == nil || !slices.Contains([]string{"", "EXACT", "NONE"}, got.Tier) {
+			t.Errorf("%s does not fit the schema: %v", first, err)
+		}
+		second, err := readReply(Reply{Text: string(first)}, s)
+		if emptied := bytes.Contains(first, []byte(`"note":""`)); err != nil || !emptied && !bytes.Equal(second, first) {
+			t.Errorf("%s reads again as %s, %v", first, second, err)
 		}
 	})
 }

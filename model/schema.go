@@ -67,6 +67,19 @@ func (s *schema) read(text string) (json.RawMessage, error) {
 	return json.Marshal(result)
 }
 
+// resembles reports whether a value that cannot be read may have been meant as
+// the answer: it has one of the schema's keys, or is too malformed to tell.
+func (s *schema) resembles(text string) bool {
+	value, err := decodeLoosely(text)
+	object, _ := value.(map[string]any)
+	for key := range s.Properties {
+		if _, present := lookUp(object, key); present {
+			return true
+		}
+	}
+	return err != nil
+}
+
 // reshape undoes the usual mistakes about the outermost value: a bare list
 // where an object holds only that list, and a needless wrapper.
 func (s *schema) reshape(value any) (any, bool) {
@@ -121,9 +134,13 @@ func (s *schema) conform(value any, name string) (any, error) {
 }
 
 func (s *schema) conformEnum(value any, name string) (any, error) {
-	spelling := fold(fmt.Sprint(value))
+	spelling := fmt.Sprint(value)
+	if i := slices.IndexFunc(s.Enum, func(choice any) bool { return fmt.Sprint(choice) == spelling }); i >= 0 {
+		return s.Enum[i], nil
+	}
 	for _, choice := range s.Enum {
-		if fold(fmt.Sprint(choice)) == spelling || value == nil && choice == "" {
+		// Only words are folded: -1 is not 1.
+		if word, ok := choice.(string); ok && (fold(word) == fold(spelling) || value == nil && word == "") {
 			return choice, nil
 		}
 	}

@@ -16,8 +16,7 @@ import (
 	"github.com/evimem-go/evimem/model"
 )
 
-// FileName is the name of the cache's file in its folder.
-const FileName = "models.sqlite.db"
+const fileName = "models.sqlite.db"
 
 // A Cache wraps models. It is safe for concurrent use, and several processes
 // may share its file.
@@ -31,7 +30,7 @@ type Cache struct {
 
 // Open opens the cache in dir, and creates it if need be.
 func Open(dir string) (*Cache, error) {
-	disk, err := openDisk(filepath.Join(dir, FileName))
+	disk, err := openDisk(filepath.Join(dir, fileName))
 	if err != nil {
 		return nil, err
 	}

@@ -168,7 +168,7 @@ func TestReplyThatArrivesDuringAnInterruptIsKept(t *testing.T) {
 func TestCacheThatCannotKeepAReplyStopsTheRun(t *testing.T) {
 	c := open(t, t.TempDir())
 	fake := modeltest.NewChat(func(model.Request) (string, error) { return "hi", c.Close() })
-	if _, err := c.Chat(fake).Complete(t.Context(), model.Request{}); !model.IsFatal(err) || !strings.Contains(err.Error(), cache.FileName) {
+	if _, err := c.Chat(fake).Complete(t.Context(), model.Request{}); !model.IsFatal(err) || !strings.Contains(err.Error(), "models.sqlite.db") {
 		t.Errorf("got %v", err)
 	}
 }

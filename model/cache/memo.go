@@ -6,17 +6,18 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/evimem-go/evimem/internal/sqlite"
+	"github.com/evimem-go/evimem/internal/tally"
 	"github.com/evimem-go/evimem/model"
+	"github.com/evimem-go/evimem/model/internal/inputs"
 )
 
 // textsPerCall is how many texts are embedded before their vectors are saved.
 // It is also what a provider takes in one request.
 const textsPerCall = 100
 
-var errDamaged = model.Fatal(errors.New("the model cache holds a damaged entry; delete " + FileName))
+var errDamaged = model.Fatal(errors.New("the model cache holds a damaged entry; delete " + fileName))
 
 // Embedder returns e with its vectors cached by text. It returns nil for nil.
 func (c *Cache) Embedder(e model.Embedder) model.Embedder {
@@ -32,14 +33,8 @@ type embedder struct {
 }
 
 func (e embedder) Embed(ctx context.Context, purpose model.Purpose, texts []string) ([][]float32, error) {
-	var filled []int
-	for i, text := range texts {
-		if strings.TrimSpace(text) != "" {
-			filled = append(filled, i)
-		}
-	}
 	vectors := make([][]float32, len(texts))
-	for positions := range slices.Chunk(filled, textsPerCall) {
+	for positions := range slices.Chunk(inputs.NotBlank(texts), textsPerCall) {
 		values, err := e.encoded(ctx, purpose, pick(texts, positions))
 		if err != nil {
 			return nil, err
@@ -128,7 +123,7 @@ func keysOf(texts []string, scope ...string) []key {
 
 // resolveJSON is resolve for values kept as JSON, which restores a float32 exactly.
 func resolveJSON[T any](ctx context.Context, c *Cache, keys []key, compute func([]int) ([]T, error)) ([]T, error) {
-	tally(ctx, keys)
+	tally.Note(ctx, keys)
 	values, err := c.resolve(ctx, keys, func(missing []int) ([][]byte, error) {
 		results, err := compute(missing)
 		if err != nil {

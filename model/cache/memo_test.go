@@ -16,6 +16,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/evimem-go/evimem/internal/tally"
 	"github.com/evimem-go/evimem/model"
 	"github.com/evimem-go/evimem/model/cache"
 	"github.com/evimem-go/evimem/model/modeltest"
@@ -162,8 +163,18 @@ func TestProcessesShareOneFile(t *testing.T) {
 	}
 }
 
+func TestPassagesAreTalliedOnceEvenFromTheCache(t *testing.T) {
+	reranker := cache.InMemory().Reranker(new(pairModel))
+	for range 2 {
+		ctx, read := tally.Start(t.Context())
+		if _, err := reranker.Rerank(ctx, "q", []string{"a", "b", "a"}); err != nil || read.Passages() != 2 {
+			t.Errorf("counted %d, %v", read.Passages(), err)
+		}
+	}
+}
+
 func TestOtherFileIsNamedAndLeftAlone(t *testing.T) {
-	path := filepath.Join(t.TempDir(), cache.FileName)
+	path := filepath.Join(t.TempDir(), "models.sqlite.db")
 	content := strings.Repeat("not a database ", 100)
 	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
 		t.Fatal(err)

@@ -1,11 +1,15 @@
 package gemini
 
 import (
+	"encoding/json"
+	"fmt"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"pgregory.net/rapid"
 
+	"github.com/evimem-go/evimem/internal/testenv"
 	"github.com/evimem-go/evimem/model"
 	"github.com/evimem-go/evimem/model/internal/remote"
 	"github.com/evimem-go/evimem/model/modeltest"
@@ -83,10 +87,35 @@ func TestDefaultsHavePrices(t *testing.T) {
 	}
 }
 
+func TestTheAnswerIsThePartsThatAreNotThoughts(t *testing.T) {
+	testenv.Seed(t)
+	type part struct {
+		Text    string `json:"text"`
+		Thought bool   `json:"thought,omitempty"`
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		parts, want := rapid.SliceOfN(rapid.Make[part](), 0, 4).Draw(t, "parts"), ""
+		for _, p := range parts {
+			if !p.Thought {
+				want += p.Text
+			}
+		}
+		list, _ := json.Marshal(parts)
+		body := fmt.Appendf(nil, `{"candidates":[{"content":{"parts":%s},"finishReason":1}]}`, list)
+		if got, err := readCompletion(body); err != nil || got != (remote.Completion{Text: want}) {
+			t.Fatalf("got %+v, %v", got, err)
+		}
+		if got, err := readCompletion(body[:rapid.IntRange(0, len(body)-1).Draw(t, "length")]); err == nil {
+			t.Fatalf("a part of the reply was read as %+v", got)
+		}
+	})
+}
+
 func FuzzReadCompletion(f *testing.F) {
 	f.Add([]byte(`{"candidates":[{"content":{"parts":[{"text":"hi"}]},"finishReason":[]}]}`))
+	f.Add([]byte(`{"promptFeedback":{"blockReason":1},"usageMetadata":{"promptTokenCount":5,"totalTokenCount":9}}`))
 	f.Fuzz(func(t *testing.T, body []byte) {
-		if got, err := readCompletion(body); got.CutOff && got.Blocked != "" || err != nil && got.Text != "" {
+		if got, err := readCompletion(body); got.CutOff && got.Blocked != "" || err != nil && got != (remote.Completion{}) || err == nil && !json.Valid(body) {
 			t.Errorf("got %+v, %v", got, err)
 		}
 	})

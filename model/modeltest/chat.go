@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/evimem-go/evimem/model"
+	"github.com/evimem-go/evimem/model/internal/inputs"
 )
 
 // A Chat is a model.Chat that answers with a function and records its requests.
@@ -56,7 +57,7 @@ func (c *Chat) Complete(ctx context.Context, req model.Request) (model.Reply, er
 	if err != nil {
 		return model.Reply{}, err
 	}
-	used := model.Tokens{Input: tokens(req.System, req.User), Output: tokens(text)}
+	used := model.Tokens{Input: inputs.Tokens(req.System, req.User), Output: inputs.Tokens(text)}
 	model.Record(ctx, model.Usage{Role: req.Role, Model: c.Model, Calls: 1, Tokens: used})
 	return model.Reply{Text: text, Tokens: used}, nil
 }
@@ -66,12 +67,4 @@ func (c *Chat) Requests() []model.Request {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return slices.Clone(c.requests)
-}
-
-func tokens(texts ...string) int {
-	bytes := 0
-	for _, text := range texts {
-		bytes += len(text)
-	}
-	return (bytes + 3) / 4
 }

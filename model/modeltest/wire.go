@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"path"
 	"strings"
+
+	"github.com/evimem-go/evimem/model/internal/inputs"
 )
 
 type object = map[string]any
@@ -81,7 +83,7 @@ func readCall(r *http.Request, body []byte) (call Call, width int, ok bool) {
 }
 
 func replyBody(call Call, r Response) object {
-	input := cmp.Or(r.PromptTokens, tokens(call.System, call.User)+tokens(call.Texts...))
+	input := cmp.Or(r.PromptTokens, inputs.Tokens(call.System, call.User)+inputs.Tokens(call.Texts...))
 	if call.Gemini {
 		return geminiReply(call, r, input)
 	}
@@ -96,7 +98,7 @@ func replyBody(call Call, r Response) object {
 	if r.CutOff {
 		finish = "length"
 	}
-	output := tokens(r.Text)
+	output := inputs.Tokens(r.Text)
 	return object{
 		"choices": []object{{"message": object{"role": "assistant", "content": r.Text}, "finish_reason": finish}},
 		"usage":   object{"prompt_tokens": input, "completion_tokens": output, "total_tokens": input + output},
@@ -118,7 +120,7 @@ func geminiReply(call Call, r Response, input int) object {
 	if r.Text != "" {
 		candidate["content"] = object{"role": "model", "parts": []object{{"text": r.Text}}}
 	}
-	output := tokens(r.Text)
+	output := inputs.Tokens(r.Text)
 	return object{
 		"candidates":    []object{candidate},
 		"usageMetadata": object{"promptTokenCount": input, "candidatesTokenCount": output, "totalTokenCount": input + output},

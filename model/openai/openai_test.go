@@ -1,14 +1,18 @@
 package openai
 
 import (
+	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
 
 	"github.com/google/go-cmp/cmp"
+	"pgregory.net/rapid"
 
+	"github.com/evimem-go/evimem/internal/testenv"
 	"github.com/evimem-go/evimem/model"
 	"github.com/evimem-go/evimem/model/internal/remote"
 	"github.com/evimem-go/evimem/model/modeltest"
@@ -141,6 +145,7 @@ func TestCompatibleReplies(t *testing.T) {
 		`{"choices":[{"message":{"refusal":"no"}}]}`:                                                             {Blocked: "no"},
 		`{"choices":[{"finish_reason":"content_filter"}]}`:                                                       {Blocked: "content filter"},
 		`{"choices":[{"message":{}}],"usage":{"prompt_tokens":9,"total_tokens":14,"prompt_cache_hit_tokens":4}}`: {Tokens: model.Tokens{Input: 9, CachedInput: 4, Output: 5}},
+		`{"choices":[{"message":{"content":"h"},"finish_reason":"model_length"}]}`:                               {Text: "h", CutOff: true},
 		stream + "data: [DONE]\n": {Text: "hi"},
 		stream + `data: {"choices":[{"finish_reason":"length"}],"usage":{"prompt_tokens":3,"completion_tokens":2}}`: {Text: "hi", CutOff: true, Tokens: model.Tokens{Input: 3, Output: 2}},
 	} {
@@ -149,7 +154,11 @@ func TestCompatibleReplies(t *testing.T) {
 			t.Errorf("%s: %v %s", body, err, diff)
 		}
 	}
-	for _, body := range []string{"", "null", `{"choices":[]}`, `{"choices":[{}]}`, stream, stream + `data: {"error":"overloaded"}` + "\ndata: [DONE]"} {
+	for _, body := range []string{
+		"", "null", `{"choices":[]}`, `{"choices":[{}]}`, stream, stream + `data: {"error":"overloaded"}` + "\ndata: [DONE]",
+		`{"choices":[{"message":{"content":"h"},"finish_reason":"abort"}]}`,
+		`{"choices":[{"message":{"content":"h"},"finish_reason":"insufficient_system_resource"}]}`,
+	} {
 		if got, err := readCompletion([]byte(body)); err == nil {
 			t.Errorf("%q was read as %+v", body, got)
 		}
@@ -195,12 +204,38 @@ func TestStrictSchemaKeepsOrder(t *testing.T) {
 	}
 }
 
+func TestAStreamReadsAsItsTextAndNeverAsAPartOfIt(t *testing.T) {
+	testenv.Seed(t)
+	rapid.Check(t, func(t *rapid.T) {
+		parts := rapid.SliceOfN(rapid.StringN(0, 4, -1), 1, 4).Draw(t, "parts")
+		var body string
+		for _, part := range parts {
+			quoted, _ := json.Marshal(part)
+			body += `data: {"choices":[{"delta":{"content":` + string(quoted) + "}}]}" + rapid.SampledFrom([]string{"\n\n", "\r\n\r\n", "\n: ping\n"}).Draw(t, "end")
+		}
+		body += rapid.SampledFrom([]string{"data: [DONE]", `data: {"choices":[{"finish_reason":"stop"}]}`}).Draw(t, "last")
+		if got, err := readCompletion([]byte(body)); err != nil || got != (remote.Completion{Text: strings.Join(parts, "")}) {
+			t.Fatalf("got %+v, %v", got, err)
+		}
+		part := body[:rapid.IntRange(0, len(body)-1).Draw(t, "length")]
+		if got, err := readCompletion([]byte(part)); err == nil {
+			t.Fatalf("%q was read as %+v", part, got)
+		}
+	})
+}
+
 func FuzzReplies(f *testing.F) {
 	f.Add([]byte(stream + "data: [DONE]"))
 	f.Add([]byte(`{"data":[{"index":0,"embedding":"AAAAQA=="}],"choices":[{"message":{"content":[{}]}}]}`))
 	f.Fuzz(func(t *testing.T, body []byte) {
 		if got, err := readCompletion(body); err != nil && got.Text != "" {
 			t.Errorf("both %q and %v", got.Text, err)
+		}
+		// Any text comes through whole, whatever in it looks like the protocol.
+		quoted, _ := json.Marshal(string(body))
+		got, err := readCompletion(fmt.Appendf(nil, "data: {\"choices\":[{\"delta\":{\"content\":%s}}]}\ndata: [DONE]", quoted))
+		if want := (remote.Completion{Text: string([]rune(string(body)))}); err != nil || got != want {
+			t.Errorf("as a text it became %+v, %v", got, err)
 		}
 		if vectors, _, err := readEmbeddings(body); err == nil && len(vectors) == 0 {
 			t.Error("neither vectors nor an error")

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/evimem-go/evimem/model"
@@ -47,6 +48,12 @@ func (c *content) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
+// The finish reasons, as various servers spell them, after which a text is not whole.
+var (
+	brokenOff = []string{"error", "abort", "insufficient_system_resource"}
+	outOfRoom = []string{"length", "max_tokens", "model_length", "model_context_window_exceeded"}
+)
+
 // readCompletion reads a chat reply, even one that was streamed unasked.
 func readCompletion(body []byte) (remote.Completion, error) {
 	chunks, complete, err := readChunks(body)
@@ -73,11 +80,11 @@ func readCompletion(body []byte) (remote.Completion, error) {
 			refusal.WriteString(string(m.Refusal))
 		}
 	}
-	if finish == "error" || finish == "" && (!answered || !complete) {
+	if slices.Contains(brokenOff, finish) || finish == "" && (!answered || !complete) {
 		return remote.Completion{}, remote.Garbled(body)
 	}
 	completion.Text = text.String()
-	completion.CutOff = finish == "length" || finish == "max_tokens"
+	completion.CutOff = slices.Contains(outOfRoom, finish)
 	completion.Reasoned = completion.Reasoned || reasoning.Len() > 0
 	completion.Blocked = refusal.String()
 	if finish == "content_filter" {

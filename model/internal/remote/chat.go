@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/evimem-go/evimem/model"
+	"github.com/evimem-go/evimem/model/internal/inputs"
 )
 
 // A Completion is a server's answer to a chat request.
@@ -124,21 +125,13 @@ func (c *Chat) reply(ctx context.Context, req model.Request, answer Completion, 
 func (c *Chat) record(ctx context.Context, req model.Request, answer Completion, usage model.Usage) model.Tokens {
 	tokens := answer.Tokens
 	if tokens.Input <= 0 || tokens.Output < 0 {
-		tokens = model.Tokens{Input: estimateTokens(req.System, req.User), Output: estimateTokens(answer.Text)}
+		tokens = model.Tokens{Input: inputs.Tokens(req.System, req.User), Output: inputs.Tokens(answer.Text)}
 		usage.Estimated = 1
 	}
 	tokens.CachedInput = max(0, min(tokens.CachedInput, tokens.Input))
 	usage.Role, usage.Model, usage.Calls, usage.Tokens = req.Role, c.name, 1, tokens
 	model.Record(ctx, usage)
 	return tokens
-}
-
-func estimateTokens(texts ...string) int {
-	bytes := 0
-	for _, text := range texts {
-		bytes += len(text)
-	}
-	return (bytes + 3) / 4
 }
 
 // looksTruncated reports whether a server counted too few tokens for the prompt.

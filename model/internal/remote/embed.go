@@ -13,6 +13,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/evimem-go/evimem/model"
+	"github.com/evimem-go/evimem/model/internal/inputs"
 )
 
 const (
@@ -51,14 +52,8 @@ func (e *Embedder) Name() string {
 
 // Embed implements model.Embedder.
 func (e *Embedder) Embed(ctx context.Context, purpose model.Purpose, texts []string) ([][]float32, error) {
-	var filled []int
-	for i, text := range texts {
-		if strings.TrimSpace(text) != "" {
-			filled = append(filled, i)
-		}
-	}
 	vectors := make([][]float32, len(texts))
-	for positions := range slices.Chunk(filled, batchSize) {
+	for positions := range slices.Chunk(inputs.NotBlank(texts), batchSize) {
 		batch := make([]string, len(positions))
 		for n, i := range positions {
 			batch[n] = cut(validText(texts[i]), maxTextBytes)
@@ -123,7 +118,7 @@ func (e *Embedder) attempt(purpose model.Purpose, texts []string, result *[][]fl
 		}
 		usage := model.Usage{Role: model.EmbedRole, Model: e.Name(), Calls: 1, Tokens: model.Tokens{Input: tokens}}
 		if tokens <= 0 {
-			usage.Tokens.Input, usage.Estimated = estimateTokens(texts...), 1
+			usage.Tokens.Input, usage.Estimated = inputs.Tokens(texts...), 1
 		}
 		model.Record(ctx, usage)
 		if len(vectors) != len(texts) {

@@ -47,14 +47,17 @@ func ReadHeader(r io.ReaderAt, size int64) (map[string]Tensor, error) {
 	if length > maxHeader || int64(length) > size-8 {
 		return nil, errors.New("not a safetensors file, or one that is cut short")
 	}
-	var tensors map[string]Tensor
-	if err := json.NewDecoder(io.NewSectionReader(r, 8, int64(length))).Decode(&tensors); err != nil {
+	var entries map[string]json.RawMessage
+	if err := json.NewDecoder(io.NewSectionReader(r, 8, int64(length))).Decode(&entries); err != nil {
 		return nil, fmt.Errorf("unreadable safetensors header: %w", err)
 	}
-	delete(tensors, "__metadata__")
-	start := 8 + int64(length)
-	for _, name := range slices.Sorted(maps.Keys(tensors)) {
-		t := tensors[name]
+	delete(entries, "__metadata__") // free text, whose keys may be named like a tensor's
+	tensors, start := make(map[string]Tensor, len(entries)), 8+int64(length)
+	for _, name := range slices.Sorted(maps.Keys(entries)) {
+		var t Tensor
+		if err := json.Unmarshal(entries[name], &t); err != nil {
+			return nil, fmt.Errorf("tensor %q is unreadable: %w", name, err)
+		}
 		if err := t.check(size - start); err != nil {
 			return nil, fmt.Errorf("tensor %q %w", name, err)
 		}

@@ -3,9 +3,15 @@ package safetensors
 import (
 	"bytes"
 	"encoding/binary"
+	"encoding/json"
+	"math"
 	"slices"
 	"strings"
 	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/evimem-go/evimem/internal/testenv"
 )
 
 func file(header, data string) []byte {
@@ -37,6 +43,8 @@ var cases = []struct {
 	{file: file(`{"a":{"dtype":"F32","shape":[1],"data_offsets":[-4,0]}}`, ""), err: "impossible offsets"},
 	{file: file(`{"a":{"dtype":"F32","shape":[-1,-1],"data_offsets":[0,4]}}`, "xxxx"), err: "negative"},
 	{file: file(`{"a":{"dtype":"F32","shape":[1073741824,1073741824,4],"data_offsets":[0,0]}}`, ""), err: "does not fit"},
+	{file: file(`{"__metadata__":{"shape":"round"},"a":{"dtype":"BF16","shape":[],"data_offsets":[0,2]}}`, "\x20\x40"), want: []float32{2.5}},
+	{file: file(`{"a":{"shape":"round"}}`, ""), err: "unreadable"},
 	{file: file(`[`, ""), err: "unreadable"},
 	{file: []byte("<!DOCTYPE html>"), err: "not a safetensors file"},
 	{err: "not a safetensors file"},
@@ -51,7 +59,58 @@ func TestRead(t *testing.T) {
 	}
 }
 
-// A tensor that the header lets through has as many elements as its shape says.
+// element draws a finite number of a type, and works out its value from the format's definition.
+func element(t *rapid.T, dtype string) (encoded []byte, value float32) {
+	bits := map[string]struct{ exponent, fraction int }{"F32": {8, 23}, "BF16": {8, 7}, "F16": {5, 10}}[dtype]
+	sign := rapid.IntRange(0, 1).Draw(t, "sign")
+	exponent := rapid.IntRange(0, 1<<bits.exponent-2).Draw(t, "exponent")
+	fraction := rapid.IntRange(0, 1<<bits.fraction-1).Draw(t, "fraction")
+	significand := (1 - 2*sign) * (min(exponent, 1)<<bits.fraction + fraction)
+	value = float32(math.Ldexp(float64(significand), max(exponent, 1)-(1<<(bits.exponent-1)-1)-bits.fraction))
+	encoded = binary.LittleEndian.AppendUint32(nil, uint32((sign<<bits.exponent|exponent)<<bits.fraction|fraction))
+	return encoded[:widths[dtype]], value
+}
+
+func TestWhatIsWrittenIsReadBackAndNoPartOfItIs(t *testing.T) {
+	testenv.Seed(t)
+	rapid.Check(t, func(t *rapid.T) {
+		header, want := map[string]Tensor{}, map[string][]float32{}
+		var data []byte
+		for _, name := range rapid.SliceOfNDistinct(rapid.StringN(0, 4, -1), 1, 3, rapid.ID).Draw(t, "names") {
+			dtype := rapid.SampledFrom([]string{"F32", "F16", "BF16"}).Draw(t, "type")
+			shape, start := rapid.SliceOfN(rapid.IntRange(1, 4), 2, 2).Draw(t, "shape"), len(data)
+			for range shape[0] * shape[1] {
+				encoded, value := element(t, dtype)
+				data, want[name] = append(data, encoded...), append(want[name], value)
+			}
+			header[name] = Tensor{dtype, shape, [2]int64{int64(start), int64(len(data))}}
+		}
+		text, _ := json.Marshal(header)
+		whole := file(string(text)+strings.Repeat(" ", rapid.IntRange(0, 7).Draw(t, "padding")), string(data))
+		r := bytes.NewReader(whole)
+		tensors, err := ReadHeader(r, r.Size())
+		if err != nil || len(tensors) != len(want) {
+			t.Fatalf("got %v, %v", tensors, err)
+		}
+		for name, tensor := range tensors {
+			atOnce, err := tensor.Read(nil, r)
+			var byRow []float32
+			for i := 0; i < tensor.Shape[0] && err == nil; i++ {
+				byRow, err = tensor.Row(i).Read(byRow, r)
+			}
+			if err != nil || !slices.Equal(atOnce, want[name]) || !slices.Equal(byRow, want[name]) {
+				t.Fatalf("%q: got %v, by row %v, %v; want %v", name, atOnce, byRow, err, want[name])
+			}
+		}
+		r.Reset(whole[:rapid.IntRange(0, len(whole)-1).Draw(t, "length")])
+		if _, err := ReadHeader(r, r.Size()); err == nil {
+			t.Fatalf("%d of %d bytes passed for the file", r.Size(), len(whole))
+		}
+	})
+}
+
+// A tensor that the header lets through lies in the file, and has as many
+// elements as its shape says, all of them finite.
 func FuzzRead(f *testing.F) {
 	for _, tc := range cases {
 		f.Add(tc.file)
@@ -64,8 +123,12 @@ func FuzzRead(f *testing.F) {
 			for _, n := range tensor.Shape {
 				want *= n
 			}
-			if values, err := tensor.Read(nil, r); err == nil && len(values) != want {
-				t.Errorf("%d elements for shape %v", len(values), tensor.Shape)
+			if from, to := tensor.Offsets[0], tensor.Offsets[1]; from < 8 || to < from || to > r.Size() {
+				t.Errorf("bytes %d to %d of %d", from, to, r.Size())
+			}
+			values, err := tensor.Read(nil, r)
+			if err == nil && (len(values) != want || slices.ContainsFunc(values, func(v float32) bool { return !(math.Abs(float64(v)) <= math.MaxFloat32) })) {
+				t.Errorf("%v for shape %v", values, tensor.Shape)
 			}
 		}
 	})

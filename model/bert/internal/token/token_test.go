@@ -6,30 +6,53 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"unicode"
+
+	"pgregory.net/rapid"
+
+	"github.com/evimem-go/evimem/internal/testenv"
 )
+
+// bytePieces is a vocabulary for byte-level BPE, in the order of its IDs, and byteMerges its merges.
+var (
+	bytePieces = append(strings.Fields("<s> </s> <unk> aa aaaa Ġb ab Ġba"), firstCharacters(0x144)...)
+	byteMerges = []pair{{"Ġ", "b"}, {"a", "a"}, {"a", "b"}, {"aa", "aa"}, {"Ġb", "a"}}
+)
+
+func firstCharacters(n rune) (characters []string) {
+	for r := range n {
+		characters = append(characters, string(r))
+	}
+	return characters
+}
+
+func byteVocabulary() []byte {
+	ids := map[string]int{}
+	for id, piece := range bytePieces {
+		ids[piece] = id
+	}
+	vocabulary, _ := json.Marshal(ids)
+	return vocabulary
+}
+
+const unigramFile = `{"normalizer": {"type": "Precompiled", "precompiled_charsmap": "AAAAAA=="},
+	"pre_tokenizer": {"type": "Metaspace"}, "model": {"vocab": [["<s>", 0], ["</s>", 0], ["<unk>", 0],
+	["▁", -1], ["▁a", -2], ["▁ab", -3], ["a", -2], ["ba", -2], ["<", -5], ["s", -5], [">", -5]]}}`
 
 // small returns a tokenizer of each kind. The tests of package bert compare
 // real vocabularies with Hugging Face's results.
 func small(t testing.TB) map[string]*Tokenizer {
-	pieces := map[string]int{}
-	for _, piece := range strings.Fields("<s> </s> <unk> aa aaaa Ġb ab Ġba") {
-		pieces[piece] = len(pieces)
-	}
-	for r := range rune(0x144) {
-		pieces[string(r)] = len(pieces)
-	}
-	vocabulary, err := json.Marshal(pieces)
-	if err != nil {
-		t.Fatal(err)
+	merges := "#version: 0.2\n"
+	for _, merge := range byteMerges {
+		merges += merge[0] + " " + merge[1] + "\n"
 	}
 	tokenizers := map[string]*Tokenizer{}
 	for kind, files := range map[string]Files{
 		"wordpiece": {Words: []byte("[UNK]\n[CLS]\n[SEP]\na\nab\n##a\n##b\n[\n]\nsep\n")},
-		"bpe":       {Pieces: vocabulary, Merges: []byte("#version: 0.2\nĠ b\na a\na b\naa aa\nĠb a\n")},
-		"unigram": {Tokenizer: []byte(`{"normalizer": {"type": "Precompiled", "precompiled_charsmap": "AAAAAA=="},
-			"pre_tokenizer": {"type": "Metaspace"}, "model": {"vocab": [["<s>", 0], ["</s>", 0], ["<unk>", 0],
-			["▁", -1], ["▁a", -2], ["▁ab", -3], ["a", -2], ["ba", -2], ["<", -5], ["s", -5], [">", -5]]}}`)},
+		"bpe":       {Pieces: byteVocabulary(), Merges: []byte(merges)},
+		"unigram":   {Tokenizer: []byte(unigramFile)},
 	} {
+		var err error
 		if tokenizers[kind], err = Load(files); err != nil {
 			t.Fatal(kind, err)
 		}
@@ -64,6 +87,75 @@ func TestEncode(t *testing.T) {
 	}
 }
 
+// fault says what is wrong with the tokens of a text, if anything: they must be
+// in order, on character boundaries and never special, and cover every letter and digit.
+func fault(tokenizer *Tokenizer, text string) error {
+	boundary := map[int]bool{len(text): true}
+	for at := range text {
+		boundary[at] = true
+	}
+	// One character can become several, each of several tokens.
+	tokens, covered, start := tokenizer.Encode(text, 8*len(text)), make([]bool, len(text)), 0
+	for _, token := range tokens {
+		if token.Start < start || token.End < token.Start || !boundary[token.Start] || !boundary[token.End] {
+			return fmt.Errorf("bad offsets in %v", tokens)
+		}
+		if token.ID == tokenizer.First || token.ID == tokenizer.Separator || token.ID < 0 || int(token.ID) >= tokenizer.Size {
+			return fmt.Errorf("text became token %d", token.ID)
+		}
+		for start = token.Start; token.Start < token.End; token.Start++ {
+			covered[token.Start] = true
+		}
+	}
+	for at, r := range text {
+		if (unicode.IsLetter(r) || unicode.IsDigit(r)) && !covered[at] {
+			return fmt.Errorf("%q at %d is in none of %v", r, at, tokens)
+		}
+	}
+	// A limit also cuts a long word, whose first tokens may then differ.
+	if few := tokenizer.Encode(text, 3); len(text) < 12 && !slices.Equal(few, tokens[:min(3, len(tokens))]) {
+		return fmt.Errorf("a limit gives %v, which does not begin %v", few, tokens)
+	}
+	return nil
+}
+
+func TestTokensCoverAnyText(t *testing.T) {
+	testenv.Seed(t)
+	tokenizers := small(t)
+	piece := rapid.OneOf(rapid.StringN(0, 3, -1), rapid.SampledFrom([]string{"a", "ab", " b", " ", "\n", "'s", "[SEP]", "</s>", "İ", "é", "\u0301", "猫", "한", "\xff", "\u200b"}))
+	rapid.Check(t, func(t *rapid.T) {
+		text := strings.Join(rapid.SliceOfN(piece, 0, 12).Draw(t, "pieces"), "")
+		for kind, tokenizer := range tokenizers {
+			if err := fault(tokenizer, text); err != nil {
+				t.Fatalf("%s, %q: %v", kind, text, err)
+			}
+		}
+	})
+}
+
+func TestTheHeapMergesAsTheDefinitionDoes(t *testing.T) {
+	testenv.Seed(t)
+	tokenizer := small(t)["bpe"]
+	rapid.Check(t, func(t *rapid.T) {
+		word := rapid.StringMatching(` ?[ab]{1,24}`).Draw(t, "word")
+		want := strings.Split(strings.ReplaceAll(word, " ", "Ġ"), "")
+		for _, merge := range byteMerges { // none makes a pair for an earlier one
+			for i := 1; i < len(want); i++ {
+				if (pair{want[i-1], want[i]}) == merge {
+					want = slices.Replace(want, i-1, i+1, merge[0]+merge[1])
+				}
+			}
+		}
+		var got []string
+		for _, token := range tokenizer.Encode(word, 100) {
+			got = append(got, bytePieces[token.ID])
+		}
+		if !slices.Equal(got, want) {
+			t.Fatalf("got %q, want %q", got, want)
+		}
+	})
+}
+
 func FuzzEncode(f *testing.F) {
 	for _, text := range []string{"", " ", "ab  ba\n\n a", "[CLS]</s><s>", "\xff\xe6\x97 é\u0301🙂", strings.Repeat("a", 150)} {
 		f.Add(text)
@@ -71,18 +163,29 @@ func FuzzEncode(f *testing.F) {
 	tokenizers := small(f)
 	f.Fuzz(func(t *testing.T, text string) {
 		for kind, tokenizer := range tokenizers {
-			tokens, start := tokenizer.Encode(text, 4*len(text)), 0
-			for _, token := range tokens {
-				if token.Start < start || token.End < token.Start || token.End > len(text) {
-					t.Fatalf("%s: offsets out of order in %v", kind, tokens)
-				}
-				if token.ID == tokenizer.First || token.ID == tokenizer.Separator || int(token.ID) >= tokenizer.Size {
-					t.Fatalf("%s: text became token %d", kind, token.ID)
-				}
-				start = token.Start
+			if err := fault(tokenizer, text); err != nil {
+				t.Errorf("%s: %v", kind, err)
 			}
-			if few := tokenizer.Encode(text, 3); len(text) < 12 && !slices.Equal(few, tokens[:min(3, len(tokens))]) {
-				t.Fatalf("%s: a limit gives %v, which does not begin %v", kind, few, tokens)
+		}
+	})
+}
+
+// Any tokenizer that loads gives IDs below its size, and offsets within the text.
+func FuzzLoad(f *testing.F) {
+	f.Add([]byte(unigramFile))
+	f.Add([]byte(strings.Replace(unigramFile, "AAAAAA==", "CAAAAACAAQBhAQAAYgA=", 1)))
+	f.Add([]byte(`{"normalizer": {"type": "BertNormalizer", "lowercase": false}, "pre_tokenizer": {"type": "BertPreTokenizer"},
+		"model": {"vocab": {"[UNK]": 0, "[CLS]": 1, "[SEP]": 2, "a": 3, "##b": 4}}}`))
+	f.Add(fmt.Appendf(nil, `{"pre_tokenizer": {"type": "ByteLevel"}, "model": {"merges": ["a a", ["a", "b"]], "vocab": %s}}`, byteVocabulary()))
+	f.Fuzz(func(t *testing.T, file []byte) {
+		tokenizer, err := Load(Files{Tokenizer: file})
+		if err != nil {
+			return
+		}
+		const text = "aaab ba <s> É猫\xff"
+		for _, token := range tokenizer.Encode(text, 100) {
+			if token.ID < 0 || int(token.ID) >= tokenizer.Size || token.Start < 0 || token.End < token.Start || token.End > len(text) {
+				t.Errorf("got %+v from a vocabulary of %d", token, tokenizer.Size)
 			}
 		}
 	})
