@@ -3,6 +3,7 @@ package server
 import (
 	"crypto/sha256"
 	"crypto/subtle"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -26,7 +27,7 @@ func CheckAddress(address, token string) error {
 		return fmt.Errorf("the address %q is not HOST:PORT, as in 127.0.0.1:8000", address)
 	}
 	if strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
-		return fmt.Errorf("the token must be printable ASCII without spaces, or no header could carry it")
+		return errors.New("the token must be printable ASCII without spaces, or no header could carry it")
 	}
 	if token == "" && !isLoopback(host) {
 		return fmt.Errorf("other machines can reach %s, so it needs a token: set IRIS_TOKEN, or listen on 127.0.0.1:%s", address, port)

@@ -12,7 +12,7 @@ import (
 	"github.com/evimem-go/evimem"
 )
 
-// memoryRoutes are those of mem0's self-hosted server, and two of our own.
+// memoryRoutes are those of mem0's self-hosted server, and /ask.
 func (s *Server) memoryRoutes() []route {
 	return []route{
 		{"POST /memories", s.addMemories},
@@ -79,17 +79,6 @@ func (s *Server) searchMemories(r *http.Request) (any, error) {
 		return err
 	})
 	return results[item]{items}, err
-}
-
-// selectionIn reads the identifiers of a query string.
-func selectionIn(r *http.Request) (s selection, database string, query url.Values, err error) {
-	// URL.Query drops a parameter that it cannot read, which would widen the selection.
-	if query, err = url.ParseQuery(r.URL.RawQuery); err != nil {
-		return s, "", nil, refuse(http.StatusBadRequest, "the query string cannot be read: %v", err)
-	}
-	s.scope = scope{query.Get("user_id"), query.Get("agent_id"), query.Get("run_id")}
-	database, err = s.resolve()
-	return s, database, query, err
 }
 
 // countIn reads a whole number from a query string; a missing one is 0.
