@@ -9,25 +9,16 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
-	"github.com/google/go-cmp/cmp/cmpopts"
-
 	"github.com/evimem-go/evimem"
 	"github.com/evimem-go/evimem/internal/berttest"
 	"github.com/evimem-go/evimem/internal/runlog"
 	"github.com/evimem-go/evimem/internal/score"
+	"github.com/evimem-go/evimem/internal/testenv"
 	"github.com/evimem-go/evimem/lacemem"
 	"github.com/evimem-go/evimem/locomo"
 	"github.com/evimem-go/evimem/systems/base"
 	"github.com/evimem-go/evimem/systems/remo"
 )
-
-// v1 returns the path of a copy of a file in testdata/v1, since opening it may migrate it.
-func v1(t *testing.T, name string) string {
-	dir := t.TempDir()
-	must(t, os.CopyFS(dir, os.DirFS("testdata/v1")))
-	return filepath.Join(dir, name)
-}
 
 func sampleTurns(t *testing.T, n int) []evimem.Turn {
 	samples, err := locomo.Read(bytes.NewReader(locomo.Sample()))
@@ -40,7 +31,7 @@ func sampleTurns(t *testing.T, n int) []evimem.Turn {
 func withoutModels() evimem.Options { return evimem.Options{MustExist: true, Models: &evimem.Models{}} }
 
 func TestFormat1LaceMemOpens(t *testing.T) {
-	path := v1(t, "lacemem.db")
+	path := testenv.Format1(t, "lacemem.db")
 	info, err := lacemem.Verify(t.Context(), path)
 	must(t, err)
 	equal(t, "turns, tuples, edges, width, unfinished", []int{info.Turns, info.Tuples, info.Edges, info.Width, info.Unextracted + info.Unembedded}, []int{29, 28, 15, 384, 0})
@@ -51,7 +42,7 @@ func TestFormat1LaceMemOpens(t *testing.T) {
 }
 
 func TestFormat1VectorsServeTheDefaultEmbedder(t *testing.T) {
-	m, err := lacemem.Open(t.Context(), v1(t, "lacemem.db"), lacemem.Options{Embedder: berttest.Embedder(t), Search: lacemem.PaperSearch()})
+	m, err := lacemem.Open(t.Context(), testenv.Format1(t, "lacemem.db"), lacemem.Options{Embedder: berttest.Embedder(t), Search: lacemem.PaperSearch()})
 	must(t, err)
 	defer func() { must(t, m.Close()) }()
 	// No word of the query is in the conversation.
@@ -66,7 +57,7 @@ func TestFormat1OwnMemoryOpens(t *testing.T) {
 		turns[i].At = turns[i].At.Add(6 * time.Hour).In(time.FixedZone("", -6*60*60))
 	}
 	turns[3].Metadata = `{"source":"phone"}`
-	m := open(t, v1(t, "own.db"), withoutModels())
+	m := open(t, testenv.Format1(t, "own.db"), withoutModels())
 
 	got := stored(t, m)
 	equal(t, "turns", got, slices.Delete(slices.Clone(turns), 12, 13))
@@ -83,7 +74,7 @@ func TestFormat1OwnMemoryOpens(t *testing.T) {
 }
 
 func TestFormat1SystemFileOpens(t *testing.T) {
-	path := v1(t, "remo.db")
+	path := testenv.Format1(t, "remo.db")
 	files, err := remo.Export(t.Context(), path, t.TempDir()) // reads every record and vector
 	must(t, err)
 	equal(t, "messages, pairs and summaries", files, 64)
@@ -102,7 +93,7 @@ func TestFormat1SystemFileOpens(t *testing.T) {
 }
 
 func TestFormat1RunOpens(t *testing.T) {
-	dir := v1(t, "run")
+	dir := testenv.Format1(t, "run")
 	log, err := runlog.Read(dir)
 	must(t, err)
 	details, err := runlog.ReadDetails(dir)
@@ -131,18 +122,10 @@ func keepsAll(t *testing.T, path string, read ...any) {
 	content, err := os.ReadFile(path)
 	must(t, err)
 	decoder := json.NewDecoder(bytes.NewReader(content))
-	addedSince := cmp.FilterPath(func(p cmp.Path) bool {
-		old, _ := p.Last().Values()
-		_, isKey := p.Last().(cmp.MapIndex)
-		return isKey && !old.IsValid()
-	}, cmp.Ignore())
 	for _, value := range read {
-		var want, got any
+		var want any
 		must(t, decoder.Decode(&want))
-		encoded, err := json.Marshal(value)
-		must(t, err)
-		must(t, json.Unmarshal(encoded, &got))
-		if diff := cmp.Diff(want, got, addedSince, cmpopts.EquateEmpty()); diff != "" {
+		if diff := testenv.Lost(t, want, value); diff != "" {
 			t.Errorf("%s (-file +read):\n%s", filepath.Base(path), diff)
 		}
 	}

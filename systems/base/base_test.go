@@ -54,7 +54,7 @@ func TestRefusesAFileBuiltOtherwiseAndLeavesItAlone(t *testing.T) {
 		{"other", "one", base.Options{}, `a memory of "test", not of other`},
 		{"test", "two", base.Options{}, `settings "one", not "two"`},
 		{"test", "one", base.Options{Source: "b"}, "other data"},
-		{"test", "one", base.Options{Embedder: modeltest.NewEmbedder("words", 8)}, `embedder "none", not "words"`},
+		{"test", "one", base.Options{Embedder: modeltest.NewEmbedder("words", 8)}, "embedder none, not words"},
 	} {
 		if _, err := base.Open(t.Context(), path, c.system, c.recipe, c.opts); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("got %v, want %q", err, c.want)

@@ -1,0 +1,28 @@
+package external
+
+import (
+	"net/http"
+	"testing"
+
+	"github.com/evimem-go/evimem/internal/testenv"
+	"github.com/evimem-go/evimem/memory"
+	"github.com/evimem-go/evimem/systems/internal/formattest"
+)
+
+func TestFormat1Opens(t *testing.T) {
+	server := newFake(t)
+	// With no metadata, only a stored receipt can lead from the memory to its turn.
+	server.answer("/search", http.StatusOK, `{"results": [{"id": "3", "memory": "Something was said."}]}`)
+	path := formattest.Copy(t, "external.db", "http://127.0.0.1:46547", server.URL)
+	formattest.Keeps[receipt](t, path, "external", receiptKind, 24)
+
+	s, err := Open(t.Context(), path, Options{Config: Config{URL: server.URL, NameInText: true}})
+	testenv.Must(t, err)
+	defer func() { testenv.Must(t, s.Close()) }()
+	testenv.Must(t, s.Add(t.Context(), nil))
+	found, err := s.Retrieve(t.Context(), memory.Query{Text: "anything", Limit: 1})
+	testenv.Must(t, err)
+	if found[0].Turns[0].ID != "s1:4" || len(server.requests) != 1 || server.requests[0]["user_id"] != "evimem-t3zqs4g6iykylsljvs6srap2gv" {
+		t.Errorf("found %+v after the requests %v", found, server.requests)
+	}
+}
