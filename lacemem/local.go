@@ -130,7 +130,7 @@ func statedTuples(reader *clause.Reader, turn proseTurn, speaker string) []Tuple
 				}
 			}
 			switch t := (Tuple{Fact: fact, Kind: memoryType(s, speaker)}); {
-			case s.Grade != clause.Sound:
+			case s.General:
 				if fallback == nil {
 					fallback = []Tuple{t}
 				}

@@ -1,7 +1,6 @@
 package locomo
 
 import (
-	"strconv"
 	"strings"
 	"time"
 
@@ -46,10 +45,4 @@ func sessionTimes(sessions []session) ([]time.Time, error) {
 		}
 	}
 	return times, nil
-}
-
-// number is 0 for an empty string. Callers check the range.
-func number(digits string) int {
-	n, _ := strconv.Atoi(digits)
-	return n
 }

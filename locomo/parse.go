@@ -111,8 +111,7 @@ func parseConversation(n node) ([]memory.Turn, error) {
 		if match == nil || o.get(key).absent() {
 			continue
 		}
-		s := session{name: key, date: o.get(key + "_date_time")}
-		s.number, _ = strconv.Atoi(match[1]) // at most nine digits
+		s := session{name: key, number: number(match[1]), date: o.get(key + "_date_time")}
 		if s.turns, err = o.get(key).list("a list of turns"); err != nil {
 			return nil, err
 		}
@@ -164,4 +163,10 @@ func parseTurn(n node) (memory.Turn, error) {
 	}
 	turn := memory.Turn{ID: strings.TrimSpace(id), Speaker: speaker, Text: text, Caption: strings.Join(captions, "; ")}
 	return turn, cmp.Or(idErr, speakerErr, captionErr, textErr)
+}
+
+// number reads digits that a pattern has matched.
+func number(digits string) int {
+	n, _ := strconv.Atoi(digits)
+	return n
 }

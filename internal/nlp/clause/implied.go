@@ -47,7 +47,7 @@ func (r *Reader) possessions(p phrase) []Statement {
 		default:
 			object = "a " + object
 		}
-		statements = append(statements, Statement{Subject: r.scene.Speaker, Predicate: "has", Object: object, Time: -1, Grade: generalIf(!living)})
+		statements = append(statements, Statement{Subject: r.scene.Speaker, Predicate: "has", Object: object, Time: -1, General: !living})
 	}
 	return statements
 }
@@ -80,7 +80,7 @@ func (r *Reader) identified(c clause) (Statement, bool) {
 	}
 	c.subject, c.rest = nil, what
 	c, alone := withoutLooseEnd(c)
-	s := Statement{Subject: r.scene.Speaker, Predicate: "described", Object: r.render(complement(c)), Grade: generalIf(!c.rest.specific())}
+	s := Statement{Subject: r.scene.Speaker, Predicate: "described", Object: r.render(complement(c)), General: !c.rest.specific()}
 	return s, alone && c.rest.concreteness() >= 2 && !c.rest.has(everyone)
 }
 

@@ -10,7 +10,6 @@ import (
 	"slices"
 
 	"github.com/evimem-go/evimem/internal/nlp"
-	"github.com/evimem-go/evimem/internal/nlp/lexicon"
 )
 
 // A Kind says what a statement is about.
@@ -30,25 +29,10 @@ type Statement struct {
 	Subject, Predicate, Object string
 	Kind                       Kind
 	// Time is the index of the time phrase that dates the statement, or -1.
-	Time  int
-	Grade Grade
-}
-
-// A Grade says how well a statement serves as a memory.
-type Grade int
-
-// The grades. The second is worth keeping only where a turn has nothing better.
-const (
-	Sound   Grade = iota // a particular fact that can be understood alone
-	General              // a reflection or a passing remark
-)
-
-// generalIf grades a statement that can be understood alone.
-func generalIf(general bool) Grade {
-	if general {
-		return General
-	}
-	return Sound
+	Time int
+	// General marks a reflection or a passing remark, which is worth keeping
+	// only where a turn has no particular fact.
+	General bool
 }
 
 // A Time is a phrase of a sentence that names a date.
@@ -143,23 +127,4 @@ func (r *Reader) ReadItem(item string, times []Time) []Statement {
 		s.Time = t
 	}
 	return []Statement{s}
-}
-
-// isForeign reports whether too few words are English for the rules to apply.
-func isForeign(words phrase) bool {
-	known, unknown := 0, 0
-	for _, w := range words {
-		switch {
-		case !w.IsWord() || w.class == number || w.quoted || w.class == name && !foreignWords[w.Lower]:
-		case w.Lower[0] >= 0xCD: // Greek, and every script after it
-			unknown += 1 + len(w.Lower)/6
-		case foreignWords[w.Lower]:
-			unknown += 2
-		case lexicon.IsCommon(w.Lower):
-			known++
-		default:
-			unknown++
-		}
-	}
-	return unknown >= 2 && unknown > 2*known
 }

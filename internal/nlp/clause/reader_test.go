@@ -8,10 +8,9 @@ import (
 )
 
 // read gives the statements of Ann's turn, as "subject|predicate|object; ...",
-// each marked with its grade unless it is sound.
-// Text before a "//" is Bo's turn just before.
+// with the general ones marked. Text before a "//" is Bo's turn just before.
 func read(text string) string {
-	marks := map[Grade]string{General: "(general) "}
+	marks := map[bool]string{true: "(general) "}
 	var r Reader
 	var statements []string
 	scenes := []Scene{{Speaker: "Bo", Addressee: "Ann"}, {Speaker: "Ann", Addressee: "Bo"}}
@@ -23,7 +22,7 @@ func read(text string) string {
 		statements = nil
 		for _, span := range nlp.Sentences(turn) {
 			for _, s := range r.Read(turn[span.Start:span.End], nil) {
-				statements = append(statements, marks[s.Grade]+s.Subject+"|"+s.Predicate+"|"+s.Object)
+				statements = append(statements, marks[s.General]+s.Subject+"|"+s.Predicate+"|"+s.Object)
 			}
 		}
 	}

@@ -42,11 +42,11 @@ func (r *Reader) vet(c clause) (clause, Statement, bool) {
 	case !alone:
 		ok = false
 	case c.mood == imperative:
-		s.Grade = generalIf(s.Kind == Advice && !c.rest.specific())
+		s.General = s.Kind == Advice && !c.rest.specific()
 	case c.mood == fragment:
-		s.Grade = generalIf(s.Predicate == "noted" && c.rest.time() < 0)
+		s.General = s.Predicate == "noted" && c.rest.time() < 0
 	case c.mood == declarative && !r.isShowing(c) && isGeneral(c):
-		s.Grade, ok = General, ok && isWorthAMention(c)
+		s.General, ok = true, ok && isWorthAMention(c)
 	}
 	return c, s, ok
 }
