@@ -198,7 +198,7 @@ func TestUnavailable(t *testing.T) {
 		want string
 	}{
 		{"acme/tiny", offline, "downloads are off"},
-		{"acme/tiny", dead, "dial tcp"},
+		{"acme/tiny", dead, "cannot reach"},
 		{"acme/tiny", empty.opts, "404"},
 		{"acme/tiny", portal.opts, "not JSON"},
 		{"../acme/tiny", full.opts, "neither a folder nor a hub name"},
