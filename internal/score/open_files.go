@@ -71,7 +71,7 @@ func (f *answerFiles) add(text []byte) error {
 		case keys["results"] != nil && keys["metadata"] != nil:
 			err = f.addPython(v.JSON)
 		default:
-			err = f.addLine(v.JSON)
+			err = f.addLine(f.readLine(v.JSON, keys))
 		}
 		if err != nil {
 			return fmt.Errorf("line %d: %w", v.Line, err)

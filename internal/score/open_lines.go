@@ -1,9 +1,11 @@
 package score
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -11,26 +13,46 @@ import (
 	"github.com/evimem-go/evimem/memory"
 )
 
-func (f *answerFiles) addLine(raw json.RawMessage) error {
-	var line struct {
-		runlog.Record
-		// These hide the record's fields, to allow for the types that others write.
-		QuestionID json.RawMessage `json:"question_id"`
-		Hypothesis json.RawMessage `json:"hypothesis"`
-		Error      json.RawMessage `json:"error"`
-		Shown      *int            `json:"evidence_shown"`
+// An answerLine is a record as other programs write one.
+type answerLine struct {
+	runlog.Record
+	// These hide the record's fields, to allow for other types.
+	QuestionID json.RawMessage `json:"question_id"`
+	Hypothesis json.RawMessage `json:"hypothesis"`
+	Error      json.RawMessage `json:"error"`
+	Confidence number          `json:"confidence"`
+	Iterations number          `json:"iterations"`
+	Shown      *number         `json:"evidence_shown"`
+}
+
+// A number may be written 2, 2.0 or "2", as it is after a stay in a data frame or a spreadsheet.
+type number float64
+
+func (n *number) UnmarshalJSON(raw []byte) error {
+	return json.Unmarshal(bytes.Trim(raw, `"`), (*float64)(n))
+}
+
+// readLine leaves out, with a warning, each key whose value is of the wrong type.
+func (f *answerFiles) readLine(raw json.RawMessage, keys map[string]json.RawMessage) answerLine {
+	var whole, rest answerLine
+	if json.Unmarshal(raw, &whole) == nil {
+		return whole
 	}
-	if err := json.Unmarshal(raw, &line); err != nil {
-		mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err)
-		if !ok {
-			return err
+	for _, key := range slices.Sorted(maps.Keys(keys)) {
+		alone, err := json.Marshal(map[string]json.RawMessage{key: keys[key]})
+		if err == nil && json.Unmarshal(alone, new(answerLine)) == nil && json.Unmarshal(alone, &rest) == nil {
+			continue
 		}
-		warning := fmt.Sprintf("The key %q is ignored where it is of the wrong type.", strings.TrimPrefix(mismatch.Field, "Record."))
-		if !slices.Contains(f.warnings, warning) {
+		if warning := fmt.Sprintf("The key %q is ignored where it is of the wrong type.", key); !slices.Contains(f.warnings, warning) {
 			f.warnings = append(f.warnings, warning)
 		}
 	}
+	return rest
+}
+
+func (f *answerFiles) addLine(line answerLine) error {
 	record := line.Record
+	record.Confidence, record.Iterations = float64(line.Confidence), int(line.Iterations)
 	record.QuestionID, record.Hypothesis = strings.TrimSpace(asText(line.QuestionID)), asText(line.Hypothesis)
 	if text := asText(line.Error); text != "false" {
 		record.Error = text
@@ -49,7 +71,7 @@ func (f *answerFiles) addLine(raw json.RawMessage) error {
 	record.Tier = memory.Tier(strings.ToUpper(string(record.Tier)))
 	record.EvidenceShown = len(record.EvidenceTurns)
 	if line.Shown != nil {
-		record.EvidenceShown = *line.Shown
+		record.EvidenceShown = int(*line.Shown)
 	}
 	f.records = append(f.records, record)
 	return nil

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/internal/runlog"
@@ -45,6 +46,9 @@ type pythonResult struct {
 func (f *answerFiles) addPython(raw json.RawMessage) error {
 	var file pythonFile
 	if err := json.Unmarshal(raw, &file); err != nil {
+		if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+			err = fmt.Errorf("%s is of the wrong type (%s)", strings.ToLower(wrong.Field), wrong.Value)
+		}
 		return fmt.Errorf("not an IRRv5 file: %w", err)
 	}
 	if file.Metadata.Sample == "" {

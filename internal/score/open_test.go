@@ -77,6 +77,23 @@ func TestAnswersReadTheSameInAnyLayout(t *testing.T) {
 	})
 }
 
+func TestNumbersInOtherFormsAreReadAndOtherTypesNamed(t *testing.T) {
+	var files answerFiles
+	testenv.Must(t, files.add([]byte(`
+		{"question_id": "a", "hypothesis": "x", "confidence": "0.5", "iterations": 2.0, "evidence_turns": ["s", "t"], "evidence_shown": 1.0}
+		{"question_id": "b", "hypothesis": "x", "confidence": "n/a", "iterations": 3, "evidence_turns": ["s"], "evidence_shown": "all"}
+		{"question_id": "c", "hypothesis": "x", "confidence": null, "evidence_turns": [7]}`)))
+	want := []runlog.Record{
+		{QuestionID: "a", Hypothesis: "x", Confidence: 0.5, Iterations: 2, EvidenceTurns: []string{"s", "t"}, EvidenceShown: 1},
+		{QuestionID: "b", Hypothesis: "x", Iterations: 3, EvidenceTurns: []string{"s"}, EvidenceShown: 1},
+		{QuestionID: "c", Hypothesis: "x"},
+	}
+	if !reflect.DeepEqual(files.records, want) {
+		t.Errorf("got %+v", files.records)
+	}
+	expect(t, strings.Join(files.warnings, " "), `"confidence"`, `"evidence_shown"`, `"evidence_turns"`, "!iterations")
+}
+
 // Whatever is accepted must give figures that can be printed, which NaN cannot.
 func FuzzAnswersFile(f *testing.F) {
 	f.Add(`{"question_id": "sample:0", "hypothesis": 7, "evidence_turns": ["D1:1"], "evidence_shown": -4, "confidence": 95, "rounds": [{}, {}]}`, true)
