@@ -128,7 +128,7 @@ function bars(width, shown, names, estimateOf, yTitle) {
   const centre = (i) => (i + 0.5) / names.length;
   const count = (name) => "n = " + distinct(sides.map(({ run }) => whole(estimateOf(run, name)?.n ?? 0))).join(" and ");
   const thickness = Math.min(44, (0.8 * (width - 60)) / names.length / sides.length);
-  const stated = thickness > 26; // there is room for each score under its bar
+  const stated = thickness > textWidth("100.0", 11); // there is room for each score under its bar
   const plot = frame(width, { keys: runKeys(shown), ticks: names.map((name, i) => [centre(i), name, count(name)]), yTitle, gap: stated ? 16 : 0 });
   const { x, y } = plot;
   const columns = names.map((name, i) => sides.map(({ run, side }, n) => {

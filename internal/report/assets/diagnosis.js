@@ -70,7 +70,7 @@ function tierFigure() {
     id: "tiers", title: "Reliability of tiers",
     caption: withIntervals(`Answerable questions by the final verdict on their evidence. ${rightBy(shown)}`,
       shown.flatMap((run) => run.tiers.map((t) => t.right))),
-    draw: (width) => bars(width, shown, tierNames, (run, name) => tier(run, name)?.right, "right, %"),
+    draw: (width) => bars(width, shown, tierNames.filter((name) => shown.some((run) => tier(run, name))), (run, name) => tier(run, name)?.right, "right, %"),
     numbers: numbersOf(shown, ["tier", ...reliabilityHeader], (run) => run.tiers.map(reliabilityRow)),
   });
 }
