@@ -41,7 +41,10 @@ func (e Erratum) Correct(gold Gold, turns []memory.Turn) Gold {
 	return gold
 }
 
-// Asks reports whether question is this case's, but for spacing, capitals and how accents are encoded.
+// Asks reports whether question is this case's, but for spacing, capitals, curly quotes and how accents are encoded.
 func (c Case) Asks(question string) bool {
-	return slices.EqualFunc(strings.Fields(norm.NFC.String(c.Question.Text)), strings.Fields(norm.NFC.String(question)), strings.EqualFold)
+	words := func(text string) []string { return strings.Fields(straightQuotes.Replace(norm.NFC.String(text))) }
+	return slices.EqualFunc(words(c.Question.Text), words(question), strings.EqualFold)
 }
+
+var straightQuotes = strings.NewReplacer("‘", "'", "’", "'", "“", `"`, "”", `"`)

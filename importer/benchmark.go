@@ -64,7 +64,7 @@ func (b *benchmark) longMemEval(v textfile.Value, name string) (err error) {
 
 func (j *job) keepSample(b benchmark) error {
 	const listed = 10
-	names := strings.Join(b.names[:min(listed, len(b.names))], ", ")
+	names := canonical(strings.Join(b.names[:min(listed, len(b.names))], ", "))
 	if len(b.names) > listed {
 		names += ", …"
 	}

@@ -167,7 +167,7 @@ func FuzzChatGPT(f *testing.F)  { fuzz(f, fixture(f, "chatgpt.json")) }
 func FuzzClaude(f *testing.F)   { fuzz(f, fixture(f, "claude.json")) }
 func FuzzZip(f *testing.F)      { fuzz(f, zipOf("a.zip", zipOf("_chat.txt", "13/1/24, 9:00 - A: b"))) }
 func FuzzBenchmarks(f *testing.F) {
-	fuzz(f, fixture(f, "longmemeval.json"), tinyLoCoMo)
+	fuzz(f, fixture(f, "longmemeval.json"), tinyLoCoMo, `{"question_id":"a\nb","haystack_sessions":[]}`)
 }
 
 func BenchmarkRead(b *testing.B) {

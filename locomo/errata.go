@@ -50,12 +50,13 @@ func parseErrata(text []byte) ([]datasets.Erratum, error) {
 		err := json.Unmarshal(v.JSON, &record)
 		answers, answerErr := node{raw: record.Answer}.scalars()
 		evidence, evidenceErr := node{raw: record.Evidence}.scalars()
+		record.ID, record.Kind = strings.TrimSpace(record.ID), strings.TrimSpace(record.Kind)
 		empty := record.Kind == "" && len(answers)+len(evidence) == 0
-		if cmp.Or(err, answerErr, evidenceErr) != nil || strings.TrimSpace(record.ID) == "" || empty {
+		if cmp.Or(err, answerErr, evidenceErr) != nil || record.ID == "" || empty {
 			return nil, fmt.Errorf("line %d: not an erratum: expected question_id, with error_type, correct_answer or correct_evidence", v.Line)
 		}
 
-		e := datasets.Erratum{CaseID: strings.TrimSpace(record.ID), Question: record.Question}
+		e := datasets.Erratum{CaseID: record.ID, Question: record.Question}
 		if match := auditID.FindStringSubmatch(e.CaseID); match != nil {
 			e.CaseID = fmt.Sprintf("%s:%d", publishedOrder[number(match[1])], number(match[2]))
 		}

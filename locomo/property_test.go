@@ -56,6 +56,31 @@ func TestWhatIsWrittenIsRead(t *testing.T) {
 	})
 }
 
+func TestAnErratumKeepsItsMeaningHoweverItIsTyped(t *testing.T) {
+	testenv.Seed(t)
+	rapid.Check(t, func(t *rapid.T) {
+		sample, question, turn := rapid.IntRange(0, 9).Draw(t, "sample"), rapid.IntRange(0, 300).Draw(t, "question"), rapid.IntRange(1, 40).Draw(t, "turn")
+		want := datasets.Erratum{CaseID: fmt.Sprint(publishedOrder[sample], ":", question)}
+		kind, pad := rapid.SampledFrom([]string{"WRONG_CITATION", "wrong_citation"}).Draw(t, "kind"), rapid.SampledFrom([]string{"", " "}).Draw(t, "pad")
+		if rapid.Bool().Draw(t, "wrong answer") {
+			kind, want.WrongAnswer, want.Answer = "HALLUCINATION", true, "red"
+		}
+		text, _ := json.Marshal(map[string]any{
+			"question_id":      pad + rapid.SampledFrom([]string{want.CaseID, fmt.Sprintf("locomo_%d_qa%d", sample, question)}).Draw(t, "id"),
+			"error_type":       kind + pad,
+			"correct_answer":   "red" + pad,
+			"correct_evidence": fmt.Sprintf(rapid.SampledFrom([]string{"D3:%d", "d3:%03d", "D:3:%d; D9:9"}).Draw(t, "citation"), turn),
+		})
+		got, err := parseErrata(text)
+		if err != nil || !slices.Contains(got[0].Turns, fmt.Sprint("D3:", turn)) {
+			t.Fatalf("%s: got %+v, %v", text, got, err)
+		}
+		if got[0].Turns = nil; !cmp.Equal(want, got[0]) {
+			t.Fatalf("%s: got %+v", text, got[0])
+		}
+	})
+}
+
 // refused reports an error, which must fit on one line.
 func refused(t *testing.T, err error) bool {
 	if err != nil && strings.Contains(err.Error(), "\n") {

@@ -127,6 +127,9 @@ func (e *entry) history() (h datasets.History, evidence []string, err error) {
 			}
 		}
 	}
+	if !slices.ContainsFunc(h.Turns, func(t memory.Turn) bool { return t.Text != "" }) {
+		return h, nil, errors.New("no turn of haystack_sessions has any content")
+	}
 	return h, evidence, nil
 }
 
@@ -139,8 +142,11 @@ func parseDate(text string) (time.Time, error) {
 	if text = strings.TrimSpace(text); text == "" {
 		return time.Time{}, nil
 	}
-	if t, err := timestamp.Read(text, timestamp.Unknown); err == nil {
-		return t, nil
+	// The format has the year first, so 23/05/30 must not pass as a day in 2030.
+	if stamp, err := timestamp.Parse(text); err == nil && !stamp.NeedsOrder() {
+		if t, err := stamp.Time(timestamp.Unknown); err == nil {
+			return t, nil
+		}
 	}
 	return time.Time{}, fmt.Errorf("%.40q is not a date such as 2023/05/30 (Tue) 21:56", text)
 }

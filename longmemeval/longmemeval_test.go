@@ -123,16 +123,18 @@ func TestAChangedFileIsRefused(t *testing.T) {
 func TestBadFilesNameTheCause(t *testing.T) {
 	edit := func(old, with string) string { return strings.Replace(one, old, with, 1) }
 	for text, want := range map[string]string{
-		"[]":                                   "no questions",
-		"[" + one[:200]:                        "cut short",
-		one + one:                              "same question_id",
-		edit(`"question_id"`, `"id"`):          "question_id is missing",
-		edit(`"answer": 7,`, ""):               "answer is missing",
-		edit("knowledge-update", "update"):     "multi-session",
-		edit("2023/06/01 (Thu) 08:00", "soon"): "haystack_dates[0]",
-		edit(`"filler", "filler"`, `"filler"`): "3, 2 and 3",
-		edit(`"First."`, `["First."]`):         "content holds an unexpected JSON array",
-		edit(`"role": "assistant", `, ""):      "[0][0] has no role",
+		"[]":                                       "no questions",
+		"[" + one[:200]:                            "cut short",
+		one + one:                                  "same question_id",
+		edit(`"question_id"`, `"id"`):              "question_id is missing",
+		edit(`"answer": 7,`, ""):                   "answer is missing",
+		edit("knowledge-update", "update"):         "multi-session",
+		edit("2023/06/01 (Thu) 08:00", "soon"):     "haystack_dates[0]",
+		edit(`"filler", "filler"`, `"filler"`):     "3, 2 and 3",
+		edit(`"First."`, `["First."]`):             "content holds an unexpected JSON array",
+		edit("2023/05/30 (Tue)", "23/05/30"):       "question_date",
+		strings.ReplaceAll(one, "content", "text"): "has any content",
+		edit(`"role": "assistant", `, ""):          "[0][0] has no role",
 	} {
 		if _, err := longmemeval.Load(save(t, text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

@@ -28,7 +28,7 @@ func TestEveryTurnIsReadUnderItsOwnName(t *testing.T) {
 		for s := range rapid.IntRange(1, 12).Draw(r, "sessions") {
 			at := time.Unix(60*rapid.Int64Range(0, 5e7).Draw(r, "minutes"), 0).UTC()
 			ids, dates, sessions = append(ids, fmt.Sprint("answer", s)), append(dates, at.Format("2006/01/02 (Mon) 15:04")), append(sessions, nil)
-			for i, text := range rapid.SliceOfN(rapid.StringN(0, 8, -1), 1, 3).Draw(r, "texts") {
+			for i, text := range rapid.SliceOfN(rapid.StringN(1, 8, -1), 1, 3).Draw(r, "texts") {
 				name, hasAnswer := fmt.Sprint(ids[s], "_", i+1), rapid.Bool().Draw(r, "evidence")
 				sessions[s] = append(sessions[s], object{"role": "user", "content": text, "has_answer": hasAnswer})
 				if want[name] = fmt.Sprint(at, text); hasAnswer {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"unicode/utf8"
 )
 
 func TestSentences(t *testing.T) {
@@ -121,8 +122,14 @@ func FuzzText(f *testing.F) {
 		if got := ThirdPerson(text, "", ""); got != text {
 			t.Errorf("ThirdPerson(%q) with no names = %q", text, got)
 		}
-		ThirdPerson(text, "Ann", "Bo")
-		IsQuestion(text)
-		IsPleasantry(text)
+		if got := ThirdPerson(text, "Ann", "Bo"); utf8.ValidString(text) && !utf8.ValidString(got) {
+			t.Errorf("ThirdPerson(%q) = %q, which is not UTF-8", text, got)
+		}
+		if !IsQuestion(text + "?") {
+			t.Errorf("%q with a question mark is no question", text)
+		}
+		if IsPleasantry(text + " 12 kilos") {
+			t.Errorf("%q with a figure is a pleasantry", text)
+		}
 	})
 }

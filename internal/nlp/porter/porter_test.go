@@ -3,6 +3,7 @@ package porter
 import (
 	"strings"
 	"testing"
+	"unicode/utf8"
 )
 
 // The stems are those of NLTK 3.10's PorterStemmer.
@@ -34,7 +35,7 @@ func FuzzStem(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, word string) {
-		if stem := Stem(word); (stem == "") != (word == "") {
+		if stem := Stem(word); (stem == "") != (word == "") || utf8.ValidString(word) && !utf8.ValidString(stem) {
 			t.Errorf("Stem(%q) = %q", word, stem)
 		}
 	})
