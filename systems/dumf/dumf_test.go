@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -238,5 +239,12 @@ func TestAnAnswererWithNoModelAtAllUsesRules(t *testing.T) {
 	got, err := Answerer{Config: Default()}.Answer(t.Context(), answer.Request{Question: q, Evidence: found})
 	if err != nil || got.Text != "9 March 2021" {
 		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
+func TestNotANumberIsNoDecay(t *testing.T) {
+	c := Default()
+	if c.DayDecay = math.NaN(); c.Validate() == nil {
+		t.Error("it was accepted")
 	}
 }

@@ -3,6 +3,7 @@ package nemori
 import (
 	"errors"
 	"fmt"
+	"math"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -148,4 +149,10 @@ func TestAnswerer(t *testing.T) {
 	equal(t, "abstained", result.Abstained, true)
 	_, err := ask(`{"answer": ""}`)
 	equal(t, "an empty reply fails", errors.Is(err, model.ErrUnreadable), true)
+}
+
+func TestNotANumberIsNoCosine(t *testing.T) {
+	c := Default()
+	c.PredictedCosine = math.NaN()
+	equal(t, "refused", c.Validate() != nil, true)
 }
