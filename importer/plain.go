@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/evimem-go/evimem/internal/records"
-	"github.com/evimem-go/evimem/internal/timestamp"
 )
 
 var (
@@ -95,21 +94,6 @@ func (p *plain) add(r records.Record, in chat) error {
 		p.drafts = append(p.drafts, d)
 	}
 	return nil
-}
-
-// timeOf joins a date and a time that stand in two columns.
-func timeOf(r records.Record) string {
-	date, clock := r.Text("date"), r.Text("time")
-	if slices.Contains([]string{"n/a", "na", "nan", "nat", "null", "none", "-"}, strings.ToLower(clock)) {
-		clock = ""
-	}
-	if date == "" || clock == "" {
-		return date + clock
-	}
-	if _, err := timestamp.Parse(clock); err == nil {
-		return clock
-	}
-	return date + " " + clock
 }
 
 func metadataOf(f records.Field) string {

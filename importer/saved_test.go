@@ -71,6 +71,8 @@ func TestTablesAndRecordsAsPeopleWriteThem(t *testing.T) {
 		"Author\tnote\tBody\tDate\tTime\nAna\t\tSay \"hi\"\t3/15/24\t9:05 PM\n",
 		"speaker\tquote\ttext\ttime\nAna\t\"a\" b\tSay \"hi\"\t1710536700\n",
 		"speaker, text, Timestamp (UTC)\nAna, Say \"hi\", \"March 15, 2024 21:05\"\n\ufeffspeaker, text, Timestamp (UTC)\n",
+		"speaker,text,date,time\nAna,Say \"hi\",45366,21:05\n",
+		"speaker,text,date,time\nAna,Say \"hi\",2024-03-15 00:00:00,21:05:00\n",
 		"from|content|created_at\nAna|Say \"hi\"|45366.878472\n",
 		`[{"Name":"Ana","Role":"guest","Message":"Say \"hi\"","ts":1710536700000}]`,
 		`{"title":"x","messages":[{"from":"Ana","text":"Say \"hi\"","date":"2024-03-15 21:05","id":null}]}`,

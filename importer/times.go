@@ -4,10 +4,34 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
+	"github.com/evimem-go/evimem/internal/records"
 	"github.com/evimem-go/evimem/internal/timestamp"
 )
+
+// timeOf joins a date and a time that stand in two columns.
+func timeOf(r records.Record) string {
+	date, clock := r.Text("date"), r.Text("time")
+	if slices.Contains([]string{"n/a", "na", "nan", "nat", "null", "none", "-"}, strings.ToLower(clock)) {
+		clock = ""
+	}
+	if date == "" || clock == "" {
+		return date + clock
+	}
+	if _, err := timestamp.Parse(clock); err == nil {
+		return clock
+	}
+	// A spreadsheet may give the day as its number, or with the time 00:00:00.
+	if stamp, err := timestamp.Parse(date); err == nil && stamp.Kind == timestamp.WallClock && !stamp.NeedsOrder() {
+		if day, err := stamp.Time(timestamp.Unknown); err == nil && day.Equal(day.Truncate(24*time.Hour)) {
+			date = day.Format(time.DateOnly)
+		}
+	}
+	return date + " " + clock
+}
 
 func (d *draft) setTime(written string) (err error) {
 	if d.written = written; written == "" {
