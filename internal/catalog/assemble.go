@@ -98,7 +98,7 @@ func (m *Models) Assemble(ctx context.Context, p *Plan, need Need) (*System, err
 	h.System, h.Strategy, h.Preset, h.Provider = p.System, p.strategy(), p.Preset, p.Provider
 	h.Label, h.UpperBound, h.Fallbacks = p.label(), from == nil, k.fallbacks
 	h.Kernel, h.Build.Rules = bert.Kernel(), RulesVersion
-	if p.UsesChat() {
+	if p.usesChat() {
 		if h.Prompts, err = model.PromptHashes(p.overrides, promptsOf(p.entry())...); err != nil {
 			return nil, err
 		}

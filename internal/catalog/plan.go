@@ -80,7 +80,7 @@ func (p *Plan) label() string {
 		name += " " + p.strategy()
 	}
 	parts := append([]string{name + " " + p.Preset + " " + p.AnsweringModel()}, p.departures()...)
-	if p.Prompts != "" && p.UsesChat() {
+	if len(p.ChangedPrompts()) > 0 {
 		parts = append(parts, "prompts="+filepath.Base(p.Prompts))
 	}
 	return strings.Join(parts, ", ")
@@ -89,8 +89,7 @@ func (p *Plan) label() string {
 // AnsweringModel names the model that writes the answers.
 func (p *Plan) AnsweringModel() string { return p.chat["answer"].Model }
 
-// UsesChat reports whether any role has a chat model.
-func (p *Plan) UsesChat() bool {
+func (p *Plan) usesChat() bool {
 	return slices.ContainsFunc(chatRoles, func(role string) bool { return p.chat[role].Provider != Local })
 }
 

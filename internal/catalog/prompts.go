@@ -2,11 +2,14 @@ package catalog
 
 import (
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/evimem-go/evimem/iris"
 	"github.com/evimem-go/evimem/memory/answer"
+	"github.com/evimem-go/evimem/model"
 )
 
 // builtInPrompts returns the templates of the memory systems' chat roles.
@@ -26,6 +29,22 @@ func promptsOf(entries ...entry) []fs.FS {
 		}
 	}
 	return files
+}
+
+// ChangedPrompts names the system's templates that the user's differ from. Local roles have none.
+func (p *Plan) ChangedPrompts() (changed []string) {
+	if p.overrides == nil || !p.usesChat() {
+		return nil
+	}
+	// Assemble reports a template that cannot be read.
+	builtIn, _ := model.PromptHashes(nil, promptsOf(p.entry())...)
+	inEffect, _ := model.PromptHashes(p.overrides, promptsOf(p.entry())...)
+	for _, name := range slices.Sorted(maps.Keys(inEffect)) {
+		if inEffect[name] != builtIn[name] {
+			changed = append(changed, name)
+		}
+	}
+	return changed
 }
 
 // WritePrompts writes the built-in prompts into a folder, and keeps any that are there.

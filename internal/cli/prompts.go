@@ -2,10 +2,12 @@ package cli
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/evimem-go/evimem/internal/catalog"
+	"github.com/evimem-go/evimem/internal/names"
 )
 
 func promptsCommand() *cli.Command {
@@ -29,5 +31,18 @@ func promptsCommand() *cli.Command {
 			}
 			return err
 		},
+	}
+}
+
+// notePrompts says which of the user's templates take effect, so that an edit that was lost shows.
+func (s *session) notePrompts(plans ...*catalog.Plan) {
+	var changed []string
+	for _, plan := range plans {
+		changed = append(changed, plan.ChangedPrompts()...)
+	}
+	if len(changed) > 0 {
+		s.progress.Printf("Changed prompts: %s.", strings.Join(names.Split(changed...), ", "))
+	} else if s.plan.Prompts != "" {
+		s.warn("--prompts changes nothing: only chat models have prompts, and none that is used differs from the built-in one")
 	}
 }

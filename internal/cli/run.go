@@ -59,6 +59,7 @@ func (s *session) run() error {
 		return err
 	}
 	s.progress.Printf("Models: %s.", catalog.DescribeModels(jobs[0].Header.Models))
+	s.notePrompts(s.plan)
 	config := s.plan.Iris
 	for i := range jobs {
 		if !s.data.LoCoMo || jobs[i].Header.UpperBound {

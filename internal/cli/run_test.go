@@ -410,9 +410,8 @@ func TestChangedPromptsAreToldApart(t *testing.T) {
 	d.contains(d.do(few+"local --prompts mine").stderr, "--prompts changes nothing")
 
 	chat := few + "out" + d.provider(modeltest.ServerOptions{}).flags
-	d.do(chat)
-	if warnings := d.do(chat + "--prompts mine").stderr; strings.Contains(warnings, "WARNING") {
-		t.Error(warnings)
-	}
+	d.do("iris prompts unedited")
+	d.contains(d.do(chat+"--prompts unedited").stderr, "--prompts changes nothing")
+	d.contains(d.do(chat+"--prompts mine").stderr, "Changed prompts: assess.tmpl.")
 	d.contains(oneLine(d.do("iris compare out").stdout), "prompts=mine")
 }

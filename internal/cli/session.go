@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 
 	"github.com/urfave/cli/v2"
 
@@ -60,9 +59,6 @@ func withSession(c *cli.Context, plans []*catalog.Plan, work func(*session) erro
 	}
 	if plan.Why != "" {
 		s.progress.Preface(fmt.Sprintf("Provider: %s, because %s.", plan.Provider, plan.Why))
-	}
-	if c.IsSet("prompts") && !slices.ContainsFunc(plans, (*catalog.Plan).UsesChat) {
-		s.warn("--prompts changes nothing, as no chat model is used: the local roles have no prompts")
 	}
 	s.models = catalog.NewModels(plan.Execution, s.progress.Writer(), s.warn)
 

@@ -145,6 +145,7 @@ func (s *session) sweep(variants []catalog.Variant, plans []*catalog.Plan, layou
 		jobs = append(jobs, repeats...)
 	}
 	s.progress.Printf("Models: %s.", catalog.DescribeModels(jobs[layout.Baseline].Header.Models))
+	s.notePrompts(plans...)
 	logs, err := s.runAll(jobs)
 	if err != nil {
 		return err

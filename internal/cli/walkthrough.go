@@ -14,6 +14,7 @@ import (
 	"github.com/evimem-go/evimem/internal/nlp"
 	"github.com/evimem-go/evimem/internal/runlog"
 	"github.com/evimem-go/evimem/memory"
+	"github.com/evimem-go/evimem/memory/answer"
 )
 
 // turnsPerRound is how many of a round's finds the walkthrough quotes.
@@ -64,7 +65,11 @@ type walkthrough struct {
 }
 
 func (t walkthrough) print(r runlog.Record, gold datasets.Gold) {
-	fmt.Fprintf(t.w, "One question's way through the loop (%s)\n\n", oneLine(r.QuestionID))
+	way := "way through the loop"
+	if r.Stop == answer.StopSinglePass {
+		way = "single pass"
+	}
+	fmt.Fprintf(t.w, "One question's %s (%s)\n\n", way, oneLine(r.QuestionID))
 	t.rounds(r)
 	if r.Approximate {
 		r.Hypothesis += " (inferred)"

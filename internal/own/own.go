@@ -18,6 +18,7 @@ import (
 	"github.com/evimem-go/evimem/internal/asking"
 	"github.com/evimem-go/evimem/internal/benchmark"
 	"github.com/evimem-go/evimem/internal/names"
+	"github.com/evimem-go/evimem/internal/nlp"
 	"github.com/evimem-go/evimem/internal/runlog"
 	"github.com/evimem-go/evimem/internal/textfile"
 	"github.com/evimem-go/evimem/memory"
@@ -33,7 +34,7 @@ func Load(ctx context.Context, path string, o runlog.Own) (benchmark.File, error
 	if err != nil {
 		return benchmark.File{}, err
 	}
-	asker, err := Asker(c, o.User)
+	asker, err := askerOf(c, o.User)
 	if err != nil {
 		return benchmark.File{}, err
 	}
@@ -58,11 +59,7 @@ func IsConversation(path string) bool {
 		errors.Is(err, importer.ErrDateOrder) || errors.Is(err, textfile.ErrSQLite)
 }
 
-func saysI(c datasets.Case) bool {
-	return slices.ContainsFunc(strings.Fields(strings.ToLower(c.Question.Text)), func(word string) bool {
-		return slices.Contains([]string{"i", "me", "my"}, strings.Trim(word, "?,."))
-	})
-}
+func saysI(c datasets.Case) bool { return nlp.FirstPerson(c.Question.Text) }
 
 func conversation(ctx context.Context, path string, o runlog.Own) (c importer.Conversation, err error) {
 	opts, err := Options(o)
@@ -107,9 +104,9 @@ func Options(o runlog.Own) (importer.Options, error) {
 	return opts, nil
 }
 
-// Asker returns the speaker whom name stands for or, without a name, the likely
+// askerOf returns the speaker whom name stands for or, without a name, the likely
 // user. It is empty if there is no telling.
-func Asker(c importer.Conversation, name string) (string, error) {
+func askerOf(c importer.Conversation, name string) (string, error) {
 	speakers := speakersOf(c.Turns)
 	switch {
 	case name == "" && c.User != "":
