@@ -64,7 +64,7 @@ func TestScoresKeepUnanswerableQuestionsApartAndFailuresIn(t *testing.T) {
 		t.Errorf("accuracy = %+v, want one of three", e)
 	}
 	equal(t, "right refusals", []float64{c.Runs[0].RightRefusals.Mean, worse.RightRefusals.Mean}, []float64{1, 0})
-	equal(t, "questions that could be wrongly refused", worse.WrongRefusals.N, 3)
+	equal(t, "replies that could be wrong refusals", worse.WrongRefusals.N, 2)
 	equal(t, "causes", worse.Causes, map[score.Cause]int{score.NotRetrieved: 1, score.NoReply: 1, score.NotRefused: 1})
 	equal(t, "marks", marks(c, 1), []string{"right", "wrong", "failed", "wrong"})
 }

@@ -30,7 +30,7 @@ func noteUnchanged(t *table.Table, logs []*runlog.Log, layout Layout) {
 func noteCaveats(t *table.Table, logs []*runlog.Log, results []*score.Result) {
 	for i, log := range logs {
 		if failed := len(results[i].IDs(score.Failed)); failed > 0 {
-			t.Notef("%s: %d questions failed, and score 0.", log.Run.Label, failed)
+			t.Notef("%s: %d questions failed, and score 0; false refusals leave them out.", log.Run.Label, failed)
 		}
 		if log.Run.UpperBound {
 			t.Notef("%s: %s", log.Run.Label, runlog.UpperBoundNote)

@@ -22,7 +22,8 @@ function differenceFigure() {
     title: `Change in ${ofRefusals ? "the share " + state.group : state.metric} against “${runs[report.baseline].name}”`,
     controls: dropdown("Questions", "group", choices),
     caption: withFailures(withIntervals(`Paired differences in points on ${shown[0].group}, n = ${counts.join(" or ")}.`, changes) +
-      `${clustered} Only p is corrected for the ${plural(shown.length, "comparison")} (Holm); a filled mark has p < 0.05.`),
+      `${clustered} Only p is corrected for the ${plural(shown.length, "comparison")} (Holm); a filled mark has p < 0.05.`,
+      runs, state.group === "wrongly refused" ? "are left out" : undefined),
     draw: (width) => forest(width, shown, state.group === "wrongly refused" ? -1 : 1),
     numbers: () => [["run", "change", "questions up", "down", "Holm p over questions", "over conversations"], shown.map(({ run, change }) =>
       [runs[run].name, inWords(change, signed), change.better, change.worse, pValue(change.p), change.clustered_p == null ? none : pValue(change.clustered_p)])],

@@ -79,7 +79,7 @@ function withIntervals(caption, estimates, mark = "Lines") {
 }
 
 // withFailures keeps failures in a caption, which goes wherever a saved figure does.
-function withFailures(caption, shown = runs) {
+function withFailures(caption, shown = runs, fate = "score 0") {
   const failing = shown.filter(unanswered).map((run) => `${run.name} (${whole(unanswered(run))})`);
-  return failing.length > 0 ? `${caption} Failed or missing answers score 0: ${failing.join(", ")}.` : caption;
+  return failing.length > 0 ? `${caption} Failed or missing answers ${fate}: ${failing.join(", ")}.` : caption;
 }
