@@ -70,6 +70,7 @@ func TestEncode(t *testing.T) {
 		{"bpe", "a's  é", "a '+s  +é+é"},
 		{"bpe", "<s>", "< s >"},
 		{"unigram", "aba  abxyz", "a+ba ab+xyz"},
+		{"unigram", strings.Repeat("猫b", 400) + "a", "猫+" + strings.Repeat("猫b", 399) + "猫+ba"},
 		{"unigram", "a<s>", "a+<+s+>"},
 	} {
 		var got strings.Builder
@@ -157,7 +158,7 @@ func TestTheHeapMergesAsTheDefinitionDoes(t *testing.T) {
 }
 
 func FuzzEncode(f *testing.F) {
-	for _, text := range []string{"", " ", "ab  ba\n\n a", "[CLS]</s><s>", "\xff\xe6\x97 é\u0301🙂", strings.Repeat("a", 150)} {
+	for _, text := range []string{"", " ", "ab  ba\n\n a", "[CLS]</s><s>", strings.Repeat("\xffb", 5) + "\xff", "\xff\xe6\x97 é\u0301🙂", strings.Repeat("a", 150)} {
 		f.Add(text)
 	}
 	tokenizers := small(f)

@@ -32,6 +32,7 @@ func (u *unigram) split(text string, limit int) []Token {
 	var (
 		tokens []Token
 		w      word
+		room   = (limit + 1) * u.longest // bytes of one word
 	)
 	flush := func() {
 		tokens = u.appendPieces(tokens, &w)
@@ -39,11 +40,18 @@ func (u *unigram) split(text string, limit int) []Token {
 	}
 	add := func(normalised string, from origin) {
 		for _, r := range normalised {
-			if unicode.IsSpace(r) || len(w.text) > (limit+1)*u.longest {
-				flush()
-			}
 			if unicode.IsSpace(r) {
+				flush()
 				continue
+			}
+			// A huge word is cut once it fills the limit. Its length does not tell
+			// that, since any run of unknown characters is one token.
+			if len(w.text) > room {
+				if len(u.appendPieces(tokens, &w)) > limit {
+					flush()
+				} else {
+					room *= 2
+				}
 			}
 			if len(w.text) == 0 {
 				w.add(wordMarker, from)
