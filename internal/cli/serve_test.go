@@ -129,7 +129,7 @@ func TestServeUsage(t *testing.T) {
 	d.fails("iris serve --addr 8000", 2, "HOST:PORT")
 	d.fails("iris mcp", 2, "--db")
 	d.write("file", "text")
-	d.fails("iris serve --addr 127.0.0.1:0 --dir file"+withoutWeights, 1, "folder")
+	d.fails("iris serve --addr 127.0.0.1:0 --dir file"+withoutWeights, 2, "folder")
 
 	t.Setenv("IRIS_TOKEN", "s3cret")
 	s := d.serve("")

@@ -40,12 +40,15 @@ func unreachable(err error) error {
 	if !isRequest || !isNetwork {
 		return nil
 	}
-	switch address, err := url.Parse(request.URL); {
-	case err != nil:
-	case cause.Op == "dial":
-		return unreachableError{address.Host, cause}
-	case cause.Op == "proxyconnect":
-		return unreachableError{"the proxy for " + address.Host, cause}
+	host := "the server"
+	if address, _ := url.Parse(request.URL); address != nil {
+		host = address.Host
+	}
+	switch cause.Op {
+	case "dial":
+		return unreachableError{host, cause}
+	case "proxyconnect":
+		return unreachableError{"the proxy for " + host, cause}
 	}
 	return nil
 }

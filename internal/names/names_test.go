@@ -28,7 +28,7 @@ func TestFileIsOneDistinctElement(t *testing.T) {
 
 func TestNearest(t *testing.T) {
 	choices := []string{"system", "sweep", "iris.top_k", "db"}
-	for typed, want := range map[string]string{"sytem": "system", "SWEP": "sweep", "topk": "iris.top_k", "iris.topk": "iris.top_k", "walk": "", "dx": "", "": ""} {
+	for typed, want := range map[string]string{"sysrem": "system", "SWEP": "sweep", "topk": "iris.top_k", "iris.topk": "iris.top_k", "walk": "", "dx": "", "": ""} {
 		if got := Nearest(typed, choices); got != want {
 			t.Errorf("Nearest(%q) = %q, want %q", typed, got, want)
 		}
