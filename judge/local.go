@@ -15,7 +15,7 @@ import (
 )
 
 // localRules counts the changes to the rules below that can change a verdict.
-const localRules = 1
+const localRules = 2
 
 // localWeights is written by scripts/fitjudge.
 //
@@ -48,7 +48,7 @@ func (Local) Judge(ctx context.Context, c datasets.Case, hypothesis string) (Ver
 		return verdict, nil
 	}
 	p := pairing{
-		question: c.Question.Text, shape: question.Parse(c.Question.Text),
+		question: ungroup(c.Question.Text), shape: question.Parse(c.Question.Text),
 		gold: tidy(reference(c)), answer: tidy(hypothesis[:min(len(hypothesis), longestAnswer)]),
 	}
 	if c.Gold.Unanswerable {
@@ -83,7 +83,7 @@ func decide(correct bool, ifCorrect, ifWrong string) Verdict {
 var runTogether = regexp.MustCompile(`(\d)(\pL{3})|(\p{Ll}{2})(\p{Lu}\p{Ll}|\d)|(\pL,)(\S)|(,)(\d{4}\b)`)
 
 func tidy(text string) string {
-	return runTogether.ReplaceAllString(strings.ToValidUTF8(text, ""), "$1$3$5$7 $2$4$6$8")
+	return runTogether.ReplaceAllString(ungroup(strings.ToValidUTF8(text, "")), "$1$3$5$7 $2$4$6$8")
 }
 
 func sameWords(p pairing) (Verdict, bool) {

@@ -142,11 +142,18 @@ func asDigits(word string) string {
 	return word
 }
 
+var thousands = regexp.MustCompile(`\b\d{1,3}(?:,\d{3})+\b`)
+
+// ungroup writes 1,500 as 1500, so that it reads as one number and not as a list.
+func ungroup(text string) string {
+	return thousands.ReplaceAllStringFunc(text, func(n string) string { return strings.ReplaceAll(n, ",", "") })
+}
+
 func isNumber(word string) bool { return strings.Trim(word, "0123456789") == "" }
 
 func numbers(text string) []string {
 	var found []string
-	for _, word := range words(strings.ReplaceAll(text, ",0", "0")) {
+	for _, word := range words(text) {
 		if word = asDigits(word); isNumber(word) {
 			found = append(found, word)
 		}

@@ -17,6 +17,9 @@ func TestTheLocalJudgeFollowsACasesRule(t *testing.T) {
 	}{
 		{datasets.Whole, "What did I plant?", "leeks and chard", "You planted chard and leeks.", "Leeks"},
 		{datasets.Whole, "How many hens do I keep?", "7", "seven", "8"},
+		{datasets.Whole, "How many stamps do I own?", "1,500", "1500 stamps", "1,500,000"},
+		{datasets.Whole, "How many stamps do I own?", "2", "two", "2,400"},
+		{datasets.Whole, "What did the kiln cost?", "$1250", "It cost $1,250.", "$250"},
 		{datasets.Whole, "How many days a week do I row?", "3 days", "Three days", "4 days"},
 		{datasets.Whole, "Where did I study?", "Imperial College London (ICL)", "ICL", "London"},
 		{datasets.Whole, "Which came first, the move or the wedding?", "The wedding", "the wedding", "the move"},

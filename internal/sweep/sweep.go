@@ -126,7 +126,7 @@ func Table(samples []datasets.Sample, logs []*runlog.Log, layout Layout) (table.
 	if layout.LoopEffect {
 		from = "the same system in one pass"
 	}
-	t.Notef("Changes are paired differences from %s; p is corrected for their number (Holm).", from)
+	t.Notef("Changes are paired differences from %s; p is over questions, and corrected for their number (Holm).", from)
 	if systems {
 		t.Notes = append(t.Notes, costNote)
 	}
