@@ -103,13 +103,11 @@ step_remo() {
 
 # build_sketched builds an iris that treats every memory as a large one, and keeps only the sketches.
 build_sketched() {
-	local folder=$root/internal/search
-	sed 's/exactRows = 20_000/exactRows = 0/' "$folder/vectors_sketch.go" >"$work/vectors_sketch.go"
-	sed 's/blockRows = 256/blockRows = 4/' "$folder/vectors.go" >"$work/vectors.go"
-	grep -q 'exactRows = 0' "$work/vectors_sketch.go"
+	local source=$root/internal/search/vectors.go
+	sed -e 's/blockRows > exactRows/blockRows > 0/' -e 's/blockRows = 256/blockRows = 4/' "$source" >"$work/vectors.go"
+	grep -q 'blockRows > 0' "$work/vectors.go"
 	grep -q 'blockRows = 4' "$work/vectors.go"
-	printf '{"Replace": {"%s": "%s", "%s": "%s"}}' "$folder/vectors_sketch.go" "$work/vectors_sketch.go" \
-		"$folder/vectors.go" "$work/vectors.go" >"$work/overlay.json"
+	printf '{"Replace": {"%s": "%s"}}' "$source" "$work/vectors.go" >"$work/overlay.json"
 	go build -overlay "$work/overlay.json" -o "$work/iris-sketched" ./cmd/iris
 }
 
@@ -118,7 +116,7 @@ step_approximations() {
 	iris run "${dev[@]}" --output-dir locomo >&2
 	(cd "$work" && ./iris-sketched run "${dev[@]}" --output-dir sketched >&2)
 	iris compare locomo sketched --judge none --json >"$work/sketched.json"
-	iris run "${dev[@]}" --output-dir float32 --precision float32 --category 1,2,3,4 >&2
+	iris run "${dev[@]}" --output-dir float32 --precision float32 >&2
 	iris compare float32 locomo --judge none --json >"$work/int16.json"
 	save approximations figures approximations "$work/int16.json" "$work/sketched.json"
 	benchmark ./model/bert Int16Error >"$work/log"
