@@ -3,10 +3,8 @@ package search
 import (
 	"iter"
 	"math"
-	"runtime"
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	"github.com/evimem-go/evimem/internal/simd"
 )
@@ -19,8 +17,6 @@ import (
 // bounds that by |x-x'| + |q-q'|(1 + |x-x'|), and both distances are known.
 
 const (
-	// bytesPerWorker of sketches take long enough to pay for a goroutine.
-	bytesPerWorker = 4 << 20
 	// Up to exactRows, reading every row in full takes a few milliseconds.
 	exactRows = 20_000
 	// rescoredRows is twice the shortlist that the cosines help to choose.
@@ -88,25 +84,6 @@ func (p *probe) margin(s sketch) float32 { return s.loss + p.loss*(1+s.loss) }
 func (p *probe) products(b *block, room *[blockRows]int32) []int32 {
 	simd.DotBytes(room[:len(b.sketches)], p.ints, b.bytes)
 	return room[:len(b.sketches)]
-}
-
-// inShares divides the blocks among as many cores as they are worth. Each takes
-// the next block that is free, so a core that wakes late delays no other.
-func (x *Vectors) inShares(work func(share iter.Seq[*block])) {
-	var taken atomic.Int64
-	share := func(yield func(*block) bool) {
-		for {
-			if n := int(taken.Add(1)); n > len(x.blocks) || !yield(&x.blocks[n-1]) {
-				return
-			}
-		}
-	}
-	var group sync.WaitGroup
-	for range min(runtime.GOMAXPROCS(0), len(x.blocks)*blockRows*x.width/bytesPerWorker) - 1 {
-		group.Go(func() { work(share) })
-	}
-	work(share)
-	group.Wait()
 }
 
 // Top returns the k rows nearest to query whose cosine is at least floor, best

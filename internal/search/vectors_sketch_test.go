@@ -48,7 +48,7 @@ func TestTopEqualsPlainScan(t *testing.T) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		size, width := 1+random.IntN(3*blockRows), []int{1, 2, 31, 32, 33, 100, 384}[random.IntN(7)]
 		if seed == 0 {
-			size, width = 5*bytesPerWorker/2/1536, 1536 // enough for two workers
+			size, width = 5*bytesPerCore/2/1536, 1536 // enough for two cores
 		}
 		rows := awkwardVectors(random, size, width)
 		x := vectorsOf(rows...)
