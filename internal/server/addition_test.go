@@ -67,7 +67,7 @@ func TestRetriesAndGrownTranscriptsStoreNothingTwice(t *testing.T) {
 	same(t, "stored", texts(s.list("ada")), strings.Join(lines, "|"))
 }
 
-func newKeeper(t *testing.T) *keeper {
+func newKeeper(t testing.TB) *keeper {
 	m, err := openWith(&evimem.Models{})(t.Context(), filepath.Join(t.TempDir(), "m.db"), evimem.Options{})
 	if err != nil {
 		t.Fatal(err)

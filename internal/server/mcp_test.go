@@ -138,10 +138,11 @@ func FuzzMCPLine(f *testing.F) {
 	f.Add(`[{"jsonrpc":"2.0","id":2,"method":"ping"}]`)
 	f.Add(`{"jsonrpc":"2.0","id":7,"result":{}}`)
 	f.Add("null")
+	k := newKeeper(f) // opening one for each input would take most of the run
 	f.Fuzz(func(t *testing.T, line string) {
 		var out strings.Builder
 		in := greeting + line + "\n" + `{"jsonrpc":"2.0","id":"the last","method":"ping"}`
-		if err := ServeMCP(t.Context(), newKeeper(t).Memory, strings.NewReader(in), &out); err != nil || !strings.Contains(out.String(), `"the last"`) {
+		if err := ServeMCP(t.Context(), k.Memory, strings.NewReader(in), &out); err != nil || !strings.Contains(out.String(), `"the last"`) {
 			t.Errorf("the session ended early (%v): %s", err, &out)
 		}
 	})
