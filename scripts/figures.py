@@ -17,7 +17,10 @@ OVERALL = "1-4 overall"
 
 
 def read(path: str) -> str:
-    return Path(path).read_text(encoding="utf-8")
+    try:
+        return Path(path).read_text(encoding="utf-8")
+    except OSError as error:
+        sys.exit(f"figures.py: cannot read {path}: {error.strerror}")
 
 
 def read_json(path: str) -> Any:
