@@ -185,7 +185,8 @@ func TestNoTransactionIsOpenDuringAModelCall(t *testing.T) {
 	var calls atomic.Int32
 	lock := func() error {
 		calls.Add(1)
-		execute(t, path, `PRAGMA busy_timeout = 0; BEGIN EXCLUSIVE; COMMIT`)
+		// The wait lets the read of the next batch end; a transaction around this call never would.
+		execute(t, path, `PRAGMA busy_timeout = 10000; BEGIN EXCLUSIVE; COMMIT`)
 		return nil
 	}
 	embedder.Fail = func(text string) error {
