@@ -9,7 +9,7 @@
 # allow two hours on two otherwise idle cores. The step "docs" only copies.
 set -euo pipefail
 steps=(locomo loop ablations signals heldout reader remo approximations judge extraction picture
-	longmemeval systems speed scale load page concurrency)
+	longmemeval systems systems_longmemeval speed scale load page concurrency)
 
 usage() {
 	printf 'figures.sh: %s\nusage: scripts/figures.sh DATA [STEP...]\nsteps: %s docs\n' "$1" "${steps[*]}" >&2
@@ -25,7 +25,7 @@ chosen=" ${*:-${steps[*]}} "
 locomo=$EVIMEM_TEST_DATA/locomo/locomo-dev.json
 published=$EVIMEM_TEST_DATA/locomo/published
 longmemeval=$EVIMEM_TEST_DATA/longmemeval/s-dev.json.gz
-[[ -f $longmemeval || ! $chosen =~ " "(longmemeval|systems)" " ]] || usage "$longmemeval is missing"
+[[ -f $longmemeval || ! $chosen =~ " "(systems_)?longmemeval" " ]] || usage "$longmemeval is missing"
 [[ -d $published || $chosen != *" judge "* ]] || usage "$published is missing"
 cd "$(dirname "$0")/.."
 root=$PWD
@@ -145,7 +145,11 @@ step_longmemeval() {
 	save longmemeval cat "$work/scores" <(echo) "$work/time"
 }
 
-step_systems() { IRIS=$work/iris RUNS=$work/systems scripts/systems.sh "$locomo" "$longmemeval"; }
+systems() { IRIS=$work/iris RUNS=$work/systems scripts/systems.sh "$@"; }
+
+step_systems() { systems "$locomo"; }
+
+step_systems_longmemeval() { ONLY=longmemeval systems "$locomo" "$longmemeval"; }
 
 step_speed() { save speed scripts/bench.sh -data "$locomo"; }
 

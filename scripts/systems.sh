@@ -6,6 +6,7 @@
 # The same command resumes. The tables quote no benchmark text.
 #
 #   SYSTEMS  the rows, with commas; external installs mem0ai from PyPI and serves it on loopback
+#   ONLY     locomo or longmemeval, to write that table alone
 #   EVERY    LongMemEval's subset is the first of each EVERY questions (12)
 #   OUT      the folder of the tables (results)
 #   RUNS     the folder of the runs behind them ($OUT/memory_retrieval/systems, which Git ignores)
@@ -27,6 +28,11 @@ if ((${#files[@]} < 1 || ${#files[@]} > 2)); then
   echo "usage: scripts/systems.sh LOCOMO.json [LONGMEMEVAL_S.json] [-- more flags for iris sweep]" >&2
   exit 2
 fi
+case ${ONLY:-} in
+  '' | locomo) ;;
+  longmemeval) ((${#files[@]} == 2)) || { echo "systems.sh: ONLY=longmemeval needs LONGMEMEVAL_S.json" >&2; exit 2; } ;;
+  *) echo "systems.sh: ONLY is locomo or longmemeval, not $ONLY" >&2; exit 2 ;;
+esac
 # A key in the environment must not turn a free measurement into a bill; a later --provider overrules this.
 flags=(--provider local --output-dir "$runs" --format markdown)
 mkdir -p "$out" "$runs"
@@ -34,7 +40,7 @@ mkdir -p "$out" "$runs"
 iris=${IRIS:-$runs/iris}
 [[ -n ${IRIS:-} ]] || go build -C "$root" -o "$(cd "$runs" && pwd)/iris" ./cmd/iris
 
-if [[ ,$systems, == *,external,* ]]; then
+if [[ ,$systems, == *,external,* && ${ONLY:-} != longmemeval ]]; then
   # The port is part of a memory's identity, so resuming needs the same one.
   venv=$runs/mem0-venv port=${MEM0_PORT:-18888}
   if [[ ! -e $venv/installed ]]; then
@@ -66,8 +72,8 @@ table() {
   } | tee "$target"
 }
 
-table locomo "${files[0]}" --systems "$systems"
-if ((${#files[@]} == 2)); then
+[[ ${ONLY:-} == longmemeval ]] || table locomo "${files[0]}" --systems "$systems"
+if [[ ${#files[@]} == 2 && ${ONLY:-} != locomo ]]; then
   # external is left out, for the time that mem0 needs to store such long histories.
   table longmemeval-subset "${files[1]}" --systems "${systems/,external/}" --every "$every" --no-answer
 fi
