@@ -12,7 +12,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -99,24 +98,28 @@ func (in *inquiry) retrieve(ctx context.Context, next Refinement) (err error) {
 	in.Round++
 	in.Queries = append(in.Queries, next.Query)
 	round := memory.Round{Query: next.Query, TopK: in.Config.topK(in.Round), Tier: memory.None}
-	refined := next.Query != in.Question.Text
-	if refined && in.Config.DualRetrieval {
-		anchor := in.Question.Query(in.Question.Text, in.Config.anchorK(in.Round))
-		if round.Anchor, err = in.from.Retrieve(ctx, anchor); err != nil {
-			return err
+	move, found := memory.MoveQuestion, []memory.Evidence(nil)
+	if next.Query != in.Question.Text {
+		move = memory.MoveReworded
+		if in.Config.DualRetrieval {
+			round.Searches = []memory.Search{{Move: memory.MoveQuestion, Query: in.Question.Query(in.Question.Text, in.Config.anchorK(in.Round))}}
 		}
 	}
 	query := in.Question.Query(next.Query, round.TopK)
 	query.Like = next.Like
-	if round.Found, err = in.from.Retrieve(ctx, query); err != nil {
-		return err
+	round.Searches = append(round.Searches, memory.Search{Move: move, Query: query})
+	for i, s := range round.Searches {
+		if found, err = in.from.Retrieve(ctx, s.Query); err != nil {
+			return err
+		}
+		if s.Move == memory.MoveReworded {
+			found = asSideFinds(found, in.Config.RefinedWeight)
+		}
+		round.Searches[i].Found = found
+		in.pool.add(in.Round, found)
 	}
-	if refined {
-		round.Found = asSideFinds(round.Found, in.Config.RefinedWeight)
-	}
-	in.pool.add(in.Round, slices.Concat(round.Anchor, round.Found))
 	in.Pool, in.Fresh = in.pool.ranked(in.Round)
-	in.Found, round.Pool = round.Found, in.Pool
+	in.Found, round.Pool = found, in.Pool
 	in.rounds = append(in.rounds, round)
 	return nil
 }

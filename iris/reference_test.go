@@ -70,11 +70,11 @@ func TestReferencePresetRepeatsThePythonVersion(t *testing.T) {
 				if round.Query != want.Query || round.TopK != want.TopK || round.Strategy != want.Strategy || math.Abs(round.Confidence-want.Confidence) > 1e-9 {
 					t.Errorf("round %d: got %q, top %d, %q, %v; want %+v", i+1, round.Query, round.TopK, round.Strategy, round.Confidence, want)
 				}
-				searches := [][]memory.Evidence{round.Anchor, round.Found}
-				if len(want.Searches) == 1 && len(round.Anchor) == 0 {
-					searches = searches[1:]
+				if len(round.Searches) != len(want.Searches) {
+					t.Fatalf("round %d made %d searches, want %d", i+1, len(round.Searches), len(want.Searches))
 				}
-				for j, found := range searches {
+				for j, search := range round.Searches {
+					found := search.Found
 					hits := ids(slices.DeleteFunc(slices.Clone(found), func(e memory.Evidence) bool { return e.Linked }))
 					linked := slices.Sorted(slices.Values(ids(found[len(hits):])))
 					if want := want.Searches[j]; !slices.Equal(hits, want.Hits) || !slices.Equal(linked, slices.Sorted(slices.Values(want.Expanded))) {

@@ -134,14 +134,34 @@ type Answer struct {
 	RetrievalTime, AnswerTime time.Duration
 }
 
+// A Move is a kind of search.
+type Move string
+
+// The moves. All but the first two can find what a search for the question cannot.
+const (
+	MoveQuestion Move = "question" // the question as asked
+	MoveReworded Move = "reworded" // a new query, as in the paper
+	MovePart     Move = "part"     // the part of the question that has no evidence yet, alone
+	MoveAfter    Move = "after"    // what came after a hit: its reply, a correction, a new value
+	MovePeriod   Move = "period"   // only what was said in a period
+	MoveSpeaker  Move = "speaker"  // only what one speaker said
+	MoveName     Move = "name"     // a name or thing that the evidence revealed
+	MoveLinked   Move = "linked"   // the neighbours of a hit along the store's edges
+	MoveMore     Move = "more"     // more of the same kind, without what is in hand
+)
+
+// A Search is one query of a round.
+type Search struct {
+	Move  Move
+	Query Query
+	Found []Evidence // linked evidence included
+}
+
 // A Round is one pass of searching and judging.
 type Round struct {
-	Query string
-	TopK  int
-
-	// What each search returned, linked evidence included. Anchor is empty
-	// unless the question was searched for beside a different query.
-	Anchor, Found []Evidence
+	Query    string // the text of its last search
+	TopK     int
+	Searches []Search
 	// Pool is all the evidence so far, best first.
 	Pool []Evidence
 

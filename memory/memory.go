@@ -9,6 +9,7 @@ package memory
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 )
 
@@ -44,6 +45,31 @@ type Query struct {
 	Around string
 
 	Filter
+}
+
+// String tells the query in words, for a trace.
+func (q Query) String() string {
+	parts := []string{"“" + q.Text + "”"}
+	if q.Around != "" {
+		parts[0] = "around " + q.Around
+	}
+	add := func(label string, values []string) {
+		if len(values) > 0 {
+			parts = append(parts, label+" "+strings.Join(values, ", "))
+		}
+	}
+	add("from", q.Like)
+	add("said by", q.Speakers)
+	if !q.Since.IsZero() {
+		add("since", []string{q.Since.Format(time.DateOnly)})
+	}
+	if !q.Until.IsZero() {
+		add("until", []string{q.Until.Format(time.DateOnly)})
+	}
+	if len(q.Exclude) > 0 {
+		parts = append(parts, fmt.Sprintf("without %d in hand", len(q.Exclude)))
+	}
+	return strings.Join(parts, "; ")
 }
 
 // A Retriever finds evidence. It is safe for concurrent use.

@@ -75,7 +75,14 @@ func (t walkthrough) rounds(r runlog.Record) {
 	quoted := map[string]bool{}
 	for i, round := range r.Rounds {
 		fmt.Fprintln(t.w)
-		t.line(fmt.Sprintf("Round %d", i+1), fmt.Sprintf("search for %q", round.Query))
+		label := fmt.Sprintf("Round %d", i+1)
+		for _, s := range round.Searches {
+			t.line(label, fmt.Sprintf("%s: %s", s.Move, s.Query))
+			label = ""
+		}
+		if label != "" { // recorded by format 1
+			t.line(label, fmt.Sprintf("search for %q", round.Query))
+		}
 		t.finds(round, quoted)
 		if round.Confidence > 0 || round.Tier != memory.None {
 			t.line("  verdict", fmt.Sprintf("%s, confidence %.2f", round.Tier, round.Confidence))

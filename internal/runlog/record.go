@@ -46,8 +46,27 @@ type Round struct {
 	Confidence float64     `json:"confidence"`
 	Missing    string      `json:"missing,omitempty"` // the diagnosis
 	Strategy   string      `json:"strategy,omitempty"`
+	Searches   []Search    `json:"searches,omitempty"`
 	New        []Found     `json:"new"`  // what this round added to the pool, best first
 	Pool       []string    `json:"pool"` // the IDs of all turns found so far, best first
+}
+
+// A Search is one query of a round.
+type Search struct {
+	Move  memory.Move `json:"move"`
+	Query string      `json:"query"` // its text and conditions, in words
+	Found []string    `json:"found"` // the IDs of its best turns
+}
+
+// foundPerSearch keeps a record small. The round's pool has the rest.
+const foundPerSearch = 10
+
+func newSearches(searches []memory.Search) (recorded []Search) {
+	for _, s := range searches {
+		ids := turnIDs(memory.Sources(s.Found))
+		recorded = append(recorded, Search{s.Move, s.Query.String(), ids[:min(foundPerSearch, len(ids))]})
+	}
+	return recorded
 }
 
 // Found is a turn that a search brought, with the facts that came with it.
@@ -91,6 +110,7 @@ func NewRecord(id string, q memory.Question, a memory.Answer) Record {
 			Confidence: round.Confidence,
 			Missing:    round.Missing,
 			Strategy:   round.Strategy,
+			Searches:   newSearches(round.Searches),
 			New:        newlyFound(round.Pool, seen),
 			Pool:       turnIDs(memory.Sources(round.Pool)),
 		})
@@ -186,10 +206,18 @@ func NewDetail(id string, a memory.Answer) Detail {
 	hit := func(e memory.Evidence) bool { return !e.Linked }
 	linked := func(e memory.Evidence) bool { return e.Linked }
 	for _, r := range a.Rounds {
+		var anchor, found []memory.Evidence
+		for _, s := range r.Searches {
+			if s.Move == memory.MoveQuestion && len(r.Searches) > 1 {
+				anchor = s.Found
+			} else {
+				found = append(found, s.Found...)
+			}
+		}
 		d.Rounds = append(d.Rounds, RoundDetail{
-			Anchor:         statements(r.Anchor, hit),
-			Found:          statements(r.Found, hit),
-			Linked:         append(statements(r.Anchor, linked), statements(r.Found, linked)...),
+			Anchor:         statements(anchor, hit),
+			Found:          statements(found, hit),
+			Linked:         append(statements(anchor, linked), statements(found, linked)...),
 			AssessPrompt:   r.Assessment.Prompt,
 			AssessResponse: r.Assessment.Response,
 			RefinePrompt:   r.Refinement.Prompt,

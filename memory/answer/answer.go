@@ -109,7 +109,7 @@ func (o Once) Ask(ctx context.Context, from memory.Retriever, q memory.Question)
 	}
 	a := memory.Answer{
 		Tier: memory.None, Evidence: found, Stop: StopSinglePass, RetrievalTime: time.Since(started),
-		Rounds: []memory.Round{{Query: q.Text, TopK: o.TopK, Found: found, Pool: found, Tier: memory.None}},
+		Rounds: []memory.Round{{Query: q.Text, TopK: o.TopK, Searches: []memory.Search{{Move: memory.MoveQuestion, Query: q.Query(q.Text, o.TopK), Found: found}}, Pool: found, Tier: memory.None}},
 	}
 	if o.NoAnswer {
 		return a, nil
