@@ -16,6 +16,8 @@ import (
 const (
 	// DefaultLimit is how many hits a search returns if its Limit is 0.
 	DefaultLimit = 10
+	// DefaultPage is how many turns the command and the servers list at a time.
+	DefaultPage = 20
 	// MaxQuestionBytes bounds the text of a question or a query.
 	MaxQuestionBytes = 64 << 10
 )
@@ -144,6 +146,17 @@ func (r Reply) Quotes(n int) []Hit {
 		}
 	}
 	return quotes
+}
+
+// Best returns the first n turns of the evidence, and any later ones among the Quotes.
+func (r Reply) Best(n int) []Hit {
+	best := slices.Clip(r.Evidence[:max(0, min(n, len(r.Evidence)))])
+	for _, hit := range r.Quotes(n) {
+		if !slices.Contains(best, hit) {
+			best = append(best, hit)
+		}
+	}
+	return best
 }
 
 // Report sums an answer up.

@@ -132,10 +132,18 @@ func (m *Memory) Turns(ctx context.Context) ([]Turn, error) { return m.store.Tur
 
 // Select returns the turns that pass a filter, in the order of [Memory.Turns].
 func (m *Memory) Select(ctx context.Context, f Filter) (turns []Turn, err error) {
-	if f.Speakers, err = m.people(ctx, f.Speakers); err == nil {
+	if !f.Narrows() {
+		return m.Turns(ctx)
+	}
+	page, err := m.List(ctx, Listing{Filter: f}) // it knows a "user" by name, as a search does
+	if err == nil {
 		turns, err = m.Turns(ctx)
 	}
-	return slices.DeleteFunc(turns, func(t Turn) bool { return !f.Passes(t) }), err
+	passing := map[string]bool{}
+	for _, t := range page.Turns {
+		passing[t.ID] = true
+	}
+	return slices.DeleteFunc(turns, func(t Turn) bool { return !passing[t.ID] }), err
 }
 
 // Export writes the turns that pass a filter as JSON Lines that `iris add` reads,

@@ -211,6 +211,9 @@ func (tx *transaction) classifyTurns(turns []memory.Turn, how admission) (fresh 
 		if people.of(earlier.Speaker) == people.of(turn.Speaker) {
 			earlier.Speaker = turn.Speaker
 		}
+		if known && earlier.Text != turn.Text && tx.hadText(turn.ID, turn.Text) {
+			earlier.Text = turn.Text
+		}
 		switch field := memory.DifferingField(earlier, turn); {
 		case !how.restore && (!known || field != "") && tx.wasForgotten(turnDigest(turn)):
 			merged.Forgotten = append(merged.Forgotten, turn.ID)

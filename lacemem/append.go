@@ -129,7 +129,7 @@ func (tx *transaction) findByID(arrivals []Arrival) []Result {
 		} else if other, taken = earlier[a.ID]; tx.wasForgotten(turnDigest(a.Turn)) {
 			results[i] = Result{a.ID, Forgotten}
 		}
-		if taken && (other.Text != a.Text || people.of(other.Speaker) != people.of(a.Speaker) || !a.Live && !other.At.Equal(a.At)) {
+		if taken && (other.Text != a.Text && !tx.hadText(a.ID, a.Text) || people.of(other.Speaker) != people.of(a.Speaker) || !a.Live && !other.At.Equal(a.At)) {
 			if !madeUp {
 				tx.fail(&ConflictError{a.ID})
 			}
@@ -175,7 +175,7 @@ func (tx *transaction) findAtEnd(now time.Time, arrivals []Arrival) (results []R
 			same := func(i int) bool {
 				a, row := arrivals[i], rows[n-1-i]
 				inScope := row.Metadata == a.Metadata || moved && a.SameScope != nil && a.SameScope(row.Metadata)
-				if row.Words != words[i] || row.Dia != "" && (people.of(row.Speaker) != people.of(a.Speaker) || !inScope) {
+				if row.Words != words[i] && !tx.hadText(row.Dia, a.Text) || row.Dia != "" && (people.of(row.Speaker) != people.of(a.Speaker) || !inScope) {
 					return false
 				}
 				at, _ := parseTime(row.Time) // a damaged time matches nothing

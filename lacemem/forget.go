@@ -19,9 +19,9 @@ const (
 	unscrubbedNote = "lacemem.unscrubbed" // one whose bytes may still lie in the file's unused space
 )
 
-// Forget removes turns, and all that was made with them in sight: their tuples,
-// vectors and edges, and those of the turns around them, which are then made
-// again. It rewrites the file, so that no unused byte keeps their text.
+// Forget removes turns, and all that was made with them in sight: their history,
+// tuples, vectors and edges, and those of the turns around them, which are then
+// made again. It rewrites the file, so that no unused byte keeps their text.
 //
 // If an ID is unknown nothing is removed, and the error wraps [ErrNotFound]. That
 // of a turn which was forgotten before is no error, so a call can be repeated.
@@ -36,6 +36,7 @@ func (m *Memory) Forget(ctx context.Context, ids []string) error {
 			return err
 		}
 		m.dropSnapshot()
+		m.timeline.Store(nil)
 		err := m.file.scrub(context.WithoutCancel(ctx))
 		gone = err == nil
 		return err
@@ -74,6 +75,7 @@ DELETE FROM memory_index WHERE position IN (SELECT position %[2]s)`,
 // which may be a title drawn from those turns.
 const removal = `
 DELETE FROM raw_memory WHERE position IN (SELECT value FROM json_each(?1));
+DELETE FROM lacemem_history WHERE position IN (SELECT value FROM json_each(?1));
 UPDATE lacemem_seen SET position = NULL WHERE position IN (SELECT value FROM json_each(?1));
 UPDATE lacemem_source SET name = NULL WHERE NOT EXISTS (SELECT 1 FROM raw_memory WHERE source = lacemem_source.id)`
 
@@ -88,6 +90,10 @@ func (tx *transaction) forgetTurns(ids []string) {
 	for _, id := range ids {
 		if rows, turns := tx.selectTurns(`dia_id = ?`, id); len(rows) > 0 {
 			tx.exec(`INSERT OR REPLACE INTO lacemem_forgotten VALUES (?, 1), (?, 1)`, turnDigest(turns[0]), idDigest(id))
+			for _, version := range tx.history(id) {
+				turns[0].Text = version.Text
+				tx.exec(`INSERT OR REPLACE INTO lacemem_forgotten VALUES (?, 1)`, turnDigest(turns[0]))
+			}
 			positions = append(positions, rows[0].Position)
 		} else if !tx.wasForgotten(idDigest(id)) {
 			tx.fail(notFound(id))
@@ -97,21 +103,24 @@ func (tx *transaction) forgetTurns(ids []string) {
 	tx.retract(nil, positions)
 }
 
-// retract takes away all that was made from turns which were changed or are to
-// be removed, removes the latter, and has the file scrubbed.
+// retract is invalidate for texts that are to leave the file, which it has scrubbed.
 func (tx *transaction) retract(changed, removed []int64) {
-	all := slices.Concat(changed, removed)
-	if len(all) == 0 {
-		return
+	if len(changed)+len(removed) > 0 {
+		tx.invalidate(changed, removed)
+		tx.setNote(unscrubbedNote, tx.note(removalNote))
 	}
+}
+
+// invalidate takes away all that was made from turns which were changed or are
+// to be removed, and removes the latter.
+func (tx *transaction) invalidate(changed, removed []int64) {
+	all := slices.Concat(changed, removed)
 	tx.exec(invalidation, jsonList(all))
 	tx.exec(removal, jsonList(removed))
 	tx.meta.Source = ""
 	tx.meta.Generation++
 	tx.unlinkAround(all)
-	generation := strconv.FormatInt(tx.meta.Generation, 10)
-	tx.setNote(removalNote, generation)
-	tx.setNote(unscrubbedNote, generation)
+	tx.setNote(removalNote, strconv.FormatInt(tx.meta.Generation, 10))
 }
 
 func jsonList(positions []int64) string {

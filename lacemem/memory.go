@@ -63,6 +63,8 @@ type Memory struct {
 
 	mu       sync.RWMutex
 	snapshot *snapshot // nil until the first search
+
+	timeline atomic.Pointer[timeline] // nil until the first listing
 }
 
 var _ memory.Store = (*Memory)(nil)
@@ -298,10 +300,7 @@ func (m *Memory) Unfinished(ctx context.Context) (unextracted, unembedded bool, 
 // Turn returns the turn with an ID, or an error that wraps [ErrNotFound].
 func (m *Memory) Turn(ctx context.Context, id string) (memory.Turn, error) {
 	return readValue(ctx, m.file, func(tx *transaction) memory.Turn {
-		turn, found := tx.findTurn(id)
-		if !found {
-			tx.fail(notFound(id))
-		}
+		turn, _ := tx.knownTurn(id)
 		return turn
 	})
 }

@@ -80,6 +80,8 @@ ALTER TABLE lacemem_forgotten ADD seen INTEGER NOT NULL DEFAULT 0;
 
 CREATE TABLE lacemem_source (id INTEGER PRIMARY KEY, name TEXT UNIQUE);
 CREATE TABLE lacemem_alias (name TEXT PRIMARY KEY, person TEXT NOT NULL) WITHOUT ROWID;
+CREATE TABLE lacemem_history (id INTEGER PRIMARY KEY, position INTEGER NOT NULL, text TEXT NOT NULL, replaced INTEGER NOT NULL);
+CREATE INDEX lacemem_history_position ON lacemem_history (position);
 CREATE TABLE lacemem_seen (
 	id       INTEGER PRIMARY KEY,
 	source   INTEGER NOT NULL,

@@ -16,6 +16,16 @@ from typing import Any
 
 from mcp import Client, StdioServerParameters
 
+TOOLS = [
+    "add_memory",
+    "ask_memory",
+    "delete_memory",
+    "list_memories",
+    "memory_stats",
+    "read_around",
+    "search_memories",
+    "update_memory",
+]
 FERN = "I repotted the fern yesterday."
 WHEN = {"question": "When did I repot the fern?"}
 
@@ -37,7 +47,7 @@ async def remember(client: Client) -> str:
     expect(
         "the tools",
         sorted(tool.name for tool in listed.tools),
-        ["add_memory", "ask_memory", "delete_memory", "search_memories"],
+        TOOLS,
     )
     fern = {"text": FERN, "time": "2021-03-10"}
     added = await call(client, "add_memory", fern)

@@ -67,7 +67,7 @@ func (a assistant) call(tool, arguments string, fails bool, words ...string) str
 	return text
 }
 
-func TestTheFourTools(t *testing.T) {
+func TestTheTools(t *testing.T) {
 	m, err := openWith(&evimem.Models{})(t.Context(), filepath.Join(t.TempDir(), "m.db"), evimem.Options{User: "Ada"})
 	if err != nil {
 		t.Fatal(err)
@@ -80,7 +80,7 @@ func TestTheFourTools(t *testing.T) {
 		}
 		names = append(names, fmt.Sprint(tool.Name, ":", tool.Annotations.ReadOnlyHint))
 	}
-	same(t, "the tools and whether they only read", names, "[add_memory:false ask_memory:true delete_memory:false search_memories:true]")
+	same(t, "the tools and whether they only read", names, "[add_memory:false ask_memory:true delete_memory:false list_memories:true memory_stats:true read_around:true search_memories:true update_memory:false]")
 
 	const fern = `{"text":"I repotted the fern yesterday.","time":"2021-03-10"}`
 	a.call("search_memories", `{"query":"fern"}`, false, `{"evidence":[]}`)

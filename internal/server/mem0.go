@@ -216,9 +216,10 @@ func (s *Server) ask(r *http.Request) (any, error) {
 	if err := decodeBody(r, &request); err != nil {
 		return nil, err
 	}
-	question, questionErr := newQuestion(cmp.Or(request.Question, request.Query), request.Asker, request.At)
+	at, atErr := optionalTime(request.At, "at")
+	question := evimem.Question{Text: cmp.Or(request.Question, request.Query), Asker: request.Asker, At: at}
 	database, err := request.resolve()
-	if err = cmp.Or(questionErr, err); err != nil {
+	if err = cmp.Or(checkQuery("question", question.Text), checkAsker(question.Asker), atErr, err); err != nil {
 		return nil, err
 	}
 	question.Filter = request.filter()

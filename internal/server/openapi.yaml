@@ -10,6 +10,7 @@ info:
 # The token is needed only if the server was started with one.
 security: [{}, {bearer: []}, {apiKey: []}]
 
+# The routes under /api/ are added from the table in operations.go.
 paths:
   /memories:
     post:
@@ -338,4 +339,5 @@ components:
               time: {type: [string, "null"], format: date-time}
               text: {type: string}
               score: {type: number}
+              role: {const: assistant}
               metadata: {type: object}

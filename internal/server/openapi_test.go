@@ -15,9 +15,16 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 )
 
+// served is the document as a client reads it.
+var served = sync.OnceValue(func() (doc map[string]any) {
+	built, _ := document()
+	_ = json.Unmarshal([]byte(toJSON(built)), &doc)
+	return doc
+})
+
 // lookUp walks down the document, following references. It returns nil if there is no such object.
 func lookUp(keys ...string) map[string]any {
-	node, _ := document()
+	node := served()
 	for _, key := range keys {
 		node, _ = node[key].(map[string]any)
 		if ref, ok := node["$ref"].(string); ok {
@@ -27,7 +34,7 @@ func lookUp(keys ...string) map[string]any {
 	return node
 }
 
-func operation(pattern string, keys ...string) []string {
+func placeOf(pattern string, keys ...string) []string {
 	method, path, _ := strings.Cut(pattern, " ")
 	return append([]string{"paths", path, strings.ToLower(method)}, keys...)
 }
@@ -57,7 +64,7 @@ func conforms(value any, place ...string) error {
 
 func checkReply(pattern string, r response) error {
 	status := strconv.Itoa(r.status)
-	if r.status != http.StatusOK && lookUp(operation(pattern, "responses", status)...) == nil {
+	if r.status != http.StatusOK && lookUp(placeOf(pattern, "responses", status)...) == nil {
 		status = "default"
 	}
 	var value any = r.text
@@ -67,7 +74,7 @@ func checkReply(pattern string, r response) error {
 			return err
 		}
 	}
-	return conforms(value, operation(pattern, "responses", status, "content", kind, "schema")...)
+	return conforms(value, placeOf(pattern, "responses", status, "content", kind, "schema")...)
 }
 
 func documented() (patterns []string) {
@@ -99,7 +106,7 @@ func TestDocumentListsExactlyTheRoutes(t *testing.T) {
 func TestDocumentsExamplesWork(t *testing.T) {
 	s := newSite(t)
 	for _, pattern := range []string{"POST /memories", "POST /search", "POST /ask"} {
-		body := operation(pattern, "requestBody", "content", "application/json")
+		body := placeOf(pattern, "requestBody", "content", "application/json")
 		example := lookUp(append(body, "example")...)
 		if err := conforms(example, append(body, "schema")...); err != nil {
 			t.Errorf("%s: %v", pattern, err)

@@ -69,6 +69,8 @@ func statusOf(err error) int {
 		return http.StatusUnprocessableEntity
 	case errors.As(err, new(plainError)):
 		return http.StatusInternalServerError
+	case errors.Is(err, evimem.ErrNotFound):
+		return http.StatusNotFound
 	case errors.Is(err, lacemem.ErrConflict), errors.As(err, new(*memory.MismatchError)):
 		return http.StatusConflict
 	case errors.As(err, new(*lacemem.IncompleteError)), errors.As(err, new(*lacemem.RebuildError)), errors.Is(err, model.ErrUnreadable), model.IsFatal(err):
@@ -151,13 +153,23 @@ type quote struct {
 	Time     *time.Time     `json:"time" jsonschema:"when it was said; null if that is unknown"`
 	Text     string         `json:"text"`
 	Score    float64        `json:"score" jsonschema:"higher is better, within this list"`
+	Role     memory.Role    `json:"role,omitempty" jsonschema:"assistant, if a chat model said it"`
+	Updated  time.Time      `json:"updated,omitzero" jsonschema:"in a listing, when its text was last replaced"`
 	Metadata map[string]any `json:"metadata,omitempty"`
+}
+
+func newQuote(h evimem.Hit) quote {
+	q := quote{ID: h.ID, Source: h.Source, Speaker: h.Speaker, Time: timeOf(h.Turn), Text: h.Content(), Score: h.Score, Metadata: labelOf(h.Turn).Metadata}
+	if h.ByAssistant() {
+		q.Role = memory.Assistant
+	}
+	return q
 }
 
 func quotes(hits []evimem.Hit) []quote {
 	list := make([]quote, len(hits))
 	for i, h := range hits {
-		list[i] = quote{h.ID, h.Source, h.Speaker, timeOf(h.Turn), h.Content(), h.Score, labelOf(h.Turn).Metadata}
+		list[i] = newQuote(h)
 	}
 	return list
 }

@@ -13,6 +13,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/evimem-go/evimem"
 	"github.com/evimem-go/evimem/internal/input"
@@ -21,51 +22,61 @@ import (
 
 var errBodyTooLarge = refuse(http.StatusRequestEntityTooLarge, "the body is larger than %d MiB, which is the limit: send it in parts", maxBodyBytes>>20)
 
-// decodeBody reads a JSON object, whatever the Content-Type says: curl -d
-// mislabels it, and PowerShell sends it in other encodings than UTF-8.
-func decodeBody(r *http.Request, into any) error {
-	if r.ContentLength > maxBodyBytes {
-		return errBodyTooLarge
-	}
-	if _, err := queryOf(r); err != nil {
+// decodeBody reads the body of one of mem0's routes, of which the query string may have the named parameters.
+func decodeBody(r *http.Request, into any, inQuery ...string) error {
+	if _, err := queryOf(r, inQuery...); err != nil {
 		return err
 	}
-	var body []byte
+	body, err := readBody(r)
+	if err != nil {
+		return err
+	}
+	given, err := decodeObject(body, into)
+	if err != nil {
+		return err
+	}
+	return checkParameters(given, jsonNames(into))
+}
+
+// readBody heeds no Content-Type: curl -d mislabels JSON, and PowerShell sends
+// it in other encodings than UTF-8.
+func readBody(r *http.Request) (body []byte, err error) {
+	if r.ContentLength > maxBodyBytes {
+		return nil, errBodyTooLarge
+	}
 	text, err := input.NewReader(http.MaxBytesReader(nil, r.Body, maxBodyBytes))
 	if err == nil {
 		body, err = io.ReadAll(io.LimitReader(text, maxBodyBytes+1))
 	}
 	switch {
 	case errors.As(err, new(*http.MaxBytesError)), len(body) > maxBodyBytes:
-		return errBodyTooLarge
+		return nil, errBodyTooLarge
 	case err != nil:
-		return refuse(http.StatusBadRequest, "the body cannot be read: %v", err)
+		return nil, refuse(http.StatusBadRequest, "the body cannot be read: %v", err)
 	}
-	return decodeJSON(body, into)
+	return body, nil
 }
 
-func decodeJSON(body []byte, into any) error {
+// decodeObject also returns all that the object holds, whether or not into has a field for it.
+func decodeObject(body []byte, into any) (given map[string]any, err error) {
 	if err := checkShape(body); err != nil {
-		return err
+		return nil, err
 	}
 	values, err := input.JSONValues(body)
 	if err == nil && (len(values) != 1 || values[0].JSON[0] != '{') {
 		err = errors.New("the body must be one JSON object")
 	}
 	if err != nil {
-		return fieldErrors{{[]any{"body"}, err.Error(), "json_invalid"}}
+		return nil, fieldErrors{{[]any{"body"}, err.Error(), "json_invalid"}}
 	}
 	err = unmarshal(values[0].JSON, into)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		// The path names embedded structs too, by their Go names.
 		field := wrong.Field[strings.LastIndex(wrong.Field, ".")+1:]
-		return badField("Input should be "+jsonKind(wrong.Type)+", not "+wrong.Value, field)
+		return nil, badField("Input should be "+jsonKind(wrong.Type)+", not "+wrong.Value, field)
 	}
-	var given map[string]any
-	if err = cmp.Or(err, unmarshal(values[0].JSON, &given)); err != nil {
-		return err
-	}
-	return checkParameters(given, jsonNames(into))
+	err = cmp.Or(err, unmarshal(values[0].JSON, &given))
+	return given, err
 }
 
 // unmarshal keeps numbers as they were written, so that a long id in someone's metadata is not rounded.
@@ -83,6 +94,8 @@ func jsonKind(t reflect.Type) string {
 		return "a list"
 	case reflect.Int:
 		return "a whole number"
+	case reflect.Bool:
+		return "true or false"
 	case reflect.Float64:
 		return "a number"
 	}
@@ -220,14 +233,17 @@ func resultCount(field string, asked int) (int, error) {
 	return asked, nil
 }
 
-// newQuestion checks a question. With no time it is asked now.
-func newQuestion(text, asker string, at any) (q evimem.Question, err error) {
-	q = evimem.Question{Text: text, Asker: asker}
-	if len(asker) > maxIDBytes {
-		return q, badField(fmt.Sprintf("a name may have %d bytes", maxIDBytes), "asker")
+func checkAsker(name string) error {
+	if len(name) > maxIDBytes {
+		return badField(fmt.Sprintf("a name may have %d bytes", maxIDBytes), "asker")
 	}
-	if err = checkQuery("question", text); err == nil && at != nil && at != "" {
-		q.At, err = readTime(at, "at")
+	return nil
+}
+
+// optionalTime returns the zero time for a field that is left out.
+func optionalTime(value any, field string) (time.Time, error) {
+	if value == nil || value == "" {
+		return time.Time{}, nil
 	}
-	return q, err
+	return readTime(value, field)
 }

@@ -59,7 +59,7 @@ type route struct {
 }
 
 func (s *Server) routes() []route {
-	return slices.Concat(s.memoryRoutes(), s.remoRoutes(), []route{
+	return slices.Concat(s.apiRoutes(), s.memoryRoutes(), s.remoRoutes(), []route{
 		{"GET " + healthPath, func(*http.Request) (any, error) { return map[string]string{"status": "ok"}, nil }},
 		{"GET " + documentPath, func(*http.Request) (any, error) { return document() }},
 	})
@@ -185,8 +185,14 @@ var openAPI []byte
 
 // document is the OpenAPI description of the routes.
 var document = sync.OnceValues(func() (doc map[string]any, err error) {
-	err = yaml.Unmarshal(openAPI, &doc)
-	return doc, err
+	if err := yaml.Unmarshal(openAPI, &doc); err != nil {
+		return nil, err
+	}
+	paths, _ := doc["paths"].(map[string]any)
+	for _, op := range operations {
+		paths[apiPrefix+op.name] = op.describe()
+	}
+	return doc, nil
 })
 
 // These two paths tell nothing of any memory, so they need no token.

@@ -73,7 +73,7 @@ func TestEveryRouteRefusesOtherOriginsAndHosts(t *testing.T) {
 func TestEveryRouteButTwoAsksForTheToken(t *testing.T) {
 	s := newSite(t, func(o *Options) { o.Token = "s3cret" })
 	for _, line := range documented() {
-		if security, _ := lookUp(operation(line)...)["security"].([]any); security != nil {
+		if security, _ := lookUp(placeOf(line)...)["security"].([]any); security != nil {
 			same(t, line+" is open", line == "GET /health" || line == "GET /openapi.json", true)
 			s.expect(s.call(line, ""), http.StatusOK)
 			continue
