@@ -16,6 +16,5 @@ flags=(--headless --disable-gpu --disable-quic --no-first-run --disable-backgrou
 if [ "$(id -u)" = 0 ]; then
   flags+=(--no-sandbox)
 fi
-# Run 5 of the ablations is the search over raw turns.
 "${CHROMIUM:-chromium}" "${flags[@]}" --window-size=1200,1190 --force-device-scale-factor=1.5 \
-  --screenshot="$root/docs/report.png" "file://$work/report.html#theme=light&b=5"
+  --screenshot="$root/docs/report.png" "file://$work/report.html#theme=light"

@@ -26,14 +26,13 @@ import (
 
 // content is what the page's scripts are given.
 type content struct {
-	Baseline    int            `json:"baseline"`
-	Metrics     []score.Metric `json:"metrics"`
-	Groups      []group        `json:"groups"`
-	Ks          []int          `json:"ks"`
-	Causes      []score.Cause  `json:"causes"`
-	Runs        []run          `json:"runs"`
-	Differences []difference   `json:"differences"`
-	Notes       []string       `json:"notes"`
+	Baseline int            `json:"baseline"`
+	Metrics  []score.Metric `json:"metrics"`
+	Groups   []group        `json:"groups"`
+	Ks       []int          `json:"ks"`
+	Causes   []score.Cause  `json:"causes"`
+	Runs     []run          `json:"runs"`
+	Pairs    []pair         `json:"pairs"`
 	index
 }
 
@@ -53,7 +52,7 @@ func WritePage(w io.Writer, title string, results []*score.Result, baseline int)
 		c.Runs = append(c.Runs, summarize(r))
 		tables = slices.Concat(tables, []Table{{Title: r.Name}}, Scores{r}.Overview(score.DefaultK))
 	}
-	c.Differences, c.Notes = compare(results, baseline)
+	c.Pairs = compare(results, baseline)
 
 	questions := gather(results)
 	c.index = newIndex(questions, results, c.Runs)
@@ -63,7 +62,8 @@ func WritePage(w io.Writer, title string, results []*score.Result, baseline int)
 		return err
 	}
 	style := asset("style.css")
-	script := asset("dom.js", "chart.js", "figure.js", "scores.js", "differences.js", "diagnosis.js", "runs.js", "trace.js", "questions.js", "main.js")
+	script := asset("dom.js", "state.js", "copy.js", "chart.js", "figure.js", "scores.js", "differences.js", "diagnosis.js",
+		"cost.js", "finding.js", "runs.js", "trace.js", "questions.js", "main.js")
 	return page.Execute(w, map[string]any{
 		"Title": title, "Content": c, "Blocks": blocks, "PlainText": plain.String(),
 		"Style": template.CSS(style), "Script": template.JS(script), "Policy": policy(style, script),
@@ -141,6 +141,7 @@ type run struct {
 	Name     string       `json:"name"`
 	Headline string       `json:"headline"` // the name of the group of all its answerable questions
 	Count    score.Counts `json:"count"`
+	Rounds   float64      `json:"rounds"` // the mean over the headline, as the commands give it
 	Scores   score.Scores `json:"scores"`
 	// Unanswerable names the group that RightRefusals is over. WrongRefusals is over the headline.
 	Unanswerable  string         `json:"unanswerable"`
@@ -150,7 +151,8 @@ type run struct {
 	Recall []score.Estimate `json:"recall"` // at each of recallDepths
 
 	score.Diagnosis
-	Causes map[score.Cause]int `json:"causes"`
+	Summary score.Summary       `json:"summary"`
+	Causes  map[score.Cause]int `json:"causes"`
 
 	Effort effort   `json:"effort"`
 	Origin *origin  `json:"origin"` // nil for an answers file
@@ -162,8 +164,9 @@ type run struct {
 func summarize(r *score.Result) run {
 	s := run{
 		Name: r.Name, Headline: r.Headline().Name, Unanswerable: r.Unanswerable().Name,
-		Count:     r.Counts(score.All),
+		Count: r.Counts(score.All), Rounds: r.Counts(r.Headline()).Rounds,
 		Scores:    r.Scores(r.Groups(), r.MainMetrics(score.DefaultK)...),
+		Summary:   r.Summarise(score.DefaultK, score.DefaultTokens),
 		Diagnosis: r.Diagnose(), Causes: map[score.Cause]int{}, Origin: describe(r.Run), Notes: r.Notes(),
 	}
 	s.misses, s.Misses = s.Misses, nil // the index has each one
@@ -226,13 +229,14 @@ func measure(r *score.Result) (effort, error) {
 
 // An origin says how a run was made.
 type origin struct {
-	Folder   string            `json:"folder"`
-	System   string            `json:"system"`
-	Models   map[string]string `json:"models"`
-	Build    runlog.Build      `json:"build"`
-	Sample   bool              `json:"sample"` // the data is the built-in sample
-	Checksum string            `json:"checksum"`
-	Settings map[string]string `json:"settings"`
+	Folder     string            `json:"folder"`
+	System     string            `json:"system"`
+	Models     map[string]string `json:"models"`
+	Build      runlog.Build      `json:"build"`
+	Sample     bool              `json:"sample"` // the data is the built-in sample
+	UpperBound bool              `json:"upper_bound"`
+	Checksum   string            `json:"checksum"`
+	Settings   map[string]string `json:"settings"`
 }
 
 func describe(r *runlog.Run) *origin {
@@ -241,7 +245,7 @@ func describe(r *runlog.Run) *origin {
 	}
 	return &origin{
 		Folder: r.Name, System: r.System + ", " + r.Preset + " preset", Models: r.Models, Build: r.Build,
-		Sample: r.Data.Builtin, Checksum: r.Data.SHA256, Settings: flatten(r.Settings),
+		Sample: r.Data.Builtin, UpperBound: r.UpperBound, Checksum: r.Data.SHA256, Settings: flatten(r.Settings),
 	}
 }
 
@@ -272,53 +276,75 @@ func flatten(settings json.RawMessage) map[string]string {
 	return flat
 }
 
-// A difference is a run's paired change from the baseline. Its p-values are
-// corrected for all the runs of its metric and group, which make one figure.
-type difference struct {
-	Run    int              `json:"run"`
-	Metric string           `json:"metric"`
-	Group  string           `json:"group"`
-	Change score.Difference `json:"change"`
+// A pair is the paired differences of run B from run A.
+type pair struct {
+	A         int        `json:"a"`
+	B         int        `json:"b"`
+	Contrasts []contrast `json:"contrasts"`
+	Unlike    bool       `json:"unlike"` // their scores do not compare, for the reason in Note
+	Note      string     `json:"note,omitempty"`
 }
 
-// compare pairs each result with the baseline. One that cannot be paired gets a
-// note instead, and keeps its place in the rest of the page.
-func compare(results []*score.Result, baseline int) (differences []difference, notes []string) {
-	differences, notes = []difference{}, []string{}
-	base := results[baseline]
-	for i, r := range results {
-		if i == baseline {
-			continue
-		}
-		comparison, err := score.Compare(base, []*score.Result{r}, score.DefaultK, true)
-		if err != nil {
-			notes = append(notes, fmt.Sprintf("%s is not compared with the baseline: %v.", r.Name, err))
-			continue
-		}
-		if comparison.Partial {
-			notes = append(notes, fmt.Sprintf("%s and %s were not asked the same questions. "+
-				"Their scores do not compare; their differences are over the questions that they share.", r.Name, base.Name))
-		}
-		for _, c := range comparison.Contrasts {
-			differences = append(differences, difference{i, c.Metric, c.Group, c.Change})
-		}
-	}
-	correct(differences)
-	return differences, notes
+type contrast struct {
+	Metric    string            `json:"metric"`
+	Group     string            `json:"group"`
+	Before    float64           `json:"before"`
+	After     float64           `json:"after"`
+	Change    score.Difference  `json:"change"`
+	Corrected *score.Difference `json:"corrected,omitempty"` // only against the baseline
 }
 
-// correct applies Holm's correction within each figure.
-func correct(differences []difference) {
-	figures := map[[2]string][]score.Difference{}
-	for _, d := range differences {
-		key := [2]string{d.Metric, d.Group}
-		figures[key] = append(figures[key], d.Change)
+// mostRunsByCategory bounds the page's size, as pairs grow with the square of the runs.
+const mostRunsByCategory = 20
+
+// compare tests every two results against each other. The baseline is always A.
+func compare(results []*score.Result, baseline int) []pair {
+	pairs := []pair{}
+	for a := range results {
+		for b := range results {
+			if b != baseline && (a == baseline || a < b) {
+				pairs = append(pairs, newPair(results, a, b, a == baseline || len(results) <= mostRunsByCategory))
+			}
+		}
 	}
-	for key, changes := range figures {
-		figures[key] = score.Holm(changes)
+	correct(pairs, baseline)
+	return pairs
+}
+
+func newPair(results []*score.Result, a, b int, byCategory bool) pair {
+	p := pair{A: a, B: b, Unlike: true}
+	comparison, err := score.Compare(results[a], results[b:b+1], score.DefaultK, byCategory)
+	if err != nil {
+		p.Note = fmt.Sprintf("%s is not compared with %s: %v.", results[b].Name, results[a].Name, err)
+		return p
 	}
-	for i, d := range differences {
-		key := [2]string{d.Metric, d.Group}
-		differences[i].Change, figures[key] = figures[key][0], figures[key][1:]
+	if p.Unlike = comparison.Partial; p.Unlike {
+		p.Note = fmt.Sprintf("%s and %s were not asked the same questions. "+
+			"Their scores do not compare; their differences are over the questions that they share.", results[b].Name, results[a].Name)
+	}
+	for _, c := range comparison.Contrasts {
+		p.Contrasts = append(p.Contrasts, contrast{Metric: c.Metric, Group: c.Group, Before: c.Before.Mean, After: c.After.Mean, Change: c.Change})
+	}
+	return p
+}
+
+// correct applies Holm's correction to the differences from the baseline, for each metric and group.
+func correct(pairs []pair, baseline int) {
+	families := map[[2]string][]*contrast{}
+	for _, p := range pairs {
+		for i, c := range p.Contrasts {
+			if key := [2]string{c.Metric, c.Group}; p.A == baseline {
+				families[key] = append(families[key], &p.Contrasts[i])
+			}
+		}
+	}
+	for _, family := range families {
+		var changes []score.Difference
+		for _, c := range family {
+			changes = append(changes, c.Change)
+		}
+		for i, corrected := range score.Holm(changes) {
+			family[i].Corrected = &corrected
+		}
 	}
 }

@@ -86,10 +86,13 @@ func TestDifferencesAreCorrectedWithinAFigure(t *testing.T) {
 			wanted = append(wanted, c.Change)
 		}
 	}
-	differences, _ := compare(results, 1)
-	for _, d := range differences {
-		if d.Metric == "F1" && d.Group == "1-4 overall" {
-			got = append(got, d.Change)
+	pairs := compare(results, 1)
+	equal(t, "pairs", len(pairs), 6)
+	for _, p := range pairs {
+		for _, c := range p.Contrasts {
+			if p.A == 1 && c.Metric == "F1" && c.Group == "1-4 overall" {
+				got = append(got, *c.Corrected)
+			}
 		}
 	}
 	equal(t, "differences", got, score.Holm(wanted))
@@ -103,11 +106,14 @@ func TestResultsThatCannotBePairedStayOnThePage(t *testing.T) {
 	c := embedded[content](t, render(t, good, part, judged(t, otherData, "other", answered("s:0", "Olu")), dead), "content")
 
 	for i, words := range []string{"not asked the same questions", "different data", "dead has no score"} {
-		if !strings.Contains(c.Notes[i], words) {
-			t.Errorf("note %q lacks %q", c.Notes[i], words)
+		if !strings.Contains(c.Pairs[i].Note, words) || !c.Pairs[i].Unlike {
+			t.Errorf("%+v lacks %q, or may be ranked", c.Pairs[i], words)
 		}
 	}
 	equal(t, "marks on other data", marks(c, 2), []string{"not asked", "not asked", "not asked", "not asked", "right"})
+	if one, other := c.Questions[0], c.Questions[4]; one.ID != other.ID || one.Key == other.Key {
+		t.Errorf("two questions with one ID have the keys %q and %q", one.Key, other.Key)
+	}
 	equal(t, "scores of the run that failed", c.Runs[3].Scores, score.Scores{})
 }
 

@@ -5,6 +5,8 @@ import (
 	"compress/gzip"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"hash/crc32"
 	"math"
 	"slices"
 	"strings"
@@ -66,6 +68,7 @@ type index struct {
 
 type entry struct {
 	ID           string     `json:"id"`
+	Key          string     `json:"key,omitempty"` // names it in the address, if another question has its ID
 	Sample       string     `json:"sample"`
 	Category     string     `json:"category"`
 	Text         string     `json:"text"`
@@ -83,12 +86,19 @@ func newIndex(questions []question, results []*score.Result, runs []run) index {
 	for i, r := range results {
 		rightness[i] = r.Rightness()
 	}
+	withID := map[string]int{}
+	for _, q := range questions {
+		withID[q.ID]++
+	}
 	entries := make([]entry, len(questions))
 	for i, q := range questions {
 		gold := q.Gold
 		entries[i] = entry{
 			ID: q.ID, Sample: q.Sample, Category: gold.Category.String(),
 			Text: q.Question.Text, Gold: gold.Answer, Unanswerable: gold.Unanswerable, Outcomes: make([]*outcome, len(runs)),
+		}
+		if withID[q.ID] > 1 {
+			entries[i].Key = fmt.Sprintf("%s~%08x", q.ID, crc32.ChecksumIEEE([]byte(q.Question.Text+"\n"+gold.Answer)))
 		}
 		for n, item := range q.items {
 			if item != nil {

@@ -84,17 +84,17 @@ function legend(items, width) {
 
 const quarters = [0, 0.25, 0.5, 0.75, 1];
 
-// frame draws a legend and axes. Percentages run up the side; x runs from 0 to 1, with [x, ...lines] ticks.
-function frame(width, { keys, ticks, xTitle, yTitle, gap = 0 }) {
+// frame draws a legend and axes. Percentages run up the side, over the levels; x runs from 0 to 1, with [x, ...lines] ticks.
+function frame(width, { keys, ticks, xTitle, yTitle, gap = 0, levels = quarters }) {
   const key = legend(keys, width);
-  const top = key.height + 4, bottom = top + Math.min(300, Math.max(190, width * 0.42)), left = 48, right = width - 12;
-  const x = scale(0, 1, left, right), y = scale(0, 1, bottom, top);
+  const top = key.height + 4, bottom = top + Math.min(300, Math.max(190, width * 0.42)), left = 48, right = width - 20;
+  const x = scale(0, 1, left, right), y = scale(levels[0], levels.at(-1), bottom, top);
   const room = (right - left) / ticks.length;
   const names = ticks.map(([, ...lines]) => lines.flatMap((text) => wrap(text, room - 4, 11)));
   const foot = bottom + gap + 4 + 13 * Math.max(1, ...names.map((lines) => lines.length));
   const marks = [
     key.marks,
-    quarters.map((v) => [line(left, y(v), right, y(v), v === 0 ? "axis" : "grid"), label(left - 7, y(v), 100 * v, { anchor: "end", size: 11 })]),
+    levels.map((v, i) => [line(left, y(v), right, y(v), i === 0 ? "axis" : "grid"), label(left - 7, y(v), Number(percent(v)), { anchor: "end", size: 11 })]),
     ticks.map(([at], i) => names[i].map((text, n) => label(x(at), bottom + gap + 13 * (n + 1), text, { anchor: "middle", size: 11 }))),
     xTitle && label((left + right) / 2, foot + 14, xTitle, { anchor: "middle" }),
     svg("g", { transform: `translate(7,${(top + bottom) / 2}) rotate(-90)` }, label(0, 0, yTitle, { anchor: "middle" })),

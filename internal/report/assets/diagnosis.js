@@ -1,5 +1,5 @@
 
-// Retrieval, calibration, the causes of misses, and what the runs took.
+// Retrieval, calibration and the causes of misses.
 
 const rightBy = (shown) => `Right is by ${distinct(shown.map((run) => run.right_by)).join("; ")}.`;
 
@@ -28,19 +28,19 @@ function recallFigure() {
       const background = others.map((run) => svg("g", {}, hint(run.name), stroke(plot, points(run), "faint", 1.2)));
       return { height: plot.height, marks: [plot.marks, background, sidesOf(measured).map(({ run, side }) => curve(plot, points(run), side))] };
     },
-    numbers: numbersOf(measured, ["k", "recall"], (run) => points(run).map((p) => [p.k, inWords(p.estimate)])),
+    numbers: numbersOf(measured, ["k", "recall"], (run) => points(run).map((p) => [p.k, estimateCell(p.estimate)])),
   });
 }
 
 const reliabilityHeader = ["questions", "mean confidence", "right", "gold in the best 5"];
-const reliabilityRow = (row) => [row.name, whole(row.questions), row.mean_confidence.toFixed(2), inWords(row.right), inWords(row.gold_in_top_5)];
+const reliabilityRow = (row) => [row.name, whole(row.questions), row.mean_confidence.toFixed(2), estimateCell(row.right), estimateCell(row.gold_in_top_5)];
 
 function reliabilityFigure() {
   const bands = (run) => (run.confidence ?? []).filter((band) => scored(band.right));
   const shown = chosenRuns().filter((run) => bands(run).length > 0);
   if (shown.length === 0) return null;
   return figure({
-    id: "reliability", title: "Reliability of confidence",
+    id: "reliability", title: "Calibration of confidence",
     caption: withIntervals(`Answerable questions in five bands of confidence, each with its count; on the diagonal, confidence is the chance of being right. ${rightBy(shown)}`,
       shown.flatMap((run) => bands(run).map((band) => band.right))),
     draw(width) {
@@ -67,12 +67,24 @@ function tierFigure() {
   if (shown.length === 0) return null;
   const tier = (run, name) => run.tiers?.find((t) => t.name === name);
   return figure({
-    id: "tiers", title: "Reliability of tiers",
+    id: "tiers", title: "Calibration of tiers",
     caption: withIntervals(`Answerable questions by the final verdict on their evidence. ${rightBy(shown)}`,
       shown.flatMap((run) => run.tiers.map((t) => t.right))),
     draw: (width) => bars(width, shown, tierNames.filter((name) => shown.some((run) => tier(run, name))), (run, name) => tier(run, name)?.right, "right, %"),
     numbers: numbersOf(shown, ["tier", ...reliabilityHeader], (run) => run.tiers.map(reliabilityRow)),
   });
+}
+
+function calibrationTable() {
+  const shown = runs.filter((run) => run.summary.calibration_error != null), tiers = tierNames.slice(0, 3);
+  if (shown.length === 0) return null;
+  const title = "Calibration of every run";
+  return card({
+    id: "calibration", wide: true, title,
+    caption: "Over all answers given, those to unanswerable questions too. The error is the mean gap, in points, between confidence " +
+      `and the share right in each tenth of confidence; 0 is best. ${rightBy(shown)}`,
+  }, table(title, ["run", "calibration error", ...tiers.map((tier) => `right when ${tier}`)], shown.map((run) =>
+    [runName(runs.indexOf(run)), percent(run.summary.calibration_error), ...tiers.map((tier) => estimateCell(run.summary.right_by_tier[tier]))])));
 }
 
 function riskFigure() {
@@ -88,7 +100,7 @@ function riskFigure() {
       const plot = frame(width, { keys: runKeys(shown), ticks: quarters.map((v) => [v, String(100 * v)]), xTitle: "answerable questions answered, %", yTitle: "wrong, %" });
       return { height: plot.height, marks: [plot.marks, sidesOf(shown).map(({ run, side }) => curve(plot, points(run), side))] };
     },
-    numbers: numbersOf(shown, ["confidence from", "coverage", "wrong"], (run) => run.risk.map((p) => [p.confidence.toFixed(2), percent(p.coverage), inWords(p.risk)])),
+    numbers: numbersOf(shown, ["confidence from", "coverage", "wrong"], (run) => run.risk.map((p) => [p.confidence.toFixed(2), percent(p.coverage), estimateCell(p.risk)])),
   });
 }
 
@@ -97,7 +109,6 @@ function causeFigure() {
   if (causes.length === 0) return null;
   const ink = (cause) => `cause-${report.causes.indexOf(cause)}`;
   const misses = (run) => sum(Object.values(run.causes));
-  const questionsOf = (index, cause) => address({ ...noFilters, view: "questions", a: String(index), outcome: cause });
   return figure({
     id: "causes", wide: true, title: "Why questions were missed",
     caption: `Each miss counts once, under the first step that lost it. ${rightBy(runs)}`,
@@ -108,7 +119,7 @@ function causeFigure() {
         let before = 0;
         const segments = causes.filter((cause) => run.causes[cause]).map((cause) => {
           const n = run.causes[cause], from = x(before), to = x((before += n));
-          return svg("g", { class: "link", onclick: () => (location.hash = questionsOf(i, cause)) }, hint(`${run.name}: ${whole(n)} ${cause}`),
+          return svg("g", { class: "link", onclick: () => (location.hash = address(toOutcome(run, cause))) }, hint(`${run.name}: ${whole(n)} ${cause}`),
             svg("rect", { x: from, y: layout.y(i) - 9, width: Math.max(1, to - from - 1.5), height: 19, rx: 2, fill: colour(ink(cause)) }),
             to - from > textWidth(whole(n), 11) + 8 && label((from + to) / 2, layout.y(i), whole(n), { anchor: "middle", ink: "on-cause", size: 11, weight: 600 }));
         });
@@ -116,40 +127,9 @@ function causeFigure() {
       });
       return { height: layout.bottom, marks: [key.marks, layout.names, bars] };
     },
-    numbers: () => [["run", ...causes], runs.map((run, i) =>
-      [run.name, ...causes.map((cause) => (run.causes[cause] ? el("a", { href: questionsOf(i, cause) }, whole(run.causes[cause])) : "0"))])],
+    numbers: () => [["run", ...causes], runs.map((run) =>
+      [run.name, ...causes.map((cause) => (run.causes[cause] ? link(toOutcome(run, cause), {}, whole(run.causes[cause])) : "0"))])],
   });
-}
-
-// dollars never passes off an unknown price as nothing.
-function dollars(usage) {
-  const known = sum(usage.map((u) => u.cost_usd ?? 0)), text = "$" + known.toFixed(known > 0 && known < 1 ? 4 : 2);
-  if (!usage.some((u) => u.cost_usd == null && u.calls > 0)) return text;
-  return known > 0 ? `${text} + unknown` : "unknown";
-}
-
-function effortTable() {
-  if (!runs.some((run) => run.origin)) return null;
-  const slowest = Math.max(...runs.map((run) => run.effort.p95)) || 1;
-  const bar = ({ median, p95 }) => {
-    const span = el("span", { class: "latency" });
-    span.style.setProperty("--median", median / slowest);
-    span.style.setProperty("--p95", p95 / slowest);
-    return span;
-  };
-  const lines = runs.map((run, i) => {
-    const { effort } = run, usage = effort.usage ?? [], total = (key) => whole(sum(usage.map((u) => u[key])));
-    return [runName(i), run.count.mean_rounds > 0 ? run.count.mean_rounds.toFixed(2) : none,
-      ...(effort.timed > 0 ? [seconds(effort.mean), seconds(effort.median), seconds(effort.p95), bar(effort)] : [none, none, none, ""]),
-      ...(run.origin ? [total("calls"), total("cached_calls"), total("input_tokens"), total("output_tokens"), dollars(usage)] : Array(5).fill(none))];
-  });
-  const estimated = runs.some((run) => run.effort.usage?.some((u) => u.estimated_calls));
-  return card({
-    id: "effort", wide: true, title: "Cost and latency",
-    caption: "Rounds and times are per question that got a reply. Calls, tokens and cost are for the whole run, building its memory included. " +
-      "Cached work takes no time and costs nothing, so a run that follows another in a sweep looks cheaper than it would alone." +
-      (estimated ? " Some tokens are estimated, as the server did not report them." : ""),
-  }, table("Cost and latency", ["run", "rounds", "mean time", "median", "95th percentile", "median and 95th", "calls", "cached", "tokens in", "tokens out", "cost"], lines));
 }
 
 // notices says first what went wrong. A note that several runs share is given once.
@@ -159,19 +139,14 @@ function notices() {
     for (const note of run.notes ?? []) owners.set(note, [...(owners.get(note) ?? []), run.name]);
   }
   const notes = [...owners].map(([note, names]) => (names.length === runs.length ? note : `${names.join(", ")}: ${note}`));
-  const failures = runs.flatMap((run, i) => ["failed", "missing"].filter((kind) => run.count[kind] > 0).map((kind) =>
-    el("li", {}, el("a", { href: address({ ...noFilters, view: "questions", a: String(i), outcome: kind }) },
+  const failures = runs.flatMap((run) => ["failed", "missing"].filter((kind) => run.count[kind] > 0).map((kind) =>
+    el("li", {}, link(toOutcome(run, kind), {},
       `${run.name}: ${whole(run.count[kind])} of ${plural(run.count.questions, "answer")} ${kind}`))));
-  if (failures.length + notes.length + report.notes.length === 0) return null;
+  const unpaired = report.pairs.filter((pair) => pair.a === report.baseline && pair.note).map((pair) => pair.note);
+  if (failures.length + notes.length + unpaired.length === 0) return null;
   const items = (texts) => texts.map((text) => el("li", {}, text));
   const folded = notes.length > 5;
   return el("section", { id: "notices", class: `wide notices ${failures.length > 0 ? "alarm" : ""}`, "aria-label": "Notices" },
-    el("ul", {}, failures, items(report.notes), !folded && items(notes)),
+    el("ul", {}, failures, items(unpaired), !folded && items(notes)),
     folded && disclosure(`${plural(notes.length, "warning")} about these runs`, () => el("ul", {}, items(notes))));
-}
-
-function findingsView() {
-  return el("div", { class: "findings" },
-    notices(), tiles(), categoryFigure(), recallFigure(), scoreTable(), differenceFigure(),
-    reliabilityFigure(), riskFigure(), tierFigure(), causeFigure(), effortTable());
 }

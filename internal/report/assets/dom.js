@@ -1,61 +1,9 @@
 "use strict";
-// The page's data and state, and what every view builds with. The files of this
+// The page's data, and what every view builds with. The files of this
 // folder are joined into one script, this one first and main.js last.
 
 const report = JSON.parse(document.getElementById("content").textContent);
 const runs = report.runs;
-
-// The state lives in the address, so that a view can be bookmarked or sent on.
-const defaults = {
-  view: "findings",
-  a: String(report.baseline),
-  b: runs.length > 1 ? String(report.baseline === 0 ? 1 : 0) : "",
-  metric: report.metrics[0]?.name ?? "",
-  group: runs[report.baseline].headline,
-  theme: "",
-  search: "", category: "", sample: "", outcome: "", tier: "", versus: "", open: "",
-};
-const state = {};
-
-function readState() {
-  const given = new URLSearchParams(location.hash.slice(1));
-  for (const key of Object.keys(defaults)) state[key] = given.get(key) ?? defaults[key];
-  const isRun = (value) => runs.some((_, i) => String(i) === value);
-  if (!isRun(state.a)) state.a = defaults.a;
-  if (!isRun(state.b)) state.b = "";
-  if (!report.metrics.some((m) => m.name === state.metric)) state.metric = defaults.metric;
-}
-
-function address(changes) {
-  const changed = Object.entries({ ...state, ...changes }).filter(([key, value]) => value !== defaults[key]);
-  return "#" + new URLSearchParams(changed);
-}
-
-// remember changes the state without drawing anything or adding to the history.
-function remember(changes) {
-  Object.assign(state, changes);
-  try {
-    history.replaceState(null, "", address());
-  } catch {
-    // A sandboxed preview has no address of its own. The page works without one.
-  }
-}
-
-function update(changes) {
-  remember(changes);
-  render();
-}
-
-// chosen returns run A, and run B if there is one.
-function chosen() {
-  const sides = [{ side: "a", index: Number(state.a) }];
-  if (state.b !== "" && state.b !== state.a) sides.push({ side: "b", index: Number(state.b) });
-  return sides.map((s) => ({ ...s, run: runs[s.index] }));
-}
-
-const chosenRuns = () => chosen().map((c) => c.run);
-const sidesOf = (shown) => chosen().filter((c) => shown.includes(c.run));
-const isBaseline = (index) => runs.length > 1 && index === report.baseline;
 
 // Children that are not nodes become text nodes: no string is ever parsed as HTML.
 function build(node, attributes, children) {
@@ -94,8 +42,11 @@ function disclosure(summary, content, attributes = {}) {
   return details;
 }
 
-function table(label, header, rows) {
-  return el("div", { class: "scroll", tabindex: 0, role: "group", "aria-label": label }, el("table", {},
+// framed lets a table scroll sideways and be copied.
+const framed = (title, node) => [el("div", { class: "scroll", tabindex: 0, role: "group", "aria-label": title }, node), copyButtons(node, title)];
+
+function table(title, header, rows) {
+  return framed(title, el("table", {},
     el("thead", {}, el("tr", {}, header.map((name) => el("th", { scope: "col" }, name)))),
     el("tbody", {}, rows.map(([first, ...rest]) =>
       el("tr", {}, el("th", { scope: "row" }, first), rest.map((cell) => el("td", {}, cell)))))));
@@ -119,9 +70,13 @@ const unanswered = (run) => run.count.failed + run.count.missing;
 const seconds = (s) => (s < 1 ? `${(1000 * s).toFixed(s < 0.01 ? 1 : 0)} ms` : `${s.toFixed(2)} s`);
 
 // An exact half goes to the even digit, as it does in the commands' tables.
+function fixed(x, decimals) {
+  const [, cut, rest] = x.toFixed(decimals + 30).match(/(.*)(.{30})/);
+  return /^50*$/.test(rest) && cut.at(-1) % 2 === 0 ? cut : x.toFixed(decimals);
+}
+
 function percent(share) {
-  const size = Math.abs(100 * share);
-  const text = (size % 1 === 0.25 ? size - 0.01 : size).toFixed(1);
+  const text = fixed(Math.abs(100 * share), 1);
   return share < 0 && text !== "0.0" ? "−" + text : text;
 }
 
@@ -133,6 +88,20 @@ const widest = (estimate) => estimate.clustered_interval ?? estimate.interval;
 function intervals({ interval, clustered_interval: clustered }, format = percent) {
   const list = [`[${format(interval.lo)}, ${format(interval.hi)}]`];
   return clustered ? [...list, `(${format(clustered.lo)}, ${format(clustered.hi)})`] : list;
+}
+
+// figuresOf gives an estimate's figures by the endings of their CSV columns.
+function figuresOf({ mean, n, interval, clustered_interval: clustered }, format = percent) {
+  return {
+    "": format(mean), " low": format(interval.lo), " high": format(interval.hi),
+    ...(clustered && { " low over conversations": format(clustered.lo), " high over conversations": format(clustered.hi) }), " n": String(n),
+  };
+}
+
+function estimateCell(estimate, format = percent) {
+  if (!scored(estimate)) return none;
+  const cell = el("span", {}, format(estimate.mean), " ", el("small", {}, `${intervals(estimate, format).join(" ")}, n = ${whole(estimate.n)}`));
+  return Object.assign(cell, { figures: figuresOf(estimate, format) });
 }
 
 function inWords(estimate, format = percent) {

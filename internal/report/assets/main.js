@@ -5,36 +5,50 @@ const views = new Map([["findings", findingsView], ["questions", questionsView],
 const prefersDark = matchMedia("(prefers-color-scheme: dark)");
 
 function toolbar(dark) {
-  const options = runs.map((run, i) => [String(i), run.name]);
-  // The link's own address would lack the filters that were set after it was drawn.
-  const follow = (view) => (event) => (event.currentTarget.href = address({ view }));
+  const options = runs.map((run) => run.name);
   return [
     el("nav", { "aria-label": "Views" }, [...views.keys()].map((view) =>
-      el("a", { id: `to-${view}`, href: address({ view }), "aria-current": view === state.view && "page", onclick: follow(view) }, capital(view)))),
+      link({ view }, { id: `to-${view}`, "aria-current": view === state.view && "page" }, capital(view)))),
     runs.length > 1 && el("div", { class: "pickers" }, dropdown(badge("a"), "a", options), dropdown(badge("b"), "b", [["", "none"], ...options])),
     el("button", { type: "button", id: "theme", onclick: () => update({ theme: dark ? "light" : "dark" }) }, dark ? "Light" : "Dark"),
   ];
 }
 
+// keepingFocus redraws, and gives the focus to what now stands where the focused element stood:
+// the same place within the nearest element that has an id.
+function keepingFocus(redraw) {
+  const controls = (node) => [node, ...node.querySelectorAll("a, button, input, select, summary, [tabindex]")];
+  const focused = document.activeElement, anchor = focused?.closest("[id]"), place = anchor && controls(anchor).indexOf(focused);
+  redraw();
+  if (!anchor || focused.isConnected) return;
+  const again = document.getElementById(anchor.id);
+  if (again) (controls(again)[place] ?? controls(again)[1])?.focus({ preventScroll: true });
+  if (document.activeElement === document.body) document.getElementById("view").focus({ preventScroll: true });
+}
+
 function render() {
-  const focused = document.activeElement?.id, { scrollY } = window;
+  const { scrollY } = window, unfolded = [...document.querySelectorAll(".card-foot > [open]")].map((node) => node.closest("[id]").id);
   const dark = state.theme ? state.theme === "dark" : prefersDark.matches;
   document.documentElement.dataset.theme = dark ? "dark" : "light";
   colours.clear();
-  if (!views.has(state.view)) state.view = defaults.view;
-  fill(document.getElementById("toolbar"), toolbar(dark));
-  fill(document.getElementById("view"), views.get(state.view)());
+  keepingFocus(() => {
+    fill(document.getElementById("toolbar"), toolbar(dark));
+    fill(document.getElementById("view"), lost.length > 0 && el("p", { id: "lost", class: "notices", role: "alert" }, lost.join(" ")), views.get(state.view)());
+  });
+  for (const id of unfolded) document.querySelector(`#${id} .card-foot > details`)?.setAttribute("open", "");
   drawCharts();
   window.scrollTo(0, scrollY);
-  if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
 }
 
+// After Back or a reload the history has a state, and the browser restores the scrolling.
 function navigate() {
+  const fresh = history.state === null;
   readState();
+  remember({});
   render();
   const opened = document.querySelector(".question[open]");
   if (opened) opened.scrollIntoView();
-  else window.scrollTo(0, 0);
+  else if (fresh) window.scrollTo(0, 0);
 }
 
 document.getElementById("subtitle").textContent = [
@@ -42,7 +56,7 @@ document.getElementById("subtitle").textContent = [
   runs.some((run) => run.origin?.sample) && "The built-in sample is a demonstration, not a benchmark.",
 ].filter(Boolean).join(" · ");
 
-window.addEventListener("hashchange", navigate);
+window.addEventListener("popstate", navigate);
 window.addEventListener("resize", drawCharts);
 prefersDark.addEventListener("change", render);
 document.addEventListener("keydown", moveWithKeys);

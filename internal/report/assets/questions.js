@@ -2,10 +2,9 @@
 // The list of questions, with its filters and search.
 
 const pageSize = 50;
-const noFilters = { search: "", category: "", sample: "", outcome: "", tier: "", versus: "", open: "" };
 
 const questions = report.questions.map((entry, index) => ({
-  ...entry, index,
+  key: entry.id, ...entry, index,
   outcomes: entry.outcomes.map((numbers) => {
     if (!numbers) return null;
     const [text, status, mark, cause, tier] = numbers.map((n) => report.strings[n]);
@@ -26,16 +25,19 @@ const contrasts = {
   "answers differ": (a, b) => a.text !== b.text,
 };
 
+// filtered is the run whose outcome and tier the filters ask about.
+const filtered = () => chosen().find(({ side }) => side === state.of) ?? chosen()[0];
+
 function matching() {
-  const words = fold(state.search).split(/\s+/).filter(Boolean), sides = chosen();
+  const words = fold(state.search).split(/\s+/).filter(Boolean), sides = chosen(), of = filtered().index;
   const contrast = sides.length > 1 && Object.hasOwn(contrasts, state.versus) && contrasts[state.versus];
   return questions.filter((q) => {
-    const [a, b] = sides.map(({ index }) => q.outcomes[index]);
+    const [a, b] = sides.map(({ index }) => q.outcomes[index]), outcome = q.outcomes[of];
     if (!a && !b) return false;
     if (state.category && q.category !== state.category) return false;
     if (state.sample && q.sample !== state.sample) return false;
-    if (state.outcome && ![a?.mark, a?.status, a?.cause].includes(state.outcome)) return false;
-    if (state.tier && a?.tier !== state.tier) return false;
+    if (state.outcome && ![outcome?.mark, outcome?.status, outcome?.cause].includes(state.outcome)) return false;
+    if (state.tier && outcome?.tier !== state.tier) return false;
     if (contrast && !(a && b && contrast(a, b))) return false;
     if (words.length === 0) return true;
     const text = fold([q.id, q.text, q.gold, a?.text, b?.text].join("\n"));
@@ -54,9 +56,15 @@ function questionRow(question) {
     el("span", { class: "meta" }, `${question.id} · ${question.category}`),
     el("span", { class: "clamp question-text", dir: "auto" }, question.text),
     el("span", { class: "clamp quiet" }, "Gold: ", question.unanswerable ? "refuse" : question.gold)), answers];
-  const row = disclosure(summary, () => explanationView(question), { class: "question", "data-id": question.id, open: state.open === question.id });
-  row.addEventListener("toggle", () => {
-    if (row.open || state.open === question.id) remember({ open: row.open ? question.id : "" });
+  const row = disclosure(summary, () => explanationView(question), { class: "question", id: `question-${question.index}`, "data-id": question.id, open: state.open === question.key });
+  // One question is open at a time, the one in the address. The row keeps its place as another closes above it.
+  row.firstChild.addEventListener("click", (event) => {
+    event.preventDefault();
+    const { top } = row.getBoundingClientRect(), opens = !row.open;
+    document.querySelector(".question[open]")?.removeAttribute("open");
+    row.open = opens;
+    window.scrollBy(0, row.getBoundingClientRect().top - top);
+    remember({ open: opens ? question.key : "" });
   });
   return row;
 }
@@ -76,16 +84,17 @@ function questionsView() {
   }
 
   function refilter(changes) {
-    remember(changes);
+    remember(changes, { step: !("search" in changes) });
     matches = matching();
+    if (!matches.some((q) => q.key === state.open)) remember({ open: "" });
     count.textContent = matches.length > 0 ? `${whole(matches.length)} of ${plural(questions.length, "question")}. ${rightBy(chosenRuns())}` : "No question fits these filters.";
     list.replaceChildren();
     list.hidden = matches.length === 0;
-    extend(Math.max(pageSize, matches.findIndex((q) => q.id === state.open) + 1));
+    extend(Math.max(pageSize, matches.findIndex((q) => q.key === state.open) + 1));
   }
 
-  const pair = chosen().length > 1, ofA = pair ? " of A" : "";
-  const outcomes = questions.map((q) => q.outcomes[Number(state.a)]).filter(Boolean);
+  const pair = chosen().length > 1;
+  const outcomes = questions.map((q) => q.outcomes[filtered().index]).filter(Boolean);
   const present = (values, key) => values.filter((value) => outcomes.some((outcome) => outcome[key] === value));
   // A filter that is set stays in its list even if nothing fits it, so that it can be seen and unset.
   const filter = (name, key, values) => (values.length > 1 || state[key] !== "") &&
@@ -97,9 +106,10 @@ function questionsView() {
     })),
     filter("Category", "category", distinct(questions.map((q) => q.category)).sort()),
     filter("Conversation", "sample", distinct(questions.map((q) => q.sample))),
-    filter("Outcome" + ofA, "outcome", [
+    pair && dropdown("Outcome and tier of", "of", [["a", "A"], ["b", "B"]]),
+    filter("Outcome", "outcome", [
       ...present(["right", "wrong", "unjudged", "failed", "missing"], "mark"), ...present(["refused"], "status"), ...present(report.causes, "cause")]),
-    filter("Tier" + ofA, "tier", present(tierNames, "tier")),
+    filter("Tier", "tier", present(tierNames, "tier")),
     pair && filter("A against B", "versus", Object.keys(contrasts)),
     el("button", { type: "button", id: "clear", onclick: () => update(noFilters) }, "Clear"));
   refilter({});

@@ -1,33 +1,14 @@
 
-// The headline scores, and the scores by category.
+// The scores of every run, and those of A and B by category.
 
 const estimateOf = (run, metric, group) => run.scores[metric]?.[group];
 const aboutMetric = () => report.metrics.find((m) => m.name === state.metric)?.about ?? "";
-
-function tiles() {
-  const { run, index } = chosen()[0];
-  const figures = [
-    ...report.metrics.map(({ name }) => [name, estimateOf(run, name, run.headline), run.headline]),
-    ["rightly refused", run.right_refusals, run.unanswerable], ["wrongly refused", run.wrong_refusals, run.headline],
-  ].filter(([, estimate]) => scored(estimate));
-  return el("section", { class: "wide", id: "headline", "aria-label": "Headline scores" },
-    el("div", { class: "card-head" }, el("h2", {}, runName(index), figures.length === 0 && " has no score."), report.metrics.length > 1 && metricSwitch()),
-    el("div", { class: "tiles" }, figures.map(([name, estimate, group]) => el("div", { class: "tile" },
-      el("div", { class: "tile-name" }, name),
-      el("div", { class: "tile-score" }, el("strong", {}, percent(estimate.mean)), el("span", { class: "quiet" }, intervals(estimate).map((text) => el("div", {}, text)))),
-      el("div", { class: "quiet" }, `${group}, n = ${whole(estimate.n)}`)))));
-}
-
-function metricSwitch() {
-  return el("div", { class: "switch", role: "group", "aria-label": "Metric" }, report.metrics.map(({ name }, i) =>
-    el("button", { type: "button", id: `metric-${i}`, "aria-pressed": String(name === state.metric), onclick: () => update({ metric: name }) }, name)));
-}
 
 // A scoreColumn states its count once if every run has the same, and else in each cell.
 function scoreColumn(name, of, kind, over) {
   const counts = distinct(runs.map(of).filter(scored).map((estimate) => estimate.n));
   const cells = runs.map(of).map((estimate) => (!scored(estimate) ? { text: none, notes: [] } :
-    { text: percent(estimate.mean), share: estimate.mean, notes: [...intervals(estimate), ...(counts.length > 1 ? [`n = ${whole(estimate.n)}`] : [])] }));
+    { text: percent(estimate.mean), share: estimate.mean, figures: figuresOf(estimate), notes: [...intervals(estimate), ...(counts.length > 1 ? [`n = ${whole(estimate.n)}`] : [])] }));
   return counts.length > 0 && { name, kind, cells, note: [over, counts.length === 1 && `n = ${whole(counts[0])}`].filter(Boolean).join(", ") };
 }
 
@@ -53,12 +34,12 @@ function scoreTable() {
     caption: `${aboutMetric()} In percent, with [95% intervals over questions]${clustered ? " and (over conversations)" : ""}.` +
       (runs.some((run) => scored(run.right_refusals)) ? " Unanswerable questions stand apart: refusing everything would get them all right." : ""),
   };
-  const cell = ({ text, notes, share, alarm }, kind) => {
+  const cell = ({ text, notes, share, figures, alarm }, kind) => {
     const td = el("td", { class: kind }, alarm ? chip(text, "failed") : el("b", {}, text), " ", el("small", {}, notes.map((note) => el("div", {}, note))));
     td.style.setProperty("--share", share ?? 0);
-    return td;
+    return Object.assign(td, { figures });
   };
-  return card({ ...spec, controls: saveButtons(spec) }, el("div", { class: "scroll", tabindex: 0, role: "group", "aria-label": spec.title }, el("table", { class: "scores" },
+  return card({ ...spec, controls: saveButtons(spec) }, framed(spec.title, el("table", { class: "scores" },
     el("thead", {}, el("tr", {}, el("th", { scope: "col" }, "run"), columns.map((c) => el("th", { scope: "col", class: c.kind }, c.name, el("small", {}, c.note))))),
     el("tbody", {}, runs.map((_, i) => el("tr", { class: isBaseline(i) && "baseline" },
       el("th", { scope: "row" }, runName(i)), columns.map((c) => cell(c.cells[i], c.kind))))))));
@@ -96,6 +77,6 @@ function categoryFigure() {
     id: "categories", title: `By category: ${state.metric}`,
     caption: withFailures(withIntervals(aboutMetric(), estimates), shown),
     draw: (width) => bars(width, shown, names, of, `${state.metric}, %`),
-    numbers: () => [["category", ...shown.map((run) => run.name)], names.map((name) => [name, ...shown.map((run) => inWords(of(run, name)))])],
+    numbers: () => [["category", ...shown.map((run) => run.name)], names.map((name) => [name, ...shown.map((run) => estimateCell(of(run, name)))])],
   });
 }

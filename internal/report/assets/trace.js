@@ -37,12 +37,12 @@ async function explanationView(question) {
 
 const isGold = (context, turn) => context.gold.some((g) => g.id === turn.id);
 
-function turnItem(context, { turn, facts, linked, rank, unseen }) {
+function turnItem(context, { turn, facts, linked, rank }) {
   const gold = isGold(context, turn);
   return el("li", { class: gold ? "turn gold" : "turn" },
     el("div", { class: "turn-head" }, rank && el("span", {}, rank), el("b", {}, turn.speaker),
       el("span", {}, [turn.id, turn.date].filter(Boolean).join(" · ")),
-      gold && chip(context.goldName, "gold"), linked && chip("by an edge"), unseen && chip("not shown")),
+      gold && chip(context.goldName, "gold"), linked && chip("by an edge"), context.unseen?.(turn) && chip("not shown", "unseen")),
     el("div", { dir: "auto" }, turn.text ?? el("i", { class: "quiet" }, "The data has no text for this turn.")),
     facts && el("div", { class: "tuples", dir: "auto" }, facts.replaceAll("\n", " · ")));
 }
@@ -69,10 +69,20 @@ function verdictText(trace, tier, confidence = 0) {
   return tier && [chip(tier), ` confidence ${confidence.toFixed(2)}`];
 }
 
+// searchList gives a round's searches. Older runs recorded only its query.
+function searchList(context, round) {
+  if (!round.searches) return ["Query", el("q", { dir: "auto" }, round.query)];
+  return ["Searches", round.searches.map(({ move, query, found = [] }) => {
+    const turns = found.map((n) => ({ turn: context.turns[n] })), gold = turns.filter(({ turn }) => isGold(context, turn)).length;
+    const summary = [chip(move), " ", el("span", { dir: "auto" }, query), " ", gold > 0 && chip(`${gold} ${context.goldName}`, "gold")];
+    return disclosure(summary, () => (turns.length > 0 ? turnList(context, turns, 3) : "It found nothing."), { class: "search-made" });
+  })];
+}
+
 function roundView(context, trace, round, number) {
   const found = (round.new ?? []).map((n) => context.finds[n]).map((find) => ({ ...find, turn: context.turns[find.turn] }));
   return el("li", { class: "round" }, el("h4", {}, `Round ${number + 1}`),
-    facts([["Query", el("q", { dir: "auto" }, round.query)], ["New", `${plural(found.length, "turn")}, for a pool of ${whole(round.pool)}`]]),
+    facts([searchList(context, round), ["New", `${plural(found.length, "turn")}, for a pool of ${whole(round.pool)}`]]),
     turnList(context, found, 3, number === 0 ? "#" : "new #"),
     facts([
       [`${capital(context.goldName)} in pool`, goldPlaces(context, round.gold_ranks)], ["Verdict", verdictText(trace, round.tier, round.confidence)],
@@ -80,22 +90,28 @@ function roundView(context, trace, round, number) {
     ]));
 }
 
-function traceView(context, index, outcome, trace) {
+function traceView(shared, index, outcome, trace) {
   const head = el("h3", {}, runName(index));
   if (!trace) return el("section", { class: "side" }, head, el("p", { class: "quiet" }, "This run was not asked this question."));
   const shown = trace.shown ?? 0;
-  const evidence = (trace.evidence ?? []).map((n, i) => ({ turn: context.turns[n], unseen: shown > 0 && i >= shown }));
+  const evidence = (trace.evidence ?? []).map((n) => ({ turn: shared.turns[n] })), rankOf = (turn) => evidence.findIndex((e) => e.turn.id === turn.id);
+  // A loop that refuses may show the answerer nothing. Beside an answer, a count of 0 means that none was recorded.
+  const counted = shown > 0 || outcome.status === "refused";
+  const context = { ...shared, unseen: (turn) => counted && (rankOf(turn) < 0 || rankOf(turn) >= shown) };
+  const fates = evidence.length > 0 && context.gold.map((turn) => el("div", {}, turn.id, " ",
+    rankOf(turn) < 0 ? chip("not found", "wrong") : [`at #${rankOf(turn) + 1} `, counted && (context.unseen(turn) ? chip("not shown", "unseen") : chip("shown", "right"))]));
   const verdicts = (trace.verdicts ?? []).map((v) =>
     el("div", {}, `${v.judge}: ${v.correct ? "right" : "wrong"}`, v.rating && `, rated ${v.rating}`, v.reason && el("span", { class: "quiet" }, ` (${v.reason})`)));
   return el("section", { class: "side" }, head,
     el("p", { class: "reply", dir: "auto" }, markChip(outcome), " ", outcome.text, " ", trace.approximate && chip("approximate")),
     facts([
       ["Error", trace.error && el("span", { class: "error" }, trace.error)], ["Cause", outcome.cause], ["Refused", trace.reason],
+      [`${capital(context.goldName)} turns`, fates.length > 0 && fates],
       ["F1", trace.f1 != null && percent(trace.f1)], ["Judged", verdicts.length > 0 && verdicts],
       ["Verdict", verdictText(trace, outcome.tier, trace.confidence)],
       ["Reasoning", trace.chain?.map((step) => el("div", {}, step))], ["Stopped", trace.stop], ["Time", trace.seconds && seconds(trace.seconds)],
     ]),
     el("ol", { class: "rounds" }, (trace.rounds ?? []).map((round, n) => roundView(context, trace, round, n))),
-    evidence.length > 0 && disclosure(`Final ranking: ${plural(evidence.length, "turn")}, ${whole(shown)} shown to the answerer`,
+    evidence.length > 0 && disclosure(`Final ranking: ${plural(evidence.length, "turn")}${counted ? `, ${whole(shown)} shown to the answerer` : ""}`,
       () => turnList(context, evidence, 10), { open: !trace.rounds }));
 }
