@@ -139,9 +139,9 @@ func (b *Browser) receive() (m message) {
 	return m
 }
 
-// Open loads a page afresh, and forgets the problems and requests so far.
+// Open loads a page, and forgets the problems and requests so far. The address
+// must differ from the last in more than its fragment.
 func (b *Browser) Open(address string) {
-	b.load("Page.navigate", "url", "about:blank")
 	b.Problems, b.Requests = nil, nil
 	b.load("Page.navigate", "url", address)
 }

@@ -143,9 +143,11 @@ func TestPageInChromium(t *testing.T) {
 
 	refusal := answered("s:0", memory.NotMentioned, "t1")
 	refusal.EvidenceShown = 0
-	check("a refusal", render(t, judged(t, smallData(), "shy", refusal)), "view=questions&open=s:0", func() {
+	refusal.Rounds[0].Searches = []runlog.Search{{Move: memory.MoveQuestion, Query: "bees"}, {Move: memory.MoveAfter, Query: "around t2", Found: []string{"t2", "t1"}}}
+	check("a refusal, with its searches", render(t, judged(t, smallData(), "shy", refusal)), "view=questions&open=s:0", func() {
 		b.WaitFor(".round .turn.gold .unseen")
 		b.Shows(".side > .facts", "t1 at #1 not shown")
+		b.Wants("searches", b.Texts(".search-made"), "question bees |after around t2 1 gold")
 	})
 
 	check("filters", small, "view=questions", func() {

@@ -171,9 +171,15 @@ type round struct {
 	Confidence float32     `json:"confidence,omitempty"`
 	Missing    string      `json:"missing,omitempty"`
 	Strategy   string      `json:"strategy,omitempty"`
+	Searches   []search    `json:"searches,omitempty"`
 	New        []int       `json:"new,omitempty"`
 	Pool       int         `json:"pool"`
 	GoldRanks  []int       `json:"gold_ranks,omitempty"` // from 1; 0 if not in the pool
+}
+
+type search struct {
+	runlog.Search
+	Found []int `json:"found,omitempty"`
 }
 
 // A conversation holds, once each, the turns that its questions refer to.
@@ -295,6 +301,9 @@ func (c *conversation) round(r *score.Result, item *score.Item, recorded runlog.
 	out := round{
 		Query: recorded.Query, Tier: recorded.Tier, Confidence: float32(recorded.Confidence),
 		Missing: recorded.Missing, Strategy: recorded.Strategy, Pool: len(recorded.Pool),
+	}
+	for _, s := range recorded.Searches {
+		out.Searches = append(out.Searches, search{s, c.turnList(r, item, s.Found)})
 	}
 	for _, f := range recorded.New {
 		out.New = append(out.New, c.finds.number(find{c.turn(r, item, f.Turn), strings.Join(f.Facts, "\n"), f.Linked}))
