@@ -18,6 +18,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/evimem-go/evimem/internal/input"
+	"github.com/evimem-go/evimem/internal/names"
 )
 
 // EmbedRole is the role under which calls to a remote Embedder are metered.
@@ -31,11 +32,18 @@ type Usage struct {
 	Cached int    `json:"cached_calls"` // answered from the cache; not among Calls
 	Tokens Tokens `json:"tokens"`       // of Calls
 
+	// What the Cached calls took when they were first made.
+	Saved        Tokens  `json:"saved_tokens,omitzero"`
+	SavedSeconds float64 `json:"saved_seconds,omitempty"`
+
+	Served    []string `json:"served,omitempty"`          // what the server called the model, such as a dated snapshot; sorted
 	Estimated int      `json:"estimated_calls,omitempty"` // calls whose tokens the server did not report
 	Blocked   int      `json:"blocked_texts,omitempty"`   // texts that the role went without, as a safety filter stopped them
 	Adapted   []string `json:"adapted,omitempty"`         // every change made to suit the server, sorted
 
 	Cost *float64 `json:"cost_usd"` // nil if the model has no price; filled in by Meter.Usage
+	// UncachedCost is Cost with no help from any cache, ours or the provider's.
+	UncachedCost *float64 `json:"uncached_cost_usd,omitempty"`
 }
 
 // A Meter adds up the calls made under a context. It is safe for concurrent use.
@@ -87,12 +95,12 @@ func (m *Meter) Add(u Usage) {
 	sum := &m.usage[i]
 	sum.Calls += u.Calls
 	sum.Cached += u.Cached
-	sum.Tokens.Input += u.Tokens.Input
-	sum.Tokens.CachedInput += u.Tokens.CachedInput
-	sum.Tokens.Output += u.Tokens.Output
+	sum.Tokens, sum.Saved = sum.Tokens.Plus(u.Tokens), sum.Saved.Plus(u.Saved)
+	sum.SavedSeconds += u.SavedSeconds
 	sum.Estimated += u.Estimated
 	sum.Blocked += u.Blocked
-	sum.Adapted = slices.Compact(slices.Sorted(slices.Values(slices.Concat(sum.Adapted, u.Adapted))))
+	sum.Adapted = names.Union(sum.Adapted, u.Adapted)
+	sum.Served = names.Union(sum.Served, u.Served)
 }
 
 // Usage returns the totals so far, sorted by role and model.
@@ -101,9 +109,10 @@ func (m *Meter) Usage() []Usage {
 	defer m.mu.Unlock()
 	usage := slices.Clone(m.usage)
 	for i, u := range usage {
-		usage[i].Adapted = slices.Clone(u.Adapted)
+		usage[i].Adapted, usage[i].Served = slices.Clone(u.Adapted), slices.Clone(u.Served)
 		if price, ok := m.prices.Of(u.Model); ok {
 			usage[i].Cost = new(price.Cost(u.Tokens))
+			usage[i].UncachedCost = new(price.Cost(Tokens{Input: u.Tokens.Input + u.Saved.Input, Output: u.Tokens.Output + u.Saved.Output}))
 		}
 	}
 	return usage

@@ -33,7 +33,7 @@ func TestMetersNest(t *testing.T) {
 	}
 	questions.Wait()
 	want := []model.Usage{
-		{Role: "answer", Model: "paid", Calls: 4, Tokens: model.Tokens{Input: 4e6, CachedInput: 2e6, Output: 4e5}, Cost: new(10.0)},
+		{Role: "answer", Model: "paid", Calls: 4, Tokens: model.Tokens{Input: 4e6, CachedInput: 2e6, Output: 4e5}, Cost: new(10.0), UncachedCost: new(12.0)},
 		{Role: "assess", Model: "unpriced", Calls: 4, Adapted: []string{"a", "b"}},
 	}
 	if diff := cmp.Diff(want, run.Usage()); diff != "" {

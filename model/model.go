@@ -109,6 +109,8 @@ type Request struct {
 	// Original, if set, is the request that this one repeats after an unreadable
 	// reply. The reply is cached under the original, where a later run will look.
 	Original *Request `json:"-"`
+	// Unread holds the replies to those earlier tries, which are a part of this one's cost.
+	Unread []Reply `json:"-"`
 }
 
 // A Reply is what a Chat answered.
@@ -117,6 +119,9 @@ type Reply struct {
 	CutOff  bool     // the model ran out of room
 	Tokens  Tokens   // zero for a reply from the cache
 	Adapted []string // how the request was changed to suit the server, such as "no temperature"
+	Served  string   // what the server called the model, if it said
+	// Time is how long the server took, without waits for a rate limit or a retry.
+	Time time.Duration
 }
 
 // Tokens is the size of a call as it is billed.
@@ -124,6 +129,11 @@ type Tokens struct {
 	Input       int `json:"input"`
 	CachedInput int `json:"cached_input,omitempty"` // the part of Input that the provider's own cache served
 	Output      int `json:"output"`                 // including hidden reasoning
+}
+
+// Plus adds two sizes.
+func (t Tokens) Plus(more Tokens) Tokens {
+	return Tokens{t.Input + more.Input, t.CachedInput + more.CachedInput, t.Output + more.Output}
 }
 
 // What an Endpoint's zero values stand for.

@@ -115,7 +115,7 @@ func (p *Prompt[In, Out]) Run(ctx context.Context, c Caller, in In) (Out, Exchan
 			}
 			return none, exchange, fmt.Errorf("%w from %s after %d tries: %w", ErrUnreadable, c.Chat.Name(), asks, err)
 		}
-		req.Original = &original
+		req.Original, req.Unread = &original, append(req.Unread, reply)
 		req.User = original.User + p.correction(err)
 		if reply.CutOff {
 			req.MaxTokens *= roomFactor

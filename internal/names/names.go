@@ -110,3 +110,8 @@ func PublicURL(baseURL string) string {
 	}
 	return public.String()
 }
+
+// Union returns the distinct names of the lists, sorted.
+func Union(lists ...[]string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(lists...))))
+}

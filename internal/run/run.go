@@ -175,7 +175,7 @@ func (r runner) answer(ctx context.Context, system memory.System, history datase
 		record = runlog.NewFailure(c.ID, c.Question, err)
 	}
 	detail := runlog.NewDetail(c.ID, answer)
-	detail.Seconds, detail.Usage = seconds, usageOf(meter)
+	detail.Seconds, detail.Usage = seconds, runlog.UsageOf(meter)
 	return r.folder.Add(record, detail)
 }
 
@@ -222,7 +222,7 @@ func keepAccounts(ctx context.Context, folder *runlog.Writer, prices model.Price
 	save := func() error {
 		return folder.Update(func(run *runlog.Run) {
 			run.Seconds = earlier.Run.Seconds + time.Since(start).Seconds()
-			run.Usage = runlog.SumUsage(earlier.Run.Usage, usageOf(meter))
+			run.Usage = runlog.SumUsage(earlier.Run.Usage, runlog.UsageOf(meter))
 		})
 	}
 	stopping, stopped := make(chan struct{}), make(chan error)
@@ -241,18 +241,6 @@ func keepAccounts(ctx context.Context, folder *runlog.Writer, prices model.Price
 		close(stopping)
 		return <-stopped
 	}
-}
-
-func usageOf(meter *model.Meter) []runlog.Usage {
-	var usage []runlog.Usage
-	for _, u := range meter.Usage() {
-		usage = append(usage, runlog.Usage{
-			Role: u.Role, Model: u.Model, Calls: u.Calls, Cached: u.Cached,
-			InputTokens: u.Tokens.Input, OutputTokens: u.Tokens.Output,
-			Estimated: u.Estimated, Blocked: u.Blocked, Adapted: u.Adapted, Cost: u.Cost,
-		})
-	}
-	return usage
 }
 
 // named puts the data file's IDs, which the system never saw, into a copy of its answer.

@@ -9,6 +9,8 @@ import (
 	"slices"
 
 	"github.com/evimem-go/evimem/datasets"
+	"github.com/evimem-go/evimem/internal/names"
+	"github.com/evimem-go/evimem/model"
 )
 
 // Format is the version of the folder's format that this package writes.
@@ -114,6 +116,33 @@ type Usage struct {
 	Adapted      []string `json:"adapted,omitempty"`         // how requests were changed to suit the server
 	Blocked      int      `json:"blocked_texts,omitempty"`   // texts that the role went without, as a safety filter stopped them
 	Cost         *float64 `json:"cost_usd"`                  // nil if the model's price is unknown
+	Served       []string `json:"served,omitempty"`          // what the server called the model
+
+	// What the cached calls took when they were first made, and the cost with no cache at all.
+	SavedInput   int      `json:"saved_input_tokens,omitempty"`
+	SavedOutput  int      `json:"saved_output_tokens,omitempty"`
+	SavedSeconds float64  `json:"saved_seconds,omitempty"`
+	UncachedCost *float64 `json:"uncached_cost_usd,omitempty"`
+}
+
+// UsageOf returns what a meter has counted.
+func UsageOf(meter *model.Meter) (usage []Usage) {
+	for _, u := range meter.Usage() {
+		usage = append(usage, Usage{
+			Role: u.Role, Model: u.Model, Calls: u.Calls, Cached: u.Cached, InputTokens: u.Tokens.Input, OutputTokens: u.Tokens.Output,
+			Estimated: u.Estimated, Blocked: u.Blocked, Adapted: u.Adapted, Cost: u.Cost, Served: u.Served,
+			SavedInput: u.Saved.Input, SavedOutput: u.Saved.Output, SavedSeconds: u.SavedSeconds, UncachedCost: u.UncachedCost,
+		})
+	}
+	return usage
+}
+
+// AddKnown is the sum of two figures, or nil if either is unknown.
+func AddKnown(a, b *float64) *float64 {
+	if a == nil || b == nil {
+		return nil
+	}
+	return new(*a + *b)
 }
 
 // SumUsage adds up usage by role and model, and sorts it by them.
@@ -132,12 +161,11 @@ func SumUsage(lists ...[]Usage) []Usage {
 		s.OutputTokens += u.OutputTokens
 		s.Estimated += u.Estimated
 		s.Blocked += u.Blocked
-		s.Adapted = slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.Adapted, u.Adapted))))
-		if s.Cost != nil && u.Cost != nil {
-			s.Cost = new(*s.Cost + *u.Cost)
-		} else {
-			s.Cost = nil
-		}
+		s.SavedInput += u.SavedInput
+		s.SavedOutput += u.SavedOutput
+		s.SavedSeconds += u.SavedSeconds
+		s.Adapted, s.Served = names.Union(s.Adapted, u.Adapted), names.Union(s.Served, u.Served)
+		s.Cost, s.UncachedCost = AddKnown(s.Cost, u.Cost), AddKnown(s.UncachedCost, u.UncachedCost)
 	}
 	slices.SortFunc(sum, func(a, b Usage) int {
 		return cmp.Or(cmp.Compare(a.Role, b.Role), cmp.Compare(a.Model, b.Model))

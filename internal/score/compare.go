@@ -15,9 +15,12 @@ type Contrast struct {
 	After  Estimate `json:"score"`
 	// Change holds the p-values before correction.
 	Change Difference `json:"difference"`
-	// HolmP and HolmClusteredP are corrected for all the contrasts of the comparison.
+	// HolmP and HolmClusteredP are corrected for the Family, which counts this contrast too; see [Correct].
 	HolmP          float64  `json:"holm_p"`
 	HolmClusteredP *float64 `json:"holm_clustered_p,omitempty"`
+	Family         int      `json:"family"`
+
+	subgroup bool // the group is one category of several
 }
 
 // A Flip is a question that one of two results got right and the other did not.
@@ -34,7 +37,8 @@ type Comparison struct {
 	Baseline  string     `json:"baseline"`
 	Results   []string   `json:"results"`
 	Contrasts []Contrast `json:"contrasts"`
-	RightBy   string     `json:"right_by"` // the metric that decides a flip
+	Chosen    bool       `json:"metrics_chosen"` // the metrics were named, and so are one family
+	RightBy   string     `json:"right_by"`       // the metric that decides a flip
 	Flips     []Flip     `json:"flips"`
 	Notes     []string   `json:"notes,omitempty"`
 
@@ -70,7 +74,7 @@ func Compare(baseline *Result, others []*Result, k int, byCategory bool) (*Compa
 		c.addContrasts(before, after, k, byCategory)
 		c.addFlips(before, after)
 	}
-	c.correct()
+	Correct(c.Contrasts, false)
 	return c, nil
 }
 
@@ -101,6 +105,7 @@ func align(a, b *Result) (before, after *Result, err error) {
 func (c *Comparison) addContrasts(before, after *Result, k int, byCategory bool) {
 	add := func(a, b Metric, g Group) {
 		if contrast := pair(before, after, a, b, g); contrast.Change.N > 0 {
+			contrast.subgroup = g.Name != before.Headline().Name && g.Name != before.Unanswerable().Name
 			c.Contrasts = append(c.Contrasts, contrast)
 		}
 	}
@@ -164,12 +169,29 @@ func (c *Comparison) addFlips(before, after *Result) {
 	}
 }
 
-func (c *Comparison) correct() {
-	changes := make([]Difference, len(c.Contrasts))
-	for i, contrast := range c.Contrasts {
-		changes[i] = contrast.Change
+// Correct applies Holm's correction within each family. A family is all the
+// contrasts of one metric, or of every metric if they were chosen together. Those
+// of single categories are a family apart, so that asking for them moves no overall p.
+func Correct(contrasts []Contrast, together bool) {
+	type family struct {
+		metric   string
+		subgroup bool
 	}
-	for i, corrected := range Holm(changes) {
-		c.Contrasts[i].HolmP, c.Contrasts[i].HolmClusteredP = corrected.P, corrected.ClusteredP
+	members := map[family][]*Contrast{}
+	for i, c := range contrasts {
+		key := family{c.Metric, c.subgroup}
+		if together {
+			key.metric = ""
+		}
+		members[key] = append(members[key], &contrasts[i])
+	}
+	for _, family := range members {
+		changes := make([]Difference, len(family))
+		for i, c := range family {
+			changes[i] = c.Change
+		}
+		for i, corrected := range Holm(changes) {
+			family[i].HolmP, family[i].HolmClusteredP, family[i].Family = corrected.P, corrected.ClusteredP, len(family)
+		}
 	}
 }

@@ -78,6 +78,7 @@ type Result struct {
 	Judgements []*Judgement // the first decides what counts as a miss
 
 	turns map[string]map[string]memory.Turn // by sample and ID
+	costs map[string]Cost                   // by question ID, once they are read
 }
 
 // New joins records to the data's questions. Of several records for one, the last counts.

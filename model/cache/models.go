@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"sync"
 
+	"github.com/evimem-go/evimem/internal/names"
 	"github.com/evimem-go/evimem/internal/sqlite"
 	"github.com/evimem-go/evimem/model"
 )
@@ -217,6 +218,10 @@ type storedReply struct {
 	Text    string   `json:"text"`
 	CutOff  bool     `json:"cut_off,omitempty"`
 	Adapted []string `json:"adapted,omitempty"`
+	Served  string   `json:"served,omitempty"`
+	// What it took, unreadable tries included. Entries from before these were kept have neither.
+	Tokens  model.Tokens `json:"tokens,omitzero"`
+	Seconds float64      `json:"seconds,omitempty"`
 }
 
 func (c chat) Complete(ctx context.Context, req model.Request) (model.Reply, error) {
@@ -259,11 +264,18 @@ func (c chat) replay(ctx context.Context, req model.Request, value []byte) (mode
 	if json.Unmarshal(value, &stored) != nil {
 		return model.Reply{}, false
 	}
-	reply := model.Reply{Text: stored.Text, CutOff: stored.CutOff, Adapted: stored.Adapted}
+	reply := model.Reply{Text: stored.Text, CutOff: stored.CutOff, Adapted: stored.Adapted, Served: stored.Served}
 	if !accepts(req, reply) {
 		return model.Reply{}, false
 	}
-	model.Record(ctx, model.Usage{Role: req.Role, Model: c.Name(), Cached: 1, Adapted: reply.Adapted})
+	usage := model.Usage{
+		Role: req.Role, Model: c.Name(), Cached: 1, Adapted: reply.Adapted, Served: names.Split(stored.Served),
+		Saved: stored.Tokens, SavedSeconds: stored.Seconds,
+	}
+	if usage.Saved.Input == 0 {
+		usage.Saved, usage.Estimated = model.Tokens{Input: model.EstimateTokens(req.System, req.User), Output: model.EstimateTokens(reply.Text)}, 1
+	}
+	model.Record(ctx, usage)
 	return reply, true
 }
 
@@ -275,7 +287,11 @@ func (c chat) ask(ctx context.Context, req model.Request, keys []key) (model.Rep
 	if !accepts(req, reply) {
 		return reply, nil
 	}
-	value, err := json.Marshal(storedReply{reply.Text, reply.CutOff, reply.Adapted})
+	stored := storedReply{reply.Text, reply.CutOff, reply.Adapted, reply.Served, reply.Tokens, reply.Time.Seconds()}
+	for _, unread := range req.Unread {
+		stored.Tokens, stored.Seconds = stored.Tokens.Plus(unread.Tokens), stored.Seconds+unread.Time.Seconds()
+	}
+	value, err := json.Marshal(stored)
 	if err == nil {
 		err = c.cache.store(ctx, keys, [][]byte{value})
 	}

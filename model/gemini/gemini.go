@@ -167,6 +167,7 @@ func readCompletion(body []byte) (remote.Completion, error) {
 			}
 			FinishReason any
 		}
+		ModelVersion   string
 		PromptFeedback struct{ BlockReason any }
 		UsageMetadata  struct {
 			PromptTokenCount, CachedContentTokenCount int
@@ -178,7 +179,7 @@ func readCompletion(body []byte) (remote.Completion, error) {
 		return remote.Completion{}, remote.Garbled(body)
 	}
 	usage := reply.UsageMetadata
-	completion := remote.Completion{Tokens: model.Tokens{
+	completion := remote.Completion{Served: reply.ModelVersion, Tokens: model.Tokens{
 		Input:       usage.PromptTokenCount,
 		CachedInput: usage.CachedContentTokenCount,
 		Output:      max(usage.CandidatesTokenCount+usage.ThoughtsTokenCount, usage.TotalTokenCount-usage.PromptTokenCount),

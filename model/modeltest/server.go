@@ -251,6 +251,7 @@ func replyBody(call Call, r Response) object {
 	}
 	output := model.EstimateTokens(r.Text)
 	return object{
+		"model":   call.Model + "-snapshot",
 		"choices": []object{{"message": object{"role": "assistant", "content": r.Text}, "finish_reason": finish}},
 		"usage":   object{"prompt_tokens": input, "completion_tokens": output, "total_tokens": input + output},
 	}
@@ -273,6 +274,7 @@ func geminiReply(call Call, r Response, input int) object {
 	}
 	output := model.EstimateTokens(r.Text)
 	return object{
+		"modelVersion":  call.Model + "-snapshot",
 		"candidates":    []object{candidate},
 		"usageMetadata": object{"promptTokenCount": input, "candidatesTokenCount": output, "totalTokenCount": input + output},
 	}

@@ -276,7 +276,9 @@ type chunk struct {
 		FinishReason   string          `json:"finish_reason"`
 		Error          json.RawMessage // OpenRouter's, when its provider fails after the 200 has gone out
 	}
-	Usage json.RawMessage
+	Usage       json.RawMessage
+	Model       content
+	Fingerprint content `json:"system_fingerprint"` // changes when the provider changes what serves the model
 }
 
 type message struct {
@@ -327,6 +329,7 @@ func readCompletion(body []byte) (remote.Completion, error) {
 		if tokens, reasoned := readUsage(c.Usage); tokens.Input > 0 {
 			completion.Tokens, completion.Reasoned = tokens, reasoned
 		}
+		completion.Served = cmp.Or(strings.TrimSpace(string(c.Model+" "+c.Fingerprint)), completion.Served)
 		if len(c.Choices) == 0 {
 			continue
 		}

@@ -8,8 +8,10 @@ import (
 	"math"
 	"strings"
 	"sync"
+	"time"
 	"unicode/utf8"
 
+	"github.com/evimem-go/evimem/internal/names"
 	"github.com/evimem-go/evimem/model"
 )
 
@@ -20,6 +22,7 @@ type Completion struct {
 	Reasoned bool   // the model wrote hidden reasoning
 	Blocked  string // why the provider withheld the answer, if it did
 	Tokens   model.Tokens
+	Served   string // what the server called the model
 }
 
 // A Completer sends a request once, in the given dialect.
@@ -58,9 +61,12 @@ func (c *Chat) Complete(ctx context.Context, req model.Request) (model.Reply, er
 	adapted := req
 	for {
 		var answer Completion
+		var took time.Duration
 		fitted, sent := d.fit(adapted)
 		err := c.call(ctx, func(ctx context.Context) (err error) {
+			start := time.Now()
 			answer, err = c.complete(ctx, fitted, sent)
+			took = time.Since(start)
 			return err
 		}, c.probe(req.Role, d))
 		if f, ok := errors.AsType[*failure](err); ok && f.kind == invalid {
@@ -85,6 +91,7 @@ func (c *Chat) Complete(ctx context.Context, req model.Request) (model.Reply, er
 		if err != nil {
 			return model.Reply{}, err
 		}
+		reply.Time = took
 		return reply, nil
 	}
 }
@@ -119,11 +126,12 @@ func (c *Chat) reply(ctx context.Context, req model.Request, answer Completion, 
 			c.client.warn(c.name + " needs its requests adapted: " + change)
 		}
 	}
-	tokens := c.record(ctx, req, answer, model.Usage{Adapted: changes})
+	served := c.client.secrets.line(answer.Served)
+	tokens := c.record(ctx, req, answer, model.Usage{Adapted: changes, Served: names.Split(served)})
 	if answer.Blocked != "" {
 		return model.Reply{}, c.explain(&failure{kind: blocked, message: answer.Blocked})
 	}
-	return model.Reply{Text: c.client.secrets.hideLong(answer.Text), CutOff: answer.CutOff, Tokens: tokens, Adapted: changes}, nil
+	return model.Reply{Text: c.client.secrets.hideLong(answer.Text), CutOff: answer.CutOff, Tokens: tokens, Adapted: changes, Served: served}, nil
 }
 
 // record meters one answered call. Tokens that the server did not report are

@@ -98,7 +98,7 @@ func TestChatIsSentAndMetered(t *testing.T) {
 		case strings.Contains(sent.URL, "key"):
 			p.Errorf("a key is in the URL %s", sent.URL)
 		}
-		want := []model.Usage{{Role: "judge", Model: "m", Calls: 1, Tokens: model.Tokens{Input: 30, Output: 2}}}
+		want := []model.Usage{{Role: "judge", Model: "m", Calls: 1, Tokens: model.Tokens{Input: 30, Output: 2}, Served: []string{"m-snapshot"}}}
 		if diff := cmp.Diff(want, meter.Usage()); diff != "" {
 			p.Error(diff)
 		}

@@ -1,0 +1,106 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/evimem-go/evimem/internal/score"
+)
+
+// Comparison shows each result against the baseline, with at most maxFlips flipped
+// questions each way; a negative number shows them all.
+func Comparison(c *score.Comparison, maxFlips int) []Table {
+	var tables []Table
+	for _, name := range c.Results {
+		tables = append(tables, contrastTable(c, name))
+		if maxFlips != 0 && !slices.Contains(c.Unlike, name) {
+			tables = append(tables, flipTable(c, name, maxFlips))
+		}
+	}
+	note := familyNote(c)
+	if clustered(c) {
+		note += " A p in parentheses is over conversations."
+	}
+	return withNotes(tables, append([]string{note}, c.Notes...)...)
+}
+
+// familyNote says what each corrected p is corrected for.
+func familyNote(c *score.Comparison) string {
+	var sizes []int
+	for _, k := range c.Contrasts {
+		sizes = append(sizes, k.Family)
+	}
+	slices.Sort(sizes)
+	tests := "each metric's tests"
+	if c.Chosen {
+		tests = "all the tests that were chosen"
+	}
+	return fmt.Sprintf("p is two-sided. Holm p is corrected for %s, those of single categories apart (families of %s). The intervals are not corrected.",
+		tests, strings.ReplaceAll(strings.Trim(fmt.Sprint(slices.Compact(sizes)), "[]"), " ", " or "))
+}
+
+func clustered(c *score.Comparison) bool {
+	return slices.ContainsFunc(c.Contrasts, func(k score.Contrast) bool { return k.HolmClusteredP != nil })
+}
+
+func contrastCells(k score.Contrast) []Cell {
+	cells := []Cell{Int(k.Change.N), Percent(k.Before), Percent(k.After), Change(k.Change.Estimate), PValue(k.Change.P), PValue(k.HolmP)}
+	if k.HolmClusteredP != nil {
+		cells = append(cells, PValue(*k.Change.ClusteredP), PValue(*k.HolmClusteredP))
+	}
+	return cells
+}
+
+func contrastTable(c *score.Comparison, name string) Table {
+	t := Table{Title: fmt.Sprintf("A: %s; B: %s", c.Baseline, name), Header: []string{"metric", "n", "A", "B", "B - A", "raw p", "Holm p"}}
+	if clustered(c) {
+		t.Header = append(t.Header, "(raw p)", "(Holm p)")
+	}
+	contrasts := slices.DeleteFunc(slices.Clone(c.Contrasts), func(k score.Contrast) bool { return k.Result != name })
+	if len(contrasts) == 0 {
+		t.Notef("They have no metric in common.")
+		return t
+	}
+	// The group that most rows share is named once, in the title.
+	usual := contrasts[len(contrasts)-1].Group
+	t.Title += "; " + usual + " unless stated"
+	for _, k := range contrasts {
+		label := k.Metric
+		if k.Group != usual {
+			label += ", " + k.Group
+		}
+		t.Add(append([]Cell{String(label)}, contrastCells(k)...)...)
+	}
+	return t
+}
+
+// FlatComparison has every contrast in one table, as a spreadsheet wants them.
+func FlatComparison(c *score.Comparison) Table {
+	t := Table{Header: []string{"baseline", "result", "metric", "category", "n", "baseline score", "score", "difference", "raw p", "Holm p", "raw p over conversations", "Holm p over conversations"}}
+	for _, k := range c.Contrasts {
+		t.Add(append([]Cell{String(c.Baseline), String(k.Result), String(k.Metric), String(k.Group)}, contrastCells(k)...)...)
+	}
+	return t
+}
+
+func flipTable(c *score.Comparison, name string, limit int) Table {
+	t := Table{Header: []string{"id", "B", "question", "gold", "A's answer", "B's answer"}}
+	counts := map[string]int{}
+	for _, outcome := range []string{"gained", "lost"} {
+		for _, f := range c.Flips {
+			if f.Result != name || f.Gained != (outcome == "gained") {
+				continue
+			}
+			if counts[outcome]++; limit < 0 || counts[outcome] <= limit {
+				t.Add(String(f.QuestionID), String(outcome), String(f.After.Question.Text),
+					goldCell(f.After), answerCell(f.Before), answerCell(f.After))
+			}
+		}
+	}
+	t.Title = fmt.Sprintf("Flipped, by %s: B gained %d and lost %d", c.RightBy, counts["gained"], counts["lost"])
+	if hidden := counts["gained"] + counts["lost"] - len(t.Rows); hidden > 0 {
+		t.Notef("%d more are not shown; --flips all lists them.", hidden)
+	}
+	return t
+}

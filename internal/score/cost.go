@@ -1,0 +1,102 @@
+package score
+
+import (
+	"cmp"
+	"slices"
+
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/evimem-go/evimem/internal/runlog"
+	"github.com/evimem-go/evimem/model"
+)
+
+// A Cost is what a question would take if no chat reply were cached, so that it
+// does not depend on what ran before. Building the memory is no part of it.
+// A figure is nil if it is unknown: a model has no price, or a run of the first
+// release kept nothing of its cached calls.
+type Cost struct {
+	Calls        float64  `json:"calls"` // to the chat roles, as are the tokens and dollars
+	InputTokens  *float64 `json:"input_tokens"`
+	OutputTokens *float64 `json:"output_tokens"`
+	Dollars      *float64 `json:"cost_usd"`
+	// Seconds count each cached reply at the time that it first took. Cached work of in-process models counts for nothing.
+	Seconds *float64 `json:"seconds"`
+}
+
+func (c Cost) plus(d Cost) Cost {
+	add := runlog.AddKnown
+	return Cost{c.Calls + d.Calls, add(c.InputTokens, d.InputTokens), add(c.OutputTokens, d.OutputTokens), add(c.Dollars, d.Dollars), add(c.Seconds, d.Seconds)}
+}
+
+func noCost() Cost { return Cost{0, new(0.0), new(0.0), new(0.0), new(0.0)} }
+
+func costOf(d runlog.Detail) Cost {
+	total := noCost()
+	*total.Seconds = d.Seconds
+	for _, u := range d.Usage {
+		part := Cost{Calls: float64(u.Calls + u.Cached)}
+		if u.Role == model.EmbedRole || part.Calls == 0 {
+			continue
+		}
+		if u.Cached == 0 || u.SavedInput > 0 {
+			part.InputTokens, part.OutputTokens = new(float64(u.InputTokens+u.SavedInput)), new(float64(u.OutputTokens+u.SavedOutput))
+			part.Dollars, part.Seconds = cmp.Or(u.UncachedCost, u.Cost), &u.SavedSeconds
+		}
+		total = total.plus(part)
+	}
+	return total
+}
+
+// Costs returns the cost of each question, by its ID. An answers file has none.
+func (r *Result) Costs() (map[string]Cost, error) {
+	if r.Dir == "" || r.costs != nil {
+		return r.costs, nil
+	}
+	details, err := runlog.ReadDetails(r.Dir)
+	if err != nil {
+		return nil, err
+	}
+	r.costs = map[string]Cost{}
+	for id, detail := range details {
+		r.costs[id] = costOf(detail)
+	}
+	return r.costs, nil
+}
+
+// An Effort is what the questions of a group took, over those that got a reply.
+type Effort struct {
+	ContextTokens float64 `json:"context_tokens"` // a mean, as is Passages
+	Passages      float64 `json:"passages"`
+	// Timed counts the questions whose cost was recorded. The rest is over those.
+	Timed  int     `json:"timed"`
+	Mean   Cost    `json:"mean"`
+	Median float64 `json:"median_seconds"`
+	P95    float64 `json:"p95_seconds"`
+}
+
+// Effort measures a group.
+func (r *Result) Effort(g Group) (e Effort, err error) {
+	costs, err := r.Costs()
+	total, replies := noCost(), r.Select(g.And(Item.Replied))
+	var times []float64
+	for _, item := range replies {
+		e.ContextTokens += float64(item.Record.ContextTokens) / float64(len(replies))
+		e.Passages += float64(item.Record.Passages) / float64(len(replies))
+		if cost, recorded := costs[item.ID]; recorded {
+			total, times = total.plus(cost), append(times, *cmp.Or(cost.Seconds, new(0.0)))
+		}
+	}
+	if e.Timed = len(times); e.Timed == 0 {
+		return e, err
+	}
+	e.Mean = total
+	for _, sum := range []*float64{&e.Mean.Calls, total.InputTokens, total.OutputTokens, total.Dollars, total.Seconds} {
+		if sum != nil {
+			*sum /= float64(e.Timed)
+		}
+	}
+	if slices.Sort(times); total.Seconds != nil {
+		e.Median, e.P95 = (times[(e.Timed-1)/2]+times[e.Timed/2])/2, stat.Quantile(0.95, stat.Empirical, times, nil)
+	}
+	return e, err
+}
