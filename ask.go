@@ -148,22 +148,34 @@ func (r Reply) Quotes(n int) []Hit {
 	return quotes
 }
 
-// Best returns the first n turns of the evidence, and any later ones among the Quotes.
-func (r Reply) Best(n int) []Hit {
-	best := slices.Clip(r.Evidence[:max(0, min(n, len(r.Evidence)))])
-	for _, hit := range r.Quotes(n) {
-		if !slices.Contains(best, hit) {
-			best = append(best, hit)
+// Best returns the reply with only the first n turns of its evidence, and any later ones among its Quotes.
+func (r Reply) Best(n int) Reply {
+	whole := r
+	r.Evidence, r.Turns, r.Sessions, r.Shown = []Hit{}, []string{}, []string{}, 0
+	var quotes []Hit
+	if n < len(whole.Evidence) {
+		quotes = whole.Quotes(n)
+	}
+	for i, hit := range whole.Evidence {
+		if i >= n && !slices.Contains(quotes, hit) {
+			continue
+		}
+		r.Evidence, r.Turns = append(r.Evidence, hit), append(r.Turns, hit.ID)
+		if !slices.Contains(r.Sessions, hit.Session) {
+			r.Sessions = append(r.Sessions, hit.Session)
+		}
+		if i < whole.Shown {
+			r.Shown++
 		}
 	}
-	return best
+	return r
 }
 
 // Report sums an answer up.
 func Report(a Answer) Reply {
 	r := Reply{
 		Text: a.Text, Abstained: a.Abstained, Approximate: a.Approximate, Tier: a.Tier, Confidence: a.Confidence,
-		Rounds: len(a.Rounds), Reason: a.Reason, Turns: []string{}, Sessions: []string{},
+		Rounds: len(a.Rounds), Reason: a.Reason,
 		Shown: len(hitsOf(a.Evidence[:a.Shown])), Evidence: hitsOf(a.Evidence),
 	}
 	if a.Abstained && a.Tier == memory.Exact {
@@ -172,11 +184,5 @@ func Report(a Answer) Reply {
 	if len(a.Rounds) > 0 {
 		r.Missing = a.Rounds[len(a.Rounds)-1].Missing
 	}
-	for _, hit := range r.Evidence {
-		r.Turns = append(r.Turns, hit.ID)
-		if !slices.Contains(r.Sessions, hit.Session) {
-			r.Sessions = append(r.Sessions, hit.Session)
-		}
-	}
-	return r
+	return r.Best(len(r.Evidence))
 }

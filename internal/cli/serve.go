@@ -74,7 +74,7 @@ func (s *session) serve(c *cli.Context) (err error) {
 		return s.models.OpenMemory(ctx, s.plan, path, opts, catalog.ToAdd|catalog.ToAsk)
 	}
 	web, err := server.New(server.Options{
-		Folder: c.String("dir"), Open: open, OpenTree: openTree, Token: c.String("token"), MaxOpen: c.Int("max-open"),
+		Folder: c.String("dir"), Open: open, OpenTree: openTree, Version: runlog.ThisBuild().Version, Token: c.String("token"), MaxOpen: c.Int("max-open"),
 		Log: log.New(c.App.ErrWriter, "", log.LstdFlags),
 	})
 	if err != nil {

@@ -24,6 +24,7 @@ type addition struct {
 	Messages  []message      `json:"messages"`
 	Metadata  map[string]any `json:"metadata"`
 	Timestamp any            `json:"timestamp"`
+	Filters   map[string]any `json:"filters"` // only identifiers
 }
 
 type message struct {

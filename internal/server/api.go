@@ -1,12 +1,16 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"net/http"
+	"os"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
@@ -18,7 +22,7 @@ import (
 type operation struct {
 	name, tool, description string
 	effect                  effect
-	input, output           reflect.Type
+	input, output           func() *jsonschema.Schema
 	call                    func(ctx context.Context, use access, arguments []byte) (any, error)
 }
 
@@ -36,9 +40,10 @@ type access func(ctx context.Context, create bool, do func(*evimem.Memory) error
 // define makes an operation of a function. Its result for a memory that has no
 // file is empty, or an error if that is nil.
 func define[In, Out any](name, tool string, e effect, run func(context.Context, *evimem.Memory, In) (Out, error), empty *Out, description string) operation {
+	input, output := sync.OnceValue(schemaOf[In]), sync.OnceValue(schemaOf[Out])
 	call := func(ctx context.Context, use access, arguments []byte) (any, error) {
 		var in In
-		if err := decodeArguments(arguments, &in); err != nil {
+		if err := decodeArguments(arguments, &in, input().Required); err != nil {
 			return nil, err
 		}
 		out := empty
@@ -48,15 +53,15 @@ func define[In, Out any](name, tool string, e effect, run func(context.Context, 
 			return err
 		})
 		if err == nil && out == nil {
-			err = refuse(http.StatusNotFound, "nothing is stored in this memory")
+			err = errNothingStored
 		}
 		return out, err
 	}
-	return operation{name, tool, description, e, reflect.TypeFor[In](), reflect.TypeFor[Out](), call}
+	return operation{name, tool, description, e, input, output, call}
 }
 
 // decodeArguments refuses any that is unknown, since to ignore a filter would widen the result.
-func decodeArguments(arguments []byte, into any) error {
+func decodeArguments(arguments []byte, into any, required []string) error {
 	if len(arguments) == 0 || string(arguments) == "null" {
 		arguments = []byte("{}")
 	}
@@ -70,7 +75,7 @@ func decodeArguments(arguments []byte, into any) error {
 			return refuse(http.StatusBadRequest, "%.60q is not an argument; those are %s", name, strings.Join(known, ", "))
 		}
 	}
-	for _, name := range schemaOf(reflect.TypeOf(into).Elem()).Required {
+	for _, name := range required {
 		if given[name] == nil {
 			return missingField(name)
 		}
@@ -78,8 +83,8 @@ func decodeArguments(arguments []byte, into any) error {
 	return nil
 }
 
-func schemaOf(t reflect.Type) *jsonschema.Schema {
-	schema, err := jsonschema.ForType(t, &jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
+func schemaOf[T any]() *jsonschema.Schema {
+	schema, err := jsonschema.For[T](&jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
 		reflect.TypeFor[oneOrMany](): {AnyOf: []*jsonschema.Schema{{Type: "string"}, {Type: "array", Items: &jsonschema.Schema{Type: "string"}}}},
 	}})
 	if err != nil {
@@ -105,32 +110,56 @@ func (s *Server) apiRoutes() (routes []route) {
 			return op.call(r.Context(), use, body)
 		}})
 	}
-	return routes
+	return append(routes, route{"GET " + apiPrefix + "backup", s.backup}, route{"POST /mcp", s.serveMCP})
 }
+
+// backup copies the file before it sends any of it, so that a slow client holds no lock.
+func (s *Server) backup(r *http.Request) (any, error) {
+	use, err := s.accessFor(r)
+	if err != nil {
+		return nil, err
+	}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		folder, err := os.MkdirTemp("", "iris-backup-")
+		defer func() { _ = os.RemoveAll(folder) }() // the system clears what is left there
+		path := filepath.Join(folder, "memory.db")
+		if err == nil {
+			err = use(r.Context(), false, func(m *evimem.Memory) error { return m.Backup(r.Context(), path) })
+		}
+		if _, missing := os.Stat(path); err != nil || missing != nil {
+			s.fail(w, r, cmp.Or(err, errNothingStored))
+			return
+		}
+		w.Header().Set("Content-Type", "application/vnd.sqlite3")
+		http.ServeFile(w, r, path)
+	}), nil
+}
+
+var errNothingStored = refuse(http.StatusNotFound, "nothing is stored in this memory")
 
 // accessFor finds the memory that a request's query string names.
 func (s *Server) accessFor(r *http.Request) (access, error) {
-	chosen, database, _, err := selectionIn(r)
+	chosen, _, err := selectionIn(r)
 	if err == nil && chosen.narrows() {
 		err = refuse(http.StatusBadRequest, "this route reaches a whole memory: give only one of user_id, agent_id and run_id")
 	}
 	return func(ctx context.Context, create bool, do func(*evimem.Memory) error) error {
 		if create {
-			return s.pool.use(ctx, database, do)
+			return s.pool.use(ctx, chosen.name, do)
 		}
-		return s.pool.useExisting(ctx, database, do)
+		return s.pool.useExisting(ctx, chosen.name, do)
 	}, err
 }
 
 // describe returns the operation as an OpenAPI path.
 func (op operation) describe() map[string]any {
 	type object = map[string]any
-	content := func(t reflect.Type) object { return object{"application/json": object{"schema": schemaOf(t)}} }
+	content := func(s *jsonschema.Schema) object { return object{"application/json": object{"schema": s}} }
 	ref := func(path string) object { return object{"$ref": "#/components/" + path} }
 	return object{"post": object{
 		"operationId": op.tool, "description": op.description,
 		"parameters":  []any{ref("parameters/user_id"), ref("parameters/agent_id"), ref("parameters/run_id")},
-		"requestBody": object{"content": content(op.input)},
-		"responses":   object{"200": object{"description": "The result.", "content": content(op.output)}, "default": ref("responses/Error")},
+		"requestBody": object{"content": content(op.input())},
+		"responses":   object{"200": object{"description": "The result.", "content": content(op.output())}, "default": ref("responses/Error")},
 	}}
 }

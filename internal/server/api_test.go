@@ -109,3 +109,12 @@ func TestOperationsRefuseBadArguments(t *testing.T) {
 	s.expect(s.call("POST /api/forget?user_id=nobody", `{"id":"1"}`), http.StatusNotFound)
 	same(t, "files", s.files(), "[ada.db]")
 }
+
+func TestABackupIsAMemory(t *testing.T) {
+	s := diarySite(t)
+	s.expect(s.call("GET /api/backup?user_id=bo", ""), http.StatusNotFound)
+	if err := os.WriteFile(filepath.Join(s.folder, "bo.db"), []byte(s.call("GET /api/backup?user_id=ada", "").text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	same(t, "the copy", texts(s.list("bo")), texts(s.list("ada")))
+}

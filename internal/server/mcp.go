@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"strings"
 	"sync"
 	"time"
@@ -32,11 +33,23 @@ func ServeMCP(ctx context.Context, version, path string, open Opener, in io.Read
 	return newMCPServer(version, file.use).Run(context.WithoutCancel(ctx), newLineGuard(ctx, in, out))
 }
 
+// serveMCP is the Streamable HTTP transport. It keeps no sessions, so a client outlives a restart.
+func (s *Server) serveMCP(r *http.Request) (any, error) {
+	use, err := s.accessFor(r)
+	if err != nil {
+		return nil, err
+	}
+	return mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return newMCPServer(s.opts.Version, use) }, &mcp.StreamableHTTPOptions{
+		Stateless: true, JSONResponse: true, MaxRequestBodyBytes: maxBodyBytes,
+		DisableLocalhostProtection: true, // admit has checked the Host, and lets a proxy's through if there is a token
+	}), nil
+}
+
 func newMCPServer(version string, use access) *mcp.Server {
 	s := mcp.NewServer(&mcp.Implementation{Name: "evimem", Version: version}, &mcp.ServerOptions{Instructions: instructions})
 	for _, op := range operations {
 		tool := &mcp.Tool{
-			Name: op.tool, Description: op.description, InputSchema: schemaOf(op.input), OutputSchema: schemaOf(op.output),
+			Name: op.tool, Description: op.description, InputSchema: op.input(), OutputSchema: op.output(),
 			Annotations: &mcp.ToolAnnotations{
 				ReadOnlyHint: op.effect == reads, DestructiveHint: new(op.effect == changes), IdempotentHint: op.effect == changes, OpenWorldHint: new(false),
 			},

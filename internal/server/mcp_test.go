@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -161,4 +162,17 @@ func FuzzMCPLine(f *testing.F) {
 			t.Errorf("the session ended early (%v): %s", err, &out)
 		}
 	})
+}
+
+func TestMCPOverHTTPReachesTheUserThatItsURLNames(t *testing.T) {
+	s := diarySite(t)
+	for user, want := range map[string]string{"ada": `"total":30`, "bo": `"total":0`} {
+		session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(), &mcp.StreamableClientTransport{Endpoint: s.url + "/mcp?user_id=" + user, HTTPClient: s.client}, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		assistant{t, session}.call("list_memories", `{}`, false, want)
+		_ = session.Close()
+	}
+	s.expect(s.call("POST /mcp", "{}"), http.StatusBadRequest, "user_id")
 }

@@ -168,7 +168,15 @@ func TestBadRequestsNameTheirFaultAndStoreNothing(t *testing.T) {
 		{"POST /memories", `{"user_id":"a","messages":[` + good + `],"timestamp":"03/04/22"}`, 422, "timestamp"},
 		{"POST /search", `{"user_id":"a","query":" "}`, 422, `["body","query"]`},
 		{"POST /search", `{"user_id":"a","query":"x","top_k":-1}`, 422, "top_k"},
-		{"POST /search", `{"user_id":"a","query":"x","filters":{"OR":[{"a":1}]}}`, 400, "equality only"},
+		{"POST /search", `{"user_id":"a","query":"x","filters":{"OR":[{"a":{"like":1}}]}}`, 400, "not an operator"},
+		{"POST /search", `{"user_id":"a","query":"x","filters":{"AND":[7]}}`, 422, "list of filters"},
+		{"POST /search", `{"user_id":"a","query":"x","filters":{"created_at":{"gt":"soon"}}}`, 422, "created_at"},
+		{"PUT /memories/a.1", `{}`, 422, `["body","text"]`},
+		{"PUT /memories/a.1", `{"text":"x","timestamp":1}`, 400, "timestamp is not supported"},
+		{"PUT /memories/a.1", `{"text":"x"}`, 404, "no memory"},
+		{"DELETE /entities/user/a", ``, 404, "nothing is stored"},
+		{"DELETE /entities/app/a", ``, 400, "whose"},
+		{"DELETE /memories?user_id=a&filters=x", ``, 422, "filters"},
 		{"POST /search", `{"user_id":"a","query":"x","filters":{"user_id":"b"}}`, 422, "the same"},
 		{"POST /ask", `{"user_id":"a","question":"Who?","at":"soon"}`, 422, `["body","at"]`},
 		{"GET /memories", ``, 400, "user_id"},
@@ -178,4 +186,48 @@ func TestBadRequestsNameTheirFaultAndStoreNothing(t *testing.T) {
 		s.expect(s.call(c.line, c.body), c.status, c.word)
 	}
 	same(t, "files", s.files(), "[]")
+}
+
+func TestFilterOperators(t *testing.T) {
+	s := newSite(t)
+	s.add(`{"user_id":"ada","timestamp":"2021-03-01T10:00:00Z","metadata":{"stars":2,"tags":["hot","green"]},"messages":[{"role":"user","content":"Tea"}]}`)
+	s.add(`{"filters":{"user_id":"ada","run_id":"r1"},"timestamp":"2021-03-02T10:00:00Z","metadata":{"stars":10},"messages":[{"role":"user","content":"Cocoa"}]}`)
+	id := s.add(`{"user_id":"ada","timestamp":"2021-03-03T10:00:00Z","messages":[{"role":"assistant","content":"Water"}]}`)[0].ID
+	s.expect(s.call("PUT /v1/memories/"+id+"/", `{"text":"Milk"}`), http.StatusOK, `"memory":"Milk"`, `"updated_at":"`)
+	for filter, want := range map[string]string{
+		`{}`: "Tea|Cocoa|Milk", `{"stars":{"gt":2}}`: "Cocoa", `{"stars":{"gte":2,"lt":10}}`: "Tea", `{"stars":{"ne":2}}`: "Cocoa|Milk",
+		`{"stars":{"in":[10.0,3]}}`: "Cocoa", `{"stars":{"nin":[10]}}`: "Tea|Milk", `{"stars":null}`: "Milk", `{"metadata":{"stars":2}}`: "Tea",
+		`{"tags":{"contains":"green"}}`: "Tea", `{"tags":["cold","hot"]}`: "Tea", `{"memory":{"contains":"co"}}`: "Cocoa", `{"keywords":"TEA"}`: "Tea",
+		`{"created_at":{"lte":"2021-03-02"}}`: "Tea|Cocoa", `{"created_at":"2021-03-02"}`: "Cocoa", `{"created_at":{"gt":"2021-03-02T09:00:00Z"}}`: "Cocoa|Milk",
+		`{"updated_at":"*"}`: "Milk", `{"memory_ids":["` + id + `"]}`: "Milk", `{"run_id":{"in":["r1","r2"]}}`: "Cocoa", `{"user_id":"bo"}`: "",
+		`{"OR":[{"run_id":"r1"},{"role":"assistant"}]}`: "Cocoa|Milk", `{"NOT":[{"run_id":"*"},{"stars":2}]}`: "Milk",
+	} {
+		same(t, filter, texts(s.items("POST /v3/memories/", `{"filters":{"AND":[{"user_id":"ada"},`+filter+`]}}`)), want)
+	}
+	s.expect(s.call("POST /list?page=2&page_size=2", `{"filters":{"OR":[{"user_id":"ada"}]}}`), http.StatusOK, `"count":3,"next":null,"previous":"/v3`, "Milk")
+	s.expect(s.call("GET /memories/"+id+"/history/", ""), http.StatusOK, `"old_memory":null,"new_memory":"Water","event":"ADD"`, `"old_memory":"Water","new_memory":"Milk"`)
+	s.expect(s.call("GET /entities", ""), http.StatusOK, `[{"type":"user","name":"ada"}]`)
+	s.expect(s.call("DELETE /v2/entities/user/ada/", ""), http.StatusOK)
+	same(t, "files", s.files(), "[]")
+}
+
+func TestAskIsFilteredAndBounded(t *testing.T) {
+	s := diarySite(t)
+	for options, want := range map[string]int{`"asker":"Ada"`: 10, `"top_k":3`: 3, `"speaker":"Bo","until":"2021-03-04"`: 2} {
+		var reply evimem.Reply
+		s.ok("POST /ask", `{"user_id":"ada","question":"Who planted roses?",`+options+`}`, &reply)
+		same(t, options, []int{len(reply.Evidence), len(reply.Turns)}, []int{want, want})
+	}
+}
+
+func TestATranscriptDoesNotUndoAnUpdate(t *testing.T) {
+	s := newSite(t)
+	id := s.add(said("ada", "The shed is ochre.", "The gate is green.", "The door is red."))[1].ID
+	s.ok("PUT /memories/"+id, `{"text":"The gate is blue."}`, nil)
+	s.add(said("ada", "The shed is ochre.", "The gate is green.", "The door is red.", "The roof is grey."))
+	s.add(said("ada", "The gate is green.", "The door is red.", "The roof is grey.", "The wall is white."))
+	same(t, "the memory", texts(s.list("ada")), "The shed is ochre.|The gate is blue.|The door is red.|The roof is grey.|The wall is white.")
+	s.ok("DELETE /memories/"+id, "", nil)
+	s.add(said("ada", "The shed is ochre.", "The gate is green.", "The door is red.", "The roof is grey."))
+	same(t, "after a deletion", texts(s.list("ada")), "The shed is ochre.|The door is red.|The roof is grey.|The wall is white.")
 }

@@ -4,7 +4,8 @@ info:
   version: "1"
   description: >-
     A memory for conversations that cites its evidence, with one database per user.
-    The memory routes take the shapes of mem0's self-hosted server.
+    The memory routes take the shapes of mem0's self-hosted server and of its client, whose paths begin with /v1, /v2 or /v3.
+    Any path may end in a slash.
     A parameter that would change the result is honoured or refused; other unknown keys are ignored.
   license: {name: MIT, identifier: MIT}
 # The token is needed only if the server was started with one.
@@ -30,6 +31,7 @@ paths:
                   type: [object, "null"]
                   description: Comes back with each message. Its keys timestamp, time and session are also read.
                 timestamp: {$ref: "#/components/schemas/Timestamp"}
+                filters: {$ref: "#/components/schemas/Scope"}
             example: {user_id: ada, messages: [{role: user, content: I adopted a beagle named Biscuit.}]}
       responses:
         "200":
@@ -75,6 +77,7 @@ paths:
         - $ref: "#/components/parameters/user_id"
         - $ref: "#/components/parameters/agent_id"
         - $ref: "#/components/parameters/run_id"
+        - {name: filters, in: query, description: "As in a search, written as JSON.", schema: {type: string}}
       responses:
         "200": {$ref: "#/components/responses/Deleted"}
         default: {$ref: "#/components/responses/Error"}
@@ -86,15 +89,131 @@ paths:
       operationId: getMemory
       summary: Get one memory
       responses:
-        "200":
-          description: The memory.
-          content: {application/json: {schema: {$ref: "#/components/schemas/Memory"}}}
+        "200": {$ref: "#/components/responses/Memory"}
+        default: {$ref: "#/components/responses/Error"}
+    put:
+      operationId: updateMemory
+      summary: Replace a memory's text, which stays in its history, or its metadata
+      requestBody:
+        required: true
+        content: {application/json: {schema: {type: object, properties: {text: {type: string}, metadata: {type: object}}}}}
+      responses:
+        "200": {$ref: "#/components/responses/Memory"}
         default: {$ref: "#/components/responses/Error"}
     delete:
       operationId: deleteMemory
       summary: Erase one memory and all that was derived from it
       responses:
         "200": {$ref: "#/components/responses/Deleted"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /memories/{memory_id}/history:
+    get:
+      operationId: memoryHistory
+      summary: List a memory's texts, oldest first
+      parameters:
+        - {name: memory_id, in: path, required: true, schema: {type: string}}
+      responses:
+        "200":
+          description: An ADD, and an UPDATE for each later text.
+          content:
+            application/json:
+              schema:
+                type: array
+                items:
+                  type: object
+                  additionalProperties: false
+                  properties:
+                    id: {type: string}
+                    memory_id: {type: string}
+                    old_memory: {type: [string, "null"]}
+                    new_memory: {type: string}
+                    event: {enum: [ADD, UPDATE]}
+                    created_at: {type: [string, "null"], format: date-time}
+        default: {$ref: "#/components/responses/Error"}
+
+  /list:
+    post:
+      operationId: pageMemories
+      summary: List a page of the memories that pass the filters, oldest first
+      parameters:
+        - {name: page, in: query, description: From 1., schema: {type: integer, minimum: 0}}
+        - {name: page_size, in: query, description: 100 if left out., schema: {type: integer, minimum: 0}}
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              allOf: [$ref: "#/components/schemas/Selection"]
+              properties:
+                start_date: {type: string, description: Another name for since.}
+                end_date: {type: string, description: Another name for until.}
+      responses:
+        "200":
+          description: The page, and the paths of those beside it.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                properties:
+                  count: {type: integer, description: Of all pages.}
+                  previous: {type: [string, "null"]}
+                  next: {type: [string, "null"]}
+                  results: {type: array, items: {$ref: "#/components/schemas/Memory"}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /entities:
+    get:
+      operationId: listEntities
+      summary: List the users, agents and runs that have a database
+      responses:
+        "200":
+          description: All of them.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  count: {type: integer}
+                  results: {type: array, items: {type: object, properties: {type: {enum: [user, agent, run]}, name: {type: string}}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /entities/{type}/{name}:
+    delete:
+      operationId: deleteEntity
+      summary: Remove the database of a user, an agent or a run
+      parameters:
+        - {name: type, in: path, required: true, schema: {enum: [user, agent, run]}}
+        - {name: name, in: path, required: true, schema: {type: string}}
+      responses:
+        "200": {$ref: "#/components/responses/Deleted"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /ping:
+    get:
+      operationId: ping
+      summary: Check the token, as mem0's client does when it starts
+      responses:
+        "200": {description: It is right., content: {application/json: {schema: {type: object, required: [status, org_id, project_id]}}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /api/backup:
+    get:
+      operationId: backup
+      summary: Download a consistent copy of a memory's file
+      parameters: [$ref: "#/components/parameters/user_id", $ref: "#/components/parameters/agent_id", $ref: "#/components/parameters/run_id"]
+      responses:
+        "200": {description: The file., content: {application/vnd.sqlite3: {schema: {type: string}}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /mcp:
+    post:
+      operationId: mcp
+      summary: Speak the Model Context Protocol over Streamable HTTP, without sessions
+      parameters: [$ref: "#/components/parameters/user_id", $ref: "#/components/parameters/agent_id", $ref: "#/components/parameters/run_id"]
+      responses:
+        "200": {description: A reply in JSON-RPC., content: {application/json: {schema: {type: object}}}}
         default: {$ref: "#/components/responses/Error"}
 
   /search:
@@ -120,18 +239,13 @@ paths:
         content:
           application/json:
             schema:
-              allOf: [$ref: "#/components/schemas/Scope"]
+              allOf: [$ref: "#/components/schemas/Selection"]
               required: [query]
               properties:
                 query: {type: string}
-                actor_id: {type: [string, "null"], description: Only this speaker's.}
-                role: {type: [string, "null"]}
-                filters:
-                  type: [object, "null"]
-                  description: Identifiers, role, actor_id and keys of the metadata, all of which must be equal. "*" stands for any value.
-                  additionalProperties: {type: [string, number, boolean, "null"]}
-                top_k: {type: [integer, "null"], minimum: 0, maximum: 1000, description: 10 if 0 or left out.}
-                limit: {type: [integer, "null"], minimum: 0, maximum: 1000, description: Another name for top_k.}
+                top_k: {type: [integer, "null"], minimum: 0, maximum: 100000, description: 10 if 0 or left out.}
+                limit: {type: [integer, "null"], minimum: 0, maximum: 100000, description: Another name for top_k.}
+                reference_date: {type: [string, number, "null"], description: The time from which "last week" counts; now if left out.}
                 threshold: {type: [number, "null"], description: The lowest score to return.}
             example: {user_id: ada, query: beagle}
       responses:
@@ -147,12 +261,12 @@ paths:
         content:
           application/json:
             schema:
-              allOf: [$ref: "#/components/schemas/Scope"]
+              allOf: [$ref: "#/components/schemas/Selection"]
               anyOf: [required: [question], required: [query]]
               properties:
                 question: {type: string}
                 query: {type: string, description: Another name for question.}
-                top_k: {type: [integer, "null"], description: The most turns to quote in evidence; all if 0 or left out.}
+                top_k: {type: [integer, "null"], description: How many of the best turns to quote; 10 if 0 or left out.}
                 limit: {type: [integer, "null"], description: Another name for top_k.}
                 asker: {type: [string, "null"], description: The speaker whom "I" stands for.}
                 at: {type: [string, number, "null"], description: The time from which "last week" counts; now if left out.}
@@ -227,6 +341,9 @@ components:
     run_id: {name: run_id, in: query, schema: {type: string}}
 
   responses:
+    Memory:
+      description: The memory.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Memory"}}}
     Memories:
       description: The memories. A user of whom nothing is stored has none.
       content:
@@ -281,6 +398,20 @@ components:
         user_id: {type: [string, "null"]}
         agent_id: {type: [string, "null"]}
         run_id: {type: [string, "null"]}
+    Selection:
+      allOf: [$ref: "#/components/schemas/Scope"]
+      properties:
+        speaker: {type: [string, array, "null"], items: {type: string}, description: "Only this person's, or any of these."}
+        source: {type: [string, array, "null"], items: {type: string}, description: "Only this chat, or any of these."}
+        since: {type: [string, "null"], description: Only this day and later.}
+        until: {type: [string, "null"], description: Only this day and earlier.}
+        actor_id: {type: [string, "null"], description: "Only this speaker's, as the turns spell the name."}
+        role: {type: [string, "null"]}
+        filters:
+          type: [object, "null"]
+          description: >-
+            mem0's filters, on identifiers, fields and keys of the metadata: AND, OR and NOT,
+            and eq, ne, in, nin, gt, gte, lt, lte, contains and icontains. "*" stands for any value.
     Timestamp:
       type: [string, number, "null"]
       description: When it was said, as RFC 3339, a date or Unix seconds; "none" if unknown. Left out, it is now.
@@ -309,7 +440,7 @@ components:
         actor_id: {type: string, description: The speaker.}
         metadata: {type: [object, "null"]}
         created_at: {type: [string, "null"], format: date-time, description: When it was said.}
-        updated_at: {type: "null"}
+        updated_at: {type: [string, "null"], format: date-time, description: When its text was last replaced.}
     Answer:
       type: object
       additionalProperties: false

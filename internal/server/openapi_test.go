@@ -139,7 +139,7 @@ func TestDocumentRejectsOtherReplies(t *testing.T) {
 func TestUnknownRoutesAnswerInJSON(t *testing.T) {
 	s := newSite(t)
 	s.expect(s.call("GET /nowhere", ""), http.StatusNotFound, `{"detail":`, "/openapi.json")
-	r := s.call("PUT /memories/ada.1", "{}")
+	r := s.call("PATCH /memories/ada.1", "{}")
 	s.expect(r, http.StatusMethodNotAllowed, `{"detail":"Method Not Allowed"}`)
-	same(t, "Allow", r.header.Get("Allow"), "GET, DELETE")
+	same(t, "Allow", r.header.Get("Allow"), "GET, PUT, DELETE")
 }

@@ -168,7 +168,7 @@ const fewQuotes = 3
 
 func newAskOutput(a evimem.Answer, limit int) askOutput {
 	r := evimem.Report(a)
-	out := askOutput{r.Text, r.Abstained, r.Approximate, r.Tier, r.Confidence, r.Reason, r.Missing, nil, quotes(r.Best(limit)), nil}
+	out := askOutput{r.Text, r.Abstained, r.Approximate, r.Tier, r.Confidence, r.Reason, r.Missing, nil, quotes(r.Best(limit).Evidence), nil}
 	if !r.Abstained {
 		out.Cited = evimem.Page{Turns: r.Quotes(min(fewQuotes, limit))}.IDs()
 	}

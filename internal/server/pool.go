@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -11,6 +12,7 @@ import (
 	"sync"
 
 	"github.com/evimem-go/evimem"
+	"github.com/evimem-go/evimem/lacemem"
 )
 
 // A pool keeps a bounded number of databases open, and closes the one that has
@@ -48,15 +50,24 @@ func (p *pool) useExisting(ctx context.Context, database string, do func(*evimem
 	if _, err := os.Stat(p.path(database)); !held && errors.Is(err, fs.ErrNotExist) {
 		return nil // and no open database has to make room
 	}
-	return p.hold(ctx, database, false, do)
+	return p.hold(database, func(s *slot) error { return s.use(ctx, false, do) })
 }
 
 // use is for a request that adds to a database, and creates it if need be.
 func (p *pool) use(ctx context.Context, database string, do func(*evimem.Memory) error) error {
-	return p.hold(ctx, database, true, do)
+	return p.hold(database, func(s *slot) error { return s.use(ctx, true, do) })
 }
 
-func (p *pool) hold(ctx context.Context, database string, adds bool, do func(*evimem.Memory) error) error {
+// remove deletes a database's file, once the requests under way are done with it.
+func (p *pool) remove(ctx context.Context, database string) error {
+	return p.hold(database, func(s *slot) error {
+		s.inUse.Lock()
+		defer s.inUse.Unlock()
+		return cmp.Or(s.closeDatabase(), lacemem.Remove(ctx, s.path))
+	})
+}
+
+func (p *pool) hold(database string, do func(*slot) error) error {
 	s, evicted, err := p.acquire(database)
 	if err != nil {
 		return err
@@ -67,7 +78,7 @@ func (p *pool) hold(ctx context.Context, database string, adds bool, do func(*ev
 			p.opts.Log.Printf("%q", err) // another user's trouble does not fail this request
 		}
 	}
-	return s.use(ctx, adds, do)
+	return do(s)
 }
 
 func (p *pool) acquire(database string) (s, evicted *slot, err error) {

@@ -122,7 +122,7 @@ type item struct {
 	ActorID   string         `json:"actor_id"`
 	Metadata  map[string]any `json:"metadata"`
 	CreatedAt *time.Time     `json:"created_at"` // when it was said
-	UpdatedAt *time.Time     `json:"updated_at"` // always null: a turn never changes
+	UpdatedAt *time.Time     `json:"updated_at"` // when its text was last replaced
 }
 
 // results is mem0's wrapping of every list.
@@ -130,11 +130,12 @@ type results[T any] struct {
 	Results []T `json:"results"`
 }
 
-func newItem(database, user string, t evimem.Turn) item {
+func (s *selection) item(t evimem.Turn) item {
 	l := labelOf(t)
 	return item{
-		ID: memoryID(database, t.ID), Memory: t.Content(), Hash: digest(t.Content()),
-		scope: scope{user, l.AgentID, l.RunID}, Role: roleOf(t, l), ActorID: t.Speaker, Metadata: l.Metadata, CreatedAt: timeOf(t),
+		ID: memoryID(s.name, t.ID), Memory: t.Content(), Hash: digest(t.Content()),
+		scope: scope{s.UserID, l.AgentID, l.RunID}, Role: roleOf(t, l), ActorID: t.Speaker, Metadata: l.Metadata,
+		CreatedAt: orNull(t.At), UpdatedAt: orNull(s.updated[t.ID]),
 	}
 }
 
@@ -159,7 +160,7 @@ type quote struct {
 }
 
 func newQuote(h evimem.Hit) quote {
-	q := quote{ID: h.ID, Source: h.Source, Speaker: h.Speaker, Time: timeOf(h.Turn), Text: h.Content(), Score: h.Score, Metadata: labelOf(h.Turn).Metadata}
+	q := quote{ID: h.ID, Source: h.Source, Speaker: h.Speaker, Time: orNull(h.At), Text: h.Content(), Score: h.Score, Metadata: labelOf(h.Turn).Metadata}
 	if h.ByAssistant() {
 		q.Role = memory.Assistant
 	}
@@ -174,9 +175,9 @@ func quotes(hits []evimem.Hit) []quote {
 	return list
 }
 
-func timeOf(t evimem.Turn) *time.Time {
-	if t.At.IsZero() {
+func orNull(t time.Time) *time.Time {
+	if t.IsZero() {
 		return nil
 	}
-	return &t.At
+	return &t
 }

@@ -143,17 +143,17 @@ func checkParameters(given map[string]any, read []string) error {
 	owner := scope{}
 	for name, id := range owner.fields() {
 		if *id, _ = given[name].(string); *id == "" {
-			*id, _ = filters[name].(string)
+			*id, _ = identifierIn(filters, name)
 		}
 	}
 	// Going on with the next identifier would put different people in one file.
 	isNamed := func(name string) bool {
 		_, isGiven := given[name]
-		_, isFilter := filters[name]
+		_, isFilter := identifierIn(filters, name)
 		return isGiven || isFilter
 	}
 	if owner.UserID == "" && (isNamed("user_id") || owner.AgentID == "" && isNamed("agent_id")) {
-		return refuse(http.StatusBadRequest, "user_id or agent_id is empty or null: say whose memory is meant, or leave it out")
+		return refuse(http.StatusBadRequest, "user_id or agent_id is empty or null, or allows several values: a request reaches one memory, so say whose")
 	}
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		if slices.Contains(read, name) || slices.Contains(ignoredParameters, name) {
@@ -173,7 +173,8 @@ func checkParameters(given map[string]any, read []string) error {
 }
 
 // ignoredParameters lists mem0's parameters that have nothing to change here.
-var ignoredParameters = []string{"infer", "rerank", "explain", "show_expired", "version", "output_format", "async_mode"}
+var ignoredParameters = []string{"infer", "rerank", "explain", "show_expired", "version", "output_format", "async_mode",
+	"latest_only", "keyword_search", "delete_linked"}
 
 // isUnset reports whether a value is one that clients send for a parameter that is not set.
 func isUnset(value any) bool {

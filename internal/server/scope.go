@@ -122,112 +122,118 @@ func splitMemoryID(id string) (database, turn string, ok bool) {
 	return database, turn, ok && turn != ""
 }
 
-// A selection is a scope with mem0's filters, of which equality and "*" are supported.
+// A selection is a scope with mem0's filters and our own.
 type selection struct {
 	scope
 	Filters map[string]any `json:"filters"`
 	ActorID string         `json:"actor_id"`
 	Role    string         `json:"role"`
+	filterInput
+
+	name    string // of the database; set by resolve, as is filter
+	filter  memory.Filter
+	updated map[string]time.Time // by turn; set by [Server.useSelection]
 }
 
-// resolve moves the identifiers out of the filters, where newer clients put
-// them, and returns the name of the database.
-func (s *selection) resolve() (string, error) {
-	identifiers := s.fields()
-	for key, value := range s.Filters {
-		switch value.(type) {
-		case []any, map[string]any:
-			return "", refuse(http.StatusBadRequest, `the filter %.60q is not supported: filters test equality only, as in {"topic": "garden"}`, key)
+// takeIdentifiers finds those that are in the filters, where newer clients put them.
+func (s *scope) takeIdentifiers(filters map[string]any) error {
+	for key, field := range s.fields() {
+		id, _ := identifierIn(filters, key)
+		if id != "" && *field != "" && *field != id {
+			return badField("Input should be the same as outside the filters", "filters", key)
 		}
-		if day, _ := value.(string); key == "created_at" && len(day) == len(time.DateOnly) {
-			return "", refuse(http.StatusBadRequest, "the filter created_at tests equality only, so it takes a whole time and not a day")
-		}
-		if field := identifiers[key]; field != nil {
-			id, isText := value.(string)
-			if value != nil && (!isText || *field != "" && *field != id) {
-				return "", badField("Input should be a string, and the same as outside the filters", "filters", key)
-			}
-			*field = cmp.Or(*field, id)
-			delete(s.Filters, key)
+		if *field = cmp.Or(*field, id); filters[key] == nil || filters[key] == id {
+			delete(filters, key)
 		}
 	}
-	return s.database()
+	return nil
 }
 
-// narrows reports whether the selection is only a part of its database.
-func (s selection) narrows() bool {
+// resolve checks the selection, and works out its database and its filter.
+func (s *selection) resolve() (err error) {
+	if err := s.takeIdentifiers(s.Filters); err != nil {
+		return err
+	}
+	if s.name, err = s.database(); err != nil {
+		return err
+	}
+	if s.filter, err = s.filterInput.filter(); err != nil || !s.narrows() {
+		return err
+	}
+	passes, err := compile(s.Filters)
+	s.filter.Where = func(t evimem.Turn) bool {
+		l := labelOf(t)
+		return fits(s.AgentID, l.AgentID) && fits(s.RunID, l.RunID) && fits(s.ActorID, t.Speaker) && fits(s.Role, roleOf(t, l)) &&
+			passes(func(name string) any { return s.fieldOf(t, l, name) })
+	}
+	return err
+}
+
+// narrows reports whether mem0's parameters choose only a part of the database.
+func (s *selection) narrows() bool {
 	return len(s.Filters) > 0 || s.ActorID+s.Role != "" || s.UserID != "" && s.AgentID != "" || s.UserID+s.AgentID != "" && s.RunID != ""
-}
-
-func (s selection) filter() (f memory.Filter) {
-	if s.narrows() {
-		f.Where = s.holds
-	}
-	return f
-}
-
-func (s selection) holds(t evimem.Turn) bool {
-	if !s.narrows() {
-		return true
-	}
-	l := labelOf(t)
-	if !fits(s.AgentID, l.AgentID) || !fits(s.RunID, l.RunID) || !fits(s.ActorID, t.Speaker) || !fits(s.Role, roleOf(t, l)) {
-		return false
-	}
-	for key, want := range s.Filters {
-		got := l.Metadata[key]
-		if field := fieldOf(t, l, key); got == nil && field != "" {
-			got = field
-		}
-		if !sameValue(want, got) && (want != anyValue || got == nil) {
-			return false
-		}
-	}
-	return true
 }
 
 func fits(want, got string) bool { return want == "" || want == got || want == anyValue && got != "" }
 
-// fieldOf returns what mem0 keeps beside a memory's metadata, and filters alike.
-func fieldOf(t evimem.Turn, l label, key string) string {
-	switch {
-	case key == "role":
-		return roleOf(t, l)
-	case key == "actor_id" || key == "speaker":
-		return t.Speaker
-	case key == "source":
-		return t.Source
-	case key == "data" || key == "memory":
-		return t.Content()
-	case key == "hash":
-		return digest(t.Content())
-	case key == "created_at" && !t.At.IsZero():
-		return t.At.Format(time.RFC3339Nano)
+// fieldOf returns a value of a memory's metadata, or else one that mem0 keeps beside it, or else nil.
+func (s *selection) fieldOf(t evimem.Turn, l label, name string) (value any) {
+	if value := l.Metadata[name]; value != nil && s.fields()[name] == nil {
+		return value
 	}
-	return ""
-}
-
-// sameValue takes 2 and 2.0 as equal, but never two different whole numbers.
-func sameValue(want, got any) bool {
-	a, _ := want.(json.Number)
-	b, _ := got.(json.Number)
-	_, errA := a.Int64()
-	_, errB := b.Int64()
-	if a == "" || b == "" || (errA == nil) == (errB == nil) {
-		return want == got
+	switch name {
+	case "user_id":
+		value = s.UserID
+	case "agent_id":
+		value = l.AgentID
+	case "run_id":
+		value = l.RunID
+	case "id", "memory_ids":
+		value = memoryID(s.name, t.ID)
+	case "role":
+		value = roleOf(t, l)
+	case "actor_id", "speaker":
+		value = t.Speaker
+	case "source":
+		value = t.Source
+	case "data", "memory", "keywords":
+		value = t.Content()
+	case "hash":
+		value = digest(t.Content())
+	case "created_at", "timestamp":
+		value = t.At
+	case "updated_at":
+		value = s.updated[t.ID]
 	}
-	x, _ := a.Float64()
-	y, _ := b.Float64()
-	return x == y
+	if value == "" || value == (time.Time{}) {
+		return nil
+	}
+	return value
 }
 
 // selectionIn reads the selection in a query string, which may also have the named parameters.
-func selectionIn(r *http.Request, others ...string) (s selection, database string, query url.Values, err error) {
+func selectionIn(r *http.Request, others ...string) (_ *selection, query url.Values, err error) {
+	s := new(selection)
 	if query, err = queryOf(r, append(others, "user_id", "agent_id", "run_id", "actor_id", "role")...); err != nil {
-		return s, "", nil, err
+		return s, nil, err
 	}
 	s.scope = scope{query.Get("user_id"), query.Get("agent_id"), query.Get("run_id")}
 	s.ActorID, s.Role = query.Get("actor_id"), query.Get("role")
-	database, err = s.resolve()
-	return s, database, query, err
+	if query.Has("filters") {
+		if s.Filters, err = filtersIn(query.Get("filters")); err != nil {
+			return s, nil, err
+		}
+	}
+	return s, query, s.resolve()
+}
+
+// filtersIn reads JSON, or a dict of plain strings as Python prints it, which is what mem0's delete_all sends.
+func filtersIn(text string) (filters map[string]any, err error) {
+	if !strings.ContainsAny(text, `"\`) {
+		text = strings.ReplaceAll(text, "'", `"`)
+	}
+	if checkShape([]byte(text)) != nil || !json.Valid([]byte(text)) || unmarshal([]byte(text), &filters) != nil {
+		return nil, fieldErrors{{[]any{"query", "filters"}, "Input should be a JSON object", "json_invalid"}}
+	}
+	return filters, checkParameters(map[string]any{"filters": filters}, []string{"filters"})
 }

@@ -36,6 +36,7 @@ type Options struct {
 	Open   Opener
 	// OpenTree serves REMO's routes, which fail without it.
 	OpenTree TreeOpener
+	Version  string // told to clients of MCP
 
 	Token   string        // asked of every request if set; needed beyond loopback
 	MaxOpen int           // databases open at once; 0 means DefaultMaxOpen
@@ -52,7 +53,8 @@ type Server struct {
 	inFlight chan struct{}
 }
 
-// A route joins a pattern of [http.ServeMux] to a handler, whose value is sent as JSON.
+// A route joins a pattern of [http.ServeMux] to a handler, whose value is sent
+// as JSON unless it is an [http.Handler].
 type route struct {
 	pattern string
 	handle  func(*http.Request) (any, error)
@@ -103,6 +105,8 @@ func (s *Server) handle(pattern string, handle func(*http.Request) (any, error))
 	s.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 		if value, err := handle(r); err != nil {
 			s.fail(w, r, err)
+		} else if handler, ok := value.(http.Handler); ok {
+			handler.ServeHTTP(w, r)
 		} else {
 			s.send(w, r, http.StatusOK, value)
 		}
@@ -113,6 +117,7 @@ func (s *Server) handle(pattern string, handle func(*http.Request) (any, error))
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.Header().Set("Cache-Control", "no-store")
+	r = withPlainPath(r)
 	if err := s.admit(r); err != nil {
 		s.fail(w, r, err)
 		return
@@ -257,5 +262,5 @@ func bearsToken(r *http.Request, token string) bool {
 		return subtle.ConstantTimeCompare(got[:], want[:]) == 1
 	}
 	scheme, given, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	return matches(r.Header.Get("X-API-Key")) || strings.EqualFold(scheme, "Bearer") && matches(given)
+	return matches(r.Header.Get("X-API-Key")) || (strings.EqualFold(scheme, "Bearer") || strings.EqualFold(scheme, "Token")) && matches(given)
 }
