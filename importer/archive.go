@@ -58,7 +58,7 @@ func (j *job) zip(name string, r io.ReaderAt, size int64) error {
 	return j.entries(name, entries)
 }
 
-func (j *job) folder(name string, folder fs.FS) error {
+func (j *job) directory(name string, folder fs.FS) error {
 	var entries []entry
 	err := fs.WalkDir(folder, ".", func(name string, d fs.DirEntry, err error) error {
 		switch {
@@ -86,19 +86,44 @@ var (
 	hidden = regexp.MustCompile(`(^|/)(__MACOSX|\.[^./])`)
 	// An export also holds account data and attachments, which can be text too.
 	// So where it has a file by the name that exports use, only such files are read.
-	exportName = regexp.MustCompile(`(?i)(^|/)(conversations([-_ ]?\d+)?\.json|_chat[ \d]*\.txt|[^/]*whatsapp[^/]*\.txt|conversations[^/]*\.zip)$`)
-	textName   = regexp.MustCompile(`(?i)\.(jsonl?|ndjson|[ct]sv|txt|zip)(\.gz)?$`)
+	exportName = regexp.MustCompile(`(?i)(^|/)(conversations([-_ ]?\d+)?\.json|_chat[ \d]*\.txt|[^/]*whatsapp[^/]*\.txt|conversations[^/]*\.zip|` +
+		`message_\d+\.json|memories\.jsonl\.gz|(rollout-[^/]*)?[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}\.jsonl)$`)
+	// Slack's and Telegram's names are common ones, so they count only beside another.
+	slackDay           = regexp.MustCompile(`(^|/)\d{4}-\d\d-\d\d\.json$`)
+	telegramAttachment = regexp.MustCompile(`(^|/)files/`)
+	discordAttachment  = regexp.MustCompile(`\.json_Files/`)
+	textName           = regexp.MustCompile(`(?i)\.(jsonl?|ndjson|[ct]sv|txt|md|markdown|zip)(\.gz)?$`)
 )
 
 // choose keeps the entries worth reading, by name, and reports whether they are an export's.
-func choose(entries []entry) (chosen []entry, isExport bool) {
-	entries = slices.DeleteFunc(entries, func(e entry) bool { return hidden.MatchString(e.name) || !textName.MatchString(e.name) })
-	slices.SortStableFunc(entries, func(a, b entry) int { return strings.Compare(a.name, b.name) })
-	notOfExport := func(e entry) bool { return !exportName.MatchString(e.name) }
-	if chosen = slices.DeleteFunc(slices.Clone(entries), notOfExport); len(chosen) > 0 {
-		return chosen, true
+func (j *job) choose(entries []entry) (chosen []entry, isExport bool, err error) {
+	matching := func(pattern *regexp.Regexp) []entry {
+		return slices.DeleteFunc(slices.Clone(entries), func(e entry) bool { return !pattern.MatchString(e.name) })
 	}
-	return entries, false
+	named := func(name string) int {
+		return slices.IndexFunc(entries, func(e entry) bool { return path.Base(e.name) == name })
+	}
+	telegram, html := named("result.json") >= 0, named("message_1.html") >= 0 || named("messages.html") >= 0
+	entries = slices.DeleteFunc(entries, func(e entry) bool {
+		return hidden.MatchString(e.name) || !textName.MatchString(e.name) || discordAttachment.MatchString(e.name) || telegram && telegramAttachment.MatchString(e.name)
+	})
+	slices.SortStableFunc(entries, func(a, b entry) int { return strings.Compare(a.name, b.name) })
+	if chosen = matching(slackDay); len(chosen) > 0 && (named("channels.json") >= 0 || named("users.json") >= 0) {
+		for _, list := range slackLists {
+			if i := named(list); i >= 0 {
+				if err := j.learnSlackNames(entries[i]); err != nil {
+					return nil, false, fmt.Errorf("%.100q: %w", entries[i].name, err)
+				}
+			}
+		}
+		return chosen, true, nil
+	}
+	if chosen = matching(exportName); len(chosen) > 0 {
+		return chosen, true, nil
+	} else if html && !telegram {
+		return nil, false, errWebPage
+	}
+	return entries, false, nil
 }
 
 func (j *job) entries(name string, entries []entry) error {
@@ -108,9 +133,11 @@ func (j *job) entries(name string, entries []entry) error {
 	if len(j.inside) >= maxNesting {
 		return fmt.Errorf("%w of %d zips inside one another", ErrLimit, maxNesting)
 	}
-	entries, isExport := choose(entries)
-	if len(entries) == 0 {
-		return fmt.Errorf("%w: it holds no .json, .jsonl, .csv or .txt file", ErrFormat)
+	entries, isExport, err := j.choose(entries)
+	if err != nil {
+		return err
+	} else if len(entries) == 0 {
+		return fmt.Errorf("%w: it holds no .json, .jsonl, .csv, .txt or .md file", ErrFormat)
 	}
 	left := uint64(max(j.left, 0))
 	for _, e := range entries {
@@ -121,26 +148,49 @@ func (j *job) entries(name string, entries []entry) error {
 			return fmt.Errorf("%.100q: its compression is %w of %d to 1: if it is a real chat, unpack the zip first", e.name, ErrLimit, maxRatio)
 		}
 	}
+	// Notes wait, as they may be no more than a chat's attachments.
+	var notes []entry
+	chats := 0
 	for _, e := range entries {
-		if err := j.entry(name, e, !isExport && len(entries) > 1); err != nil {
+		// A coding agent leaves logs in which nothing was said.
+		optional, before := len(entries) > 1 && (!isExport || strings.HasSuffix(e.name, ".jsonl")), j.kept
+		switch err := j.entry(name, e, true); {
+		case errors.Is(err, errNotes):
+			notes = append(notes, e)
+		case optional && errors.Is(err, ErrFormat):
+			j.skipEntry(skipFile, e)
+		case err != nil:
+			return fmt.Errorf("%.100q: %w", e.name, err)
+		case j.kept > before:
+			chats++
+		}
+	}
+	for _, e := range notes {
+		if isExport || j.fromApp || chats >= len(notes) {
+			j.skipEntry(skipNotes, e)
+		} else if err := j.entry(name, e, false); err != nil {
 			return fmt.Errorf("%.100q: %w", e.name, err)
 		}
 	}
 	return nil
 }
 
-func (j *job) entry(container string, e entry, optional bool) error {
+func (j *job) skipEntry(reason string, e entry) {
+	j.inside = append(j.inside, e.name)
+	j.skip(reason, 0)
+	j.inside = j.inside[:len(j.inside)-1]
+}
+
+func (j *job) entry(container string, e entry, deferNotes bool) error {
 	j.inside = append(j.inside, e.name)
 	defer func() { j.inside = j.inside[:len(j.inside)-1] }()
 
 	name := path.Base(e.name)
-	if outer := path.Base(path.Dir(container + "/" + e.name)); unnamed.MatchString(name) && (container != "" || strings.Contains(e.name, "/")) {
-		name = strings.TrimSuffix(outer, ".zip") + ".txt" // on iOS the zip, or its folder, bears the chat's name
+	if j.folder, j.deferNotes = "", deferNotes; container != "" || strings.Contains(e.name, "/") {
+		j.folder = strings.TrimSuffix(path.Base(path.Dir(container+"/"+e.name)), ".zip")
 	}
-	err := j.read(name, e.open, int64(e.size))
-	if optional && errors.Is(err, ErrFormat) {
-		j.skip(skipFile, 0)
-		return nil
+	if unnamed.MatchString(name) && j.folder != "" {
+		name = j.folder + ".txt" // on iOS the zip, or its folder, bears the chat's name
 	}
-	return err
+	return j.read(name, e.open, int64(e.size))
 }

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path"
+	"regexp"
 	"strings"
 
 	"github.com/evimem-go/evimem/internal/input"
@@ -34,18 +35,21 @@ func errLongTurn(line int) error {
 
 // The reasons for skipping.
 const (
-	skipBlank     = "without text"
-	skipNoSpeaker = "without a speaker"
-	skipRepeat    = "repeated under the same id"
-	skipSystem    = "system or hidden instructions"
-	skipTool      = "tool calls or results"
-	skipReasoning = "model reasoning"
-	skipBranch    = "on a branch that was edited away"
-	skipNotice    = "system notices"
-	skipMedia     = "media without words"
-	skipDeleted   = "deleted"
-	skipTitle     = "lines above the first message"
-	skipFile      = "files that hold no conversation"
+	skipBlank      = "without text"
+	skipNoSpeaker  = "without a speaker"
+	skipRepeat     = "repeated under the same id"
+	skipSystem     = "system or hidden instructions"
+	skipTool       = "tool calls or results"
+	skipReasoning  = "model reasoning"
+	skipBranch     = "on a branch that was edited away"
+	skipNotice     = "system notices"
+	skipMedia      = "media without words"
+	skipDeleted    = "deleted"
+	skipTitle      = "lines above the first message"
+	skipFile       = "files that hold no conversation"
+	skipNotes      = "notes beside a chat, which can be added by themselves"
+	skipSubagent   = "between an agent and its subagents"
+	skipUnfinished = "last lines that are not yet written out"
 )
 
 // A job is the reading of one file, zip or folder.
@@ -59,6 +63,17 @@ type job struct {
 	messageCount int      // skipped ones included
 	kept         int      // messages that were passed on to be stored
 	chats        int
+
+	folder      string // the name of the one that the file being read lies in
+	deferNotes  bool
+	fromApp     bool              // a file was an app's export
+	chatNumbers map[string]int    // of apps' chats, which may span files
+	ids         map[string]bool   // see finishOnce
+	slackNames  map[string]string // by id
+}
+
+func newJob(opts Options, yield func(memory.Message) error) *job {
+	return &job{opts: opts, yield: yield, left: maxBytes, chatNumbers: map[string]int{}, ids: map[string]bool{}, slackNames: map[string]string{}}
 }
 
 func (j *job) countMessages(n int) error {
@@ -130,6 +145,11 @@ func stem(name string) string {
 	return names.Canonical(strings.ToValidUTF8(strings.TrimSuffix(name, path.Ext(name)), "?"))
 }
 
+var (
+	webPage    = regexp.MustCompile(`(?i)^\s*<(!doctype html|html)`)
+	errWebPage = fmt.Errorf("%w: this is HTML: export the chat again, and choose JSON as the format", ErrFormat)
+)
+
 // headSize is how much of a file tells its format.
 const headSize = 256 << 10
 
@@ -144,6 +164,10 @@ func (f *file) detect() error {
 		return fmt.Errorf("%w: %w", ErrFormat, err)
 	case err != nil || len(head) < headSize && len(bytes.TrimSpace(head)) == 0:
 		return err
+	case markdownName.MatchString(f.name):
+		return f.notes()
+	case webPage.Match(head):
+		return errWebPage
 	case input.IsJSON(head):
 		return f.json()
 	}
@@ -261,5 +285,5 @@ func (section) Close() error { return nil }
 func (j *job) stream(r io.Reader) error {
 	s := &spool{stream: &metered{Reader: r, limit: j.left}}
 	defer s.close()
-	return j.read("", fromStart(s), 0)
+	return j.read(j.opts.Name, fromStart(s), 0)
 }

@@ -1,7 +1,7 @@
 // Package importer reads a conversation from the files that people have: CSV
-// and JSON Lines, OpenAI messages, ChatGPT, Claude and WhatsApp exports, and
-// the LoCoMo and LongMemEval benchmarks. It detects the format and the
-// encoding, and looks inside gzip files, zips and folders.
+// and JSON Lines, the exports of chat apps and assistants, coding agents'
+// transcripts, notes, and benchmarks; see [Format]. It detects the format and
+// the encoding, and looks inside gzip files, zips and folders.
 //
 // Every turn gets a session, and an ID that is the same whenever the same or a
 // grown export is read, so a memory that is given both stores each turn once.
@@ -36,6 +36,14 @@ const (
 	ChatGPT     Format = "ChatGPT"
 	Claude      Format = "Claude"
 	WhatsApp    Format = "WhatsApp"
+	Slack       Format = "Slack"
+	Telegram    Format = "Telegram"
+	Discord     Format = "Discord"
+	Messenger   Format = "Messenger or Instagram"
+	ClaudeCode  Format = "Claude Code"
+	Codex       Format = "Codex"
+	Mem0        Format = "mem0"
+	Notes       Format = "notes"
 	LoCoMo      Format = "LoCoMo"
 	LongMemEval Format = "LongMemEval"
 )
@@ -68,6 +76,8 @@ type Options struct {
 	Source string
 	// Sample picks one conversation of a benchmark, by sample_id or question_id.
 	Sample string
+	// Name is the file name of a stream, if it has one. It tells notes from other text, and may name the chat.
+	Name string
 }
 
 // A Conversation is what was read.
@@ -171,9 +181,9 @@ func ScanFile(path string, opts Options, yield func(memory.Message) error) (Conv
 		if unnamed.MatchString(name) && chatName(folder) != "" {
 			name = folder + ".txt"
 		}
-		switch {
+		switch j.folder = folder; {
 		case info.IsDir():
-			return j.folder(name, os.DirFS(path))
+			return j.directory(name, os.DirFS(path))
 		case info.Mode().IsRegular():
 			return j.read(name, fromStart(f), info.Size())
 		}
@@ -197,7 +207,7 @@ func run(opts Options, yield func(memory.Message) error, read func(*job) error) 
 	if err := input.Encoding(opts.Encoding).Check(); err != nil {
 		return Conversation{}, err
 	}
-	j := &job{opts: opts, left: maxBytes, yield: yield}
+	j := newJob(opts, yield)
 	if err := read(j); err != nil {
 		return Conversation{}, err
 	}
@@ -276,6 +286,9 @@ func (c *collector) finish(read Conversation, err error) (Conversation, error) {
 		}
 		slices.SortStableFunc(chats, func(a, b []memory.Turn) int { return a[0].At.Compare(b[0].At) })
 		read.Turns = slices.Concat(chats...)
+	}
+	if read.Format == Messenger { // it lists the newest message first
+		slices.SortStableFunc(read.Turns, func(a, b memory.Turn) int { return a.At.Compare(b.At) })
 	}
 	return read, nil
 }

@@ -2,11 +2,11 @@ package importer
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 
@@ -22,14 +22,23 @@ type members = map[string]json.RawMessage
 // json tells the format of each object in a file by its keys.
 func (f *file) json() error {
 	var (
-		ids       = map[int]string{}
+		heads     = map[int]members{}
+		writer    *app
 		keys      = input.NewRecordReader(columns...)
 		benchmark = benchmark{want: f.opts.Sample}
 		exports   bool
 		messages  bool
 		isPlain   bool
 	)
-	err := f.objects(ids, &isPlain, func(line int, m members, _ chat) error {
+	err := f.objects(heads, &isPlain, func(line int, m members, in chat) error {
+		if writer == nil {
+			writer = appOf(record{m, in.head})
+		}
+		if writer != nil && writer.head != "" {
+			return errLog
+		} else if writer != nil {
+			return nil
+		}
 		switch format := formatOf(m); format {
 		case ChatGPT, Claude:
 			exports = true
@@ -40,12 +49,17 @@ func (f *file) json() error {
 				keys.Object(line, m)
 				isPlain = keys.Has("text", "caption") && keys.Has(speakerColumns...)
 			}
-			return cmp.Or(refuseOthers(m), f.countMessages(1))
+			if m["data_files"] != nil {
+				return errManifest
+			}
+			return f.countMessages(1)
 		}
 		return nil
 	})
 	switch {
-	case errors.Is(err, errNoObject) && !messages && !exports:
+	case writer != nil && (err == nil || errors.Is(err, errLog)):
+		return f.app(writer, heads)
+	case errors.Is(err, errNoObject) && writer == nil && !messages && !exports:
 		return fmt.Errorf("%w: %w", ErrFormat, err)
 	case err != nil:
 		return err
@@ -57,10 +71,8 @@ func (f *file) json() error {
 		return fmt.Errorf("%w: expected the keys speaker and text, or role and content; not known here: %q", ErrFormat, keys.Unread())
 	}
 	return f.records(JSON, func(p *plain) error {
-		return f.objects(ids, new(false), func(line int, m members, in chat) error {
-			switch format, err := formatOf(m), refuseOthers(m); {
-			case err != nil:
-				return err
+		return f.objects(heads, new(false), func(line int, m members, in chat) error {
+			switch format := formatOf(m); {
 			case format == JSON:
 				return p.add(p.reader.Object(line, m), in)
 			case p.onlyDates:
@@ -86,26 +98,10 @@ func formatOf(m members) Format {
 	return JSON
 }
 
-// refuseOthers knows the files that would pass for the plain format, but lose
-// their names, times or words in it.
-func refuseOthers(m members) error {
-	var app string
-	switch {
-	case m["data_files"] != nil:
-		return errors.New("this is only the list of links to a Claude export: while signed in, open the export_url of conversations-000.zip, and of any further part, then add those zips")
-	case m["sender_name"] != nil && m["timestamp_ms"] != nil:
-		app = "Messenger or Instagram"
-	case m["type"] == nil:
-		return nil
-	case m["date"] != nil && (m["from_id"] != nil || m["actor_id"] != nil):
-		app = "Telegram"
-	case m["ts"] != nil && string(m["type"]) == `"message"` && (m["user"] != nil || m["bot_id"] != nil):
-		app = "Slack"
-	default:
-		return nil
-	}
-	return fmt.Errorf("this is an export of %s, which cannot be read yet: convert it to CSV or JSON Lines with speaker, text and time", app)
-}
+var errManifest = errors.New("this is only the list of links to a Claude export: while signed in, open the export_url of conversations-000.zip, and of any further part, then add those zips")
+
+// errLog ends the first pass over a log, which has nothing more to tell.
+var errLog = errors.New("a log")
 
 // maxWrappers is how many lists and objects may stand around a message.
 const maxWrappers = 3
@@ -118,17 +114,17 @@ type walk struct {
 	lists int
 	// counting lets visit be given nil for an object that can only be a message.
 	counting *bool
-	// lateIDs has the chats whose id follows their messages, for the next walk.
-	lateIDs map[int]string
+	// lateHeads has the heads that go on after their chat's messages, for the next walk.
+	lateHeads map[int]members
 }
 
-func (f *file) objects(lateIDs map[int]string, counting *bool, visit func(line int, m members, in chat) error) error {
-	w := walk{visit: visit, lateIDs: lateIDs, counting: counting}
+func (f *file) objects(lateHeads map[int]members, counting *bool, visit func(line int, m members, in chat) error) error {
+	w := walk{visit: visit, lateHeads: lateHeads, counting: counting}
 	return f.text(func(text io.Reader) error {
 		d := input.NewJSONDecoder(text, 1)
 		return d.Values(func(first byte) error {
 			if first == '[' {
-				return w.list(d, "", 0)
+				return w.list(d, nil, 0)
 			}
 			return w.value(d, first, chat{}, 0)
 		})
@@ -136,9 +132,11 @@ func (f *file) objects(lateIDs map[int]string, counting *bool, visit func(line i
 }
 
 // list reads a list as one chat.
-func (w *walk) list(d *input.JSONDecoder, id string, depth int) error {
-	w.lists++
-	in := chat{w.lists, cmp.Or(w.lateIDs[w.lists], id)}
+func (w *walk) list(d *input.JSONDecoder, head members, depth int) error {
+	if w.lists++; w.lateHeads[w.lists] != nil {
+		head = w.lateHeads[w.lists]
+	}
+	in := chat{w.lists, record{object: head}.text("session|session_id|conversation_id|id"), head}
 	return d.List(func(first byte) error { return w.value(d, first, in, depth) })
 }
 
@@ -147,9 +145,9 @@ func (w *walk) value(d *input.JSONDecoder, first byte, in chat, depth int) error
 	case first == '{' && *w.counting && d.SkipFlat():
 		return w.visit(d.Line(), nil, in)
 	case first == '{':
-		return w.object(d, in, depth)
+		return w.object(d, in, depth, chatKeys)
 	case first == '[' && depth < maxWrappers:
-		return w.list(d, "", depth+1)
+		return w.list(d, nil, depth+1)
 	}
 	v, err := d.Value()
 	if err != nil || string(v.JSON) == "null" {
@@ -158,57 +156,67 @@ func (w *walk) value(d *input.JSONDecoder, first byte, in chat, depth int) error
 	return fmt.Errorf("line %d: %w, found %.40q", v.Line, errNoObject, v.JSON)
 }
 
-func (w *walk) object(d *input.JSONDecoder, in chat, depth int) error {
+var (
+	chatKeys = []string{"messages", "turns", "conversation", "conversations"}
+	headKeys = []string{"session", "session_id", "conversation_id", "id", "name", "type", "title", "threadName", "thread_path", "participants", "guild", "channel"}
+)
+
+// object visits an object, or what it holds in a list under one of the keys.
+func (w *walk) object(d *input.JSONDecoder, in chat, depth int, listKeys []string) error {
 	line, m, size := d.Line(), members{}, 0
-	var wrapped chat
-	var lists []input.Value
+	wrapped, headSize := 0, 0 // the number of its list, and how much of the head came before that
+	lists := map[string]input.Value{}
 	err := d.Object(func(key string, first byte) error {
-		if first == '[' && depth < maxWrappers && wrapped.number == 0 && isChatKey(key) && formatOf(m) == JSON {
-			wrapped = chat{w.lists + 1, chatID(m)}
-			return w.list(d, wrapped.id, depth+1)
+		if first == '{' && depth == 0 && len(listKeys) > 1 && (key == "chats" || key == "left_chats") { // a whole Telegram account
+			return w.object(d, in, depth, []string{"list"})
+		}
+		if first == '[' && depth < maxWrappers && wrapped == 0 && slices.Contains(listKeys, strings.ToLower(key)) && formatOf(m) == JSON {
+			head := headOf(m)
+			wrapped, headSize = w.lists+1, len(head)
+			return w.list(d, head, depth+1)
 		}
 		v, err := d.Value()
 		if m[key] = v.JSON; first == '[' {
-			lists = append(lists, v)
+			lists[key] = v
 		}
 		if size += len(key) + len(v.JSON) + memberCost; size > input.MaxSize {
 			return fmt.Errorf("line %d: one JSON object is %w of %d MiB", line, ErrLimit, input.MaxSize>>20)
 		}
 		return err
 	})
-	switch {
-	case err != nil:
-		return err
-	case wrapped.number != 0:
-		if id := chatID(m); id != wrapped.id {
-			w.lateIDs[wrapped.number] = id
+	if err != nil || wrapped != 0 {
+		if head := headOf(m); len(head) > headSize {
+			w.lateHeads[wrapped] = head
 		}
-		return nil
-	case len(lists) == 1 && depth < maxWrappers && onlyWraps(m):
-		inner := input.NewJSONDecoder(bytes.NewReader(lists[0].JSON), lists[0].Line)
-		return w.list(inner, chatID(m), depth+1)
+		return err
+	}
+	for key, list := range lists {
+		if depth < maxWrappers && (len(lists) == 1 && onlyWraps(m) || wrapsMemories(m, key)) {
+			return w.list(input.NewJSONDecoder(bytes.NewReader(list.JSON), list.Line), headOf(m), depth+1)
+		}
 	}
 	return w.visit(line, m, in)
+}
+
+// headOf keeps what an object says of the chat that it wraps.
+func headOf(m members) members {
+	head := maps.Clone(m)
+	maps.DeleteFunc(head, func(key string, _ json.RawMessage) bool { return !slices.Contains(headKeys, key) })
+	return head
+}
+
+// wrapsMemories reports whether key holds mem0's memories, beside which its replies have counts and relations.
+func wrapsMemories(m members, key string) bool {
+	return (key == "results" || key == "memories" && m["results"] == nil) && record{object: m}.passes("!text|content|message "+key+".memory|"+key+".state")
 }
 
 // memberCost is about what a map takes for an entry.
 const memberCost = 100
 
-func isChatKey(key string) bool {
-	return slices.Contains([]string{"messages", "turns", "conversation", "conversations"}, strings.ToLower(key))
-}
-
 // onlyWraps reports whether an object with one list, under any name, is nothing in itself.
 func onlyWraps(m members) bool {
 	return formatOf(m) == JSON && m["data_files"] == nil && m["memory_state"] == nil &&
 		(len(m) == 1 && m["content"] == nil || bytes.HasPrefix(m["data"], []byte("[")) && m["text"] == nil)
-}
-
-func chatID(m members) (id string) {
-	for _, key := range []string{"session", "session_id", "conversation_id", "id"} {
-		id = cmp.Or(id, input.FieldOf(m[key]).Text)
-	}
-	return id
 }
 
 // A benchmark holds the one conversation that is wanted of a file, and the names of all.

@@ -52,6 +52,7 @@ type plain struct {
 type chat struct {
 	number int
 	id     string
+	head   members // what the object around the list says of it
 }
 
 func (f *file) table(t input.Table) error {
@@ -177,7 +178,7 @@ func metadataOf(f input.Field) string {
 
 // sessionOf names an undated chat for its first turn, which stays as the chat grows.
 func (p *plain) sessionOf(d draft, in chat) string {
-	if p.session == "" || in != p.chat {
+	if p.session == "" || in.number != p.chat.number {
 		opening := fingerprintOf(names.Canonical(d.Speaker), names.Canonical(d.Text))
 		p.openings[opening]++
 		p.chat, p.session = in, fmt.Sprintf("chat-%.8s-%d", opening, p.openings[opening])

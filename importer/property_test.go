@@ -120,7 +120,7 @@ func TestADamagedFileIsReadOrRefused(t *testing.T) {
 	for _, name := range []string{"chat.csv", "chat.jsonl", "android.txt", "ios.txt", "openai.jsonl", "chatgpt.json", "claude.json", "longmemeval.json"} {
 		files = append(files, fixture(t, name))
 	}
-	files = append(files, tinyLoCoMo, zipOf("_chat.txt", fixture(t, "ios.txt")))
+	files = append(files, fixture(t, "apps/telegram.json"), tinyLoCoMo, zipOf("_chat.txt", fixture(t, "ios.txt")))
 	rapid.Check(t, func(t *rapid.T) {
 		for _, text := range files {
 			for range 3 {
@@ -164,8 +164,11 @@ func FuzzCSV(f *testing.F) {
 func FuzzJSON(f *testing.F)     { fuzz(f, fixture(f, "chat.jsonl"), fixture(f, "openai.jsonl")) }
 func FuzzWhatsApp(f *testing.F) { fuzz(f, fixture(f, "android.txt"), fixture(f, "ios.txt")) }
 func FuzzChatGPT(f *testing.F)  { fuzz(f, fixture(f, "chatgpt.json")) }
-func FuzzClaude(f *testing.F)   { fuzz(f, fixture(f, "claude.json")) }
-func FuzzZip(f *testing.F)      { fuzz(f, zipOf("a.zip", zipOf("_chat.txt", "13/1/24, 9:00 - A: b"))) }
+func FuzzApps(f *testing.F) {
+	fuzz(f, fixture(f, "apps/telegram-account.json"), fixture(f, "apps/claude-code.jsonl"), fixture(f, "apps/discord.json"))
+}
+func FuzzClaude(f *testing.F) { fuzz(f, fixture(f, "claude.json")) }
+func FuzzZip(f *testing.F)    { fuzz(f, zipOf("a.zip", zipOf("_chat.txt", "13/1/24, 9:00 - A: b"))) }
 func FuzzBenchmarks(f *testing.F) {
 	fuzz(f, fixture(f, "longmemeval.json"), tinyLoCoMo, `{"question_id":"a\nb","haystack_sessions":[]}`)
 }

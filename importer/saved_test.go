@@ -33,7 +33,8 @@ func zipOf(files ...string) string {
 }
 
 func TestHowAFileWasSavedMakesNoDifference(t *testing.T) {
-	for _, name := range []string{"chat.csv", "chat.jsonl", "android.txt", "ios.txt", "openai.jsonl", "chatgpt.json", "claude.json"} {
+	for _, name := range []string{"chat.csv", "chat.jsonl", "android.txt", "ios.txt", "openai.jsonl", "chatgpt.json", "claude.json",
+		"apps/telegram-account.json", "apps/discord.json", "apps/messenger.json", "apps/claude-code.jsonl", "apps/codex.jsonl", "apps/mem0.json"} {
 		clean := fixture(t, name)
 		utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
 		ways := map[string]string{
@@ -153,15 +154,17 @@ func TestErrorsNameTheCause(t *testing.T) {
 		strings.Repeat("[", 5000):                                                "nested more than 1000",
 		fixture(t, "longmemeval.json"):                                           "2 conversations (q1, q2): pick one with --indices",
 		zipOf("a.csv", head+"A,a,soon"):                                          `"a.csv": line 2`,
-		fixture(t, "others/telegram.json"):                                       "an export of Telegram",
-		fixture(t, "others/messenger.json"):                                      "an export of Messenger",
-		fixture(t, "others/slack.zip"):                                           "an export of Slack",
 		`{"data_files":[{"export_url":"x"}]}`:                                    "export_url of conversations-000.zip",
 		head + "Ana,Ju\xe8er \x9euti,":                                           "--encoding",
 		"14/5/24, 9:00 am - Ana: a\n14/5/24, 9:00 xy - Ana: b":                   `line 2: cannot read the time "14/5/24, 9:00 xy"`,
 		"[6/11/1445, 18:00:00] Ana: a\n[16/11/1445, 18:00:00] Ana: a":            "Hijri",
 		zipOf("a.csv", head)[:40]:                                                "damaged",
 		zipOf("[Content_Types].xml", ""):                                         "save it as CSV",
+		zipOf("inbox/a/message_1.html", "", "readme.txt", "Hello"):               "choose JSON",
+		"<!DOCTYPE html>\n<html>":                                                "choose JSON",
+		zipOf("log.txt", "2024-05-14 18:00 <ana> a\n2024-05-14 18:01 <ben> b"):   "known format",
+		zipOf("WhatsApp Chat with Ana.txt", "Dear diary"):                        "known format",
+		zipOf("users.json", "[{", "a/2025-05-13.json", "[]"):                     `"users.json": line 1`,
 		zipOf("a.jpg", ""):                                                       "holds no .json",
 		zipOf("a.zip", zipOf("b.zip", zipOf("c.zip", zipOf("d.csv", "")))):       "3 zips inside one another",
 	} {
@@ -182,7 +185,8 @@ func TestWhatIsTooLargeIsRefusedUnread(t *testing.T) {
 		}
 	}
 	for _, name := range []string{"chat.csv", "chat.jsonl", "ios.txt", "claude.json"} {
-		j := &job{left: maxBytes, messageCount: maxMessages - 2, yield: func(memory.Message) error { return errors.New("it was read") }}
+		j := newJob(Options{}, func(memory.Message) error { return errors.New("it was read") })
+		j.messageCount = maxMessages - 2
 		if err := j.stream(strings.NewReader(fixture(t, name))); !errors.Is(err, ErrLimit) {
 			t.Errorf("too many messages in %s: got %v", name, err)
 		}

@@ -56,9 +56,11 @@ func (f *file) whatsApp(head string) error {
 	if err != nil {
 		return err
 	}
-	if len(w.layouts) == 0 {
+	if len(w.layouts) == 0 && f.isPlainNote(head) {
+		return f.notes()
+	} else if len(w.layouts) == 0 {
 		first, _, _ := strings.Cut(strings.TrimSpace(head), "\n")
-		return fmt.Errorf("%w: expected JSON, a WhatsApp export, or CSV whose header has speaker and text, but it starts %.60q", ErrFormat, first)
+		return fmt.Errorf("%w: expected JSON, a WhatsApp export, or CSV whose header has speaker and text, but it starts %.60q; notes go in a .md file", ErrFormat, first)
 	}
 	owner, speakers := "", map[string]bool{}
 	err = w.messages(func(m *message) error {

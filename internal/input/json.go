@@ -17,6 +17,9 @@ import (
 // maxDepth is how deeply JSON may nest.
 const maxDepth = 1000
 
+// ErrCutShort is wrapped by the error for text that ends inside a JSON value.
+var ErrCutShort = errors.New("the JSON that starts here is cut short")
+
 // A Value is one JSON value with the line that it starts on.
 type Value struct {
 	JSON json.RawMessage
@@ -324,7 +327,7 @@ func (p place) invalid(why string) error {
 }
 
 func (p place) cutShort() error {
-	return fmt.Errorf("line %d: the JSON that starts here is cut short", p.line)
+	return fmt.Errorf("line %d: %w", p.line, ErrCutShort)
 }
 
 // locate says where text, which starts at p and is not valid JSON, goes wrong.

@@ -1,0 +1,202 @@
+package importer
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/evimem-go/evimem/internal/input"
+	"github.com/evimem-go/evimem/internal/names"
+	"github.com/evimem-go/evimem/memory"
+)
+
+// An app says where a program's JSON export keeps each part of a message.
+//
+// A path such as "author.name" leads into the message, through every item of
+// any list on its way. One that starts with ^ leads into the head of the chat.
+// Of "a|b", the first that finds anything counts.
+//
+// A test is a list of terms that must all hold: "path" if it finds anything but
+// false, "path=a,b" if it finds one of these, and "!term" if the term does not.
+type app struct {
+	format Format
+	sign   string // tests for an object that only this app writes
+	// head is set for a log, whose head is the first line that passes this test.
+	// Other chats have theirs in the object around their messages.
+	head  string
+	skips []skipRule
+
+	chat, title                        string // paths; messages with the same chat are one, in whichever file
+	id, speaker, time, session, edited string // paths
+	text, otherwise                    string // lists of paths; the second is for a message with no text
+
+	// adjust does what paths cannot. To skip the message it returns the reason.
+	adjust func(f *file, r record, d *draft) (skip string)
+}
+
+// A skipRule leaves out the objects that pass its test. With no reason they
+// are no messages at all, and are not counted.
+type skipRule struct{ test, reason string }
+
+// A record is an object of an export, with the head of its chat.
+type record struct{ object, head members }
+
+// find returns the values at a path, except null and empty text.
+func (r record) find(path string) (found []input.Field) {
+	for choice := range strings.SplitSeq(path, "|") {
+		from := r.object
+		if strings.HasPrefix(choice, "^") {
+			from = r.head
+		}
+		if found = descend(from, strings.TrimPrefix(choice, "^")); found != nil {
+			break
+		}
+	}
+	return found
+}
+
+func descend(from members, path string) (found []input.Field) {
+	key, rest, deeper := strings.Cut(path, ".")
+	items := []json.RawMessage{from[key]}
+	if len(items[0]) > 0 && items[0][0] == '[' {
+		items = nil
+		_ = json.Unmarshal(from[key], &items) // it is a valid list
+	}
+	for _, item := range items {
+		var inner members
+		if field := input.FieldOf(item); !deeper && (field.Text != "" || field.JSON != nil) {
+			found = append(found, field)
+		} else if deeper && field.JSON != nil && json.Unmarshal(item, &inner) == nil {
+			found = append(found, descend(inner, rest)...)
+		}
+	}
+	return found
+}
+
+// texts returns the strings and numbers at a path.
+func (r record) texts(path string) (texts []string) {
+	for _, field := range r.find(path) {
+		if field.JSON == nil {
+			texts = append(texts, strings.TrimSpace(field.Text))
+		}
+	}
+	return texts
+}
+
+func (r record) text(path string) string { return cmp.Or(r.texts(path)...) }
+
+func (r record) passes(test string) bool {
+	for term := range strings.FieldsSeq(test) {
+		term, negated := strings.CutPrefix(term, "!")
+		path, values, compares := strings.Cut(term, "=")
+		holds := slices.ContainsFunc(r.find(path), func(found input.Field) bool {
+			if compares {
+				return slices.Contains(strings.Split(values, ","), found.Text)
+			}
+			return found.Text != "false"
+		})
+		if holds == negated {
+			return false
+		}
+	}
+	return true
+}
+
+// words joins what is said at some paths. without is the reason to skip a message that has none.
+func (r record) words(paths string) (text, without string) {
+	var texts []string
+	without = skipMedia
+	for path := range strings.FieldsSeq(paths) {
+		for _, field := range r.find(path) {
+			text, without, _ = spoken(field) // an unknown block is media
+			texts = append(texts, strings.TrimSpace(text))
+		}
+	}
+	return paragraphs(texts), without
+}
+
+// appOf returns the app that wrote an object, or nil.
+func appOf(r record) *app {
+	for _, a := range apps {
+		if r.object["speaker"] == nil && r.passes(a.sign) {
+			return a
+		}
+	}
+	return nil
+}
+
+// app reads a file that an app wrote.
+func (f *file) app(a *app, heads map[int]members) error {
+	f.found(a.format)
+	f.fromApp = true
+	var logHead members
+	err := f.objects(heads, new(false), func(line int, m members, in chat) error {
+		r := record{m, in.head}
+		if a.head != "" {
+			if logHead == nil && r.passes(a.head) {
+				logHead = m
+			}
+			r.head = logHead
+		}
+		return cmp.Or(f.countMessages(1), f.appMessage(a, r, line))
+	})
+	if a.head != "" && errors.Is(err, input.ErrCutShort) {
+		f.skip(skipUnfinished, 0)
+		return nil
+	}
+	return err
+}
+
+func (f *file) appMessage(a *app, r record, line int) error {
+	for _, rule := range a.skips {
+		if r.passes(rule.test) {
+			if rule.reason != "" {
+				f.skip(rule.reason, line)
+			}
+			return nil
+		}
+	}
+	var d draft
+	d.Line, d.ID, d.Session, d.Edited = line, r.text(a.id), r.text(a.session), r.find(a.edited) != nil
+	d.Speaker, d.Source, d.SourceGuessed = r.text(a.speaker), r.text(a.title), true
+	text, without := r.words(a.text)
+	if d.Text = text; text == "" {
+		d.Text, _ = r.words(a.otherwise)
+	}
+	skip := a.adjust(f, r, &d)
+	if d.Text = strings.TrimSpace(d.Text); d.Text == "" || skip != "" {
+		f.skip(cmp.Or(skip, without), line)
+		return nil
+	}
+	d.Speaker, d.Source = names.Canonical(cmp.Or(d.Speaker, user)), names.Canonical(cmp.Or(d.Source, string(a.format)))
+	if d.ByOwner = d.ByOwner || d.Speaker == user; d.Speaker == assistant {
+		d.Role = memory.Assistant
+	}
+	chat := fingerprintOf(string(a.format), cmp.Or(r.text(a.chat), d.Source))
+	if f.chatNumbers[chat] == 0 {
+		f.chats++
+		f.chatNumbers[chat] = f.chats
+	}
+	if d.Chat = f.chatNumbers[chat]; d.ID != "" && a.format != Mem0 { // programs hold mem0's ids
+		d.ID = fingerprintOf(chat, d.ID)
+	}
+	if err := d.setTime(r.text(a.time)); err != nil {
+		return err
+	}
+	if d.stamp.Kind == input.Offset { // it may be a server's, which says nothing of where the user was
+		d.stamp.Kind = input.Instant
+	}
+	return f.finishOnce(d)
+}
+
+// finishOnce leaves out a message whose ID came before, as when files overlap.
+func (f *file) finishOnce(d draft) error {
+	if d.ID != "" && f.ids[d.ID] {
+		f.skip(skipRepeat, d.Line)
+		return nil
+	}
+	f.ids[d.ID] = true
+	return f.finish(d, input.DateOrder(f.opts.DateOrder))
+}
