@@ -103,7 +103,7 @@ func (m *Models) Run(ctx context.Context, plans []*Plan, w Work) (logs []*runlog
 		}
 		jobs, changed = append(jobs, repeats...), append(changed, p.changedPrompts()...)
 	}
-	m.progress.Printf("Models: %s.", describeModels(jobs[Baseline(plans)].Header.Models))
+	m.progress.Printf("Models: %s.", describeModels(jobs[usualBaseline(plans)*plans[0].Repeats].Header.Models))
 	// An edit of a prompt that takes no effect must show.
 	if len(changed) > 0 {
 		m.progress.Printf("Changed prompts: %s.", strings.Join(names.Split(changed...), ", "))
@@ -165,7 +165,7 @@ func (ms *memories) describe() (h runlog.Run, configuration string, err error) {
 	p := ms.plan
 	h = runlog.Run{
 		System: p.System, Strategy: p.strategy(), Preset: p.Preset, Provider: p.Provider, Models: ms.modelNames(ms.parts),
-		UpperBound: p.System == gold, Fallbacks: ms.fallbacks, Kernel: bert.Kernel(), Build: runlog.Build{Rules: RulesVersion},
+		UpperBound: p.System == gold, Unranked: p.system().Unranked, Fallbacks: ms.fallbacks, Kernel: bert.Kernel(), Build: runlog.Build{Rules: RulesVersion},
 		Data: ms.work.Data.Source, Selection: ms.work.Selection,
 	}
 	var origins []string
@@ -240,6 +240,9 @@ func (s Sweep) Plans(base Settings, plan func(changes ...Assignment) (*Plan, err
 	rows, err := cross(rows, s.Grid)
 	plans := make([]*Plan, len(rows))
 	for i, row := range rows {
+		if slices.ContainsFunc(rows[:i], func(v Variant) bool { return v.Label == row.Label }) {
+			return nil, fmt.Errorf("two rows are named %q", row.Label)
+		}
 		p, err := plan(row.Assignments...)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", row.Label, err)
@@ -252,10 +255,37 @@ func (s Sweep) Plans(base Settings, plan func(changes ...Assignment) (*Plan, err
 	return plans, err
 }
 
-// Baseline returns which of the plans' runs the others are measured against: the
-// one that changes nothing, or else the first.
-func Baseline(plans []*Plan) int {
-	return plans[0].Repeats * max(0, slices.IndexFunc(plans, func(p *Plan) bool { return len(p.row.Assignments) == 0 }))
+// withLoop ends the label of a row that stands beside the same system's single pass.
+const withLoop = " + IRIS"
+
+// Baselines returns, for each row of a sweep, the row that it is measured against,
+// which may be itself. That is the named one. With no name, a sweep over systems sets
+// each loop against its own single pass, and any other goes by the [usualBaseline].
+func Baselines(plans []*Plan, name string) ([]int, error) {
+	var labels []string
+	for _, p := range plans {
+		labels = append(labels, p.row.Label)
+	}
+	paired := slices.ContainsFunc(labels, func(label string) bool { return strings.Contains(label, withLoop) })
+	against := make([]int, len(plans))
+	for i, label := range labels {
+		switch {
+		case name != "":
+			if against[i] = slices.Index(labels, name); against[i] < 0 {
+				return nil, fmt.Errorf("no row is named %q; the choices are %q", name, labels)
+			}
+		case paired && slices.Contains(labels, strings.Replace(label, withLoop, "", 1)):
+			against[i] = slices.Index(labels, strings.Replace(label, withLoop, "", 1))
+		default:
+			against[i] = usualBaseline(plans)
+		}
+	}
+	return against, nil
+}
+
+// usualBaseline is the row that changes nothing, or else the first.
+func usualBaseline(plans []*Plan) int {
+	return max(0, slices.IndexFunc(plans, func(p *Plan) bool { return len(p.row.Assignments) == 0 }))
 }
 
 // maxVariants refuses a grid that could never finish.
@@ -336,7 +366,7 @@ func systemRows(systems []string, strategy string) []Variant {
 		}
 		row(name, cmp.Or(strategy, strategyOnce))
 		if strategy == "" && registered[name].NoLoop == "" {
-			row(name+run.WithLoop, strategyIris)
+			row(name+withLoop, strategyIris)
 		}
 	}
 	return rows

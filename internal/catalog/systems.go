@@ -66,9 +66,6 @@ func AddSystem(s systems.System) error {
 // Systems lists what --system can name.
 func Systems() []string { return slices.Sorted(maps.Keys(registered)) }
 
-// Unranked reports whether a system's evidence is in no order of merit.
-func Unranked(system string) bool { return registered[system].Unranked }
-
 func (s Settings) system() systems.System { return registered[s.System] }
 
 // drawsTuples reports whether the system has all of LaceMem, with the extract role's tuples.

@@ -27,18 +27,23 @@ func compareCommand() *cli.Command {
 		Usage:     "paired differences between runs or answers files",
 		ArgsUsage: "A B...",
 		Description: "Each B is set against A on the questions that they share. A folder of runs stands for all of\n" +
-			"them, and its A is the sweep's full system, or else the first by label.",
+			"them, and its A is the sweep's full system, or else the first by label. The repeats of a run are pooled.",
 		UsageText: `iris sweep --sample --systems evimem,bm25 --strategy once --output-dir pair
 iris compare pair --baseline bm25
+iris compare pair --table --metric accuracy --format latex
 iris compare theirs.jsonl ours.jsonl --data locomo10.json --by-category`,
 		Flags: append(scoringFlags(),
 			baselineFlag(groupOutput),
+			metricFlag(groupOutput, "the main ones, each corrected apart"),
+			tableFlag(groupOutput),
 			&cli.BoolFlag{Category: groupOutput, Name: "by-category", Usage: "compare each category too"},
 			&cli.StringFlag{Category: groupOutput, Name: "flips", Usage: "list `N` flipped questions each way, or all (default: 3)"},
 		),
 		Action: func(c *cli.Context) error {
 			flips, err := strconv.Atoi(cmp.Or(c.String("flips"), "3"))
 			switch {
+			case c.Bool("table") && c.Bool("json"):
+				return usagef("give only one of --table and --json")
 			case c.String("flips") == "all":
 				flips = -1
 			case err != nil || flips < 0:
@@ -62,31 +67,84 @@ func (s *scoring) compare(c *cli.Context, flips int) error {
 	if len(shown) < 2 {
 		return tooFewToCompare()
 	}
-	results := slices.Concat(shown[baseline:baseline+1], shown[:baseline], shown[baseline+1:])
-	// Results that cannot be paired are refused before any verdict is paid for.
-	if _, err := score.Compare(results[0], results[1:], s.ks[0], c.Bool("by-category")); err != nil {
+	// Results that cannot be paired, and unknown metrics, are refused before any verdict is paid for.
+	for _, r := range shown {
+		if _, err := score.Compare(shown[baseline], []*score.Result{r}, s.ks[0], false, score.F1.Name); err != nil {
+			return err
+		}
+	}
+	metrics, err := s.metrics(c, shown...)
+	if err != nil {
 		return err
 	}
-	var unfinished error
-	for _, r := range results {
-		s.judge(r)
-		unfinished = cmp.Or(unfinished, incomplete(r))
-	}
+	unfinished := s.judgeAll(shown)
 	if s.plan.DryRun {
 		return s.printEstimate(s.estimate)
 	}
-	comparison, err := score.Compare(results[0], results[1:], s.ks[0], c.Bool("by-category"))
+	// Repeats with nothing beside them are what is to be compared.
+	base := shown[baseline]
+	if pooled := score.Pool(shown); len(pooled) > 1 {
+		shown, base = pooled, pooled[slices.IndexFunc(pooled, func(r *score.Result) bool { return r == base || slices.Contains(r.Repeats, base) })]
+	}
+	if c.Bool("table") && len(metrics) == 0 {
+		metrics = []string{s.mainMetric(c, shown)}
+	}
+	others := slices.DeleteFunc(slices.Clone(shown), func(r *score.Result) bool { return r == base })
+	comparison, err := score.Compare(base, others, s.ks[0], c.Bool("by-category") && !c.Bool("table"), metrics...)
 	switch {
 	case err != nil:
+	case c.Bool("table"):
+		err = s.printTables(report.Sweep{Results: shown, Metrics: metrics, Contrasts: comparison.Contrasts, Notes: comparison.Notes}.MainTable())
 	case c.Bool("json"):
 		err = printFigures(s.stdout, comparison)
 	case s.format == report.CSV:
 		s.printNotes(comparison.Notes)
 		err = s.printTables(report.FlatComparison(comparison))
 	default:
-		err = s.printTables(report.Comparison(comparison, flips)...)
+		tables := report.Comparison(comparison, flips)
+		if len(metrics) == 0 {
+			metrics = base.UsualMetrics(s.ks[0])
+		}
+		if spread := report.Spread(shown, c.Bool("by-category"), metrics...); len(spread.Rows) > 0 {
+			tables = append(tables, spread)
+		}
+		err = s.printTables(tables...)
 	}
 	return cmp.Or(err, unfinished)
+}
+
+func metricFlag(group, usual string) option {
+	return valueFlag(group, "metric", "", "the `METRICS`, with commas: f1, accuracy (the first judge's), recall, or any other of iris score's, such as all@5 (default: "+usual+")", score.MetricNames...)
+}
+
+func tableFlag(group string) option {
+	return switchFlag(group, "table", "", "print a paper's main table: a row for each configuration and a column for each category, on one metric")
+}
+
+// metrics reads --metric, and checks it against results that have yet to be judged.
+func (s *scoring) metrics(c *cli.Context, results ...*score.Result) ([]string, error) {
+	metrics := names.Split(strings.ToLower(c.String("metric")))
+	if c.Bool("table") && len(metrics) > 1 {
+		return nil, usagef("--table shows one --metric")
+	}
+	var expected []*score.Result
+	for _, r := range results {
+		expected = append(expected, r.Awaiting(s.judges))
+	}
+	return metrics, score.CheckMetrics(expected, metrics...)
+}
+
+// mainMetric is what a table tests unless told otherwise.
+func (s *scoring) mainMetric(c *cli.Context, results []*score.Result) string {
+	switch {
+	case results[0].Count(results[0].Headline()) == 0:
+		return score.RightRefusal.Name
+	case slices.ContainsFunc(results, func(r *score.Result) bool { return !r.HasAnswers() }):
+		return score.Retrieved
+	case c.IsSet("judge") && len(s.judges) > 0:
+		return score.Accuracy
+	}
+	return score.F1.Name
 }
 
 func baselineFlag(group string) cli.Flag {
@@ -119,12 +177,12 @@ func openInOrder(options score.Options, paths []string, baselineName string) (re
 	return results, slices.Index(results, base), nil
 }
 
-// sweepRow is a run's label without the number of its repeat.
+// sweepRow is a run's label without any --label or number of a repeat.
 func sweepRow(r *score.Result) string {
 	if r.Run == nil {
 		return ""
 	}
-	row, _, _ := strings.Cut(r.Run.Label, " #")
+	row, _, _ := strings.Cut(r.Label(), " [")
 	return row
 }
 
@@ -137,7 +195,7 @@ func isFullSystem(r *score.Result) bool {
 func namedResult(results []*score.Result, name string) (*score.Result, error) {
 	var names []string
 	for _, r := range results {
-		if r.Name == name || r.Dir != "" && filepath.Base(r.Dir) == filepath.Base(name) {
+		if r.Name == name || r.Label() == name || r.Dir != "" && filepath.Base(r.Dir) == filepath.Base(name) {
 			return r, nil
 		}
 		names = append(names, `"`+r.Name+`"`)
@@ -212,19 +270,17 @@ func (s *scoring) report(c *cli.Context, output string) error {
 	if err != nil {
 		return err
 	}
-	var unfinished error
+	unfinished := s.judgeAll(results)
 	for _, r := range results {
-		s.judge(r)
 		if !c.IsSet("judge") {
 			r.LoadVerdicts()
 		}
 		r.ApplyErrata(errata)
-		unfinished = cmp.Or(unfinished, incomplete(r))
 	}
 	if s.plan.DryRun {
 		return s.printEstimate(s.estimate)
 	}
-	s.printNotes(notesOf(results))
+	s.printNotes(score.Notes(results...))
 	if err := s.ctx.Err(); err != nil {
 		return err
 	}
@@ -234,23 +290,6 @@ func (s *scoring) report(c *cli.Context, output string) error {
 		return err
 	}
 	return cmp.Or(s.savePage(output, page.Bytes()), unfinished)
-}
-
-// notesOf gives each distinct note once, after the results that it is about.
-func notesOf(results []*score.Result) (notes []string) {
-	about := map[string][]string{}
-	for _, r := range results {
-		for _, note := range r.Notes() {
-			if about[note] == nil {
-				notes = append(notes, note)
-			}
-			about[note] = append(about[note], r.Name)
-		}
-	}
-	for i, note := range notes {
-		notes[i] = names.List(about[note], 1) + ": " + note
-	}
-	return notes
 }
 
 // savePage writes the page and prints where it is.

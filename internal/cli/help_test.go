@@ -68,7 +68,7 @@ func TestASlipGetsAHint(t *testing.T) {
 	d := newDesk(t)
 	for line, hint := range map[string]string{
 		"iris run --topk 3":         "did you mean --top-k?",
-		"iris run --judge m":        "it belongs to iris score, iris compare, iris report",
+		"iris run --judge m":        "it belongs to iris sweep, iris score, iris compare",
 		"iris run --set topk=3":     "did you mean iris.top_k?",
 		"iris run --system nemory":  "did you mean nemori?",
 		"iris serve --db memory.db": "memory.db is a file",
@@ -130,7 +130,9 @@ func TestEveryOfferedValueIsAccepted(t *testing.T) {
 		}
 		// The data is read only when every flag has been found good.
 		line := "iris sweep --data absent.json --grid top_k=5 --role-provider answer=openai --role-model answer=gpt-4o --small-model m --" + flag + " "
-		d.fails(line+"nonsense", 2)
+		if flag != "metric" { // whose names depend on the data
+			d.fails(line+"nonsense", 2)
+		}
 		for _, value := range s.choices {
 			d.fails(line+value, 1, "absent.json")
 		}

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"slices"
 
 	"github.com/urfave/cli/v2"
@@ -29,8 +30,9 @@ func scoreCommand() *cli.Command {
 			"iris score answers.jsonl --data locomo10.json --judge gpt-6-luna --rubric lenient,strict\n" +
 			"iris score --audit --sample",
 		Flags: slices.Concat(scoringFlags(), []cli.Flag{
-			&cli.BoolFlag{Category: groupOutput, Name: "jsonl", Usage: "print a line for each answer, with question_id, f1 and correct"},
+			&cli.BoolFlag{Category: groupOutput, Name: "jsonl", Usage: "print a line for each answer of each run: its scores, gold, ranks, cost and cause"},
 			&cli.BoolFlag{Category: groupOutput, Name: "summary", Usage: "print a row for each PATH: right, wrong and refused, tiers, calibration and evidence"},
+			metricFlag(groupDetail, "the main ones; it is for the spread of a folder of repeats"),
 			&cli.BoolFlag{Category: groupDetail, Name: "metrics", Usage: "add BLEU-1 and ROUGE-L"},
 			&cli.BoolFlag{Category: groupDetail, Name: "bertscore", Usage: "add those and BERTScore"},
 			&cli.StringFlag{Category: groupDetail, Name: "bertscore-model", Usage: "the in-process encoder's `NAME` or folder (default: the default embedder)"},
@@ -67,8 +69,13 @@ func scoreCommand() *cli.Command {
 
 func (s *scoring) score(c *cli.Context) error {
 	r, err := score.Open(s.options, c.Args().Slice()...)
-	if err != nil {
+	switch {
+	case errors.As(err, new(score.SeveralRunsError)):
+		return s.scoreSeveral(c, err)
+	case err != nil:
 		return err
+	case c.IsSet("metric"):
+		return usagef("--metric is for a folder of repeats: --json gives every metric of one run")
 	}
 	// Whatever can fail is done before any verdict is paid for.
 	errata, err := readErrata(c, r)
@@ -114,6 +121,43 @@ func (s *scoring) score(c *cli.Context) error {
 		err = s.printTables(s.scoreTables(c, report.Scores{Result: r}, corrected, further)...)
 	}
 	return cmp.Or(err, incomplete(r))
+}
+
+// scoreSeveral prints the lines of any runs, or the spread of one run's repeats. Anything else gets the refusal.
+func (s *scoring) scoreSeveral(c *cli.Context, refusal error) error {
+	results, _, err := openInOrder(s.options, c.Args().Slice(), "")
+	if err != nil {
+		return err
+	}
+	if !c.Bool("jsonl") && (len(score.Pool(results)) > 1 || c.Bool("json")) {
+		return refusal
+	}
+	for _, flag := range []string{"errata", "metrics", "bertscore", "evidence", "diagnose", "misses"} {
+		if c.IsSet(flag) {
+			return usagef("--%s is for one run: name its folder, such as %s", flag, shellWord(results[0].Dir))
+		}
+	}
+	metrics, err := s.metrics(c, results...)
+	if err != nil {
+		return err
+	}
+	unfinished := s.judgeAll(results)
+	if s.plan.DryRun {
+		return s.printEstimate(s.estimate)
+	}
+	for _, r := range results {
+		if !c.IsSet("judge") {
+			r.LoadVerdicts()
+		}
+	}
+	if c.Bool("jsonl") {
+		return cmp.Or(s.printLines(results...), unfinished)
+	}
+	pooled := score.Pool(results)
+	if s.printNotes(score.Notes(results...)); len(metrics) == 0 {
+		metrics = pooled[0].UsualMetrics(s.ks[0])
+	}
+	return cmp.Or(s.printTables(report.Spread(pooled, true, metrics...)), unfinished)
 }
 
 // summarise scores each path against its own data, so that benchmarks stand side by side.
@@ -179,14 +223,16 @@ func (s *scoring) scoreTables(c *cli.Context, r report.Scores, corrected *score.
 	return tables
 }
 
-func (s *scoring) printLines(r *score.Result) error {
+func (s *scoring) printLines(results ...*score.Result) error {
 	encoder := json.NewEncoder(s.stdout)
-	for _, line := range r.Lines() {
-		if err := encoder.Encode(line); err != nil {
-			return err
+	for _, r := range results {
+		for _, line := range r.Lines() {
+			if err := encoder.Encode(line); err != nil {
+				return err
+			}
 		}
 	}
-	s.printNotes(r.Notes())
+	s.printNotes(score.Notes(results...))
 	return nil
 }
 

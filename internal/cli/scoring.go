@@ -35,14 +35,21 @@ func scoringFlags() []cli.Flag {
 		&cli.StringFlag{Category: groupQuestions, Name: "indices", Usage: "only these sample `IDS`, with commas"},
 		&cli.StringFlag{Category: groupQuestions, Name: "category", Usage: "only this `CATEGORY`: its number or name"},
 		&cli.BoolFlag{Category: groupQuestions, Name: "all", Usage: "expect an answers file to cover all the data, not only the samples and categories that it touches"},
-		&cli.StringSliceFlag{Category: groupJudges, Name: "judge", Usage: "a chat `MODEL`, local (default; ours, with no key) or none; several may be given"},
-		&cli.StringSliceFlag{Category: groupJudges, Name: "rubric", Usage: "for chat judges, a `NAME` among paper (default), lenient, strict and rating, or a prompt file; several may be given"},
+		judgeFlag(judge.LocalName), rubricFlag(),
 		dryRunFlag(groupJudges),
 		&cli.IntFlag{Category: groupJudges, Name: "concurrency", Value: catalog.DefaultConcurrency, Usage: "ask for `N` verdicts at once"},
 		&cli.StringFlag{Category: groupOutput, Name: "k", Usage: "measure evidence in the first `N`; a list with commas gives several (default: 10)"},
 		valueFlag(groupOutput, "format", "", "tables in this `FORMAT`: text (default), markdown, csv or latex", formats...),
 		&cli.BoolFlag{Category: groupOutput, Name: "json", Usage: "print every figure as one JSON object"},
 	}, questionFileFlags().flags(), judgeOptions().flags())
+}
+
+func judgeFlag(usual string) option {
+	return listFlag(groupJudges, "judge", "", "a chat `MODEL`, local (ours, with no key) or none; several may be given (default: "+usual+")")
+}
+
+func rubricFlag() option {
+	return listFlag(groupJudges, "rubric", "", "for chat judges, a `NAME` among paper (default), lenient, strict and rating, or a prompt file; several may be given")
 }
 
 // A scoring is a command that scores answers, with its flags read.
@@ -117,6 +124,7 @@ func (s *scoring) readFlags(c *cli.Context) (err error) {
 		}
 		s.ks = append(s.ks, k)
 	}
+	s.options.K = s.ks[0]
 	s.format, err = report.ParseFormat(c.String("format"))
 	return err
 }
@@ -208,6 +216,15 @@ func (s *scoring) openJudges(c *cli.Context) error {
 		return errors.New("--rubric is for a chat judge: name one with --judge MODEL")
 	}
 	return nil
+}
+
+// judgeAll judges the results, and returns the error of the first that is [incomplete].
+func (s *scoring) judgeAll(results []*score.Result) (unfinished error) {
+	for _, r := range results {
+		s.judge(r)
+		unfinished = cmp.Or(unfinished, incomplete(r))
+	}
+	return unfinished
 }
 
 // judge gathers every judge's verdicts, and keeps those of chat judges beside a run.

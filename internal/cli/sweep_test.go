@@ -106,7 +106,7 @@ func TestMergedShardsEqualTheUnshardedRun(t *testing.T) {
 	if got, want := d.do("iris score parts").stdout, d.do("iris score whole").stdout; got != want {
 		t.Errorf("the folder with the merged run scores\n%s\nwant\n%s", got, want)
 	}
-	d.contains(d.do("iris compare whole parts").stdout, "(families of 1)")
+	d.contains(d.do("iris compare whole parts").stdout, "same metric (1)")
 	p.fresh()
 	d.do(command + "--output-dir parts")
 	if len(p.fresh()) > 0 {

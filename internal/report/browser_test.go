@@ -98,7 +98,7 @@ func TestPageInChromium(t *testing.T) {
 
 	check("any two runs", synthetic, "a=synthetic+2&b=synthetic+1", func() {
 		results := syntheticResults(t, 3, 5, 12)
-		want := score.Change(results[2], results[1], score.F1, results[1].Headline())
+		want := score.Contrasts(results[2], results[1], false, "f1")[0].Change
 		b.Shows("#pair tr:nth-child(5)", "F1, 1-4 overall", strings.ReplaceAll(Change(want.Estimate).String(), "-", "−"), PValue(want.P).String())
 		b.Shows("#latency", "synthetic 0", "seconds a question")
 		b.Shows("#calibration", Float(100**results[0].Summarise(1, 1).CalibrationError, 1).String())

@@ -1,9 +1,10 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
-	"strings"
+	"strconv"
 
 	"github.com/evimem-go/evimem/internal/score"
 )
@@ -18,7 +19,7 @@ func Comparison(c *score.Comparison, maxFlips int) []Table {
 			tables = append(tables, flipTable(c, name, maxFlips))
 		}
 	}
-	note := familyNote(c)
+	note := familyNote(c.Contrasts, c.Chosen)
 	if clustered(c) {
 		note += " A p in parentheses is over conversations."
 	}
@@ -26,18 +27,19 @@ func Comparison(c *score.Comparison, maxFlips int) []Table {
 }
 
 // familyNote says what each corrected p is corrected for.
-func familyNote(c *score.Comparison) string {
-	var sizes []int
-	for _, k := range c.Contrasts {
-		sizes = append(sizes, k.Family)
+func familyNote(contrasts []score.Contrast, chosen bool) string {
+	var overall, most int // the sizes of the families
+	for _, k := range contrasts {
+		overall, most = min(cmp.Or(overall, k.Family), k.Family), max(most, k.Family)
 	}
-	slices.Sort(sizes)
-	tests := "each metric's tests"
-	if c.Chosen {
-		tests = "all the tests that were chosen"
+	family, size := "the tests of the same metric", strconv.Itoa(overall)
+	if chosen {
+		family = "the tests that were asked for"
 	}
-	return fmt.Sprintf("p is two-sided. Holm p is corrected for %s, those of single categories apart (families of %s). The intervals are not corrected.",
-		tests, strings.ReplaceAll(strings.Trim(fmt.Sprint(slices.Compact(sizes)), "[]"), " ", " or "))
+	if most > overall {
+		size = fmt.Sprintf("%d to %d; those of single categories are a family apart", overall, most)
+	}
+	return fmt.Sprintf("p is two-sided, and Holm p is corrected for %s (%s). The intervals are not corrected.", family, size)
 }
 
 func clustered(c *score.Comparison) bool {
@@ -104,3 +106,36 @@ func flipTable(c *score.Comparison, name string, limit int) Table {
 	}
 	return t
 }
+
+// Spread shows how the named metrics vary between the repeats of each result that has any.
+func Spread(results []*score.Result, byCategory bool, metrics ...string) Table {
+	t := Table{
+		Title:  "Spread over repeats",
+		Header: []string{"configuration", "metric", "category", "repeats", "n", "mean", "standard deviation", "lowest", "highest"},
+	}
+	for _, r := range results {
+		for _, name := range metrics {
+			m, has := r.Metric(name)
+			if !has {
+				continue
+			}
+			for _, g := range r.GroupsFor(m, byCategory) {
+				if s := r.Spread(m, g); s.N > 0 {
+					t.Add(String(r.Name), String(m.Name), String(g.Name), Int(len(r.Repeats)), Int(s.N), Percent(s.Estimate),
+						Float(100*s.Deviation, 1), Float(100*s.Lowest, 1), Float(100*s.Highest, 1))
+				}
+			}
+		}
+	}
+	if len(results) == 1 {
+		t.Title, t.Header = fmt.Sprintf("Spread over %d repeats", len(results[0].Repeats)), t.Header[1:]
+		for i, row := range t.Rows {
+			t.Rows[i] = row[1:]
+		}
+	}
+	t.Notef("%s", repeatsNote)
+	return t
+}
+
+const repeatsNote = "A question's score is its mean over the repeats, and the standard deviation is between repeats. " +
+	"They share one memory, and only chat roles are asked afresh."

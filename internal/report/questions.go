@@ -146,6 +146,7 @@ type explanation struct {
 
 type trace struct {
 	F1          *float64  `json:"f1,omitempty"`
+	Hops        string    `json:"hops,omitempty"`
 	Verdicts    []verdict `json:"verdicts,omitempty"`
 	Confidence  float64   `json:"confidence,omitempty"`
 	Approximate bool      `json:"approximate,omitempty"`
@@ -281,7 +282,7 @@ func (c *conversation) trace(r *score.Result, item *score.Item) *trace {
 	record := item.Record
 	t := &trace{
 		Confidence: record.Confidence, Approximate: record.Approximate, Reason: record.Reason, Error: record.Error,
-		Stop: record.Stop, Chain: record.Chain, Evidence: c.turnList(r, item, record.EvidenceTurns), Shown: record.EvidenceShown,
+		Hops: r.Hops(*item), Stop: record.Stop, Chain: record.Chain, Evidence: c.turnList(r, item, record.EvidenceTurns), Shown: record.EvidenceShown,
 	}
 	if item.Replied() && record.Hypothesis != "" {
 		t.F1 = &item.F1

@@ -253,7 +253,7 @@ func (r Scores) Diagnosis() (tables []Table) {
 	for _, category := range r.ByCategory(score.All) {
 		fields = append(fields, r.count(category.Name, category.Has))
 	}
-	if tables = append(tables, tabulate("Misses by cause and category", "cause", causes, fields...)); causes == nil {
+	if tables = append(tables, tabulate(fmt.Sprintf("Misses by cause and category, going by the best %d turns", d.K), "cause", causes, fields...)); causes == nil {
 		tables = withNotes(tables, "There are none.")
 	}
 	return withNotes(tables, "Right and wrong are by "+d.RightBy+".")
@@ -261,10 +261,10 @@ func (r Scores) Diagnosis() (tables []Table) {
 
 // Misses lists every miss with its cause.
 func (r Scores) Misses() Table {
-	t, misses := Table{Title: "Misses", Header: []string{"id", "cause", "question", "gold", "answer"}}, r.Result.Misses()
+	t, misses := Table{Title: "Misses", Header: []string{"id", "cause", "question", "gold", "answer", "evidence"}}, r.Result.Misses()
 	for _, item := range r.Items {
 		if cause, missed := misses[item.ID]; missed {
-			t.Add(String(item.ID), String(string(cause)), String(item.Question.Text), goldCell(item), answerCell(item))
+			t.Add(String(item.ID), String(string(cause)), String(item.Question.Text), goldCell(item), answerCell(item), String(r.Hops(item)))
 		}
 	}
 	return t

@@ -48,6 +48,7 @@ type Table struct {
 	Header []string
 	Rows   [][]Cell // a short row is padded with empty cells
 	Notes  []string // sentences that follow the table; CSV has no room for them
+	Whole  bool     // LaTeX shrinks it to one float, however wide it is
 }
 
 // Add appends a row.
@@ -323,7 +324,11 @@ func renderLaTeX(t Table) string {
 			c.text = oneLine(c.text)
 			return c.parts()
 		})
-		for _, block := range fit(columns, latexWidth) {
+		blocks := [][]column{columns}
+		if !t.Whole {
+			blocks = fit(columns, latexWidth)
+		}
+		for _, block := range blocks {
 			tabulars = append(tabulars, latexTabulars(block)...)
 		}
 	}

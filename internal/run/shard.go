@@ -274,8 +274,11 @@ func Describe(h runlog.Run, configuration string, samples []datasets.Sample, sha
 	if h.Selection.Category != "" {
 		subject += "-cat" + h.Selection.Category
 	}
-	digest := names.Digest(runlog.Format, configuration, h.Data.SHA256, h.Selection, h.Repeat)
-	h.Name = names.File(subject) + "_" + h.System + "-" + h.Preset + "-" + h.Provider + "_" + digest
+	name := func(repeat int) string {
+		digest := names.Digest(runlog.Format, configuration, h.Data.SHA256, h.Selection, repeat)
+		return names.File(subject) + "_" + h.System + "-" + h.Preset + "-" + h.Provider + "_" + digest
+	}
+	h.Name, h.Series = name(h.Repeat), name(0)
 
 	if shard.Count > 0 {
 		h.Shard = &runlog.Shard{Index: shard.Index, Count: shard.Count, All: h.Selection.Questions}

@@ -38,6 +38,8 @@ type Run struct {
 	Kernel   string            `json:"kernel"`            // of the in-process models: a SIMD instruction set, or "portable"
 	// UpperBound marks a run that was handed the gold evidence, and so measures no memory.
 	UpperBound bool `json:"upper_bound,omitempty"`
+	// Unranked marks a run whose evidence is in no order of merit, and so has no recall.
+	Unranked bool `json:"unranked,omitempty"`
 	// Fallbacks names each model that could not be had, and what was done without it.
 	Fallbacks []string `json:"fallbacks,omitempty"`
 
@@ -45,6 +47,8 @@ type Run struct {
 	Selection Selection       `json:"selection"`
 	Shard     *Shard          `json:"shard,omitempty"`
 	Repeat    int             `json:"repeat,omitempty"` // counts the runs that were asked afresh after the first
+	// Series is the Name of the first repeat, and so is the same in all the repeats of a configuration.
+	Series string `json:"series,omitempty"`
 
 	// NotIndexed holds, by sample, the IDs of the turns that no search of its memory can return.
 	NotIndexed map[string][]string `json:"not_indexed,omitempty"`

@@ -8,11 +8,12 @@ import (
 
 // A Contrast is one paired difference between a result and the baseline.
 type Contrast struct {
-	Result string   `json:"result"`
-	Metric string   `json:"metric"`
-	Group  string   `json:"group"`
-	Before Estimate `json:"baseline"` // on the shared questions only
-	After  Estimate `json:"score"`
+	Result  string   `json:"result"`
+	Against string   `json:"against"`
+	Metric  string   `json:"metric"`
+	Group   string   `json:"group"`
+	Before  Estimate `json:"baseline"` // on the shared questions only
+	After   Estimate `json:"score"`
 	// Change holds the p-values before correction.
 	Change Difference `json:"difference"`
 	// HolmP and HolmClusteredP are corrected for the Family, which counts this contrast too; see [Correct].
@@ -23,7 +24,7 @@ type Contrast struct {
 	subgroup bool // the group is one category of several
 }
 
-// A Flip is a question that one of two results got right and the other did not.
+// A Flip is a question that one of two results got right and the other did not, in all their repeats.
 type Flip struct {
 	Result     string `json:"result"`
 	QuestionID string `json:"question_id"`
@@ -47,18 +48,18 @@ type Comparison struct {
 	Unlike []string `json:"-"`
 }
 
-// Compare pairs each of the others with the baseline, question by question:
-// on the [Result.MainMetrics] and the refusals, overall or in each category too.
+// Compare pairs each of the others with the baseline, question by question, overall
+// or in each category too. It tests the named metrics (see [Result.Metric]), or
+// else the [Result.MainMetrics] and the refusals.
 // It is an error for two results to share no question, or to disagree on its gold.
-func Compare(baseline *Result, others []*Result, k int, byCategory bool) (*Comparison, error) {
-	c := &Comparison{Baseline: baseline.Name, RightBy: baseline.Rightness().Name, Flips: []Flip{}}
-	for _, r := range append([]*Result{baseline}, others...) {
-		if !r.Scorable() {
-			return nil, fmt.Errorf("%s has no score: none of its questions was answered", r.Name)
-		}
-		for _, note := range r.Notes() {
-			c.Notes = append(c.Notes, r.Name+": "+note)
-		}
+func Compare(baseline *Result, others []*Result, k int, byCategory bool, metrics ...string) (*Comparison, error) {
+	all := append([]*Result{baseline}, others...)
+	if i := slices.IndexFunc(all, func(r *Result) bool { return !r.Scorable() }); i >= 0 {
+		return nil, fmt.Errorf("%s has no score: none of its questions was answered", all[i].Name)
+	}
+	c := &Comparison{Baseline: baseline.Name, Chosen: len(metrics) > 0, RightBy: baseline.Rightness().Name, Flips: []Flip{}, Notes: Notes(all...)}
+	if !c.Chosen {
+		metrics = baseline.UsualMetrics(k)
 	}
 	for _, other := range others {
 		before, after, err := align(baseline, other)
@@ -71,11 +72,22 @@ func Compare(baseline *Result, others []*Result, k int, byCategory bool) (*Compa
 				baseline.Name, len(baseline.Items), other.Name, len(other.Items), shared))
 		}
 		c.Results = append(c.Results, other.Name)
-		c.addContrasts(before, after, k, byCategory)
+		c.Contrasts = append(c.Contrasts, Contrasts(before, after, byCategory, metrics...)...)
 		c.addFlips(before, after)
 	}
-	Correct(c.Contrasts, false)
+	Correct(c.Contrasts, c.Chosen)
 	return c, nil
+}
+
+// UsualMetrics names the [Result.MainMetrics] and the refusals.
+func (r *Result) UsualMetrics(k int) (names []string) {
+	for _, m := range r.MainMetrics(k) {
+		names = append(names, m.Name)
+	}
+	if r.HasAnswers() && r.Count(r.Unanswerable()) > 0 {
+		names = append(names, RightRefusal.Name, WrongRefusal.Name)
+	}
+	return names
 }
 
 // align cuts two results down to the questions that they share, in the same order.
@@ -102,35 +114,24 @@ func align(a, b *Result) (before, after *Result, err error) {
 	return before, after, nil
 }
 
-func (c *Comparison) addContrasts(before, after *Result, k int, byCategory bool) {
-	add := func(a, b Metric, g Group) {
-		if contrast := pair(before, after, a, b, g); contrast.Change.N > 0 {
-			contrast.subgroup = g.Name != before.Headline().Name && g.Name != before.Unanswerable().Name
-			c.Contrasts = append(c.Contrasts, contrast)
+// Contrasts tests two results whose items are the same questions in the same
+// order, on those of the named metrics that both have. It corrects no p-value.
+func Contrasts(before, after *Result, byCategory bool, metrics ...string) (contrasts []Contrast) {
+	for _, name := range metrics {
+		a, inBefore := before.Metric(name)
+		b, inAfter := after.Metric(name)
+		if !inBefore || !inAfter || a.Name != b.Name {
+			continue
 		}
-	}
-	groups, theirs := []Group{before.Headline()}, after.MainMetrics(k)
-	if byCategory {
-		groups = before.Groups()
-	}
-	for _, a := range before.MainMetrics(k) {
-		if i := slices.IndexFunc(theirs, func(b Metric) bool { return b.Name == a.Name }); i >= 0 {
-			for _, g := range groups {
-				add(a, theirs[i], g)
+		groups := before.GroupsFor(a, byCategory)
+		for i, g := range groups {
+			if contrast := pair(before, after, a, b, g); contrast.Change.N > 0 {
+				contrast.subgroup = i < len(groups)-1
+				contrasts = append(contrasts, contrast)
 			}
 		}
 	}
-	if before.HasAnswers() && after.HasAnswers() && before.Count(before.Unanswerable()) > 0 {
-		right, wrong := Metric{Name: "rightly refused", Of: Refusal.Of}, Metric{Name: "wrongly refused", Of: Refusal.Of}
-		add(right, right, before.Unanswerable())
-		add(wrong, wrong, before.Headline())
-	}
-}
-
-// Change is the paired difference between two results whose items are the same
-// questions in the same order. Its N is 0 if either has no score.
-func Change(before, after *Result, m Metric, g Group) Difference {
-	return pair(before, after, m, m, g).Change
+	return contrasts
 }
 
 // pair scores both sides on the questions to which the metric applies in both.
@@ -139,14 +140,14 @@ func pair(before, after *Result, a, b Metric, g Group) Contrast {
 	var pairs []Pair
 	paired := map[string]bool{}
 	for n, item := range before.Items {
-		first, appliesA := a.Of(item)
-		second, appliesB := b.Of(after.Items[n])
+		first, appliesA := a.overRepeats(item)
+		second, appliesB := b.overRepeats(after.Items[n])
 		if g.Has(item) && appliesA && appliesB {
 			pairs, paired[item.ID] = append(pairs, Pair{A: first, B: second, Cluster: item.Sample}), true
 		}
 	}
 	g = g.And(func(i Item) bool { return paired[i.ID] })
-	contrast := Contrast{Result: after.Name, Metric: a.Name, Group: g.Name, Before: before.Estimate(a, g), After: after.Estimate(b, g)}
+	contrast := Contrast{Result: after.Name, Against: before.Name, Metric: a.Name, Group: g.Name, Before: before.Estimate(a, g), After: after.Estimate(b, g)}
 	if contrast.Before.N > 0 && contrast.After.N > 0 {
 		contrast.Change = Paired(pairs)
 	}
@@ -161,8 +162,8 @@ func (c *Comparison) addFlips(before, after *Result) {
 		return
 	}
 	for n, item := range before.Items {
-		first, applies := a.Of(item)
-		second, _ := b.Of(after.Items[n])
+		first, applies := a.overRepeats(item)
+		second, _ := b.overRepeats(after.Items[n])
 		if applies && math.Abs(second-first) == 1 {
 			c.Flips = append(c.Flips, Flip{after.Name, item.ID, second > first, item, after.Items[n]})
 		}

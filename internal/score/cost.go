@@ -74,16 +74,20 @@ type Effort struct {
 	P95    float64 `json:"p95_seconds"`
 }
 
-// Effort measures a group.
+// Effort measures a group, over all repeats.
 func (r *Result) Effort(g Group) (e Effort, err error) {
-	costs, err := r.Costs()
-	total, replies := noCost(), r.Select(g.And(Item.Replied))
+	total, replies := noCost(), 0.0
 	var times []float64
-	for _, item := range replies {
-		e.ContextTokens += float64(item.Record.ContextTokens) / float64(len(replies))
-		e.Passages += float64(item.Record.Passages) / float64(len(replies))
-		if cost, recorded := costs[item.ID]; recorded {
-			total, times = total.plus(cost), append(times, *cmp.Or(cost.Seconds, new(0.0)))
+	for _, run := range r.runs() {
+		costs, unreadable := run.Costs()
+		err = cmp.Or(err, unreadable)
+		for _, item := range run.Select(g.And(Item.Replied)) {
+			replies++
+			e.ContextTokens += (float64(item.Record.ContextTokens) - e.ContextTokens) / replies
+			e.Passages += (float64(item.Record.Passages) - e.Passages) / replies
+			if cost, recorded := costs[item.ID]; recorded {
+				total, times = total.plus(cost), append(times, *cmp.Or(cost.Seconds, new(0.0)))
+			}
 		}
 	}
 	if e.Timed = len(times); e.Timed == 0 {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 
 	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/internal/runlog"
@@ -17,20 +18,22 @@ type Cause string
 
 // The causes. A miss gets the first that fits, in the order of [Causes].
 const (
-	NoReply        Cause = "failed or missing"
-	NotRefused     Cause = "answered the unanswerable"
-	GoldWrong      Cause = "gold is wrong" // known only from errata
-	NeverIndexed   Cause = "never indexed"
-	NotRetrieved   Cause = "not retrieved"
-	NotShown       Cause = "retrieved but not shown"
-	WronglyRefused Cause = "wrongly refused"
-	Misread        Cause = "shown but misread"
-	Untraced       Cause = "wrong, evidence unknown" // the gold or the answers name no turns
+	NoReply         Cause = "failed or missing"
+	NotRefused      Cause = "answered the unanswerable"
+	GoldWrong       Cause = "gold is wrong" // known only from errata
+	NeverIndexed    Cause = "never indexed"
+	NotRetrieved    Cause = "not retrieved" // no gold turn is anywhere in the evidence
+	PartlyRetrieved Cause = "some hops not retrieved"
+	RankedLow       Cause = "ranked too low" // all are there, but not among the best [Result.K]
+	NotShown        Cause = "retrieved but not shown"
+	WronglyRefused  Cause = "wrongly refused"
+	Misread         Cause = "shown but misread"
+	Untraced        Cause = "wrong, evidence unknown" // the gold or the answers name no turns
 )
 
 // Causes lists every cause.
 func Causes() []Cause {
-	return []Cause{NoReply, NotRefused, GoldWrong, NeverIndexed, NotRetrieved, NotShown, WronglyRefused, Misread, Untraced}
+	return []Cause{NoReply, NotRefused, GoldWrong, NeverIndexed, NotRetrieved, PartlyRetrieved, RankedLow, NotShown, WronglyRefused, Misread, Untraced}
 }
 
 // Rightness is 1 for a right answer, by the first judge, or with no judge by an
@@ -74,8 +77,12 @@ func (r *Result) cause(i Item) Cause {
 		return GoldWrong
 	case traced && slices.ContainsFunc(unfound, unindexed):
 		return NeverIndexed
-	case traced && len(unfound) > 0:
+	case traced && len(unfound) == len(gold):
 		return NotRetrieved
+	case traced && len(unfound) > 0:
+		return PartlyRetrieved
+	case traced && r.hopsFound(i) < len(gold):
+		return RankedLow
 	case traced && len(lacking(gold, shown)) > 0 && (len(shown) > 0 || i.Status != Refused):
 		// A loop that abstains shows the answerer nothing: the refusal is then the cause.
 		return NotShown
@@ -85,6 +92,35 @@ func (r *Result) cause(i Item) Cause {
 		return Misread
 	}
 	return Untraced
+}
+
+// hopsFound counts the gold turns among the best K.
+func (r *Result) hopsFound(i Item) int {
+	best := i.Turns
+	if r.Run == nil || !r.Run.Unranked {
+		best = best[:min(r.K, len(best))]
+	}
+	return len(i.Gold.Turns) - len(lacking(i.Gold.Turns, best))
+}
+
+// Hops says how much of a question's gold was among the best K turns, as in "one
+// of two hops in the best 10". It is empty if that cannot be told.
+func (r *Result) Hops(i Item) string {
+	if len(i.Gold.Turns) == 0 || i.Turns == nil || i.Gold.Unanswerable || r.Run != nil && r.Run.Unranked {
+		return ""
+	}
+	count := func(n int) string {
+		if words := []string{"none", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"}; n < len(words) {
+			return words[n]
+		}
+		return strconv.Itoa(n)
+	}
+	if found := r.hopsFound(i); len(i.Gold.Turns) > 1 {
+		return fmt.Sprintf("%s of %s hops in the best %d", count(found), count(len(i.Gold.Turns)), r.K)
+	} else if found == 0 {
+		return fmt.Sprintf("its one hop is not in the best %d", r.K)
+	}
+	return fmt.Sprintf("its one hop is in the best %d", r.K)
 }
 
 func lacking(wanted, have []string) []string {
@@ -101,8 +137,9 @@ type Diagnosis struct {
 	Tiers      []Reliability `json:"tiers,omitempty"`
 	Confidence []Reliability `json:"confidence,omitempty"`
 	Risk       []RiskPoint   `json:"risk,omitempty"`
-	// Misses gives the cause of each miss, by question ID.
+	// Misses gives the cause of each miss, by question ID, going by the best K turns.
 	Misses map[string]Cause `json:"misses"`
+	K      int              `json:"k"`
 }
 
 // A Reliability says what a tier, or a band of confidence, turned out to mean.
@@ -125,7 +162,7 @@ type RiskPoint struct {
 // Diagnose checks tiers and confidence against the gold, and finds the cause of each miss.
 func (r *Result) Diagnose() Diagnosis {
 	right := r.Rightness()
-	d := Diagnosis{RightBy: right.Name, Misses: r.Misses()}
+	d := Diagnosis{RightBy: right.Name, Misses: r.Misses(), K: r.K}
 	add := func(rows []Reliability, name string, has func(runlog.Record) bool) []Reliability {
 		g := r.Headline().And(func(i Item) bool { return i.Replied() && has(i.Record) })
 		row := Reliability{Name: name, Questions: r.Count(g), Right: r.Estimate(right, g)}

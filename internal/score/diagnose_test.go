@@ -30,11 +30,19 @@ func TestEveryMissGetsItsCause(t *testing.T) {
 	for want, record := range map[Cause]runlog.Record{
 		"": reply("", "oak", "x"), NoReply: {Error: "the quota is spent"}, NotRefused: reply("", "oak"), GoldWrong: reply("", "fir", "g"),
 		NeverIndexed: reply("", "fir", "x"), NotRetrieved: reply("", "fir", "x"), NotShown: hidden,
+		PartlyRetrieved: reply("", "fir", "g"), RankedLow: reply("", "fir", "x", "y", "g"),
 		WronglyRefused: refusal, Misread: reply("", "fir", "g"), Untraced: reply("", "fir"),
 	} {
 		c := question("a:0", "oak", "g")
 		c.Gold.Unanswerable, record.QuestionID = want == NotRefused, c.ID
+		if want == PartlyRetrieved {
+			c.Gold.Turns = []string{"g", "h"}
+		}
 		r := joined([]datasets.Case{c}, []runlog.Record{record})
+		r.K = 2
+		if got := r.Hops(r.Items[0]); want == PartlyRetrieved && got != "one of two hops in the best 2" {
+			t.Errorf("the hops are %q", got)
+		}
 		if want == NeverIndexed {
 			r.Run = &runlog.Run{NotIndexed: map[string][]string{"a": {"g"}}}
 		}

@@ -154,6 +154,17 @@ func (r *Result) judgement(info judge.Info) *Judgement {
 	return j
 }
 
+// Awaiting returns a copy of the result that has the judges' metrics, and none of their verdicts.
+func (r Result) Awaiting(judges []judge.Judge) *Result {
+	r.Judgements = nil
+	for _, by := range judges {
+		if by, err := judge.For(r.Data.Benchmark, by); err == nil {
+			r.judgement(by.Info())
+		}
+	}
+	return &r
+}
+
 // Progress identifies a judge, and says how far it has got with a result's answers.
 type Progress struct {
 	Name string `json:"name"` // its metric's

@@ -4,7 +4,10 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/internal/english"
@@ -36,6 +39,8 @@ var (
 	Refusal = Metric{Name: "refused", Of: func(i Item) (float64, bool) {
 		return share(i.Status == Refused), i.Replied() || i.Gold.Unanswerable
 	}}
+	// RightRefusal is Refusal as it is compared over the unanswerable questions, and WrongRefusal over the others.
+	RightRefusal, WrongRefusal = Metric{Name: "rightly refused", Of: Refusal.Of}, Metric{Name: "wrongly refused", Of: Refusal.Of}
 )
 
 func share(holds bool) float64 {
@@ -184,7 +189,7 @@ func (r *Result) Retrieval() Metric {
 			return t.Metrics[0]
 		}
 	}
-	return Recall(DefaultK)
+	return Recall(r.K)
 }
 
 // MainMetrics returns whichever the result has of F1, the judges, the first
@@ -200,6 +205,77 @@ func (r *Result) MainMetrics(k int) (metrics []Metric) {
 		metrics = append(metrics, Recall(k))
 	}
 	return metrics
+}
+
+// everyMetric lists all that the result has, with evidence at each k and within a budget of tokens.
+func (r *Result) everyMetric(ks []int, tokens int) []Metric {
+	metrics := r.JudgeMetrics()
+	if r.HasAnswers() {
+		metrics = append(metrics, F1, BLEU1, RougeL, Refusal)
+		for _, j := range r.Judgements {
+			metrics = append(metrics, j.Rating())
+		}
+	}
+	for _, t := range slices.Concat(r.Tables(), r.EvidenceTables(ks, tokens)) {
+		metrics = append(metrics, t.Metrics...)
+	}
+	for round := 1; round <= r.MaxRounds() && r.HasEvidence(); round++ {
+		metrics = append(metrics, RecallAfter(round, ks[0]))
+	}
+	return metrics
+}
+
+// Accuracy stands for the first judge's metric, and Retrieved for [Result.Retrieval].
+const Accuracy, Retrieved = "accuracy", "recall"
+
+// MetricNames are the usual things to ask [Result.Metric] for.
+var MetricNames = []string{"f1", Accuracy, Retrieved, "bleu-1", "rouge-l", "all@5", "ndcg@10", "rightly-refused", "wrongly-refused"}
+
+var sizeInName = regexp.MustCompile(`(?:@|in[ -])([1-9]\d{0,6})`)
+
+// Metric finds a metric by its name, in any case, with hyphens for spaces, and at any k or budget.
+func (r *Result) Metric(name string) (_ Metric, has bool) {
+	fold := func(name string) string { return strings.ToLower(strings.ReplaceAll(name, " ", "-")) }
+	k, tokens := r.K, DefaultTokens
+	if m := sizeInName.FindStringSubmatch(name); m != nil {
+		k, _ = strconv.Atoi(m[1]) // it is all digits
+		tokens = k
+	}
+	metrics := r.everyMetric([]int{k}, tokens)
+	if r.HasAnswers() {
+		metrics = append(metrics, RightRefusal, WrongRefusal)
+	}
+	switch judges := r.JudgeMetrics(); {
+	case fold(name) == Accuracy && len(judges) > 0:
+		return judges[0], true
+	case fold(name) == Retrieved:
+		return r.Retrieval(), r.HasEvidence()
+	}
+	if i := slices.IndexFunc(metrics, func(m Metric) bool { return fold(m.Name) == fold(name) }); i >= 0 {
+		return metrics[i], true
+	}
+	return Metric{}, false
+}
+
+// CheckMetrics refuses a name that stands for no metric of any of the results.
+func CheckMetrics(results []*Result, names ...string) error {
+	for _, name := range names {
+		if !slices.ContainsFunc(results, func(r *Result) bool { _, has := r.Metric(name); return has }) {
+			return SelectionError{fmt.Errorf("these answers have no metric %q: name one that iris score --json gives, or one such as %s", name, strings.Join(MetricNames, ", "))}
+		}
+	}
+	return nil
+}
+
+// GroupsFor returns the groups over which a metric is compared: the headline, or each category too.
+func (r *Result) GroupsFor(m Metric, byCategory bool) []Group {
+	switch {
+	case m.Name == RightRefusal.Name:
+		return []Group{r.Unanswerable()}
+	case byCategory:
+		return r.Groups()
+	}
+	return []Group{r.Headline()}
 }
 
 // Scores holds estimates by metric and then by group. One that has no score is absent.
@@ -253,6 +329,7 @@ type Figures struct {
 	Agreements []Agreement `json:"agreements,omitempty"`
 	Diagnosis  Diagnosis   `json:"diagnosis"`
 	Summary    Summary     `json:"summary"`
+	Effort     Effort      `json:"effort"` // over the headline
 	// Corrected is set from errata. Its groups include [Result.Sound].
 	Corrected Scores `json:"with_errata,omitempty"`
 }
@@ -265,25 +342,20 @@ func (r *Result) Figures(ks []int, tokens int, further ...Metric) Figures {
 		Failed: r.IDs(Failed), Missing: r.IDs(Missing), Duplicate: r.duplicates(), Unknown: append([]string{}, r.Unknown...),
 		Warnings: r.Warnings, Agreements: r.Agreements(), Diagnosis: r.Diagnose(), Summary: r.Summarise(ks[0], tokens),
 	}
+	var err error
+	if f.Effort, err = r.Effort(r.Headline()); err != nil {
+		f.Warnings = append(slices.Clip(f.Warnings), fmt.Sprintf("Costs are left out: %v.", err))
+	}
 	groups := append(r.Groups(), r.UnanswerableGroups()...)
 	for _, g := range groups {
 		if r.Count(g) > 0 {
 			f.Counts[g.Name] = r.Counts(g)
 		}
 	}
-	metrics := slices.Concat(further, r.JudgeMetrics())
-	if r.HasAnswers() {
-		metrics = append(metrics, F1, BLEU1, RougeL, Refusal)
-		for _, j := range r.Judgements {
-			f.Judges, metrics = append(f.Judges, r.Progress(j)), append(metrics, j.Rating())
-		}
+	for _, j := range r.Judgements {
+		f.Judges = append(f.Judges, r.Progress(j))
 	}
-	for _, t := range slices.Concat(r.Tables(), r.EvidenceTables(ks, tokens)) {
-		metrics = append(metrics, t.Metrics...)
-	}
-	for round := 1; round <= r.MaxRounds() && r.HasEvidence(); round++ {
-		metrics = append(metrics, RecallAfter(round, ks[0]))
-	}
+	metrics := slices.Concat(further, r.everyMetric(ks, tokens))
 	f.Scores, f.ByType = r.Scores(groups, metrics...), r.Scores(r.WithUnanswerable(), r.JudgeMetrics()...)
 	for _, m := range r.JudgeMetrics() {
 		if mean := r.CategoryMean(m); mean.N > 0 && f.ByType[m.Name] != nil {
@@ -291,42 +363,4 @@ func (r *Result) Figures(ks []int, tokens int, further ...Metric) Figures {
 		}
 	}
 	return f
-}
-
-// A Line is one answer's scores.
-type Line struct {
-	QuestionID string  `json:"question_id"`
-	F1         float64 `json:"f1"`
-	Correct    *bool   `json:"correct"` // the first judge's verdict; null if it gave none
-	Judge      string  `json:"judge,omitempty"`
-	// Verdicts holds every judge's verdict with its reason, by the judge's name.
-	Verdicts   map[string]judge.Verdict `json:"verdicts,omitempty"`
-	Category   string                   `json:"category"`
-	Status     Status                   `json:"status"`
-	Cause      Cause                    `json:"cause,omitempty"`
-	Superseded bool                     `json:"superseded,omitempty"`
-	Error      string                   `json:"error,omitempty"`
-}
-
-// Lines scores every answer to a known question, in the order read.
-func (r *Result) Lines() (lines []Line) {
-	misses := r.Misses()
-	for _, item := range r.Answers {
-		line := Line{
-			QuestionID: item.ID, F1: item.F1, Verdicts: map[string]judge.Verdict{}, Category: item.Gold.Category.ID,
-			Status: item.Status, Superseded: item.Superseded, Error: item.Record.Error,
-		}
-		if !item.Superseded {
-			line.Cause = misses[item.ID]
-		}
-		for n, j := range r.Judgements {
-			if verdict, judged := j.Verdict(item); judged {
-				if line.Verdicts[j.Name()] = verdict; n == 0 {
-					line.Correct, line.Judge = &verdict.Correct, j.Name()
-				}
-			}
-		}
-		lines = append(lines, line)
-	}
-	return lines
 }

@@ -31,6 +31,8 @@ type Options struct {
 	Category string
 	All      bool
 
+	K int // see [Result.K]; 0 is [DefaultK]
+
 	// Encoding is the character set of an answers file that is not UTF-8. Empty means to detect it.
 	Encoding string
 
@@ -39,6 +41,9 @@ type Options struct {
 
 // A SelectionError means that the options name something that the data lacks.
 type SelectionError struct{ error }
+
+// A SeveralRunsError means that [Open] was given more than one run.
+type SeveralRunsError struct{ error }
 
 func (o Options) selects(s datasets.Sample, c datasets.Case) bool {
 	return (len(o.Samples) == 0 || slices.ContainsFunc(o.Samples, s.Is)) && (o.Category == "" || o.Category == c.Gold.Category.ID)
@@ -56,9 +61,9 @@ func Open(o Options, paths ...string) (*Result, error) {
 		case len(runs) > 1 && !slices.ContainsFunc(runs, func(dir string) bool { return !strings.Contains(filepath.Base(dir), runlog.ShardMark) }):
 			return nil, fmt.Errorf("%s holds %d shards, and no whole run: iris merge joins them", path, len(runs))
 		case len(runs) > 1:
-			return nil, fmt.Errorf("%s holds %d runs: name one, such as %s, or use iris compare", path, len(runs), runs[0])
+			return nil, SeveralRunsError{fmt.Errorf("%s holds %d runs: name one, such as %s, or use iris compare", path, len(runs), runs[0])}
 		case len(runs) == 1 && len(paths) > 1:
-			return nil, fmt.Errorf("%s is a run, which is scored alone: use iris compare for several", path)
+			return nil, SeveralRunsError{fmt.Errorf("%s is a run, which is scored alone: use iris compare for several", path)}
 		case len(runs) == 1:
 			return o.openRun(runs[0])
 		}
@@ -161,9 +166,23 @@ func (o Options) openRun(dir string) (*Result, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", dir, err)
 	}
-	r.Name, r.Dir, r.Run = cmp.Or(run.Label, filepath.Base(dir)), dir, run
-	if data.Source.SHA256 != run.Data.SHA256 {
-		r.warnf("%s is not the file that this run read (the checksums differ), though its questions match.", data)
+	r.attach(log)
+	return r, nil
+}
+
+// FromLog is [New] for a run that has just been made on the data.
+func FromLog(data *datasets.Data, log *runlog.Log) *Result {
+	r := New(data, log.Records)
+	r.attach(log)
+	return r
+}
+
+// attach names the result after its run, and warns of what qualifies the run's scores.
+func (r *Result) attach(log *runlog.Log) {
+	run := &log.Run
+	r.Name, r.Dir, r.Run = cmp.Or(run.Label, filepath.Base(log.Dir)), log.Dir, run
+	if r.Data.Source.SHA256 != run.Data.SHA256 {
+		r.warnf("%s is not the file that this run read (the checksums differ), though its questions match.", r.Data)
 	}
 	if run.Shard != nil && run.Shard.Count > 1 {
 		r.warnf("This is only shard %d/%d of a run.", run.Shard.Index, run.Shard.Count)
@@ -174,7 +193,6 @@ func (o Options) openRun(dir string) (*Result, error) {
 	for _, fallback := range run.Fallbacks {
 		r.warnf("The run fell back: %s", fallback)
 	}
-	return r, nil
 }
 
 func (o Options) recordedData(recorded datasets.Source) (*datasets.Data, error) {
@@ -214,6 +232,7 @@ func (o Options) join(data *datasets.Data, records []runlog.Record, expected fun
 	if len(r.Items) == 0 {
 		return nil, errors.New("no question is selected")
 	}
+	r.K = cmp.Or(o.K, r.K)
 	if err := r.ReadCited(); err != nil {
 		return nil, err
 	}

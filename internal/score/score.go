@@ -43,6 +43,8 @@ type Item struct {
 	Superseded bool // a later answer to the question counts instead
 	// Erratum is set by [Result.ApplyErrata] if the gold is known to be wrong.
 	Erratum *datasets.Erratum
+
+	again []Item // the question in the later repeats; see [Pool]
 }
 
 // Replied reports whether there is a reply to score, be it a refusal.
@@ -76,6 +78,10 @@ type Result struct {
 	Warnings []string
 
 	Judgements []*Judgement // the first decides what counts as a miss
+	// K is how many of the best turns the causes of misses and [Result.Lines] go by.
+	K int
+	// Repeats holds the runs that [Pool] made it from, if there were several.
+	Repeats []*Result
 
 	turns map[string]map[string]memory.Turn // by sample and ID
 	costs map[string]Cost                   // by question ID, once they are read
@@ -87,7 +93,7 @@ func New(data *datasets.Data, records []runlog.Record) *Result {
 }
 
 func join(data *datasets.Data, records []runlog.Record, expected func(datasets.Sample, datasets.Case) bool) *Result {
-	r := &Result{Data: data, turns: map[string]map[string]memory.Turn{}}
+	r := &Result{Data: data, K: DefaultK, turns: map[string]map[string]memory.Turn{}}
 	var asked []Item
 	index := map[string]int{} // -1 for a question that is not expected
 	for _, sample := range data.Samples {
@@ -157,8 +163,10 @@ func (r *Result) Label() string {
 // Scorable reports whether any question got a reply. If none did, there is no score.
 func (r *Result) Scorable() bool { return r.any(Item.Replied) }
 
-// HasEvidence reports whether the answers say which turns they found.
-func (r *Result) HasEvidence() bool {
+// HasEvidence reports whether the answers say which turns they found, best first.
+func (r *Result) HasEvidence() bool { return r.namesTurns() && (r.Run == nil || !r.Run.Unranked) }
+
+func (r *Result) namesTurns() bool {
 	return r.any(func(i Item) bool { return i.Turns != nil || i.Sessions != nil })
 }
 
@@ -166,7 +174,7 @@ func (r *Result) HasEvidence() bool {
 func (r *Result) HasAnswers() bool {
 	blank := func(i Item) bool { return i.Status == Answered && i.Answer == "" }
 	written := func(i Item) bool { return i.Status == Answered && i.Answer != "" }
-	return r.any(written) || !r.any(blank) || !r.HasEvidence()
+	return r.any(written) || !r.any(blank) || !r.namesTurns()
 }
 
 // IDs lists the questions that have a status.
@@ -214,6 +222,25 @@ func (r *Result) Notes() (notes []string) {
 		}
 	}
 	return append(notes, r.Warnings...)
+}
+
+// Notes gives each distinct note once, after the results that it is about.
+func Notes(results ...*Result) (notes []string) {
+	about := map[string][]string{}
+	for _, pooled := range results {
+		for _, r := range pooled.runs() {
+			for _, note := range r.Notes() {
+				if about[note] == nil {
+					notes = append(notes, note)
+				}
+				about[note] = append(about[note], r.Name)
+			}
+		}
+	}
+	for i, note := range notes {
+		notes[i] = names.List(about[note], 1) + ": " + note
+	}
+	return notes
 }
 
 // some names the first few of a list.
@@ -332,14 +359,14 @@ func (r *Result) Estimate(m Metric, g Group) Estimate {
 	var scores []Observation
 	replied := false
 	for _, item := range r.Select(g) {
-		value, applies := m.Of(item)
+		value, applies := m.overRepeats(item)
 		if !applies {
 			continue
 		}
 		if math.IsNaN(value) {
 			return Estimate{}
 		}
-		replied = replied || item.Replied()
+		replied = replied || item.Replied() || slices.ContainsFunc(item.again, Item.Replied)
 		scores = append(scores, Observation{value, item.Sample})
 	}
 	if !replied {
@@ -374,12 +401,14 @@ type Counts struct {
 	Rounds    float64 `json:"mean_rounds"` // over the questions that got a reply
 }
 
-// Counts counts a group.
+// Counts counts a group. What became of its questions is summed over any repeats.
 func (r *Result) Counts(g Group) Counts {
 	n, rounds := map[Status]int{}, 0
-	for _, item := range r.Select(g) {
-		if n[item.Status]++; item.Replied() {
-			rounds += item.Record.Iterations
+	for _, run := range r.runs() {
+		for _, item := range run.Select(g) {
+			if n[item.Status]++; item.Replied() {
+				rounds += item.Record.Iterations
+			}
 		}
 	}
 	return Counts{r.Count(g), n[Refused], n[Failed], n[Missing], float64(rounds) / float64(max(1, n[Answered]+n[Refused]))}

@@ -105,7 +105,7 @@ function traceView(shared, index, outcome, trace) {
   return el("section", { class: "side" }, head,
     el("p", { class: "reply", dir: "auto" }, markChip(outcome), " ", outcome.text, " ", trace.approximate && chip("approximate")),
     facts([
-      ["Error", trace.error && el("span", { class: "error" }, trace.error)], ["Cause", outcome.cause], ["Refused", trace.reason],
+      ["Error", trace.error && el("span", { class: "error" }, trace.error)], ["Cause", outcome.cause && [outcome.cause, trace.hops].filter(Boolean).join(": ")], ["Refused", trace.reason],
       [`${capital(context.goldName)} turns`, fates.length > 0 && fates],
       ["F1", trace.f1 != null && percent(trace.f1)], ["Judged", verdicts.length > 0 && verdicts],
       ["Verdict", verdictText(trace, outcome.tier, trace.confidence)],
