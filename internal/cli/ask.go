@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -24,9 +23,11 @@ const groupQuery = "Asking"
 func queryFlags() options {
 	return append(options{
 		valueFlag(groupQuery, "at", "", "the `DAY` from which \"last week\" counts, such as 2024-03-04 (default: today)"),
-		switchFlag(groupQuery, "json", "", "print one JSON object"),
+		jsonFlag(),
 	}, filterFlags()...)
 }
+
+func jsonFlag() option { return switchFlag(groupQuery, "json", "", "print one JSON object") }
 
 func filterFlags() options {
 	const group = "Only some turns"
@@ -76,11 +77,16 @@ func askCommand() *cli.Command {
 }
 
 // questionOf joins the arguments, so that a question needs no quotes.
-func questionOf(c *cli.Context) (q evimem.Question, err error) {
-	q = evimem.Question{Text: strings.TrimSpace(strings.Join(c.Args().Slice(), " ")), Asker: strings.TrimSpace(c.String("user"))}
+func questionOf(c *cli.Context) (evimem.Question, error) {
+	q, err := optionalQuestionOf(c)
 	if q.Text == "" {
 		return q, usagef("say what to look for, as in: %s --db memory.db \"When did I book the ferry?\"", c.App.Name)
 	}
+	return q, err
+}
+
+func optionalQuestionOf(c *cli.Context) (q evimem.Question, err error) {
+	q = evimem.Question{Text: strings.TrimSpace(strings.Join(c.Args().Slice(), " ")), Asker: strings.TrimSpace(c.String("user"))}
 	if q.At, err = dayFlag(c, "at"); err == nil {
 		q.Filter, err = filterOf(c)
 	}
@@ -122,16 +128,19 @@ func (s *session) checkFilter(m *evimem.Memory, f evimem.Filter) error {
 	if !f.Narrows() {
 		return nil
 	}
-	if passing, err := m.Select(s.ctx, f); err != nil || len(passing) > 0 {
+	if passing, err := m.List(s.ctx, evimem.Listing{Filter: f, Limit: 1}); err != nil || passing.Total > 0 {
 		return err
 	}
-	turns, err := m.Turns(s.ctx)
-	speakers, sources := map[string]bool{}, map[string]bool{}
-	for _, t := range turns {
-		speakers[t.Speaker], sources[t.Source] = true, true
+	all, err := m.Stats(s.ctx, evimem.Filter{})
+	list := func(counts []evimem.Count) string {
+		var sorted []string
+		for _, count := range counts {
+			sorted = append(sorted, count.Name)
+		}
+		slices.Sort(sorted)
+		return names.List(sorted, 10)
 	}
-	s.progress.Warn(fmt.Sprintf("no turn passes the filter. The speakers are %s, and the sources %s",
-		names.List(slices.Sorted(maps.Keys(speakers)), 10), names.List(slices.Sorted(maps.Keys(sources)), 10)))
+	s.progress.Warn(fmt.Sprintf("no turn passes the filter. The speakers are %s, and the sources %s", list(all.People), list(all.Sources)))
 	return err
 }
 
@@ -191,6 +200,53 @@ func searchCommand() *cli.Command {
 					s.progress.Printf("No turn fits.")
 				}
 				printHits(s.stdout, hits, q.Text)
+				return nil
+			})
+		},
+	}
+}
+
+func contextCommand() *cli.Command {
+	tokens := &cli.IntFlag{Category: groupQuery, Name: "tokens", Value: evimem.DefaultTokens, Usage: "print at most `N` tokens, at four bytes each"}
+	options := slices.Concat(options{{flag: tokens}}, queryFlags(), memoryOptions())
+	return &cli.Command{
+		Name:      "context",
+		Usage:     "print what a model needs from your memory, as text for its prompt",
+		ArgsUsage: "[QUERY]",
+		Description: "With a query: the evidence, the turns needed to read it and later corrections, in order of time.\n" +
+			"With none: your lasting facts, preferences and instructions, and the latest turns. No chat model is called.",
+		UsageText: "iris context --db memory.db --tokens 500 \"When did I book the ferry?\"\niris context --db memory.db",
+		Flags:     options.flags(),
+		Action: func(c *cli.Context) error {
+			q, err := optionalQuestionOf(c)
+			if err != nil {
+				return err
+			}
+			if c.Int("tokens") < 1 {
+				return usagef("--tokens must be at least 1")
+			}
+			use := catalog.ToAsk
+			if q.Text == "" {
+				use = catalog.ToList
+			}
+			return withMemory(c, options, use, func(s *session, m *evimem.Memory) error {
+				if err := s.checkAsker(m, q); err != nil {
+					return err
+				}
+				found, err := m.Context(s.ctx, q, c.Int("tokens"))
+				if err == nil && found.Text == "" {
+					err = s.checkFilter(m, q.Filter)
+				}
+				switch {
+				case err != nil:
+					return err
+				case c.Bool("json"):
+					return printJSON(s.stdout, found)
+				case found.Text == "":
+					s.progress.Printf("No turn was found that fits in the budget.")
+				default:
+					fmt.Fprintln(s.stdout, found.Text)
+				}
 				return nil
 			})
 		},

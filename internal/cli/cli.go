@@ -127,7 +127,8 @@ func irisCommands() []*cli.Command {
 	}
 	return slices.Concat(
 		group("Benchmarks", runCommand(), sweepCommand(), mergeCommand(), scoreCommand(), compareCommand(), reportCommand()),
-		group("A memory of your own", addCommand(), askCommand(), searchCommand(), aliasCommand(), forgetCommand(), exportCommand()),
+		group("A memory of your own", addCommand(), askCommand(), searchCommand(), contextCommand(), listCommand(), showCommand(), statsCommand(),
+			aliasCommand(), updateCommand(), forgetCommand(), exportCommand(), backupCommand()),
 		group("Servers", serveCommand(), mcpCommand()),
 		group("Tools", settingsCommand(), promptsCommand(), treeCommand(), completionCommand()),
 	)

@@ -71,7 +71,7 @@ var (
 	// elsewhere marks a line that names a server which we cannot stand in for. It becomes a dry run.
 	elsewhere = regexp.MustCompile(`--role-base-url|google_ai|--system external`)
 	// notRun marks a line that waits for input, holds a placeholder, or needs weights or the reader's own id or system.
-	notRun = regexp.MustCompile(`^iris (serve|mcp|forget|add --db \S+$)|=NAME|local:|--bertscore|chunks`)
+	notRun = regexp.MustCompile(`^iris (serve|mcp|forget|update|show|add --db \S+$)|=NAME|local:|--bertscore|chunks`)
 )
 
 // playAnyRole is play with a judge.

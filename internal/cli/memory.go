@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -12,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/urfave/cli/v2"
+	"golang.org/x/term"
 
 	"github.com/evimem-go/evimem"
 	"github.com/evimem-go/evimem/internal/catalog"
@@ -104,6 +106,30 @@ func exportCommand() *cli.Command {
 	}
 }
 
+func backupCommand() *cli.Command {
+	options := options{memoryFileFlag()}
+	return &cli.Command{
+		Name:        "backup",
+		Usage:       "copy your memory to a new file, even while a server uses it",
+		ArgsUsage:   "FILE",
+		Description: "The copy is a memory as it was at one moment, with its index and histories. To restore it, rename it into place.",
+		UsageText:   "iris backup --db memory.db backup.db",
+		Flags:       options.flags(),
+		Action: func(c *cli.Context) error {
+			if c.NArg() != 1 || c.Args().First() == "" {
+				return usagef("name the one file to write, as in: iris backup --db memory.db backup.db")
+			}
+			return withMemory(c, options, catalog.ToList, func(s *session, m *evimem.Memory) error {
+				err := m.Backup(s.ctx, c.Args().First())
+				if err == nil {
+					s.printLine("Wrote " + c.Args().First() + ".")
+				}
+				return err
+			})
+		},
+	}
+}
+
 func aliasCommand() *cli.Command {
 	options := options{memoryFileFlag(), switchFlag(groupMemory, "split", "", "undo: let the names of these people stand for themselves again")}
 	return &cli.Command{
@@ -134,33 +160,69 @@ func aliasCommand() *cli.Command {
 	}
 }
 
-func forgetCommand() *cli.Command {
+func updateCommand() *cli.Command {
 	options := append(options{memoryFileFlag()}, memoryModelOptions()...)
+	return &cli.Command{
+		Name:      "update",
+		Usage:     "replace the text of a turn of your memory",
+		ArgsUsage: "ID WORDS",
+		Description: "The turn keeps its id, speaker and time. Its old text is no longer searched, but stays in the history\n" +
+			"that iris show prints, until the turn is forgotten.",
+		UsageText: `iris update --db memory.db e586bfeb96b61ebf "The locker code is 8823."`,
+		Flags:     options.flags(),
+		Action: func(c *cli.Context) error {
+			id, text := c.Args().First(), strings.Join(c.Args().Tail(), " ")
+			if strings.TrimSpace(text) == "" {
+				return usagef("give the turn's id, which iris search shows, and then its new text; iris forget removes a turn")
+			}
+			return withMemory(c, options, catalog.ToForget, func(s *session, m *evimem.Memory) error {
+				if err := m.Update(s.ctx, id, text); err != nil {
+					return err
+				}
+				details, err := m.Details(s.ctx, id)
+				if err == nil {
+					printDetails(s.stdout, details)
+				}
+				return err
+			})
+		},
+	}
+}
+
+func forgetCommand() *cli.Command {
+	options := slices.Concat(options{memoryFileFlag(), switchFlag(groupMemory, "yes", "", "forget all that passes the filters without asking")},
+		filterFlags(), memoryModelOptions())
 	return &cli.Command{
 		Name:      "forget",
 		Usage:     "remove turns from your memory, and all that was derived from them",
-		ArgsUsage: "ID...",
-		Description: "iris search and iris export show the ids. If one is unknown, nothing is removed.\n" +
+		ArgsUsage: "[ID...]",
+		Description: "Takes ids, which iris search and iris list show, or filters for a whole chat, person or period. With filters it\n" +
+			"says how many turns that is and asks first. If an id is unknown, nothing is removed.\n" +
 			"The turns around them are indexed again, and iris add passes over the forgotten ones from then on.",
-		UsageText: "iris forget --db memory.db e586bfeb96b61ebf",
+		UsageText: "iris forget --db memory.db e586bfeb96b61ebf\niris forget --db memory.db --source Ana --until 2023-12-31",
 		Flags:     options.flags(),
 		Action: func(c *cli.Context) error {
 			ids := slices.Compact(slices.Sorted(slices.Values(c.Args().Slice())))
-			if len(ids) == 0 {
-				return usagef("name the ids of the turns to forget; iris search shows them")
+			f, err := filterOf(c)
+			if err != nil {
+				return err
 			}
-			noun := "turns"
-			if len(ids) == 1 {
-				noun = "turn"
+			if f.Narrows() == (len(ids) > 0) {
+				return usagef("give either the ids of the turns to forget, which iris search shows, or some of --speaker, --source, --since and --until")
 			}
-			return withMemory(c, options, catalog.ToForget, func(s *session, m *evimem.Memory) error {
+			return withMemory(c, options, catalog.ToForget, func(s *session, m *evimem.Memory) (err error) {
+				if f.Narrows() {
+					if ids, err = s.confirmForgetting(c, m, f); err != nil {
+						return err
+					}
+				}
 				echoes, err := m.Echoes(s.ctx, ids...)
 				if err != nil {
 					return err
 				}
 				err = m.Forget(s.ctx, ids...)
 				if _, gone := errors.AsType[*lacemem.RebuildError](err); gone || err == nil {
-					fmt.Fprintf(s.stdout, "Forgot %d %s.\n", len(ids), noun)
+					fmt.Fprintf(s.stdout, "Forgot %s.\n", turnCount(len(ids)))
 					printEchoes(s.stdout, echoes)
 				} else if errors.Is(err, evimem.ErrNotFound) {
 					err = fmt.Errorf("%w, so nothing was removed", err)
@@ -169,6 +231,31 @@ func forgetCommand() *cli.Command {
 			})
 		},
 	}
+}
+
+// confirmForgetting returns the IDs of the turns that pass a filter, once the user has agreed to their number.
+func (s *session) confirmForgetting(c *cli.Context, m *evimem.Memory, f evimem.Filter) ([]string, error) {
+	page, err := m.List(s.ctx, evimem.Listing{Filter: f})
+	if err != nil || page.Total == 0 || c.Bool("yes") {
+		return page.IDs(), cmp.Or(err, s.checkFilter(m, f))
+	}
+	if !term.IsTerminal(int(os.Stdin.Fd())) {
+		return nil, usagef("this would forget %s, so nothing was removed: iris list shows them, and --yes forgets them", turnCount(page.Total))
+	}
+	fmt.Fprintf(c.App.ErrWriter, "Forget %s for good? iris list shows them. [y/N] ", turnCount(page.Total))
+	replies := make(chan string, 1)
+	go func() { // a read cannot be stopped, so an interrupt leaves it behind
+		reply, _ := bufio.NewReader(os.Stdin).ReadString('\n') // no reply is a no
+		replies <- strings.ToLower(strings.TrimSpace(reply))
+	}()
+	select {
+	case reply := <-replies:
+		if reply == "y" || reply == "yes" {
+			return page.IDs(), nil
+		}
+	case <-s.ctx.Done():
+	}
+	return nil, errors.New("nothing was removed")
 }
 
 // printEchoes gives no text, which would put the secret on the screen again.

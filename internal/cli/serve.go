@@ -98,8 +98,8 @@ func mcpCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "mcp",
 		Usage: "offer one memory to an assistant, over the Model Context Protocol",
-		Description: "Speaks MCP on standard input and output, with the tools add_memory, search_memories, ask_memory and\n" +
-			"delete_memory. The assistant starts it; a missing file is created.",
+		Description: "Speaks MCP on standard input and output, with tools to recall, add, browse, correct and forget.\n" +
+			"The assistant starts it; a missing file is created. For Claude Code: claude mcp add evimem -- iris mcp --db ~/memory.db",
 		UsageText: "iris mcp --db /home/ada/memory.db",
 		Flags:     o.flags(),
 		Action: func(c *cli.Context) (err error) {

@@ -81,7 +81,7 @@ func TestTheTools(t *testing.T) {
 		}
 		names = append(names, fmt.Sprint(tool.Name, ":", tool.Annotations.ReadOnlyHint))
 	}
-	same(t, "the tools and whether they only read", names, "[add_memory:false ask_memory:true delete_memory:false list_memories:true memory_stats:true read_around:true search_memories:true update_memory:false]")
+	same(t, "the tools and whether they only read", names, "[add_memory:false ask_memory:true delete_memory:false get_context:true list_memories:true memory_stats:true read_around:true search_memories:true update_memory:false]")
 
 	const fern = `{"text":"I repotted the fern yesterday.","time":"2021-03-10"}`
 	a.call("search_memories", `{"query":"fern"}`, false, `{"evidence":[]}`)
@@ -93,6 +93,7 @@ func TestTheTools(t *testing.T) {
 	a.call("add_memory", `{"text":"Get a canoe.","speaker":"assistant","time":"none"}`, false)
 	a.call("search_memories", `{"query":"canoe","limit":1}`, false, `"speaker":"assistant"`, `"time":null`)
 	a.call("ask_memory", `{"question":"When did I repot the fern?"}`, false, `"answer":"9 March 2021"`, added.ID, `"speaker":"Ada"`)
+	a.call("get_context", `{"query":"fern","tokens":50}`, false, `[1] Ada: I repotted the fern yesterday.","ids":["`+added.ID+`"]}`)
 	a.call("delete_memory", `{"id":"`+added.ID+`"}`, false, added.ID)
 	a.call("ask_memory", `{"question":"When did I repot the fern?"}`, false, `"abstained":true`, `"answer":"Not mentioned"`)
 

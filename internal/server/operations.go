@@ -22,6 +22,9 @@ var operations = []operation{
 	define("add", "add_memory", creates, addTurn, nil,
 		"Store one message for later conversations. Pass the speaker's own words, not a summary: answers quote them. "+
 			`Phrases such as "yesterday" can stay as they are, since the message is dated. If something has changed, add the news: the later message counts.`),
+	define("context", "get_context", reads, gatherContext, &contextOutput{IDs: []string{}},
+		"Recall what is known, as text to read. Start here. With a query: the messages that bear on it, with replies and later corrections, in order of time. "+
+			"With none, at the start of a conversation: the user's lasting facts, preferences and instructions, and the latest messages."),
 	define("ask", "ask_memory", reads, askQuestion, new(newAskOutput(nothingStored, 0)),
 		"Answer one factual question (who, when, how many) from the stored messages, and quote the best of them. "+
 			"If they do not say, abstained is true and missing tells what is lacking. Check the answer against the quotations."),
@@ -132,6 +135,32 @@ func searchTurns(ctx context.Context, m *evimem.Memory, in searchInput) (searchO
 	}
 	hits, err := m.Search(ctx, q.Query(q.Text, limit))
 	return searchOutput{quotes(hits)}, err
+}
+
+type contextInput struct {
+	Query  string `json:"query,omitempty" jsonschema:"a question or a topic; I and my mean the user"`
+	Tokens int    `json:"tokens,omitempty" jsonschema:"the most tokens to return; 1000 if left out"`
+	askerInput
+}
+
+type contextOutput struct {
+	Context  string   `json:"context"`
+	IDs      []string `json:"ids" jsonschema:"of the messages: the first is that of [1]"`
+	Evidence []quote  `json:"evidence,omitempty" jsonschema:"the messages whole; not given over MCP, where they would exceed the budget"`
+}
+
+func gatherContext(ctx context.Context, m *evimem.Memory, in contextInput) (contextOutput, error) {
+	q, err := in.question(in.Query)
+	if in.Tokens < 0 {
+		err = badField("Input should be 1 or more", "tokens")
+	} else if err == nil && len(in.Query) > evimem.MaxQuestionBytes {
+		err = checkQuery("query", in.Query)
+	}
+	if err != nil {
+		return contextOutput{}, err
+	}
+	c, err := m.Context(ctx, q, in.Tokens)
+	return contextOutput{c.Text, evimem.Page{Turns: c.Evidence}.IDs(), quotes(c.Evidence)}, err
 }
 
 type askInput struct {
