@@ -89,7 +89,7 @@ func TestVersion(t *testing.T) {
 // completions are command lines, and what Tab offers at their end.
 var completions = map[string]string{
 	"iris se":                     "search serve settings",
-	"iris help co":                "compare completion",
+	"iris help co":                "compare completion context",
 	"iris completion ":            "bash fish zsh",
 	"iris run --sample --no-t":    "--no-temporal-inference --no-temporal-rules --no-tiers",
 	"iris --locomo":               "--locomo-path",

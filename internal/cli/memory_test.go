@@ -134,3 +134,29 @@ func TestAddLearnsWhoIIs(t *testing.T) {
 	d.contains(d.do(add+"chat.txt --user tobias").stderr, `"I" is Tobias`)
 	d.contains(d.do(add+"WhatsApp_Chat_with_Tobias.txt").stderr, `"I" is Tobias`)
 }
+
+func TestBrowsingCorrectingAndForgettingByFilter(t *testing.T) {
+	d := newDesk(t)
+	d.write("chat.csv", "id,speaker,time,text\na,Ana,2024-03-01 09:00,I live in Linz.\nb,Tom,2024-03-02 09:00,The gate is green.\nc,Ana,2024-04-03 09:00,Bye.\n")
+	d.do("iris add --db m.db chat.csv" + keywordsOnly)
+	d.contains(d.do("iris stats --db m.db").stdout, "3 turns from 2024-03-01 to 2024-04-03", "Ana")
+	d.contains(d.do("iris list --db m.db --limit 1").stdout, "Bye.")
+	d.contains(d.do("iris list --db m.db --speaker ana --until 2024-03-31 --json").stdout, `{"evidence":[{"id":"a"`, `"total":1`)
+	d.contains(d.do("iris update --db m.db a I live in Graz."+keywordsOnly).stdout, "Ana lives in Graz", "it said:\n  I live in Linz.")
+	d.contains(d.do("iris show --db m.db a --json").stdout, `"history":[{"text":"I live in Linz."`)
+	d.contains(d.do("iris context --db m.db --tokens 50 --json Graz"+keywordsOnly).stdout, `[1] Ana: I live in Graz.","evidence":[{"id":"a"`)
+	d.do("iris backup --db m.db copy.db")
+
+	d.fails("iris update --db m.db z Hello"+keywordsOnly, 1, "no turn has this id")
+	d.fails("iris update --db m.db a", 2, "new text")
+	d.fails("iris context --db m.db --tokens 0", 2, "at least 1")
+	d.fails("iris backup --db m.db copy.db", 1, "already exists")
+	d.fails("iris forget --db m.db --yes", 2, "either")
+	d.fails("iris forget --db m.db a --speaker Ana", 2, "either")
+	d.fails("iris forget --db m.db --speaker Ana"+keywordsOnly, 2, "would forget 2 turns", "--yes")
+	d.contains(d.do("iris forget --db m.db --speaker Ana --yes"+keywordsOnly).stdout, "Forgot 2 turns.")
+	if file := d.read("m.db"); strings.Contains(file, "Linz") || strings.Contains(file, "Graz") || !strings.Contains(file, "green") {
+		t.Error("the file should hold only the gate")
+	}
+	d.contains(d.do("iris context --db copy.db").stdout, "Graz", "Bye.")
+}
