@@ -1,6 +1,7 @@
 package evimem_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -421,5 +422,68 @@ func TestOnlyWhatRepeatsTheEndIsARetry(t *testing.T) {
 			got += "NPF"[r.Outcome : r.Outcome+1]
 		}
 		equal(t, fmt.Sprint(c), got, c.want)
+	}
+}
+
+func TestAppsAreAddedAgain(t *testing.T) {
+	slack := func(day int, text string) string {
+		return fmt.Sprintf(`{"type":"message","username":"Ana","user":"U1","ts":"%d.0001","thread_ts":"1","text":%q}`, 1747159200+day*86400, text)
+	}
+	code := func(session string, minute int, text string) string {
+		return fmt.Sprintf(`{"type":"user","cwd":"/shop","sessionId":%q,"uuid":"u%d","timestamp":"2025-05-13T18:%02[2]d:00Z","message":{"role":"user","content":%q}}`, session, minute, text)
+	}
+	messenger := func(days ...int) string {
+		var messages []string
+		for _, day := range days {
+			messages = append(messages, fmt.Sprintf(`{"sender_name":"Ana","timestamp_ms":%d000,"content":"Day %d"}`, 1747159200+day*86400, day))
+		}
+		return `{"messages":[` + strings.Join(messages, ",") + `],"title":"Ana"}`
+	}
+	const boat = "She is blue.\n\nHer berth is 14."
+	for file, steps := range map[string][][2]string{
+		"day.json":       {{slack(0, "a") + slack(1, "b"), "2 new"}, {slack(0, "a") + slack(1, "b!") + slack(2, "c"), "1 new, 1 present, 1 edited"}, {slack(9, "a"), "1 new"}},
+		"log.jsonl":      {{code("s", 1, "a"), "1 new"}, {code("s", 1, "a") + code("s", 9, "b"), "1 new, 1 present"}, {code("t", 1, "a") + code("t", 5, "b"), "1 new, 1 present"}},
+		"message_1.json": {{messenger(3, 2), "2 new"}, {messenger(4, 3, 2), "1 new, 2 present"}, {messenger(1, 0), "2 new"}},
+		"boat.md":        {{boat, "2 new"}, {"She leaks.\n\n" + boat, "1 new, 2 present"}, {"Her berth is 14.\n\nShe is red.", "1 new, 1 present"}},
+	} {
+		m, dir := newMemory(t), t.TempDir()
+		for i, step := range steps {
+			path := filepath.Join(dir, file)
+			must(t, os.WriteFile(path, []byte(step[0]), 0o600))
+			if got := importFile(t, m, path, lacemem.ImportOptions{}); got != step[1] {
+				t.Errorf("%s, export %d: got %s, want %s", file, i+1, got, step[1])
+			}
+		}
+		if turns := stored(t, m); len(textsIn(t, m, turns[0].Source)) != len(turns) {
+			t.Errorf("%s has several sources: %v", file, turns)
+		}
+	}
+}
+
+func TestALongImportShowsProgressAndKeepsItsTurnsIfInterrupted(t *testing.T) {
+	const rows = 1001
+	path, db := writeFile(t, "long.csv", "speaker,text\n"+strings.Repeat("Ana,ok\n", rows)), newPath(t)
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	var storing []int
+	m := open(t, db, evimem.Options{Models: &evimem.Models{}, Progress: func(stage lacemem.Stage, done, _ int) {
+		if stage == lacemem.Storing {
+			storing = append(storing, done)
+		} else {
+			interrupt()
+		}
+	}})
+	read := 0
+	in, err := lacemem.ReadIncoming(func(yield func(memory.Message) error) error {
+		_, err := importer.ScanFile(path, importer.Options{Progress: func() { read++ }}, yield)
+		return err
+	})
+	must(t, err)
+	_, err = m.Import(ctx, in, lacemem.ImportOptions{})
+	if must(t, in.Close()); !errors.Is(err, context.Canceled) || read != rows || !slices.Equal(storing, []int{0, 1000, rows}) {
+		t.Fatalf("got %v after reading %d and storing %v", err, read, storing)
+	}
+	if got := len(stored(t, m)); got != rows {
+		t.Errorf("%d turns are stored", got)
 	}
 }

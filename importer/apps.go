@@ -24,7 +24,7 @@ var apps = []*app{{
 	adjust: adjustSlack,
 }, {
 	format: Telegram, sign: "from_id|actor_id type=message,service date|date_unixtime",
-	skips: []skipRule{{"!type", ""}, {"!type=message", skipNotice}},
+	skips: []skipRule{{"!date|date_unixtime", ""}, {"type=service", skipNotice}},
 	chat:  "^id", title: "^name",
 	id: "id", speaker: "forwarded_from|from", time: "date_unixtime|date", edited: "edited",
 	text: "poll.question poll.answers.text place_name address " +
@@ -140,9 +140,11 @@ func adjustSlack(f *file, r record, d *draft) string {
 			return "#" + cmp.Or(label, f.slackNames[target], target)
 		case "!":
 			return cmp.Or(label, "@"+target)
-		default:
-			return link(label, strings.TrimPrefix(strings.TrimPrefix(target, "mailto:"), "tel:"))
 		}
+		if !strings.Contains(m[2], ":") {
+			return markup
+		}
+		return link(m[3], strings.TrimPrefix(strings.TrimPrefix(m[2], "mailto:"), "tel:"))
 	}))
 	return ""
 }

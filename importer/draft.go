@@ -98,6 +98,9 @@ func (f *file) keep(m memory.Message) error {
 	if !m.Withdrawn {
 		f.kept++
 	}
+	if f.opts.Progress != nil {
+		f.opts.Progress()
+	}
 	return f.yield(m)
 }
 

@@ -78,6 +78,8 @@ type Options struct {
 	Sample string
 	// Name is the file name of a stream, if it has one. It tells notes from other text, and may name the chat.
 	Name string
+	// Progress, if not nil, is called for each message that is read.
+	Progress func()
 }
 
 // A Conversation is what was read.

@@ -101,6 +101,7 @@ type Stage string
 
 // The stages, in order.
 const (
+	Storing    Stage = "storing"    // counted in messages, of a long Import only
 	Extracting Stage = "extracting" // counted in turns
 	Embedding  Stage = "embedding"  // counted in texts
 	Linking    Stage = "linking"    // counted in turns

@@ -84,7 +84,7 @@ func (m *Memory) Import(ctx context.Context, in *Incoming, opts ImportOptions) (
 		if err != nil {
 			return m.file.explain(err)
 		}
-		im := importing{Incoming: in, opts: opts, ctx: ctx, claimed: map[int64]bool{}, corrected: map[int64]bool{}, numbered: map[string]int{}}
+		im := importing{Incoming: in, opts: opts, ctx: ctx, progress: m.opts.Progress, claimed: map[int64]bool{}, corrected: map[int64]bool{}, numbered: map[string]int{}}
 		if err := m.writeTurns(ctx, in.file, func(tx *transaction) { im.run(tx, carried) }); err != nil {
 			return err
 		}
@@ -98,9 +98,11 @@ func (m *Memory) Import(ctx context.Context, in *Incoming, opts ImportOptions) (
 type importing struct {
 	*Incoming
 	*transaction
-	opts     ImportOptions
-	ctx      context.Context
-	inserter *inserter
+	opts        ImportOptions
+	ctx         context.Context
+	inserter    *inserter
+	progress    Progress
+	done, total int // messages
 
 	attempt          int             // counts the threads that were tried
 	branched         bool            // the chat at hand withdraws a stored turn, so it may have gone back to another branch
@@ -118,6 +120,8 @@ func (im *importing) run(tx *transaction, carried state) {
 	im.inserter = tx.newInserter()
 	im.correctMisread()
 	im.loadFormat1Forgotten()
+	im.total = int(tx.getInt(`SELECT count(*) FROM incoming`))
+	im.report()
 	var order []int
 	tx.selectAll(&order, `SELECT chat FROM incoming GROUP BY chat ORDER BY min(instant), chat`)
 	for _, number := range order {
@@ -168,6 +172,15 @@ func (im *importing) importChat(number int) {
 		im.fail(im.ctx.Err())
 		im.get(&row, incomingRowN, r.N)
 		im.importMessage(row, source, destinations[row.Thread])
+		im.done++
+		im.report()
+	}
+}
+
+func (im *importing) report() {
+	const step = 1000
+	if im.err == nil && im.total >= step && (im.done%step == 0 || im.done == im.total) {
+		im.progress.report(Storing, im.done, im.total)
 	}
 }
 

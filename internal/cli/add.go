@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/urfave/cli/v2"
 	"golang.org/x/term"
@@ -30,11 +31,14 @@ func addCommand() *cli.Command {
 		Name:      "add",
 		Usage:     "add conversations to a memory of your own",
 		ArgsUsage: "[FILE...]",
-		Description: "Reads WhatsApp, ChatGPT and Claude exports, OpenAI messages, a benchmark's conversation, and CSV or JSON Lines\n" +
-			"with speaker, text and optionally time, session, source and id. A FILE may be a zip or a folder; - or none is\n" +
-			"standard input. Adding a later export of a chat stores only its new turns.",
+		Description: "Reads the exports of WhatsApp, Telegram, Slack, Discord, Messenger, Instagram, ChatGPT, Claude and mem0,\n" +
+			"Claude Code and Codex transcripts, Markdown and plain notes, OpenAI messages, a benchmark's conversation, and\n" +
+			"CSV or JSON Lines with speaker, text and optionally time, session, source and id. A FILE may be a zip or a\n" +
+			"folder; - or none is standard input. Adding a later export stores only its new turns, and adding the same\n" +
+			"one goes on where an interrupted add stopped.",
 		UsageText: `iris add --db memory.db 'WhatsApp Chat with Ana.txt'
 iris add --db memory.db chatgpt-export.zip --timezone America/Chicago
+iris add --db memory.db ~/.claude/projects
 iris add --db memory.db --text "The spare key is with Ana."`,
 		Flags: options.flags(),
 		Action: func(c *cli.Context) error {
@@ -82,7 +86,19 @@ func readInputs(c *cli.Context, o options) ([]catalog.Input, error) {
 	case len(paths) == 0:
 		paths = []string{"-"}
 	}
+	opts.Progress = readingProgress(c.App.ErrWriter, 5*time.Second)
 	return catalog.ReadInputs(c.Context, paths, c.App.Reader, opts)
+}
+
+// readingProgress counts messages in a line now and then. It has no bar, since their number is known only at the end.
+func readingProgress(w io.Writer, interval time.Duration) func() {
+	messages, lastLine := 0, time.Now()
+	return func() {
+		if messages++; time.Since(lastLine) >= interval {
+			lastLine = time.Now()
+			fmt.Fprintf(w, "reading: %d messages so far\n", messages)
+		}
+	}
 }
 
 func printAdded(w io.Writer, in catalog.Input, counts lacemem.Imported) {
