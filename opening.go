@@ -52,7 +52,8 @@ var lastingCues = []*regexp.Regexp{
 	// Instructions, and what limits a person.
 	regexp.MustCompile(`\b(from now on|going forward|call me [a-z]+\W*$|my name('s| is)|allerg|intoleran|vegan\b|vegetarian|i('m| am) (diabetic|pregnant)` +
 		`|i (can't|cannot|don't|do not) (eat|drink|drive)|i('d)? prefer|(answers|replies|responses) (short|brief|in ))` +
-		`|(^|please )(always|never|remember that|don't ever|(don't|do not) (use|suggest|call)) `),
+		`|(^|please )(remember that|(always|never|don't( ever)?|do not) (answer|reply|respond|use|give|write|show|include|suggest|recommend|call|ask|add|send|book|schedule|mention|keep|put|cite|run))\b` +
+		`|^(please )?(answer|reply|respond|write) (to me )?(only )?in `),
 	// Facts, tastes and habits, and their ends.
 	regexp.MustCompile(`\b(i|we)('ve)? (now |just |still |also |really )?(live|work (at|as|for|in|on)|run (the|an?)|study|teach|speak|own (an?|two)|moved to|use|always|never|usually|no longer|quit` +
 		`|like|love|hate|can't stand|(don't|do not) like|have (an?|two|three) (\S+ )?(son|daughter|kid|child|dog|cat))` +

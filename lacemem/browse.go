@@ -143,6 +143,7 @@ func (m *Memory) UpdateTimes(ctx context.Context) (map[string]time.Time, error) 
 // If a model fails the text is replaced all the same, and the next change does the rest.
 func (m *Memory) Update(ctx context.Context, now time.Time, id, text string) error {
 	return m.change(ctx, func() error {
+		defer m.dropSnapshot() // it has to be loaded afresh, which can wait for a search
 		return m.writeTurns(ctx, m.file, func(tx *transaction) {
 			old, position := tx.knownTurn(id)
 			turn := old

@@ -173,7 +173,7 @@ func forget(ctx context.Context, m *evimem.Memory, ids ...string) (echoes []stri
 	if err != nil {
 		return nil, err
 	}
-	for _, t := range turns {
+	for _, t := range turns[:min(len(turns), maxEchoes)] {
 		echoes = append(echoes, t.ID)
 	}
 	return echoes, m.Forget(ctx, ids...)

@@ -178,6 +178,7 @@ const (
 	maxMetadataBytes = 64 << 10
 	maxIDBytes       = 512
 	maxResults       = 100_000
+	maxEchoes        = 100
 	maxInFlight      = 256
 
 	headerTime = 10 * time.Second
