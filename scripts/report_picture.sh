@@ -16,5 +16,5 @@ flags=(--headless --disable-gpu --disable-quic --no-first-run --disable-backgrou
 if [ "$(id -u)" = 0 ]; then
   flags+=(--no-sandbox)
 fi
-"${CHROMIUM:-chromium}" "${flags[@]}" --window-size=1200,1190 --force-device-scale-factor=1.5 \
+"${CHROMIUM:-chromium}" "${flags[@]}" --window-size=1200,1330 --force-device-scale-factor=1.5 \
   --screenshot="$root/docs/report.png" "file://$work/report.html#theme=light"

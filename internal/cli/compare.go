@@ -81,11 +81,8 @@ func (s *scoring) compare(c *cli.Context, flips int) error {
 	if s.plan.DryRun {
 		return s.printEstimate(s.estimate)
 	}
-	// Repeats with nothing beside them are what is to be compared.
+	shown, baseline = poolRepeats(shown, baseline)
 	base := shown[baseline]
-	if pooled := score.Pool(shown); len(pooled) > 1 {
-		shown, base = pooled, pooled[slices.IndexFunc(pooled, func(r *score.Result) bool { return r == base || slices.Contains(r.Repeats, base) })]
-	}
 	if c.Bool("table") && len(metrics) == 0 {
 		metrics = []string{s.mainMetric(c, shown)}
 	}
@@ -145,6 +142,15 @@ func (s *scoring) mainMetric(c *cli.Context, results []*score.Result) string {
 		return score.Accuracy
 	}
 	return score.F1.Name
+}
+
+// poolRepeats leaves repeats apart if there is nothing beside them, as they are then what is to be compared.
+func poolRepeats(results []*score.Result, baseline int) ([]*score.Result, int) {
+	pooled, base := score.Pool(results), results[baseline]
+	if len(pooled) == 1 {
+		return results, baseline
+	}
+	return pooled, slices.IndexFunc(pooled, func(r *score.Result) bool { return r == base || slices.Contains(r.Repeats, base) })
 }
 
 func baselineFlag(group string) cli.Flag {
@@ -286,6 +292,7 @@ func (s *scoring) report(c *cli.Context, output string) error {
 	}
 
 	var page bytes.Buffer
+	results, baseline = poolRepeats(results, baseline)
 	if err := report.WritePage(&page, cmp.Or(c.String("title"), "EviMem report"), results, baseline); err != nil {
 		return err
 	}

@@ -58,6 +58,12 @@ func TestReportPutsASweepInOrder(t *testing.T) {
 	}
 }
 
+func TestReportPoolsRepeatsAsCompareDoes(t *testing.T) {
+	d := newDesk(t)
+	d.do("iris sweep --sample --questions-per-case 3 --grid top_k=10,5 --repeats 2 --output-dir out" + withoutWeights)
+	d.wantsPage("iris report out", "top_k=5", "top_k=5", "top_k=10")
+}
+
 func TestReportLeavesOutMergedShards(t *testing.T) {
 	d := newDesk(t)
 	d.writeData("one", "two")

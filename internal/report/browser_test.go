@@ -98,8 +98,12 @@ func TestPageInChromium(t *testing.T) {
 
 	check("any two runs", synthetic, "a=synthetic+2&b=synthetic+1", func() {
 		results := syntheticResults(t, 3, 5, 12)
-		want := score.Contrasts(results[2], results[1], false, "f1")[0].Change
+		want := score.Contrasts(results[2], results[1], false, "F1")[0].Change
 		b.Shows("#pair tr:nth-child(5)", "F1, 1-4 overall", strings.ReplaceAll(Change(want.Estimate).String(), "-", "−"), PValue(want.P).String())
+		b.Click("#tokens summary")
+		b.WaitFor("#tokens table")
+		b.Shows("#tokens table", "chat tokens a question", "907")
+		b.Shows("#effort tbody tr", "3.00", "900", "unknown")
 		b.Shows("#latency", "synthetic 0", "seconds a question")
 		b.Shows("#calibration", Float(100**results[0].Summarise(1, 1).CalibrationError, 1).String())
 	})

@@ -102,7 +102,7 @@ func asRun(tb testing.TB, r *score.Result, run runlog.Run, seconds func(i int) f
 	r.Dir, r.Run = tb.TempDir(), &run
 	var lines bytes.Buffer
 	for i, item := range r.Items {
-		must(tb, json.NewEncoder(&lines).Encode(runlog.Detail{QuestionID: item.ID, Seconds: seconds(i)}))
+		must(tb, json.NewEncoder(&lines).Encode(runlog.Detail{QuestionID: item.ID, Seconds: seconds(i), Usage: []runlog.Usage{{Role: "answer", Cached: 1, SavedInput: 900, SavedOutput: 7}}}))
 	}
 	must(tb, os.WriteFile(filepath.Join(r.Dir, runlog.DetailsFile), lines.Bytes(), 0o644))
 }

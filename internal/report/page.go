@@ -14,8 +14,6 @@ import (
 	"slices"
 	"strings"
 
-	"gonum.org/v1/gonum/stat"
-
 	"github.com/evimem-go/evimem/internal/runlog"
 	"github.com/evimem-go/evimem/internal/score"
 )
@@ -154,20 +152,32 @@ type run struct {
 	Summary score.Summary       `json:"summary"`
 	Causes  map[score.Cause]int `json:"causes"`
 
-	Effort effort   `json:"effort"`
-	Origin *origin  `json:"origin"` // nil for an answers file
-	Notes  []string `json:"notes"`
+	Effort score.Effort `json:"effort"` // over the headline, like Rounds
+	Origin *origin      `json:"origin"` // nil for an answers file
+	Notes  []string     `json:"notes"`
 
 	misses map[string]score.Cause
+	costs  map[string]score.Cost
 }
 
 func summarize(r *score.Result) run {
+	// A tier, a confidence and a cause belong to one answer, so they are not pooled.
+	first, measured := r, r.Headline()
+	if len(r.Repeats) > 0 {
+		first = r.Repeats[0]
+	}
+	if r.Count(measured) == 0 {
+		measured = score.All
+	}
 	s := run{
 		Name: r.Name, Headline: r.Headline().Name, Unanswerable: r.Unanswerable().Name,
-		Count: r.Counts(score.All), Rounds: r.Counts(r.Headline()).Rounds,
+		Count: first.Counts(score.All), Rounds: r.Counts(measured).Rounds,
 		Scores:    r.Scores(r.Groups(), r.MainMetrics(score.DefaultK)...),
-		Summary:   r.Summarise(score.DefaultK, score.DefaultTokens),
-		Diagnosis: r.Diagnose(), Causes: map[score.Cause]int{}, Origin: describe(r.Run), Notes: r.Notes(),
+		Summary:   first.Summarise(score.DefaultK, score.DefaultTokens),
+		Diagnosis: first.Diagnose(), Causes: map[score.Cause]int{}, Origin: describe(r.Run), Notes: r.Notes(),
+	}
+	if first != r {
+		s.Notes = append(score.Notes(r), fmt.Sprintf("Scores, tests and costs pool %d repeats. The questions, causes and calibration are the first one's.", len(r.Repeats)))
 	}
 	s.misses, s.Misses = s.Misses, nil // the index has each one
 	for _, cause := range s.misses {
@@ -183,48 +193,11 @@ func summarize(r *score.Result) run {
 		}
 	}
 	var err error
-	if s.Effort, err = measure(r); err != nil {
-		s.Notes = append(s.Notes, fmt.Sprintf("Its times are left out: %v.", err))
+	if s.Effort, err = r.Effort(measured); err != nil {
+		s.Notes = append(s.Notes, fmt.Sprintf("Its costs and times are left out: %v.", err))
 	}
+	s.costs, _ = first.Costs() // Effort has met any error
 	return s
-}
-
-// An effort is what a run took. An answers file records none.
-type effort struct {
-	// Timed counts the questions that got a reply and have a time. The seconds are over those.
-	Timed  int     `json:"timed"`
-	Mean   float64 `json:"mean"`
-	Median float64 `json:"median"`
-	P95    float64 `json:"p95"`
-	// Usage is of the whole run, building its memories included.
-	Usage []runlog.Usage `json:"usage"`
-
-	seconds map[string]float64 // by question ID
-}
-
-func measure(r *score.Result) (effort, error) {
-	if r.Run == nil {
-		return effort{}, nil
-	}
-	e := effort{Usage: r.Run.Usage, seconds: map[string]float64{}}
-	details, err := runlog.ReadDetails(r.Dir)
-	if err != nil {
-		return e, err
-	}
-	var times []float64
-	for _, item := range r.Items {
-		if detail, ok := details[item.ID]; ok && item.Replied() {
-			e.seconds[item.ID] = detail.Seconds
-			times = append(times, detail.Seconds)
-		}
-	}
-	if e.Timed = len(times); e.Timed > 0 {
-		slices.Sort(times)
-		e.Mean = stat.Mean(times, nil)
-		e.Median = (times[(e.Timed-1)/2] + times[e.Timed/2]) / 2
-		e.P95 = stat.Quantile(0.95, stat.Empirical, times, nil)
-	}
-	return e, nil
 }
 
 // An origin says how a run was made.
@@ -237,6 +210,7 @@ type origin struct {
 	UpperBound bool              `json:"upper_bound"`
 	Checksum   string            `json:"checksum"`
 	Settings   map[string]string `json:"settings"`
+	Usage      []runlog.Usage    `json:"usage"` // what the whole run spent
 }
 
 func describe(r *runlog.Run) *origin {
@@ -245,7 +219,7 @@ func describe(r *runlog.Run) *origin {
 	}
 	return &origin{
 		Folder: r.Name, System: r.System + ", " + r.Preset + " preset", Models: r.Models, Build: r.Build,
-		Sample: r.Data.Builtin, UpperBound: r.UpperBound, Checksum: r.Data.SHA256, Settings: flatten(r.Settings),
+		Sample: r.Data.Builtin, UpperBound: r.UpperBound, Checksum: r.Data.SHA256, Settings: flatten(r.Settings), Usage: r.Usage,
 	}
 }
 
@@ -276,75 +250,52 @@ func flatten(settings json.RawMessage) map[string]string {
 	return flat
 }
 
-// A pair is the paired differences of run B from run A.
+// A pair is the paired differences of run B from run A. Their p-values are
+// corrected as iris compare would: among all the runs if A is the baseline.
 type pair struct {
-	A         int        `json:"a"`
-	B         int        `json:"b"`
-	Contrasts []contrast `json:"contrasts"`
-	Unlike    bool       `json:"unlike"` // their scores do not compare, for the reason in Note
-	Note      string     `json:"note,omitempty"`
-}
-
-type contrast struct {
-	Metric    string            `json:"metric"`
-	Group     string            `json:"group"`
-	Before    float64           `json:"before"`
-	After     float64           `json:"after"`
-	Change    score.Difference  `json:"change"`
-	Corrected *score.Difference `json:"corrected,omitempty"` // only against the baseline
+	A         int              `json:"a"`
+	B         int              `json:"b"`
+	Contrasts []score.Contrast `json:"contrasts"`
+	Unlike    bool             `json:"unlike"` // their scores do not compare, for the reason in Note
+	Note      string           `json:"note,omitempty"`
 }
 
 // mostRunsByCategory bounds the page's size, as pairs grow with the square of the runs.
-const mostRunsByCategory = 20
+const mostRunsByCategory = 12
 
-// compare tests every two results against each other. The baseline is always A.
+// compare tests every two results against each other.
 func compare(results []*score.Result, baseline int) []pair {
 	pairs := []pair{}
-	for a := range results {
-		for b := range results {
-			if b != baseline && (a == baseline || a < b) {
-				pairs = append(pairs, newPair(results, a, b, a == baseline || len(results) <= mostRunsByCategory))
+	var family []score.Contrast
+	for b := range results {
+		if b != baseline {
+			p := newPair(results, baseline, b, true)
+			pairs, family = append(pairs, p), append(family, p.Contrasts...)
+		}
+	}
+	score.Correct(family, false)
+	for _, p := range pairs {
+		family = family[copy(p.Contrasts, family):]
+	}
+	for b := range results {
+		for a := range b {
+			if a != baseline && b != baseline {
+				pairs = append(pairs, newPair(results, a, b, len(results) <= mostRunsByCategory))
 			}
 		}
 	}
-	correct(pairs, baseline)
 	return pairs
 }
 
 func newPair(results []*score.Result, a, b int, byCategory bool) pair {
-	p := pair{A: a, B: b, Unlike: true}
 	comparison, err := score.Compare(results[a], results[b:b+1], score.DefaultK, byCategory)
 	if err != nil {
-		p.Note = fmt.Sprintf("%s is not compared with %s: %v.", results[b].Name, results[a].Name, err)
-		return p
+		return pair{a, b, nil, true, fmt.Sprintf("%s is not compared with %s: %v.", results[b].Name, results[a].Name, err)}
 	}
-	if p.Unlike = comparison.Partial; p.Unlike {
+	p := pair{A: a, B: b, Contrasts: comparison.Contrasts, Unlike: comparison.Partial}
+	if p.Unlike {
 		p.Note = fmt.Sprintf("%s and %s were not asked the same questions. "+
 			"Their scores do not compare; their differences are over the questions that they share.", results[b].Name, results[a].Name)
 	}
-	for _, c := range comparison.Contrasts {
-		p.Contrasts = append(p.Contrasts, contrast{Metric: c.Metric, Group: c.Group, Before: c.Before.Mean, After: c.After.Mean, Change: c.Change})
-	}
 	return p
-}
-
-// correct applies Holm's correction to the differences from the baseline, for each metric and group.
-func correct(pairs []pair, baseline int) {
-	families := map[[2]string][]*contrast{}
-	for _, p := range pairs {
-		for i, c := range p.Contrasts {
-			if key := [2]string{c.Metric, c.Group}; p.A == baseline {
-				families[key] = append(families[key], &p.Contrasts[i])
-			}
-		}
-	}
-	for _, family := range families {
-		var changes []score.Difference
-		for _, c := range family {
-			changes = append(changes, c.Change)
-		}
-		for i, corrected := range score.Holm(changes) {
-			family[i].Corrected = &corrected
-		}
-	}
 }

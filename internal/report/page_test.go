@@ -18,6 +18,7 @@ import (
 	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/internal/runlog"
 	"github.com/evimem-go/evimem/internal/score"
+	"github.com/evimem-go/evimem/internal/testenv"
 )
 
 // embedded reads back one of a page's JSON elements.
@@ -76,26 +77,21 @@ func TestAnUnjudgedAnswerIsNotWrong(t *testing.T) {
 	}
 }
 
-func TestDifferencesAreCorrectedWithinAFigure(t *testing.T) {
+func TestDifferencesAreThoseOfCompare(t *testing.T) {
 	results := syntheticResults(t, 4, 5, 20)
-	want, err := score.Compare(results[1], slices.Concat(results[:1], results[2:]), 10, false)
+	want, err := score.Compare(results[1], slices.Concat(results[:1], results[2:]), 10, true)
 	must(t, err)
-	var got, wanted []score.Difference
-	for _, c := range want.Contrasts {
-		if c.Metric == "F1" {
-			wanted = append(wanted, c.Change)
-		}
-	}
 	pairs := compare(results, 1)
 	equal(t, "pairs", len(pairs), 6)
-	for _, p := range pairs {
-		for _, c := range p.Contrasts {
-			if p.A == 1 && c.Metric == "F1" && c.Group == "1-4 overall" {
-				got = append(got, *c.Corrected)
-			}
-		}
-	}
-	equal(t, "differences", got, score.Holm(wanted))
+	got := slices.Concat(pairs[0].Contrasts, pairs[1].Contrasts, pairs[2].Contrasts)
+	equal(t, "what the page lost", testenv.Lost(t, decoded(t, want.Contrasts), got), "")
+}
+
+func decoded(t *testing.T, value any) (plain any) {
+	text, err := json.Marshal(value)
+	must(t, err)
+	must(t, json.Unmarshal(text, &plain))
+	return plain
 }
 
 func TestResultsThatCannotBePairedStayOnThePage(t *testing.T) {
@@ -133,8 +129,10 @@ func TestTimesLeaveOutFailuresAndSurviveDamage(t *testing.T) {
 	r := smallResults(t)[1]
 	asRun(t, r, runlog.Run{}, func(i int) float64 { return []float64{1, 2, 100, 6}[i] })
 	e := summarize(r).Effort
-	equal(t, "count, mean, median and 95th percentile", []float64{float64(e.Timed), e.Mean, e.Median, e.P95}, []float64{3, 3, 2, 6})
+	equal(t, "count, mean, median and 95th percentile", []float64{float64(e.Timed), *e.Mean.Seconds, e.Median, e.P95}, []float64{2, 1.5, 1.5, 2})
 
+	r = smallResults(t)[1]
+	asRun(t, r, runlog.Run{}, func(int) float64 { return 1 })
 	must(t, os.WriteFile(filepath.Join(r.Dir, runlog.DetailsFile), []byte("{\n{\n"), 0o644))
 	if s := summarize(r); s.Effort.Timed != 0 || !strings.Contains(s.Notes[len(s.Notes)-1], "times are left out") {
 		t.Errorf("with damaged details: %d timed, notes %q", s.Effort.Timed, s.Notes)

@@ -154,7 +154,7 @@ type trace struct {
 	Error       string    `json:"error,omitempty"`
 	Stop        string    `json:"stop,omitempty"`
 	Chain       []string  `json:"chain,omitempty"`
-	Seconds     float32   `json:"seconds,omitempty"`
+	Seconds     *float64  `json:"seconds,omitempty"`
 	Rounds      []round   `json:"rounds,omitempty"`
 	Evidence    []int     `json:"evidence,omitempty"`
 	Shown       int       `json:"shown,omitempty"`
@@ -273,7 +273,7 @@ func (c *conversation) explanation(q question, results []*score.Result, runs []r
 			d.Gold = c.turnList(results[n], item, item.Gold.Turns)
 		}
 		d.Traces[n] = c.trace(results[n], item)
-		d.Traces[n].Seconds = float32(runs[n].Effort.seconds[item.ID])
+		d.Traces[n].Seconds = runs[n].costs[item.ID].Seconds
 	}
 	return d
 }

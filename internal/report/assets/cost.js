@@ -44,17 +44,19 @@ function costFigure({ id, name, unit, about, costOf, format }) {
   });
 }
 
+const timeNote = "A cached chat reply counts at the time that it first took, but cached work of in-process models counts for nothing.";
+
 function costFigures() {
-  const ofChat = runs.some((run) => run.effort.tokens > 0);
+  const ofChat = runs.some((run) => run.effort.mean.calls > 0);
   return [
     costFigure({
-      id: "tokens", name: "tokens", format: (n) => whole(Math.round(n)), unit: `${ofChat ? "chat" : "evidence"} tokens a question`,
+      id: "tokens", name: "tokens", format: (n) => whole(Math.round(n)), unit: `${ofChat ? "chat" : "context"} tokens a question`,
       about: ofChat ? "The chat models' tokens in and out, as if nothing were cached." : "No chat model was called, so this is the size of the evidence, laid out for one.",
-      costOf: (run) => (run.effort.timed > 0 ? run.effort[ofChat ? "tokens" : "context_tokens"] : null),
+      costOf: ({ effort: { mean, context_tokens } }) => (!ofChat ? context_tokens || null : mean.input_tokens == null ? null : mean.input_tokens + mean.output_tokens),
     }),
     costFigure({
       id: "latency", name: "latency", format: (s) => String(Number(s.toPrecision(3))), unit: "seconds a question",
-      about: "The mean time to answer.", costOf: (run) => (run.effort.timed > 0 ? run.effort.mean : null),
+      about: `The mean time to answer. ${timeNote}`, costOf: (run) => run.effort.mean.seconds,
     }),
   ];
 }
@@ -68,24 +70,26 @@ function dollars(usage) {
 
 function effortTable() {
   if (!runs.some((run) => run.origin)) return null;
-  const slowest = Math.max(...runs.map((run) => run.effort.p95)) || 1;
-  const bar = ({ median, p95 }) => {
+  const slowest = Math.max(...runs.map((run) => run.effort.p95_seconds)) || 1;
+  const bar = ({ median_seconds: median, p95_seconds: p95 }) => {
     const span = el("span", { class: "latency" });
     span.style.setProperty("--median", median / slowest);
     span.style.setProperty("--p95", p95 / slowest);
     return span;
   };
-  const lines = runs.map((run, i) => {
-    const { effort } = run, usage = effort.usage ?? [], total = (key) => whole(sum(usage.map((u) => u[key])));
-    return [runName(i), run.rounds > 0 ? fixed(run.rounds, 2) : none,
-      ...(effort.timed > 0 ? [seconds(effort.mean), seconds(effort.median), seconds(effort.p95), bar(effort)] : [none, none, none, ""]),
-      ...(run.origin ? [total("calls"), total("cached_calls"), total("input_tokens"), total("output_tokens"), dollars(usage)] : Array(5).fill(none))];
+  const ofChat = runs.some((run) => run.effort.mean.calls > 0);
+  const lines = runs.map(({ effort, rounds }, i) => {
+    const { mean } = effort, known = (x, decimals) => (effort.timed === 0 ? none : x == null ? "unknown" : fixed(x, decimals));
+    return [runName(i), rounds > 0 ? fixed(rounds, 2) : none,
+      ...(mean.seconds == null ? [known(), none, none, ""] : [...[mean.seconds, effort.median_seconds, effort.p95_seconds].map(seconds), bar(effort)]),
+      effort.context_tokens > 0 ? fixed(effort.context_tokens, 0) : none,
+      ...(ofChat ? [known(mean.calls, 2), known(mean.input_tokens, 0), known(mean.output_tokens, 0), known(mean.cost_usd, 5)] : [])];
   });
-  const estimated = runs.some((run) => run.effort.usage?.some((u) => u.estimated_calls));
+  const estimated = runs.some((run) => run.origin?.usage?.some((u) => u.estimated_calls));
   return card({
     id: "effort", wide: true, title: "Cost and latency",
-    caption: "Rounds are the mean over the answerable questions, and times over all, that got a reply. Calls, tokens and cost are for the whole run, building its memory included. " +
-      "Cached work takes no time and costs nothing, so a run that follows another in a sweep looks cheaper than it would alone." +
+    caption: `For one answerable question that got a reply, as if no chat reply were cached, and without building the memory. ${timeNote}` +
       (estimated ? " Some tokens are estimated, as the server did not report them." : ""),
-  }, table("Cost and latency", ["run", "rounds", "mean time", "median", "95th percentile", "median and 95th", "calls", "cached", "tokens in", "tokens out", "cost"], lines));
+  }, table("Cost and latency", ["run", "rounds", "mean time", "median", "95th percentile", "median and 95th", "context tokens",
+    ...(ofChat ? ["calls", "tokens in", "tokens out", "dollars"] : [])], lines));
 }

@@ -111,7 +111,7 @@ function causeFigure() {
   const misses = (run) => sum(Object.values(run.causes));
   return figure({
     id: "causes", wide: true, title: "Why questions were missed",
-    caption: `Each miss counts once, under the first step that lost it. “Ranked too low” is below the best ${runs[0].k} turns. ${rightBy(runs)}`,
+    caption: `Each miss counts once, under the first step that lost it, going by the best ${runs[0].k} turns. “Ranked too low” is below the best ${runs[0].k} turns. ${rightBy(runs)}`,
     draw(width) {
       const key = legend(causes.map((cause) => [cause, ink(cause)]), width), layout = rows(width, key.height - 4, 110);
       const x = scale(0, Math.max(...runs.map(misses)), layout.stacked ? 0 : layout.left, layout.right);

@@ -13,7 +13,11 @@ const pairOf = (a, b) => report.pairs.find((pair) => (pair.a === a && pair.b ===
 // contrastsOf gives run b's differences from run a. The page holds each pair one way round.
 function contrastsOf(a, b) {
   const pair = pairOf(a, b), flip = (interval) => interval && { lo: -interval.hi, hi: -interval.lo };
-  return (pair?.contrasts ?? []).map((c) => (pair.a === a ? c : {
+  const contrasts = (pair?.contrasts ?? []).map(({ metric, group, baseline, score, difference, family, holm_p: p, holm_clustered_p }) => ({
+    metric, group, family, before: baseline.mean, after: score.mean, change: difference,
+    corrected: pair.a === report.baseline ? { p, clustered_p: holm_clustered_p } : null,
+  }));
+  return contrasts.map((c) => (pair.a === a ? c : {
     ...c, before: c.after, after: c.before,
     change: {
       ...c.change, mean: -c.change.mean, better: c.change.worse, worse: c.change.better,
@@ -39,7 +43,7 @@ function pairTable() {
     id: "pair", wide: true, title,
     caption: [note, lines.length > 0 && `Paired differences in points, with [95% intervals over questions]${clustered ? " and (over conversations)" : ""}. ` +
       "p is not corrected: the more pairs and rows are tried, the more will pass by chance."].filter(Boolean).join(" "),
-  }, lines.length > 0 && table(title, ["metric", "A", "B", "B − A", "questions up", "down", "p", ...(clustered ? ["p over conversations"] : [])], lines));
+  }, lines.length > 0 && table(title, ["metric", "A", "B", "B − A", "questions up", "down", "raw p", ...(clustered ? ["raw p over conversations"] : [])], lines));
 }
 
 function differenceFigure() {
@@ -57,10 +61,10 @@ function differenceFigure() {
     title: `Change in ${ofRefusals ? "the share " + group : state.metric} against ${quotedName(runs[report.baseline])}`,
     controls: dropdown("Questions", "group", choices.map((name) => [name === usual ? "" : name, name]).sort(([x], [y]) => (y === "") - (x === ""))),
     caption: withFailures(withIntervals(`Paired differences in points on ${shown[0].group}, n = ${counts.join(" or ")}.`, changes) +
-      ` Only p is corrected for the ${plural(shown.length, "comparison")} (Holm); a filled mark has p < 0.05.${clustered}`,
+      ` Only p is corrected for the ${plural(shown[0].family, "test")} of this metric${group === usual || ofRefusals ? "" : " in single categories"} (Holm); a filled mark has p < 0.05.${clustered}`,
       runs, group === "wrongly refused" ? "are left out" : undefined),
     draw: (width) => forest(width, shown, group === "wrongly refused" ? -1 : 1),
-    numbers: () => [["run", "change", "questions up", "down", "p", "Holm p", "p over conversations", "Holm p over conversations"], shown.map(({ run, change, corrected }) =>
+    numbers: () => [["run", "change", "questions up", "down", "raw p", "Holm p", "raw p over conversations", "Holm p over conversations"], shown.map(({ run, change, corrected }) =>
       [runs[run].name, estimateCell(change, signed), change.better, change.worse, ...[change.p, corrected.p, change.clustered_p, corrected.clustered_p].map(pValue)])],
   });
 }

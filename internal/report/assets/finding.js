@@ -28,7 +28,7 @@ function finding(ranked) {
   return {
     title, rival, verdict: chip(sure ? "more than noise" : "within noise", sure ? "right" : "gold"),
     text: `Against ${role}, ${quotedName(rival.run)}: ${inWords(lead.change, signed)}; ` +
-      `${lead.corrected ? "corrected " : ""}p ${pValue(strictP(tested))} over ${tested.clustered_p == null ? "questions" : "conversations"}.` +
+      `${lead.corrected ? "Holm" : "raw"} p ${pValue(strictP(tested))} over ${tested.clustered_p == null ? "questions" : "conversations"}.` +
       (close.length > 0 ? ` These questions ${sure ? "" : "also "}cannot tell it from ${nameList(close)}.` : ""),
   };
 }

@@ -21,14 +21,14 @@ function runCard(run, index) {
   const roles = Object.entries(origin.models ?? {});
   const models = distinct(roles.map(([, model]) => model)).map((model) =>
     el("div", {}, model, " ", el("span", { class: "quiet" }, roles.filter(([, m]) => m === model).map(([role]) => role).join(", "))));
-  const usage = run.effort.usage ?? [];
+  const usage = origin.usage ?? [];
   return card(spec, facts([
     ["Changes", changes.length > 0 && changes], questions, ["System", origin.system], ["Models", models],
     ["Data", [origin.sample && "the built-in sample, ", `SHA-256 ${origin.checksum.slice(0, 12)}`]],
     ["Build", [build.commit?.slice(0, 12) ?? build.version, build.modified && " with uncommitted changes", `, ${build.go}`]],
     ["Folder", origin.folder],
   ]),
-  usage.length > 0 && disclosure("Calls by role", () => table("Calls by role", ["role", "model", "calls", "cached", "tokens in", "tokens out", "cost"],
+  usage.length > 0 && disclosure("What the run spent", () => table("What the run spent", ["role", "model", "calls", "cached", "tokens in", "tokens out", "cost"],
     usage.map((u) => [u.role, u.model, ...[u.calls, u.cached_calls, u.input_tokens, u.output_tokens].map(whole), dollars([u])]))),
   disclosure("All settings", () => facts(Object.entries(origin.settings))));
 }
