@@ -1,41 +1,54 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log"
 	"net"
 	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/evimem-go/evimem"
+	"github.com/evimem-go/evimem/bench/questions"
+	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/internal/catalog"
 	"github.com/evimem-go/evimem/internal/runlog"
 	"github.com/evimem-go/evimem/internal/server"
+	"github.com/evimem-go/evimem/lacemem"
 )
 
 const groupServer = "Server"
 
 func serveCommand() *cli.Command {
 	o := slices.Concat(options{
-		{flag: &cli.StringFlag{Category: groupServer, Name: "dir", Aliases: []string{"db"}, Value: "memories", Usage: "the `FOLDER` that holds a database for each user"}},
+		{flag: &cli.StringFlag{Category: groupServer, Name: "db", Usage: "serve the one memory in this `FILE`, in place of a folder"}},
+		{flag: &cli.StringFlag{Category: groupServer, Name: "dir", Value: "memories", Usage: "the `FOLDER` that holds a database for each user"}},
 		{flag: &cli.StringFlag{Category: groupServer, Name: "addr", Value: "127.0.0.1:8000", Usage: "listen on `HOST:PORT`; port 0 picks a free one"}},
 		valueFlag(groupServer, "token", "", "ask every client for `TOKEN`; needed beyond loopback (default: IRIS_TOKEN, which ps does not show)"),
 		{flag: &cli.IntFlag{Category: groupServer, Name: "max-open", Value: server.DefaultMaxOpen, Usage: "keep at most `N` databases open"}},
 	}, memoryModelOptions())
 	return &cli.Command{
-		Name:        "serve",
-		Usage:       "keep a memory for each user behind an HTTP API",
-		Description: "Offers the routes of mem0's self-hosted server, POST /ask, and REMO's routes. GET /openapi.json describes them.",
-		UsageText: `iris serve --dir memories
+		Name:  "serve",
+		Usage: "offer one memory, or one for each user, as a page and over HTTP",
+		Description: "Open its address in a browser to add exports, ask, browse, correct and forget. A folder also has\n" +
+			"the routes of mem0 and REMO. GET /openapi.json describes them all.",
+		UsageText: `iris serve --db memory.db
+iris serve --dir memories
 curl localhost:8000/memories -d '{"user_id":"ada","messages":[{"role":"user","content":"I adopted a beagle named Biscuit."}]}'
 curl localhost:8000/ask -d '{"user_id":"ada","question":"What is the name of my beagle?"}'`,
 		Flags: o.flags(),
 		Action: func(c *cli.Context) (err error) {
 			from, err := o.read(c, c.String("config"), privateText)
+			if err != nil {
+				return err
+			}
+			file, err := servedFile(c)
 			if err != nil {
 				return err
 			}
@@ -51,8 +64,8 @@ curl localhost:8000/ask -d '{"user_id":"ada","question":"What is the name of my 
 			if c.Int("max-open") < 1 || c.String("dir") == "" {
 				return usagef("--max-open must be 1 or more, and --dir must name a folder")
 			}
-			if info, err := os.Stat(c.String("dir")); err == nil && !info.IsDir() {
-				return usagef("%s is a file, and the server keeps a folder of memories: put it in one as USER.db, and name that with --dir", c.String("dir"))
+			if info, err := os.Stat(c.String("dir")); err == nil && !info.IsDir() && file == "" {
+				return usagef("%s is a file, and --dir names a folder of memories: --db serves one file", c.String("dir"))
 			}
 			plan, err := from.plan(c)
 			if err != nil {
@@ -60,12 +73,52 @@ curl localhost:8000/ask -d '{"user_id":"ada","question":"What is the name of my 
 			}
 			s := newSession(c, plan)
 			defer s.end(&err)
-			return s.serve(c)
+			return s.serve(c, file)
 		},
 	}
 }
 
-func (s *session) serve(c *cli.Context) (err error) {
+// servedFile is the file that --db names. That flag also takes a folder, as --dir
+// does, so a path that does not exist yet is told by its extension.
+func servedFile(c *cli.Context) (string, error) {
+	path := c.String("db")
+	switch info, err := os.Stat(path); {
+	case !c.IsSet("db"):
+		return "", nil
+	case c.IsSet("dir"):
+		return "", usagef("give --db for one memory or --dir for a folder of them, not both")
+	case err == nil && !info.IsDir(), err != nil && slices.Contains([]string{".db", ".sqlite", ".sqlite3"}, filepath.Ext(path)):
+		return path, nil
+	}
+	return "", c.Set("dir", path)
+}
+
+// readExport is iris add for a file that was sent to the server.
+func readExport(ctx context.Context, path string, flags map[string]string) (func(*evimem.Memory) (server.Imported, error), error) {
+	opts, err := questions.Options(datasets.QuestionFile{DateOrder: flags["date-order"], Encoding: flags["encoding"], Timezone: flags["timezone"]})
+	if err != nil {
+		return nil, err
+	}
+	opts.Sample, opts.Source = flags["indices"], strings.TrimSpace(flags["source"])
+	inputs, err := catalog.ReadInputs(ctx, []string{path}, nil, opts)
+	return func(m *evimem.Memory) (server.Imported, error) {
+		counts, err := inputs[0].AddTo(ctx, m, lacemem.ImportOptions{Restore: flags["restore"] == "true", User: flags["user"]})
+		var report strings.Builder
+		inputs[0].Name = filepath.Base(path)
+		printAdded(&report, inputs[0], counts)
+		return server.Imported{Added: counts[lacemem.New], Forgotten: counts[lacemem.Forgotten], Report: report.String()}, err
+	}, err
+}
+
+func (s *session) serve(c *cli.Context, file string) (err error) {
+	// A file that is no memory is refused now, and not at the first request.
+	if _, absent := os.Stat(file); absent == nil {
+		m, err := s.models.OpenMemory(s.ctx, s.plan, file, evimem.Options{}, catalog.ToList)
+		if err != nil {
+			return err
+		}
+		_ = m.Close() // nothing was written
+	}
 	openTree, err := s.models.Serving(s.ctx, s.plan)
 	if err != nil {
 		return err
@@ -74,7 +127,8 @@ func (s *session) serve(c *cli.Context) (err error) {
 		return s.models.OpenMemory(ctx, s.plan, path, opts, catalog.ToAdd|catalog.ToAsk)
 	}
 	web, err := server.New(server.Options{
-		Folder: c.String("dir"), Open: open, OpenTree: openTree, Version: runlog.ThisBuild().Version, Token: c.String("token"), MaxOpen: c.Int("max-open"),
+		Folder: c.String("dir"), File: file, Open: open, OpenTree: openTree, ReadExport: readExport,
+		Version: runlog.ThisBuild().Version, Token: c.String("token"), MaxOpen: c.Int("max-open"),
 		Log: log.New(c.App.ErrWriter, "", log.LstdFlags),
 	})
 	if err != nil {
@@ -85,7 +139,7 @@ func (s *session) serve(c *cli.Context) (err error) {
 	if err != nil {
 		return fmt.Errorf("%w; --addr names another address", err)
 	}
-	s.progress.Printf("Keeping memories in %s. Ctrl-C stops the server.", oneLine(c.String("dir")))
+	s.progress.Printf("Keeping memories in %s. Open this address in a browser; Ctrl-C stops the server.", oneLine(cmp.Or(file, c.String("dir"))))
 	fmt.Fprintf(s.stdout, "Listening on http://%s\n", listener.Addr())
 	if err = web.Serve(s.ctx, listener); err != nil && s.ctx.Err() != nil {
 		s.progress.Warn(err.Error()) // Main reports any error after an interrupt in the same words

@@ -140,7 +140,11 @@ var errNothingStored = refuse(http.StatusNotFound, "nothing is stored in this me
 // accessFor finds the memory that a request's query string names.
 func (s *Server) accessFor(r *http.Request) (access, error) {
 	chosen, _, err := selectionIn(r)
-	if err == nil && chosen.narrows() {
+	if s.opts.File != "" {
+		if chosen, err = new(selection), nil; r.URL.RawQuery != "" {
+			err = refuse(http.StatusBadRequest, "this server keeps one memory, so leave out the query string")
+		}
+	} else if err == nil && chosen.narrows() {
 		err = refuse(http.StatusBadRequest, "this route reaches a whole memory: give only one of user_id, agent_id and run_id")
 	}
 	return func(ctx context.Context, create bool, do func(*evimem.Memory) error) error {

@@ -308,6 +308,51 @@ paths:
         "500": {$ref: "#/components/responses/TreeFailure"}
         default: {$ref: "#/components/responses/Error"}
 
+  /api/import:
+    parameters: [{$ref: "#/components/parameters/user_id"}, {$ref: "#/components/parameters/agent_id"}, {$ref: "#/components/parameters/run_id"}]
+    post:
+      operationId: importExport
+      summary: Add an export, as iris add does
+      description: One file or zip, or the files of one folder under their paths. The other fields are the flags of iris add.
+      requestBody:
+        content:
+          multipart/form-data:
+            schema:
+              type: object
+              required: [file]
+              properties:
+                file: {type: array, items: {type: string, contentMediaType: application/octet-stream}}
+                source: {type: string}
+                user: {type: string}
+                timezone: {type: string}
+                date-order: {enum: [dmy, mdy, ymd]}
+                encoding: {type: string}
+                indices: {type: string}
+                restore: {enum: ["true", "false"]}
+      responses:
+        "200":
+          description: How many messages were new, how many were left out as forgotten, and what iris add would print.
+          content: {application/json: {schema: {type: object, properties: {added: {type: integer}, forgotten: {type: integer}, report: {type: string}}}}}
+        default: {$ref: "#/components/responses/Error"}
+    get:
+      operationId: importProgress
+      summary: Say how far an import has got
+      responses:
+        "200":
+          description: The total is 0 if none is being indexed.
+          content: {application/json: {schema: {type: object, properties: {stage: {type: string}, done: {type: integer}, total: {type: integer}}}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /api/memories:
+    get:
+      operationId: servedMemories
+      summary: Say what this server keeps
+      responses:
+        "200":
+          description: The name of the one file, or else the reply of /entities.
+          content: {application/json: {schema: {type: object, properties: {file: {type: string}, results: {type: array}}}}}
+        default: {$ref: "#/components/responses/Error"}
+
   /health:
     get:
       operationId: health

@@ -184,12 +184,19 @@ type askOutput struct {
 }
 
 type round struct {
-	Query      string      `json:"query"`
-	Tier       memory.Tier `json:"tier"`
-	Confidence float64     `json:"confidence"`
-	Missing    string      `json:"missing,omitempty"`
-	Found      int         `json:"found" jsonschema:"how many messages no earlier round had found"`
-	Evidence   []quote     `json:"evidence" jsonschema:"the best few of those"`
+	Query      string        `json:"query"`
+	Tier       memory.Tier   `json:"tier"`
+	Confidence float64       `json:"confidence"`
+	Missing    string        `json:"missing,omitempty"`
+	Found      int           `json:"found" jsonschema:"how many messages no earlier round had found"`
+	Evidence   []quote       `json:"evidence" jsonschema:"the best few of those"`
+	Searches   []roundSearch `json:"searches,omitempty"`
+}
+
+type roundSearch struct {
+	Move     memory.Move `json:"move" jsonschema:"the kind of search"`
+	Query    string      `json:"query"`
+	Evidence []quote     `json:"evidence" jsonschema:"the best few messages that it found"`
 }
 
 // fewQuotes is how many turns are cited for an answer, or shown for a round.
@@ -221,7 +228,12 @@ func askQuestion(ctx context.Context, m *evimem.Memory, in askInput) (askOutput,
 		for _, hit := range fresh {
 			seen[hit.ID] = true
 		}
-		out.Rounds = append(out.Rounds, round{r.Query, r.Tier, r.Confidence, r.Missing, len(fresh), quotes(fresh[:min(fewQuotes, len(fresh))])})
+		var searches []roundSearch
+		for _, s := range r.Searches {
+			found := evimem.Report(evimem.Answer{Evidence: s.Found}).Evidence
+			searches = append(searches, roundSearch{s.Move, s.Query.String(), quotes(found[:min(fewQuotes, len(found))])})
+		}
+		out.Rounds = append(out.Rounds, round{r.Query, r.Tier, r.Confidence, r.Missing, len(fresh), quotes(fresh[:min(fewQuotes, len(fresh))]), searches})
 	}
 	return out, err
 }

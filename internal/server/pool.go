@@ -40,7 +40,9 @@ func watchMemory(path string, open Opener) *watchedFile[*evimem.Memory] {
 
 func newPool(opts Options) *pool { return &pool{opts: opts, slots: map[string]*slot{}} }
 
-func (p *pool) path(database string) string { return filepath.Join(p.opts.Folder, database+".db") }
+func (p *pool) path(database string) string {
+	return cmp.Or(p.opts.File, filepath.Join(p.opts.Folder, database+".db"))
+}
 
 // useExisting does nothing if there is no such database, so that only adding makes a file.
 func (p *pool) useExisting(ctx context.Context, database string, do func(*evimem.Memory) error) error {

@@ -32,8 +32,10 @@ type Opener = func(ctx context.Context, path string, opts evimem.Options) (*evim
 
 // Options say what a Server keeps and whom it serves.
 type Options struct {
-	Folder string // holds the databases; made if missing
-	Open   Opener
+	Folder     string // holds the databases; made if missing
+	File       string // if set, the only memory, in place of a Folder
+	Open       Opener
+	ReadExport ExportReader
 	// OpenTree serves REMO's routes, which fail without it.
 	OpenTree TreeOpener
 	Version  string // told to clients of MCP
@@ -44,13 +46,14 @@ type Options struct {
 	Log     *log.Logger   // gets failures, never a URL or a body; nil means the standard logger
 }
 
-// A Server is an http.Handler for a folder of memories.
+// A Server is an http.Handler for a folder of memories, or for one.
 type Server struct {
 	opts     Options
 	mux      *http.ServeMux
 	pool     *pool
 	tree     *watchedFile[*remo.Store]
 	inFlight chan struct{}
+	imports  sync.Map // the progress of those under way, by memory
 }
 
 // A route joins a pattern of [http.ServeMux] to a handler, whose value is sent
@@ -61,7 +64,11 @@ type route struct {
 }
 
 func (s *Server) routes() []route {
-	return slices.Concat(s.apiRoutes(), s.memoryRoutes(), s.remoRoutes(), []route{
+	routes := slices.Concat(s.apiRoutes(), s.pageRoutes())
+	if s.opts.File == "" { // these name users, whom one file would not keep apart
+		routes = slices.Concat(routes, s.memoryRoutes(), s.remoRoutes())
+	}
+	return slices.Concat(routes, []route{
 		{"GET " + healthPath, func(*http.Request) (any, error) { return map[string]string{"status": "ok"}, nil }},
 		{"GET " + documentPath, func(*http.Request) (any, error) { return document() }},
 	})
@@ -78,10 +85,15 @@ func New(opts Options) (*Server, error) {
 	if opts.Log == nil {
 		opts.Log = log.Default()
 	}
-	if err := os.MkdirAll(opts.Folder, 0o700); err != nil {
+	notFound := refuse(http.StatusNotFound, "Not Found: %s lists the routes", documentPath)
+	if opts.File != "" {
+		notFound = refuse(http.StatusNotFound, "Not Found: one memory has the routes under %s and /mcp; mem0's and REMO's need --dir", apiPrefix)
+	} else if err := os.MkdirAll(opts.Folder, 0o700); err != nil {
 		return nil, fmt.Errorf("the memories need a folder: %w", err)
 	}
-	s := &Server{opts: opts, mux: http.NewServeMux(), pool: newPool(opts), tree: watchTree(opts), inFlight: make(chan struct{}, maxInFlight)}
+	s := &Server{opts: opts, mux: http.NewServeMux(), tree: watchTree(opts), inFlight: make(chan struct{}, maxInFlight)}
+	opts.Open = s.withProgress(opts.Open)
+	s.pool = newPool(opts)
 	allowed := map[string][]string{}
 	for _, route := range s.routes() {
 		s.handle(route.pattern, route.handle)
@@ -95,9 +107,7 @@ func New(opts Options) (*Server, error) {
 			s.fail(w, r, refuse(http.StatusMethodNotAllowed, "Method Not Allowed"))
 		})
 	}
-	s.handle("/", func(*http.Request) (any, error) {
-		return nil, refuse(http.StatusNotFound, "Not Found: %s lists the routes", documentPath)
-	})
+	s.handle("/", func(*http.Request) (any, error) { return nil, notFound })
 	return s, nil
 }
 
@@ -118,8 +128,14 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.Header().Set("Cache-Control", "no-store")
 	r = withPlainPath(r)
-	if err := s.admit(r); err != nil {
+	file, isPage := pageFile(r)
+	if err := s.admit(r, isPage || r.URL.Path == healthPath || r.URL.Path == documentPath); err != nil {
 		s.fail(w, r, err)
+		return
+	}
+	if isPage {
+		w.Header().Set("Content-Security-Policy", pagePolicy)
+		http.ServeFileFS(w, r, pageFiles, file)
 		return
 	}
 	select {
@@ -228,7 +244,7 @@ func isLoopback(host string) bool {
 	return strings.EqualFold(host, "localhost") || err == nil && ip.IsLoopback()
 }
 
-func (s *Server) admit(r *http.Request) error {
+func (s *Server) admit(r *http.Request, public bool) error {
 	switch {
 	case fromOtherOrigin(r):
 		return refuse(http.StatusForbidden, "a web page from another origin may not use this server")
@@ -236,7 +252,7 @@ func (s *Server) admit(r *http.Request) error {
 	// same-origin. It cannot change the Host that it sends, nor learn a token.
 	case s.opts.Token == "" && !isLoopback((&url.URL{Host: r.Host}).Hostname()):
 		return refuse(http.StatusForbidden, "without a token, the Host must be localhost or a loopback address")
-	case s.opts.Token != "" && r.URL.Path != healthPath && r.URL.Path != documentPath && !bearsToken(r, s.opts.Token):
+	case s.opts.Token != "" && !public && !bearsToken(r, s.opts.Token):
 		return refuse(http.StatusUnauthorized, "send the server's token as Authorization: Bearer TOKEN, or as X-API-Key")
 	}
 	return nil
