@@ -257,7 +257,7 @@ type ChatExtractor struct {
 func (c ChatExtractor) Name() string {
 	name, hash := "no model", "unreadable"
 	if c.Caller.Chat != nil {
-		name = c.Caller.Chat.Name()
+		name = c.Caller.Name()
 	}
 	// A template that cannot be read fails in Extract, with the reason.
 	if hashes, err := model.PromptHashes(c.Caller.Overrides, Prompts()); err == nil {

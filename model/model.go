@@ -103,6 +103,7 @@ type Request struct {
 	Schema       json.RawMessage // the JSON Schema of the reply; nil asks for plain text
 	MaxTokens    int             // room for the visible reply; 0 leaves it to the server
 	Temperature  float64         // sent even when it is 0
+	Sampling     Sampling        // overrules those two, and is never adapted
 
 	// Accept, if set, says why a reply is of no use. Only accepted replies are cached.
 	Accept func(Reply) error `json:"-"`

@@ -2,23 +2,13 @@ package model
 
 import (
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
-	"os"
-	"path"
-	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
-	"testing/fstest"
 	"text/template"
-	"unicode"
-
-	"github.com/evimem-go/evimem/internal/input"
 )
 
 const (
@@ -30,7 +20,11 @@ const (
 type Caller struct {
 	Chat      Chat
 	Overrides fs.FS // the user's prompt folder (see LoadOverrides); may be nil
+	Sampling  Sampling
 }
+
+// Name is the model's, with any sampling, which changes what it writes as another model would.
+func (c Caller) Name() string { return c.Sampling.After(c.Chat.Name()) }
 
 // A Spec describes a prompt.
 type Spec struct {
@@ -50,6 +44,14 @@ type Exchange struct {
 	Prompt, Response string
 }
 
+type listenerKey struct{}
+
+// WithListener returns a context under which hear is told the last exchange of
+// every [Prompt.Run], readable or not. It may be called concurrently.
+func WithListener(ctx context.Context, hear func(role string, e Exchange)) context.Context {
+	return context.WithValue(ctx, listenerKey{}, hear)
+}
+
 // A Prompt renders an In for a chat model and reads the reply as an Out.
 type Prompt[In, Out any] struct {
 	spec    Spec
@@ -63,7 +65,8 @@ type Prompt[In, Out any] struct {
 //
 // A template defines "system" and "user". It may call join, which is
 // strings.Join, and data, which keeps untrusted text on one line and unable to
-// open or close a <tag>.
+// open or close a <tag>. It may also define "reply": a JSON object that gives
+// the schemas of further keys, which the model writes first and Run ignores.
 func NewPrompt[In, Out any](files fs.FS, spec Spec) *Prompt[In, Out] {
 	p := &Prompt[In, Out]{spec: spec}
 	p.builtIn, p.err = parseTemplate(files, "prompts/"+spec.Name+templateExt)
@@ -98,6 +101,12 @@ func (p *Prompt[In, Out]) Run(ctx context.Context, c Caller, in In) (Out, Exchan
 	if c.Chat == nil {
 		return none, exchange, Fatal(fmt.Errorf("%s: no chat model is set", p.spec.Name))
 	}
+	if hear, ok := ctx.Value(listenerKey{}).(func(string, Exchange)); ok {
+		defer func() { hear(p.spec.Role, exchange) }()
+	}
+	if seed := c.Sampling.Seed; seed != nil {
+		original.Sampling.Seed = new(*seed + Repeat(ctx))
+	}
 	req := original
 	for asks := 1; ; asks++ {
 		reply, err := c.Chat.Complete(ctx, req)
@@ -116,7 +125,7 @@ func (p *Prompt[In, Out]) Run(ctx context.Context, c Caller, in In) (Out, Exchan
 			return none, exchange, fmt.Errorf("%w from %s after %d tries: %w", ErrUnreadable, c.Chat.Name(), asks, err)
 		}
 		req.Original, req.Unread = &original, append(req.Unread, reply)
-		req.User = original.User + p.correction(err)
+		req.User = original.User + correction(err, req.Schema)
 		if reply.CutOff {
 			req.MaxTokens *= roomFactor
 		}
@@ -133,20 +142,24 @@ func (p *Prompt[In, Out]) Render(c Caller, in In) (Request, error) {
 		Prompt:      p.spec.Name,
 		MaxTokens:   p.spec.MaxTokens,
 		Temperature: p.spec.Temperature,
+		Sampling:    c.Sampling,
 		Accept: func(reply Reply) error {
 			_, err := p.read(reply, in)
 			return err
 		},
 	}
+	if p.schema != nil {
+		req.Schema = p.schema.source
+	}
 	t, err := p.template(c.Overrides)
 	if err == nil {
 		req.System, req.User, err = render(t, in)
 	}
+	if err == nil {
+		err = extendReply(&req, t)
+	}
 	if err != nil {
 		return Request{}, Fatal(fmt.Errorf("prompt %s: %w", p.spec.Name, err))
-	}
-	if p.schema != nil {
-		req.Schema = p.schema.source
 	}
 	return req, nil
 }
@@ -164,10 +177,10 @@ func (p *Prompt[In, Out]) template(overrides fs.FS) (*template.Template, error) 
 
 // correction also spells out the schema, since some servers accept one and
 // then ignore it.
-func (p *Prompt[In, Out]) correction(cause error) string {
+func correction(cause error, schema json.RawMessage) string {
 	text := "\n\nAn earlier reply to this could not be used: " + asData(cause) + "."
-	if p.schema != nil {
-		text += " " + SchemaInWords(p.schema.source)
+	if schema != nil {
+		text += " " + SchemaInWords(schema)
 	}
 	return text
 }
@@ -192,137 +205,4 @@ func (p *Prompt[In, Out]) read(reply Reply, in In) (Out, error) {
 		}
 	}
 	return out, nil
-}
-
-const templateExt = ".tmpl"
-
-var templateFuncs = template.FuncMap{"data": asData, "join": strings.Join}
-
-func parseTemplate(files fs.FS, name string) (*template.Template, error) {
-	text, err := readTemplate(files, name)
-	if err != nil {
-		return nil, err
-	}
-	t, err := template.New(path.Base(name)).Funcs(templateFuncs).Option("missingkey=error").Parse(text)
-	if err != nil {
-		return nil, err
-	}
-	for _, part := range []string{"system", "user"} {
-		if t.Lookup(part) == nil {
-			return nil, fmt.Errorf("%s has no {{define %q}}", path.Base(name), part)
-		}
-	}
-	return t, nil
-}
-
-// readTemplate evens out line ends, so that neither a request nor a hash
-// depends on how the file was checked out.
-func readTemplate(files fs.FS, name string) (string, error) {
-	text, err := fs.ReadFile(files, name)
-	return strings.ReplaceAll(string(text), "\r\n", "\n"), err
-}
-
-func render(t *template.Template, in any) (system, user string, err error) {
-	var parts [2]string
-	for i, name := range []string{"system", "user"} {
-		var text strings.Builder
-		if err := t.ExecuteTemplate(&text, name, in); err != nil {
-			return "", "", err
-		}
-		parts[i] = strings.ToValidUTF8(strings.TrimSpace(text.String()), "\uFFFD")
-	}
-	return parts[0], parts[1], nil
-}
-
-// tagStart matches every "<" but those of "<3" and "x <= 5", which no tag or
-// special token begins with.
-var tagStart = regexp.MustCompile(`<(?: ?[0-9=])?`)
-
-func asData(value any) string {
-	words := strings.FieldsFunc(fmt.Sprint(value), func(r rune) bool {
-		return unicode.IsSpace(r) || unicode.IsControl(r)
-	})
-	return tagStart.ReplaceAllStringFunc(strings.Join(words, " "), func(match string) string {
-		if match == "<" {
-			return "&lt;"
-		}
-		return match
-	})
-}
-
-// LoadOverrides reads a user's prompt folder for Caller.Overrides. Every file in
-// it, hidden ones apart, must be named like a template at the top level of one
-// of builtIn, and must parse. The result is a copy, so that editing the folder
-// cannot change a run that has begun. It is nil if dir is empty.
-func LoadOverrides(dir string, builtIn ...fs.FS) (fs.FS, error) {
-	if dir == "" {
-		return nil, nil
-	}
-	known, err := PromptHashes(nil, builtIn...)
-	if err != nil {
-		return nil, err
-	}
-	names := strings.Join(slices.Sorted(maps.Keys(known)), ", ")
-	entries, err := os.ReadDir(dir)
-	if err != nil {
-		return nil, fmt.Errorf("prompt folder: %w", err)
-	}
-	overrides := make(fstest.MapFS)
-	for _, entry := range entries {
-		name, path := entry.Name(), filepath.Join(dir, entry.Name())
-		if isClutter(name) {
-			continue
-		}
-		if _, ok := known[name]; !ok {
-			return nil, fmt.Errorf("%s: no prompt has this name; the names are %s", path, names)
-		}
-		text, err := input.ReadFile(path)
-		if err != nil {
-			return nil, err
-		}
-		overrides[name] = &fstest.MapFile{Data: text}
-		if _, err := parseTemplate(overrides, name); err != nil {
-			return nil, fmt.Errorf("prompt folder %s: %w", dir, err)
-		}
-	}
-	if len(overrides) == 0 {
-		return nil, fmt.Errorf("prompt folder %s holds no prompt; the names are %s", dir, names)
-	}
-	return overrides, nil
-}
-
-// isClutter reports whether a file is one that editors and people leave beside
-// their work, as opposed to a misnamed prompt.
-func isClutter(name string) bool {
-	return strings.HasPrefix(name, ".") || strings.HasSuffix(name, "~") ||
-		strings.HasPrefix(strings.ToUpper(name), "README")
-}
-
-// PromptHashes returns, by file name, the SHA-256 of each template in effect:
-// the one in overrides, which may be nil, or else the built-in one.
-func PromptHashes(overrides fs.FS, builtIn ...fs.FS) (map[string]string, error) {
-	hashes := make(map[string]string)
-	for _, files := range builtIn {
-		names, err := fs.Glob(files, "*"+templateExt)
-		if err != nil {
-			return nil, err
-		}
-		for _, name := range names {
-			if _, taken := hashes[name]; taken {
-				return nil, fmt.Errorf("two built-in prompts are named %s", name)
-			}
-			source := files
-			if overrides != nil {
-				if _, err := fs.Stat(overrides, name); err == nil {
-					source = overrides
-				}
-			}
-			text, err := readTemplate(source, name)
-			if err != nil {
-				return nil, err
-			}
-			hashes[name] = fmt.Sprintf("%x", sha256.Sum256([]byte(text)))
-		}
-	}
-	return hashes, nil
 }

@@ -1,6 +1,8 @@
 package catalog
 
 import (
+	"cmp"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"math"
@@ -35,15 +37,14 @@ func (s *Settings) assign(assignments []Assignment) error {
 	return nil
 }
 
-// departures lists the constants that differ from the preset's, as name=value.
-func (s Settings) departures() []string {
+// departures lists the constants that differ from the preset's.
+func (s Settings) departures() (list []field) {
 	preset := s
 	preset.applyDefaults()
 	usual := preset.fields()
-	var list []string
 	for i, f := range s.fields() {
 		if !f.value.Equal(usual[i].value) {
-			list = append(list, fmt.Sprintf("%s=%v", f.key[strings.LastIndex(f.key, ".")+1:], f.value))
+			list = append(list, f)
 		}
 	}
 	return list
@@ -111,7 +112,7 @@ func findField(all []field, typed string) (field, error) {
 	return field{}, unknown("setting", typed, keys(all, ""))
 }
 
-// keys lists the keys that have the prefix. Roles all have the same four, so
+// keys lists the keys that have the prefix. Roles all have the same ones, so
 // they are spelt out only for one role.
 func keys(all []field, prefix string) []string {
 	var list []string
@@ -137,6 +138,9 @@ var switchWords = map[string]bool{
 func (f field) set(text string) error {
 	plain := strings.TrimSpace(text)
 	switch {
+	case f.value.Kind() == reflect.Pointer: // a number that may be left unset
+		f.value.Set(reflect.New(f.value.Type().Elem()))
+		return field{f.key, f.value.Elem()}.set(text)
 	case f.value.Kind() == reflect.String:
 		f.value.SetString(plain)
 	case f.value.Kind() == reflect.Bool:
@@ -250,6 +254,14 @@ func (r *fileReader) walk(n *yaml.Node, prefix string, visit func(key string, va
 		switch {
 		case pair[0].Tag == "!!merge":
 			err = r.walk(value, prefix, visit)
+		case value.Kind == yaml.MappingNode && strings.HasSuffix(key, "extra_body"):
+			var body map[string]any
+			notYAML := value.Decode(&body)
+			text, notJSON := json.Marshal(body)
+			if err = cmp.Or(notYAML, notJSON); err != nil {
+				return fmt.Errorf("%s: %w", r.at(value), err)
+			}
+			err = visit(key, &yaml.Node{Kind: yaml.ScalarNode, Value: string(text), Line: value.Line})
 		case value.Kind == yaml.MappingNode:
 			err = r.walk(value, key+".", visit)
 		case value.Tag != "!!null": // a key with no value keeps its default

@@ -232,15 +232,9 @@ func (c countingChat) Complete(ctx context.Context, req model.Request) (reply mo
 	if !repeated {
 		model.Record(ctx, model.Usage{Role: req.Role, Model: c.name, Calls: 1, Tokens: tokens})
 	}
-	var schema replySchema
-	_ = json.Unmarshal(req.Schema, &schema) // without one, the reply is plain text
 	// The request's own words make a reply that a search can find. A judge's must be a verdict.
 	for _, f := range []*filler{{words: english.Words(req.User)}, {words: []string{"yes"}}} {
-		value := f.fill(schema, tokens.Output)
-		text, _ := json.Marshal(value) // of maps, lists and plain values
-		if reply.Text = string(text); len(req.Schema) == 0 {
-			reply.Text = fmt.Sprint(value)
-		}
+		reply = f.reply(req, tokens.Output)
 		if req.Accept == nil || req.Accept(reply) == nil {
 			return reply, nil
 		}
@@ -259,7 +253,17 @@ type replySchema struct {
 // A filler makes up values. It takes its words from the end, and counts up for whole numbers.
 type filler struct {
 	words        []string
+	choice       int // which of a list of choices it takes
 	taken, count int
+}
+
+func (f *filler) reply(req model.Request, tokens int) model.Reply {
+	var schema replySchema
+	if json.Unmarshal(req.Schema, &schema) != nil { // without one, the reply is plain text
+		return model.Reply{Text: fmt.Sprint(f.fill(schema, tokens))}
+	}
+	text, _ := json.Marshal(f.fill(schema, tokens)) // of maps, lists and plain values
+	return model.Reply{Text: string(text)}
 }
 
 // itemTokens is a guess at the size of one item of a list in a reply.
@@ -270,7 +274,7 @@ func (f *filler) fill(s replySchema, tokens int) any {
 	kind := fmt.Sprint(s.Type)
 	switch {
 	case len(s.Enum) > 0:
-		return s.Enum[0]
+		return s.Enum[f.choice%len(s.Enum)]
 	case len(s.Properties) > 0:
 		object := map[string]any{}
 		for _, key := range slices.Sorted(maps.Keys(s.Properties)) {

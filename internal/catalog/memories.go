@@ -179,6 +179,9 @@ func (ms *memories) defaultPath(ctx context.Context, sampleID string, f *file) (
 		folder, err := ms.folderFor(ctx, f.embed)
 		return filepath.Join(folder, name(lacemem.Format, f.source, ms.recipe, extractor)), err
 	}
+	if p.system().Remote && p.Label != "" {
+		extractor += p.Label // the other program may have changed how it builds, too
+	}
 	var embedder []any
 	if p.storeEmbeds() && f.embed.Model == p.roles["embed"].Model {
 		embedder = []any{f.embed.Provider, f.embed.String(), p.EmbedDimensions, p.Precision}

@@ -136,6 +136,7 @@ func (m *Models) replaceRetired(ctx context.Context, p *Plan, role string) error
 	if e.successor == "" || p.callsNothing() {
 		return nil
 	}
+	e.sampling = model.Sampling{}
 	if _, asked := m.retired[e]; !asked {
 		c, err := m.client(ctx, e)
 		if err != nil {
@@ -147,7 +148,7 @@ func (m *Models) replaceRetired(ctx context.Context, p *Plan, role string) error
 	}
 	if m.retired[e] {
 		m.progress.Warn(fmt.Sprintf("%s no longer knows the default model %s, so its roles go to %s; --small-model names another", e.server(), e.Model, e.successor))
-		e.Model, e.successor = e.successor, ""
+		e.Model, e.successor, e.sampling = e.successor, "", p.roles[role].sampling
 		p.roles[role] = e
 	}
 	return nil
@@ -347,7 +348,7 @@ func (l *loader) parts(ctx context.Context, use Use) (_ systems.Parts, err error
 			if err != nil {
 				return parts, err
 			}
-			parts.Roles[role] = model.Caller{Chat: chat, Overrides: p.overrides}
+			parts.Roles[role] = model.Caller{Chat: chat, Overrides: p.overrides, Sampling: e.sampling}
 		}
 	}
 	if use&(ToSearch|ToAsk) != 0 && p.system().LaceMem && p.Search.Method == lacemem.MethodHybrid && p.Search.Hybrid.RerankDepth > 0 {
@@ -388,7 +389,10 @@ func (l *loader) localRoles(ctx context.Context, parts *systems.Parts) (_ iris.R
 
 func (p *Plan) strategyWith(parts systems.Parts, roles iris.Roles) (memory.Strategy, error) {
 	if p.strategy() == strategyIris {
-		loop, err := iris.New(p.Iris, roles)
+		config := p.Iris
+		config.CombineCalls = config.CombineCalls && !p.calledApart("reason", "answer")
+		roles.Assessor = combiningAssessor{roles.Assessor, p.Iris.CombineCalls && !p.calledApart("refine", "assess")}
+		loop, err := iris.New(config, roles)
 		return loop.Ask, err
 	}
 	if answerer := p.system().Answerer; answerer != nil {

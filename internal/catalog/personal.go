@@ -34,6 +34,11 @@ func (m *Models) OpenMemory(ctx context.Context, p *Plan, path string, opts evim
 	if use == ToList {
 		return mem, err
 	}
+	if use&ToAsk != 0 {
+		// The settings may be those of other commands too, so they are not refused. The asking reports a faulty template.
+		faults, _ := withoutEffect(ctx, []*Plan{p}, (*Plan).effects)
+		m.progress.Warn(faults...)
+	}
 	p = p.ForUse(use)
 	defer func() {
 		if err != nil && mem != nil {

@@ -71,13 +71,27 @@ func NewPlan(s Settings, env Environment) (*Plan, error) {
 // callsNothing reports that no key is needed.
 func (p *Plan) callsNothing() bool { return p.Offline || p.DryRun }
 
+// label names the plan's run in tables.
 func (p *Plan) label() string {
+	if p.row.Label != "" && p.Label != "" {
+		return p.row.Label + " [" + p.Label + "]"
+	} else if given := cmp.Or(p.row.Label, p.Label); given != "" {
+		return given
+	}
 	name := p.System
 	if p.strategy() != (Settings{System: p.System}).strategy() {
 		name += " " + p.strategy()
 	}
-	parts := append([]string{name + " " + p.Preset + " " + p.roles["answer"].Model}, p.departures()...)
-	if len(p.changedPrompts()) > 0 {
+	parts := []string{p.Sampling.After(name + " " + p.Preset + " " + p.roles["answer"].Model)}
+	for i, role := range p.Roles.all() {
+		if role.Model != "" && allRoles[i] != "answer" || role.Sampling != (model.Sampling{}) {
+			parts = append(parts, role.After(allRoles[i]+"="+p.roles[allRoles[i]].Model))
+		}
+	}
+	for _, f := range p.departures() {
+		parts = append(parts, fmt.Sprintf("%s=%v", f.key[strings.LastIndex(f.key, ".")+1:], f.value))
+	}
+	if len(p.changedPrompts()) > 0 && p.usesChat() {
 		parts = append(parts, "prompts="+filepath.Base(p.Prompts))
 	}
 	return strings.Join(parts, ", ")
@@ -162,6 +176,7 @@ type endpoint struct {
 	successor                string // --model, which takes over if this default has been retired
 	dimensions               int    // of a hosted embedder; 0 is its own
 	precision                string // of a model that runs in process
+	sampling                 model.Sampling
 }
 
 var (
@@ -169,12 +184,12 @@ var (
 	noEmbedder = endpoint{Provider: Local, Model: none}
 )
 
-// String names the model, and its server if that is not the provider's own.
+// String names the model, its server if that is not the provider's own, and any sampling.
 func (e endpoint) String() string {
 	if e.BaseURL == "" {
-		return e.Model
+		return e.sampling.After(e.Model)
 	}
-	return e.Model + " at " + names.PublicURL(e.BaseURL)
+	return e.sampling.After(e.Model + " at " + names.PublicURL(e.BaseURL))
 }
 
 // server names where the endpoint sends text.
@@ -191,10 +206,11 @@ func (p *Plan) endpointOf(name string, role Role) (endpoint, error) {
 	}
 	// The default preset saves a call by finding entities itself.
 	localByDefault := p.Provider == Local || name == "entities" && p.Preset == "default"
-	if role.Model == Local || role.Provider == Local || role == (Role{}) && localByDefault {
+	if role.Model == Local || role.Provider == Local || !role.namesModel() && localByDefault {
 		return byRules, nil
 	}
 	e, err := p.hosted(name, role)
+	e.sampling = role.Or(p.Sampling)
 	defaults := defaultModels[e.Provider]
 	switch {
 	case err != nil || e.Model != "":

@@ -70,9 +70,9 @@ func (m ModelSettings) withoutServers() ModelSettings {
 	}
 	for _, role := range m.Roles.all() {
 		staysLocal := role.Model == Local || role.Provider == Local ||
-			role == &m.Roles.Embed && *role == Role{Model: role.Model} && runsInProcess(role.Model)
+			role == &m.Roles.Embed && *role == Role{Model: role.Model, Sampling: role.Sampling} && runsInProcess(role.Model)
 		if !staysLocal {
-			*role = Role{}
+			*role = Role{Sampling: role.Sampling}
 		}
 	}
 	return m

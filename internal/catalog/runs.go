@@ -43,6 +43,11 @@ func (m *Models) Prepare(ctx context.Context, w *Work, use Use, plans ...*Plan) 
 	if w.Shard, err = run.ParseShard(s.Shard, os.Getenv); err != nil {
 		return UsageError{err}
 	}
+	if use&ToAsk != 0 {
+		if err := checkEffects(ctx, plans); err != nil {
+			return err
+		}
+	}
 	if err := m.admit(ctx, plans...); err != nil || use == ToSearch && !s.Sample && s.Data == "" {
 		return err
 	}
@@ -103,12 +108,16 @@ func (m *Models) Run(ctx context.Context, plans []*Plan, w Work) (logs []*runlog
 		}
 		jobs, changed = append(jobs, repeats...), append(changed, p.changedPrompts()...)
 	}
-	m.progress.Printf("Models: %s.", describeModels(jobs[usualBaseline(plans)*plans[0].Repeats].Header.Models))
-	// An edit of a prompt that takes no effect must show.
+	base := usualBaseline(plans)
+	inUse := maps.Clone(jobs[base*plans[0].Repeats].Header.Models)
+	if called, _, err := plans[base].consulted(ctx); err == nil {
+		maps.DeleteFunc(inUse, func(role, _ string) bool { return slices.Contains(loopRoles, role) && !slices.Contains(called, role) })
+	}
+	m.progress.Printf("Models: %s.", describeModels(inUse))
 	if len(changed) > 0 {
 		m.progress.Printf("Changed prompts: %s.", strings.Join(names.Split(changed...), ", "))
 	} else if plans[0].Prompts != "" {
-		m.progress.Warn("--prompts changes nothing: only chat models have prompts, and none that is used differs from the built-in one")
+		m.progress.Warn("--prompts changes nothing: none of this system's templates there differs from the built-in one")
 	}
 	logs = make([]*runlog.Log, len(jobs))
 	for i := 0; i < len(jobs) && err == nil; i++ {
@@ -125,6 +134,9 @@ var RulesVersion = iris.Version()
 
 // jobs assembles a plan's system and returns a job for each repeat.
 func (m *Models) jobs(ctx context.Context, p *Plan, w Work) ([]run.Job, error) {
+	if m.execution.NoCache {
+		m.cache = nil // or a row would be timed on the work of those before it
+	}
 	ms, err := m.memories(ctx, p, w, ToAdd|ToAsk)
 	if err != nil {
 		return nil, err
@@ -140,7 +152,7 @@ func (m *Models) jobs(ctx context.Context, p *Plan, w Work) ([]run.Job, error) {
 	if p.row.Label == "" {
 		job.Export = python.Writer{Data: w.Data, Config: p.Iris}.Write
 	}
-	if header.Label = cmp.Or(p.row.Label, p.label()); header.UpperBound {
+	if header.Label = p.label(); header.UpperBound {
 		job.OnGold = ms.parts.Strategy
 		header.Label += " (upper bound)"
 	}
@@ -155,7 +167,7 @@ func (m *Models) jobs(ctx context.Context, p *Plan, w Work) ([]run.Job, error) {
 			h.Label += fmt.Sprintf(" #%d", repeat+1)
 		}
 		jobs[repeat] = job
-		jobs[repeat].Header = run.Describe(h, configuration, w.All, w.Shard)
+		jobs[repeat].Header = run.Describe(h, p.Label, configuration, w.All, w.Shard)
 	}
 	return jobs, nil
 }
@@ -193,7 +205,11 @@ func (ms *memories) describe() (h runlog.Run, configuration string, err error) {
 		}
 	}
 	h.Settings, err = json.Marshal(p.public())
-	return h, names.Digest(p.Iris, p.Search, ms.parts.Config, h.Strategy, skim.Version, slices.Compact(origins), h.Models, h.Prompts, h.Build.Rules), err
+	configuration = names.Digest(p.Iris, p.Search, ms.parts.Config, h.Strategy, skim.Version, slices.Compact(origins), h.Models, h.Prompts, h.Build.Rules)
+	if refine, reason := p.calledApart("refine", "assess"), p.calledApart("reason", "answer"); refine || reason {
+		configuration = names.Digest(configuration, refine, reason)
+	}
+	return h, configuration, err
 }
 
 // A Variant is one row of a sweep: what it changes, and its name.

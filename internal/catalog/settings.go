@@ -29,6 +29,7 @@ import (
 	"github.com/evimem-go/evimem/internal/python"
 	"github.com/evimem-go/evimem/iris"
 	"github.com/evimem-go/evimem/lacemem"
+	"github.com/evimem-go/evimem/model"
 	"github.com/evimem-go/evimem/model/bert"
 	"github.com/evimem-go/evimem/systems"
 )
@@ -39,6 +40,8 @@ type Settings struct {
 	System   string `json:"system"`
 	Strategy string `json:"strategy"` // empty is the system's own
 	Preset   string `json:"preset"`
+	// Label names a run, and sets it apart from any other with the same settings.
+	Label string `json:"label"`
 	Questions
 	ModelSettings
 	Iris   iris.Config          `json:"iris"`
@@ -81,6 +84,7 @@ type ModelSettings struct {
 	ReaderModel     string `json:"reader_model"`
 	Precision       string `json:"precision"`
 	Prompts         string `json:"prompts"` // a folder of templates that replace built-in ones
+	model.Sampling         // of every chat role
 	Roles           Roles  `json:"roles"`
 }
 
@@ -100,13 +104,17 @@ func (r *Roles) all() []*Role {
 	return []*Role{&r.Extract, &r.Entities, &r.Assess, &r.Refine, &r.Reason, &r.Answer, &r.Embed}
 }
 
-// A Role is one role's own model and endpoint.
+// A Role is one role's own model, endpoint and sampling.
 type Role struct {
 	Model     string `json:"model"`
 	Provider  string `json:"provider"`
 	BaseURL   string `json:"base_url"`
 	APIKeyEnv string `json:"api_key_env"` // the variable that holds the key
+	model.Sampling
 }
+
+// namesModel reports whether the role says anything of its model or server.
+func (r Role) namesModel() bool { return r != Role{Sampling: r.Sampling} }
 
 // Execution is how the work is done. None of it changes an answer.
 type Execution struct {
@@ -135,6 +143,7 @@ const (
 // Limits far above any use, so that a slip of the keyboard is refused.
 const (
 	maxConcurrency = 4096
+	maxLabel       = 60
 	maxRepeats     = 1000
 	maxTimeout     = 24 * 60 * 60
 )
@@ -183,10 +192,18 @@ func Assigned(assignments []Assignment) (s Settings) {
 }
 
 func (s Settings) validate() error {
-	for _, check := range []func() error{s.validateSystem, s.Questions.validate, s.Execution.validate, s.Iris.Validate, s.Search.Validate} {
+	for _, check := range []func() error{s.validateSystem, s.Questions.validate, s.Execution.validate, s.Iris.Validate, s.Search.Validate, s.Sampling.Validate} {
 		if err := check(); err != nil {
 			return err
 		}
+	}
+	for i, role := range s.Roles.all() {
+		if err := role.Validate(); err != nil {
+			return fmt.Errorf("the role %s: %w", allRoles[i], err)
+		}
+	}
+	if strings.ContainsAny(s.Label, "#[") || len(s.Label) > maxLabel {
+		return fmt.Errorf("a label has at most %d bytes, and neither # nor [", maxLabel)
 	}
 	if s.EmbedDimensions < 0 {
 		return errors.New("embed_dimensions cannot be negative")

@@ -161,9 +161,9 @@ func promptsOf(names ...string) []fs.FS {
 	return files
 }
 
-// changedPrompts names the system's templates that the user's differ from. Local roles have none.
+// changedPrompts names the system's templates that the user's differ from.
 func (p *Plan) changedPrompts() (changed []string) {
-	if p.overrides == nil || !p.usesChat() {
+	if p.overrides == nil {
 		return nil
 	}
 	// The run reports a template that cannot be read.

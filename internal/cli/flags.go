@@ -151,7 +151,17 @@ func modelFlags() options {
 		rare(listFlag(groupModels, "role-base-url", "roles.ROLE.base_url", "one role's own server, as `ROLE=URL`; it is sent no key but the role's own")),
 		rare(listFlag(groupModels, "role-key-env", "roles.ROLE.api_key_env", "the variable that holds one role's key, as `ROLE=VARIABLE`")),
 		valueFlag(groupModels, "prompts", "prompts", "a `FOLDER` of templates that replace built-in ones; iris prompts writes those out"),
+		samplingFlag("temperature", "the temperature `X` of every chat role; this and the next four also take ROLE=VALUE, for one role (default: 0)"),
+		samplingFlag("seed", "the seed `N`; each further repeat adds 1"),
+		samplingFlag("reasoning-effort", "a `LEVEL` among "+strings.Join(model.Efforts, ", ")+" (default: the least that the model takes)"),
+		rare(samplingFlag("max-tokens", "a reply takes at most `N` tokens, hidden reasoning included")),
+		rare(samplingFlag("extra-body", "a `JSON` object to merge into each request")),
 	)
+}
+
+// samplingFlag declares a flag that takes VALUE for every chat role, or ROLE=VALUE for one.
+func samplingFlag(name, usage string) option {
+	return listFlag(groupModels, name, strings.ReplaceAll(name, "-", "_"), usage)
 }
 
 func precisionFlag() option {

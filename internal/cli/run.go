@@ -18,6 +18,7 @@ func runOptions() options {
 	return slices.Concat(questionFlags(), memoryFlags(), modelFlags(), methodFlags(),
 		options{dryRunFlag(groupCalls)}, callFlags(), options{
 			outputFlag(),
+			valueFlag(groupWork, "label", "label", "the run's `NAME` in tables; a new one starts a new run, as after a change to an outside system"),
 			rare(valueFlag(groupWork, "repeats", "repeats", "ask the chat models afresh `N` times, to show how much a score varies")),
 		}, workFlags())
 }

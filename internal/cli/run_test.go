@@ -295,7 +295,7 @@ func TestChangedPromptsAreToldApart(t *testing.T) {
 	d.do("iris prompts mine")
 	d.write("mine/assess.tmpl", strings.Replace(d.read("mine/assess.tmpl"), "<question>", "Be strict. <question>", 1))
 	few := "iris run --sample --questions-per-case 1 --role-model extract=local --output-dir "
-	d.contains(d.do(few+"local --prompts mine").stderr, "--prompts changes nothing")
+	d.fails(few+"local --prompts mine", 2, "assess.tmpl", "has no effect")
 
 	chat := few + "out" + d.provider(modeltest.ServerOptions{}).flags
 	d.do("iris prompts unedited")

@@ -78,6 +78,8 @@ func variableOf(flag string) string {
 	return "IRIS_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
 }
 
+var forOneRole = regexp.MustCompile(`(?s)^(\w+)=(.*)`)
+
 func (o options) fromFlags(c *cli.Context) ([]catalog.Assignment, error) {
 	var list []catalog.Assignment
 	// A flag that names the data overrules a file that names it the other way.
@@ -95,6 +97,14 @@ func (o options) fromFlags(c *cli.Context) ([]catalog.Assignment, error) {
 			}
 			for _, a := range byRole {
 				a.Key = strings.Replace(option.key, "ROLE", a.Key, 1)
+				list = append(list, a)
+			}
+		case len(c.StringSlice(name)) > 0:
+			for _, value := range c.StringSlice(name) {
+				a := catalog.Assignment{Key: option.key, Value: value, From: "--" + name}
+				if m := forOneRole.FindStringSubmatch(value); m != nil {
+					a.Key, a.Value = "roles."+m[1]+"."+a.Key, m[2]
+				}
 				list = append(list, a)
 			}
 		case option.key == "max_cost" && isZero(c.String(name)):

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -54,7 +55,7 @@ func Run(ctx context.Context, job Job) (*runlog.Log, error) {
 	if err != nil {
 		return nil, err
 	}
-	ctx, stopAccounts := keepAccounts(cache.WithRepeat(ctx, job.Header.Repeat), folder, job.Prices)
+	ctx, stopAccounts := keepAccounts(model.WithRepeat(ctx, job.Header.Repeat), folder, job.Prices)
 	r := runner{job, folder}
 	err = r.answerAll(ctx)
 	err = cmp.Or(err, stopAccounts(), folder.Close()) // the first is the cause: a full disk fails all three
@@ -89,7 +90,7 @@ type runner struct {
 func (r runner) answerAll(ctx context.Context) error {
 	all, left := len(r.Header.Selection.Questions), len(r.pending(r.Samples...))
 	if left < all {
-		r.Progress.Printf("Resuming: %d of %d questions are answered already.", all-left, all)
+		r.Progress.Printf("Resuming: %d of %d questions are answered already. A new --label would start afresh and keep them.", all-left, all)
 	}
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(1)
@@ -162,8 +163,14 @@ func (r runner) answerSample(ctx context.Context, id string, history datasets.Hi
 func (r runner) answer(ctx context.Context, system memory.System, history datasets.History, c datasets.Case) error {
 	meter := model.NewMeter(r.Prices)
 	counted, read := cache.CountPassages(ctx)
+	var answering atomic.Value
+	heard := model.WithListener(counted, func(role string, e model.Exchange) {
+		if role == "answer" {
+			answering.Store(e)
+		}
+	})
 	start := time.Now()
-	answer, err := r.ask(model.WithMeter(counted, meter), system, history, c)
+	answer, err := r.ask(model.WithMeter(heard, meter), system, history, c)
 	seconds := time.Since(start).Seconds()
 	answer.ContextTokens = excerpt.New(excerpt.Options{Question: c.Question.Text, Pool: answer.Evidence, Tokens: r.ContextTokens}).Tokens
 	record := runlog.NewRecord(c.ID, c.Question, named(history, answer))
@@ -176,6 +183,9 @@ func (r runner) answer(ctx context.Context, system memory.System, history datase
 	}
 	detail := runlog.NewDetail(c.ID, answer)
 	detail.Seconds, detail.Usage = seconds, runlog.UsageOf(meter)
+	if e, asked := answering.Load().(model.Exchange); asked {
+		detail.AnswerPrompt, detail.AnswerResponse = e.Prompt, e.Response
+	}
 	return r.folder.Add(record, detail)
 }
 

@@ -37,7 +37,7 @@ func TestOnlyAFatalErrorStopsTheRun(t *testing.T) {
 	}
 	samples, out := []datasets.Sample{sample}, t.TempDir()
 	log, err := Run(t.Context(), Job{
-		OutputDir: out, Header: Describe(runlog.Run{}, "", samples, Shard{}), Samples: samples, Concurrency: 1, Progress: NewProgress(io.Discard),
+		OutputDir: out, Header: Describe(runlog.Run{}, "", "", samples, Shard{}), Samples: samples, Concurrency: 1, Progress: NewProgress(io.Discard),
 		Open: func(context.Context, string, []memory.Turn) (memory.System, []string, error) {
 			return obedient{}, nil, nil
 		},

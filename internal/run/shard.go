@@ -259,9 +259,9 @@ func questionIDs(samples []datasets.Sample) []string {
 const maxListed = 20
 
 // Describe completes a header with the questions, the shard, the build and the
-// name. The name changes with the header's data, selection and repeat, and with
+// name. The name changes with the header's data, selection and repeat, the user's label, and
 // configuration, which must stand for everything else that can change an answer.
-func Describe(h runlog.Run, configuration string, samples []datasets.Sample, shard Shard) runlog.Run {
+func Describe(h runlog.Run, label, configuration string, samples []datasets.Sample, shard Shard) runlog.Run {
 	rules := h.Build.Rules
 	h.Build = runlog.ThisBuild()
 	h.Build.Rules = rules
@@ -273,6 +273,9 @@ func Describe(h runlog.Run, configuration string, samples []datasets.Sample, sha
 	}
 	if h.Selection.Category != "" {
 		subject += "-cat" + h.Selection.Category
+	}
+	if label != "" {
+		subject, configuration = names.File(label)+"_"+subject, names.Digest(label, configuration)
 	}
 	name := func(repeat int) string {
 		digest := names.Digest(runlog.Format, configuration, h.Data.SHA256, h.Selection, repeat)

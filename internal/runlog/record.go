@@ -181,6 +181,9 @@ type Detail struct {
 	Usage            []Usage       `json:"usage,omitempty"`
 	Rounds           []RoundDetail `json:"rounds,omitempty"`
 	Facts            []string      `json:"facts,omitempty"` // the final pool, best first
+	// The last request to a chat model in the answer role, and its reply as it came.
+	AnswerPrompt   string `json:"answer_prompt,omitempty"`
+	AnswerResponse string `json:"answer_response,omitempty"`
 }
 
 // A RoundDetail is what each search of a round returned, and what chat roles were asked.

@@ -63,7 +63,7 @@ func TestEverythingThatCanChangeAReplyIsInTheKey(t *testing.T) {
 		} {
 			complete(ctx, t, c.Chat(fake), req)
 		}
-		complete(cache.WithRepeat(ctx, 1), t, c.Chat(fake), model.Request{})
+		complete(model.WithRepeat(ctx, 1), t, c.Chat(fake), model.Request{})
 		complete(ctx, t, c.Chat(remoteChat{fake, "elsewhere"}), model.Request{})
 		complete(ctx, t, c.Chat(other), model.Request{})
 	}
@@ -191,7 +191,7 @@ func Example() {
 
 	chat := store.Chat(modeltest.Replies("heads", "tails"))
 	for _, repeat := range []int{0, 0, 1} {
-		reply, err := chat.Complete(cache.WithRepeat(context.Background(), repeat), model.Request{User: "Toss a coin."})
+		reply, err := chat.Complete(model.WithRepeat(context.Background(), repeat), model.Request{User: "Toss a coin."})
 		fmt.Println(reply.Text, err)
 	}
 	// Output:
@@ -213,7 +213,7 @@ func TestFormat1Opens(t *testing.T) {
 	req := model.Request{System: "Be brief.", User: "Name a colour.", Schema: []byte(`{"type":"string"}`), MaxTokens: 20, Temperature: 0.5}
 	first, err := c.Chat(hosted{chat}).Complete(t.Context(), req)
 	testenv.Must(t, err)
-	second, err := c.Chat(hosted{chat}).Complete(cache.WithRepeat(t.Context(), 1), req)
+	second, err := c.Chat(hosted{chat}).Complete(model.WithRepeat(t.Context(), 1), req)
 	testenv.Must(t, err)
 	vectors, err := c.Embedder(words).Embed(t.Context(), model.ForPassage, []string{"green tea"})
 	testenv.Must(t, err)

@@ -188,15 +188,6 @@ func (c *PassageCounter) add(keys []key) {
 	}
 }
 
-type repeatKey struct{}
-
-// WithRepeat returns a context whose chat calls are cached apart from those of
-// every other n, so that a run can be asked afresh and still resume. Without
-// it, n is 0.
-func WithRepeat(ctx context.Context, n int) context.Context {
-	return context.WithValue(ctx, repeatKey{}, n)
-}
-
 // Chat returns m with its replies cached by the whole request, the model, its
 // address and the repeat number. A reply is on disk before it is returned, if
 // the request accepts it. Identical concurrent requests are paid for once.
@@ -251,10 +242,14 @@ func (c chat) key(ctx context.Context, req model.Request) key {
 	if req.Original != nil {
 		req = *req.Original
 	}
-	repeat, _ := ctx.Value(repeatKey{}).(int)
-	return newKey("chat", c.Name(), address(c.Chat), strconv.Itoa(repeat),
-		req.System, req.User, string(req.Schema),
-		strconv.Itoa(req.MaxTokens), strconv.FormatFloat(req.Temperature, 'g', -1, 64))
+	parts := []string{
+		"chat", c.Name(), address(c.Chat), strconv.Itoa(model.Repeat(ctx)), req.System, req.User, string(req.Schema),
+		strconv.Itoa(req.MaxTokens), strconv.FormatFloat(req.Temperature, 'g', -1, 64),
+	}
+	if sampling := req.Sampling.String(); sampling != "" { // the keys of other requests stay as they were released
+		parts = append(parts, sampling)
+	}
+	return newKey(parts...)
 }
 
 // replay returns the stored reply unless there is none or, as may happen once

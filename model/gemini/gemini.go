@@ -104,7 +104,10 @@ func (c *Client) Chat(name string) model.Chat {
 		ctx = remote.WithEdits(ctx, remote.Edits{
 			// The SDK predates JSON Schema support, and its own schema type loses
 			// the order of properties.
-			Request: func(body remote.Object) { body.Set("generationConfig", generationConfig(req, d)) },
+			Request: func(body remote.Object) {
+				body.Set("generationConfig", generationConfig(req, d))
+				body.Merge([]byte(req.Sampling.ExtraBody))
+			},
 			// It also takes thoughts for the answer, and drops the usage of a blocked reply.
 			Reply: func(body []byte) (_ []byte, err error) {
 				completion, err = readCompletion(body)
@@ -128,8 +131,11 @@ func generationConfig(req model.Request, d remote.Dialect) remote.Object {
 	if d.Limit != remote.NoLimit {
 		config.Set("maxOutputTokens", req.MaxTokens)
 	}
-	if d.Effort != remote.DefaultEffort {
-		config.Set("thinkingConfig", map[string]string{"thinkingLevel": strings.ToUpper(d.Effort.String())})
+	if level := d.Level(req); level != "" {
+		config.Set("thinkingConfig", map[string]string{"thinkingLevel": strings.ToUpper(level)})
+	}
+	if seed := req.Sampling.Seed; seed != nil {
+		config.Set("seed", seed)
 	}
 	if d.Format != remote.PlainText {
 		config.Set("responseMimeType", "application/json")

@@ -163,8 +163,11 @@ func (c *Client) Chat(name string) model.Chat {
 				if !d.NoTemperature {
 					body.Set("temperature", req.Temperature)
 				}
-				if d.Effort != remote.DefaultEffort {
-					body.Set("reasoning_effort", d.Effort.String())
+				if level := d.Level(req); level != "" {
+					body.Set("reasoning_effort", level)
+				}
+				if seed := req.Sampling.Seed; seed != nil {
+					body.Set("seed", seed)
 				}
 				switch d.Limit {
 				case remote.MaxTokens:
@@ -172,6 +175,7 @@ func (c *Client) Chat(name string) model.Chat {
 				case remote.MaxCompletionTokens:
 					body.Set("max_completion_tokens", req.MaxTokens)
 				}
+				body.Merge([]byte(req.Sampling.ExtraBody))
 			},
 			// It also rejects a reply over the type of a field that we never use.
 			Reply: func(body []byte) (_ []byte, err error) {

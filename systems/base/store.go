@@ -312,7 +312,7 @@ func Author(c model.Caller, builtIn fs.FS, prompts ...string) (string, error) {
 	for _, name := range prompts {
 		used = append(used, hashes[name+".tmpl"])
 	}
-	return fmt.Sprintf("%s (prompts %s)", c.Chat.Name(), names.Digest(used)), err
+	return fmt.Sprintf("%s (prompts %s)", c.Name(), names.Digest(used)), err
 }
 
 // A Reply is what a system's own answering prompt asks for.

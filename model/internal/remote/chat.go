@@ -76,6 +76,9 @@ func (c *Chat) Complete(ctx context.Context, req model.Request) (model.Reply, er
 			if f.tooLong() {
 				return model.Reply{}, c.tooLong(ctx, req, 0.5, f)
 			}
+			if c.refusesSampling(ctx, req, d) {
+				return model.Reply{}, c.because(model.Fatal(fmt.Errorf("the server refuses even a test request with %s", req.Sampling)), f)
+			}
 			err = c.rejected(ctx, f, c.probe(req.Role, d))
 		}
 		if err != nil {
@@ -108,10 +111,21 @@ func spentOnThinking(answer Completion) bool {
 	return answer.Reasoned || text == "" || strings.HasPrefix(text, "<think")
 }
 
-func (c *Chat) probe(role string, d Dialect) attempt {
+// refusesSampling reports whether the user's settings get even a test request rejected, and so would every other.
+func (c *Chat) refusesSampling(ctx context.Context, req model.Request, d Dialect) bool {
+	if req.Sampling == (model.Sampling{}) {
+		return false
+	}
+	f, failed := errors.AsType[*failure](c.try(ctx, c.probeWith(req.Role, d, req.Sampling)))
+	return failed && f.kind == invalid
+}
+
+func (c *Chat) probe(role string, d Dialect) attempt { return c.probeWith(role, d, model.Sampling{}) }
+
+func (c *Chat) probeWith(role string, d Dialect, s model.Sampling) attempt {
+	d.NoTemperature, d.Effort = true, DefaultEffort
 	return func(ctx context.Context) error {
-		req, sent := d.fit(model.Request{Role: role, User: "Say OK.", MaxTokens: 16})
-		sent.NoTemperature, sent.Effort = true, DefaultEffort
+		req, sent := d.fit(model.Request{Role: role, User: "Say OK.", MaxTokens: 16, Sampling: s})
 		answer, err := c.complete(ctx, req, sent)
 		if err == nil {
 			c.record(ctx, req, answer, model.Usage{})
@@ -223,7 +237,7 @@ func (c *Chat) checkReadWhole(ctx context.Context, req model.Request, d Dialect,
 // refuses that: a server which refuses a long prompt does not cut one.
 func (c *Chat) countPadded(ctx context.Context, req model.Request, d Dialect) (counted int, err error) {
 	req.User += "\n" + strings.Repeat(" pad", paddingTokens)
-	req.MaxTokens, d.Thinks = 16, false
+	req.MaxTokens, req.Sampling, d.Thinks = 16, model.Sampling{ExtraBody: req.Sampling.ExtraBody}, false
 	req, sent := d.fit(req)
 	err = c.call(ctx, func(ctx context.Context) error {
 		answer, err := c.complete(ctx, req, sent)

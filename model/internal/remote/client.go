@@ -132,6 +132,24 @@ func (o Object) Set(key string, value any) {
 	o[key], _ = json.Marshal(value)
 }
 
+// Merge applies a JSON merge patch: objects are merged, a null removes its key, and other values replace.
+func (o Object) Merge(patch []byte) {
+	var changes Object
+	_ = json.Unmarshal(patch, &changes) // an empty patch changes nothing
+	for key, value := range changes {
+		var inner Object
+		switch {
+		case string(value) == "null":
+			delete(o, key)
+		case value[0] == '{' && json.Unmarshal(o[key], &inner) == nil && inner != nil:
+			inner.Merge(value)
+			o.Set(key, inner)
+		default:
+			o[key] = value
+		}
+	}
+}
+
 // Edits reach what an SDK cannot express or will not read. Either may be nil.
 type Edits struct {
 	Request func(body Object)

@@ -81,14 +81,28 @@ func (d Dialect) fit(req model.Request) (model.Request, Dialect) {
 	if d.NoSystem {
 		req.System, req.User = "", strings.TrimSpace(req.System+"\n\n"+req.User)
 	}
+	s := req.Sampling
+	if s.Temperature != nil {
+		req.Temperature, d.NoTemperature = *s.Temperature, false
+	}
 	switch {
+	case s.MaxTokens > 0:
+		req.MaxTokens, d.Limit, d.Thinks = s.MaxTokens, min(d.Limit, MaxCompletionTokens), false
 	case req.MaxTokens == 0:
 		d.Limit = NoLimit
-	case d.Thinks:
+	case d.Thinks || s.ReasoningEffort != "" && s.ReasoningEffort != NoReasoning.String():
 		req.MaxTokens += thinkingRoom
 	}
 	req.System, req.User = validText(req.System), validText(req.User)
 	return req, d
+}
+
+// Level is the reasoning effort to name in a request, or empty for none.
+func (d Dialect) Level(req model.Request) string {
+	if req.Sampling.ReasoningEffort != "" || d.Effort == DefaultEffort {
+		return req.Sampling.ReasoningEffort
+	}
+	return d.Effort.String()
 }
 
 func validText(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }
@@ -104,29 +118,32 @@ var (
 )
 
 // adapt changes the dialect, or failing that this one request, in answer to a
-// rejection. It reports false when nothing is left to try.
+// rejection. It reports false when nothing is left to try but the user's own settings.
 func (d *Dialect) adapt(req *model.Request, f *failure) bool {
 	_, sent := d.fit(*req)
 	message, tooLong := f.message, f.tooLong()
+	fixedLimit, freeEffort := req.Sampling.MaxTokens > 0, req.Sampling.ReasoningEffort == "" && d.Effort != DefaultEffort
 	switch {
 	case sent.Format != PlainText && saysFormat.MatchString(message):
 		d.Format++
 	case sent.Limit != NoLimit && (tooLong || saysLimit.MatchString(message) && saysOutOfRange.MatchString(message)):
 		req.MaxTokens = 0 // the prompt may fit without the room kept for the reply
+		return !fixedLimit
 	case tooLong:
 		return false
 	case sent.Limit != NoLimit && saysLimit.MatchString(message):
-		d.Limit++
-		d.Thinks = true
-	case !d.NoTemperature && saysTemperature.MatchString(message):
+		d.Limit, d.Thinks = sent.Limit+1, true
+		return !fixedLimit || d.Limit != NoLimit
+	case !sent.NoTemperature && saysTemperature.MatchString(message):
 		d.NoTemperature = true
+		return req.Sampling.Temperature == nil
 	case !d.NoSystem && saysSystem.MatchString(message):
 		d.NoSystem = true
-	case d.Effort != DefaultEffort && saysEffort.MatchString(message) && saysLevel.MatchString(message):
+	case freeEffort && saysEffort.MatchString(message) && saysLevel.MatchString(message):
 		d.Effort++
 		d.Thinks = true
 	// The likeliest causes of a rejection that names none come last.
-	case d.Effort != DefaultEffort:
+	case freeEffort:
 		d.Effort = DefaultEffort
 	case sent.Format != PlainText:
 		d.Format++
@@ -150,7 +167,7 @@ func (d Dialect) changes(usual Dialect, req model.Request) []string {
 	note(req.Schema != nil && d.Format == PlainText, "no response format")
 	note(d.Limit == MaxCompletionTokens && usual.Limit == MaxTokens, "max_completion_tokens in place of max_tokens")
 	note(d.Limit == NoLimit && req.MaxTokens > 0, "no token limit")
-	note(d.Effort != usual.Effort, effortNote+d.Effort.String())
+	note(d.Effort != usual.Effort && req.Sampling.ReasoningEffort == "", effortNote+d.Effort.String())
 	note(d.NoTemperature, "no temperature")
 	note(d.NoSystem, "no system message")
 	note(d.Thinks && !usual.Thinks && d.Limit != NoLimit, "extra room for reasoning")
