@@ -106,6 +106,11 @@ func (m *Models) Run(ctx context.Context, plans []*Plan, w Work) (logs []*runlog
 		if err != nil {
 			return nil, err
 		}
+		for _, pair := range [][2]string{{"refine", "assess"}, {"reason", "answer"}} {
+			if p.calledApart(pair[0], pair[1]) {
+				m.progress.Warn(fmt.Sprintf("%s is usually a part of the %s call; with a model, prompt or sampling of its own it gets a call of its own", pair[0], pair[1]))
+			}
+		}
 		jobs, changed = append(jobs, repeats...), append(changed, p.changedPrompts()...)
 	}
 	base := usualBaseline(plans)

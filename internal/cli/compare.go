@@ -102,8 +102,10 @@ func (s *scoring) compare(c *cli.Context, flips int) error {
 		if len(metrics) == 0 {
 			metrics = base.UsualMetrics(s.ks[0])
 		}
-		if spread := report.Spread(shown, c.Bool("by-category"), metrics...); len(spread.Rows) > 0 {
-			tables = append(tables, spread)
+		for _, r := range shown {
+			if len(r.Repeats) > 0 {
+				tables = append(tables, report.Spread(r, c.Bool("by-category"), metrics...))
+			}
 		}
 		err = s.printTables(tables...)
 	}

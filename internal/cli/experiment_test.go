@@ -105,7 +105,7 @@ func TestSamplingReachesItsRoles(t *testing.T) {
 			t.Errorf("no request had %s among %v", want, seen)
 		}
 	}
-	d.contains(d.do("iris compare out").stdout, "Spread over repeats", "temperature=0.5")
+	d.contains(d.do("iris compare out").stdout, "Spread over 2 repeats", "temperature=0.5")
 
 	p.instead(func(c modeltest.Call) *modeltest.Response {
 		if !strings.Contains(c.Body, `"temperature":2`) {

@@ -87,7 +87,7 @@ func (s *session) printScores(logs []*runlog.Log) error {
 		return err
 	}
 	fmt.Fprint(s.stdout, "Those are the scores of the first repeat.\n\n")
-	return report.Write(s.stdout, report.Text, report.Spread(score.Pool(repeats), true, repeats[0].UsualMetrics(score.DefaultK)...))
+	return report.Write(s.stdout, report.Text, report.Spread(score.Pool(repeats)[0], true, repeats[0].UsualMetrics(score.DefaultK)...))
 }
 
 func mergeCommand() *cli.Command {

@@ -157,7 +157,7 @@ func (s *scoring) scoreSeveral(c *cli.Context, refusal error) error {
 	if s.printNotes(score.Notes(results...)); len(metrics) == 0 {
 		metrics = pooled[0].UsualMetrics(s.ks[0])
 	}
-	return cmp.Or(s.printTables(report.Spread(pooled, true, metrics...)), unfinished)
+	return cmp.Or(s.printTables(report.Spread(pooled[0], true, metrics...)), unfinished)
 }
 
 // summarise scores each path against its own data, so that benchmarks stand side by side.

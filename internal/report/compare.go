@@ -107,33 +107,23 @@ func flipTable(c *score.Comparison, name string, limit int) Table {
 	return t
 }
 
-// Spread shows how the named metrics vary between the repeats of each result that has any.
-func Spread(results []*score.Result, byCategory bool, metrics ...string) Table {
+// Spread shows how the named metrics vary between the repeats of a pooled result.
+func Spread(r *score.Result, byCategory bool, metrics ...string) Table {
 	t := Table{
-		Title:  "Spread over repeats",
-		Header: []string{"configuration", "metric", "category", "repeats", "n", "mean", "standard deviation", "lowest", "highest"},
+		Title:  fmt.Sprintf("Spread over %d repeats of %s", len(r.Repeats), r.Name),
+		Header: []string{"metric", "category", "n", "mean", "standard deviation", "lowest", "highest"}, Notes: []string{repeatsNote},
 	}
-	for _, r := range results {
-		for _, name := range metrics {
-			m, has := r.Metric(name)
-			if !has {
-				continue
-			}
-			for _, g := range r.GroupsFor(m, byCategory) {
-				if s := r.Spread(m, g); s.N > 0 {
-					t.Add(String(r.Name), String(m.Name), String(g.Name), Int(len(r.Repeats)), Int(s.N), Percent(s.Estimate),
-						Float(100*s.Deviation, 1), Float(100*s.Lowest, 1), Float(100*s.Highest, 1))
-				}
+	for _, name := range metrics {
+		m, has := r.Metric(name)
+		if !has {
+			continue
+		}
+		for _, g := range r.GroupsFor(m, byCategory) {
+			if s := r.Spread(m, g); s.N > 0 {
+				t.Add(String(m.Name), String(g.Name), Int(s.N), Percent(s.Estimate), Float(100*s.Deviation, 1), Float(100*s.Lowest, 1), Float(100*s.Highest, 1))
 			}
 		}
 	}
-	if len(results) == 1 {
-		t.Title, t.Header = fmt.Sprintf("Spread over %d repeats", len(results[0].Repeats)), t.Header[1:]
-		for i, row := range t.Rows {
-			t.Rows[i] = row[1:]
-		}
-	}
-	t.Notef("%s", repeatsNote)
 	return t
 }
 

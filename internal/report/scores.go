@@ -123,6 +123,14 @@ func (r Scores) categories(k int) Table {
 		fields = append(fields, r.count("abstained", is(score.Refused)))
 	}
 	t := tabulate("", "category", r.Groups(), append(fields, r.effort()...)...)
+	if e, _ := r.Effort(r.Headline()); e.Mean.Calls > 0 && e.Mean.InputTokens != nil { // costs that cannot be read are left out
+		price := ""
+		if e.Mean.Dollars != nil {
+			price = fmt.Sprintf(", for $%.5f", *e.Mean.Dollars)
+		}
+		notes = append(notes, fmt.Sprintf("With nothing cached, a question takes %.2f chat calls, %.0f tokens in and %.0f out%s.",
+			e.Mean.Calls, *e.Mean.InputTokens, *e.Mean.OutputTokens, price))
+	}
 	t.Notes = notes
 	return t
 }

@@ -129,11 +129,11 @@ func (s Sweep) MainTable() Table {
 	var sizes []string
 	for _, g := range groups {
 		c.add(g.Name, func(r row) Cell { r.group = g; return r.score(metric) })
-		sizes = append(sizes, fmt.Sprintf("%d in %s", s.Results[0].Count(g), g.Name))
+		sizes = append(sizes, fmt.Sprintf("%s (%d)", g.Name, s.Results[0].Count(g)))
 	}
 	s.addTest(&c, metric, "")
 	c.addFilled("right refusals", func(r row) Cell { return r.score(score.RightRefusal.Name) })
-	c.Notef("Questions: %s. The change is in the last of these.", strings.Join(sizes, "; "))
+	c.Notef("Questions: %s. The change is in the last of these.", strings.Join(sizes, ", "))
 	return s.withNotes(c.Table)
 }
 
