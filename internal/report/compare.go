@@ -19,11 +19,7 @@ func Comparison(c *score.Comparison, maxFlips int) []Table {
 			tables = append(tables, flipTable(c, name, maxFlips))
 		}
 	}
-	note := familyNote(c.Contrasts, c.Chosen)
-	if clustered(c) {
-		note += " A p in parentheses is over conversations."
-	}
-	return withNotes(tables, append([]string{note}, c.Notes...)...)
+	return withNotes(tables, append([]string{familyNote(c.Contrasts, c.Chosen)}, c.Notes...)...)
 }
 
 // familyNote says what each corrected p is corrected for.
@@ -39,11 +35,15 @@ func familyNote(contrasts []score.Contrast, chosen bool) string {
 	if most > overall {
 		size = fmt.Sprintf("%d to %d; those of single categories are a family apart", overall, most)
 	}
-	return fmt.Sprintf("p is two-sided, and Holm p is corrected for %s (%s). The intervals are not corrected.", family, size)
+	over := "questions"
+	if clustered(contrasts) {
+		over += ", or in parentheses over conversations"
+	}
+	return fmt.Sprintf("p is two-sided and over %s. Holm p is corrected for %s (%s); the intervals are not.", over, family, size)
 }
 
-func clustered(c *score.Comparison) bool {
-	return slices.ContainsFunc(c.Contrasts, func(k score.Contrast) bool { return k.HolmClusteredP != nil })
+func clustered(contrasts []score.Contrast) bool {
+	return slices.ContainsFunc(contrasts, func(k score.Contrast) bool { return k.HolmClusteredP != nil })
 }
 
 func contrastCells(k score.Contrast) []Cell {
@@ -56,7 +56,7 @@ func contrastCells(k score.Contrast) []Cell {
 
 func contrastTable(c *score.Comparison, name string) Table {
 	t := Table{Title: fmt.Sprintf("A: %s; B: %s", c.Baseline, name), Header: []string{"metric", "n", "A", "B", "B - A", "raw p", "Holm p"}}
-	if clustered(c) {
+	if clustered(c.Contrasts) {
 		t.Header = append(t.Header, "(raw p)", "(Holm p)")
 	}
 	contrasts := slices.DeleteFunc(slices.Clone(c.Contrasts), func(k score.Contrast) bool { return k.Result != name })

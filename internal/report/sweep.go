@@ -95,7 +95,7 @@ func (s Sweep) addTest(c *columns, metric, prefix string) {
 		return Cell{}
 	})
 	test := func(heading string, cell func(score.Contrast) Cell) {
-		c.add(heading, func(r row) Cell {
+		c.addFilled(heading, func(r row) Cell {
 			for _, k := range s.Contrasts {
 				if k.Result == r.Name && k.Metric == name && (k.Group == r.group.Name || name == score.RightRefusal.Name && r.last) {
 					return cell(k)
@@ -110,6 +110,12 @@ func (s Sweep) addTest(c *columns, metric, prefix string) {
 	}
 	test(prefix+"raw p", func(k score.Contrast) Cell { return PValue(k.Change.P) })
 	test(prefix+"Holm p", func(k score.Contrast) Cell { return PValue(k.HolmP) })
+	test(prefix+"(Holm p)", func(k score.Contrast) Cell {
+		if k.HolmClusteredP == nil {
+			return Cell{}
+		}
+		return PValue(*k.HolmClusteredP)
+	})
 }
 
 // MainTable has a row for each configuration and a column for each category, on the first metric.
@@ -226,7 +232,7 @@ func (s Sweep) withNotes(t Table) Table {
 		if slices.ContainsFunc(s.Contrasts, func(k score.Contrast) bool { return k.Against != s.Contrasts[0].Against }) {
 			from = "the same system in one pass"
 		}
-		t.Notef("Changes are paired differences from %s, over questions. %s", from, familyNote(s.Contrasts, true))
+		t.Notef("Changes are paired differences from %s. %s", from, familyNote(s.Contrasts, true))
 	}
 	if first := s.Results[0]; slices.Contains(t.Header, "right refusals") {
 		t.Notef("Right refusals are over the %d unanswerable questions.", first.Count(first.Unanswerable()))

@@ -311,7 +311,8 @@ func latexNumber(part string) string {
 // What one float holds. It suits a text block of 16 by 21 cm, and shrinks to fit a narrower one.
 const (
 	latexWidth   = 110
-	latexHeading = 12
+	latexWidest  = 145 // of a Whole table, before its text wraps
+	latexHeading = 13
 	latexLines   = 42
 )
 
@@ -324,7 +325,7 @@ func renderLaTeX(t Table) string {
 			c.text = oneLine(c.text)
 			return c.parts()
 		})
-		blocks := [][]column{columns}
+		blocks := [][]column{wrapText(columns, latexWidest)}
 		if !t.Whole {
 			blocks = fit(columns, latexWidth)
 		}
