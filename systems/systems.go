@@ -135,11 +135,13 @@ func BuiltIn() []System {
 		Name: "remo", Config: remo.Default(), Roles: []string{"extract"}, Prompts: remo.Prompts(),
 		Open: func(ctx context.Context, path string, p Parts) (memory.Store, error) { return OpenRemo(ctx, path, p) },
 	}, {
-		Name: "external", Config: external.Default(), Remote: true,
+		Name: external.Name, Config: external.Default(), Remote: true,
 		Open: func(ctx context.Context, path string, p Parts) (memory.Store, error) {
-			return external.Open(ctx, path, external.Options{
-				Options: p.Base(), Config: p.Config.(external.Config), Key: os.Getenv(external.KeyVariable), Timeout: p.Timeout,
-			})
+			opts := external.Options{Options: p.Base(), Config: p.Config.(external.Config), Key: os.Getenv(external.KeyVariable), Timeout: p.Timeout}
+			if opts.Config.Answers {
+				return external.OpenSystem(ctx, path, opts)
+			}
+			return external.Open(ctx, path, opts)
 		},
 	}}
 }

@@ -343,7 +343,7 @@ func (l *loader) parts(ctx context.Context, use Use) (_ systems.Parts, err error
 		Roles: map[string]model.Caller{}, Extractor: p.system().Extractor, Search: p.Search, Concurrency: p.Concurrency,
 	}}
 	for _, role := range chatRoles {
-		if e := p.roles[role]; e.Provider != Local {
+		if e := p.roles[role]; e.Provider != Local && !e.isOutside() {
 			chat, err := l.chat(ctx, e)
 			if err != nil {
 				return parts, err
@@ -361,7 +361,7 @@ func (l *loader) parts(ctx context.Context, use Use) (_ systems.Parts, err error
 	}
 	local, err := l.localRoles(ctx, &parts)
 	if err == nil {
-		parts.Strategy, err = p.strategyWith(parts, parts.WithChat(local))
+		parts.Strategy, err = p.strategyWith(parts, p.withOutside(parts.WithChat(local)))
 	}
 	return parts, err
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/evimem-go/evimem/model/bert"
 	"github.com/evimem-go/evimem/model/gemini"
 	"github.com/evimem-go/evimem/model/openai"
+	"github.com/evimem-go/evimem/systems/external"
 )
 
 // A Plan is settings with every role's model decided. Making one uses no
@@ -196,6 +197,10 @@ func (e endpoint) String() string {
 func (e endpoint) server() string { return cmp.Or(names.PublicURL(e.BaseURL), e.Provider) }
 
 func (p *Plan) endpointOf(name string, role Role) (endpoint, error) {
+	if role.Model == external.Name || name == "answer" && role.Model == "" && p.Model == external.Name {
+		role.Model = external.Name
+		return p.outsideEndpoint(name, role)
+	}
 	if name == "embed" {
 		e, err := p.embedEndpoint(role)
 		e.dimensions, e.precision = p.EmbedDimensions, p.Precision

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -145,7 +146,7 @@ func (p *Plan) fitSystem() error {
 	if system.Adjust != nil {
 		system.Adjust(&p.Iris, &p.Search)
 	}
-	return nil
+	return p.fitAnsweringServer()
 }
 
 func (s Settings) storeEmbeds() bool { return !s.system().Keywords && !s.system().Remote }
@@ -198,5 +199,46 @@ func WritePrompts(dir string, report func(path string, kept bool)) error {
 			report(path, absent == nil)
 		}
 	}
+	return nil
+}
+
+// outsideRoles are those that another program can fill, as the model "external".
+var outsideRoles = []string{"assess", "refine", "answer"}
+
+func (e endpoint) isOutside() bool { return e.Model == external.Name }
+
+func (p *Plan) outsideEndpoint(name string, role Role) (endpoint, error) {
+	if !slices.Contains(outsideRoles, name) {
+		return endpoint{}, fmt.Errorf("an outside program cannot fill the %s role, only %s", name, strings.Join(outsideRoles, ", "))
+	}
+	if role.BaseURL == "" || (external.Config{URL: role.BaseURL}).Validate() != nil {
+		return endpoint{}, fmt.Errorf("say where the outside program listens, with no password or query: --role-base-url %s=http://HOST:PORT", name)
+	}
+	return p.hosted(name, role)
+}
+
+// withOutside hands the roles that other programs fill over to them.
+func (p *Plan) withOutside(roles iris.Roles) iris.Roles {
+	if e := p.roles["assess"]; e.isOutside() {
+		roles.Assessor = external.NewRole(e.BaseURL, e.key, p.timeout())
+	}
+	if e := p.roles["refine"]; e.isOutside() {
+		roles.Refiner = external.NewRole(e.BaseURL, e.key, p.timeout())
+	}
+	if e := p.roles["answer"]; e.isOutside() {
+		roles.Answerer = external.NewRole(e.BaseURL, e.key, p.timeout())
+	}
+	return roles
+}
+
+// fitAnsweringServer records a memory server that answers for itself in the answer role.
+func (p *Plan) fitAnsweringServer() error {
+	if p.System != external.Name || !p.config(external.Name).(external.Config).Answers {
+		return nil
+	}
+	if p.strategy() == strategyIris || p.Iris.NoAnswer || p.Roles.Answer != (Role{}) {
+		return errors.New("with external.answers the server searches and answers by itself: give --strategy once, and neither --no-answer nor a model for the answer role")
+	}
+	p.roles["answer"] = endpoint{Provider: external.Name, Model: external.Name, BaseURL: p.memoryServer()}
 	return nil
 }

@@ -126,6 +126,15 @@ func join(data *datasets.Data, records []runlog.Record, expected func(datasets.S
 		r.Items[i], latest[i] = asked[i].with(record), len(r.Answers)
 		r.Answers = append(r.Answers, r.Items[i])
 	}
+	// A system that answers without ever naming a turn has no recall, rather than one of 0.
+	hadEvidence := func(i Item) bool { return i.Record.ContextTokens > 0 || i.Status == Answered && i.Answer != "" }
+	if r.any(hadEvidence) && !r.any(func(i Item) bool { return len(i.Turns)+len(i.Sessions) > 0 }) {
+		for _, items := range [][]Item{r.Items, r.Answers} {
+			for i := range items {
+				items[i].Turns, items[i].Sessions = nil, nil
+			}
+		}
+	}
 	return r
 }
 

@@ -3,28 +3,24 @@
 //
 // The server keeps the memories. A local file keeps the turns and a receipt for
 // each one sent, from which a build resumes and a hit is traced to its turns.
+//
+// A server may also answer for itself ([OpenSystem]), or fill one [Role] of the loop.
 package external
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"net"
-	"net/http"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
+	"sync"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
-
 	"github.com/evimem-go/evimem/internal/excerpt"
+	"github.com/evimem-go/evimem/internal/input"
 	"github.com/evimem-go/evimem/internal/names"
 	"github.com/evimem-go/evimem/memory"
 	"github.com/evimem-go/evimem/model"
@@ -38,6 +34,8 @@ type Config struct {
 	// NameInText begins each message with its speaker, for servers that drop a
 	// message's name, as mem0's does.
 	NameInText bool `json:"name_in_text"`
+	// Answers makes the command put each question to the server's POST /answer.
+	Answers bool `json:"answers,omitempty"`
 }
 
 // Default returns the settings that the command uses. They lack the URL.
@@ -56,6 +54,9 @@ func (c Config) Validate() error {
 	return nil
 }
 
+// Name is what the command calls this system, and the model of a [Role].
+const Name = "external"
+
 // KeyVariable is where the command looks for the server's key.
 const KeyVariable = "IRIS_EXTERNAL_KEY"
 
@@ -69,18 +70,69 @@ type Options struct {
 
 // Open opens the local file at path, or creates it. It does not call the server.
 func Open(ctx context.Context, path string, opts Options) (*base.Store, error) {
+	s, err := OpenSystem(ctx, path, opts)
+	if err != nil {
+		return nil, err
+	}
+	return s.Store, nil
+}
+
+// A System is a store whose server also writes the answers.
+type System struct {
+	*base.Store
+	remote remote
+
+	mu   sync.Mutex
+	view *view // nil after a change
+}
+
+// OpenSystem is [Open] for a server that has POST /answer.
+func OpenSystem(ctx context.Context, path string, opts Options) (*System, error) {
 	if err := opts.Config.Validate(); err != nil {
 		return nil, err
 	}
 	opts.Embedder = nil
 	c := newClient(opts)
 	recipe := fmt.Sprintf("format 1, %s, name_in_text %t", c.url, opts.Config.NameInText)
-	file, err := base.Open(ctx, path, "external", recipe, opts.Options)
+	file, err := base.Open(ctx, path, Name, recipe, opts.Options)
 	if err != nil {
 		return nil, err
 	}
 	r := remote{opts.Config, c, file}
-	return base.NewStore(file, base.Method{Build: r.send, Load: r.load}), nil
+	load := func(ctx context.Context) (memory.Retriever, error) { return r.load(ctx) }
+	return &System{Store: base.NewStore(file, base.Method{Build: r.send, Load: load}), remote: r}, nil
+}
+
+// Add implements [memory.System].
+func (s *System) Add(ctx context.Context, turns []memory.Turn) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.view = nil
+	return s.Store.Add(ctx, turns)
+}
+
+// Ask implements [memory.System]. The evidence is whatever the server says that it used.
+func (s *System) Ask(ctx context.Context, q memory.Question) (_ memory.Answer, err error) {
+	s.mu.Lock()
+	if s.view == nil {
+		s.view, err = s.remote.load(ctx)
+	}
+	v := s.view
+	s.mu.Unlock()
+	if err != nil {
+		return memory.Answer{}, err
+	}
+	started := time.Now()
+	var reply answerReply
+	if _, err := v.client.call(ctx, "answer", asked(q, object{"question": q.Text, "user_id": v.user}), &reply); err != nil {
+		return memory.Answer{}, err
+	}
+	found, err := v.evidenceOf(reply.Results, len(reply.Results))
+	result := reply.result(len(found))
+	return memory.Answer{
+		Text: cmp.Or(result.Text, memory.NotMentioned), Abstained: result.Abstained, Reason: result.Reason,
+		Tier: memory.None, Evidence: found, Shown: len(found), AnswerTime: time.Since(started),
+	}, err
 }
 
 // The kinds of record, and the mark that counts the turns sent.
@@ -118,11 +170,23 @@ func (r remote) send(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	turns := r.file.Turns()
+	turns, last, lastOf := r.file.Turns(), 0, map[string]int{}
+	for position, turn := range turns {
+		if !blank(turn) {
+			last, lastOf[turn.SessionKey()] = position, position
+		}
+	}
 	for position := r.file.Mark(sentMark); position < len(turns); position++ {
 		var c base.Change
 		if turn := turns[position]; !blank(turn) {
-			made, err := r.client.add(ctx, user, turn, r.content(turn))
+			request := object{"user_id": user}
+			if position == lastOf[turn.SessionKey()] {
+				request["session_ends"] = true
+			}
+			if position == last {
+				request["input_ends"] = true
+			}
+			made, err := r.client.add(ctx, request, turn, r.content(turn))
 			if err != nil {
 				return fmt.Errorf("sending turn %.80q: %w", turn.ID, err)
 			}
@@ -155,7 +219,7 @@ type view struct {
 	sources map[string][]int // by the memory's ID
 }
 
-func (r remote) load(ctx context.Context) (memory.Retriever, error) {
+func (r remote) load(ctx context.Context) (*view, error) {
 	receipts, err := base.Records[receipt](ctx, r.file, receiptKind)
 	if err != nil {
 		return nil, err
@@ -171,8 +235,10 @@ func (r remote) load(ctx context.Context) (memory.Retriever, error) {
 		}
 	}
 	slices.SortStableFunc(v.sent, func(a, b int) int { return len(turns[b].Text) - len(turns[a].Text) })
-	v.user, err = r.user(ctx)
-	return v, err
+	if v.user, err = r.user(ctx); err != nil {
+		return nil, err
+	}
+	return v, nil
 }
 
 // Retrieve keeps the server's order.
@@ -180,28 +246,33 @@ func (v *view) Retrieve(ctx context.Context, q memory.Query) ([]memory.Evidence,
 	if len(v.sent) == 0 || strings.TrimSpace(q.Text) == "" {
 		return nil, nil
 	}
-	hits, err := v.client.search(ctx, v.user, q.Text, q.Limit)
+	hits, err := v.client.search(ctx, v.user, q)
 	if err != nil {
 		return nil, err
 	}
 	if len(hits) == 0 {
 		return nil, v.confirmHeld(ctx)
 	}
-	var found []memory.Evidence
+	found, err := v.evidenceOf(hits, q.Limit)
+	if err == nil && found == nil {
+		err = fmt.Errorf("no hit from %s has any text under \"memory\"", v.client.url)
+	}
+	return found, err
+}
+
+// evidenceOf keeps the first hits that say anything. One that cannot be traced to a turn has only its text.
+func (v *view) evidenceOf(hits []hit, limit int) (found []memory.Evidence, _ error) {
 	seen := map[string]bool{}
 	for _, h := range hits {
 		if h.User != "" && h.User != v.user {
 			return nil, model.Fatal(fmt.Errorf("%s returned a memory of another user", v.client.url))
 		}
-		if e := v.evidence(h); !seen[e.ID] && len(found) < q.Limit && (e.Text != "" || len(e.Turns) > 0) {
+		if e := v.evidence(h); !seen[e.ID] && len(found) < limit && (e.Text != "" || len(e.Turns) > 0) {
 			seen[e.ID], found = true, append(found, e)
 		}
 	}
-	if len(memory.Sources(found)) == 0 {
-		return nil, fmt.Errorf("no hit from %s can be traced to a turn: it must return the metadata, or the ids that POST /memories gave", v.client.url)
-	}
 	// Some servers give distances, or no scores.
-	if last := found[len(found)-1]; last.Score <= 0 || !slices.IsSortedFunc(found, func(a, b memory.Evidence) int { return cmp.Compare(b.Score, a.Score) }) {
+	if len(found) > 0 && found[len(found)-1].Score <= 0 || !slices.IsSortedFunc(found, func(a, b memory.Evidence) int { return cmp.Compare(b.Score, a.Score) }) {
 		for rank := range found {
 			found[rank].Score = 1 / float64(rank+1)
 		}
@@ -213,7 +284,9 @@ func (v *view) Retrieve(ctx context.Context, q memory.Query) ([]memory.Evidence,
 // lost in a crash is sent again and may then be held twice.
 func (v *view) evidence(h hit) memory.Evidence {
 	positions := slices.Clone(v.sources[h.id()])
-	if id, ok := h.Metadata["turn_id"].(string); ok {
+	ids, _ := h.Metadata["turn_ids"].([]any)
+	for _, named := range append(ids, h.Metadata["turn_id"]) {
+		id, _ := named.(string)
 		if position, ok := v.file.Position(id); ok {
 			positions = append(positions, position)
 		}
@@ -225,6 +298,9 @@ func (v *view) evidence(h hit) memory.Evidence {
 	if len(e.Turns) != 1 || text != strings.TrimSpace(v.content(e.Turns[0])) {
 		e.Text, e.Previous = text, nil
 	}
+	if written, _ := h.Metadata["time"].(string); len(e.Turns) == 0 {
+		e.At, _ = input.ReadTime(written, input.UnknownOrder) // else it is undated
+	}
 	return e
 }
 
@@ -233,158 +309,10 @@ func (v *view) evidence(h hit) memory.Evidence {
 func (v *view) confirmHeld(ctx context.Context) error {
 	const probes, tokens = 3, 60
 	for _, position := range v.sent[:min(probes, len(v.sent))] {
-		hits, err := v.client.search(ctx, v.user, excerpt.Focus(v.file.Turns()[position].Content(), nil, tokens), 1)
+		hits, err := v.client.search(ctx, v.user, memory.Query{Text: excerpt.Focus(v.file.Turns()[position].Content(), nil, tokens), Limit: 1})
 		if err != nil || len(hits) > 0 {
 			return err
 		}
 	}
 	return model.Fatal(fmt.Errorf("%s finds none of the %d turns that it was sent: if it was reset, --rebuild sends them again", v.client.url, len(v.sent)))
-}
-
-const (
-	maxReplyBytes = 64 << 20
-	attempts      = 4
-	longestWait   = 60 // seconds
-)
-
-type object = map[string]any
-
-// A hit is a memory as either route returns it.
-type hit struct {
-	ID       json.RawMessage // a string, or from some servers a number
-	Memory   string
-	Event    string
-	Score    float64
-	User     string `json:"user_id"`
-	Metadata object
-}
-
-func (h hit) id() string { return strings.TrimPrefix(string(h.ID), "null") }
-
-type client struct {
-	url, key string
-	http     http.Client
-}
-
-func newClient(opts Options) *client {
-	return &client{strings.TrimRight(opts.Config.URL, "/"), strings.TrimSpace(opts.Key), http.Client{
-		Timeout: cmp.Or(opts.Timeout, model.DefaultTimeout),
-		// A redirect would carry the key and the conversation elsewhere.
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}}
-}
-
-// add returns the IDs of the memories that the server made or changed.
-func (c *client) add(ctx context.Context, user string, turn memory.Turn, content string) (ids []string, err error) {
-	message := object{"role": "user", "content": content}
-	if turn.ByAssistant() {
-		message["role"] = "assistant"
-	}
-	if turn.Speaker != "" {
-		message["name"] = turn.Speaker
-	}
-	metadata := object{"turn_id": turn.ID, "session": turn.Session, "speaker": turn.Speaker, "time": "none"}
-	if !turn.At.IsZero() {
-		metadata["time"] = turn.At.Format(time.RFC3339Nano)
-	}
-	hits, err := c.post(ctx, "/memories", object{"messages": []object{message}, "user_id": user, "metadata": metadata})
-	for _, h := range hits {
-		if h.id() != "" && h.Event != "DELETE" {
-			ids = append(ids, h.id())
-		}
-	}
-	return ids, err
-}
-
-// search gives the limit under both of the names that mem0 has had for it.
-func (c *client) search(ctx context.Context, user, query string, limit int) ([]hit, error) {
-	return c.post(ctx, "/search", object{"query": query, "user_id": user, "top_k": limit, "limit": limit})
-}
-
-func (c *client) post(ctx context.Context, route string, request object) ([]hit, error) {
-	body, err := json.Marshal(request)
-	if err != nil {
-		return nil, err
-	}
-	pause := &backoff.ExponentialBackOff{InitialInterval: 100 * time.Millisecond, Multiplier: 3, MaxInterval: time.Second}
-	var last error
-	hits, err := backoff.Retry(ctx, func() (hits []hit, err error) {
-		var again error
-		if hits, again, last = c.try(ctx, route, body); last != nil && again == nil {
-			return nil, backoff.Permanent(last)
-		}
-		return hits, again
-	}, backoff.WithBackOff(pause), backoff.WithMaxTries(attempts))
-	if err != nil {
-		return nil, cmp.Or(ctx.Err(), fmt.Errorf("POST %s%s: %w", c.url, route, last))
-	}
-	return hits, nil
-}
-
-// try makes one attempt. If that may be repeated, again says when. A write is
-// repeated only if the server cannot have made it.
-func (c *client) try(ctx context.Context, route string, body []byte) (hits []hit, again, err error) {
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, c.url+route, bytes.NewReader(body))
-	if err != nil {
-		return nil, nil, err
-	}
-	req.Header.Set("Content-Type", "application/json")
-	if c.key != "" {
-		req.Header.Set("X-API-Key", c.key)
-	}
-	resp, err := c.http.Do(req)
-	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" {
-		return nil, err, fmt.Errorf("%w: %w", model.ErrServerDown, op)
-	} else if err != nil {
-		return nil, nil, errors.Unwrap(err) // the wrapper repeats the URL
-	}
-	defer func() { _ = resp.Body.Close() }()
-	reply, err := io.ReadAll(io.LimitReader(resp.Body, maxReplyBytes+1))
-	switch status := resp.StatusCode; {
-	case err != nil:
-		return nil, nil, err
-	case len(reply) > maxReplyBytes:
-		return nil, nil, errors.New("the reply is larger than 64 MB")
-	case status/100 == 2:
-		if hits, ok := readHits(reply); ok {
-			return hits, nil, nil
-		}
-		return nil, nil, fmt.Errorf("the reply holds no list of results: %s", c.quote(reply))
-	}
-	err = fmt.Errorf("status %d: %s", resp.StatusCode, c.quote(reply))
-	switch status := resp.StatusCode; {
-	case status == http.StatusUnauthorized || status == http.StatusForbidden:
-		return nil, nil, model.Fatal(fmt.Errorf("%w; the key is read from %s", err, KeyVariable))
-	case status == http.StatusNotFound || status == http.StatusMethodNotAllowed || status/100 == 3:
-		return nil, nil, model.Fatal(err)
-	case status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable || status >= 500 && route == "/search":
-		if wait, _ := strconv.Atoi(resp.Header.Get("Retry-After")); wait > 0 {
-			return nil, backoff.RetryAfter(min(wait, longestWait)), err
-		}
-		return nil, err, err
-	}
-	return nil, nil, err
-}
-
-// readHits reads {"results": [...]}, or the bare list that mem0 once returned.
-func readHits(reply []byte) ([]hit, bool) {
-	var wrapped struct {
-		Results []hit
-		Error   any
-	}
-	if json.Unmarshal(reply, &wrapped) != nil {
-		wrapped.Results = nil
-		if json.Unmarshal(reply, &wrapped.Results) != nil {
-			return nil, false
-		}
-	}
-	return wrapped.Results, wrapped.Results != nil && (wrapped.Error == nil || wrapped.Error == "")
-}
-
-// quote makes a reply safe to show.
-func (c *client) quote(reply []byte) string {
-	if c.key != "" {
-		reply = bytes.ReplaceAll(reply, []byte(c.key), []byte("[key]"))
-	}
-	return fmt.Sprintf("%.300q", bytes.TrimSpace(reply))
 }

@@ -15,7 +15,10 @@ import (
 
 	"github.com/evimem-go/evimem/internal/english"
 	"github.com/evimem-go/evimem/internal/search"
+	"github.com/evimem-go/evimem/internal/testenv"
+	"github.com/evimem-go/evimem/iris"
 	"github.com/evimem-go/evimem/memory"
+	"github.com/evimem-go/evimem/memory/answer"
 	"github.com/evimem-go/evimem/memory/memorytest"
 	"github.com/evimem-go/evimem/model"
 )
@@ -111,18 +114,18 @@ func TestRequestsAreMem0s(t *testing.T) {
 		return false
 	}
 	store := f.open(t, "", []memory.Turn{said[11], {ID: "blank", Text: " "}, {ID: "a", Speaker: "assistant", Text: "See.", Caption: "a bow"}})
-	found, err := store.Retrieve(t.Context(), cello)
+	found, err := store.Retrieve(t.Context(), memory.Question{At: said[11].At, Asker: "Tomas"}.Query(cello.Text, 3))
 	if err != nil || len(found) != 1 || found[0].Text != "" || found[0].Turns[0].ID != "s2:4" {
 		t.Errorf("found %+v, %v", found, err)
 	}
 	user := f.requests[0]["user_id"]
 	want := []object{{
 		"user_id": user, "messages": []any{object{"role": "user", "name": "Tomas", "content": "Tomas: " + said[11].Text}},
-		"metadata": object{"turn_id": "s2:4", "session": "s2", "speaker": "Tomas", "time": "2024-04-06T23:30:00-05:00"},
+		"metadata": object{"turn_id": "s2:4", "session": "s2", "speaker": "Tomas", "time": "2024-04-06T23:30:00-05:00"}, "session_ends": true,
 	}, {
 		"user_id": user, "messages": []any{object{"role": "assistant", "name": "assistant", "content": "assistant: See. [image: a bow]"}},
-		"metadata": object{"turn_id": "a", "session": "", "speaker": "assistant", "time": "none"},
-	}, {"user_id": user, "query": cello.Text, "top_k": 3.0, "limit": 3.0}}
+		"metadata": object{"turn_id": "a", "session": "", "speaker": "assistant", "time": "none"}, "session_ends": true, "input_ends": true,
+	}, {"user_id": user, "query": cello.Text, "top_k": 3.0, "limit": 3.0, "question_time": "2024-04-06T23:30:00-05:00", "asker": "Tomas"}}
 	if diff := cmp.Diff(want, f.requests); diff != "" {
 		t.Error(diff)
 	}
@@ -171,6 +174,61 @@ func TestDerivedMemoriesAreTracedByTheirIDs(t *testing.T) {
 	}
 }
 
+func TestEachSessionEndsOnce(t *testing.T) {
+	f := newFake(t)
+	f.open(t, "", []memory.Turn{{ID: "1", Session: "a", Text: "x"}, {ID: "2", Session: "b", Text: "x"}, {ID: "3", Session: "a", Text: "x"}, {ID: "4", Session: "b", Text: " "}})
+	var got []string
+	for _, r := range f.requests {
+		got = append(got, fmt.Sprint(r["session_ends"] == true, r["input_ends"] == true))
+	}
+	if want := []string{"false false", "true false", "true true"}; !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestAServerAnswersForItself(t *testing.T) {
+	f := newFake(t)
+	s, err := OpenSystem(t.Context(), "", Options{Config: Config{URL: f.URL}})
+	testenv.Must(t, err)
+	defer func() { testenv.Must(t, s.Close()) }()
+	testenv.Must(t, s.Add(t.Context(), said[:3]))
+	f.answer("/answer", 200, `{"answer": "A cello", "usage": {"model": "m", "prompt_tokens": 70, "completion_tokens": 3}, "results": [
+		{"memory": "Plays", "metadata": {"turn_ids": ["s1:3", "s1:1", "unknown"]}}, {"memory": "Sings", "metadata": {"time": "2024-03-06"}}]}`)
+	meter := model.NewMeter(nil)
+	a, err := s.Ask(model.WithMeter(t.Context(), meter), memory.Question{Text: "What?"})
+	testenv.Must(t, err)
+	if a.Text != "A cello" || a.Abstained || a.Shown != 2 || !slices.Equal(a.Evidence[0].Positions, []int{0, 2}) || a.Evidence[1].At.Day() != 6 {
+		t.Errorf("got %+v", a)
+	}
+	if diff := cmp.Diff([]model.Usage{{Role: "answer", Model: "m", Calls: 1, Tokens: model.Tokens{Input: 70, Output: 3}}}, meter.Usage()); diff != "" {
+		t.Error(diff)
+	}
+	f.answer("/answer", 200, `{"answer": null, "reason": "Never said."}`)
+	if a, err = s.Ask(t.Context(), memory.Question{Text: "Why?"}); err != nil || !a.Abstained || a.Text != memory.NotMentioned || a.Reason != "Never said." {
+		t.Errorf("got %+v, %v", a, err)
+	}
+}
+
+func TestARolesBadReplyIsAnError(t *testing.T) {
+	f := newFake(t)
+	role, ctx := NewRole(f.URL, "", 0), t.Context()
+	calls := map[string]func() error{
+		"/assess": func() error { _, err := role.Assess(ctx, iris.State{}); return err },
+		"/refine": func() error { _, err := role.Refine(ctx, iris.State{}); return err },
+		"/answer": func() error { _, err := role.Answer(ctx, answer.Request{}); return err },
+	}
+	for _, c := range [][3]string{
+		{"/assess", `{"tier": "GOOD", "confidence": 1}`, "tier must be"}, {"/assess", `{"tier": "exact"}`, "from 0 to 1"},
+		{"/assess", `{"tier": "EXACT", "confidence": 90}`, "from 0 to 1"}, {"/assess", `{"missing": []}`, "missing holds an unexpected JSON array"},
+		{"/refine", `{}`, "needs a query"}, {"/answer", `{"text": "a"}`, "or null to abstain"}, {"/answer", `{"answer": " "}`, "or null"}, {"/answer", `Leeds`, `reply "Leeds"`},
+	} {
+		f.answer(c[0], 200, c[1])
+		if err := calls[c[0]](); err == nil || !strings.Contains(err.Error(), c[2]) {
+			t.Errorf("%q: got %v", c, err)
+		}
+	}
+}
+
 func TestAFailureIsNeverAnEmptyResult(t *testing.T) {
 	for _, c := range []struct {
 		status     int
@@ -186,7 +244,8 @@ func TestAFailureIsNeverAnEmptyResult(t *testing.T) {
 		{200, `{"results": ["a summary"]}`, "no list of results", false},
 		{200, `{"results": [], "error": "no index"}`, "no index", false},
 		{200, `{"results": []}`, "finds none of the 24 turns", true},
-		{200, `{"results": [{"id": "x", "memory": "Has a cello"}]}`, "traced to a turn", false},
+		{200, `{"results": [{"id": "x", "text": "Has a cello"}]}`, "has any text", false},
+		{200, `{"results": [{"id": "0"}], "usage": {"input_tokens": -1}}`, "whole numbers", false},
 		{200, `{"results": [{"id": "0", "memory": "Hello", "user_id": "bo"}]}`, "another user", true},
 	} {
 		f := newFake(t)

@@ -1,0 +1,146 @@
+package external
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/evimem-go/evimem/internal/excerpt"
+	"github.com/evimem-go/evimem/internal/input"
+	"github.com/evimem-go/evimem/iris"
+	"github.com/evimem-go/evimem/memory"
+	"github.com/evimem-go/evimem/memory/answer"
+	"github.com/evimem-go/evimem/systems/base"
+)
+
+// A Role is a program that fills the loop's assess, refine or answer role, at
+// the route of that name. It gets and returns data, not prompt text.
+type Role struct{ client *client }
+
+// NewRole does not call the program. The key and the timeout are as in [Options].
+func NewRole(url, key string, timeout time.Duration) Role {
+	return Role{newClient(Options{Config: Config{URL: url}, Key: key, Timeout: timeout})}
+}
+
+// Assess implements [iris.Assessor].
+func (r Role) Assess(ctx context.Context, s iris.State) (iris.Verdict, error) {
+	var v verdict
+	exchange, err := r.client.call(ctx, "assess", describe(s), &v)
+	if err != nil {
+		return iris.Verdict{}, err
+	}
+	if v.Tier == memory.Partial || v.Tier == memory.None { // the loop refines only what was named as missing
+		v.Missing = cmp.Or(v.Missing, "an answer to the question")
+	}
+	// Its tier has said whether there is an answer at all.
+	return iris.Verdict{Tier: v.Tier, Confidence: *v.Confidence, Support: 1, Missing: v.Missing, Cited: v.Cited, Exchange: exchange}, nil
+}
+
+type verdict struct {
+	Tier       memory.Tier `json:"tier"`
+	Confidence *float64    `json:"confidence"`
+	Missing    string      `json:"missing"`
+	Cited      []string    `json:"cited"`
+}
+
+func (v *verdict) validate() error {
+	if v.Tier = memory.Tier(strings.ToUpper(string(v.Tier))); !slices.Contains([]memory.Tier{memory.Exact, memory.Inferrable, memory.Partial, memory.None}, v.Tier) {
+		return errors.New("its tier must be EXACT, INFERRABLE, PARTIAL or NONE")
+	} else if v.Confidence == nil || *v.Confidence < 0 || *v.Confidence > 1 {
+		return errors.New("its confidence must be from 0 to 1")
+	}
+	return nil
+}
+
+// Refine implements [iris.Refiner].
+func (r Role) Refine(ctx context.Context, s iris.State) (iris.Refinement, error) {
+	request := describe(s)
+	if v := s.Verdict; v.Tier != "" { // there is none with the diagnosis switched off
+		request["verdict"] = verdict{v.Tier, &v.Confidence, v.Missing, append([]string{}, v.Cited...)}
+	}
+	var reply refinement
+	exchange, err := r.client.call(ctx, "refine", request, &reply)
+	return iris.Refinement{Query: reply.Query, Exchange: exchange}, err
+}
+
+type refinement struct {
+	Query string
+}
+
+func (r *refinement) validate() error {
+	if strings.TrimSpace(r.Query) == "" {
+		return errors.New("it needs a query")
+	}
+	return nil
+}
+
+// Answer implements [answer.Answerer]. The program gets as much evidence as a chat model would.
+func (r Role) Answer(ctx context.Context, req answer.Request) (answer.Result, error) {
+	shown := excerpt.New(excerpt.Options{Question: req.Question.Text, Pool: req.Evidence, Tokens: req.ContextTokens}).Evidence
+	var reply answerReply
+	request := object{"question": req.Question.Text, "evidence": listed(shown, nil), "mode": req.Mode, "missing": req.Missing}
+	_, err := r.client.call(ctx, "answer", asked(req.Question, request), &reply)
+	return reply.result(len(shown)), err
+}
+
+type answerReply struct {
+	Answer  json.RawMessage // null abstains
+	Reason  string
+	Results []hit // of a server that searched by itself
+}
+
+// validate keeps an empty reply from passing as an abstention.
+func (r *answerReply) validate() error {
+	if string(r.Answer) != "null" && strings.TrimSpace(input.FieldOf(r.Answer).Text) == "" {
+		return errors.New("its answer must be text, or null to abstain")
+	}
+	return nil
+}
+
+func (r *answerReply) result(shown int) answer.Result {
+	text := cmp.Or(input.FieldOf(r.Answer).Text, memory.NotMentioned)
+	return base.Reply{Answer: text, Reasoning: r.Reason}.Result(shown)
+}
+
+// call posts to the route of a role, and checks the reply.
+func (c *client) call(ctx context.Context, role string, request object, reply interface{ validate() error }) (memory.Exchange, error) {
+	exchange, err := c.post(ctx, "/"+role, role, request)
+	if err != nil {
+		return exchange, err
+	}
+	body := []byte(exchange.Response)
+	if err := cmp.Or(input.Unmarshal(body, reply, "it"), reply.validate()); err != nil {
+		return exchange, fmt.Errorf("POST %s/%s: cannot use the reply %s: %w", c.url, role, c.quote(body), err)
+	}
+	return exchange, nil
+}
+
+// describe is what the loop knows.
+func describe(s iris.State) object {
+	return asked(s.Question, object{
+		"question": s.Question.Text, "round": s.Round, "max_rounds": s.Config.MaxIterations,
+		"queries": s.Queries, "evidence": listed(s.Pool, s.Fresh),
+	})
+}
+
+// listed gives every piece of evidence the same keys, whichever store found it.
+func listed(pool, fresh []memory.Evidence) []object {
+	list := []object{}
+	for _, e := range pool {
+		var lines []string
+		for _, t := range e.Turns {
+			lines = append(lines, t.Content())
+		}
+		list = append(list, object{
+			"id": e.ID, "text": cmp.Or(e.Text, strings.Join(lines, "\n")), "score": e.Score,
+			"turns": append([]memory.Turn{}, e.Turns...), "previous": e.Previous, "facts": append([]memory.Fact{}, e.Facts...),
+			"new": slices.ContainsFunc(fresh, func(f memory.Evidence) bool { return f.ID == e.ID }),
+		})
+	}
+	return list
+}
