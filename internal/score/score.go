@@ -183,7 +183,7 @@ func (r *Result) namesTurns() bool {
 func (r *Result) HasAnswers() bool {
 	blank := func(i Item) bool { return i.Status == Answered && i.Answer == "" }
 	written := func(i Item) bool { return i.Status == Answered && i.Answer != "" }
-	return r.any(written) || !r.any(blank) || !r.namesTurns()
+	return r.any(written) || !r.any(blank) || r.Run == nil && !r.namesTurns()
 }
 
 // IDs lists the questions that have a status.
