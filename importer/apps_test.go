@@ -119,6 +119,7 @@ func TestNotes(t *testing.T) {
 		"diary.txt": {"Keys are with Ana.\n\n14.05.2025\nI swam.\n\n45366", []string{"diary|undated|Keys are with Ana.", "diary|2025-05-14|I swam.", "diary|2025-05-14|45366"}},
 		"vault.zip": {zipOf("Dentist.md", "[[Ana]] has the number.", "journal/2025-05-13.md", "I swam.", ".obsidian/a.md", "b", "a.csv", "speaker,text\nA,a"),
 			[]string{"a|undated|a", "Dentist|undated|Dentist\n[[Ana]] has the number.", "journal|2025-05-13|I swam."}},
+		"plan.txt": {"Soon:\n14/05/2025, 18:00 - dentist", []string{"plan|undated|Soon:\n14/05/2025, 18:00 - dentist"}},
 		"chat.zip": {zipOf("README.md", "About this.", "a.csv", "speaker,text\nA,a"), []string{"a|undated|a"}},
 	} {
 		var got []string

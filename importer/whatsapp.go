@@ -56,7 +56,7 @@ func (f *file) whatsApp(head string) error {
 	if err != nil {
 		return err
 	}
-	if len(w.layouts) == 0 && f.isPlainNote(head) {
+	if len(w.senders) == 0 && f.isPlainNote(head) {
 		return f.notes()
 	} else if len(w.layouts) == 0 {
 		first, _, _ := strings.Cut(strings.TrimSpace(head), "\n")
