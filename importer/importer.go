@@ -76,7 +76,7 @@ type Options struct {
 	Source string
 	// Sample picks one conversation of a benchmark, by sample_id or question_id.
 	Sample string
-	// Name is the file name of a stream, if it has one. It tells notes from other text, and may name the chat.
+	// Name is the file name of a stream or of a temporary copy. It tells notes from other text, and may name the chat.
 	Name string
 	// Progress, if not nil, is called for each message that is read.
 	Progress func()
@@ -180,6 +180,9 @@ func ScanFile(path string, opts Options, yield func(memory.Message) error) (Conv
 		}
 		whole, _ := filepath.Abs(path) // only its names are wanted
 		name, folder := filepath.Base(whole), filepath.Base(filepath.Dir(whole))
+		if opts.Name != "" {
+			name, folder = opts.Name, ""
+		}
 		if unnamed.MatchString(name) && chatName(folder) != "" {
 			name = folder + ".txt"
 		}

@@ -99,7 +99,7 @@ func readExport(ctx context.Context, path string, flags map[string]string) (func
 	if err != nil {
 		return nil, err
 	}
-	opts.Sample, opts.Source = flags["indices"], strings.TrimSpace(flags["source"])
+	opts.Sample, opts.Source, opts.Name = flags["indices"], strings.TrimSpace(flags["source"]), filepath.Base(path)
 	inputs, err := catalog.ReadInputs(ctx, []string{path}, nil, opts)
 	return func(m *evimem.Memory) (server.Imported, error) {
 		counts, err := inputs[0].AddTo(ctx, m, lacemem.ImportOptions{Restore: flags["restore"] == "true", User: flags["user"]})
