@@ -44,7 +44,8 @@ func settingsOf(t *testing.T, pairs string) Settings {
 }
 
 func TestWrittenSettingsReadBack(t *testing.T) {
-	want := settingsOf(t, "preset=reference category=2 model=null indices=007 db=~ roles.embed.model=no min_cosine=1e-7 tiers=off full_context.window=9000")
+	want := settingsOf(t, "preset=reference category=2 model=null indices=007 db=~ roles.embed.model=no min_cosine=1e-7 tiers=off full_context.window=9000 "+
+		`temperature=0 roles.answer.seed=0 extra_body={"a":[1]}`)
 	var text bytes.Buffer
 	if err := want.WriteYAML(&text); err != nil {
 		t.Fatal(err)

@@ -60,6 +60,19 @@ func TestRepeatsArePooledByQuestion(t *testing.T) {
 	}
 }
 
+func TestConfigurationsThatShareALabelStayApart(t *testing.T) {
+	var results []*Result
+	for i, series := range []string{"c_0123456789", "c_0123456789", "c_abcdef0123", "c_abcdef0123"} {
+		results = append(results, rightOn(1, series, i%2))
+		results[i].Name = fmt.Sprint("mine #", i%2+1)
+	}
+	tellApart(results)
+	pooled := Pool(results)
+	if got := fmt.Sprint(pooled[0].Name, ", ", pooled[1].Name, ", ", results[3].Lines()[0].Run); got != "mine [012345], mine [abcdef], mine [abcdef]" {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestTheCostOfAReplyThatKeptNoTokensIsUnknown(t *testing.T) {
 	cost := costOf(runlog.Detail{Seconds: 1, Usage: []runlog.Usage{{Role: "assess", Calls: 1, InputTokens: 5}, {Role: "answer", Cached: 1}}})
 	if cost != (Cost{Calls: 2}) {

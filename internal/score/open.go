@@ -12,6 +12,7 @@ import (
 
 	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/internal/input"
+	"github.com/evimem-go/evimem/internal/names"
 	"github.com/evimem-go/evimem/internal/python"
 	"github.com/evimem-go/evimem/internal/runlog"
 )
@@ -88,7 +89,6 @@ func OpenEach(o Options, paths ...string) (results []*Result, err error) {
 		}
 		sets = append(sets, runs...)
 	}
-	named := map[string]int{}
 	for _, set := range withoutMergedShards(sets) {
 		r, err := Open(o, set)
 		if err != nil {
@@ -97,14 +97,34 @@ func OpenEach(o Options, paths ...string) (results []*Result, err error) {
 		if r.Data.Source.SHA256 != "" {
 			o.previous = r.Data
 		}
-		results, named[r.Name] = append(results, r), named[r.Name]+1
+		results = append(results, r)
+	}
+	tellApart(results)
+	return results, nil
+}
+
+// tellApart makes the names distinct. Configurations that share a label, as after
+// a second edit of a prompt, get the start of their digest, and whatever is left a number.
+func tellApart(results []*Result) {
+	series := map[string][]string{}
+	for _, r := range results {
+		if r.Run != nil && r.Run.Series != "" {
+			series[r.Label()] = names.Union(series[r.Label()], []string{r.Run.Series})
+		}
+	}
+	named := map[string]int{}
+	for _, r := range results {
+		if label := r.Label(); len(series[label]) > 1 && r.Run != nil && r.Run.Series != "" {
+			digest := r.Run.Series[strings.LastIndex(r.Run.Series, "_")+1:]
+			r.Name = fmt.Sprintf("%s [%.6s]%s", label, digest, r.Name[len(label):])
+		}
+		named[r.Name]++
 	}
 	for i, r := range results {
 		if named[r.Name] > 1 {
 			r.Name = fmt.Sprintf("%s #%d", r.Name, i+1)
 		}
 	}
-	return results, nil
 }
 
 // withoutMergedShards leaves out the shards of any run that is also there whole,

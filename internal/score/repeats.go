@@ -25,6 +25,9 @@ func Pool(results []*Result) (pooled []*Result) {
 		for _, j := range slices.Concat(pooled[i].Judgements, r.Judgements) {
 			maps.Copy(p.judgement(j.Judge).Verdicts, j.Verdicts)
 		}
+		if slices.ContainsFunc(pooled, func(other *Result) bool { return other != pooled[i] && other.Name == p.Name }) {
+			p.Name = pooled[i].Name // the same repeats, from another folder
+		}
 		pooled[i] = &p
 	}
 	return pooled

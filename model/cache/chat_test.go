@@ -255,3 +255,34 @@ func TestTheFileGivesUpItsWriteAheadLog(t *testing.T) {
 		t.Errorf("got %q, %v, with the files %q", reply.Text, err, files)
 	}
 }
+
+func TestACachedReplySaysWhatItSaved(t *testing.T) {
+	dir := t.TempDir()
+	c, meter := open(t, dir), model.NewMeter(nil)
+	ctx := model.WithMeter(t.Context(), meter)
+
+	// An entry as the first release wrote it, with no tokens.
+	file, err := sqlite.Open(filepath.Join(dir, "models.sqlite.db"), sqlite.Options{})
+	testenv.Must(t, err)
+	_, err = file.Exec(`INSERT INTO entries VALUES (x'6fe411dadd6109fb59de260a4939d43981116f510dcae9415556f31a4ef7a909', '{"text":"an old reply"}')`)
+	testenv.Must(t, errors.Join(err, file.Close()))
+	got := complete(ctx, t, c.Chat(modeltest.Replies("a new reply")), model.Request{User: "Is it still there?"})
+	if u := meter.Usage()[0]; got != "an old reply" || u.Saved != (model.Tokens{Input: 5, Output: 3}) || u.Estimated != 1 {
+		t.Errorf("got %q, metered as %+v", got, u)
+	}
+
+	replies := modeltest.Replies("unreadable", `{"n": 1}`)
+	server := modeltest.NewServer(t, func(modeltest.Call) modeltest.Response {
+		return modeltest.Response{Text: complete(t.Context(), t, replies, model.Request{})}
+	}, modeltest.ServerOptions{})
+	client, err := openai.New(model.Endpoint{BaseURL: server.URL})
+	testenv.Must(t, err)
+	meter = model.NewMeter(nil)
+	for range 2 {
+		_, _, err := count.Run(model.WithMeter(t.Context(), meter), model.Caller{Chat: c.Chat(client.Chat("m"))}, "one")
+		testenv.Must(t, err)
+	}
+	if u := meter.Usage()[0]; u.Calls != 2 || u.Cached != 1 || u.Saved != u.Tokens || u.SavedSeconds <= 0 {
+		t.Errorf("two tries and their replay are metered as %+v", u)
+	}
+}

@@ -74,6 +74,29 @@ var request = model.Request{
 	Schema: []byte(`{"type":"object","properties":{"reason":{"type":"string"},"label":{"type":"boolean"}}}`),
 }
 
+func TestSamplingIsSentAndNeverAdapted(t *testing.T) {
+	eachProvider(t, func(p provider) {
+		req := request
+		req.Sampling = model.Sampling{Temperature: new(0.5), Seed: new(7), ReasoningEffort: "high", MaxTokens: 99, ExtraBody: `{"generationConfig": {"topK": 3}}`}
+		server, c := p.serve(always(response{Text: "{}"}))
+		if _, err := c.Chat("m").Complete(p.Context(), req); err != nil {
+			p.Fatal(err)
+		}
+		sent := []string{`"temperature":0.5`, `"seed":7`, `"high"`, `tokens":99`, `"topk":3`}
+		for _, refusal := range []string{"temperature is not supported", "max_tokens is not supported", "max_tokens is out of range", "no reasoning effort but low", "no"} {
+			refuser, c := p.serve(always(modeltest.Error(400, refusal)))
+			if _, err := c.Chat("m").Complete(p.Context(), req); !model.IsFatal(err) {
+				p.Errorf("%s: got %v", refusal, err)
+			}
+			for _, call := range append(server.Calls(), refuser.Calls()...) {
+				if i := slices.IndexFunc(sent, func(s string) bool { return !strings.Contains(strings.ToLower(call.Body), s) }); i >= 0 {
+					p.Fatalf("%s: no %s in %s", refusal, sent[i], call.Body)
+				}
+			}
+		}
+	})
+}
+
 func TestChatIsSentAndMetered(t *testing.T) {
 	eachProvider(t, func(p provider) {
 		server, c := p.serve(always(response{Text: "12345678", PromptTokens: 30}))
