@@ -69,9 +69,9 @@ func (s *Settings) fields() []field {
 func fields(v reflect.Value, prefix string) []field {
 	var all []field
 	for declared, value := range v.Fields() {
-		name, _, _ := strings.Cut(declared.Tag.Get("json"), ",")
+		name, option, _ := strings.Cut(declared.Tag.Get("json"), ",")
 		switch {
-		case declared.Anonymous:
+		case declared.Anonymous || option == "inline":
 			all = append(all, fields(value, prefix)...)
 		case name == "" || name == "-":
 		case value.Kind() == reflect.Struct:

@@ -86,7 +86,7 @@ func (p *Plan) label() string {
 	parts := []string{p.Sampling.After(name + " " + p.Preset + " " + p.roles["answer"].Model)}
 	for i, role := range p.Roles.all() {
 		if role.Model != "" && allRoles[i] != "answer" || role.Sampling != (model.Sampling{}) {
-			parts = append(parts, role.After(allRoles[i]+"="+p.roles[allRoles[i]].Model))
+			parts = append(parts, role.Sampling.After(allRoles[i]+"="+p.roles[allRoles[i]].Model))
 		}
 	}
 	for _, f := range p.departures() {
@@ -215,7 +215,7 @@ func (p *Plan) endpointOf(name string, role Role) (endpoint, error) {
 		return byRules, nil
 	}
 	e, err := p.hosted(name, role)
-	e.sampling = role.Or(p.Sampling)
+	e.sampling = role.Sampling.Or(p.Sampling)
 	defaults := defaultModels[e.Provider]
 	switch {
 	case err != nil || e.Model != "":

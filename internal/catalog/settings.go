@@ -79,13 +79,13 @@ type ModelSettings struct {
 	SmallModel string `json:"small_model"` // fills the other chat roles
 	EmbedModel string `json:"embed_model"`
 	// EmbedDimensions asks a hosted embedder for shorter vectors; 0 does not.
-	EmbedDimensions int    `json:"embed_dimensions"`
-	RerankModel     string `json:"rerank_model"`
-	ReaderModel     string `json:"reader_model"`
-	Precision       string `json:"precision"`
-	Prompts         string `json:"prompts"` // a folder of templates that replace built-in ones
-	model.Sampling         // of every chat role
-	Roles           Roles  `json:"roles"`
+	EmbedDimensions int            `json:"embed_dimensions"`
+	RerankModel     string         `json:"rerank_model"`
+	ReaderModel     string         `json:"reader_model"`
+	Precision       string         `json:"precision"`
+	Prompts         string         `json:"prompts"` // a folder of templates that replace built-in ones
+	Sampling        model.Sampling `json:",inline"` // of every chat role
+	Roles           Roles          `json:"roles"`
 }
 
 // Roles holds what sets each role apart from the rest.
@@ -106,11 +106,11 @@ func (r *Roles) all() []*Role {
 
 // A Role is one role's own model, endpoint and sampling.
 type Role struct {
-	Model     string `json:"model"`
-	Provider  string `json:"provider"`
-	BaseURL   string `json:"base_url"`
-	APIKeyEnv string `json:"api_key_env"` // the variable that holds the key
-	model.Sampling
+	Model     string         `json:"model"`
+	Provider  string         `json:"provider"`
+	BaseURL   string         `json:"base_url"`
+	APIKeyEnv string         `json:"api_key_env"` // the variable that holds the key
+	Sampling  model.Sampling `json:",inline"`
 }
 
 // namesModel reports whether the role says anything of its model or server.
@@ -198,7 +198,7 @@ func (s Settings) validate() error {
 		}
 	}
 	for i, role := range s.Roles.all() {
-		if err := role.Validate(); err != nil {
+		if err := role.Sampling.Validate(); err != nil {
 			return fmt.Errorf("the role %s: %w", allRoles[i], err)
 		}
 	}

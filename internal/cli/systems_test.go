@@ -163,7 +163,8 @@ func TestAnExternalServersFailureIsNoAbstention(t *testing.T) {
 	if d.contains(d.answers("out"), `"evidence_turns":["D1:3"]`); added.Load() != sent {
 		t.Error("turns were sent again")
 	}
-	if d.do(run + " --label changed"); added.Load() != 2*sent || len(d.runs("out")) != 2 {
-		t.Errorf("under a new label %d of %d turns were sent, and there are %d runs", added.Load()-sent, sent, len(d.runs("out")))
+	added.Store(0) // the server starts anew
+	if d.do(run + " --label changed"); added.Load() != sent || len(d.runs("out")) != 2 {
+		t.Errorf("under a new label %d of %d turns were sent, and there are %d runs", added.Load(), sent, len(d.runs("out")))
 	}
 }

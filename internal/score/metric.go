@@ -39,8 +39,8 @@ var (
 	Refusal = Metric{Name: "refused", Of: func(i Item) (float64, bool) {
 		return share(i.Status == Refused), i.Replied() || i.Gold.Unanswerable
 	}}
-	// RightRefusal is Refusal as it is compared over the unanswerable questions, and WrongRefusal over the others.
-	RightRefusal, WrongRefusal = Metric{Name: "rightly refused", Of: Refusal.Of}, Metric{Name: "wrongly refused", Of: Refusal.Of}
+	RightRefusal = Metric{Name: "rightly refused", Of: Refusal.Of} // is compared over the unanswerable questions
+	WrongRefusal = Metric{Name: "wrongly refused", Of: Refusal.Of} // and this over the others
 )
 
 func share(holds bool) float64 {
@@ -225,8 +225,11 @@ func (r *Result) everyMetric(ks []int, tokens int) []Metric {
 	return metrics
 }
 
-// Accuracy stands for the first judge's metric, and Retrieved for [Result.Retrieval].
-const Accuracy, Retrieved = "accuracy", "recall"
+// Names that stand for whichever metric a result has.
+const (
+	Accuracy  = "accuracy" // the first judge's
+	Retrieved = "recall"   // [Result.Retrieval]
+)
 
 // MetricNames are the usual things to ask [Result.Metric] for.
 var MetricNames = []string{"f1", Accuracy, Retrieved, "bleu-1", "rouge-l", "all@5", "ndcg@10", "rightly-refused", "wrongly-refused"}
