@@ -171,6 +171,8 @@ func (d *desk) furnish(page string, words []string) {
 			d.write(name, `{"question_id": "conv-26:0", "hypothesis": "In March"}`+"\n"+`{"question_id": "now", "hypothesis": "Leeds"}`)
 		case is(`\.txt$`):
 			d.write(name, ours("importer/testdata/android.txt"))
+		case is(`^~/\.(claude|codex)/`): // no shell is at work, so this lies in the test's folder
+			d.write(name+"/log.jsonl", ours("importer/testdata/apps/codex.jsonl"))
 		case is(`\.zip$`):
 			d.write(name, ours("importer/testdata/chatgpt.json"))
 		case is(`^questions\.csv$`):
