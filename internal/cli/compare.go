@@ -77,7 +77,7 @@ func (s *scoring) compare(c *cli.Context, flips int) error {
 	if err != nil {
 		return err
 	}
-	unfinished := s.judgeAll(shown)
+	unfinished := s.judgeAll(c, shown...)
 	if s.plan.DryRun {
 		return s.printEstimate(s.estimate)
 	}
@@ -203,7 +203,7 @@ func isFullSystem(r *score.Result) bool {
 func namedResult(results []*score.Result, name string) (*score.Result, error) {
 	var names []string
 	for _, r := range results {
-		if r.Name == name || r.Label() == name || r.Dir != "" && filepath.Base(r.Dir) == filepath.Base(name) {
+		if r.Name == name || r.Label() == name || sweepRow(r) == name || r.Dir != "" && filepath.Base(r.Dir) == filepath.Base(name) {
 			return r, nil
 		}
 		names = append(names, `"`+r.Name+`"`)
@@ -278,11 +278,8 @@ func (s *scoring) report(c *cli.Context, output string) error {
 	if err != nil {
 		return err
 	}
-	unfinished := s.judgeAll(results)
+	unfinished := s.judgeAll(c, results...)
 	for _, r := range results {
-		if !c.IsSet("judge") {
-			r.LoadVerdicts()
-		}
 		r.ApplyErrata(errata)
 	}
 	if s.plan.DryRun {

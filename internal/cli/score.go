@@ -141,14 +141,9 @@ func (s *scoring) scoreSeveral(c *cli.Context, refusal error) error {
 	if err != nil {
 		return err
 	}
-	unfinished := s.judgeAll(results)
+	unfinished := s.judgeAll(c, results...)
 	if s.plan.DryRun {
 		return s.printEstimate(s.estimate)
-	}
-	for _, r := range results {
-		if !c.IsSet("judge") {
-			r.LoadVerdicts()
-		}
 	}
 	if c.Bool("jsonl") {
 		return cmp.Or(s.printLines(results...), unfinished)

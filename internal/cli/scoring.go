@@ -218,10 +218,13 @@ func (s *scoring) openJudges(c *cli.Context) error {
 	return nil
 }
 
-// judgeAll judges the results, and returns the error of the first that is [incomplete].
-func (s *scoring) judgeAll(results []*score.Result) (unfinished error) {
+// judgeAll judges the results, and adds their saved verdicts unless a judge is named.
+// It returns the error of the first that is [incomplete].
+func (s *scoring) judgeAll(c *cli.Context, results ...*score.Result) (unfinished error) {
 	for _, r := range results {
-		s.judge(r)
+		if s.judge(r); !c.IsSet("judge") {
+			r.LoadVerdicts()
+		}
 		unfinished = cmp.Or(unfinished, incomplete(r))
 	}
 	return unfinished

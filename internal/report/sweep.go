@@ -28,15 +28,19 @@ type row struct {
 	effort score.Effort
 }
 
-func (r row) score(metric string) Cell {
-	m, has := r.Metric(metric)
-	switch {
-	case !has || m.Name == score.RightRefusal.Name && !r.last:
-		return Cell{}
-	case m.Name == score.RightRefusal.Name:
-		r.group = r.Unanswerable()
+// measure finds a metric and the questions that it is over. Those of right refusals go on a configuration's last row.
+func (r row) measure(metric string) (m score.Metric, over score.Group, has bool) {
+	if m, has = r.Metric(metric); m.Name == score.RightRefusal.Name {
+		return m, r.Unanswerable(), r.last
 	}
-	return Percent(r.Estimate(m, r.group))
+	return m, r.group, has
+}
+
+func (r row) score(metric string) Cell {
+	if m, g, has := r.measure(metric); has {
+		return Percent(r.Estimate(m, g))
+	}
+	return Cell{}
 }
 
 // columns builds a table from left to right.
@@ -82,22 +86,17 @@ func (s Sweep) groups(byCategory bool) []score.Group {
 
 // addTest adds a metric's spread between repeats, its paired difference and the p-values.
 func (s Sweep) addTest(c *columns, metric, prefix string) {
-	name := s.nameOf(metric)
 	c.addFilled(prefix+"standard deviation", func(r row) Cell {
-		if m, has := r.Metric(metric); has && len(r.Repeats) > 0 {
-			if m.Name == score.RightRefusal.Name {
-				r.group = r.Unanswerable()
-			}
-			if spread := r.Spread(m, r.group); spread.N > 0 {
-				return Float(100*spread.Deviation, 1)
-			}
+		if m, g, has := r.measure(metric); has && r.Spread(m, g).N > 0 {
+			return Float(100*r.Spread(m, g).Deviation, 1)
 		}
 		return Cell{}
 	})
 	test := func(heading string, cell func(score.Contrast) Cell) {
 		c.addFilled(heading, func(r row) Cell {
+			m, g, has := r.measure(metric)
 			for _, k := range s.Contrasts {
-				if k.Result == r.Name && k.Metric == name && (k.Group == r.group.Name || name == score.RightRefusal.Name && r.last) {
+				if has && k.Result == r.Name && k.Metric == m.Name && k.Group == g.Name {
 					return cell(k)
 				}
 			}
@@ -138,8 +137,13 @@ func (s Sweep) MainTable() Table {
 		sizes = append(sizes, fmt.Sprintf("%s (%d)", g.Name, s.Results[0].Count(g)))
 	}
 	s.addTest(&c, metric, "")
-	c.addFilled("right refusals", func(r row) Cell { return r.score(score.RightRefusal.Name) })
+	if s.nameOf(metric) != score.RightRefusal.Name {
+		c.addFilled("right refusals", func(r row) Cell { return r.score(score.RightRefusal.Name) })
+	}
 	c.Notef("Questions: %s. The change is in the last of these.", strings.Join(sizes, ", "))
+	if first := s.Results[0]; first.WithUnanswerable() != nil {
+		c.Notef("%s's own accuracy counts the unanswerable questions within their types; iris score gives that.", first.Data.Benchmark.Name)
+	}
 	return s.withNotes(c.Table)
 }
 

@@ -262,10 +262,12 @@ func (r *Result) Metric(name string) (_ Metric, has bool) {
 
 // CheckMetrics refuses a name that stands for no metric of any of the results.
 func CheckMetrics(results []*Result, names ...string) error {
-	for _, name := range names {
-		if !slices.ContainsFunc(results, func(r *Result) bool { _, has := r.Metric(name); return has }) {
-			return SelectionError{fmt.Errorf("these answers have no metric %q: name one that iris score --json gives, or one such as %s", name, strings.Join(MetricNames, ", "))}
-		}
+	lacking := func(name string) bool {
+		return !slices.ContainsFunc(results, func(r *Result) bool { _, has := r.Metric(name); return has })
+	}
+	if i := slices.IndexFunc(names, lacking); i >= 0 {
+		usual := strings.Join(slices.DeleteFunc(slices.Clone(MetricNames), lacking), ", ")
+		return SelectionError{fmt.Errorf("these runs have no metric %q: name one that iris score --json gives, such as %s", names[i], usual)}
 	}
 	return nil
 }
