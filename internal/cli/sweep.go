@@ -125,7 +125,7 @@ func (s *scoring) sweep(c *cli.Context, plans []*catalog.Plan) error {
 func guess(data *datasets.Data, p *catalog.Plan, n int) *score.Result {
 	var records []runlog.Record
 	for _, c := range data.Cases() {
-		record := runlog.Record{QuestionID: c.ID, EvidenceTurns: []string{}, Rounds: make([]runlog.Round, p.Iris.MaxIterations)}
+		record := runlog.Record{QuestionID: c.ID, EvidenceTurns: []string{"a turn"}, Rounds: make([]runlog.Round, p.Iris.MaxIterations)}
 		if !p.Iris.NoAnswer {
 			record.Hypothesis = fmt.Sprint("a guess of a few words, number ", n)
 		}
