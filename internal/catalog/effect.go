@@ -17,11 +17,16 @@ import (
 
 // This file sees that what the user sets for a chat role takes effect, or is refused.
 
+// prompted reports whether a chat model fills a role, rather than rules or an outside program.
+func (p *Plan) prompted(role string) bool {
+	return p.roles[role].Provider != Local && !p.roles[role].isOutside()
+}
+
 // calledApart reports whether a role gets a call of its own although the settings
 // fold it into the call of another. It does once the user gives it anything of its own.
 func (p *Plan) calledApart(role, foldedInto string) bool {
 	given := *p.Roles.all()[slices.Index(allRoles, role)] != Role{} || slices.Contains(p.changedPrompts(), role+".tmpl")
-	return given && p.Iris.CombineCalls && p.strategy() == strategyIris && p.roles[foldedInto].Provider != Local
+	return given && p.Iris.CombineCalls && p.strategy() == strategyIris && p.prompted(foldedInto)
 }
 
 // A combiningAssessor overrules the loop on whether the verdict is to carry the next query.
@@ -72,7 +77,7 @@ func (p *Plan) consulted(ctx context.Context) (roles, templates []string, err er
 			parts.Roles[role] = model.Caller{Chat: recordingChat{role, choice, &seen}, Overrides: p.overrides}
 		}
 		standIns := parts.WithChat(iris.Roles{})
-		if p.roles["assess"].Provider == Local { // it leaves the next query to the refiner
+		if !p.prompted("assess") { // it may leave the next query to the refiner
 			standIns.Assessor = combiningAssessor{standIns.Assessor, false}
 		}
 		strategy, err := p.strategyWith(parts, standIns)
@@ -83,19 +88,18 @@ func (p *Plan) consulted(ctx context.Context) (roles, templates []string, err er
 			return nil, nil, err
 		}
 	}
-	hosted := func(role string) bool { return p.roles[role].Provider != Local }
 	roles = slices.Clone(p.system().Roles)
 	if ownAnswerer {
 		roles = append(roles, "answer")
 	}
 	if ownAnswerer && p.system().Prompts == nil {
 		seen.Store("answer.tmpl", "answer") // it can only pass the question on to the usual answerer
-	} else if p.system().Prompts != nil && slices.ContainsFunc(roles, hosted) {
+	} else if p.system().Prompts != nil && slices.ContainsFunc(roles, p.prompted) {
 		hashes, _ := model.PromptHashes(nil, p.system().Prompts) // NewPlan has read them
 		templates = slices.Collect(maps.Keys(hashes))
 	}
 	for template, role := range seen.Range {
-		if roles = append(roles, role.(string)); hosted(role.(string)) {
+		if roles = append(roles, role.(string)); p.prompted(role.(string)) {
 			templates = append(templates, template.(string))
 		}
 	}
@@ -114,7 +118,7 @@ func (p *Plan) effects(ctx context.Context) (map[string]string, error) {
 			why[setting] = ""
 		}
 	}
-	chats := func(role string) bool { return slices.Contains(called, role) && p.roles[role].Provider != Local }
+	chats := func(role string) bool { return slices.Contains(called, role) && p.prompted(role) }
 	for i, role := range p.Roles.all() {
 		name := allRoles[i]
 		if name != "embed" && role.namesModel() && role.Model != Local && role.Provider != Local {

@@ -145,6 +145,7 @@ func TestASettingTakesEffectOrIsRefused(t *testing.T) {
 		d.fails("iris run"+flags+setting, 2, want)
 	}
 	d.fails("iris run --sample --temperature 1", 2, "no chat model is called")
+	d.fails("iris run --sample --temperature 1 --role-model answer=external --role-base-url answer="+p.URL, 2, "no chat model is called")
 	d.contains(d.do("iris sweep --dry-run --grid single_pass=true,false --seed assess=1"+flags).stdout, "assess")
 	d.contains(d.do("iris run --dry-run --system bm25 --max-iterations 5"+flags).stderr, "max_iterations=5 has no effect")
 
