@@ -68,9 +68,9 @@ func TestThePageFromAnExportToForgetting(t *testing.T) {
 	b.await("#welcome", "Nothing is remembered yet")
 
 	b.drop("WhatsApp Chat with Ana.txt", longChat())
-	b.await("#uploads", "How should 03/04 be read?")
-	b.Click("#uploads button")
-	b.await("#uploads", "Added 500 messages")
+	b.await(".uploads", "How should 03/04 be read?")
+	b.Click(".uploads button")
+	b.await(".uploads", "Added 500 messages")
 	b.Click("#done")
 	b.await("#messages", "note number 499")
 	b.Shows("#browse", "Ana250", "4 Mar 2024")

@@ -77,7 +77,7 @@ async function send(node, { name, files }, whose, options = {}) {
   clearInterval(poll);
   // Whoever closed the box has gone on reading, and keeps their place.
   if (node.closest("dialog[open]")) return changed({ ...noFilters, ...noPlace }, { toEnd: true });
-  notify("", el("ul", {}, node));
+  notify("", node.parentNode);
   changed();
 }
 
@@ -85,8 +85,14 @@ async function addExports(exports) {
   if (exports.length === 0) return;
   document.querySelector("dialog")?.close();
   const whose = owner(), nodes = exports.map(({ name }) => el("li", { tabindex: -1 }, el("h3", { dir: "auto" }, name), el("p", { class: "quiet" }, "Waiting")));
-  const box = dialog("Add to the memory", el("ul", { id: "uploads", "aria-live": "polite" }, nodes),
+  const box = dialog("Add to the memory", el("ul", { class: "uploads", "aria-live": "polite" }, nodes),
     el("div", { class: "actions" }, button("Close", () => box.close(), { id: "done", class: "primary" })));
+  // Messages can be read and asked about while they are indexed, so the box may give way to a notice.
+  box.addEventListener("close", () => {
+    if (underWay === 0) return;
+    notify("", nodes[0].parentNode);
+    changed();
+  });
   for (const [i, item] of exports.entries()) await send(nodes[i], item, whose);
 }
 

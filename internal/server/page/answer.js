@@ -78,7 +78,8 @@ export async function showAnswer(stats, changes) {
   lightUp(null);
   if (!state.q) return fill(byID("answer"));
 
-  const body = el("div", {}, el("p", { class: "working", role: "status" }, "Searching"));
+  const body = el("div", {}, el("p", { class: "working", role: "status" }, "Searching"),
+    stats.turns > 10_000 && el("p", { class: "missing late" }, "The first question after a start or a change reads the whole index. Later ones are quicker."));
   fill(byID("answer"),
     el("div", { class: "asked" }, el("h2", { dir: "auto" }, state.q), link({ q: "", pane: "" }, { class: "close", "aria-label": "Close the answer" }, "×")),
     el("div", { class: "scope" }, filterChips(), askerField(stats)), body);

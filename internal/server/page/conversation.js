@@ -19,7 +19,6 @@ const firstInSight = () => rows().find((row) => topOf(row) + row.offsetHeight > 
 function light(row) {
   const { id, text } = row.turn, number = (reply?.cited?.indexOf(id) ?? -1) + 1;
   row.classList.toggle("cited", number > 0);
-  row.classList.toggle("found", Boolean(reply?.evidence.some((turn) => turn.id === id)));
   row.classList.toggle("target", id === state.turn);
   fill(row.querySelector(".text"), number > 0 ? [marked(text, reply.answer), el("span", { class: "number", role: "img", "aria-label": `evidence ${number}` }, number)] : text);
 }

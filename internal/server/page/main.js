@@ -58,12 +58,12 @@ async function draw(changes) {
   if (asked !== state.q) byID("question").value = asked = state.q;
   if (!isChosen()) return showMemories();
   if (stats.turns === 0) {
-    for (const pane of ["answer", "heading", "messages", "browse"]) fill(byID(pane)); // what was just forgotten
-    return showWelcome("empty", el("h2", {}, "Nothing is remembered yet"),
-      el("p", {}, "Add a conversation, then ask about it. Each answer comes with the messages that it rests on."), dropZone(), noteForm());
+    showWelcome("empty", el("h2", {}, "Nothing is remembered yet"),
+      el("p", {}, "Add a conversation, then ask about it. Each answer comes with its evidence."), dropZone(), noteForm());
+  } else {
+    document.body.dataset.screen = state.q ? "answer" : "conversation";
+    fill(byID("welcome"));
   }
-  document.body.dataset.screen = state.q ? "answer" : "conversation";
-  fill(byID("welcome"));
   showTabs();
   showBrowse(stats, { others: !served.file, limit: allNames });
   showConversation(changes);
