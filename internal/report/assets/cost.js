@@ -1,7 +1,7 @@
 
 // What the runs took, and what that bought.
 
-// scatter draws each run's score against a cost. A line joins the runs that no cheaper one beats.
+// scatter draws each run's score against a cost. A line joins the runs that no cheaper one matches.
 function scatter(width, points, xTitle, format) {
   const span = (values, count) => {
     const low = Math.min(...values), high = Math.max(...values);
@@ -14,7 +14,7 @@ function scatter(width, points, xTitle, format) {
     levels: span(points.flatMap((p) => Object.values(widest(p.estimate))), 5),
   });
   const place = (p) => [plot.x(at(p.cost)), plot.y(p.estimate.mean)];
-  const beats = (q, p) => q.cost <= p.cost && q.estimate.mean > p.estimate.mean;
+  const beats = (q, p) => q.cost < p.cost && q.estimate.mean >= p.estimate.mean;
   const frontier = points.filter((p) => !points.some((q) => beats(q, p))).sort((p, q) => p.cost - q.cost);
   // A name is written where it covers no mark and no other name.
   const taken = points.map(place).map(([x, y]) => ({ left: x - 5, right: x + 5, y, mark: true }));
@@ -38,7 +38,7 @@ function costFigure({ id, name, unit, about, costOf, format }) {
   if (points.length < 2 || !points.some((p) => p.cost > 0)) return null;
   return figure({
     id, title: `${capital(state.metric)} against ${name}`,
-    caption: withIntervals(`${about} The dashes join the runs that no cheaper one beats.`, points.map((p) => p.estimate)),
+    caption: withIntervals(`${about} The dashes join the runs that no cheaper one matches.`, points.map((p) => p.estimate)),
     draw: (width) => scatter(width, points, unit, format),
     numbers: () => [["run", state.metric, unit], points.map((p) => [p.run.name, estimateCell(p.estimate), format(p.cost)])],
   });
