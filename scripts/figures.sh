@@ -10,7 +10,7 @@
 # KEEP_CACHE=1 reuses the models' outputs from earlier runs, which is several times as fast.
 set -euo pipefail
 steps=(locomo loop ablations signals heldout reader remo approximations judge picture
-	longmemeval benchmarks systems systems_longmemeval speed scale load page concurrency)
+	longmemeval benchmarks context systems systems_longmemeval speed scale load page concurrency)
 
 usage() {
 	printf 'figures.sh: %s\nusage: scripts/figures.sh DATA [STEP...]\nsteps: %s docs\n' "$1" "${steps[*]}" >&2
@@ -96,6 +96,8 @@ fit() {
 step_heldout() { save heldout fit -leave-out-sets search assessor reader report; }
 
 step_reader() { save reader go run ./scripts/fit -data "$locomo" -data "$longmemeval" -data everyday-dev rules; }
+
+step_context() { save context go run ./scripts/context everyday-dev everyday-held-out; }
 
 step_remo() {
 	cat >"$work/remo.yaml" <<-'END'
