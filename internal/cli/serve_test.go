@@ -259,7 +259,7 @@ func TestTheFrontDoorChangesNoAnswer(t *testing.T) {
 		for i, q := range asked {
 			want := evimem.Report(must(m.Ask(t.Context(), evimem.Question{Text: q, At: must(time.Parse(time.DateOnly, day))})))
 			var overHTTP evimem.Reply
-			body := must(web.call("POST", "/ask", toJSON(map[string]string{"user_id": "ana", "question": q, "at": day})))
+			body := must(web.call("POST", "/ask", toJSON(map[string]any{"user_id": "ana", "question": q, "at": day, "top_k": 1000})))
 			testenv.Must(t, json.Unmarshal([]byte(strings.ReplaceAll(body, `"ana.`, `"`)), &overHTTP)) // its ids name the user
 			for door, got := range map[string]evimem.Reply{
 				"iris ask": d.reply("iris ask --db memories/ana.db --json --at " + day + flags + " " + q),
