@@ -67,11 +67,11 @@ func TestAFlagIsWrittenAlikeInEveryCommand(t *testing.T) {
 func TestASlipGetsAHint(t *testing.T) {
 	d := newDesk(t)
 	for line, hint := range map[string]string{
-		"iris run --topk 3":         "did you mean --top-k?",
-		"iris run --judge m":        "it belongs to iris sweep, iris score, iris compare",
-		"iris run --set topk=3":     "did you mean iris.top_k?",
-		"iris run --system nemory":  "did you mean nemori?",
-		"iris serve --db memory.db": "memory.db is a file",
+		"iris run --topk 3":          "did you mean --top-k?",
+		"iris run --judge m":         "it belongs to iris sweep, iris score, iris compare",
+		"iris run --set topk=3":      "did you mean iris.top_k?",
+		"iris run --system nemory":   "did you mean nemori?",
+		"iris serve --dir memory.db": "memory.db is a file",
 	} {
 		d.write("memory.db", "")
 		d.fails(line, 2, hint)

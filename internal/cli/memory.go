@@ -208,7 +208,7 @@ func forgetCommand() *cli.Command {
 				return err
 			}
 			if f.Narrows() == (len(ids) > 0) {
-				return usagef("give either the ids of the turns to forget, which iris search shows, or some of --speaker, --source, --since and --until")
+				return usagef("name the ids of the turns to forget, which iris search shows, or else give some of --speaker, --source, --since and --until")
 			}
 			return withMemory(c, options, catalog.ToForget, func(s *session, m *evimem.Memory) (err error) {
 				if f.Narrows() {

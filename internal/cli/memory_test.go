@@ -151,8 +151,8 @@ func TestBrowsingCorrectingAndForgettingByFilter(t *testing.T) {
 	d.fails("iris update --db m.db a", 2, "new text")
 	d.fails("iris context --db m.db --tokens 0", 2, "at least 1")
 	d.fails("iris backup --db m.db copy.db", 1, "already exists")
-	d.fails("iris forget --db m.db --yes", 2, "either")
-	d.fails("iris forget --db m.db a --speaker Ana", 2, "either")
+	d.fails("iris forget --db m.db --yes", 2, "or else")
+	d.fails("iris forget --db m.db a --speaker Ana", 2, "or else")
 	d.fails("iris forget --db m.db --speaker Ana"+keywordsOnly, 2, "would forget 2 turns", "--yes")
 	d.contains(d.do("iris forget --db m.db --speaker Ana --yes"+keywordsOnly).stdout, "Forgot 2 turns.")
 	if file := d.read("m.db"); strings.Contains(file, "Linz") || strings.Contains(file, "Graz") || !strings.Contains(file, "green") {
