@@ -49,6 +49,11 @@ func (s Sampling) Validate() error {
 			return fmt.Errorf("extra_body may not set %q: name the model with --model, and change prompts with --prompts", key)
 		}
 	}
+	for key, set := range map[string]bool{"temperature": s.Temperature != nil, "seed": s.Seed != nil, "reasoning_effort": s.ReasoningEffort != "", "max_tokens": s.MaxTokens != 0} {
+		if set && body[key] != nil {
+			return fmt.Errorf("%s would have no effect, since extra_body has it too", key)
+		}
+	}
 	return nil
 }
 

@@ -198,7 +198,7 @@ func (s Settings) validate() error {
 		}
 	}
 	for i, role := range s.Roles.all() {
-		if err := role.Sampling.Validate(); err != nil {
+		if err := role.Sampling.Or(s.Sampling).Validate(); err != nil {
 			return fmt.Errorf("the role %s: %w", allRoles[i], err)
 		}
 	}
