@@ -62,6 +62,11 @@ func TestReportPoolsRepeatsAsCompareDoes(t *testing.T) {
 	d := newDesk(t)
 	d.do("iris sweep --sample --questions-per-case 3 --grid top_k=10,5 --repeats 2 --output-dir out" + withoutWeights)
 	d.wantsPage("iris report out", "top_k=5", "top_k=5", "top_k=10")
+
+	for _, dir := range d.runs("out") { // as the first release wrote them
+		d.write(dir+"/run.json", strings.Replace(d.read(dir, "run.json"), `"series"`, `"unknown"`, 1))
+	}
+	d.wantsPage("iris report out", "top_k=5", "top_k=5", "top_k=10")
 }
 
 func TestReportLeavesOutMergedShards(t *testing.T) {

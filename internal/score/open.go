@@ -2,6 +2,8 @@ package score
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -108,13 +110,13 @@ func OpenEach(o Options, paths ...string) (results []*Result, err error) {
 func tellApart(results []*Result) {
 	series := map[string][]string{}
 	for _, r := range results {
-		if r.Run != nil && r.Run.Series != "" {
+		if r.Run != nil {
 			series[r.Label()] = names.Union(series[r.Label()], []string{r.Run.Series})
 		}
 	}
 	named := map[string]int{}
 	for _, r := range results {
-		if label := r.Label(); len(series[label]) > 1 && r.Run != nil && r.Run.Series != "" {
+		if label := r.Label(); len(series[label]) > 1 && r.Run != nil {
 			digest := r.Run.Series[strings.LastIndex(r.Run.Series, "_")+1:]
 			r.Name = fmt.Sprintf("%s [%.6s]%s", label, digest, r.Name[len(label):])
 		}
@@ -201,6 +203,10 @@ func FromLog(data *datasets.Data, log *runlog.Log) *Result {
 func (r *Result) attach(log *runlog.Log) {
 	run := &log.Run
 	r.Name, r.Dir, r.Run = cmp.Or(run.Label, filepath.Base(log.Dir)), log.Dir, run
+	if run.Series == "" { // the first release recorded none
+		recipe, _ := json.Marshal([]any{run.Build.Rules, run.Settings, run.Models, run.Prompts, run.Data, run.Selection}) // all were read from JSON
+		run.Series = fmt.Sprintf("%x", sha256.Sum256(recipe))
+	}
 	if r.Data.Source.SHA256 != run.Data.SHA256 {
 		r.warnf("%s is not the file that this run read (the checksums differ), though its questions match.", r.Data)
 	}
