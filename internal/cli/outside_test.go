@@ -40,6 +40,7 @@ func TestAPythonMemoryIsScoredWithoutRecall(t *testing.T) {
 			t.Errorf("%s:\n%s", dir, out)
 		}
 		d.contains(d.answers(dir), `"abstained":false`, `"evidence_turns":[]`)
+		d.contains(d.do("iris score --jsonl "+dir).stdout, `"gold_ranks":null`, `"recall":null`)
 	}
 	d.contains(d.answers("answered"), `"iterations":0`)
 	d.fails(run+" --set external.answers=true --strategy iris", 2, "by itself")

@@ -154,6 +154,13 @@ func TestPageInChromium(t *testing.T) {
 		b.Wants("searches", b.Texts(".search-made"), "question bees |after around t2 1 gold")
 	})
 
+	summarised := answered("s:0", "bees")
+	summarised.Rounds = []runlog.Round{{Query: "bees"}}
+	check("a memory that names no turns", render(t, judged(t, smallData(), "summaries", summarised)), "view=questions&open=s:0", func() {
+		b.WaitFor(".round")
+		b.Wants("the round", b.Texts(".round dd"), "bees|No turn is named.")
+	})
+
 	check("filters", small, "view=questions", func() {
 		b.lists("s:0,s:1,s:2,s:3")
 		b.Choose("category", "4 single-hop")

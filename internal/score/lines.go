@@ -34,7 +34,7 @@ type Line struct {
 	Iterations   int         `json:"iterations"`
 
 	GoldTurns []string `json:"gold_turns"`
-	GoldRanks []*int   `json:"gold_ranks"` // of each in the evidence, from 1; null for one that is not there
+	GoldRanks []*int   `json:"gold_ranks"` // of each in the evidence, from 1; null for one that is not there, and nil without ranked evidence
 	K         int      `json:"k"`
 	Recall    *float64 `json:"recall"`
 
@@ -54,13 +54,16 @@ func (r *Result) Lines() (lines []Line) {
 			Status: item.Status, Hops: r.Hops(item), Superseded: item.Superseded, Error: item.Record.Error,
 			Run: r.Name, Conversation: item.Sample, Question: item.Question.Text, Gold: item.Gold.Answer, Unanswerable: item.Gold.Unanswerable,
 			Hypothesis: item.Answer, Tier: item.Record.Tier, Confidence: item.Record.Confidence, Iterations: item.Record.Iterations,
-			GoldTurns: append([]string{}, item.Gold.Turns...), GoldRanks: make([]*int, len(item.Gold.Turns)), K: r.K,
+			GoldTurns: append([]string{}, item.Gold.Turns...), K: r.K,
 		}
 		if r.Run != nil {
 			line.Run, line.Repeat, line.Cost = r.Label(), r.Run.Repeat, new(costs[item.ID])
 		}
 		if !item.Superseded {
 			line.Cause = misses[item.ID]
+		}
+		if ranked {
+			line.GoldRanks = make([]*int, len(item.Gold.Turns))
 		}
 		for n, id := range item.Gold.Turns {
 			if i := slices.Index(item.Turns, id); i >= 0 && ranked {

@@ -75,17 +75,17 @@ function searchList(context, round) {
   return ["Searches", round.searches.map(({ move, query, found = [] }) => {
     const turns = found.map((n) => ({ turn: context.turns[n] })), gold = turns.filter(({ turn }) => isGold(context, turn)).length;
     const summary = [chip(move), " ", el("span", { dir: "auto" }, query), " ", gold > 0 && chip(`${gold} ${context.goldName}`, "gold")];
-    return disclosure(summary, () => (turns.length > 0 ? turnList(context, turns, 3) : "It found nothing."), { class: "search-made" });
+    return disclosure(summary, () => (turns.length > 0 ? turnList(context, turns, 3) : "It named no turn."), { class: "search-made" });
   })];
 }
 
 function roundView(context, trace, round, number) {
   const found = (round.new ?? []).map((n) => context.finds[n]).map((find) => ({ ...find, turn: context.turns[find.turn] }));
   return el("li", { class: "round" }, el("h4", {}, `Round ${number + 1}`),
-    facts([searchList(context, round), ["New", `${plural(found.length, "turn")}, for a pool of ${whole(round.pool)}`]]),
+    facts([searchList(context, round), ["New", round.pool > 0 ? `${plural(found.length, "turn")}, for a pool of ${whole(round.pool)}` : "No turn is named."]]),
     turnList(context, found, 3, number === 0 ? "#" : "new #"),
     facts([
-      [`${capital(context.goldName)} in pool`, goldPlaces(context, round.gold_ranks)], ["Verdict", verdictText(trace, round.tier, round.confidence)],
+      [`${capital(context.goldName)} in pool`, round.pool > 0 && goldPlaces(context, round.gold_ranks)], ["Verdict", verdictText(trace, round.tier, round.confidence)],
       ["Diagnosis", round.missing && `Missing: ${round.missing}`], ["Next strategy", round.strategy],
     ]));
 }
