@@ -128,12 +128,15 @@ func (s *scoring) metrics(c *cli.Context, results ...*score.Result) ([]string, e
 	}
 	var expected []*score.Result
 	for _, r := range results {
-		expected = append(expected, r.Awaiting(s.judges))
+		awaiting := r.Awaiting(s.judges)
+		if expected = append(expected, awaiting); !c.IsSet("judge") {
+			awaiting.LoadVerdicts()
+		}
 	}
 	return metrics, score.CheckMetrics(expected, metrics...)
 }
 
-// mainMetric is what a table tests unless told otherwise.
+// mainMetric is what a table tests, and a page leads with, unless told otherwise.
 func (s *scoring) mainMetric(c *cli.Context, results []*score.Result) string {
 	switch {
 	case results[0].Count(results[0].Headline()) == 0:
@@ -292,7 +295,7 @@ func (s *scoring) report(c *cli.Context, output string) error {
 
 	var page bytes.Buffer
 	results, baseline = poolRepeats(results, baseline)
-	if err := report.WritePage(&page, cmp.Or(c.String("title"), "EviMem report"), results, baseline); err != nil {
+	if err := report.WritePage(&page, cmp.Or(c.String("title"), "EviMem report"), s.mainMetric(c, results), results, baseline); err != nil {
 		return err
 	}
 	return cmp.Or(s.savePage(output, page.Bytes()), unfinished)

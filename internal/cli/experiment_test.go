@@ -133,14 +133,16 @@ func TestASettingTakesEffectOrIsRefused(t *testing.T) {
 		}
 	}
 	for setting, want := range map[string]string{
-		edit("entities", "EDITED"):            "entities.tmpl",
-		edit("reason", "{{.Absent}}"):         "Absent",
-		edit("assess", `- "reasoning": why`):  `{{define "reply"}}`,
-		"--single-pass --role-model assess=m": "never calls",
-		"--system bm25 --seed extract=1":      "seed=1 for the extract role",
-		"--no-answer --temperature answer=1":  "no chat model",
-		"--extra-body {\"model\":\"other\"}":  "may not set",
-		"--reasoning-effort answer=hard":      "high",
+		edit("entities", "EDITED"):                "entities.tmpl",
+		edit("reason", "{{.Absent}}"):             "Absent",
+		edit("assess", `- "reasoning": why`):      `{{define "reply"}}`,
+		"--single-pass --role-model assess=m":     "never calls",
+		"--system bm25 --seed extract=1":          "seed=1 for the extract role",
+		"--no-answer --temperature answer=1":      "no chat model",
+		"--extra-body {\"model\":\"other\"}":      "may not set",
+		`--seed 1 --extra-body {"seed":null}`:     "seed would have no effect",
+		`--seed answer=1 --extra-body {"seed":2}`: "the role answer: seed",
+		"--reasoning-effort answer=hard":          "high",
 	} {
 		d.fails("iris run"+flags+setting, 2, want)
 	}
@@ -165,7 +167,12 @@ func TestASweepAndCompareGiveOneMainTable(t *testing.T) {
 	if len(p.fresh()) > 0 {
 		t.Error("a refusal or a dry run made calls")
 	}
-	table := d.do(sweep + "--table").stdout
+	swept := d.do(sweep + "--table")
+	table := swept.stdout
+	d.contains(d.do(swept.stderr[strings.Index(swept.stderr, "iris report"):]+" -o -").stdout, `"metrics":[{"name":"gpt-4o-mini (paper)"`)
+	if saved := d.do("iris compare out --baseline top_k=4 --format csv --table --metric gpt-4o-mini-(paper)").stdout; saved != table {
+		t.Errorf("the sweep gives\n%s\nand its saved verdicts\n%s", table, saved)
+	}
 	if got := fmt.Sprint(d.column(table, "configuration"), d.column(table, "standard deviation"), d.column(table, "Holm p")[1] == ""); got != "[top_k=2 top_k=4 top_k=8] [0.0 0.0 0.0] true" {
 		t.Errorf("got %s from:\n%s", got, table)
 	}

@@ -115,7 +115,7 @@ func (s *scoring) sweep(c *cli.Context, plans []*catalog.Plan) error {
 			s.printSpending()
 			s.progress.Printf("")
 			err = s.printTables(table)
-			s.progress.Printf("\nFor a page with charts and every question:\n  %s", reportLine(s.plan.OutputDir, logs, against[0]*s.plan.Repeats))
+			s.progress.Printf("\nFor a page with charts and every question:\n  %s%s", reportLine(s.plan.OutputDir, logs, against[0]*s.plan.Repeats), judgeWords(c))
 		}
 		return err
 	}, plans...), s.unjudged)
@@ -197,4 +197,17 @@ func reportLine(outputDir string, logs []*runlog.Log, baseline int) string {
 		return "iris report " + shellWord(outputDir) + " --baseline " + shellWord(filepath.Base(logs[baseline].Dir))
 	}
 	return "iris report \\\n    " + strings.Join(dirs, " \\\n    ")
+}
+
+// judgeWords are the flags that have a report judged as the sweep was, from the saved verdicts.
+func judgeWords(c *cli.Context) (words string) {
+	for _, flag := range []string{"judge", "rubric"} {
+		for _, name := range c.StringSlice(flag) {
+			words += " --" + flag + " " + shellWord(name)
+		}
+	}
+	if words != "" {
+		words += " --offline"
+	}
+	return words
 }

@@ -109,7 +109,7 @@ func asRun(tb testing.TB, r *score.Result, run runlog.Run, seconds func(i int) f
 
 func render(tb testing.TB, results ...*score.Result) []byte {
 	var page bytes.Buffer
-	must(tb, WritePage(&page, "Title "+hostile, results, 0))
+	must(tb, WritePage(&page, "Title "+hostile, score.F1.Name, results, 0))
 	return page.Bytes()
 }
 

@@ -35,15 +35,19 @@ type content struct {
 }
 
 // WritePage writes the page for results that are already judged, in the order
-// given. The others are measured against the baseline. The same results always
-// give the same bytes.
-func WritePage(w io.Writer, title string, results []*score.Result, baseline int) error {
+// given. The others are measured against the baseline, at first on the lead
+// metric. The same results always give the same bytes.
+func WritePage(w io.Writer, title, lead string, results []*score.Result, baseline int) error {
 	if baseline < 0 || baseline >= len(results) {
 		return errors.New("the baseline is not among the results")
 	}
 	c := content{
 		Baseline: baseline, Metrics: listMetrics(results), Groups: listGroups(results),
 		Ks: recallDepths, Causes: score.Causes(),
+	}
+	first, _ := results[baseline].Metric(lead)
+	if i := slices.IndexFunc(c.Metrics, func(m score.Metric) bool { return m.Name == first.Name }); i > 0 {
+		c.Metrics = slices.Concat(c.Metrics[i:i+1], c.Metrics[:i], c.Metrics[i+1:])
 	}
 	var tables []Table // for a viewer that runs no scripts, such as a mail preview
 	for _, r := range results {

@@ -160,7 +160,7 @@ func TestTheSameResultsGiveTheSameBytes(t *testing.T) {
 }
 
 func TestWriteNeedsItsBaseline(t *testing.T) {
-	if err := WritePage(io.Discard, "", nil, 0); err == nil {
+	if err := WritePage(io.Discard, "", "", nil, 0); err == nil {
 		t.Error("a page was written with no results")
 	}
 }
