@@ -2,6 +2,7 @@ package importer
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -78,7 +79,7 @@ func TestEveryApp(t *testing.T) {
 			{"senderName":"Zoë","timestamp":1747159260000,"text":"User unsent a message","isUnsent":true}]}`,
 			[]string{`Messenger or Instagram by "Tom"`, "Zoë|2025-05-13|18:00|Tom|Café?", "1 deleted"}},
 		"Claude Code, while it runs": {zipOf("settings.json", "{", "a/"+session, `{"type":"summary","summary":"a"}`, "b/"+session, code+`{"type":"assist`, "b/memory/a.md", "milk"),
-			append(codeTurns, "1 "+skipFile, "4 "+skipSystem, "1 "+skipReasoning, "1 "+skipTool, "1 "+skipNotice, "1 "+skipSubagent, "1 "+skipUnfinished)},
+			append(codeTurns, "1 "+skipFile, "4 "+skipSystem, "1 "+skipReasoning, "1 "+skipTool, "1 "+skipNotice, "1 "+skipSubagent, "1 "+skipDamaged)},
 		"Codex": {codex + "\n", []string{
 			`Codex by "user"`, "shop|s2|18:04|user|We deploy on Fridays.", "shop|s2|18:08|assistant|Noted.", "2 " + skipSystem, "1 " + skipReasoning, "1 " + skipTool,
 		}},
@@ -100,6 +101,22 @@ func TestEveryApp(t *testing.T) {
 	subagent := strings.Replace(codex, `"cli"`, `{"subagent":"review"}`, 1)
 	if _, err := Read(strings.NewReader(subagent), Options{}); err == nil || !strings.Contains(err.Error(), skipSubagent) {
 		t.Errorf("a subagent's log: got %v", err)
+	}
+}
+
+func TestADamagedLineOfALogCostsOnlyItself(t *testing.T) {
+	for _, name := range []string{"apps/claude-code.jsonl", "apps/codex.jsonl"} {
+		log := strings.ReplaceAll(fixture(t, name), "e ", "é ")
+		lines, want := strings.SplitAfter(log, "\n"), read(t, log, Options{}).Turns
+		for _, damage := range []string{`{"type":"us`, `{"message":`, "{\"text\":\"caf\xc3", "{\x00\x00\x00"} {
+			for _, at := range []int{0, len(lines) / 2, len(lines) - 1} {
+				got, err := Read(strings.NewReader(strings.Join(slices.Insert(slices.Clone(lines), at, damage+"\n"), "")), Options{})
+				reported := slices.ContainsFunc(got.Skipped, func(s Skip) bool { return s.Reason == skipDamaged && s.Count == 1 })
+				if err != nil || !reported || !cmp.Equal(got.Turns, want) {
+					t.Errorf("%s with %q on line %d: %v, %q", name, damage, at+1, err, summarize(got))
+				}
+			}
+		}
 	}
 }
 

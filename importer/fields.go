@@ -1,9 +1,11 @@
 package importer
 
 import (
+	"bufio"
+	"bytes"
 	"cmp"
 	"encoding/json"
-	"errors"
+	"io"
 	"slices"
 	"strings"
 
@@ -129,24 +131,55 @@ func appOf(r record) *app {
 
 // app reads a file that an app wrote.
 func (f *file) app(a *app, heads map[int]members) error {
+	if a.head != "" {
+		return f.text(func(text io.Reader) error { return f.log(a, text) })
+	}
 	f.found(a.format)
 	f.fromApp = true
-	var logHead members
-	err := f.objects(heads, new(false), func(line int, m members, in chat) error {
-		r := record{m, in.head}
-		if a.head != "" {
-			if logHead == nil && r.passes(a.head) {
-				logHead = m
-			}
-			r.head = logHead
-		}
-		return cmp.Or(f.countMessages(1), f.appMessage(a, r, line))
+	return f.objects(heads, new(false), func(line int, m members, in chat) error {
+		return cmp.Or(f.countMessages(1), f.appMessage(a, record{m, in.head}, line))
 	})
-	if a.head != "" && errors.Is(err, input.ErrCutShort) {
-		f.skip(skipUnfinished, 0)
+}
+
+// log reads each line by itself. An agent that is running, or was killed, leaves
+// one half written, which must not keep the rest out.
+func (f *file) log(a *app, text io.Reader) error {
+	f.found(a.format)
+	f.fromApp = true
+	var head members
+	lines := bufio.NewScanner(input.Tidied(text))
+	lines.Buffer(nil, input.MaxSize)
+	for number := 1; lines.Scan(); number++ {
+		for d := json.NewDecoder(bytes.NewReader(lines.Bytes())); d.More(); {
+			var m members
+			if d.Decode(&m) != nil {
+				f.skip(skipDamaged, number)
+				break
+			}
+			if head == nil && (record{object: m}).passes(a.head) {
+				head = m
+			}
+			if err := cmp.Or(f.countMessages(1), f.appMessage(a, record{m, head}, number)); err != nil {
+				return err
+			}
+		}
+	}
+	return lines.Err()
+}
+
+// logWriter returns the agent that wrote some whole line of JSON Lines, or nil.
+func logWriter(text []byte) *app {
+	if !bytes.HasPrefix(text, []byte("{")) {
 		return nil
 	}
-	return err
+	for line := range bytes.Lines(text) {
+		var m members
+		_ = json.Unmarshal(line, &m) // a damaged line has no app's sign
+		if a := appOf(record{object: m}); a != nil && a.head != "" {
+			return a
+		}
+	}
+	return nil
 }
 
 func (f *file) appMessage(a *app, r record, line int) error {

@@ -35,21 +35,21 @@ func errLongTurn(line int) error {
 
 // The reasons for skipping.
 const (
-	skipBlank      = "without text"
-	skipNoSpeaker  = "without a speaker"
-	skipRepeat     = "repeated under the same id"
-	skipSystem     = "system or hidden instructions"
-	skipTool       = "tool calls or results"
-	skipReasoning  = "model reasoning"
-	skipBranch     = "on a branch that was edited away"
-	skipNotice     = "system notices"
-	skipMedia      = "media without words"
-	skipDeleted    = "deleted"
-	skipTitle      = "lines above the first message"
-	skipFile       = "files that hold no conversation"
-	skipNotes      = "notes beside a chat, which can be added by themselves"
-	skipSubagent   = "between an agent and its subagents"
-	skipUnfinished = "last lines that are not yet written out"
+	skipBlank     = "without text"
+	skipNoSpeaker = "without a speaker"
+	skipRepeat    = "repeated under the same id"
+	skipSystem    = "system or hidden instructions"
+	skipTool      = "tool calls or results"
+	skipReasoning = "model reasoning"
+	skipBranch    = "on a branch that was edited away"
+	skipNotice    = "system notices"
+	skipMedia     = "media without words"
+	skipDeleted   = "deleted"
+	skipTitle     = "lines above the first message"
+	skipFile      = "files that hold no conversation"
+	skipNotes     = "notes beside a chat, which can be added by themselves"
+	skipSubagent  = "between an agent and its subagents"
+	skipDamaged   = "lines that are damaged or not yet written out"
 )
 
 // A job is the reading of one file, zip or folder.
@@ -122,7 +122,7 @@ func (j *job) read(name string, open opener, size int64) error {
 		return err
 	}
 	defer r.Close() //nolint:errcheck // only read from
-	raw := bufio.NewReader(r)
+	raw := bufio.NewReaderSize(r, headSize)
 	if magic, _ := raw.Peek(4); string(magic) == "PK\x03\x04" || string(magic) == "PK\x05\x06" { // the next read meets any error again
 		if at, ok := r.(io.ReaderAt); ok && size > 0 {
 			return j.zip(name, at, size)
@@ -134,7 +134,15 @@ func (j *job) read(name string, open opener, size int64) error {
 	}
 	j.chats++
 	f := &file{job: j, name: name, open: open, chat: j.chats, source: cmp.Or(stem(name), "notes")}
-	err = f.detect()
+	// A log may be cut inside a character, which must not pass for another character set.
+	head, _ := raw.Peek(headSize) // the next read meets any error again
+	if writer := logWriter(head); writer != nil && !markdownName.MatchString(name) {
+		text := &metered{Reader: raw, limit: j.left}
+		err = f.log(writer, text)
+		f.size = text.used
+	} else {
+		err = f.detect()
+	}
 	j.left -= f.size
 	return err
 }
