@@ -322,6 +322,7 @@ func TestAChatThatIsForgottenWholeLeavesNoTitle(t *testing.T) {
 	for _, turn := range stored(t, m) {
 		must(t, m.Forget(t.Context(), turn.ID))
 	}
+	equal(t, "the same export", importText(t, m, "Divorce.txt", anaChat), "3 forgotten")
 	file, err := os.ReadFile(path)
 	must(t, err)
 	equal(t, "in the file", strings.Contains(string(file), "Divorce"), false)

@@ -255,6 +255,8 @@ type source struct {
 	name  string
 	isNew bool
 	given string // the name that the file gave, which another source may have
+	// unnamed says that the chat was forgotten whole. Its name is stored again only with a turn.
+	unnamed bool
 }
 
 // sourceFor returns the source that a chat was recognised in, or else the one
@@ -262,7 +264,9 @@ type source struct {
 func (im *importing) sourceFor(c chat, first thread, matches []match) source {
 	if i := slices.IndexFunc(matches, func(m match) bool { return m.Name != DefaultSource }); i >= 0 {
 		s := source{id: matches[i].Source, name: matches[i].Name}
-		if s.name == "" || im.opts.Rename && s.name != c.name {
+		if s.name == "" {
+			s.name, s.unnamed = im.freeName(c.name), true
+		} else if im.opts.Rename && s.name != c.name {
 			im.meta.Generation++
 			s.name = im.freeName(c.name)
 			im.exec(`UPDATE lacemem_source SET name = ? WHERE id = ?`, s.name, s.id)
@@ -405,6 +409,9 @@ func (im *importing) insert(t *memory.Turn, seen seenRow, row incomingRow, from 
 	for id, n := t.ID, 1; ; n++ {
 		switch other, taken := im.findTurn(t.ID); {
 		case !taken:
+			if from.unnamed {
+				im.exec(`UPDATE lacemem_source SET name = ? WHERE id = ?`, from.name, from.id)
+			}
 			im.inserter.add(*t, seen)
 			return New
 		case other.Source == t.Source && wordsHash(other) == seen.Words && (row.HasID && to.recognised || !to.recognised && other.Speaker == t.Speaker && other.At.Equal(t.At)):
