@@ -110,9 +110,10 @@ func TestThePageFromAnExportToForgetting(t *testing.T) {
 	b.Shows(".details li", "Tom adopted")
 
 	b.Resize(320)
+	b.Eval(`import("./page/dom.js").then(({el, notify}) => notify("", el("ul", {class: "uploads"}, el("li", {}, "An import's notice"))))`)
 	for i := range 3 {
 		b.Click(fmt.Sprintf("#tabs a:nth-child(%d)", i+1))
-		b.Wants("panes that overflow", b.Eval(`[...document.querySelectorAll("html, header, #browse, #messages, #answer")].filter((n) => n.scrollWidth > n.clientWidth).length`), "0")
+		b.Wants("panes that overflow", b.Eval(`[...document.querySelectorAll("html, header, #browse, #messages, #answer, #notice > div")].filter((n) => n.scrollWidth > n.clientWidth).length`), "0")
 	}
 	b.Resize(1280)
 

@@ -46,6 +46,12 @@ func define[In, Out any](name, tool string, e effect, run func(context.Context, 
 		if err := decodeArguments(arguments, &in, input().Required); err != nil {
 			return nil, err
 		}
+		// Bad arguments must make no file, nor pass for want of one.
+		if checked, ok := any(in).(interface{ check() error }); ok {
+			if err := checked.check(); err != nil {
+				return nil, err
+			}
+		}
 		out := empty
 		err := use(ctx, e == creates, func(m *evimem.Memory) error {
 			result, err := run(ctx, m, in)

@@ -94,6 +94,8 @@ func TestOperationsRefuseBadArguments(t *testing.T) {
 		{"update", `{"id":"1","text":" "}`, 422, "blank"},
 		{"forget", `{}`, 400, "either"},
 		{"forget", `{"speaker":"","confirm":30}`, 400, "either"},
+		{"forget", `{"speaker":"","since":"2021-03-01","confirm":30}`, 400, "empty"},
+		{"forget", `{"source":[],"speaker":"Bo","confirm":15}`, 400, "empty"},
 		{"forget", `{"id":"1","speaker":"Bo"}`, 400, "either"},
 		{"forget", `{"id":["1","x"]}`, 404, "nothing was erased"},
 	} {
@@ -107,6 +109,9 @@ func TestOperationsRefuseBadArguments(t *testing.T) {
 		s.expect(s.call("POST /api/"+name+"?user_id=nobody", body), http.StatusOK, "[]")
 	}
 	s.expect(s.call("POST /api/forget?user_id=nobody", `{"id":"1"}`), http.StatusNotFound)
+	s.expect(s.call("POST /api/context?user_id=nobody", `{"since":"soon"}`), http.StatusUnprocessableEntity, `"since"`)
+	s.expect(s.call("POST /api/add?user_id=nobody", `{"text":"Hi.","time":"soon"}`), http.StatusUnprocessableEntity, `"time"`)
+	s.expect(s.call("POST /api/add?user_id=nobody", `{"text":" "}`), http.StatusBadRequest, "blank")
 	same(t, "files", s.files(), "[ada.db]")
 }
 

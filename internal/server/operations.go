@@ -65,11 +65,17 @@ func (in filterInput) filter() (evimem.Filter, error) {
 	since, sinceErr := optionalTime(in.Since, "since")
 	until, untilErr := optionalTime(in.Until, "until")
 	blank := func(name string) bool { return name == "" }
-	f := evimem.Filter{Speakers: slices.DeleteFunc(in.Speaker, blank), Sources: slices.DeleteFunc(in.Source, blank), Since: since, Until: until}
+	named := func(list oneOrMany) []string { return slices.DeleteFunc(slices.Clone(list), blank) }
+	f := evimem.Filter{Speakers: named(in.Speaker), Sources: named(in.Source), Since: since, Until: until}
 	if !until.IsZero() && until.Format(time.DateOnly) < since.Format(time.DateOnly) {
 		return f, badField("it is before since", "until")
 	}
 	return f, cmp.Or(sinceErr, untilErr)
+}
+
+func (in filterInput) check() error {
+	_, err := in.filter()
+	return err
 }
 
 // askerInput says who asks, and when.
@@ -91,24 +97,33 @@ type addInput struct {
 	Time    string `json:"time,omitempty" jsonschema:"when it was said, as 2024-03-04T09:15:00+01:00 or 2024-03-04; leave out for now, and give none if unknown"`
 }
 
-func addTurn(ctx context.Context, m *evimem.Memory, in addInput) (event, error) {
-	if in.Speaker == "" || in.Speaker == "user" {
-		user, err := m.User(ctx)
-		if err != nil {
-			return event{}, err
-		}
-		in.Speaker = cmp.Or(user, "user")
-	}
-	request := addition{Messages: []message{{Role: in.Speaker, Content: in.Text}}}
+func (in addInput) arrivals() ([]evimem.Arrival, error) {
+	request := addition{Messages: []message{{Role: cmp.Or(in.Speaker, "user"), Content: in.Text}}}
 	if in.Time != "" {
 		request.Timestamp = in.Time
 	}
 	arrivals, err := request.arrivals()
+	if err == nil && len(arrivals) == 0 {
+		err = refuse(http.StatusBadRequest, "nothing was stored: the text is blank, or the speaker is the system or a tool")
+	}
+	return arrivals, err
+}
+
+func (in addInput) check() error {
+	_, timeErr := optionalTime(in.Time, "time")
+	_, err := in.arrivals()
+	return cmp.Or(timeErr, err)
+}
+
+func addTurn(ctx context.Context, m *evimem.Memory, in addInput) (_ event, err error) {
+	if in.Speaker == "" || in.Speaker == "user" {
+		if in.Speaker, err = m.User(ctx); err != nil {
+			return event{}, err
+		}
+	}
+	arrivals, err := in.arrivals()
 	if err != nil {
 		return event{}, err
-	}
-	if len(arrivals) == 0 {
-		return event{}, refuse(http.StatusBadRequest, "nothing was stored: the text is blank, or the speaker is the system or a tool")
 	}
 	events, err := store(ctx, m, arrivals)
 	if err != nil {
@@ -360,6 +375,8 @@ func forgetTurns(ctx context.Context, m *evimem.Memory, in forgetInput) (out for
 		return out, err
 	case f.Narrows() == (len(ids) > 0):
 		return out, refuse(http.StatusBadRequest, "give either id, or some of speaker, source, since and until")
+	case f.Narrows() && (in.Speaker != nil && len(f.Speakers) == 0 || in.Source != nil && len(f.Sources) == 0):
+		return out, refuse(http.StatusBadRequest, "speaker or source is empty, and to ignore it would erase more: give a name, or leave it out")
 	case f.Narrows():
 		page, err := m.List(ctx, evimem.Listing{Filter: f})
 		if ids = page.IDs(); err != nil || in.Confirm == 0 {
