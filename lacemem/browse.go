@@ -3,6 +3,7 @@ package lacemem
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -185,7 +186,7 @@ func (m *Memory) Backup(ctx context.Context, path string) error {
 	}
 	partial, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".partial-*")
 	if err != nil {
-		return err
+		return fmt.Errorf("%s: %w", path, cmp.Or(errors.Unwrap(err), err)) // without the temporary name
 	}
 	defer func() { _ = os.Remove(partial.Name()) }() // it is gone if all went well
 	target, err := filepath.Abs(partial.Name())

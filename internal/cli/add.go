@@ -120,6 +120,9 @@ func printAdded(w io.Writer, in catalog.Input, counts lacemem.Imported) {
 	for _, skip := range skips {
 		fmt.Fprintf(w, "  %s\n", oneLine(skip.String()))
 	}
+	if in.Format == importer.Notes && counts[lacemem.New] > 0 && counts[lacemem.Present] > 0 {
+		fmt.Fprintln(w, "  a paragraph that was changed or removed keeps its old turn until you forget that")
+	}
 	if len(in.Unread) > 0 {
 		fmt.Fprintf(w, "  columns not read: %s\n", oneLine(strings.Join(in.Unread, ", ")))
 	}

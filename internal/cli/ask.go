@@ -32,8 +32,8 @@ func jsonFlag() option { return switchFlag(groupQuery, "json", "", "print one JS
 func filterFlags() options {
 	const group = "Only some turns"
 	return options{
-		listFlag(group, "speaker", "", "only what `NAME` said; several may be given"),
-		listFlag(group, "source", "", "only the chat called `NAME`; several may be given"),
+		listFlag(group, "speaker", "", "only what `NAME` said; repeat it for any of several"),
+		listFlag(group, "source", "", "only the chat called `NAME`; repeat it for any of several"),
 		valueFlag(group, "since", "", "only turns of this `DAY` and later"),
 		valueFlag(group, "until", "", "only turns of this `DAY` and earlier"),
 	}

@@ -116,7 +116,7 @@ func backupCommand() *cli.Command {
 		UsageText:   "iris backup --db memory.db backup.db",
 		Flags:       options.flags(),
 		Action: func(c *cli.Context) error {
-			if c.NArg() != 1 || c.Args().First() == "" {
+			if c.NArg() != 1 || c.Args().First() == "" || c.Args().First() == "-" {
 				return usagef("name the one file to write, as in: iris backup --db memory.db backup.db")
 			}
 			return withMemory(c, options, catalog.ToList, func(s *session, m *evimem.Memory) error {

@@ -83,6 +83,15 @@ func TestForgottenTurnsAndAliasesMoveWithAnExport(t *testing.T) {
 	}
 }
 
+func TestAnEditedNoteSaysThatItsOldTextStays(t *testing.T) {
+	d := newDesk(t)
+	d.write("home.md", "The code is 4417.\n\nBins go out on Monday.")
+	d.do("iris add --db m.db home.md" + keywordsOnly)
+	d.write("home.md", "The code is 8823.\n\nBins go out on Monday.")
+	d.contains(d.do("iris add --db m.db home.md"+keywordsOnly).stdout, "1 added, 1 already there", "keeps its old turn")
+	d.contains(d.do("iris list --db m.db").stdout, "4417", "8823")
+}
+
 func TestANoteIsSaidNow(t *testing.T) {
 	d := newDesk(t)
 	for _, floor := range []string{"2", "5", "2"} {
@@ -151,6 +160,9 @@ func TestBrowsingCorrectingAndForgettingByFilter(t *testing.T) {
 	d.fails("iris update --db m.db a", 2, "new text")
 	d.fails("iris context --db m.db --tokens 0", 2, "at least 1")
 	d.fails("iris backup --db m.db copy.db", 1, "already exists")
+	d.fails("iris backup --db m.db -", 2, "file to write")
+	d.fails("iris backup --db m.db absent/copy.db", 1, "copy.db: ")
+	d.fails("iris list --db m.db --speaker Ana Tom", 2, "each with one value")
 	d.fails("iris forget --db m.db --yes", 2, "or else")
 	d.fails("iris forget --db m.db a --speaker Ana", 2, "or else")
 	d.fails("iris forget --db m.db --speaker Ana"+keywordsOnly, 2, "would forget 2 turns", "--yes")
