@@ -330,6 +330,46 @@ func TestAChatThatIsForgottenWholeLeavesNoTitle(t *testing.T) {
 	equal(t, "stored", textsIn(t, m, "new"), []string{"Cheers!"})
 }
 
+func TestWhatWasForgottenComesBackOnlyIfRestored(t *testing.T) {
+	for name, text := range map[string]string{
+		"Divorce.md": "The pin is 4471.", "Divorce 2024-01-01.md": "The pin is 4471.", "Divorce.markdown": "The pin is 4471.\n\nIt is new.",
+		"Divorce.csv": "speaker,text\nme,The pin is 4471.", "Divorce.txt": anaChat + "13/05/2025, 19:05 - Ana: The pin is 4471.",
+	} {
+		for _, updated := range []bool{false, true} {
+			path, file := newPath(t), writeFile(t, name, text)
+			m := open(t, path, evimem.Options{Models: &evimem.Models{}})
+			importFile(t, m, file, lacemem.ImportOptions{})
+			if updated {
+				must(t, m.Update(t.Context(), turnSaying(t, m, "4471").ID, "The pin is 8823."))
+			}
+			all, err := m.List(t.Context(), evimem.Listing{})
+			must(t, err)
+			must(t, m.Forget(t.Context(), all.IDs()...))
+			what := fmt.Sprint(name, ", updated: ", updated)
+			for range 2 {
+				equal(t, what, importFile(t, m, file, lacemem.ImportOptions{}), fmt.Sprint(all.Total, " forgotten"))
+			}
+			content, err := os.ReadFile(path)
+			must(t, err)
+			for _, gone := range []string{"Divorce", "pin is"} {
+				equal(t, what+", has "+gone, strings.Contains(string(content), gone), false)
+			}
+			equal(t, what+", restored", importFile(t, m, file, lacemem.ImportOptions{Restore: true}), fmt.Sprint(all.Total, " new"))
+			equal(t, what+", again", importFile(t, m, file, lacemem.ImportOptions{}), fmt.Sprint(all.Total, " present"))
+			equal(t, what+", source", turnSaying(t, m, "4471").Source, "Divorce")
+		}
+	}
+}
+
+func TestAForgottenNoteStaysOutOfItsRewrittenFile(t *testing.T) {
+	m := newMemory(t)
+	importText(t, m, "home.md", "Buy milk.\n\nThe pin is 4471.\n\nCall Ana.")
+	for _, turn := range stored(t, m) {
+		must(t, m.Forget(t.Context(), turn.ID))
+	}
+	equal(t, "outcomes", importText(t, m, "home.md", "Buy rye.\n\nThe pin is 4471.\n\nCall Ben."), "2 new, 1 forgotten")
+}
+
 func TestTheOwnersOfExportsAreOnePerson(t *testing.T) {
 	files := [][2]string{
 		{"WhatsApp Chat with Ana.txt", anaChat},

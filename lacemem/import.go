@@ -255,8 +255,14 @@ type source struct {
 	name  string
 	isNew bool
 	given string // the name that the file gave, which another source may have
-	// unnamed says that the chat was forgotten whole. Its name is stored again only with a turn.
+	// unnamed says that it has no turn yet. Its name is stored only with one, since the chat may have been forgotten whole.
 	unnamed bool
+}
+
+func (im *importing) storeName(s source) {
+	if s.unnamed {
+		im.exec(`UPDATE lacemem_source SET name = ? WHERE id = ? AND name IS NULL`, s.name, s.id)
+	}
 }
 
 // sourceFor returns the source that a chat was recognised in, or else the one
@@ -276,8 +282,8 @@ func (im *importing) sourceFor(c chat, first thread, matches []match) source {
 	if id := im.findSource(c.name); id >= 0 && (!c.guessed || first.dated() && im.continues(first, id)) {
 		return source{id: id, name: c.name, given: c.name}
 	}
-	name := im.freeName(c.name)
-	return source{id: im.sourceNamed(name), name: name, isNew: true, given: c.name}
+	id := im.getInt(`INSERT INTO lacemem_source (name) VALUES (NULL) RETURNING id`)
+	return source{id: id, name: im.freeName(c.name), isNew: true, unnamed: true, given: c.name}
 }
 
 // continues reports whether a chat in days is another period of a source: the same people, at other times.
@@ -327,13 +333,15 @@ func (im *importing) importMessage(row incomingRow, from source, to destination)
 
 	var stored seenRow
 	im.get(&stored, `SELECT `+seenColumns+` FROM lacemem_seen WHERE id = ?`, row.Seen)
+	// A text that an update replaced was forgotten with its turn.
+	forgotten := stored.ID != 0 && (!stored.Replaced || im.wasForgotten(turnDigest(t)))
 	var outcome Outcome
 	switch {
 	case stored.Position != 0:
 		outcome = im.update(&t, seen, stored, from, to.redate)
-	case stored.Replaced && !im.branched:
+	case stored.Replaced && !forgotten && !im.branched:
 		outcome = Present
-	case stored.ID != 0 && !stored.Replaced && !im.opts.Restore:
+	case forgotten && !im.opts.Restore:
 		if outcome = Forgotten; stored.Words != seen.Words {
 			seen.Tick, seen.Replaced = stored.Tick, true
 			im.saveSeen(seen)
@@ -363,6 +371,7 @@ func (im *importing) update(t *memory.Turn, seen, stored seenRow, from source, r
 	}
 	if old.Source == DefaultSource && old.Source != from.name {
 		stored.Source = from.id
+		im.storeName(from)
 		im.meta.Generation++
 		im.exec(`UPDATE lacemem_seen SET source = ? WHERE position = ?`, from.id, stored.Position)
 		im.exec(`UPDATE raw_memory SET source = ?, date_order = ? WHERE position = ?`, from.id, t.DateOrder, stored.Position)
@@ -409,9 +418,7 @@ func (im *importing) insert(t *memory.Turn, seen seenRow, row incomingRow, from 
 	for id, n := t.ID, 1; ; n++ {
 		switch other, taken := im.findTurn(t.ID); {
 		case !taken:
-			if from.unnamed {
-				im.exec(`UPDATE lacemem_source SET name = ? WHERE id = ?`, from.name, from.id)
-			}
+			im.storeName(from)
 			im.inserter.add(*t, seen)
 			return New
 		case other.Source == t.Source && wordsHash(other) == seen.Words && (row.HasID && to.recognised || !to.recognised && other.Speaker == t.Speaker && other.At.Equal(t.At)):
@@ -431,8 +438,10 @@ func (im *importing) isForgotten(t memory.Turn, row incomingRow, from source, to
 		return found
 	}
 	if from.isNew {
-		return im.getBool(`SELECT 1 FROM lacemem_seen WHERE words = ? AND thread <> 0 AND ? AND +position IS NULL AND NOT replaced
-			AND +source = (SELECT id FROM lacemem_source WHERE name = ?)`, wordsHash(t), t.At.IsZero(), from.given)
+		// A source that was forgotten whole has no name to go by, so an ID from the file must do.
+		return im.getBool(`SELECT 1 FROM lacemem_seen s CROSS JOIN lacemem_source c ON c.id = s.source WHERE words = ? AND +position IS NULL
+			AND (thread <> 0 AND ? AND NOT replaced AND c.name = ? OR c.name IS NULL AND ? AND +given = ?)`,
+			wordsHash(t), t.At.IsZero(), from.given, row.HasID, hash(row.Dia))
 	}
 	unprefixed := t
 	unprefixed.ID = row.Dia
