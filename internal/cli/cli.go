@@ -262,7 +262,7 @@ func normalize(command *cli.Command, args []string) (normal []string, err error)
 		normal = append(normal, "--"+s.Names()[0]+"="+value)
 	}
 	if len(positional) > 0 && command.ArgsUsage == "" {
-		return nil, usagef("unexpected argument %q: %s takes only flags, each with one value, and --help says how to give several", positional[0], command.HelpName)
+		return nil, usagef("unexpected argument %q: %s takes only flags; a list is written with commas, but --speaker and --source are repeated", positional[0], command.HelpName)
 	}
 	return slices.Concat(normal, []string{"--"}, positional), nil
 }

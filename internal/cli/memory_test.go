@@ -162,7 +162,7 @@ func TestBrowsingCorrectingAndForgettingByFilter(t *testing.T) {
 	d.fails("iris backup --db m.db copy.db", 1, "already exists")
 	d.fails("iris backup --db m.db -", 2, "file to write")
 	d.fails("iris backup --db m.db absent/copy.db", 1, "copy.db: ")
-	d.fails("iris list --db m.db --speaker Ana Tom", 2, "each with one value")
+	d.fails("iris list --db m.db --speaker Ana Tom", 2, "are repeated")
 	d.fails("iris forget --db m.db --yes", 2, "or else")
 	d.fails("iris forget --db m.db a --speaker Ana", 2, "or else")
 	d.fails("iris forget --db m.db --speaker Ana"+keywordsOnly, 2, "would forget 2 turns", "--yes")
