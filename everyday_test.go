@@ -7,14 +7,14 @@ import (
 	"time"
 
 	"github.com/evimem-go/evimem"
-	"github.com/evimem-go/evimem/internal/berttest"
 	"github.com/evimem-go/evimem/memory"
 )
 
 // TestEverydayQuestions asks the default models what someone would ask of a first, short memory.
 func TestEverydayQuestions(t *testing.T) {
 	const refused = memory.NotMentioned
-	models := &evimem.Models{Embedder: berttest.Embedder(t), Reranker: berttest.Reranker(t), Reader: berttest.Reader(t)}
+	options := withDefaults(t)
+	options.User = "Tom"
 	for name, c := range map[string]struct {
 		lines   []string // "day speaker: text"
 		answers map[string]string
@@ -30,7 +30,7 @@ func TestEverydayQuestions(t *testing.T) {
 		},
 		"undated": {
 			[]string{"none Tom: I parked the car on level 3.", "none Tom: I'm allergic to penicillin."},
-			map[string]string{"Where did I park?": "level 3", "When did I park the car?": refused, "Do I have any allergies?": refused},
+			map[string]string{"Where did I park?": "level 3", "When did I park the car?": refused, "Do I have any allergies?": "Yes"},
 		},
 		"a move": {
 			[]string{"2024-01-02 Tom: I live in Linz.", "2024-03-01 Tom: We moved to Graz last week."},
@@ -57,7 +57,7 @@ func TestEverydayQuestions(t *testing.T) {
 			},
 		},
 	} {
-		m, err := evimem.Open(t.Context(), filepath.Join(t.TempDir(), "m.db"), evimem.Options{Models: models, User: "Tom"})
+		m, err := evimem.Open(t.Context(), filepath.Join(t.TempDir(), "m.db"), options)
 		if err != nil {
 			t.Fatal(err)
 		}

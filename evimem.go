@@ -15,7 +15,7 @@
 //
 // # Models
 //
-// No API key is needed. By default three small English models run in process,
+// No API key is needed. By default four small models run in process,
 // without cgo; they are downloaded once. Set [Models.Chat] to have a chat model
 // draw the facts and write the answers. This package reads no key from the
 // environment, so text leaves the machine only through a model that you pass in.
@@ -147,6 +147,7 @@ type Models struct {
 	Embedder model.Embedder // finds turns by meaning
 	Reranker model.Reranker // puts the best finds first
 	Reader   model.Reader   // picks the words of an answer when there is no Chat
+	Writer   model.Writer   // gives the Reader a second opinion
 	// Chat draws facts from turns, judges the evidence and writes the answers.
 	// Without it rules do, which read only English.
 	Chat model.Chat
@@ -164,10 +165,16 @@ type Models struct {
 	Concurrency int
 }
 
-// LocalModels returns the default embedder, reranker and reader, which run in
+// LocalModels returns the default embedder, reranker, reader and writer, which run in
 // process. It downloads those that are not on disk; if it cannot, the error
-// wraps [bert.ErrUnavailable]. Nothing of what they read is written to disk.
+// wraps [bert.ErrUnavailable]. Those for other languages than English are
+// downloaded when first needed. Nothing of what they read is written to disk.
 func LocalModels(ctx context.Context, opts bert.Options) (*Models, error) {
+	return CachedModels(ctx, opts, cache.InMemory()) // the rounds of a question read the same passages
+}
+
+// CachedModels is [LocalModels] with a cache of the caller's for their outputs.
+func CachedModels(ctx context.Context, opts bert.Options, memo *cache.Cache) (*Models, error) {
 	embedder, err := bert.OpenEmbedder(ctx, bert.DefaultEmbedder, opts)
 	if err != nil {
 		return nil, err
@@ -180,8 +187,16 @@ func LocalModels(ctx context.Context, opts bert.Options) (*Models, error) {
 	if err != nil {
 		return nil, err
 	}
-	memo := cache.InMemory() // the rounds of a question read the same passages
-	return &Models{Embedder: memo.Embedder(embedder), Reranker: memo.Reranker(reranker), Reader: memo.Reader(reader)}, nil
+	writer, err := bert.OpenWriter(ctx, bert.DefaultWriter, opts)
+	if err != nil {
+		return nil, err
+	}
+	return &Models{
+		Embedder: bert.EmbedderByLanguage(embedder, opts, memo.Embedder),
+		Reranker: bert.RerankerByLanguage(reranker, opts, memo.Reranker),
+		Reader:   memo.Reader(reader),
+		Writer:   memo.Writer(writer),
+	}, nil
 }
 
 var shared struct {
@@ -221,8 +236,8 @@ func (m *Models) ChosenExtractor() lacemem.Extractor {
 
 // LocalRoles returns the loop's roles as rules and the Reader fill them.
 func (m *Models) LocalRoles() iris.Roles {
-	local := iris.Local{Reader: m.Reader}
-	return iris.Roles{Entities: local, Assessor: local, Refiner: local, Reasoner: local, Answerer: answer.Local{Reader: m.Reader}}
+	local := iris.Local{}
+	return iris.Roles{Entities: local, Assessor: local, Refiner: local, Reasoner: local, Answerer: answer.Local{Reader: m.Reader, Writer: m.Writer}}
 }
 
 // WithChat replaces each of the roles that has a chat model.

@@ -27,6 +27,7 @@ func withDefaults(t testing.TB) evimem.Options {
 	berttest.Embedder(t)
 	berttest.Reranker(t)
 	berttest.Reader(t)
+	berttest.Writer(t)
 	return evimem.Options{}
 }
 

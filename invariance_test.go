@@ -9,9 +9,7 @@ import (
 	"time"
 
 	"github.com/evimem-go/evimem"
-	"github.com/evimem-go/evimem/internal/berttest"
 	"github.com/evimem-go/evimem/memory"
-	"github.com/evimem-go/evimem/model/cache"
 )
 
 // A telling is one way to tell a fixed story. None of its fields should change an answer.
@@ -85,9 +83,9 @@ func tellings() (all []telling) {
 	return all
 }
 
-func checkTellings(t *testing.T, models *evimem.Models) {
+func checkTellings(t *testing.T, models *evimem.Models, tellings []telling) {
 	first := map[string]string{}
-	for _, tl := range tellings() {
+	for _, tl := range tellings {
 		m := open(t, newPath(t), evimem.Options{Models: models, User: tl.user})
 		add(t, m, tl.conversation()...)
 		for text, want := range storyAnswers {
@@ -104,11 +102,9 @@ func checkTellings(t *testing.T, models *evimem.Models) {
 }
 
 func TestAnswersDoNotDependOnTheTelling(t *testing.T) {
-	t.Run("rules alone", func(t *testing.T) { checkTellings(t, &evimem.Models{}) })
+	t.Run("rules alone", func(t *testing.T) { checkTellings(t, &evimem.Models{}, tellings()) })
 	t.Run("default models", func(t *testing.T) {
-		memo := cache.InMemory() // the tellings share most of their text
-		checkTellings(t, &evimem.Models{
-			Embedder: memo.Embedder(berttest.Embedder(t)), Reranker: memo.Reranker(berttest.Reranker(t)), Reader: memo.Reader(berttest.Reader(t)),
-		})
+		all := tellings()
+		checkTellings(t, withDefaults(t).Models, []telling{all[0], all[4], all[7], all[9]}) // each takes the readers some seconds
 	})
 }

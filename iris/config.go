@@ -16,13 +16,15 @@ type Config struct {
 	// SinglePass searches once and answers without a verdict.
 	SinglePass bool `json:"single_pass" yaml:"single_pass"`
 
+	// Moves are the typed searches that a round may make.
+	Moves Moves `json:"moves" yaml:"moves"`
 	// DualRetrieval searches for the question as well as for the refined query,
 	// with AnchorShare of the round's size but at least AnchorMin.
 	DualRetrieval bool    `json:"dual_retrieval" yaml:"dual_retrieval"`
 	AnchorShare   float64 `json:"anchor_share" yaml:"anchor_share"`
 	AnchorMin     int     `json:"anchor_min" yaml:"anchor_min"`
-	// RefinedWeight scales the scores found for a refined query, so that a hit
-	// for a side question does not outrank a better one for the question.
+	// RefinedWeight scales the scores found for other words or among fewer turns, so
+	// that a hit for a side question does not outrank a better one for the question.
 	RefinedWeight float64 `json:"refined_weight" yaml:"refined_weight"`
 	// PromoteCited ranks first the evidence that a verdict rests on.
 	PromoteCited bool `json:"promote_cited" yaml:"promote_cited"`
@@ -56,6 +58,11 @@ type Config struct {
 	// AbstainThreshold makes a verdict PARTIAL when its support is lower. Raising
 	// it refuses more unanswerable questions, and more answerable ones.
 	AbstainThreshold float64 `json:"abstain_threshold" yaml:"abstain_threshold"`
+	// CheckAnswer lets an answerer that knows its chance of being right have the last
+	// word. That chance is then the confidence, and the answer is withheld under
+	// AbstainThreshold, and is EXACT only from ExactConfidence up.
+	CheckAnswer     bool    `json:"check_answer" yaml:"check_answer"`
+	ExactConfidence float64 `json:"exact_confidence" yaml:"exact_confidence"`
 	// AnswerPartial answers on a final PARTIAL verdict instead of abstaining.
 	AnswerPartial bool `json:"answer_partial" yaml:"answer_partial"`
 	// Approximate off abstains instead of giving an approximate answer.
@@ -114,9 +121,10 @@ func Reference() Config {
 func Default() Config {
 	c := Paper()
 	c.TopK = 80
+	c.Moves = Moves{Part: true, After: true, Period: true, Speaker: true, Name: true, Linked: true, More: true}
 	c.RefinedWeight, c.PromoteCited = 0.05, true
 	c.EntityMinFacts, c.ThinEntityOnce = 1, true
-	c.AbstainThreshold = 0.475
+	c.AbstainThreshold, c.CheckAnswer, c.ExactConfidence = 0.45, true, 0.85
 	c.CombineCalls, c.ContextTokens = true, 5000
 	return c
 }
@@ -158,6 +166,7 @@ func (c Config) Validate() error {
 		{"temporal_partial_cap", c.TemporalPartialCap},
 		{"thin_entity_cap", c.ThinEntityCap},
 		{"abstain_threshold", c.AbstainThreshold},
+		{"exact_confidence", c.ExactConfidence},
 		{"weak_confidence", c.WeakConfidence},
 		{"abstain_confidence", c.AbstainConfidence},
 		{"direct_confidence", c.DirectConfidence},

@@ -67,14 +67,14 @@ func verdict(tier memory.Tier, confidence float64, missing string) iris.Verdict 
 	return iris.Verdict{Tier: tier, Confidence: confidence, Support: confidence, Missing: missing}
 }
 
-// shelf returns the evidence filed under a query's text, or else under "".
-type shelf struct {
+// stubStore returns the evidence filed under a query's text, or else under "".
+type stubStore struct {
 	filed   map[string][]memory.Evidence
 	queries []memory.Query
 	err     error
 }
 
-func (s *shelf) Retrieve(_ context.Context, q memory.Query) ([]memory.Evidence, error) {
+func (s *stubStore) Retrieve(_ context.Context, q memory.Query) ([]memory.Evidence, error) {
 	s.queries = append(s.queries, q)
 	found, ok := s.filed[q.Text]
 	if !ok {
@@ -91,8 +91,8 @@ func fact(id string, score float64, subject, rest string) memory.Evidence {
 	}
 }
 
-func aboutIda() *shelf {
-	return &shelf{filed: map[string][]memory.Evidence{"": {
+func aboutIda() *stubStore {
+	return &stubStore{filed: map[string][]memory.Evidence{"": {
 		fact("t1", 0.9, "Ida", "bought a tandem"), fact("t2", 0.8, "Ida", "lives by a canal"),
 	}}}
 }

@@ -12,6 +12,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -44,8 +45,8 @@ func (l *Loop) Ask(ctx context.Context, from memory.Retriever, q memory.Question
 	if err != nil {
 		return memory.Answer{}, err
 	}
-	for next := (Refinement{Query: q.Text}); ; {
-		if err := in.retrieve(ctx, next); err != nil {
+	for {
+		if err := in.retrieve(ctx); err != nil {
 			return in.fail("search", err)
 		}
 		if l.config.SinglePass {
@@ -54,11 +55,14 @@ func (l *Loop) Ask(ctx context.Context, from memory.Retriever, q memory.Question
 		if err := in.assess(ctx); err != nil {
 			return in.fail("assess", err)
 		}
-		if in.sufficient() || in.budgetSpent() {
+		if in.sufficient() || in.premiseFalse() || in.budgetSpent() {
 			return in.answerOrAbstain(ctx)
 		}
-		if next, err = in.refine(ctx); err != nil {
+		if err := in.refine(ctx); err != nil {
 			return in.fail("refine", err)
+		}
+		if in.exhausted() {
+			return in.answerOrAbstain(ctx)
 		}
 	}
 }
@@ -69,6 +73,8 @@ type inquiry struct {
 	roles   Roles
 	from    memory.Retriever
 	pool    pool
+	next    []Search        // of the coming round
+	made    map[string]bool // the queries so far, by keyOf
 	rounds  []memory.Round
 	started time.Time
 }
@@ -81,7 +87,12 @@ func (l *Loop) begin(ctx context.Context, from memory.Retriever, q memory.Questi
 		State:   State{Config: l.config, Question: q, Temporal: l.config.TemporalRules && isTemporal(q.Text)},
 		roles:   l.roles,
 		from:    from,
+		next:    opening(q),
+		made:    map[string]bool{},
 		started: time.Now(),
+	}
+	if l.config.SinglePass {
+		in.Config.Moves, in.Config.CheckAnswer = Moves{}, false
 	}
 	if l.config.EntityTracking {
 		names, err := l.roles.Entities.FindEntities(ctx, q)
@@ -93,35 +104,21 @@ func (l *Loop) begin(ctx context.Context, from memory.Retriever, q memory.Questi
 	return in, nil
 }
 
-// retrieve searches along the anchor and refinement paths and pools the finds.
-func (in *inquiry) retrieve(ctx context.Context, next Refinement) (err error) {
+// retrieve makes a round's searches. If they bring a new best hit, it reads on
+// from there, so that no verdict is given without the replies and corrections.
+func (in *inquiry) retrieve(ctx context.Context) error {
 	in.Round++
-	in.Queries = append(in.Queries, next.Query)
-	round := memory.Round{Query: next.Query, TopK: in.Config.topK(in.Round), Tier: memory.None}
-	move, found := memory.MoveQuestion, []memory.Evidence(nil)
-	if next.Query != in.Question.Text {
-		move = memory.MoveReworded
-		if in.Config.DualRetrieval {
-			round.Searches = []memory.Search{{Move: memory.MoveQuestion, Query: in.Question.Query(in.Question.Text, in.Config.anchorK(in.Round))}}
-		}
-	}
-	query := in.Question.Query(next.Query, round.TopK)
-	query.Like = next.Like
-	round.Searches = append(round.Searches, memory.Search{Move: move, Query: query})
-	for i, s := range round.Searches {
-		if found, err = in.from.Retrieve(ctx, s.Query); err != nil {
+	in.rounds = append(in.rounds, memory.Round{TopK: in.Config.topK(in.Round), Tier: memory.None})
+	for _, s := range in.next {
+		if err := in.search(ctx, s); err != nil {
 			return err
 		}
-		if s.Move == memory.MoveReworded {
-			found = asSideFinds(found, in.Config.RefinedWeight)
-		}
-		round.Searches[i].Found = found
-		in.pool.add(in.Round, found)
 	}
-	in.Pool, in.Fresh = in.pool.ranked(in.Round)
-	in.Found, round.Pool = found, in.Pool
-	in.rounds = append(in.rounds, round)
-	return nil
+	in.Queries = append(in.Queries, in.rounds[in.Round-1].Query)
+	if len(in.Fresh) == 0 || in.Fresh[0].ID != in.Pool[0].ID {
+		return nil
+	}
+	return in.search(ctx, Search{Move: memory.MoveAfter})
 }
 
 // assess judges the whole pool and calibrates the verdict.
@@ -144,25 +141,36 @@ func (in *inquiry) assess(ctx context.Context) (err error) {
 	return nil
 }
 
-// refine writes the next search from the diagnosis. If nothing was named as
-// missing, the same query goes deeper.
-func (in *inquiry) refine(ctx context.Context) (next Refinement, err error) {
+// refine chooses the next round's searches from the diagnosis.
+func (in *inquiry) refine(ctx context.Context) (err error) {
+	var next Refinement
+	round := &in.rounds[in.Round-1]
 	switch state := in.State; {
 	case !in.Config.Diagnosis:
 		state.Verdict, state.Entities = Verdict{}, nil
 		next, err = in.roles.Refiner.Refine(ctx, state)
-	case in.Verdict.NextQuery != "":
-		next = state.queryFromVerdict()
+	case in.Verdict.Searches != nil:
+		next.Searches = in.Verdict.Searches
 	case in.Verdict.Missing != "":
 		next, err = in.roles.Refiner.Refine(ctx, state)
-	default:
-		return Refinement{Query: in.query()}, nil
 	}
-	in.Tried = append(in.Tried, in.Verdict.Gap)
-	round := &in.rounds[in.Round-1]
-	round.Strategy, round.Refinement = in.strategy().Name, next.Exchange
-	next.Query = cmp.Or(unquote(next.Query), in.query())
-	return next, err
+	if round.Refinement = next.Exchange; len(next.Searches) > 0 {
+		in.next = slices.Clone(next.Searches)
+		if thin := in.thinEntities(); len(thin) > 0 && in.Round == 1 {
+			in.next = append(in.next, Search{Move: memory.MoveName, Text: strings.Join(thin, " ")})
+		}
+		return err
+	}
+	if in.Verdict.Missing != "" || !in.Config.Diagnosis {
+		round.Strategy = in.strategy().Name
+	}
+	in.next = in.reworded(unquote(next.Query))
+	return err
+}
+
+// exhausted reports that the coming round has no search to make that is new.
+func (in *inquiry) exhausted() bool {
+	return !slices.ContainsFunc(in.next, func(s Search) bool { _, ok := in.plan(s); return ok })
 }
 
 func (in *inquiry) fail(step string, err error) (memory.Answer, error) {
@@ -174,6 +182,8 @@ const (
 	StopExact      = "exact"
 	StopInferrable = "inferrable"
 	StopBudget     = "max_iterations"
+	StopPremise    = "false_premise"
+	StopExhausted  = "nothing_new"
 	StopSinglePass = answer.StopSinglePass
 )
 
@@ -197,10 +207,8 @@ func (in *inquiry) answerOrAbstain(ctx context.Context) (memory.Answer, error) {
 			return in.fail("reason", err)
 		}
 	}
-	asked := in.Question
-	asked.Text = cmp.Or(in.Verdict.Restated, asked.Text)
 	result, err := in.roles.Answerer.Answer(ctx, answer.Request{
-		Question: asked,
+		Question: in.Question,
 		Evidence: in.Pool, Entities: a.Entities, Temporal: in.Temporal,
 		Mode: mode, Missing: in.Verdict.Missing, Chain: a.Chain, ContextTokens: in.Config.ContextTokens,
 	})
@@ -211,23 +219,57 @@ func (in *inquiry) answerOrAbstain(ctx context.Context) (memory.Answer, error) {
 	if result.Abstained {
 		return in.abstain(a, result.Reason), nil
 	}
-	a.Text, a.Shown = result.Text, result.Shown
-	if len(a.Chain) == 0 {
+	if a.Text, a.Shown = result.Text, result.Shown; len(a.Chain) == 0 {
 		a.Chain = result.Chain
 	}
-	if mode == answer.Inferred {
+	switch {
+	case in.Config.CheckAnswer && result.Confidence > 0:
+		if reason := in.check(&a, result); reason != "" {
+			return in.abstain(a, reason), nil
+		}
+	case mode == answer.Inferred:
 		a.Approximate = true
 		a.Confidence = max(in.Config.ApproximateFloor, a.Confidence-in.Config.ApproximatePenalty)
 	}
+	if a.Approximate && !in.Config.Approximate {
+		return in.abstain(a, noApproximations), nil
+	}
 	return a, nil
 }
+
+// check grades an answer by its own chance of being right, and returns the reason if it is to be withheld.
+func (in *inquiry) check(a *memory.Answer, r answer.Result) (reason string) {
+	c := in.Config
+	switch a.Confidence = r.Confidence; {
+	case r.Confidence < c.AbstainThreshold:
+		if a.Tier = memory.Partial; !c.AnswerPartial {
+			return "Not sure: the closest messages may bear on this, but no answer from them is likely to be right."
+		}
+	case r.Confidence >= c.ExactConfidence && !r.WorkedOut, !c.Tiers:
+		a.Tier = memory.Exact
+	default:
+		a.Tier = memory.Inferrable
+	}
+	a.Approximate = a.Tier != memory.Exact && (r.WorkedOut || r.Confidence < c.DirectConfidence)
+	if c.PromoteCited {
+		in.pool.promote(r.Cited)
+		a.Evidence, _ = in.pool.ranked(in.Round)
+	}
+	return ""
+}
+
+const noApproximations = "The answer would be approximate, and approximate answers are switched off."
 
 func (s State) stopReason() string {
 	switch {
 	case s.Config.SinglePass:
 		return StopSinglePass
-	case !s.sufficient():
+	case s.premiseFalse():
+		return StopPremise
+	case !s.sufficient() && s.budgetSpent():
 		return StopBudget
+	case !s.sufficient():
+		return StopExhausted
 	case s.Verdict.Tier == memory.Exact:
 		return StopExact
 	}
@@ -263,7 +305,7 @@ func (s State) reasonToAbstain(mode answer.Mode) string {
 	case !s.sufficient() && v.Confidence < c.WeakConfidence && countStatements(s.Pool) < c.WeakFacts:
 		return "Too little was found to answer from."
 	case mode == answer.Inferred && !c.Approximate:
-		return "The answer would be approximate, and approximate answers are switched off."
+		return noApproximations
 	}
 	return ""
 }
@@ -275,6 +317,9 @@ func (s State) needsChain() bool {
 
 func (s State) abstain(a memory.Answer, reason string) memory.Answer {
 	a.Text, a.Abstained, a.Reason = memory.NotMentioned, true, reason
-	a.Confidence = s.Config.AbstainConfidence
+	a.Confidence, a.Shown, a.Approximate = s.Config.AbstainConfidence, 0, false
+	if s.Config.CheckAnswer && answerable(a.Tier) {
+		a.Tier, a.Chain = memory.Partial, nil
+	}
 	return a
 }

@@ -78,7 +78,7 @@ func TestEachSettingChangesBehaviour(t *testing.T) {
 	}
 }
 
-func describe(a memory.Answer, s *script, from *shelf) string {
+func describe(a memory.Answer, s *script, from *stubStore) string {
 	outcome := "unanswered"
 	switch {
 	case a.Abstained && a.Text == memory.NotMentioned && a.Reason != "":
@@ -112,7 +112,7 @@ func TestDiagnosisReachesTheRefinerUnlessSwitchedOff(t *testing.T) {
 }
 
 func TestEntitiesAreCountedAsWholeWords(t *testing.T) {
-	from := &shelf{filed: map[string][]memory.Evidence{"": {
+	from := &stubStore{filed: map[string][]memory.Evidence{"": {
 		fact("t1", 1, "Joanne", "met Zoe's aunt"), fact("t2", 1, "王伟", "lives in New York"), fact("t3", 1, "Zoë", "has a new car"),
 	}}}
 	s := &script{entities: []string{"Anne", "Zoë", "王伟", "New York"}, verdicts: []iris.Verdict{verdict(memory.Exact, 1, "")}}
@@ -126,7 +126,7 @@ func TestEntitiesAreCountedAsWholeWords(t *testing.T) {
 func TestThePoolIsRankedAndNeverTrimmed(t *testing.T) {
 	linked := fact("linked", 1, "Ida", "waved")
 	linked.Linked = true
-	from := &shelf{filed: map[string][]memory.Evidence{
+	from := &stubStore{filed: map[string][]memory.Evidence{
 		general:  {fact("best", 0.6, "Ida", "bought a tandem"), fact("weak", 0.1, "Ida", "sang"), linked},
 		"second": {fact("side", 0.9, "Ida", "likes the shop"), fact("best", 0.05, "Ida", "bought a tandem"), fact("cited", 0.01, "Ida", "paid")},
 	}}

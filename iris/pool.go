@@ -2,6 +2,7 @@ package iris
 
 import (
 	"cmp"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -24,34 +25,39 @@ type entry struct {
 	cited bool
 }
 
-// add pools what a search found. Evidence found twice keeps its better score.
-func (p *pool) add(round int, found []memory.Evidence) {
+// keptPlace is the lowest place of a search's best hit, whatever its score.
+const keptPlace = 10
+
+// add pools what a search found.
+//
+// The scores of a search for other words than the question's, or among fewer
+// turns, are shares of something else: they are weighted, and their measures of
+// fit are dropped. Evidence found twice keeps its better score.
+func (p *pool) add(round int, s memory.Search, sideWeight float64) {
 	if p.byID == nil {
 		p.byID = map[string]int{}
 	}
-	for _, e := range found {
+	side := len(s.Query.Like) == 0 && s.Move != memory.MoveQuestion
+	held, _ := p.ranked(round)
+	for rank, e := range s.Found {
+		if side {
+			e.Score, e.Match = e.Score*sideWeight, nil
+		}
+		if s.Query.Around != "" && len(held) > 0 {
+			e.Score *= held[0].Score
+		}
+		if side && rank == 0 && s.Move != memory.MoveReworded && len(held) >= keptPlace {
+			e.Score = max(e.Score, math.Nextafter(held[keptPlace-1].Score, math.Inf(1)))
+		}
 		at, known := p.byID[e.ID]
 		if !known {
 			p.byID[e.ID] = len(p.entries)
 			p.entries = append(p.entries, entry{Evidence: e, round: round})
 			continue
 		}
-		held := &p.entries[at]
-		held.Score = max(held.Score, e.Score)
-		held.Match = cmp.Or(held.Match, e.Match)
-		held.Linked = held.Linked && e.Linked
+		old := &p.entries[at]
+		old.Score, old.Match, old.Linked = max(old.Score, e.Score), cmp.Or(old.Match, e.Match), old.Linked && e.Linked
 	}
-}
-
-// asSideFinds prepares what was found for a query other than the question: its
-// scores are weighted, and its measures of fit, being to that query, are dropped.
-func asSideFinds(found []memory.Evidence, weight float64) []memory.Evidence {
-	found = slices.Clone(found)
-	for i := range found {
-		found[i].Score *= weight
-		found[i].Match = nil
-	}
-	return found
 }
 
 // promote ranks the cited evidence first. It stays so in later rounds.
@@ -208,6 +214,9 @@ func yesOrNo(t memory.Tier) memory.Tier {
 	}
 	return memory.Partial
 }
+
+// premiseFalse reports that the question takes for granted what the evidence denies, which no search can mend.
+func (s State) premiseFalse() bool { return s.Verdict.Gap == GapPremise }
 
 // sufficient reports whether the latest verdict ends the search.
 func (s State) sufficient() bool {

@@ -7,7 +7,6 @@ import (
 	"github.com/evimem-go/evimem/internal/local"
 	"github.com/evimem-go/evimem/memory"
 	"github.com/evimem-go/evimem/memory/answer"
-	"github.com/evimem-go/evimem/model"
 )
 
 // Roles are the models that the loop consults. [Local] and [Chat] each fill
@@ -49,14 +48,12 @@ type State struct {
 	Temporal bool
 	Entities []Entity // empty without entity tracking
 
-	Round   int      // from 1
-	Queries []string // one per round so far
-	Tried   []Gap    // those that earlier rounds went after
+	Round    int             // from 1
+	Queries  []string        // one per round so far
+	Searches []memory.Search // all so far, with what each found
 	// Pool is all the evidence, best first; Fresh is the part of it that the
 	// last round added.
 	Pool, Fresh []memory.Evidence
-	// Found is what the last query returned, in its own order.
-	Found []memory.Evidence
 	// Verdict is the latest one, calibrated; zero before the first.
 	Verdict Verdict
 }
@@ -78,30 +75,27 @@ type Verdict struct {
 	Missing string   // what is lacking, in words; empty if nothing is
 	Gap     Gap      // the kind of thing that is lacking, if the assessor can tell
 	Cited   []string // the IDs of the evidence that the verdict rests on
-	// Restated, if not empty, is the question with what the search has settled
-	// put into it, such as a name for "her cousin". It is what gets answered.
-	Restated string
-	// NextQuery, if the assessor wrote one, saves asking the Refiner.
-	NextQuery string
-	Exchange  memory.Exchange
+	// Searches, if the assessor chose them, save asking the Refiner.
+	Searches []Search
+	Exchange memory.Exchange
 }
 
 // A Gap is a kind of thing that evidence can lack.
 type Gap string
 
-// The gaps that a Refiner can go after.
+// The gaps.
 const (
-	GapPerson Gap = "person" // the fact is there, but about someone else
-	GapWords  Gap = "words"  // part of the question is matched by nothing
-	GapDate   Gap = "date"   // the event is there, but not when it happened
-	GapItems  Gap = "items"  // a list or a count may be incomplete
-	GapLink   Gap = "link"   // the answer lies one step beyond what was found
+	GapPerson  Gap = "person"  // the fact is there, but about someone else
+	GapWords   Gap = "words"   // part of the question is matched by nothing
+	GapDate    Gap = "date"    // the event is there, but not when it happened
+	GapItems   Gap = "items"   // a list or a count may be incomplete
+	GapPremise Gap = "premise" // the evidence denies what the question takes for granted, which ends the search
 )
 
-// A Refinement is the next search.
+// A Refinement is the next round: typed searches, or else one reworded query.
 type Refinement struct {
-	Query    string   // empty keeps the current query
-	Like     []string // see memory.Query
+	Searches []Search
+	Query    string // empty keeps the current query
 	Exchange memory.Exchange
 }
 
@@ -132,10 +126,7 @@ func (s State) budgetSpent() bool { return s.Round >= s.Config.MaxIterations }
 func Version() string { return local.Version() }
 
 // Local fills the loop's roles with rules and small fitted models. It reads English.
-type Local struct {
-	// Reader helps the assessor to notice a question with a wrong detail. It may be nil.
-	Reader model.Reader
-}
+type Local struct{}
 
 // FindEntities lists the proper names and quoted titles in the question.
 func (Local) FindEntities(_ context.Context, q memory.Question) ([]string, error) {
@@ -143,19 +134,26 @@ func (Local) FindEntities(_ context.Context, q memory.Question) ([]string, error
 }
 
 // Assess judges the pool with small fitted models, and names the gap by rule.
-func (l Local) Assess(ctx context.Context, s State) (Verdict, error) {
-	v, err := local.Assess(ctx, l.Reader, s.forLocal())
+func (Local) Assess(ctx context.Context, s State) (Verdict, error) {
+	v, err := local.Assess(ctx, s.forLocal())
 	return Verdict{
 		Tier: v.Tier, Confidence: v.Confidence, Support: v.Support,
-		Missing: v.Missing, Gap: Gap(v.Gap), Cited: v.Cited, Restated: v.Restated,
+		Missing: v.Missing, Gap: Gap(v.Gap), Cited: v.Cited,
 	}, err
 }
 
 // Refine goes after the gap that the verdict names. Given a diagnosis that it
 // cannot read, such as a chat model's, it searches for the words of that.
 func (Local) Refine(ctx context.Context, s State) (Refinement, error) {
-	next := local.Refine(ctx, s.forLocal())
-	return Refinement{Query: next.Text, Like: next.Like}, nil
+	var next Refinement
+	if s.Config.Moves.any() && s.Config.Diagnosis {
+		for _, search := range local.Plan(ctx, s.forLocal()) {
+			next.Searches = append(next.Searches, Search{Move: search.Move, Text: search.Text, From: search.From, Speaker: search.Speaker})
+		}
+	} else {
+		next.Query = local.Reword(ctx, s.forLocal())
+	}
+	return next, nil
 }
 
 // Reason sets out the statements that an inference would rest on, in the order
@@ -165,14 +163,10 @@ func (Local) Reason(ctx context.Context, s State) ([]string, error) {
 }
 
 func (s State) forLocal() local.State {
-	state := local.State{
-		Question: s.Question, Pool: s.Pool, Found: s.Found, LastRound: s.budgetSpent(),
+	return local.State{
+		Question: s.Question, Pool: s.Pool, Round: s.Round, LastRound: s.budgetSpent(),
 		Entities: s.entityNames(), ThinEntities: s.thinEntities(), TrackPeople: s.Config.EntityTracking,
-		AbstainThreshold: s.Config.AbstainThreshold, Sufficient: s.Config.Sufficient,
-		Verdict: local.Verdict{Missing: s.Verdict.Missing, Gap: local.Gap(s.Verdict.Gap), Cited: s.Verdict.Cited, Restated: s.Verdict.Restated},
+		AbstainThreshold: s.Config.AbstainThreshold,
+		Verdict:          local.Verdict{Missing: s.Verdict.Missing, Gap: local.Gap(s.Verdict.Gap), Cited: s.Verdict.Cited},
 	}
-	for _, gap := range s.Tried {
-		state.Tried = append(state.Tried, local.Gap(gap))
-	}
-	return state
 }

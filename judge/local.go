@@ -13,7 +13,7 @@ import (
 	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/internal/english"
 	"github.com/evimem-go/evimem/internal/english/question"
-	"github.com/evimem-go/evimem/internal/linear"
+	"github.com/evimem-go/evimem/internal/fitted"
 )
 
 // localRules counts the changes to the rules below that can change a verdict.
@@ -24,7 +24,7 @@ const localRules = 3
 //go:embed local.json
 var localWeights []byte
 
-var localModels = linear.MustParse(localWeights)
+var localModels = fitted.MustParse(localWeights)
 
 // longestAnswer is how many bytes of an answer the local judge reads.
 const longestAnswer = 4000

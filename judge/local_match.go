@@ -13,7 +13,7 @@ import (
 	"github.com/evimem-go/evimem/internal/english"
 	"github.com/evimem-go/evimem/internal/english/dates"
 	"github.com/evimem-go/evimem/internal/english/question"
-	"github.com/evimem-go/evimem/internal/linear"
+	"github.com/evimem-go/evimem/internal/fitted"
 )
 
 // terms returns the distinct stems of a text's content words, with numbers in digits.
@@ -80,39 +80,39 @@ func byOverlap(ctx context.Context, id string, p pairing) Verdict {
 	for _, part := range listDivider.Split(p.gold, -1) {
 		if item := without(terms(part), asked); len(item) > 0 {
 			items++
-			whole += linear.Flag(coverage(item, given) == 1)
-			touched += linear.Flag(coverage(item, given) > 0)
+			whole += fitted.Flag(coverage(item, given) == 1)
+			touched += fitted.Flag(coverage(item, given) > 0)
 		}
 	}
 	names := func(text string) []string { return without(terms(strings.Join(english.Names(text), " ")), asked) }
 	goldNames, goldNumbers := names(p.gold), without(numbers(p.gold), asked)
 	count := func(list []string) float64 { return math.Log1p(float64(len(list))) }
 
-	table := linear.Table{Model: "overlap", IDs: []string{id}, Rows: make([][]float64, 1)}
+	table := fitted.Table{Model: "overlap", IDs: []string{id}, Rows: make([][]float64, 1)}
 	feature := func(name string, value float64) {
 		table.Features, table.Rows[0] = append(table.Features, name), append(table.Rows[0], value)
 	}
 	feature("bias", 1)
 	feature("recall", recall)
 	feature("recall_root", math.Sqrt(recall))
-	feature("recall_whole", linear.Flag(recall == 1))
+	feature("recall_whole", fitted.Flag(recall == 1))
 	feature("precision", coverage(added, gold))
 	feature("words_shared", math.Log1p(recall*float64(len(news))))
 	feature("words_extra", count(without(added, gold)))
-	feature("first_word_shared", linear.Flag(holds(given, news[0])))
-	feature("last_word_shared", linear.Flag(holds(given, news[len(news)-1])))
+	feature("first_word_shared", fitted.Flag(holds(given, news[0])))
+	feature("last_word_shared", fitted.Flag(holds(given, news[len(news)-1])))
 	feature("items_touched", touched/max(1, items))
-	feature("any_item_whole", linear.Flag(whole > 0))
-	feature("gold_is_list", linear.Flag(items > 1))
-	feature("answer_is_list", linear.Flag(strings.Contains(p.answer, ",")))
+	feature("any_item_whole", fitted.Flag(whole > 0))
+	feature("gold_is_list", fitted.Flag(items > 1))
+	feature("answer_is_list", fitted.Flag(strings.Contains(p.answer, ",")))
 	feature("names_shared", coverage(goldNames, given))
-	feature("names_all_missed", linear.Flag(len(goldNames) > 0 && coverage(goldNames, given) == 0))
-	feature("number_missed", linear.Flag(len(without(goldNumbers, numbers(p.answer))) > 0))
+	feature("names_all_missed", fitted.Flag(len(goldNames) > 0 && coverage(goldNames, given) == 0))
+	feature("number_missed", fitted.Flag(len(without(goldNumbers, numbers(p.answer))) > 0))
 	feature("on_the_question", coverage(asked, given))
-	feature("vague", linear.Flag(vagueness(p.answer) > vagueness(p.gold) && recall < 1))
-	feature("indefinite", linear.Flag(indefinite.MatchString(p.answer) && recall < 1))
-	feature("declines", linear.Flag(declines(p.answer)))
-	feature("negation_differs", linear.Flag(negates.MatchString(p.answer) != negates.MatchString(p.gold)))
+	feature("vague", fitted.Flag(vagueness(p.answer) > vagueness(p.gold) && recall < 1))
+	feature("indefinite", fitted.Flag(indefinite.MatchString(p.answer) && recall < 1))
+	feature("declines", fitted.Flag(declines(p.answer)))
+	feature("negation_differs", fitted.Flag(negates.MatchString(p.answer) != negates.MatchString(p.gold)))
 	return Verdict{
 		Correct: localModels.Score(ctx, table)[0] > 0,
 		Reason:  fmt.Sprintf("it has %.0f%% of the gold's own words", 100*recall),

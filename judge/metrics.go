@@ -10,7 +10,7 @@ import (
 
 	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/internal/english"
-	"github.com/evimem-go/evimem/internal/linear"
+	"github.com/evimem-go/evimem/internal/fitted"
 	"github.com/evimem-go/evimem/internal/simd"
 )
 
@@ -22,7 +22,7 @@ import (
 func F1(c datasets.Case, hypothesis string) float64 {
 	switch labels, _ := c.Gold.Labels.(Labels); {
 	case len(labels.Choices) > 0:
-		return linear.Flag(labels.isRight(c, hypothesis))
+		return fitted.Flag(labels.isRight(c, hypothesis))
 	case c.Gold.Unanswerable && Refuses(hypothesis):
 		return 1
 	case c.Gold.Unanswerable:

@@ -62,6 +62,10 @@ func Precompute(ctx context.Context, path string, opts PrecomputeOptions) (int, 
 }
 
 func (f *file) precompute(ctx context.Context, opts PrecomputeOptions) (int, error) {
+	opts, err := f.chooseEmbedder(ctx, opts)
+	if err != nil {
+		return 0, err
+	}
 	if err := f.dropStaleVectors(ctx, opts); err != nil {
 		return 0, err
 	}

@@ -206,6 +206,6 @@ func TestAnAssistantsTurnIsEmbeddedOnlyAsACandidate(t *testing.T) {
 		}
 		equal(t, "embedded by the build", []bool{embedded("jumper"), embedded("Try"), embedded("Oil")}, []bool{true, false, false})
 		equal(t, "best turn", turnIDs(retrieve(t, m, "cedar blocks", 1))[0], "2")
-		equal(t, "embedded by the search", []bool{embedded("Try"), embedded("Oil")}, []bool{true, false})
+		equal(t, "embedded by the search", []bool{embedded("Try"), embedded("Oil")}, []bool{search.Method == lacemem.MethodTuples, false})
 	}
 }

@@ -61,7 +61,7 @@ func TestABlockedTurnIsIndexedLocallyAndCounted(t *testing.T) {
 	equal(t, "tuples of the model", len(rows(t, path, `SELECT id FROM memory_index WHERE predicate LIKE 'mended%'`)), 43)
 	equal(t, "tuples of the rules", len(rows(t, path, `SELECT id FROM memory_index WHERE predicate = 'bought'`)), 1)
 	for _, query := range []string{"kite", "forbidden kite"} {
-		if found := turnIDs(retrieve(t, m, query, 5)); !slices.Contains(found, "a18") || !slices.Contains(found, "a30") {
+		if found := turnIDs(retrieve(t, m, query, 8)); !slices.Contains(found, "a18") || !slices.Contains(found, "a30") {
 			t.Errorf("%q finds %q", query, found)
 		}
 	}

@@ -79,13 +79,17 @@ func (s *snapshot) index(config SearchConfig, added growth) {
 	}
 }
 
-// embedQuery returns nil if there is no embedder or no vector to compare with.
+// embedQueries returns nil if there is no embedder or no vector to compare with.
 // A failure is an error, never a quiet switch to keywords.
-func (m *Memory) embedQuery(ctx context.Context, s *snapshot, text string) ([]float32, error) {
+func (m *Memory) embedQueries(ctx context.Context, s *snapshot, texts []string) ([][]float32, error) {
 	if !s.withVectors || s.meta.Width == 0 {
 		return nil, nil
 	}
-	vectors, err := embedUnlessBlocked(ctx, m.opts.Embedder, model.ForQuery, []string{text})
+	embedder, err := m.queryEmbedder(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	vectors, err := embedUnlessBlocked(ctx, embedder, model.ForQuery, texts)
 	if err != nil {
 		return nil, fmt.Errorf("embedding the query: %w", err)
 	}
@@ -93,10 +97,10 @@ func (m *Memory) embedQuery(ctx context.Context, s *snapshot, text string) ([]fl
 		return nil, nil
 	}
 	// Every further query would be as wide.
-	if err := m.file.checkWidth(s.meta, m.opts.Embedder, len(vectors[0])); err != nil {
+	if err := m.file.checkWidth(s.meta, embedder, len(vectors[0])); err != nil {
 		return nil, model.Fatal(err)
 	}
-	return vectors[0], nil
+	return vectors, nil
 }
 
 // searchRaw is the search of a memory that has no Index layer, so it gives no facts.
@@ -132,12 +136,11 @@ func (s *snapshot) extendHybrid(config SearchConfig, added growth) {
 // is where same-turn edges lead; similarity edges are a signal of the ranking.
 func (m *Memory) searchHybrid(ctx context.Context, s *snapshot, q memory.Query) ([]memory.Evidence, error) {
 	hits, err := search.Searcher{
-		Index:         s.hybrid,
-		Embeddings:    search.Embeddings{Documents: &s.turnVectors, Facts: &s.tupleVectors},
-		Embed:         func(ctx context.Context, text string) ([]float32, error) { return m.embedQuery(ctx, s, text) },
-		EmbedPassages: m.embedCandidates,
-		Reranker:      m.opts.Reranker,
-		Config:        m.opts.Search.Hybrid,
+		Index:      s.hybrid,
+		Embeddings: search.Embeddings{Documents: &s.turnVectors, Facts: &s.tupleVectors},
+		Embed:      func(ctx context.Context, texts []string) ([][]float32, error) { return m.embedQueries(ctx, s, texts) },
+		Reranker:   m.opts.Reranker,
+		Config:     m.opts.Search.Hybrid,
 	}.Search(ctx, q)
 	if err != nil {
 		return nil, err
@@ -148,11 +151,6 @@ func (m *Memory) searchHybrid(ctx context.Context, s *snapshot, q memory.Query) 
 		evidence[i].Match = &hit.Match
 	}
 	return evidence, nil
-}
-
-// embedCandidates makes the vectors that are not stored; see [passage].
-func (m *Memory) embedCandidates(ctx context.Context, texts []string) ([][]float32, error) {
-	return embedUnlessBlocked(ctx, m.opts.Embedder, model.ForPassage, texts)
 }
 
 // turnEvidence returns turn i with all its facts.

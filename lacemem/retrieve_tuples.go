@@ -12,15 +12,17 @@ import (
 
 	"github.com/evimem-go/evimem/internal/search"
 	"github.com/evimem-go/evimem/memory"
+	"github.com/evimem-go/evimem/model"
 )
 
 // searchTuples is the Python version's search: by cosine, failing that by BM25,
 // failing that by substring.
 func (m *Memory) searchTuples(ctx context.Context, s *snapshot, q memory.Query) ([]memory.Evidence, error) {
-	vector, err := m.embedQuery(ctx, s, q.Text)
+	vectors, err := m.embedQueries(ctx, s, []string{q.Text})
 	if err != nil {
 		return nil, err
 	}
+	vector := slices.Concat(vectors...) // the only one, if any
 	mask := s.tupleMask(q.Filter)
 	hits, err := m.withLateTuples(ctx, s, q, mask, vector, s.tupleVectors.TopAmong(vector, q.Limit, m.opts.Search.MinCosine, mask))
 	if err != nil {
@@ -62,7 +64,11 @@ func (m *Memory) withLateTuples(ctx context.Context, s *snapshot, q memory.Query
 	if len(late) == 0 {
 		return hits, nil
 	}
-	made, err := m.embedCandidates(ctx, texts)
+	embedder, err := m.queryEmbedder(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	made, err := embedUnlessBlocked(ctx, embedder, model.ForPassage, texts)
 	if err != nil {
 		return nil, fmt.Errorf("embedding candidates: %w", err)
 	}

@@ -35,9 +35,11 @@ type Query struct {
 	Asker string    // as in [Question]
 	Limit int       // how many hits to return, not counting linked evidence
 
-	// Like holds the IDs of earlier evidence, best first, when the search is
-	// for more of the same kind. A store that cannot do so ignores it.
-	Like []string
+	// Like holds the IDs of earlier evidence, best first, when the search goes on
+	// from it. Follow says where: [MoveAfter], [MoveLinked], or else to more of the
+	// same kind. A store that cannot do so ignores both.
+	Like   []string
+	Follow Move
 
 	// Around is the ID of a turn to read around, in place of a search for Text.
 	// The hits are that turn and the others of its session, nearest first, and
@@ -58,7 +60,9 @@ func (q Query) String() string {
 			parts = append(parts, label+" "+strings.Join(values, ", "))
 		}
 	}
-	add("from", q.Like)
+	if len(q.Like) > 0 {
+		parts = append(parts, fmt.Sprintf("going on from %d in hand", len(q.Like)))
+	}
 	add("said by", q.Speakers)
 	if !q.Since.IsZero() {
 		add("since", []string{q.Since.Format(time.DateOnly)})
@@ -66,7 +70,7 @@ func (q Query) String() string {
 	if !q.Until.IsZero() {
 		add("until", []string{q.Until.Format(time.DateOnly)})
 	}
-	if len(q.Exclude) > 0 {
+	if len(q.Exclude) > len(q.Like) {
 		parts = append(parts, fmt.Sprintf("without %d in hand", len(q.Exclude)))
 	}
 	return strings.Join(parts, "; ")

@@ -56,6 +56,16 @@ func (u unprefixed) Embed(ctx context.Context, _ Purpose, texts []string) ([][]f
 	return u.Embedder.Embed(ctx, "", texts)
 }
 
+// ByLanguage is an embedder for English, with another that a store may use in its
+// place for a conversation in other languages. Vectors of the two never mix.
+type ByLanguage struct {
+	Embedder
+	// Other opens the embedder called OtherName, which may take a download. It
+	// returns nil if that cannot be had, and the English one is to do.
+	Other     func(context.Context) (Embedder, error)
+	OtherName string
+}
+
 // A Reranker reads a query and a passage together and scores their fit.
 type Reranker interface {
 	Name() string
@@ -82,6 +92,20 @@ type Reading struct {
 type Span struct {
 	Start, End int
 	Score      float32
+}
+
+// A Writer is a small model that replies to a prompt in a few words of its own.
+type Writer interface {
+	Name() string
+	// Write returns the likeliest reply, and how likely a reply is to open with each of the words.
+	Write(ctx context.Context, prompt string, words []string) (Written, error)
+}
+
+// Written is a Writer's reply. Chances are given as their natural logarithms.
+type Written struct {
+	Text     string
+	Tokens   []float32 // the chance of each token of Text, and of its ending there
+	Openings []float32 // one for each word
 }
 
 // A Chat is a language model that answers requests. An implementation calls

@@ -24,6 +24,9 @@ RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 TINYROBERTA = "deepset/tinyroberta-squad2"
 ROBERTA = "deepset/roberta-base-squad2"
 DISTILBERT = "distilbert/distilbert-base-cased-distilled-squad"
+GRANITE = "ibm-granite/granite-embedding-107m-multilingual"
+MMARCO = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
+WRITER = "google/flan-t5-base"
 
 AWKWARD = [
     "Odile's ferry didn't leave; they'll wait, I'M sure.",
@@ -58,6 +61,15 @@ PASSAGES = [
 ]
 # A text is repeated so that it passes every model's limit.
 REPEATS = 60
+PROMPTS = [
+    f"{PASSAGES[0]}\n{QUESTION}",
+    f"{PASSAGES[1]}\nDoes the ferry leave at ten? Answer yes or no.",
+    "Repeat this: Zoë paid 40 元 at the café 🙂 today",
+    "Translate to German: The ferry is late, so we will wait by the shed.",
+    # Long enough for every bucket of distance.
+    "\n".join([PASSAGES[2], *[PASSAGES[1]] * 8, QUESTION]),
+]
+OPENINGS = ["yes", "no"]
 
 
 class Model:
@@ -73,7 +85,8 @@ class Model:
         )
         self.tokenizer = kind.from_pretrained(folder, split_special_tokens=True)
         if loader:
-            self.network = getattr(library, loader).from_pretrained(folder).eval()
+            kind = getattr(library, loader)
+            self.network = kind.from_pretrained(folder).float().eval()
 
     def run(self, *texts: str, limit: int = 512) -> Any:
         """Return the network's output for one text or a pair."""
@@ -117,27 +130,25 @@ def tokens(cache: Path) -> Iterator[Row]:
 def vectors(cache: Path) -> Iterator[Row]:
     cases = [("query", SENTENCES[0], 1), ("passage", SENTENCES[1], REPEATS)]
     cases += [("passage", text, 1) for text in SENTENCES[1:]]
-    for name, limit in ((E5, 512), (MINILM, 256), (MULTILINGUAL, 128)):
+    for name, limit in ((E5, 512), (MINILM, 256), (MULTILINGUAL, 128), (GRANITE, 512)):
         model = Model(cache, name, "AutoModel")
         for purpose, text, repeats in cases:
             prefix = f"{purpose}: " if name == E5 else ""
             output = model.run(prefix + " ".join([text] * repeats), limit=limit)
-            mean = output.last_hidden_state[0].mean(0)
+            states = output.last_hidden_state[0]
+            pooled = states[0] if name == GRANITE else states.mean(0)
             row = {"model": name, "purpose": purpose, "text": text, "repeats": repeats}
-            yield row | {"vector": rounded(mean / mean.norm())}
+            yield row | {"vector": rounded(pooled / pooled.norm())}
 
 
 def scores(cache: Path) -> Iterator[Row]:
-    model = Model(cache, RERANKER, "AutoModelForSequenceClassification")
-    for text, repeats in [(text, 1) for text in PASSAGES] + [(PASSAGES[0], REPEATS)]:
-        logits = model.run(QUESTION, " ".join([text] * repeats)).logits[0]
-        row = {
-            "model": RERANKER,
-            "question": QUESTION,
-            "text": text,
-            "repeats": repeats,
-        }
-        yield row | {"score": rounded(logits)[0]}
+    cases = [(text, 1) for text in PASSAGES] + [(PASSAGES[0], REPEATS)]
+    for name in (RERANKER, MMARCO):
+        model = Model(cache, name, "AutoModelForSequenceClassification")
+        for text, repeats in cases:
+            logits = model.run(QUESTION, " ".join([text] * repeats)).logits[0]
+            row = {"model": name, "question": QUESTION, "text": text}
+            yield row | {"repeats": repeats, "score": rounded(logits)[0]}
 
 
 def readings(cache: Path) -> Iterator[Row]:
@@ -168,6 +179,28 @@ def readings(cache: Path) -> Iterator[Row]:
             }
 
 
+def replies(cache: Path) -> Iterator[Row]:
+    model = Model(cache, WRITER, "AutoModelForSeq2SeqLM")
+    firsts = [model.tokenizer(word)["input_ids"][0] for word in OPENINGS]
+    for text in PROMPTS:
+        output = model.network.generate(
+            model.tokenizer(text, return_tensors="pt")["input_ids"],
+            max_new_tokens=32,
+            output_logits=True,
+            return_dict_in_generate=True,
+        )
+        logs = torch.cat(output.logits).log_softmax(-1)
+        reply = model.tokenizer.decode(output.sequences[0], skip_special_tokens=True)
+        yield {
+            "model": WRITER,
+            "text": text,
+            "answer": reply.strip(),
+            "tokens": rounded(logs.max(-1).values),
+            "words": OPENINGS,
+            "openings": rounded(logs[0, firsts]),
+        }
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         description="Write reference values for model/bert."
@@ -178,7 +211,7 @@ def main() -> None:
     args.out.mkdir(exist_ok=True)
     torch.set_grad_enabled(False)
     torch.set_num_threads(1)
-    for make in (tokens, vectors, scores, readings):
+    for make in (tokens, vectors, scores, readings, replies):
         lines = [
             json.dumps(row, separators=(",", ":")) + "\n" for row in make(args.cache)
         ]

@@ -9,7 +9,7 @@
 # allow three hours on two otherwise idle cores. The step "docs" only copies.
 # KEEP_CACHE=1 reuses the models' outputs from earlier runs, which is several times as fast.
 set -euo pipefail
-steps=(locomo loop ablations signals heldout reader remo approximations judge picture
+steps=(locomo loop ablations signals heldout remo approximations judge picture
 	longmemeval benchmarks context systems systems_longmemeval speed scale load page concurrency)
 
 usage() {
@@ -26,8 +26,8 @@ chosen=" ${*:-${steps[*]}} "
 locomo=$EVIMEM_TEST_DATA/locomo/locomo-dev.json
 published=$EVIMEM_TEST_DATA/locomo/published
 longmemeval=$EVIMEM_TEST_DATA/longmemeval/s-dev.json.gz
-[[ -f $longmemeval || ! $chosen =~ " "((systems_)?longmemeval|heldout|reader|benchmarks)" " ]] || usage "$longmemeval is missing"
-[[ -d $EVIMEM_TEST_DATA/benchmarks || ! $chosen =~ " "(heldout|reader|benchmarks)" " ]] || usage "$EVIMEM_TEST_DATA/benchmarks is missing"
+[[ -f $longmemeval || ! $chosen =~ " "((systems_)?longmemeval|heldout)" " ]] || usage "$longmemeval is missing"
+[[ -d $EVIMEM_TEST_DATA/benchmarks || ! $chosen =~ " "(heldout)" " ]] || usage "$EVIMEM_TEST_DATA/benchmarks is missing"
 [[ -d $published || $chosen != *" judge "* ]] || usage "$published is missing"
 cd "$(dirname "$0")/.."
 root=$PWD
@@ -93,11 +93,7 @@ fit() {
 		-data "$clones/beam/chats/100K" -data "$clones/rhelm" -data everyday-dev "$@"
 }
 
-step_heldout() { save heldout fit -leave-out-sets search assessor reader report; }
-
-step_reader() { save reader go run ./scripts/fit -data "$locomo" -data "$longmemeval" -data everyday-dev rules; }
-
-step_context() { save context go run ./scripts/context everyday-dev everyday-held-out; }
+step_heldout() { save heldout fit search assessor reader report; }
 
 step_remo() {
 	cat >"$work/remo.yaml" <<-'END'
@@ -152,7 +148,6 @@ step_longmemeval() {
 
 step_benchmarks() {
 	local name data runs=()
-	unpack
 	while read -r name data; do
 		iris run --provider local --data "$data" --output-dir "$name" >&2
 		iris run --provider local --data "$data" --output-dir "$name-bm25" --system bm25 --no-answer >&2
@@ -160,10 +155,6 @@ step_benchmarks() {
 	done <<-END
 		held-out everyday-held-out
 		locomo $locomo
-		longmemeval $longmemeval
-		realtalk $clones/realtalk
-		beam $clones/beam/chats/100K
-		rhelm $clones/rhelm
 	END
 	save benchmarks iris score --summary "${runs[@]}" --format markdown
 }

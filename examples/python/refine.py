@@ -22,7 +22,9 @@ def words(text: str) -> set[str]:
 def refine(request: Data) -> Data:
     found = words(" ".join(e["text"] for e in request["evidence"][:3]))
     lacking = words(request["question"]) - found
-    return {"query": " ".join(sorted(lacking)) or request["question"]}
+    if not lacking:
+        return {"searches": [{"move": "more"}]}
+    return {"query": " ".join(sorted(lacking))}
 
 
 class Handler(BaseHTTPRequestHandler):

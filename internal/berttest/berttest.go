@@ -38,6 +38,12 @@ func Reader(t testing.TB) *bert.Reader {
 	return Open(t, bert.OpenReader, bert.DefaultReader, bert.Int16)
 }
 
+// Writer returns the default writer.
+func Writer(t testing.TB) *bert.Writer {
+	t.Helper()
+	return Open(t, bert.OpenWriter, bert.DefaultWriter, bert.Int16)
+}
+
 // Open returns any cached model.
 func Open[M any](t testing.TB, open func(context.Context, string, bert.Options) (*M, error), name string, precision bert.Precision) *M {
 	t.Helper()

@@ -177,7 +177,7 @@ func (r rehearsal) Assess(ctx context.Context, s iris.State) (iris.Verdict, erro
 	case s.Round < r.rounds:
 		v.Tier, v.Missing = memory.Partial, "more"
 		if s.Config.CombineCalls {
-			v.NextQuery = s.Queries[len(s.Queries)-1] + " more"
+			v.Searches = []iris.Search{{Move: memory.MovePart, Text: s.Queries[len(s.Queries)-1] + " more"}}
 		}
 	case r.rounds > 1:
 		v.Tier = memory.Inferrable // which calls for a chain as well

@@ -284,8 +284,10 @@ func (l *loader) embedder(ctx context.Context, e endpoint) (model.Embedder, erro
 	embedder, err := openInProcess(ctx, l, bert.OpenEmbedder, "embedder", e, "searching by KEYWORDS ALONE")
 	if embedder == nil {
 		return nil, err
+	} else if e.named || e.Model != bert.DefaultEmbedder {
+		return l.memo().Embedder(embedder), nil
 	}
-	return l.memo().Embedder(embedder), nil
+	return bert.EmbedderByLanguage(embedder, l.bertOptions(e), l.memo().Embedder), nil
 }
 
 func (l *loader) reranker(ctx context.Context) (model.Reranker, error) {
@@ -293,7 +295,10 @@ func (l *loader) reranker(ctx context.Context) (model.Reranker, error) {
 	if reranker == nil {
 		return nil, err
 	}
-	return l.memo().Reranker(reranker), nil
+	if l.plan.RerankModel != "" {
+		return l.memo().Reranker(reranker), nil
+	}
+	return bert.RerankerByLanguage(reranker, l.bertOptions(endpoint{}), l.memo().Reranker), nil
 }
 
 func (l *loader) reader(ctx context.Context) (model.Reader, error) {
@@ -302,6 +307,19 @@ func (l *loader) reader(ctx context.Context) (model.Reader, error) {
 		return nil, err
 	}
 	return l.memo().Reader(reader), nil
+}
+
+// writer is of no use without a reader.
+func (l *loader) writer(ctx context.Context) (model.Writer, error) {
+	writer, err := openInProcess(ctx, l, bert.OpenWriter, "writer", inProcess(l.plan.WriterModel, bert.DefaultWriter), "answering WITHOUT THE WRITER")
+	if writer == nil {
+		return nil, err
+	}
+	return l.memo().Writer(writer), nil
+}
+
+func (l *loader) bertOptions(e endpoint) bert.Options {
+	return bert.Options{Offline: l.execution.Offline, Progress: l.progress.Writer(), Precision: bert.Precision(cmp.Or(e.precision, l.plan.Precision))}
 }
 
 func inProcess(name, usual string) endpoint {
@@ -320,9 +338,7 @@ func openInProcess[T any](ctx context.Context, l *loader, open func(context.Cont
 	id := inProcessID{kind, e.Model, cmp.Or(e.precision, l.plan.Precision)}
 	result, ok := l.inProcess[id]
 	if !ok {
-		result.model, result.err = open(ctx, e.Model, bert.Options{
-			Offline: l.execution.Offline, Progress: l.progress.Writer(), Precision: bert.Precision(id.precision),
-		})
+		result.model, result.err = open(ctx, e.Model, l.bertOptions(e))
 		l.inProcess[id] = result
 	}
 	switch {
@@ -374,13 +390,15 @@ func (l *loader) localRoles(ctx context.Context, parts *systems.Parts) (_ iris.R
 	if p.strategy() == strategyOnce {
 		reads = p.roles["answer"].Provider == Local && !p.Iris.NoAnswer
 	}
-	if reads {
-		parts.Reader, err = l.reader(ctx)
+	if p.roles["answer"].Provider == Local && !p.Iris.NoAnswer {
+		if parts.Reader, err = l.reader(ctx); parts.Reader != nil {
+			parts.Writer, err = l.writer(ctx)
+		}
 	}
 	if err != nil || !reads || p.system().LaceMem {
 		return parts.LocalRoles(), err
 	}
-	l.skimmer = &skim.Skimmer{}
+	l.skimmer = &skim.Skimmer{Writer: parts.Writer}
 	if l.skimmer.Reranker, err = l.reranker(ctx); err == nil && p.roles["embed"].Provider == Local {
 		l.skimmer.Embedder, err = l.embedder(ctx, p.roles["embed"])
 	}
@@ -407,7 +425,7 @@ func (l *loader) modelNames(parts systems.Parts) map[string]string {
 	if p.strategy() == strategyIris {
 		roles = loopRoles
 	}
-	byRole := map[string]string{"read": nameOf(parts.Reader)}
+	byRole := map[string]string{"read": nameOf(parts.Reader), "write": nameOf(parts.Writer)}
 	for _, role := range slices.Concat(p.system().Roles, roles) {
 		byRole[role] = p.roles[role].String()
 	}

@@ -411,5 +411,10 @@ func signalRows(s Settings) []Variant {
 	if s.RerankModel != none && s.Search.Hybrid.RerankDepth > 0 {
 		off("reranker", prefix+"rerank_depth", "0")
 	}
+	for _, f := range fields(reflect.ValueOf(s.Iris.Moves), "iris.moves.") {
+		if f.value.Bool() {
+			rows = append(rows, Variant{"no " + strings.TrimPrefix(f.key, "iris.moves.") + " move", []Assignment{{f.key, "false", "--signals"}}})
+		}
+	}
 	return rows
 }

@@ -256,7 +256,7 @@ func play(c modeltest.Call) modeltest.Response {
 		return modeltest.Response{Text: toJSON(map[string]any{"facts": facts, "entities": []string{}})}
 	}
 	digest := crc32.ChecksumIEEE([]byte(c.User))
-	tier, round := "PARTIAL", max(1, strings.Count(c.User, "<tried>"))
+	tier, round := "PARTIAL", 1+strings.Count(c.User, " attempt ")
 	if round > len(question)%3 {
 		tier = []string{"EXACT", "INFERRABLE", "INFERRABLE"}[len(question)%3]
 	}
@@ -266,7 +266,7 @@ func play(c modeltest.Call) modeltest.Response {
 	query := fmt.Sprint(question, " attempt ", round)
 	return modeltest.Response{Text: toJSON(map[string]any{
 		"entities": []string{}, "cited": []int{}, "missing": "a detail", "tier": tier, "confidence": 0.9,
-		"next_query": query, "query": query, "steps": []string{"a step"}[:len(question)%2], "answer": fmt.Sprint("reply ", digest),
+		"searches": []map[string]string{{"move": "part", "text": query}}, "next_query": query, "query": query, "steps": []string{"a step"}[:len(question)%2], "answer": fmt.Sprint("reply ", digest),
 	})}
 }
 

@@ -30,8 +30,8 @@ func newChatDesk(t *testing.T) *desk {
 
 func TestLongMemEvalFromRunToReport(t *testing.T) {
 	d := newChatDesk(t)
-	d.contains(d.do("iris run --data chats.json --output-dir a --concurrency 4"+noModels).stdout, "recall_all@5", "Over the 4 of 5 questions")
-	d.do("iris run --data chats.json --output-dir b --concurrency 1" + noModels)
+	d.contains(d.do("iris run --data chats.json --output-dir a --abstain-threshold 0.15 --concurrency 4"+noModels).stdout, "recall_all@5", "Over the 4 of 5 questions")
+	d.do("iris run --data chats.json --output-dir b --abstain-threshold 0.15 --concurrency 1" + noModels)
 	if d.answers("a") != d.answers("b") {
 		t.Errorf("the answers depend on the concurrency:\n%s\n%s", d.answers("a"), d.answers("b"))
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 
@@ -99,6 +100,10 @@ func (t walkthrough) rounds(r runlog.Record) {
 // finds quotes the best turns of the pool that no earlier round has quoted,
 // and the best of those that this round added.
 func (t walkthrough) finds(round runlog.Round, quoted map[string]bool) {
+	if len(round.Pool) == 0 {
+		t.line("  found", "no turn")
+		return
+	}
 	t.line("  found", fmt.Sprintf("%d new turns, %d in all", len(round.New), len(round.Pool)))
 	ids := slices.Clone(best(round))
 	if len(round.New) > 0 {
@@ -149,17 +154,39 @@ func printAnswer(w io.Writer, q evimem.Question, a evimem.Answer, explain bool) 
 		verdict += ", inferred rather than stated"
 	}
 	fmt.Fprintf(w, "(%s)\n", verdict)
-	heading := "Evidence:"
+	heading, quotes := "Evidence:", reply.Quotes(quotedTurns)
 	if reply.Abstained {
-		heading = "The nearest turns, which do not answer it:"
+		heading, quotes = "The closest messages:", inContext(quotes, a.Evidence)
 		if reply.Reason != "" {
 			fmt.Fprintln(w, oneLine(reply.Reason))
 		}
 	}
-	if quotes := reply.Quotes(quotedTurns); len(quotes) > 0 {
+	if len(quotes) > 0 {
 		fmt.Fprintf(w, "\n%s\n", heading)
 		printHits(w, quotes, q.Text+" "+reply.Text)
 	}
+}
+
+// inContext adds to each hit the turn before it and, if it was found, the one after, in the order spoken.
+func inContext(hits []evimem.Hit, evidence []memory.Evidence) (shown []evimem.Hit) {
+	quoted := func(t *memory.Turn) bool {
+		return t != nil && slices.ContainsFunc(hits, func(h evimem.Hit) bool { return h.ID == t.ID })
+	}
+	byPosition := map[int]memory.Turn{}
+	for _, e := range evidence {
+		for i, t := range e.Turns {
+			if quoted(&t) || i == 0 && quoted(e.Previous) {
+				byPosition[e.PositionOf(i)] = t
+			}
+			if quoted(&t) && i == 0 && e.Previous != nil {
+				byPosition[e.Position-1] = *e.Previous
+			}
+		}
+	}
+	for _, position := range slices.Sorted(maps.Keys(byPosition)) {
+		shown = append(shown, evimem.Hit{Turn: byPosition[position]})
+	}
+	return shown
 }
 
 func pooledTurns(a evimem.Answer) (turns []memory.Turn) {

@@ -277,7 +277,7 @@ func TestTheFrontDoorChangesNoAnswer(t *testing.T) {
 				answered++
 			}
 		}
-		if answered < len(asked)/2 {
+		if models.Chat != nil && answered < len(asked)/2 { // the rules alone refuse much, but their evidence is compared
 			t.Errorf("seed %d: only %d questions were answered, which shows little", seed, answered)
 		}
 		testenv.Must(t, errors.Join(assistant.Close(), m.Close()))

@@ -22,7 +22,7 @@ func sweepCommand() *cli.Command {
 	const group = "Sweep"
 	options := slices.Concat(options{
 		switchFlag(group, "ablations", "", "the rows of the paper's tables"),
-		switchFlag(group, "signals", "", "a row for each signal of the search, switched off"),
+		switchFlag(group, "signals", "", "a row for each signal of the search and each move of the loop, switched off"),
 		valueFlag(group, "systems", "", "a row for each of the `NAMES`, with commas, in one pass and with the loop; --strategy keeps only one of the two"),
 		listFlag(group, "grid", "", "try each value of a setting, as `KEY=A,B,C`; several grids are crossed"),
 		metricFlag(group, "accuracy with --judge, recall with --no-answer, else f1"),

@@ -3,6 +3,8 @@ package english
 import (
 	_ "embed"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 )
 
 // What the rules know about words: the closed classes, common verbs with their
@@ -78,6 +80,29 @@ func IsCommon(word string) bool {
 	return verb || IsFunctionWord(word) || IsAdjective(word) || IsAdverb(word) || IsNoun(word) || SmallTalk[word] ||
 		len(word) > 6 && hasSuffix(word, "ing", "ed")
 }
+
+// Is reports whether text is in English, as far as can be told: a few words in
+// Latin letters count as English. A quarter or more of the words of English chat
+// are common ones that no other language is likely to have.
+func Is(text string) bool {
+	const few = 12
+	var words, common, latin int
+	for _, w := range Words(text) {
+		if r, _ := utf8.DecodeRuneInString(w); unicode.IsLetter(r) {
+			words++
+			if r < utf8.RuneSelf {
+				latin++
+			}
+			if _, verb := verbs[w]; !sharedWords[w] && (stopWords[w] || verb || IsFunctionWord(w) || adjectives[w] || nouns[w]) {
+				common++
+			}
+		}
+	}
+	return 2*latin >= words && (words < few || 8*common >= words)
+}
+
+// sharedWords are common in English and in another language.
+var sharedWords = NewSet("a am an as ah also are be come die do had hat he her i in is man me no o of oh ok on or so son to was we will")
 
 // Lemma returns the base of an irregular verb or noun, and any other word
 // unchanged: a stemmer deals with the regular endings.

@@ -145,3 +145,10 @@ func isVocative(tokens []Token, i int) bool {
 func FirstPerson(text string) bool {
 	return slices.ContainsFunc(Tokens(text), func(t Token) bool { return firstPersons[t.Lower] && t.Text != "US" })
 }
+
+var changeWords = NewSet("now new changed moved moving switched swapped instead actually sorry wait correction update updated again")
+
+// TellsOfChange reports whether text has a word that marks news which replaces what was said before.
+func TellsOfChange(text string) bool {
+	return slices.ContainsFunc(Words(text), func(w string) bool { return changeWords[w] })
+}

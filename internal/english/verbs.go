@@ -30,6 +30,12 @@ func LookupVerb(word string) (Verb, bool) {
 	return v, ok
 }
 
+// IsPast reports whether word is a verb that can only be in the past.
+func IsPast(word string) bool {
+	verb, known := LookupVerb(word)
+	return known && verb.Form&Past != 0 && verb.Form&Base == 0
+}
+
 // ThirdSingular returns the form of a verb that follows "she".
 func ThirdSingular(base string) string {
 	switch {

@@ -15,7 +15,7 @@ import (
 //
 // A contraction gives its first word ("Ann's" is "ann"), and "not" as well if
 // it is negative. Hyphens separate words, but a code such as "QX-7" also gives
-// "qx7". "v2.5" stays whole and also gives "2.5"; "1,200" is "1200". An emoji is
+// "qx7". "C++" and "C#" are words. "v2.5" stays whole and also gives "2.5"; "1,200" is "1200". An emoji is
 // a word. Scripts written without spaces give overlapping pairs of characters,
 // and Han characters are given singly too.
 func Words(text string) []string {
@@ -37,9 +37,10 @@ func Words(text string) []string {
 }
 
 // Terms returns the words that are worth searching for, reduced so that the
-// forms of one word agree: "went", "goes" and "going" all give "go".
+// forms of one word agree: "went", "goes" and "going" all give "go". A word in
+// camelCase also gives its parts.
 func Terms(text string) []string {
-	words := Words(text)
+	words := Words(withCamelParts(text))
 	terms := words[:0]
 	for _, w := range words {
 		if stopWords[w] {
@@ -53,6 +54,42 @@ func Terms(text string) []string {
 	return terms
 }
 
+// withCamelParts writes "getUserID" as "getUserID get User ID".
+func withCamelParts(text string) string {
+	var b strings.Builder
+	written := 0
+	for i := 1; i < len(text); i++ {
+		if !isHump(text, i) {
+			continue
+		}
+		start, end := i, i
+		for start > written && isLetter(text[start-1]) {
+			start--
+		}
+		for end < len(text) && (isLetter(text[end]) || isDigit(text[end])) {
+			end++
+		}
+		b.WriteString(text[written:end])
+		for j := start; j < end; j++ {
+			if j == start || isHump(text, j) {
+				b.WriteByte(' ')
+			}
+			b.WriteByte(text[j])
+		}
+		written, i = end, end
+	}
+	if written == 0 {
+		return text
+	}
+	return b.String() + text[written:]
+}
+
+func isHump(text string, i int) bool {
+	return 'a' <= text[i-1] && text[i-1] <= 'z' && 'A' <= text[i] && text[i] <= 'Z'
+}
+
+func isLetter(c byte) bool { return 'a' <= c|0x20 && c|0x20 <= 'z' }
+
 // stopWords leaves out "may", which is as often a month or a name.
 var stopWords = NewSet(`a an the this that these those i me my mine myself we us our ours ourselves you your yours
 	yourself yourselves he him his himself she her hers herself it its itself they them their theirs themselves
@@ -65,7 +102,11 @@ var stopWords = NewSet(`a an the this that these those i me my mine myself we us
 func appendWord(words []string, text string) ([]string, int) {
 	end := wordEnd(text)
 	word := text[:end]
-	switch {
+	switch rest := text[end:]; {
+	case end == 1 && isLetter(text[0]) && strings.HasPrefix(rest, "++"):
+		return append(words, text[:3]), 3
+	case end == 1 && isLetter(text[0]) && strings.HasPrefix(rest, "#"):
+		return append(words, text[:2]), 2
 	case strings.Contains(word, "'"):
 		return appendContraction(words, word), end
 	case strings.Contains(word, ","):
@@ -150,7 +191,7 @@ func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 
 func isWordRune(r rune) bool {
 	if r < utf8.RuneSelf {
-		return 'a' <= r|0x20 && r|0x20 <= 'z' || isDigit(byte(r))
+		return isLetter(byte(r)) || isDigit(byte(r))
 	}
 	return unicode.IsLetter(r) || unicode.IsDigit(r) || unicode.IsMark(r)
 }

@@ -2,251 +2,176 @@ package local
 
 import (
 	"context"
+	"fmt"
 	"math"
 	"slices"
 	"strings"
 
 	"github.com/evimem-go/evimem/internal/english"
-	"github.com/evimem-go/evimem/internal/english/dates"
 	"github.com/evimem-go/evimem/internal/english/question"
+	"github.com/evimem-go/evimem/internal/fitted"
 	"github.com/evimem-go/evimem/memory"
 	"github.com/evimem-go/evimem/model"
 )
 
-// A Result is an answer. Text is empty if the evidence offers none.
+// A Result is an answer, or else the reason that there is none.
 type Result struct {
-	Text  string
-	Steps []string // how Text was worked out, if it is not simply quoted
-	Shown int      // it was taken from the first Shown pieces of evidence
+	Text, Reason string
+	Confidence   float64  // the chance that Text is right
+	WorkedOut    bool     // Text is not stated, but counted, reckoned or guessed
+	Steps        []string // the turns behind Text, if it is not simply quoted
+	Cited        []string // the IDs of their evidence
+	Shown        int      // it was taken from the first Shown pieces of evidence
+}
+
+// An Answerer writes short answers. Two readers of different kinds read the
+// passage, and code adds what they cannot do: dates, counts and sums. One fitted
+// model chooses among all these candidates, and another checks the choice.
+type Answerer struct {
+	Reader model.Reader // marks the spans that could answer; may be nil
+	Writer model.Writer // answers in its own words; may be nil, and is unused without a Reader
 }
 
 // A draft is an answer in the making.
 type draft struct {
-	query   query
-	turns   []*turnText
-	phrases []phrase
-	moments []moment
-	read    bool // by a Reader
-}
+	*review
+	passage
+	variant string // of the fitted models, by the readers at hand
 
-// How many distinct turns are looked at. Each costs a pass of the reader where
-// the answer is a phrase.
-const (
-	phraseDepth = 4
-	listDepth   = 8
-	dateDepth   = 8
-	countDepth  = 15
-	// News of a change seldom has the question's words, and so ranks below the old fact.
-	versionDepth = 6
-
-	// leastShare spares the reader a turn that the search rates this far below its best.
-	leastShare = 0.05
-)
-
-// Families names the sets of rules that answer otherwise than with the best phrase.
-var Families = []string{"date", "duration", "count", "yes or no", "choice", "speaker", "place", "list", "version"}
-
-// An Answerer writes short answers.
-type Answerer struct {
-	Reader  model.Reader // may be nil
-	Without string       // one of the Families to leave out, to measure what it earns
+	spans    []span // best first
+	noAnswer float64
+	written  model.Written
 }
 
 // Answer answers from the evidence, which is best first.
 func (a Answerer) Answer(ctx context.Context, q memory.Question, evidence []memory.Evidence) (Result, error) {
-	d := newDraft(analyse(ctx, q, evidence), evidence)
-	if len(d.turns) == 0 {
-		return Result{}, nil
+	d := &draft{review: newReview(ctx, q, evidence, true)}
+	d.passage = d.review.passage()
+	r := Result{Reason: "The closest messages hold no words that could answer this."}
+	for _, l := range d.lines {
+		r.Shown = max(r.Shown, l.rank+1)
 	}
-	var r Result
-	rule, ok := rules[d.query.Kind]
-	if ok = ok && rule.family != a.Without; ok {
-		r = rule.answer(d, ctx)
+	switch {
+	case len(d.lines) == 0:
+		return r, nil
+	case d.foreign:
+		r.Reason = "These messages are not in English, and only a chat model can answer from them."
+		return r, nil
+	case d.wholePeriod():
+		return d.everythingThen(r), nil
 	}
-	if r.Text == "" && (!ok || d.query.Kind != question.YesNo) { // a phrase is no reply to "did I?"
-		d.turns = d.worthAPass()
-		if a.Reader != nil {
-			if err := d.readWith(ctx, a.Reader); err != nil {
-				return Result{}, err
-			}
-		}
-		d.phrases = d.scored(ctx, "phrase", d.findPhrases())
-		if a.Without != "version" {
-			r = d.byVersion()
-		}
-		if r.Text == "" && len(d.phrases) > 0 {
-			best := bestPhrase(d.phrases)
-			if r.Text = d.wording(best); d.query.List && a.Without != "list" {
-				r = d.list(ctx, best)
-			}
+	if err := d.read(ctx, a); err != nil {
+		return Result{}, fmt.Errorf("reading the evidence: %w", err)
+	}
+	candidates := slices.DeleteFunc(d.candidates(), d.denied)
+	if len(candidates) == 0 {
+		return r, nil
+	}
+	best, check := d.choose(ctx, candidates)
+	r.Text, r.Reason, r.WorkedOut, r.Confidence = best.text, "", best.workedOut, chance(ctx, "right"+d.variant, check)
+	if best.at.from < best.at.to && best.at.String() == best.text {
+		r.Text = d.withoutEcho(best.text)
+	}
+	for _, l := range best.sources {
+		if r.Cited = append(r.Cited, l.ID); len(best.sources) > 1 || !strings.Contains(l.text, best.text) {
+			r.Steps = append(r.Steps, l.quote(slices.Concat(d.terms(), english.Terms(best.text))))
 		}
 	}
-	r.Shown = d.turns[len(d.turns)-1].position + 1
 	return r, nil
 }
 
-func newDraft(a *question.Analysis, evidence []memory.Evidence) *draft {
-	d := &draft{query: newQuery(a)}
-	d.turns = newTurnTexts(&d.query, evidence, d.query.depth())
-	return d
+// everythingThen quotes what was said of a period, if that is little enough to be an answer.
+func (d *draft) everythingThen(r Result) Result {
+	const most, confidence = 4, 0.7 // the days are sure, but not that the words are what was wanted
+	lines := slices.DeleteFunc(d.lines, func(l *line) bool { return l.turn.ByAssistant() || d.subject != "" && l.turn.Speaker != d.subject })
+	if len(lines) == 0 || len(lines) > most {
+		r.Reason = "No one message sums that time up."
+		return r
+	}
+	for _, l := range lines {
+		r.Text, r.Cited, r.Steps = strings.TrimSpace(r.Text+" "+l.text), append(r.Cited, l.ID), append(r.Steps, l.quote(nil))
+	}
+	r.Reason, r.Confidence, r.WorkedOut = "", confidence, true
+	return r
 }
 
-func (q *query) depth() int {
-	switch {
-	case q.Kind == question.Count, q.Kind == question.Duration, levels[q.Focus] != 0:
-		return countDepth
-	case q.Kind == question.When:
-		return dateDepth
-	case q.List:
-		return listDepth
-	case q.Version >= question.Latest:
-		return versionDepth
+// The words whose chance of opening the Writer's reply is wanted.
+var openings = []string{"yes", "no", "unanswerable"}
+
+func (d *draft) read(ctx context.Context, a Answerer) (err error) {
+	if a.Reader == nil {
+		d.variant, d.spans = ".unread", d.chunks()
+		return nil
 	}
-	return phraseDepth
-}
-
-func (d *draft) worthAPass() []*turnText {
-	if d.query.List {
-		return d.turns[:min(len(d.turns), listDepth)]
+	asked := strings.TrimRight(strings.Join(strings.Fields(d.Timeless()), " "), "?") + "?"
+	readings, err := a.Reader.Read(ctx, asked, []string{d.text})
+	if err != nil {
+		return err
+	} else if len(readings) != 1 {
+		return fmt.Errorf("%s returned %d readings of one passage", a.Reader.Name(), len(readings))
 	}
-	if d.query.Version >= question.Latest {
-		return d.turns[:min(len(d.turns), versionDepth)]
-	}
-	n := min(len(d.turns), phraseDepth)
-	for n > 1 && d.turns[n-1].share < leastShare && !d.mayUpdate(d.turns[n-1]) {
-		n--
-	}
-	return d.turns[:n]
-}
-
-// rules answer some kinds of question. Where one finds nothing, a phrase is looked for.
-var rules = map[question.Kind]struct {
-	family string
-	answer func(*draft, context.Context) Result
-}{
-	question.When:     {"date", (*draft).date},
-	question.Duration: {"duration", (*draft).duration},
-	question.Count:    {"count", (*draft).count},
-	question.YesNo:    {"yes or no", (*draft).yesOrNo},
-	question.Choice:   {"choice", (*draft).choice},
-	question.Who:      {"speaker", (*draft).speaker},
-	question.Where:    {"place", (*draft).place},
-	question.What:     {"place", (*draft).place},
-}
-
-// readerMargin is how much likelier the reader finds an answer than none, in the
-// speaker's best two turns, or in the best two if that speaker has none near
-// the top. The reader gets the passages that an answer would be taken from, so
-// a cache in front of it serves both.
-func (d *draft) readerMargin(ctx context.Context, reader model.Reader, speaker string) (float64, error) {
-	const depth = 2
-	if spoken := slices.DeleteFunc(slices.Clone(d.turns), func(x *turnText) bool { return x.turn.Speaker != speaker }); len(spoken) > 0 {
-		d.turns = spoken
-	}
-	d.turns = d.turns[:min(depth, len(d.turns))]
-	if err := d.readWith(ctx, reader); err != nil {
-		return 0, err
-	}
-	margin := float64(leastMargin)
-	for _, x := range d.turns {
-		margin = max(margin, x.margin)
-	}
-	return margin, nil
-}
-
-func clamp(x, low, high float64) float64 { return min(max(x, low), high) }
-
-// A query is the question with what only the reader needs to know of it.
-type query struct {
-	*question.Analysis
-	wants    string // the sort of phrase that would answer it
-	personal bool   // it asks for a fact about the asker, not for what was said or advised
-
-	terms     []string // of its topic
-	weights   map[string]float64
-	focusTerm string // the term for Focus
-}
-
-func newQuery(a *question.Analysis) query {
-	q := query{Analysis: a, focusTerm: termOf(a.Focus)}
-	q.wants = q.sortWanted()
-	q.personal = a.FirstPerson && slices.Equal(a.People, []string{a.Asker}) && !a.Has("you", "ask", "asked", "should", "could", "can", "any")
-	for _, k := range a.Topic() {
-		q.terms = append(q.terms, k.Term)
-	}
-	return q
-}
-
-func termSet(words string) english.Set {
-	return english.NewSet(strings.Join(english.Terms(words), " "))
-}
-
-// termOf returns the last term of a word, or "" for a stop word.
-func termOf(word string) string {
-	if terms := english.Terms(word); len(terms) > 0 {
-		return terms[len(terms)-1]
-	}
-	return ""
-}
-
-var abstractFocus = termSet("advice plan goal reaction opinion view thought idea lesson dream way approach impact effect purpose motivation")
-
-// sortWanted groups questions by the grammar of their answers.
-func (q *query) sortWanted() string {
-	switch {
-	case q.Kind == question.Who, q.Kind == question.Where:
-		return "name"
-	case q.Kind == question.Why:
-		return "reason"
-	case q.Has("feel", "felt", "describe", "think", "react"):
-		return "view"
-	case q.Kind == question.How, abstractFocus[termOf(q.Focus)], q.Has("happened", "say", "said", "doing"),
-		len(q.Words) > 3 && slices.Contains(q.Words[3:], "do") && q.Focus == "":
-		return "action"
-	case q.Focus != "":
-		return "noun"
-	}
-	return "object"
-}
-
-// weigh makes a term count for less the more turns of the evidence hold it.
-func (q *query) weigh(turns []*turnText) {
-	holding := map[string]int{}
-	for _, x := range turns {
-		for _, term := range q.terms {
-			if x.terms[term] {
-				holding[term]++
+	d.noAnswer = float64(readings[0].NoAnswer)
+	for _, s := range readings[0].Spans {
+		for _, l := range d.lines {
+			if from, to := max(0, s.Start-l.start), min(len(l.text), s.End-l.start); from < to {
+				d.addSpan(l, from, to, float64(s.Score))
 			}
 		}
 	}
-	q.weights = map[string]float64{}
-	sum := 0.0
-	for _, term := range q.terms {
-		q.weights[term] = math.Log(1 + float64(len(turns)+1)/float64(holding[term]+2))
-		sum += q.weights[term]
+	if a.Writer == nil {
+		d.variant = ".unwritten"
+	} else if d.Kind != question.When { // it adds nothing to the dates that code finds
+		d.written, err = a.Writer.Write(ctx, d.newestFirst()+" Answer the question about this chat. Question: "+asked+" Answer:", openings)
 	}
-	for _, term := range q.terms {
-		q.weights[term] /= sum
-	}
+	return err
 }
 
-// overlap is the weighted share of the question's terms that are in any of the sets.
-func (q *query) overlap(sets ...english.Set) float64 {
-	sum := 0.0
-	for _, term := range q.terms {
-		if slices.ContainsFunc(sets, func(s english.Set) bool { return s[term] }) {
-			sum += q.weights[term]
-		}
+// choose returns the best candidate, and the features by which it is to be checked.
+func (d *draft) choose(ctx context.Context, candidates []candidate) (candidate, fitted.Row) {
+	rows := make([]fitted.Row, len(candidates))
+	for i, c := range candidates {
+		rows[i] = slices.Concat(d.shapeFeatures(), d.describe(c, candidates))
 	}
-	return sum
+	shares := fitted.Softmax(models.ScoreRows(ctx, "answer"+d.variant, rows, func(i int) string { return candidates[i].text }))
+	// An answer that is sure but for its edges beats one that scores a little higher alone.
+	votes := make([]float64, len(candidates))
+	for i, c := range candidates {
+		for j, other := range candidates {
+			votes[i] += shares[j] * likeness(c.terms, other.terms)
+		}
+		votes[i] = (10*votes[i] + shares[i]) / 11
+	}
+	best := slices.Index(votes, slices.Max(votes))
+	agreeing := 0.0
+	for j, other := range candidates {
+		agreeing += shares[j] * fitted.Flag(inclusion(candidates[best].terms, other.terms) > 0.99)
+	}
+	support, found := d.chances(ctx)
+	check := slices.Concat(d.features(), d.describe(candidates[best], candidates))
+	check.Add("votes", logit(votes[best]))
+	check.Add("agreeing", logit(agreeing))
+	check.Add("support", logit(support))
+	check.Add("found", logit(found))
+	check.Add("lines", math.Log(float64(len(d.lines))))
+	return candidates[best], check
 }
 
-// fits reports whether a period agrees with a date in the question.
-func (q *query) fits(p dates.Period) bool {
-	return !p.IsZero() && slices.ContainsFunc(q.Times, func(m dates.Mention) bool {
-		if m.Month != 0 {
-			return m.Month == p.From.Month() || m.Month == p.To.Month()
+// likeness is the Dice coefficient of two lists of terms.
+func likeness(a, b []string) float64 {
+	return float64(common(a, b)+common(b, a)) / float64(max(len(a)+len(b), 1))
+}
+
+// inclusion is the share of the shorter list that the longer has.
+func inclusion(a, b []string) float64 {
+	return max(float64(common(a, b))/float64(max(1, len(a))), float64(common(b, a))/float64(max(1, len(b))))
+}
+
+// common counts the terms of a that b has too.
+func common(a, b []string) (n int) {
+	for _, t := range a {
+		if slices.Contains(b, t) {
+			n++
 		}
-		return m.Period.Overlaps(p)
-	})
+	}
+	return n
 }

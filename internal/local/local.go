@@ -1,9 +1,9 @@
 // Package local does without a chat model what the IRIS loop would ask of one.
-// [Assess] judges the evidence, [Refine] writes the next search, and [Answer]
-// picks a phrase, a date or a list of items from the turns, or counts.
+// [Assess] judges the evidence, [Plan] chooses the next searches, and an
+// [Answerer] reads the best turns and says how likely its answer is to be right.
 //
-// Rules propose the candidates and describe each by its features, and linear
-// models choose among them. scripts/fit fits their weights. All of it reads English.
+// Small models and code propose, and fitted weights choose and give the odds.
+// scripts/fit fits them. All of it reads English.
 package local
 
 import (
@@ -14,7 +14,7 @@ import (
 	"strings"
 
 	"github.com/evimem-go/evimem/internal/english/question"
-	"github.com/evimem-go/evimem/internal/linear"
+	"github.com/evimem-go/evimem/internal/fitted"
 	"github.com/evimem-go/evimem/internal/search"
 	"github.com/evimem-go/evimem/memory"
 )
@@ -22,10 +22,10 @@ import (
 //go:embed weights.json
 var weightsJSON []byte
 
-var models = linear.MustParse(weightsJSON)
+var models = fitted.MustParse(weightsJSON)
 
 // rulesVersion is to be raised with any change of code that changes an answer.
-const rulesVersion = 5
+const rulesVersion = 6
 
 // Version changes whenever the rules or the fitted weights do, the search's included.
 func Version() string {
@@ -34,15 +34,24 @@ func Version() string {
 
 // State is what the loop knows after a search. The fields are those of iris.State and iris.Config.
 type State struct {
-	Question    memory.Question
-	Pool, Found []memory.Evidence
-	Tried       []Gap
-	Verdict     Verdict // the latest one
-	LastRound   bool
+	Question  memory.Question
+	Pool      []memory.Evidence
+	Round     int
+	Verdict   Verdict // the latest one
+	LastRound bool
 
-	Entities, ThinEntities       []string
-	TrackPeople                  bool // check that a fact is about the person asked about
-	AbstainThreshold, Sufficient float64
+	Entities, ThinEntities []string
+	TrackPeople            bool // check that a fact is about the person asked about
+	AbstainThreshold       float64
+}
+
+func (s State) review(ctx context.Context) *review {
+	return newReview(ctx, s.Question, s.Pool, s.TrackPeople)
+}
+
+// chance applies a model that judges one row.
+func chance(ctx context.Context, model string, r fitted.Row) float64 {
+	return fitted.Sigmoid(models.ScoreRows(ctx, model, []fitted.Row{r}, func(int) string { return "" })[0])
 }
 
 // A Verdict is an assessment of the pool, as in iris.Verdict.
@@ -52,18 +61,17 @@ type Verdict struct {
 	Missing             string
 	Gap                 Gap
 	Cited               []string
-	Restated            string
 }
 
 // A Gap is a kind of thing that evidence can lack, as in iris.Gap.
 type Gap string
 
 const (
-	gapPerson Gap = "person"
-	gapWords  Gap = "words"
-	gapDate   Gap = "date"
-	gapItems  Gap = "items"
-	gapLink   Gap = "link"
+	gapPerson  Gap = "person"
+	gapWords   Gap = "words"
+	gapDate    Gap = "date"
+	gapItems   Gap = "items"
+	gapPremise Gap = "premise"
 )
 
 // analyse returns the search's analysis of the question. If the store made none,

@@ -4,80 +4,76 @@ import (
 	"cmp"
 	"context"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/evimem-go/evimem/internal/english"
+	"github.com/evimem-go/evimem/internal/english/dates"
 	"github.com/evimem-go/evimem/internal/english/question"
 	"github.com/evimem-go/evimem/internal/excerpt"
-	"github.com/evimem-go/evimem/internal/linear"
+	"github.com/evimem-go/evimem/internal/fitted"
 	"github.com/evimem-go/evimem/memory"
 )
 
-// A review is the pool as the assessor reads it: turn by turn, against the words of the question.
+// A review is the evidence, turn by turn, against the words of the question.
 type review struct {
 	*question.Analysis
 	words   []word // of its topic
 	subject string // the speaker whose turns are trusted, if any
-
 	turns   []*pooledTurn
-	closest []*pooledTurn // those that fit the topic best, whoever spoke them
-	hop     hop
-	matched bool    // the search measured each turn's fit
-	answers float64 // the reader's margin for an answer in the likeliest turns, scaled; 0 if it was not asked
+	matched bool // the search measured each turn's fit
+	foreign bool // the turns are not in English
 }
 
 // A word of the question.
 type word struct {
 	text, term string
 	weight     float64 // its share of the question's meaning
-	thing      bool    // it seems to name something concrete
-	possessed  bool    // as "cousin" is in "Ida's cousin"
 }
 
-// A pooledTurn is one turn of the pool.
+// A pooledTurn is one turn of the evidence.
 type pooledTurn struct {
 	memory.Evidence
 	turn  memory.Turn
-	share float64 // of the search's probability
+	rank  int     // of its evidence
+	share float64 // of the search's belief
 	topic float64 // the same had the question named nobody
 
-	terms    []string // of the turn and the one before
+	nearby   []string // the terms of the turn and the one before
 	coverage float64  // of the question's words by those
 	sentence string   // the turn's closest to the question
 	closest  float64  // that sentence's coverage
 }
 
 // Reading further costs time and changes no verdict.
-const reviewDepth, closeDepth, reviewTokens = 80, 20, 400
+const reviewDepth, reviewTokens = 40, 300
 
-func newReview(ctx context.Context, s State) *review {
-	v := &review{matched: slices.ContainsFunc(s.Pool, func(e memory.Evidence) bool { return e.Match != nil })}
-	v.Analysis = analyse(ctx, s.Question, s.Pool)
-	asked := english.Terms(v.Text)
-	for _, e := range s.Pool {
-		for _, t := range e.Turns {
-			v.add(e, t, asked)
+func newReview(ctx context.Context, q memory.Question, evidence []memory.Evidence, trackPeople bool) *review {
+	v := &review{Analysis: analyse(ctx, q, evidence), matched: slices.ContainsFunc(evidence, func(e memory.Evidence) bool { return e.Match != nil })}
+	if trackPeople {
+		v.subject = v.Subject
+	}
+	asked, sample := english.Terms(v.Text), v.Text
+	for rank, e := range evidence {
+		for i := range e.Turns {
+			v.add(e, i, rank, asked)
 		}
 	}
 	v.weighWords()
-	v.closest = slices.SortedStableFunc(slices.Values(v.turns), func(a, b *pooledTurn) int { return cmp.Compare(b.topic, a.topic) })
-	v.closest = v.closest[:min(closeDepth, len(v.closest))]
 	for _, f := range v.turns {
-		f.coverage = v.coverage(f.terms)
-		if slices.Contains(v.closest, f) || slices.Contains(v.best(), f) {
-			v.findSentence(f, asked)
-		}
+		f.coverage = v.coverage(f.nearby)
+		v.findSentence(f, asked)
+		sample += "\n" + f.sentence
 	}
-	if s.TrackPeople && !v.toldByAnother() {
-		v.subject = v.Subject
+	if v.toldByAnother() {
+		v.subject = ""
 	}
-	v.hop = v.findHop(v.Text)
+	v.foreign = !english.Is(sample)
 	return v
 }
 
-func (v *review) add(e memory.Evidence, t memory.Turn, asked []string) {
+func (v *review) add(e memory.Evidence, i, rank int, asked []string) {
+	t := e.Turns[i]
 	if at := slices.IndexFunc(v.turns, func(f *pooledTurn) bool { return f.turn.ID == t.ID }); at >= 0 {
 		v.turns[at].Facts = slices.Concat(v.turns[at].Facts, e.Facts)
 		return
@@ -85,39 +81,31 @@ func (v *review) add(e memory.Evidence, t memory.Turn, asked []string) {
 	if len(v.turns) == reviewDepth {
 		return
 	}
-	// A cosine or a BM25 score is no share of anything, so the rank has to do.
-	f := &pooledTurn{Evidence: e, turn: t, share: 0.4 * math.Pow(float64(1+len(v.turns)), -1.5)}
-	f.topic = f.share
-	if v.matched {
-		f.share, f.topic = e.Score, e.Score
+	if e.Position = e.PositionOf(i); i > 0 {
+		e.Previous = nil
 	}
-	if e.Match != nil {
+	// A cosine or a BM25 score is no share of anything, so the rank has to do.
+	f := &pooledTurn{Evidence: e, turn: t, rank: rank, share: 0.4 * math.Pow(float64(1+len(v.turns)), -1.5)}
+	if v.matched {
+		f.share = e.Score
+	}
+	if f.topic = f.share; e.Match != nil {
 		f.topic = e.Match.Topic
 	}
-	f.terms = english.Terms(excerpt.Focus(t.Content(), asked, reviewTokens))
+	f.nearby = english.Terms(excerpt.Focus(t.Content(), asked, reviewTokens))
 	if e.Previous != nil {
-		f.terms = append(f.terms, english.Terms(excerpt.Focus(e.Previous.Content(), asked, reviewTokens))...)
+		f.nearby = append(f.nearby, english.Terms(excerpt.Focus(e.Previous.Content(), asked, reviewTokens))...)
 	}
-	f.terms = append(f.terms, v.Synonyms(f.terms)...)
+	f.nearby = append(f.nearby, v.Synonyms(f.nearby)...)
 	v.turns = append(v.turns, f)
 }
 
-var (
-	possessives = []string{"'s", "my", "our", "his", "her", "their"}
-	beforeNouns = []string{"a", "an", "the", "of", "for", "during", "about", "with"}
-	// Abstract nouns and modifiers are what a question words differently.
-	notConcrete = regexp.MustCompile(`(tion|ment|ity|[ae]nce|ing|ed|ly|al|ive|ic)s?$`)
-)
-
-// weighWords lists the words of the question's topic. One that few pooled turns
-// hold says more than one that most do.
+// weighWords lists the words of the question's topic. One that few turns hold says more than one that most do.
 func (v *review) weighWords() {
 	total := 0.0
 	for _, k := range v.Topic() {
-		holders := sum(v.turns, func(f *pooledTurn) float64 { return linear.Flag(slices.Contains(f.terms, k.Term)) })
-		w := word{text: k.Text, term: k.Term, weight: math.Log(2 + reviewDepth/(holders+2))}
-		w.possessed = slices.Contains(possessives, k.Before)
-		w.thing = (w.possessed || slices.Contains(beforeNouns, k.Before)) && !notConcrete.MatchString(strings.ToLower(k.Text))
+		holders := sum(v.turns, func(f *pooledTurn) float64 { return fitted.Flag(slices.Contains(f.nearby, k.Term)) })
+		w := word{k.Text, k.Term, math.Log(2 + reviewDepth/(holders+2))}
 		v.words, total = append(v.words, w), total+w.weight
 	}
 	for i := range v.words {
@@ -126,13 +114,7 @@ func (v *review) weighWords() {
 }
 
 func (v *review) coverage(terms []string) float64 {
-	share := 0.0
-	for _, w := range v.words {
-		if slices.Contains(terms, w.term) {
-			share += w.weight
-		}
-	}
-	return share
+	return sum(v.words, func(w word) float64 { return w.weight * fitted.Flag(slices.Contains(terms, w.term)) })
 }
 
 // findSentence picks the sentence that holds most of the question, or else the
@@ -143,30 +125,47 @@ func (v *review) findSentence(f *pooledTurn, asked []string) {
 	for _, s := range english.Sentences(text) {
 		sentence := text[s.Start:s.End]
 		coverage := v.coverage(english.Terms(sentence))
-		rank := coverage
-		if !english.IsPleasantry(sentence) && !english.IsQuestion(sentence) {
-			rank += 0.001
-		}
-		if rank > best {
+		if rank := coverage + 0.001*fitted.Flag(!english.IsPleasantry(sentence) && !english.IsQuestion(sentence)); rank > best {
 			best, f.sentence, f.closest = rank, sentence, coverage
 		}
 	}
 }
 
-// rival returns the closest turn that the subject did not speak, or nil. An
-// assistant has no life of its own, so no fact is mixed up between it and a person.
-func (v *review) rival() *pooledTurn {
-	other := func(f *pooledTurn) bool {
-		return f.turn.Speaker != v.subject && !f.turn.ByAssistant() && !v.AboutAssistant
+// toldByAnother reports that the best turn opens on the subject's name, as in
+// "Bo's bike was stolen". Who spoke then tells nothing of whose fact it is.
+func (v *review) toldByAnother() bool {
+	if len(v.turns) == 0 || !v.isRival(v.turns[0]) || v.turns[0].closest < 0.5 || addresses(v.turns[0].sentence) {
+		return false
 	}
-	if at := slices.IndexFunc(v.closest, other); at >= 0 {
-		return v.closest[at]
-	}
-	return nil
+	opening, _, _ := strings.Cut(v.turns[0].sentence, " ")
+	return !strings.ContainsAny(opening, ",!") && len(english.Named(opening, []string{v.subject})) > 0
 }
 
-// likeliest returns up to n turns that would answer the question, and at least
-// one: the subject's best, or else anyone's.
+// isRival reports a turn by someone other than the subject. An assistant has no
+// life of its own, so no fact is mixed up between it and a person.
+func (v *review) isRival(f *pooledTurn) bool {
+	return v.subject != "" && f.turn.Speaker != v.subject && !f.turn.ByAssistant() && !v.AboutAssistant
+}
+
+// rival returns the rival turn that fits the topic best, or nil.
+func (v *review) rival() (best *pooledTurn) {
+	for _, f := range v.turns {
+		if v.isRival(f) && (best == nil || f.topic > best.topic) {
+			best = f
+		}
+	}
+	return best
+}
+
+// ownOdds is the log of how much better the subject's turns fit the topic than the rivals', of those that count.
+func (v *review) ownOdds(counts func(*pooledTurn) bool) float64 {
+	const prior = 0.003
+	own := sum(v.turns, func(f *pooledTurn) float64 { return f.topic * fitted.Flag(counts(f) && f.turn.Speaker == v.subject) })
+	rivals := sum(v.turns, func(f *pooledTurn) float64 { return f.topic * fitted.Flag(counts(f) && v.isRival(f)) })
+	return math.Log((prior + own) / (prior + rivals))
+}
+
+// likeliest returns up to n turns that would answer the question: the subject's best, or else anyone's.
 func (v *review) likeliest(n int) []*pooledTurn {
 	turns := slices.DeleteFunc(slices.Clone(v.turns), func(f *pooledTurn) bool { return f.turn.Speaker != v.subject })
 	if len(turns) == 0 {
@@ -175,123 +174,105 @@ func (v *review) likeliest(n int) []*pooledTurn {
 	return turns[:min(n, len(turns))]
 }
 
-// unmatched returns the question's words that none of the best turns holds.
-func (v *review) unmatched() []word { return v.unmatchedBy(v.best()) }
+// best returns the turns that an answer would most likely rest on.
+func (v *review) best() []*pooledTurn { return v.turns[:min(5, len(v.turns))] }
 
-func (v *review) unmatchedBy(turns []*pooledTurn) []word {
-	return slices.DeleteFunc(slices.Clone(v.words), func(w word) bool {
-		return slices.ContainsFunc(turns, func(f *pooledTurn) bool { return slices.Contains(f.terms, w.term) })
-	})
+// unmatchedBy returns the question's words that none of the turns holds, as it spells them.
+func (v *review) unmatchedBy(turns []*pooledTurn) (texts []string) {
+	for _, w := range v.words {
+		if !slices.ContainsFunc(turns, func(f *pooledTurn) bool { return slices.Contains(f.nearby, w.term) }) {
+			texts = append(texts, w.text)
+		}
+	}
+	return slices.Compact(texts)
 }
 
-func (v *review) terms() []string {
-	var terms []string
+func (v *review) terms() (terms []string) {
 	for _, w := range v.words {
 		terms = append(terms, w.term)
 	}
 	return terms
 }
 
-// written returns the words as the question spells them, each once.
-func written(words []word) []string {
-	var texts []string
-	for _, w := range words {
-		texts = append(texts, w.text)
+// fits reports whether a period agrees with a date in the question.
+func (v *review) fits(p dates.Period) bool {
+	return !p.IsZero() && slices.ContainsFunc(v.Times, func(m dates.Mention) bool { return question.PeriodNear(m, p.From).Overlaps(p) })
+}
+
+// happenedThen reports that a turn tells of a date in the question, or was said then and names no other time.
+func (v *review) happenedThen(f *pooledTurn) bool {
+	times := slices.DeleteFunc(dates.InTurn(excerpt.Focus(f.turn.Text, v.terms(), reviewTokens), f.turn), func(m dates.Mention) bool { return m.Period.IsZero() })
+	return len(times) == 0 && v.saidThen(f) || slices.ContainsFunc(times, func(m dates.Mention) bool { return v.fits(m.Period) })
+}
+
+func (v *review) saidThen(f *pooledTurn) bool {
+	return !f.turn.At.IsZero() && v.fits(dates.DayOf(f.turn.At))
+}
+
+// wholePeriod reports a question that names a time and nothing else: "What did I do yesterday?"
+func (v *review) wholePeriod() bool {
+	return len(v.Times) > 0 && len(v.words) == 0 && v.Kind == question.What
+}
+
+// features say how well the evidence fits the question, and whose it is. It must have a turn.
+func (v *review) features() fitted.Row {
+	r, best, own := v.shapeFeatures(), v.best(), v.likeliest(2)
+	r.Flag("matched", v.matched)
+	r.Flag("foreign", v.foreign)
+	for i, turns := range [][]*pooledTurn{v.turns[:1], best, v.turns, v.around(own[0])} {
+		name := [...]string{"first", "best", "all", "near_own"}[i]
+		lacking := float64(len(v.unmatchedBy(turns)))
+		r.Add("lacks."+name, math.Log1p(lacking))
+		r.Add("lacks_share."+name, lacking/float64(max(1, len(v.words))))
 	}
-	return slices.Compact(texts)
-}
-
-// best returns the turns that an answer would most likely rest on.
-func (v *review) best() []*pooledTurn { return v.turns[:min(5, len(v.turns))] }
-
-// shapeFeatures matter to every model: the answer to some kinds of question
-// shares few words with it.
-func (v *review) shapeFeatures() linear.Row {
-	var r linear.Row
-	r.Flag("speculative", v.Hypothetical || v.Kind == question.YesNo)
-	r.Flag("gathers", v.Gathers())
-	r.Flag("when", v.Kind == question.When)
-	r.Add("words", math.Log1p(float64(len(v.words))))
-	r.Add("reader", v.answers)
-	return r
-}
-
-// presenceFeatures say how well the best turns fit the question, whoever spoke them.
-func (v *review) presenceFeatures() linear.Row {
-	r, best := v.shapeFeatures(), v.best()
 	r.Add("sentence_coverage", highest(best, func(f *pooledTurn) float64 { return f.closest }))
-	r.Add("unmatched", math.Log1p(float64(len(v.unmatched()))))
-	r.Add("unheard_of", math.Log1p(float64(len(v.unmatchedBy(v.turns)))))
-	mass := min(0.999, sum(best, func(f *pooledTurn) float64 { return f.share }))
-	r.Add("best_five_share", math.Log((mass+1e-3)/(1-mass)))
-	r.Add("relevance", highest(best, relevance))
-	return r
-}
-
-func (v *review) foundFeatures() linear.Row {
-	r, best := v.presenceFeatures(), v.best()
 	r.Add("coverage", highest(best, func(f *pooledTurn) float64 { return f.coverage }))
+	r.Add("own_sentence_coverage", own[0].closest)
+	r.Add("first_share", logit(v.turns[0].share))
+	r.Add("best_share", logit(sum(best, func(f *pooledTurn) float64 { return f.share })))
+	r.Flag("reranked", highest(best, relevance) > 0)
+	r.Add("relevance", highest(best, relevance))
 	r.Add("relevance_lead", highest(best, relevance)-highest(v.turns[len(best):], relevance))
-	return r
-}
-
-// ownerFeatures compare the subject's turns with everyone else's.
-func (v *review) ownerFeatures() linear.Row {
-	odds := func(counts func(*pooledTurn) bool) float64 {
-		const prior = 0.003
-		own, rival := prior, prior
-		for _, f := range v.closest {
-			if weight := f.topic * linear.Flag(counts(f)); f.turn.Speaker == v.subject {
-				own += weight
-			} else {
-				rival += weight
-			}
-		}
-		return math.Log(own / rival)
+	r.Add("own_relevance", highest(own, relevance))
+	r.Flag("nothing_then", len(v.Times) > 0 && !slices.ContainsFunc(best, func(f *pooledTurn) bool { return v.saidThen(f) || v.happenedThen(f) }))
+	if rival := v.rival(); rival != nil {
+		r.Add("contested", 1)
+		r.Add("own_odds", v.ownOdds(func(*pooledTurn) bool { return true }))
+		r.Add("own_odds_told", v.ownOdds(func(f *pooledTurn) bool { return english.FirstPerson(f.sentence) }))
+		r.Add("own_odds_addressed", v.ownOdds(func(f *pooledTurn) bool { return addresses(f.sentence) }))
+		r.Add("own_facts", highest(v.turns, func(f *pooledTurn) float64 { return v.factCoverage(f, true) }))
+		r.Add("rival_facts", highest(v.turns, func(f *pooledTurn) float64 { return v.factCoverage(f, false) }))
+		r.Add("rival_relevance", relevance(rival))
+		r.Add("rival_coverage", rival.closest)
+		r.Flag("rival_tells_of_self", english.FirstPerson(rival.sentence))
+		r.Flag("rival_names_subject", len(english.Named(rival.sentence, []string{v.subject})) > 0)
+		r.Flag("rival_same_session", own[0].turn.SessionKey() == rival.turn.SessionKey())
 	}
-	r := v.shapeFeatures()
-	r.Add("topic_odds", odds(func(*pooledTurn) bool { return true }))
-	r.Add("told_odds", odds(func(f *pooledTurn) bool { return english.FirstPerson(f.sentence) }))
-	r.Add("addressed_odds", odds(func(f *pooledTurn) bool { return addresses(f.sentence) }))
-	r.Add("own_facts", highest(v.closest, func(f *pooledTurn) float64 { return v.factCoverage(f, true) }))
-	r.Add("rival_facts", highest(v.closest, func(f *pooledTurn) float64 { return v.factCoverage(f, false) }))
-	r.Add("rival_relevance", relevance(v.rival()))
-	r.Flag("first_person", v.FirstPerson)
-	r.Flag("same_session", v.likeliest(1)[0].turn.SessionKey() == v.rival().turn.SessionKey())
-	r.Add("own_relevance", highest(v.likeliest(2), relevance))
-	r.Flag("names_others", len(v.People) > 1)
-	r.Add("unsaid_nearby", math.Log1p(float64(len(v.unsaidNearby()))))
 	return r
 }
 
-// premiseFeatures look for a question that matches a turn in all but a detail.
-func (v *review) premiseFeatures() linear.Row {
-	r, unsaid, unheard := v.shapeFeatures(), v.unsaidNearby(), v.unmatchedBy(v.turns)
-	// The reader's doubt means most where the answer would be a phrase.
-	phrase := !v.Hypothetical && (v.Kind == question.What || v.Kind == question.Who || v.Kind == question.Where)
-	r.Flag("phrase", phrase)
-	r.Add("phrase_reader", linear.Flag(phrase)*v.answers)
-	r.Flag("no_subject", v.subject == "")
-	r.Add("own_coverage", v.likeliest(1)[0].coverage)
-	r.Add("own_sentence_coverage", v.likeliest(1)[0].closest)
-	r.Add("unsaid_nearby", math.Log1p(float64(len(unsaid))))
-	r.Flag("unheard_of", len(unheard) > 0)
-	r.Add("unheard_share", float64(len(unheard))/float64(max(1, len(v.words))))
-	r.Add("own_relevance", highest(v.likeliest(2), relevance))
-	r.Flag("thing_unsaid_nearby", slices.ContainsFunc(unsaid, func(w word) bool { return w.thing }))
-	r.Flag("one_unsaid_nearby", len(unsaid) == 1 && len(v.words) > 3)
-	r.Flag("names_others", len(v.People) > 1)
-	r.Add("own_facts", highest(v.closest, func(f *pooledTurn) float64 { return v.factCoverage(f, true) }))
+// shapeFeatures matter to every model: the answer to some kinds of question shares few words with it.
+func (v *review) shapeFeatures() (r fitted.Row) {
+	r.Add("asks."+v.Kind.String(), 1)
+	r.Flag("asks.list", v.List)
+	r.Flag("asks.guess", v.Hypothetical)
+	r.Flag("asks.present", v.wantsCurrent())
+	r.Flag("asks.earlier", v.Version == question.Earlier)
+	r.Flag("asks.past", v.Tense == dates.Past)
+	r.Flag("asks.dated", len(v.Times) > 0)
+	r.Flag("asks.first_person", v.FirstPerson)
+	r.Flag("asks.subject", v.subject != "")
+	r.Flag("asks.several_people", len(v.People) > 1)
+	r.Add("asks.words", math.Log1p(float64(len(v.words))))
 	return r
 }
 
-// unsaidNearby returns the question's words that are not said near the likeliest turn.
-func (v *review) unsaidNearby() []word {
+// around returns the turns that were said near one.
+func (v *review) around(centre *pooledTurn) []*pooledTurn {
 	const before, after = 3, 2
-	centre := v.likeliest(1)[0]
-	return v.unmatchedBy(slices.DeleteFunc(slices.Clone(v.turns), func(f *pooledTurn) bool {
+	return slices.DeleteFunc(slices.Clone(v.turns), func(f *pooledTurn) bool {
 		return f.turn.SessionKey() != centre.turn.SessionKey() || f.Position < centre.Position-before || f.Position > centre.Position+after
-	}))
+	})
 }
 
 // factCoverage is how much of the question a turn's facts about the subject
@@ -299,8 +280,7 @@ func (v *review) unsaidNearby() []word {
 func (v *review) factCoverage(f *pooledTurn, subject bool) float64 {
 	var terms []string
 	for _, fact := range f.Facts {
-		about := v.subject == "" || len(english.Named(fact.Statement(), []string{v.subject})) > 0
-		if about == subject && (about || f.turn.Speaker != v.subject) {
+		if about := len(english.Named(fact.Statement(), []string{v.subject})) > 0; about == subject && (about || f.turn.Speaker != v.subject) {
 			terms = append(terms, english.Terms(fact.Statement())...)
 		}
 	}
@@ -309,30 +289,38 @@ func (v *review) factCoverage(f *pooledTurn, subject bool) float64 {
 
 // addresses reports whether a sentence is about the listener rather than the speaker.
 func addresses(sentence string) bool {
-	second := slices.ContainsFunc(english.Words(sentence), func(w string) bool { return w == "you" || w == "your" || w == "yours" })
-	return english.IsQuestion(sentence) || second && !english.FirstPerson(sentence)
+	return english.IsQuestion(sentence) || addressesListener(sentence) && !english.FirstPerson(sentence)
+}
+
+func addressesListener(sentence string) bool {
+	return slices.ContainsFunc(english.Words(sentence), func(w string) bool { return w == "you" || w == "your" || w == "yours" })
 }
 
 // relevance is the cross-encoder's logit, moved so that 0 is below its least.
 func relevance(f *pooledTurn) float64 {
-	if f.Match == nil || !f.Match.Reranked {
+	if f == nil || f.Match == nil || !f.Match.Reranked {
 		return 0
 	}
-	return (f.Match.Relevance + 12) / 5
+	return max(0.01, f.Match.Relevance+12) / 5
 }
 
-func highest(turns []*pooledTurn, measure func(*pooledTurn) float64) float64 {
-	top := 0.0
-	for _, f := range turns {
-		top = max(top, measure(f))
+func logit(p float64) float64 {
+	p = clamp(p, 0.002, 0.998)
+	return math.Log(p / (1 - p))
+}
+
+func clamp[T cmp.Ordered](x, low, high T) T { return min(max(x, low), high) }
+
+func highest[T any](items []T, measure func(T) float64) (top float64) {
+	for _, item := range items {
+		top = max(top, measure(item))
 	}
 	return top
 }
 
-func sum(turns []*pooledTurn, measure func(*pooledTurn) float64) float64 {
-	total := 0.0
-	for _, f := range turns {
-		total += measure(f)
+func sum[T any](items []T, measure func(T) float64) (total float64) {
+	for _, item := range items {
+		total += measure(item)
 	}
 	return total
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/evimem-go/evimem/memory"
 )
@@ -11,10 +12,11 @@ import (
 // BM25 scores documents by the terms that they share with a query. Scoring is
 // safe for concurrent use; adding is not.
 type BM25 struct {
-	k1, b    float64
-	postings map[string][]posting // each in document order
-	lengths  []int
-	total    int
+	k1, b     float64
+	postings  map[string][]posting // each in document order
+	byInitial map[byte][]string    // the terms
+	lengths   []int
+	total     int
 }
 
 type posting struct{ doc, count int32 }
@@ -22,7 +24,7 @@ type posting struct{ doc, count int32 }
 // NewBM25 returns an empty index. k1 sets how soon repeats of a term stop
 // counting, and b how much a long document is marked down.
 func NewBM25(k1, b float64) *BM25 {
-	return &BM25{k1: k1, b: b, postings: map[string][]posting{}}
+	return &BM25{k1: k1, b: b, postings: map[string][]posting{}, byInitial: map[byte][]string{}}
 }
 
 // Add appends a document, which is known by its position from then on.
@@ -36,7 +38,9 @@ func (x *BM25) extend(doc int, terms []string) {
 	for _, term := range terms {
 		list := x.postings[term]
 		i, found := len(list), false
-		if i > 0 && int(list[i-1].doc) >= doc {
+		if i == 0 {
+			x.byInitial[term[0]] = append(x.byInitial[term[0]], term)
+		} else if int(list[i-1].doc) >= doc {
 			i, found = slices.BinarySearchFunc(list, doc, func(p posting, doc int) int { return cmp.Compare(int(p.doc), doc) })
 		}
 		if found {
@@ -72,6 +76,40 @@ func (x *BM25) accumulate(scores []float64, term string, weight float64) {
 func (x *BM25) rarity(term string) float64 {
 	n := float64(len(x.postings[term]))
 	return math.Log(1 + (float64(len(x.lengths))-n+0.5)/(n+0.5))
+}
+
+// misspellings returns the indexed terms that are one slip of the keyboard from
+// a term, where one of the two is rare enough to be the slip. Short words and
+// those with digits are too easily another word, and must match exactly.
+func (x *BM25) misspellings(term string) (near []string) {
+	const shortest = 5
+	if len(term) < shortest || strings.ContainsFunc(term, func(r rune) bool { return r < 'a' || r > 'z' }) {
+		return nil
+	}
+	unknown := len(x.postings[term]) == 0
+	for _, other := range x.byInitial[term[0]] {
+		if len(other) >= shortest-1 && oneSlipApart(term, other) && (unknown || len(x.postings[other]) == 1) {
+			near = append(near, other)
+		}
+	}
+	return near
+}
+
+// oneSlipApart reports whether a letter was added, dropped, changed or swapped with the next.
+func oneSlipApart(a, b string) bool {
+	if len(a) < len(b) {
+		a, b = b, a
+	}
+	if len(a)-len(b) > 1 || a == b {
+		return false
+	}
+	for b != "" && a[0] == b[0] {
+		a, b = a[1:], b[1:]
+	}
+	if len(a) > len(b) {
+		return a[1:] == b
+	}
+	return a[1:] == b[1:] || a[0] == b[1] && a[1] == b[0] && a[2:] == b[2:]
 }
 
 // A Mask says which documents pass a filter. Nil passes all.

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/evimem-go/evimem/internal/english/question"
-	"github.com/evimem-go/evimem/internal/linear"
+	"github.com/evimem-go/evimem/internal/fitted"
 )
 
 // A feature is one term of the weighted sum that ranks document i. Its weight
@@ -17,7 +17,7 @@ type feature struct {
 
 // features lists those of the signals that are switched on.
 func (c Config) features() []feature {
-	all := slices.Clone(matchFeatures)
+	all := slices.Concat(matchFeatures, queryFeatures)
 	for _, group := range []struct {
 		on       bool
 		features []feature
@@ -26,6 +26,7 @@ func (c Config) features() []feature {
 		{c.Dates, dateFeatures},
 		{c.Neighbours, neighbourFeatures},
 		{c.Session, sessionFeatures},
+		{c.Priors, plainFeatures},
 		{c.Priors, priorFeatures},
 	} {
 		if group.on {
@@ -40,50 +41,84 @@ var matchFeatures = []feature{
 	{"words", func(f *fit, i int) float64 { return f.words[i] }},
 	{"pairs", func(f *fit, i int) float64 { return f.pairs[i] }},
 	{"coverage", func(f *fit, i int) float64 { return f.coverage(i, 0, 0) }},
+	{"coverage_in_all", func(f *fit, i int) float64 { return f.shareOf(f.held[i]) }},
 	{"dense", func(f *fit, i int) float64 { return f.dense[i] }},
+	{"whole", func(f *fit, i int) float64 { return f.whole[i] }},
 	{"fact_words", func(f *fit, i int) float64 { return f.factWords[i] }},
 	{"fact_dense", func(f *fit, i int) float64 { return f.factDense[i] }},
 }
 
+// These are the same for every document, and so only change what the others count for.
+var queryFeatures = []feature{
+	{"query_terms", func(f *fit, _ int) float64 { return math.Log1p(float64(len(f.terms))) }},
+	{"query_covered", func(f *fit, _ int) float64 { return f.bestCoverage }},
+	{"query_gathers", func(f *fit, _ int) float64 { return fitted.Flag(f.Gathers()) }},
+	{"query_when", func(f *fit, _ int) float64 { return fitted.Flag(f.Kind == question.When) }},
+	{"query_amount", func(f *fit, _ int) float64 { return fitted.Flag(f.Kind == question.Count) }},
+	{"query_dated", func(f *fit, _ int) float64 { return fitted.Flag(len(f.Times) > 0) }},
+	{"query_present", func(f *fit, _ int) float64 {
+		return fitted.Flag(f.Version == question.Current || f.Version == question.Latest)
+	}},
+}
+
 var speakerFeatures = []feature{
-	{"assistant_unasked", func(f *fit, i int) float64 { return linear.Flag(!f.counts(i)) }},
-	{"speaker", func(f *fit, i int) float64 {
-		return linear.Flag(len(f.People) == 1 && f.docs[i].Speaker == f.Subject)
+	{"assistant", func(f *fit, i int) float64 { return fitted.Flag(f.docs[i].ByAssistant()) }},
+	{"assistant_unasked", func(f *fit, i int) float64 { return fitted.Flag(!f.counts(i)) }},
+	{"assistant_after", at(1, func(f *fit, i int) float64 { return fitted.Flag(f.docs[i].ByAssistant()) })},
+	{"speaker", ifNamed(func(f *fit, i int) bool { return f.Subject != "" && f.docs[i].Speaker == f.Subject })},
+	{"speaker_other", ifNamed(func(f *fit, i int) bool { return len(f.People) > 0 && !slices.Contains(f.People, f.docs[i].Speaker) })},
+	{"speaker_asks", ifNamed(func(f *fit, _ int) bool { return f.Subject != "" && f.Subject == f.Asker })},
+	{"names_subject", ifNamed(func(f *fit, i int) bool { return f.mentions[i] })},
+	{"goes_on", func(f *fit, i int) float64 {
+		j, ok := f.beside(i, -1)
+		return fitted.Flag(ok && f.docs[j].Speaker == f.docs[i].Speaker)
 	}},
-	{"speaker_named_first", func(f *fit, i int) float64 {
-		return linear.Flag(len(f.People) > 1 && f.Subject != "" && f.docs[i].Speaker == f.Subject)
-	}},
+}
+
+func ifNamed(holds func(*fit, int) bool) func(*fit, int) float64 {
+	return func(f *fit, i int) float64 { return fitted.Flag(!f.anonymous && holds(f, i)) }
 }
 
 var dateFeatures = []feature{
 	{"said_then", func(f *fit, i int) float64 {
 		days, ok := f.daysAfter(f.docs[i].day)
-		return linear.Flag(ok && days == 0)
+		return fitted.Flag(ok && days == 0)
 	}},
 	{"said_soon_after", func(f *fit, i int) float64 {
 		days, ok := f.daysAfter(f.docs[i].day)
-		return linear.Flag(ok && days > 0) * math.Exp(-math.Abs(days)/10)
+		return fitted.Flag(ok && days > 0) * math.Exp(-math.Abs(days)/10)
 	}},
 	{"said_soon_before", func(f *fit, i int) float64 {
 		days, ok := f.daysAfter(f.docs[i].day)
-		return linear.Flag(ok && days < 0) * math.Exp(-math.Abs(days)/10)
+		return fitted.Flag(ok && days < 0) * math.Exp(-math.Abs(days)/10)
 	}},
 	{"happened_then", (*fit).happenedThen},
-	{"dates_an_event", func(f *fit, i int) float64 { return linear.Flag(f.docs[i].timed) }},
-	{"answers_when", func(f *fit, i int) float64 { return linear.Flag(f.Kind == question.When && f.docs[i].timed) }},
+	{"dates_an_event", func(f *fit, i int) float64 { return fitted.Flag(f.docs[i].timed) }},
+	{"answers_when", func(f *fit, i int) float64 { return fitted.Flag(f.Kind == question.When && f.docs[i].timed) }},
 	{"answers_how_long", func(f *fit, i int) float64 {
-		return linear.Flag(f.Kind == question.Duration && (f.docs[i].lasting || f.docs[i].timed))
+		return fitted.Flag(f.Kind == question.Duration && (f.docs[i].lasting || f.docs[i].timed))
 	}},
 }
 
 var neighbourFeatures = []feature{
 	{"dense_2_before", at(-2, dense)},
+	{"dense_before", at(-1, dense)},
 	{"dense_after", at(1, dense)},
+	{"whole_before", at(-1, func(f *fit, i int) float64 { return f.whole[i] })},
+	{"dense_2_after", at(2, dense)},
+	{"words_before", at(-1, words)},
+	{"words_after", at(1, words)},
+	{"words_leading_up", fading(-1, words)},
+	{"words_following", fading(1, words)},
+	{"dense_leading_up", fading(-1, dense)},
+	{"dense_following", fading(1, dense)},
+	{"replies", at(-1, ifAsking(func(*fit, int) float64 { return 1 }))},
 	// A reply rarely repeats the words of the question that it answers.
 	{"words_replied_to", at(-1, ifAsking(words))},
 	{"dense_replied_to", at(-1, ifAsking(dense))},
 	{"coverage_with_before", func(f *fit, i int) float64 { return f.coverage(i, -1, 0) }},
 	{"coverage_with_2_before", func(f *fit, i int) float64 { return f.coverage(i, -2, 0) }},
+	{"coverage_with_after", func(f *fit, i int) float64 { return f.coverage(i, 0, 1) }},
 	{"coverage_around", func(f *fit, i int) float64 { return f.coverage(i, -4, 2) }},
 	{"coverage_added", func(f *fit, i int) float64 { return f.coverage(i, -4, 0) - f.coverage(i, -4, -1) }},
 }
@@ -93,17 +128,23 @@ var sessionFeatures = []feature{
 	{"session_best_fact", func(f *fit, i int) float64 { return f.sessionOf(i).bestFact }},
 	{"session_dated", func(f *fit, i int) float64 { return f.sessionOf(i).dated }},
 	{"session_words", func(f *fit, i int) float64 { return f.sessionOf(i).words }},
-	{"session_words_list", func(f *fit, i int) float64 { return linear.Flag(f.List) * f.sessionOf(i).words }},
+	{"session_length", func(f *fit, i int) float64 { return math.Log(float64(len(f.order.sessions[f.docs[i].session].docs))) }},
+}
+
+var plainFeatures = []feature{
+	{"length", func(f *fit, i int) float64 { return math.Log1p(min(300, float64(len(f.docs[i].terms)))) }},
+	{"numbers", func(f *fit, i int) float64 { return math.Log1p(min(3, f.docs[i].numbers)) }},
+	{"late", func(f *fit, i int) float64 { return float64(f.order.Rank(i)) / float64(len(f.docs)) }},
 }
 
 var priorFeatures = []feature{
 	{"tells_of_self", func(f *fit, i int) float64 { return f.docs[i].selfShare }},
 	{"asks", func(f *fit, i int) float64 { return f.docs[i].askShare }},
-	{"length", func(f *fit, i int) float64 { return math.Log(1 + min(60, float64(len(f.docs[i].terms)))) }},
+	{"bare", func(f *fit, i int) float64 { return 1 / float64(1+len(f.docs[i].terms)) }},
+	{"lines", func(f *fit, i int) float64 { return math.Log1p(min(20, f.docs[i].lines)) }},
 	{"new_words", func(f *fit, i int) float64 { return math.Log(1 + min(10, f.docs[i].novelty)) }},
 	{"names", func(f *fit, i int) float64 { return math.Log(1 + f.docs[i].names) }},
-	{"names_list", func(f *fit, i int) float64 { return linear.Flag(f.List) * math.Log(1+f.docs[i].names) }},
-	{"image", func(f *fit, i int) float64 { return linear.Flag(f.docs[i].Caption != "") }},
+	{"image", func(f *fit, i int) float64 { return fitted.Flag(f.docs[i].Caption != "") }},
 	{"opens_session", func(f *fit, i int) float64 { return 1 / float64(1+f.order.Place(i)/2) }},
 }
 
@@ -122,7 +163,22 @@ func at(offset int, measure func(*fit, int) float64) func(*fit, int) float64 {
 	}
 }
 
+// fading takes the best measure of the documents on one side, the nearer counting for more.
+func fading(side int, measure func(*fit, int) float64) func(*fit, int) float64 {
+	const reach, fade = 8, 0.85
+	return func(f *fit, i int) (best float64) {
+		for step, weight := 0, 1.0; step < reach; step, weight = step+1, weight*fade {
+			next, ok := f.beside(i, side)
+			if !ok {
+				break
+			}
+			i, best = next, max(best, weight*measure(f, next))
+		}
+		return best
+	}
+}
+
 // ifAsking takes a measure only of a document that ends on a question.
 func ifAsking(measure func(*fit, int) float64) func(*fit, int) float64 {
-	return func(f *fit, i int) float64 { return linear.Flag(f.docs[i].asked != "") * measure(f, i) }
+	return func(f *fit, i int) float64 { return fitted.Flag(f.docs[i].asked != "") * measure(f, i) }
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/evimem-go/evimem/internal/english/dates"
 	"github.com/evimem-go/evimem/internal/english/question"
 	"github.com/evimem-go/evimem/internal/excerpt"
+	"github.com/evimem-go/evimem/internal/fitted"
 	"github.com/evimem-go/evimem/memory"
 )
 
@@ -40,6 +41,10 @@ type Fact struct {
 // constants are lower than the usual 1.2 and 0.75.
 const k1, b = 0.9, 0.4
 
+// A long document is matched by its parts, which overlap, so that it does not
+// gain by having the query's words far apart.
+const partTerms, partStep = 60, 45
+
 // An Index holds the documents of one conversation, which may come in any order.
 // Searching is safe for concurrent use; adding is not.
 type Index struct {
@@ -47,6 +52,7 @@ type Index struct {
 	order    Order
 	speakers question.Speakers
 	facts    []indexedFact // as in factWords
+	partOf   []int32       // the document of each part in words
 
 	words, pairs, factWords, sessionWords *BM25
 }
@@ -63,9 +69,10 @@ type indexed struct {
 	events  []dates.Period // the days that it speaks of
 	links   []int
 
-	timed, lasting      bool
-	selfShare, askShare float64 // of its sentences
-	names, novelty      float64
+	timed, lasting, changes bool
+	selfShare, askShare     float64 // of its sentences
+	names, novelty          float64
+	numbers, lines          float64
 }
 
 // NewIndex returns an empty index.
@@ -130,7 +137,10 @@ func (x *Index) insert(r reading) {
 			d.novelty++
 		}
 	}
-	x.words.Add(d.terms)
+	for start := 0; start == 0 || start+partTerms-partStep < len(d.terms); start += partStep {
+		x.words.Add(d.terms[start:min(start+partTerms, len(d.terms))])
+		x.partOf = append(x.partOf, int32(len(x.docs)))
+	}
 	d.terms = slices.Clone(d.terms) // without the room that the stop words took
 	x.pairs.Add(r.pairs)
 	for i, terms := range r.factTerms {
@@ -186,6 +196,11 @@ func (d *indexed) readManner() {
 		}
 	}
 	d.names = math.Min(d.names, 3)
+	d.changes = english.TellsOfChange(d.Text[:min(len(d.Text), 300)])
+	d.lines = float64(strings.Count(d.Text, "\n"))
+	for _, term := range d.terms {
+		d.numbers += fitted.Flag(strings.ContainsAny(term, "0123456789"))
+	}
 }
 
 // pairsOf returns the adjacent terms, which reward a matching phrase.
@@ -203,7 +218,16 @@ func (x *Index) beside(i, offset int) (int, bool) { return x.order.Beside(i, off
 // Passage is the text to embed for a turn, given the turn before it in its
 // session, or nil. It puts names for "I" and "you", as questions do, and begins
 // with the question that the turn replies to, whose words a reply rarely repeats.
+// A short turn begins with whatever a person said before it.
 func Passage(previous *memory.Turn, turn memory.Turn) string {
+	if previous != nil && isShort(english.Terms(turn.Content())) && !previous.ByAssistant() {
+		return english.ThirdPerson(excerpt.Focus(previous.Content(), nil, contextTokens), previous.Speaker, "") + " " + english.ThirdPerson(turn.Content(), turn.Speaker, "")
+	}
+	return PlainPassage(previous, turn)
+}
+
+// PlainPassage is [Passage] with no more context for a short turn than for any other. The other systems embed this.
+func PlainPassage(previous *memory.Turn, turn memory.Turn) string {
 	if previous == nil || previous.Speaker == turn.Speaker {
 		return english.ThirdPerson(turn.Content(), turn.Speaker, "")
 	}
@@ -213,6 +237,11 @@ func Passage(previous *memory.Turn, turn memory.Turn) string {
 	}
 	return text
 }
+
+// A short turn says little without contextTokens of the one before.
+func isShort(terms []string) bool { return len(terms) <= 6 }
+
+const contextTokens = 40
 
 // passageRules is to be raised with a change of passages that the probes of
 // PassageVersion do not show.

@@ -1,12 +1,15 @@
 package search
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"math/bits"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/viterin/vek/vek32"
 
 	"github.com/evimem-go/evimem/internal/english"
 	"github.com/evimem-go/evimem/internal/english/dates"
@@ -26,11 +29,15 @@ type fit struct {
 	mask   Mask // the documents outside it fit by no measure
 
 	words, pairs, factWords []float64 // BM25 as a share of the best
-	dense, factDense        []float64 // cosine in standard deviations above the mean
-	scale                   scale     // of dense
+	dense, factDense        []float64 // cosine with the keywords, in standard deviations above the mean
+	whole                   []float64 // the same with the whole query
 	sessions                []sessionFit
-	held                    []uint64  // one bit for each of the query's terms
+	held, heldInPart        []uint64  // one bit for each of the query's terms
 	rarities                []float64 // by bit, as shares
+	bestCoverage            float64
+	mentions                map[int]bool // the documents that name the subject
+
+	anonymous bool // the features are to be those of a query that names nobody
 }
 
 // A sessionFit holds how well a session matches as a whole.
@@ -49,35 +56,52 @@ func (x *Index) newFit(ctx context.Context, q memory.Query, c Config) *fit {
 		f.terms = append(f.terms, k.Term)
 	}
 	if len(f.terms) == 0 {
-		f.terms = english.Terms(q.Text)
+		f.terms = english.Terms(f.Undated) // "yesterday" in an old turn is no match
 	}
 	if !c.Dates {
 		f.Analysis = new(*f.Analysis)
 		f.Times = nil
 	}
+	f.mentions = map[int]bool{}
+	if name := english.Terms(f.Subject); len(name) > 0 && !f.AboutAssistant {
+		for _, p := range x.words.postings[name[0]] {
+			f.mentions[int(x.partOf[p.doc])] = true
+		}
+	}
+	f.held = make([]uint64, len(x.docs))
+	f.heldInPart = f.held
 	none := make([]float64, len(x.docs))
-	f.words, f.pairs, f.factWords, f.dense, f.factDense = none, none, none, none, none
+	f.words, f.pairs, f.factWords, f.dense, f.factDense, f.whole = none, none, none, none, none, none
 	return f
 }
 
-// topic is the text to embed for the query.
-func (f *fit) topic() string {
+// toEmbed returns the query's keywords, and the whole of it in the third person, as turns are embedded.
+func (f *fit) toEmbed() []string {
 	var words []string
 	for _, k := range f.Keywords {
 		words = append(words, k.Text)
 	}
-	if len(words) == 0 {
-		return f.Text
+	whole := f.Undated
+	if f.Asker != "" {
+		whole = english.ThirdPerson(whole, f.Asker, "")
 	}
-	return strings.Join(slices.Compact(words), " ")
+	return slices.Compact([]string{cmp.Or(strings.Join(slices.Compact(words), " "), f.Undated, f.Text), cmp.Or(whole, f.Text)})
 }
 
 func (f *fit) measureWords() {
 	x, terms := f.Index, distinct(f.terms)
-	f.words = x.words.Scores(terms)
-	synonyms := f.Synonyms(terms)
+	parts, synonyms := x.words.Scores(terms), f.Synonyms(terms)
+	spellings := make([][]string, len(terms))
+	for i, term := range terms {
+		others := x.words.misspellings(term)
+		spellings[i], synonyms = append(others, term), append(synonyms, others...)
+	}
 	for _, term := range synonyms {
-		x.words.accumulate(f.words, term, 0.5)
+		x.words.accumulate(parts, term, 0.5)
+	}
+	f.words = make([]float64, len(f.docs))
+	for part, score := range parts {
+		f.words[x.partOf[part]] = max(f.words[x.partOf[part]], score)
 	}
 	f.words = shareOfBest(f.mask.Apply(f.words))
 	f.pairs = shareOfBest(f.mask.Apply(x.pairs.Scores(pairsOf(f.terms))))
@@ -88,17 +112,18 @@ func (f *fit) measureWords() {
 	for i, share := range shareOfBest(x.sessionWords.Scores(slices.Concat(terms, synonyms))) {
 		f.sessions[i].words = share
 	}
-	f.markTerms(terms)
+	f.markTerms(spellings)
 }
 
-func (f *fit) measureCosines(query []float32, vectors Embeddings) {
-	f.dense, f.scale = standardised(vectors.Documents, query, len(f.docs), f.mask)
+func (f *fit) measureCosines(query, whole []float32, vectors Embeddings) {
+	f.whole = standardised(vectors.Documents, whole, len(f.docs), f.mask)
+	f.dense = standardised(vectors.Documents, query, len(f.docs), f.mask)
 	if f.config.Facts && vectors.Facts != nil {
-		scores, _ := standardised(vectors.Facts, query, vectors.Facts.Len(), nil)
+		scores := standardised(vectors.Facts, query, vectors.Facts.Len(), nil)
 		f.factDense = f.bestFact(func(fact int) float64 { return scores[f.facts[fact].row] })
 	}
 	if vectors.Documents == nil || vectors.Documents.Width() == 0 {
-		f.dense = f.factDense // the Python version's files embed only tuples
+		f.dense, f.whole = f.factDense, f.factDense // the Python version's files embed only tuples
 	}
 }
 
@@ -166,38 +191,47 @@ func (f *fit) happenedThen(i int) float64 {
 // rough is a fit that needs no fitted weights. One standard deviation of cosine
 // is worth about a quarter of the best keyword score.
 func (f *fit) rough(i int) float64 {
-	return f.words[i] + f.factWords[i]/2 + (max(0, f.dense[i])+max(0, f.factDense[i])/2)/4
+	return f.words[i] + f.factWords[i]/2 + (max(0, f.dense[i], f.whole[i])+max(0, f.factDense[i])/2)/4
 }
 
-// markTerms notes which of the query's terms each document holds.
-func (f *fit) markTerms(terms []string) {
-	total := 0.0
-	f.held = make([]uint64, len(f.docs))
-	for bit, term := range terms[:min(64, len(terms))] {
-		for _, p := range f.Index.words.postings[term] {
-			f.held[p.doc] |= 1 << bit
+// markTerms notes which of the query's terms each document holds, in any of their spellings.
+func (f *fit) markTerms(spellings [][]string) {
+	total, inPart := 0.0, make([]uint64, len(f.partOf))
+	for bit, forms := range spellings[:min(64, len(spellings))] {
+		for _, term := range forms {
+			for _, p := range f.Index.words.postings[term] {
+				inPart[p.doc] |= 1 << bit
+			}
 		}
-		f.rarities = append(f.rarities, f.Index.words.rarity(term))
+		f.rarities = append(f.rarities, f.Index.words.rarity(forms[len(forms)-1]))
 		total += f.rarities[bit]
 	}
 	for bit := range f.rarities {
 		f.rarities[bit] /= total
+	}
+	f.held, f.heldInPart = make([]uint64, len(f.docs)), make([]uint64, len(f.docs))
+	for part, held := range inPart {
+		if i := f.partOf[part]; held != 0 && f.mask.Has(int(i)) {
+			if f.held[i] |= held; f.shareOf(held) > f.shareOf(f.heldInPart[i]) {
+				f.heldInPart[i], f.bestCoverage = held, max(f.bestCoverage, f.shareOf(held))
+			}
+		}
 	}
 }
 
 // coverage is the share of the query's terms, the rarer counting for more, that
 // the documents from offset first to last of i hold between them.
 func (f *fit) coverage(i, first, last int) float64 {
-	if f.held == nil {
-		return 0
-	}
 	var held uint64
 	for offset := first; offset <= last; offset++ {
 		if j, ok := f.beside(i, offset); ok {
-			held |= f.held[j]
+			held |= f.heldInPart[j]
 		}
 	}
-	share := 0.0
+	return f.shareOf(held)
+}
+
+func (f *fit) shareOf(held uint64) (share float64) {
 	for ; held != 0; held &= held - 1 {
 		share += f.rarities[bits.TrailingZeros64(held)]
 	}
@@ -227,22 +261,12 @@ func shareOfBest(scores []float64) []float64 {
 	return scores
 }
 
-// A scale puts a cosine in standard deviations above the mean. Its zero value gives 0.
-type scale struct{ mean, deviation float64 }
-
-func (s scale) of(cosine float32) float64 {
-	if !(s.deviation > 1e-6) {
-		return 0
-	}
-	return (float64(cosine) - s.mean) / s.deviation
-}
-
 // standardised returns n cosines as deviations from their mean; 0 for a row
 // without a vector or outside the mask.
-func standardised(rows *Vectors, query []float32, n int, mask Mask) ([]float64, scale) {
+func standardised(rows *Vectors, query []float32, n int, mask Mask) []float64 {
 	z := make([]float64, n)
 	if rows == nil {
-		return z, scale{}
+		return z
 	}
 	cosines := rows.quickCosines(query)
 	cosines = cosines[:min(n, len(cosines))]
@@ -253,13 +277,27 @@ func standardised(rows *Vectors, query []float32, n int, mask Mask) ([]float64, 
 		}
 	}
 	mean := sum / count
-	s := scale{mean, math.Sqrt(squares/count - mean*mean)}
+	deviation := math.Sqrt(squares/count - mean*mean)
 	for i, c := range cosines {
-		if rows.Has(i) && mask.Has(i) {
-			z[i] = s.of(c)
+		if rows.Has(i) && mask.Has(i) && deviation > 1e-6 {
+			z[i] = (float64(c) - mean) / deviation
 		}
 	}
-	return z, s
+	return z
+}
+
+// usualRow is the mean of an even sample of the rows.
+func usualRow(rows *Vectors) []float32 {
+	mean, count := make([]float32, rows.Width()), float32(0)
+	// An odd step takes in both of two speakers who take turns.
+	for i, step := 0, (rows.Len()/shortlistSize)|1; i < rows.Len(); i += step {
+		if rows.Has(i) {
+			vek32.Add_Inplace(mean, rows.Row(i))
+			count++
+		}
+	}
+	vek32.DivNumber_Inplace(mean, max(1, count))
+	return mean
 }
 
 func distinct(terms []string) []string {

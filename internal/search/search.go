@@ -7,13 +7,12 @@ import (
 	_ "embed" // for the weights
 	"errors"
 	"fmt"
+	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/evimem-go/evimem/internal/english"
-	"github.com/evimem-go/evimem/internal/excerpt"
-	"github.com/evimem-go/evimem/internal/linear"
+	"github.com/evimem-go/evimem/internal/fitted"
 	"github.com/evimem-go/evimem/memory"
 	"github.com/evimem-go/evimem/model"
 )
@@ -23,7 +22,7 @@ import (
 //go:embed weights.json
 var weightsJSON []byte
 
-var models = linear.MustParse(weightsJSON)
+var models = fitted.MustParse(weightsJSON)
 
 // Version changes with the fitted weights and the passages.
 var Version = fmt.Sprintf("%.4x", sha256.Sum256(fmt.Append(nil, models, PassageVersion())))
@@ -40,14 +39,11 @@ type Embeddings struct{ Documents, Facts *Vectors }
 type Searcher struct {
 	Index      *Index
 	Embeddings Embeddings
-	// Embed returns a query's vector in the space of the Embeddings. If it is
-	// nil or returns nil, the search does without them.
-	Embed func(ctx context.Context, query string) ([]float32, error)
-	// EmbedPassages, if set, embeds the assistant's turns that have no vector
-	// and become candidates.
-	EmbedPassages func(ctx context.Context, texts []string) ([][]float32, error)
-	Reranker      model.Reranker // nil skips the cross-encoder
-	Config        Config
+	// Embed returns the vectors of a query's wordings in the space of the
+	// Embeddings. If it is nil or returns nil, the search does without them.
+	Embed    func(ctx context.Context, texts []string) ([][]float32, error)
+	Reranker model.Reranker // nil skips the cross-encoder
+	Config   Config
 }
 
 // A Hit is a document that was found.
@@ -57,46 +53,68 @@ type Hit struct {
 	Match    memory.Match
 }
 
-// A candidate is a document on its way through the stages of ranking.
-type candidate struct {
-	doc     int
-	sum     float64 // the latest stage's weighted sum
-	speaker float64 // the part of the first sum that it owes to who spoke
-	match   memory.Match
+// A ranking holds the candidates' shares of the belief that the answer is there,
+// after some stage.
+type ranking struct {
+	docs  []int // best first
+	share map[int]float64
 }
 
-// Search returns up to q.Limit hits, best first. It ranks by a weighted sum of
-// the signals, then has the cross-encoder and the links correct the best.
+// Search returns up to q.Limit hits, best first. It ranks by the signals, then has
+// the cross-encoder and the links correct the best, and then follows q.Like.
 func (s Searcher) Search(ctx context.Context, q memory.Query) (_ []Hit, err error) {
+	follows, wanted := s.Config.Feedback && len(q.Like) > 0, q.Filter
+	if follows {
+		q.Limit, q.Exclude = q.Limit+len(q.Exclude), nil // the examples are ranked too, and dropped at the end
+	}
 	f := s.Index.newFit(ctx, q, s.Config)
 	if s.Config.Keywords {
 		f.measureWords()
 	}
-	var vector []float32
-	if topic := f.topic(); s.Config.Dense && s.Embed != nil && len(english.Words(topic)) > 0 {
-		if vector, err = s.Embed(ctx, topic); err != nil {
+	name := "keywords"
+	if s.Config.Dense && s.Embed != nil && len(english.Words(f.Text)) > 0 {
+		vectors, err := s.Embed(ctx, f.toEmbed())
+		if err != nil {
 			return nil, err
 		}
-	}
-	if vector != nil {
-		f.measureCosines(vector, s.Embeddings)
-		if err := f.embedLate(ctx, s, vector); err != nil {
-			return nil, err
+		if len(vectors) > 0 && vectors[0] != nil {
+			name = "hybrid"
+			f.measureCosines(vectors[0], vectors[len(vectors)-1], s.Embeddings)
 		}
 	}
 	f.measureSessions()
-	candidates := f.rank(ctx, vector != nil)
-	if len(candidates) == 0 {
+	docs := f.shortlist(name == "hybrid")
+	if len(docs) == 0 {
 		return nil, nil
 	}
-	if err := f.rerank(ctx, candidates, s); err != nil {
-		return nil, err
+	// The last table of a model is the one that a fit learns from.
+	topics := f.unnamed().rank(ctx, name, f.config.features(), docs)
+	ranked := f.rank(ctx, name, f.config.features(), docs)
+	var read logits
+	if s.Reranker != nil && s.Config.RerankDepth > 0 {
+		if read, err = f.read(ctx, f.worthReading(ranked, topics), s.Reranker); err != nil {
+			return nil, err
+		}
+		topics, ranked = f.unnamed().rerank(ctx, topics, read), f.rerank(ctx, ranked, read)
 	}
-	hits := f.hits(candidates)
-	if s.Config.Feedback && len(q.Like) > 0 {
-		hits = f.favourLike(ctx, hits, q.Like, s.Embeddings)
+	if follows {
+		q.Limit -= len(wanted.Exclude)
+		ranked = f.follow(ctx, ranked, q, wanted.Exclude, s.Embeddings.Documents)
 	}
-	return hits[:max(0, min(q.Limit, len(hits)))], nil
+	var hits []Hit
+	for _, i := range ranked.docs[:max(0, min(q.Limit, len(ranked.docs)))] {
+		match := memory.Match{Topic: topics.share[i], Coverage: f.coverage(i, -1, 0)}
+		match.Relevance, match.Reranked = read.of[i]
+		hits = append(hits, Hit{i, ranked.share[i], match})
+	}
+	return hits, nil
+}
+
+// unnamed is the fit that the documents would have, had the query named nobody.
+func (f *fit) unnamed() *fit {
+	g := *f
+	g.anonymous, g.whole = true, f.dense
+	return &g
 }
 
 // shortlist returns the documents that fit the query, or stand near one that does.
@@ -134,30 +152,9 @@ func (f *fit) shortlist(dense bool) []int {
 	return docs
 }
 
-// rank is the first stage: the weighted sum of the features.
-func (f *fit) rank(ctx context.Context, dense bool) []candidate {
-	docs := f.shortlist(dense)
-	table := f.table("keywords", f.config.features(), docs)
-	if dense {
-		table.Model = "hybrid"
-	}
-	candidates := make([]candidate, len(docs))
-	for row, sum := range models.Score(ctx, table) {
-		c := candidate{doc: docs[row], sum: sum}
-		for column, name := range table.Features {
-			if strings.HasPrefix(name, "speaker") {
-				c.speaker += models[table.Model][name] * table.Rows[row][column]
-			}
-		}
-		c.match.Coverage = f.coverage(c.doc, -1, 0)
-		candidates[row] = c
-	}
-	sortCandidates(candidates)
-	return candidates
-}
-
-func (f *fit) table(model string, features []feature, docs []int) linear.Table {
-	t := linear.Table{Model: model}
+// rank scores the documents by a fitted model. Ties go to the earlier.
+func (f *fit) rank(ctx context.Context, model string, features []feature, docs []int) ranking {
+	t := fitted.Table{Model: model}
 	for _, feature := range features {
 		t.Features = append(t.Features, feature.name)
 	}
@@ -168,27 +165,17 @@ func (f *fit) table(model string, features []feature, docs []int) linear.Table {
 		}
 		t.IDs, t.Rows = append(t.IDs, f.docs[i].ID), append(t.Rows, values[len(values)-len(features):])
 	}
-	return t
+	r := ranking{slices.Clone(docs), make(map[int]float64, len(docs))}
+	for row, share := range fitted.Softmax(models.Score(ctx, t)) {
+		r.share[docs[row]] = share
+	}
+	slices.SortFunc(r.docs, func(a, b int) int { return cmp.Or(cmp.Compare(r.share[b], r.share[a]), cmp.Compare(a, b)) })
+	return r
 }
 
-func (f *fit) hits(candidates []candidate) []Hit {
-	sums, topics := make([]float64, len(candidates)), make([]float64, len(candidates))
-	for i, c := range candidates {
-		sums[i], topics[i] = c.sum, c.sum-c.speaker
-	}
-	sums, topics = linear.Softmax(sums), linear.Softmax(topics)
-	hits := make([]Hit, len(candidates))
-	for i, c := range candidates {
-		c.match.Topic = topics[i]
-		hits[i] = Hit{Document: c.doc, Score: sums[i], Match: c.match}
-	}
-	return hits
-}
-
-func sortCandidates(candidates []candidate) {
-	slices.SortFunc(candidates, func(a, b candidate) int {
-		return cmp.Or(cmp.Compare(b.sum, a.sum), cmp.Compare(a.doc, b.doc))
-	})
+// logShare is the feature by which a stage builds on the one before.
+func (r ranking) logShare() feature {
+	return feature{"earlier_stage", func(_ *fit, i int) float64 { return math.Log(r.share[i] + 1e-12) }}
 }
 
 // Config switches the signals of the hybrid search on and off.
@@ -222,38 +209,6 @@ func (c Config) Validate() error {
 	}
 	if !c.Keywords && !c.Dense {
 		return errors.New("keywords and dense are both off, which leaves nothing to search by")
-	}
-	return nil
-}
-
-// embedLate gives a cosine to the assistant's turns that best match the query's
-// words, as a store need keep no vectors for them. It embeds the part of each that fits.
-func (f *fit) embedLate(ctx context.Context, s Searcher, query []float32) error {
-	const reach, most = 20, 8 // of the best so many by their words, at most so many are embedded
-	stored := s.Embeddings.Documents
-	if s.EmbedPassages == nil || stored == nil || stored.Width() == 0 {
-		return nil
-	}
-	var docs []int
-	var passages []string
-	for _, hit := range TopScores(f.words, reach) {
-		if i := hit.Index; len(docs) < most && f.docs[i].ByAssistant() && (i >= stored.Len() || !stored.Has(i)) {
-			docs, passages = append(docs, i), append(passages, excerpt.Focus(f.docs[i].Content(), f.terms, passageTokens))
-		}
-	}
-	if len(docs) == 0 {
-		return nil
-	}
-	vectors, err := s.EmbedPassages(ctx, passages)
-	if err != nil {
-		return fmt.Errorf("embedding candidates: %w", err)
-	}
-	var late Vectors
-	for _, v := range vectors {
-		late.Add(v)
-	}
-	for i, cosine := range late.Cosines(query, nil) {
-		f.dense[docs[i]] = f.scale.of(cosine)
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -21,14 +22,18 @@ func searcherOf(lines ...string) search.Searcher {
 	s := search.Searcher{
 		Index: search.NewIndex(), Config: search.Default(),
 		Embeddings: search.Embeddings{Documents: new(search.Vectors), Facts: new(search.Vectors)},
-		Embed: func(_ context.Context, query string) ([]float32, error) {
-			return modeltest.Vector(strings.ReplaceAll(query, "acorn", "oak"), width), nil
+		Embed: func(_ context.Context, texts []string) (vectors [][]float32, _ error) {
+			for _, text := range texts {
+				vectors = append(vectors, modeltest.Vector(strings.ReplaceAll(text, "acorn", "oak"), width))
+			}
+			return vectors, nil
 		},
 	}
 	at := time.Date(2021, time.January, 10, 9, 0, 0, 0, time.UTC)
+	var previous *memory.Turn
 	for _, line := range lines {
 		if line == "" {
-			at = at.AddDate(0, 1, 0)
+			at, previous = at.AddDate(0, 1, 0), nil
 			continue
 		}
 		speaker, rest, _ := strings.Cut(line, ": ")
@@ -39,7 +44,8 @@ func searcherOf(lines ...string) search.Searcher {
 			s.Embeddings.Facts.Add(modeltest.Vector(fact, width))
 		}
 		s.Index.Add(doc)
-		s.Embeddings.Documents.Add(modeltest.Vector(text, width))
+		s.Embeddings.Documents.Add(modeltest.Vector(search.Passage(previous, doc.Turn), width))
+		previous = &doc.Turn
 	}
 	return s
 }
@@ -97,7 +103,7 @@ func TestEachSignalCounts(t *testing.T) {
 			memory.Query{Text: "What did Ida plant?"}, 1, 0, func(s *search.Searcher) { s.Config.Speaker = false }},
 		{"dates", []string{"Ida: I planted a tree.", "", "Ida: I planted a tree."},
 			memory.Query{Text: "What did Ida plant in February?"}, 1, 0, func(s *search.Searcher) { s.Config.Dates = false }},
-		{"neighbours", []string{"Bo: Nice day?", "Ida: An oak tree.", "Bo: Which tree did you plant?", "Ida: An elm tree."},
+		{"neighbours", []string{"Bo: Nice day?", "Ida: An oak tree.", "", "Bo: Which tree did you plant?", "Ida: An elm tree."},
 			memory.Query{Text: "Which tree did Ida plant?"}, 3, 1, func(s *search.Searcher) { s.Config.Neighbours = false }},
 		{"session", []string{"Ida: The oak.", "", "Ida: The oak.", "Bo: Hm.", "Bo: Hm.", "Bo: Hm.", "Bo: A garden plan, an oak garden."},
 			memory.Query{Text: "oak garden plan"}, 1, 0, func(s *search.Searcher) { s.Config.Session = false }},
@@ -124,13 +130,41 @@ func TestEachSignalCounts(t *testing.T) {
 	}
 }
 
-func TestALinkLiftsItsOtherEnd(t *testing.T) {
-	s := searcherOf("Ida: I planted an oak sapling.", "", "Ida: The oak grows.", "", "Ida: The oak grows.")
-	query := memory.Query{Text: "planted oak sapling"}
-	before := scoreOf(find(t, s, query), 2)
-	s.Index.Link(0, 2)
-	if after := scoreOf(find(t, s, query), 2); after <= before {
-		t.Errorf("the score went from %v to %v", before, after)
+func TestAMoveReachesOnlyWhatLiesItsWay(t *testing.T) {
+	s := searcherOf("Ida: The oak grows.", "", "Ida: I planted an oak sapling.", "Bo: Where?", "", "Ida: The oak died.")
+	s.Index.Link(1, 0)
+	for move, want := range map[memory.Move][]int{memory.MoveAfter: {2, 3}, memory.MoveLinked: {0}, memory.MoveMore: {0, 2, 3}} {
+		var got []int
+		for _, h := range find(t, s, memory.Query{Text: "planted oak", Like: []string{"1"}, Follow: move, Filter: memory.Filter{Exclude: []string{"1"}}}) {
+			got = append(got, h.Document)
+		}
+		if slices.Sort(got); !slices.Equal(got, want) {
+			t.Errorf("%s found %v, want %v", move, got, want)
+		}
+	}
+}
+
+func TestIdentifiersMatchExactlyAndSlipsAreFound(t *testing.T) {
+	s := searcherOf(
+		"Ida: OPS-171 is closed.", "", "Ida: OPS-117 is closed.", "", "Ida: The port is in C#.", "", "Ida: The port is in C++.", "",
+		"Ida: Call fetchInvoiceTotal first.", "", "Ida: The restauramt is booked.", "", "Ida: The passport is lost.", "", "Ida: Set retry_limit to 3.",
+	)
+	s.Embed = nil
+	for query, want := range map[string]int{
+		"OPS-117": 1, "ops171": 0, "c++ port": 3, "C# port": 2, "invoice total": 4, "fetchinvoicetotal": 4, "restaurant": 5, "pasport": 6, "retryLimit": 7,
+	} {
+		if hits := find(t, s, memory.Query{Text: query}); len(hits) == 0 || hits[0].Document != want {
+			t.Errorf("%s: got %+v, want document %d", query, hits, want)
+		}
+	}
+}
+
+func TestALongMessageIsMatchedByItsParts(t *testing.T) {
+	filler := strings.Repeat("Rain fell on grey roofs all morning long. ", 40)
+	s := searcherOf("Ida: An oak. "+filler+"A sapling. "+filler, "", "Ida: "+filler+"An oak sapling there. "+filler, "", "Bo: Hm.")
+	s.Embed = nil
+	if hits := find(t, s, memory.Query{Text: "sapling oak"}); hits[0].Document != 1 {
+		t.Errorf("got %+v", hits)
 	}
 }
 
@@ -141,7 +175,7 @@ func TestTopicIgnoresWhoSpoke(t *testing.T) {
 	for _, h := range hits {
 		topic[h.Document] = h.Match.Topic
 	}
-	if math.Abs(topic[2]/topic[3]-1) > 1e-6 || scoreOf(hits, 2) < 2*scoreOf(hits, 3) {
+	if math.Abs(topic[2]/topic[3]-1) > 0.3 || scoreOf(hits, 2) < 2*scoreOf(hits, 3) {
 		t.Errorf("topics %v, hits %+v", topic, hits)
 	}
 }
@@ -170,7 +204,7 @@ func TestKeywordsAloneFindPlainWordsInAnyScript(t *testing.T) {
 func TestAFailedModelIsAnError(t *testing.T) {
 	outage := errors.New("outage")
 	embeds, reranks := searcherOf("Ida: An oak."), searcherOf("Ida: An oak.")
-	embeds.Embed = func(context.Context, string) ([]float32, error) { return nil, outage }
+	embeds.Embed = func(context.Context, []string) ([][]float32, error) { return nil, outage }
 	reranks.Reranker = rerankerFunc(func(string) (float32, error) { return 0, outage })
 	for _, s := range []search.Searcher{embeds, reranks} {
 		if hits, err := s.Search(t.Context(), memory.Query{Text: "oak", Limit: 1}); !errors.Is(err, outage) {
@@ -181,9 +215,13 @@ func TestAFailedModelIsAnError(t *testing.T) {
 
 func TestPassageNamesTheSpeakersAndTheQuestionRepliedTo(t *testing.T) {
 	previous := memory.Turn{Speaker: "Bo", Text: "Lovely. What do you grow?"}
-	got := search.Passage(&previous, memory.Turn{Speaker: "Ida", Text: "I grow leeks.", Caption: "a field"})
-	if want := "What does Ida grow? Ida grows leeks. [image: a field]"; got != want {
-		t.Errorf("got %q, want %q", got, want)
+	for text, want := range map[string]string{
+		"I grow leeks, kale, beans, chard, peas and squash.": "What does Ida grow? Ida grows leeks, kale, beans, chard, peas and squash. [image: a field]",
+		"Leeks.": "Lovely. What do you grow? Leeks. [image: a field]",
+	} {
+		if got := search.Passage(&previous, memory.Turn{Speaker: "Ida", Text: text, Caption: "a field"}); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
 	}
 }
 

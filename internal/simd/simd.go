@@ -9,6 +9,7 @@ package simd
 
 import (
 	"math"
+	"runtime"
 	"unsafe"
 )
 
@@ -98,13 +99,31 @@ const (
 	quantLength = math.MaxInt16 - 1
 	// blockBytes of input rows stay in the second-level cache while the weights stream past.
 	blockBytes = 288 << 10
+	// sharedProducts is the least number of multiplications that pays for waking another core.
+	sharedProducts = 3 << 20
 )
 
 // A Scratch holds the buffers of one goroutine. The zero value is ready to use.
 type Scratch struct {
+	// Share, if not nil, spreads a large layer over other cores. It must call work
+	// once for each of any number of parts, and give concurrent calls separate buffers.
+	Share func(work func(part, parts int, s *Scratch))
+
 	ints         []int16
 	rowScales    []float32
 	keys, scores []float32
+}
+
+// split has work done on ranges that cover 0 to n, and start at multiples of step.
+func (s *Scratch) split(products int64, n, step int, work func(from, to int, s *Scratch)) {
+	if s.Share == nil || products < sharedProducts {
+		work(0, n, s)
+		return
+	}
+	s.Share(func(part, parts int, s *Scratch) {
+		size := roundUp((n+parts-1)/parts, step)
+		work(min(n, part*size), min(n, (part+1)*size), s)
+	})
 }
 
 // A Linear is a dense layer. Its weights are packed into panels of Lanes
@@ -115,6 +134,27 @@ type Linear struct {
 	floats  []float32 // [panel][input][lane]; nil if quantised
 	ints    []int16   // [panel][input/2][lane][2]
 	scales  []float32 // what one unit of each output's ints is worth
+	packed  []byte    // the memory of scales and ints
+}
+
+// Layout names the form of [Linear.Packed]. It must change with any of those bytes.
+const Layout = "int16, version 1, " + runtime.GOARCH
+
+// PackedSize returns the length of [Linear.Packed], which is a multiple of 64.
+func PackedSize(in, out int) int { return 4*out + 2*in*out }
+
+// Packed returns a quantised layer's weights, without its bias.
+func (l *Linear) Packed() []byte { return l.packed }
+
+// PackedLinear returns the quantised layer with the given weights, which it does not copy.
+func PackedLinear(packed []byte, bias []float32) *Linear {
+	out := len(whole(bias))
+	in := (len(packed)/out - 4) / 2
+	return &Linear{
+		in: in, out: out, bias: bias, packed: packed,
+		scales: unsafe.Slice((*float32)(unsafe.Pointer(&packed[0])), out),
+		ints:   unsafe.Slice((*int16)(unsafe.Pointer(&packed[4*out])), in*out),
+	}
 }
 
 // NewLinear packs weights, which hold one row for each element of bias. With
@@ -123,13 +163,12 @@ type Linear struct {
 func NewLinear(weights, bias []float32, quantize bool) *Linear {
 	out := len(whole(bias))
 	in := len(whole(weights[:len(weights)/out]))
-	l := &Linear{in: in, out: out, bias: bias}
 	if !quantize {
-		l.floats = make([]float32, in*out)
+		l := &Linear{in: in, out: out, bias: bias, floats: make([]float32, in*out)}
 		packColumns(cells(l.floats), cells(weights), out, in, in)
 		return l
 	}
-	l.ints, l.scales = make([]int16, in*out), make([]float32, out)
+	l := PackedLinear(make([]byte, PackedSize(in, out)), bias)
 	rows := make([]int16, Lanes*in)
 	for o := 0; o < out; o += Lanes {
 		for r := range Lanes {
@@ -176,14 +215,16 @@ func (l *Linear) Apply(dst, x []float32, rows int, s *Scratch) {
 	}
 	blocks := rows*rowBytes/blockBytes + 1
 	step := PadRows((rows + blocks - 1) / blocks)
-	for r := 0; r < rows; r += step {
-		n := min(step, rows-r)
-		apply(l, dst[r*l.out:][:n*l.out], x[r*l.in:][:n*l.in], n, s)
-	}
+	s.split(int64(rows)*int64(l.in*l.out), l.out, widePanels*Lanes, func(from, to int, s *Scratch) {
+		for r := 0; r < rows; r += step {
+			n := min(step, rows-r)
+			apply(l, dst[r*l.out:][:n*l.out], x[r*l.in:][:n*l.in], n, from, to, s)
+		}
+	})
 }
 
-func (l *Linear) applyFloats(dst, x []float32, rows int, _ *Scratch) {
-	for o := 0; o < l.out; o += Lanes {
+func (l *Linear) applyFloats(dst, x []float32, rows, from, to int, _ *Scratch) {
+	for o := from; o < to; o += Lanes {
 		panel := l.floats[o*l.in:][:Lanes*l.in]
 		for r := 0; r < rows; r += tileRows {
 			active.tileFloat(dst[r*l.out+o:], l.out, x[r*l.in:], l.in, panel, Lanes, l.in, l.bias[o:])
@@ -191,14 +232,14 @@ func (l *Linear) applyFloats(dst, x []float32, rows int, _ *Scratch) {
 	}
 }
 
-func (l *Linear) applyInts(dst, x []float32, rows int, s *Scratch) {
+func (l *Linear) applyInts(dst, x []float32, rows, from, to int, s *Scratch) {
 	s.ints, s.rowScales = Resize(s.ints, len(x)), Resize(s.rowScales, rows)
 	for r := range rows {
 		s.rowScales[r] = quantizeRow(s.ints[r*l.in:][:l.in], x[r*l.in:][:l.in])
 	}
-	for o := 0; o < l.out; {
+	for o := from; o < to; {
 		tile, columns := active.tileInt, Lanes
-		if active.wideInt != nil && o+widePanels*Lanes <= l.out {
+		if active.wideInt != nil && o+widePanels*Lanes <= to {
 			tile, columns = active.wideInt, widePanels*Lanes
 		}
 		size := columns * l.in
@@ -216,12 +257,24 @@ var noBias [Lanes]float32
 
 // Attention is multi-head scaled dot-product attention over rows of Width.
 // Lanes must divide the width of a head.
-type Attention struct{ Width, Heads int }
+type Attention struct {
+	Width, Heads int
+	Unscaled     bool // scores are not divided by the root of a head's width, as in T5
+	// Bias, if not nil, returns what to add to a query's scores, one for each token.
+	Bias func(head, query int) []float32
+}
 
 // Apply lets the given number of rows of q attend to one sequence. Each row of
 // kv holds a token's keys and then its values. Both q and dst must hold
 // PadRows(queries) rows, and all of those in dst are overwritten.
 func (a Attention) Apply(dst, q []float32, queries int, kv []float32, s *Scratch) {
+	s.split(int64(queries)*int64(len(kv)), a.Width, a.Width/a.Heads, func(from, to int, s *Scratch) {
+		a.applyHeads(dst, q, queries, kv, from, to, s)
+	})
+}
+
+// applyHeads fills the columns of dst between from and to.
+func (a Attention) applyHeads(dst, q []float32, queries int, kv []float32, from, to int, s *Scratch) {
 	size, stride := a.Width/a.Heads, 2*a.Width
 	tokens := len(kv) / stride
 	rows, columns := PadRows(queries), roundUp(tokens, Lanes)
@@ -229,8 +282,11 @@ func (a Attention) Apply(dst, q []float32, queries int, kv []float32, s *Scratch
 	s.keys, s.scores = Resize(s.keys, columns*size), Resize(s.scores, tileRows*columns)
 	clear(s.keys[(columns-Lanes)*size:])
 	scale := float32(1 / math.Sqrt(float64(size)))
+	if a.Unscaled {
+		scale = 1
+	}
 
-	for head := 0; head < a.Heads*size; head += size {
+	for head := from; head < to; head += size {
 		packColumns(cells(s.keys), cells(kv[head:]), tokens, size, stride)
 		values := kv[a.Width+head:]
 		for r := 0; r < rows; r += tileRows {
@@ -240,6 +296,11 @@ func (a Attention) Apply(dst, q []float32, queries int, kv []float32, s *Scratch
 			}
 			for i := range tileRows {
 				row := s.scores[i*columns:][:columns]
+				if a.Bias != nil {
+					for c, bias := range a.Bias(head/size, r+i)[:tokens] {
+						row[c] += bias
+					}
+				}
 				for c := tokens; c < columns; c++ {
 					row[c] = -math.MaxFloat32
 				}

@@ -167,6 +167,35 @@ func TestAttention(t *testing.T) {
 	}
 }
 
+func TestSharedWorkGivesTheSameBits(t *testing.T) {
+	const rows, width, out = 96, 192, 208
+	x, kv := random(1, rows*width, 1), random(2, rows*2*width, 1)
+	for name, apply := range map[string]func(dst []float32, s *Scratch){
+		"floats": func(dst []float32, s *Scratch) {
+			NewLinear(random(3, out*width, 1), x[:out], false).Apply(dst, x, rows, s)
+		},
+		"ints": func(dst []float32, s *Scratch) {
+			NewLinear(random(3, out*width, 1), x[:out], true).Apply(dst, x, rows, s)
+		},
+		"attention": func(dst []float32, s *Scratch) { Attention{Width: width, Heads: 3}.Apply(dst, x, rows, kv, s) },
+	} {
+		want := make([]float32, rows*out)
+		apply(want, new(Scratch))
+		for _, parts := range []int{2, 3, 5} {
+			got, shared := make([]float32, rows*out), false
+			apply(got, &Scratch{Share: func(work func(part, parts int, s *Scratch)) {
+				for part := parts - 1; part >= 0; part-- {
+					work(part, parts, new(Scratch))
+				}
+				shared = true
+			}})
+			if !shared || !slices.Equal(got, want) {
+				t.Errorf("%s in %d parts: shared is %v, and equal is %v", name, parts, shared, slices.Equal(got, want))
+			}
+		}
+	}
+}
+
 func BenchmarkLinear(b *testing.B) {
 	const rows, in, out = 192, 384, 1536
 	x, dst := random(1, rows*in, 1), make([]float32, rows*out)

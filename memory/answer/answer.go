@@ -50,6 +50,11 @@ type Result struct {
 	Reason    string   // one sentence, if Abstained
 	Chain     []string // the steps behind Text, if it took any
 	Shown     int      // it was written from Request.Evidence[:Shown]
+
+	// Confidence is the chance that Text is right, or 0 if the Answerer cannot tell.
+	Confidence float64
+	WorkedOut  bool     // Text is not stated, but counted, reckoned or guessed
+	Cited      []string // the IDs of the evidence that Text rests on, if known
 }
 
 // An Answerer writes answers. It is safe for concurrent use. A failed model
@@ -59,13 +64,15 @@ type Answerer interface {
 }
 
 // Local answers in process, with words taken from the evidence: a phrase, a
-// list, a date, a duration, a count, or yes or no. It reads English.
+// list, a date, a duration, a count, a sum, or yes or no. It reads English.
 //
-// It does not judge whether the evidence is good enough, which is the caller's
-// part, and abstains only if it finds nothing at all to say.
+// It gives its best answer with the chance that it is right, and leaves it to the
+// caller whether that is enough. It abstains only if it has nothing at all to say.
 type Local struct {
-	// Reader proposes phrases. If it is nil they are chosen by rules alone.
+	// Reader marks the words that could answer. If it is nil, rules do.
 	Reader model.Reader
+	// Writer gives a second opinion, and is what can tell yes from no. It may be nil.
+	Writer model.Writer
 }
 
 // Answer implements [Answerer].
@@ -73,14 +80,14 @@ func (l Local) Answer(ctx context.Context, r Request) (Result, error) {
 	if err := ctx.Err(); err != nil {
 		return Result{}, err
 	}
-	found, err := local.Answerer{Reader: l.Reader}.Answer(ctx, r.Question, r.Evidence)
+	found, err := local.Answerer(l).Answer(ctx, r.Question, r.Evidence)
 	if err != nil {
 		return Result{}, err
 	}
-	if found.Text == "" {
-		return Result{Abstained: true, Reason: "The evidence holds no words that could answer the question.", Shown: found.Shown}, nil
-	}
-	return Result{Text: found.Text, Chain: found.Steps, Shown: found.Shown}, nil
+	return Result{
+		Text: found.Text, Abstained: found.Text == "", Reason: found.Reason, Chain: found.Steps, Shown: found.Shown,
+		Confidence: found.Confidence, WorkedOut: found.WorkedOut, Cited: found.Cited,
+	}, nil
 }
 
 // StopSinglePass is the [memory.Answer.Stop] of an answer from one search.

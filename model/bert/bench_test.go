@@ -84,11 +84,28 @@ func BenchmarkOpenReader(b *testing.B) {
 	measure(b, func() { must(bert.OpenReader(b.Context(), bert.DefaultReader, bert.Options{Offline: true})) })
 }
 
-func BenchmarkFirstRead(b *testing.B) {
+// BenchmarkFirstCall opens each default model, which is already prepared, and uses it once.
+func BenchmarkFirstCall(b *testing.B) {
+	ctx, opts, passage := b.Context(), bert.Options{Offline: true}, benchTexts(1, 250)
+	berttest.Embedder(b)
+	berttest.Reranker(b)
 	berttest.Reader(b)
-	measure(b, func() {
-		reader := must(bert.OpenReader(b.Context(), bert.DefaultReader, bert.Options{Offline: true}))
-		must(reader.Read(b.Context(), benchQuestion, benchTexts(1, 10)))
+	berttest.Writer(b)
+	run := func(role string, work func()) {
+		b.Run(role, func(b *testing.B) {
+			work()
+			measure(b, work)
+		})
+	}
+	run("embedder", func() {
+		must(must(bert.OpenEmbedder(ctx, bert.DefaultEmbedder, opts)).Embed(ctx, model.ForQuery, []string{benchQuestion}))
+	})
+	run("reranker", func() {
+		must(must(bert.OpenReranker(ctx, bert.DefaultReranker, opts)).Rerank(ctx, benchQuestion, benchTexts(24, 30)))
+	})
+	run("reader", func() { must(must(bert.OpenReader(ctx, bert.DefaultReader, opts)).Read(ctx, benchQuestion, passage)) })
+	run("writer", func() {
+		must(must(bert.OpenWriter(ctx, bert.DefaultWriter, opts)).Write(ctx, passage[0]+"\n"+benchQuestion, nil))
 	})
 }
 

@@ -1,6 +1,6 @@
-// Package bert runs small transformer encoders in process, without cgo: a
-// sentence embedder, a cross-encoder that reranks, and a reader that picks
-// answer spans.
+// Package bert runs small transformers in process, without cgo: a sentence
+// embedder, a cross-encoder that reranks, a reader that picks answer spans, and
+// a T5 writer that replies in a few words of its own.
 //
 // A model is named as on the Hugging Face hub, from where it is downloaded
 // once, or by the folder that holds its files. Opening one is cheap: its
@@ -29,6 +29,7 @@ const (
 	DefaultEmbedder = "intfloat/e5-small-v2"
 	DefaultReranker = "cross-encoder/ms-marco-MiniLM-L6-v2"
 	DefaultReader   = "deepset/roberta-base-squad2"
+	DefaultWriter   = "google/flan-t5-base"
 )
 
 // ErrUnavailable reports that a model's files are not on disk and cannot be downloaded.
@@ -69,7 +70,7 @@ const (
 	chunkTexts = 1024
 )
 
-// An encoder is what the three kinds of model share: checked files, loaded on first use.
+// An encoder is what the four kinds of model share: checked files, loaded on first use.
 type encoder struct {
 	name      string
 	folder    folder
@@ -100,7 +101,7 @@ func open(ctx context.Context, nameOrFolder string, head headKind, opts Options)
 		}
 	}
 	return &encoder{
-		name:      name + "@" + string(precision),
+		name:      nameOf(name, precision),
 		folder:    f,
 		head:      head,
 		width:     c.Config.Width,
@@ -110,6 +111,10 @@ func open(ctx context.Context, nameOrFolder string, head headKind, opts Options)
 			return l, modelError(nameOrFolder, err)
 		}),
 	}, nil
+}
+
+func nameOf(hubName string, precision Precision) string {
+	return hubName + "@" + string(cmp.Or(precision, Int16))
 }
 
 // modelError says which model an error concerns.
@@ -200,11 +205,12 @@ var roles = map[headKind]string{
 	noHead:    "an embedder",
 	scoreHead: "a reranker",
 	spanHead:  "a reader",
+	textHead:  "a writer",
 }
 
-// loaded is an encoder in memory.
+// loaded is a model in memory.
 type loaded struct {
-	*transformer
+	network
 	*tokenizer
 	weights *os.File // closed by the garbage collector
 	version fs.FileInfo
@@ -261,24 +267,50 @@ func (f folder) load(c checkpoint, precision Precision) (l loaded, err error) {
 	var (
 		group    sync.WaitGroup
 		tokenErr error
-		intact   bool
 	)
 	group.Go(func() { l.tokenizer, tokenErr = f.tokenizer() })
-	group.Go(func() { intact = f.manifest == nil || f.intact(weightsFile) })
 	if l.version, err = l.weights.Stat(); err == nil {
-		l.transformer, err = c.Load(l.weights, precision == Int16)
+		l.network, err = f.network(c, l.weights, l.version, precision)
 	}
 	group.Wait()
-	if tokenErr == nil && l.Size > c.Config.Vocabulary {
-		tokenErr = fmt.Errorf("the tokenizer has %d tokens, but the model only %d", l.Size, c.Config.Vocabulary)
+	switch err = cmp.Or(err, tokenErr); {
+	case err != nil:
+	case l.Size > c.Config.Vocabulary:
+		err = fmt.Errorf("the tokenizer has %d tokens, but the model only %d", l.Size, c.Config.Vocabulary)
+	case l.t5 != nil && l.pieces == nil:
+		err = errors.New("unsupported tokenizer: a writer needs a Unigram one, like T5's")
+	default:
+		return l, nil
 	}
-	if err = cmp.Or(tokenErr, err); err != nil || !intact {
-		_ = l.weights.Close()
-	}
-	if !intact {
-		return l, f.discard()
+	_ = l.weights.Close()
+	if errors.Is(err, errDamaged) {
+		err = f.discard()
 	}
 	return l, err
+}
+
+var errDamaged = errors.New("the weights differ from those downloaded")
+
+// network loads the weights. The result is valid for as long as that file is reachable.
+func (f folder) network(c checkpoint, weights *os.File, version fs.FileInfo, precision Precision) (network, error) {
+	l := loader{checkpoint: c, file: weights}
+	n := l.network()
+	prepared, keep := f.prepared(version, l.linears), f.manifest != nil && precision == Int16
+	if l.err == nil && keep && prepared.fill(weights) {
+		return n, nil
+	}
+	intact := make(chan bool)
+	go func() { intact <- f.manifest == nil || f.intact(weightsFile) }()
+	if l.err == nil {
+		l.err = l.convert(precision == Int16)
+	}
+	if !<-intact {
+		return n, errDamaged
+	}
+	if l.err == nil && keep {
+		_ = prepared.save() // without it the next start is only slower
+	}
+	return n, l.err
 }
 
 // unchanged fails if the weights were overwritten, since results would then mix two models.

@@ -38,6 +38,7 @@ const (
 	poolingFile         = "1_Pooling/config.json"
 	promptsFile         = "config_sentence_transformers.json"
 	manifestFile        = "manifest.json"
+	preparedFile        = "int16.prepared"
 )
 
 var hubName = regexp.MustCompile(`^(\w[\w.-]*/)?\w[\w.-]*$`)
@@ -102,7 +103,7 @@ func (f folder) config() (config, error) {
 }
 
 // A digest recognises a file's content. A CRC is enough against accidents, and
-// is quick enough to take on every run.
+// is quick to take.
 type digest struct {
 	Size int64  `json:"size"`
 	CRC  uint32 `json:"crc32"`
@@ -182,6 +183,27 @@ var pinned = map[string]pin{
 		tokenizerConfigFile: "7a33226d4265e3989cc6341666af179d0cc710136f4059aae0dd8c0797cba556",
 		piecesFile:          "06b4d46c8e752d410213d9548eb27a54db70fda0319b6271fb8d59dead5e1cab",
 	}},
+	DefaultWriter: {"7bcac572ce56db69c1ea7c8af255c5d7c9672fc2", map[string]string{
+		configFile:          "7c1853dbfa0e4aac093eb109a358b6ab25fe86b7c15185a91322f0ed26f0f940",
+		weightsFile:         "1dfb70afdcedceb9f9fae2f9b68e004ad934361fb35b9b2bd50b45ea90790fc8",
+		tokenizerFile:       "fe2ebbbbde2985be723e0ce18217853e4020c5e9d35bd07be2c27ab9d3ead57a",
+		tokenizerConfigFile: "4c55124402e4ce48c7125d04b9af152a125eda9e7c80829f8f99f2ec69f3f68d",
+	}},
+	MultilingualEmbedder: {"d6cffd338414d6a1c1f5decfad5fec62eebc90d5", map[string]string{
+		poolingFile:         "7fae3727656cff4a760964a58f1e4b31695c97c75d2e26346df32a87d494bbca",
+		configFile:          "aa3b6a5d1d6efeacdb844fb8ba773556463af2195003ad5e70a6f014d11be9cf",
+		weightsFile:         "ae6f20cc5dc433041118c900b652d87532e1335dade78c37765f0b94d1161283",
+		modulesFile:         "21ddb3037a55ebf4549eb5c1dc44c3f28f10b56ec7f1335c92fd90e5b30d88ac",
+		sentenceFile:        "ed20daeb5b882c3e1f116ce7b3d53e6643d11063aa9baaa31f5ae91770cfad8f",
+		tokenizerFile:       "7fc9e475f2ac473f070052d92b0c46ec2b91d9cd672935feb6fd837a65d33f78",
+		tokenizerConfigFile: "740c9d63e16f34a7915b4c2be299db105d1fd2e6753f2a981769a353f8902280",
+	}},
+	MultilingualReranker: {"1427fd652930e4ba29e8149678df786c240d8825", map[string]string{
+		configFile:          "cc2cfe51aa3fd759d21d21acf5dfd6994aa67a3c9210636d22e143699d336c77",
+		weightsFile:         "5daeca2481a76b5976a2bdc32f0a78532b6716da4f8cd3ff59460ef8d2f359b4",
+		tokenizerFile:       "62c24cdc13d4c9952d63718d6c9fa4c287974249e16b7ade6d5a85e7bbb75626",
+		tokenizerConfigFile: "e7fbfbfa6347b4e414c1cee50d142e2c2f9a895dad68b068ae83a8b564c3837e",
+	}},
 }
 
 // A manifest lists a downloaded model's files. It is written last, so a model
@@ -237,7 +259,7 @@ func (f *folder) readManifest() bool {
 }
 
 // damaged lists the files that differ from the manifest. Of the weights it
-// checks only the size: their content is checked when they are loaded.
+// checks only the size: their content is checked when they are converted.
 func (f folder) damaged() (files []string) {
 	for _, file := range slices.Sorted(maps.Keys(f.manifest)) {
 		info, err := os.Stat(f.path(file))

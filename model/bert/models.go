@@ -216,10 +216,12 @@ func OpenReader(ctx context.Context, nameOrFolder string, opts Options) (*Reader
 // Name has the form of [Embedder.Name].
 func (r *Reader) Name() string { return r.encoder.name }
 
-// Read returns up to eight spans of each passage, made of whole words and at
-// most 30 tokens long, unless one word is longer. Of a passage too long for the
-// model it reads the beginning. NoAnswer means something only for a model that
-// was trained on unanswerable questions, as the default was.
+// Read returns the best eight spans of each passage, and the best two of each of
+// its lines, so that no line is drowned by another. Spans stay within a line, are
+// made of whole words and are at most 30 tokens long, unless one word is longer.
+// Of a passage too long for the model it reads the beginning. NoAnswer means
+// something only for a model that was trained on unanswerable questions, as the
+// default was.
 func (r *Reader) Read(ctx context.Context, question string, passages []string) ([]model.Reading, error) {
 	width := r.encoder.width
 	return encode(ctx, r.encoder, passages, func(l loaded, passage string) input {
@@ -235,7 +237,7 @@ func (r *Reader) Read(ctx context.Context, question string, passages []string) (
 				words = addToken(words, passage, word{t.Start, t.End, j, j, logits[0], logits[1]}, t.Continues)
 			}
 		}
-		return model.Reading{Spans: bestSpans(words), NoAnswer: none[0] + none[1]}
+		return model.Reading{Spans: spansByLine(passage, words), NoAnswer: none[0] + none[1]}
 	})
 }
 
@@ -262,6 +264,34 @@ func addToken(words []word, passage string, next word, continues bool) []word {
 	w.end, w.lastToken = max(w.end, next.end), next.lastToken
 	w.opens, w.closes = max(w.opens, next.opens), max(w.closes, next.closes)
 	return words
+}
+
+// spansByLine returns the spans that [Reader.Read] promises, best first.
+func spansByLine(passage string, words []word) []model.Span {
+	const ofEachLine = 2
+	type lineSpan struct {
+		model.Span
+		rank int // in its line
+	}
+	var all []lineSpan
+	for len(words) > 0 {
+		n := 1
+		for n < len(words) && !strings.Contains(passage[min(words[n-1].end, words[n].start):words[n].start], "\n") {
+			n++
+		}
+		for rank, span := range bestSpans(words[:n]) {
+			all = append(all, lineSpan{span, rank})
+		}
+		words = words[n:]
+	}
+	slices.SortStableFunc(all, func(a, b lineSpan) int { return cmp.Compare(b.Score, a.Score) })
+	var kept []model.Span
+	for i, s := range all {
+		if i < maxSpans || s.rank < ofEachLine {
+			kept = append(kept, s.Span)
+		}
+	}
+	return kept
 }
 
 // bestSpans returns the best runs of words, best first; of equals, the earlier.

@@ -25,3 +25,23 @@ func TestSpansAreLimitedUnlessOneWord(t *testing.T) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
+
+func TestSpansStayInTheirLineAndEveryLineHasSome(t *testing.T) {
+	const passage = "a b c d e\nf g h\r\n\ni"
+	var words []word
+	for at, char := range passage {
+		if char >= 'a' {
+			logit := -float32(len(words))
+			words = append(words, word{at, at + 1, len(words), len(words), logit, 1.01 * logit})
+		}
+	}
+	words[5].closes = 3 // "a b c d e\nf" would be the best span of all
+	var got []string
+	for _, s := range spansByLine(passage, words) {
+		got = append(got, passage[s.Start:s.End])
+	}
+	want := []string{"a", "a b", "f", "b", "a b c", "b c", "a b c d", "c", "f g", "i"}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

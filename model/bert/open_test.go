@@ -216,7 +216,7 @@ func TestUnavailable(t *testing.T) {
 
 func TestUnsupportedModelIsRefusedBeforeItsWeights(t *testing.T) {
 	files := newTiny(1).files()
-	files["config.json"] = `{"model_type": "t5"}`
+	files["config.json"] = `{"model_type": "mpnet"}`
 	h := newHub(t, files)
 	wantError(t, embed(t, "acme/tiny", h.opts), "unsupported architecture")
 	if h.weights.Load() != 0 {

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/evimem-go/evimem/internal/berttest"
 	"github.com/evimem-go/evimem/model"
@@ -20,7 +21,7 @@ import (
 
 var all = flag.Bool("all", false, "also check the alternative models, which fetchmodels -all downloads")
 
-var usualModels = []string{bert.DefaultEmbedder, bert.DefaultReranker, bert.DefaultReader, "sentence-transformers/all-MiniLM-L6-v2"}
+var usualModels = []string{bert.DefaultEmbedder, bert.DefaultReranker, bert.DefaultReader, bert.DefaultWriter, "sentence-transformers/all-MiniLM-L6-v2"}
 
 // logitTolerance is how far a logit may lie from the Python model's.
 var logitTolerance = map[bert.Precision]float64{bert.Float32: 0.001, bert.Int16: 0.05}
@@ -32,7 +33,8 @@ type reference struct {
 	Repeats                       int
 	IDs                           []int32
 	Offsets                       [][2]int
-	Vector                        []float32
+	Words                         []string
+	Vector, Tokens, Openings      []float32
 	Score, None                   float32
 }
 
@@ -129,6 +131,24 @@ func TestReadingsMatchPython(t *testing.T) {
 				best := got.Spans[0]
 				if answer := r.Text[best.Start:best.End]; answer != r.Answer || !near(best.Score, r.Score, tolerance) || !near(got.NoAnswer, r.None, tolerance) {
 					t.Errorf("%s: got %q at %v against %v, want %q at %v against %v", precision, answer, best.Score, got.NoAnswer, r.Answer, r.Score, r.None)
+				}
+			}
+		}
+	})
+}
+
+func TestRepliesMatchPython(t *testing.T) {
+	tolerances := map[bert.Precision]float64{bert.Int16: 0.05}
+	if *all { // it takes a gigabyte
+		tolerances[bert.Float32] = 0.02 // the original approximates GELU
+	}
+	eachModel(t, "replies.jsonl", func(t *testing.T, name string, refs []reference) {
+		for precision, tolerance := range tolerances {
+			writer := berttest.Open(t, bert.OpenWriter, name, precision)
+			for _, r := range refs {
+				want := model.Written{Text: r.Answer, Tokens: r.Tokens, Openings: r.Openings}
+				if diff := cmp.Diff(want, must(writer.Write(t.Context(), r.Text, r.Words)), cmpopts.EquateApprox(0, tolerance)); diff != "" {
+					t.Errorf("%s, %.30q (-Python +Go):\n%s", precision, r.Text, diff)
 				}
 			}
 		}

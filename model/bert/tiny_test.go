@@ -30,9 +30,10 @@ type tiny map[string]matrix
 
 type matrix [][]float64
 
-func newTiny(seed uint64) tiny {
-	rng, m := rand.New(rand.NewPCG(seed, 0)), tiny{}
-	add := func(name string, rows, columns int, mean float64) {
+// adder returns a function that gives m a random tensor.
+func (m tiny) adder(seed uint64) func(name string, rows, columns int, mean float64) {
+	rng := rand.New(rand.NewPCG(seed, 0))
+	return func(name string, rows, columns int, mean float64) {
 		for range rows {
 			row := make([]float64, columns)
 			for i := range row {
@@ -41,6 +42,11 @@ func newTiny(seed uint64) tiny {
 			m[name] = append(m[name], row)
 		}
 	}
+}
+
+func newTiny(seed uint64) tiny {
+	m := tiny{}
+	add := m.adder(seed)
 	dense := func(name string, in, out int) { add(name+".weight", out, in, 0); add(name+".bias", 1, out, 0) }
 	norm := func(name string) { add(name+".weight", 1, tinyWidth, 1); add(name+".bias", 1, tinyWidth, 0) }
 
@@ -70,7 +76,7 @@ func (m tiny) files() map[string]string {
 	header := map[string]any{"__metadata__": map[string]string{"format": "pt"}}
 	for _, name := range slices.Sorted(maps.Keys(m)) {
 		start, shape := len(data), []int{len(m[name]), len(m[name][0])}
-		if strings.HasSuffix(name, ".bias") || strings.Contains(name, "LayerNorm") {
+		if strings.HasSuffix(name, ".bias") || strings.Contains(name, "LayerNorm") || strings.Contains(name, "layer_norm") {
 			shape = shape[1:]
 		}
 		for _, v := range slices.Concat(m[name]...) {

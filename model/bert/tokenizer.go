@@ -2,11 +2,13 @@ package bert
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // A token is a piece of a text.
@@ -17,15 +19,16 @@ type token struct {
 }
 
 // A tokenizer splits text as the Hugging Face tokenizers of BERT (WordPiece),
-// RoBERTa (byte-level BPE) and XLM-RoBERTa (Unigram) do, with one difference:
-// "[SEP]" or "</s>" in a text never becomes the special token. It is safe for
-// concurrent use.
+// RoBERTa (byte-level BPE) and XLM-RoBERTa or T5 (Unigram) do, with one
+// difference: "[SEP]" or "</s>" in a text never becomes the special token.
+// It is safe for concurrent use.
 type tokenizer struct {
 	First, Separator int32 // the special tokens that open and close a sequence
 	// DoubleSeparator says that two separators lie between the texts of a pair.
 	DoubleSeparator bool
 	// Size is one more than the largest ID.
-	Size int
+	Size   int
+	pieces []string // the text of each ID, empty for a special token; only of a Unigram tokenizer
 
 	// split may return more than limit tokens, but stops soon after.
 	split func(text string, limit int) []token
@@ -67,6 +70,12 @@ func longestKey(vocabulary map[string]int32) (n int) {
 	return n
 }
 
+// unmarshal is faster than encoding/json, and as lenient about repeated names and
+// bad UTF-8. Reading the vocabulary is most of a prepared model's start.
+func unmarshal(data []byte, v any) error {
+	return json.Unmarshal(data, v, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+}
+
 // A tokenizerJSON is the part of tokenizer.json that varies between the supported models.
 type tokenizerJSON struct {
 	Normalizer   normalizer `json:"normalizer"`
@@ -75,9 +84,9 @@ type tokenizerJSON struct {
 		PrefixSpace bool   `json:"add_prefix_space"`
 	} `json:"pre_tokenizer"`
 	Model struct {
-		Type       string          `json:"type"`
-		Vocabulary json.RawMessage `json:"vocab"`
-		Merges     []mergePair     `json:"merges"`
+		Type       string         `json:"type"`
+		Vocabulary jsontext.Value `json:"vocab"`
+		Merges     []mergePair    `json:"merges"`
 	} `json:"model"`
 }
 
@@ -103,12 +112,33 @@ type mergePair [2]string
 
 func (p *mergePair) UnmarshalJSON(data []byte) error {
 	if data[0] == '[' {
-		return json.Unmarshal(data, (*[2]string)(p))
+		return unmarshal(data, (*[2]string)(p))
 	}
 	var line string
-	err := json.Unmarshal(data, &line)
+	err := unmarshal(data, &line)
 	p[0], p[1], _ = strings.Cut(line, " ")
 	return err
+}
+
+// A scoredPiece is an entry of a Unigram vocabulary, which is written ["piece", score].
+type scoredPiece struct {
+	piece string
+	score float64
+}
+
+// UnmarshalJSONFrom avoids reflection, since there may be 250,000 entries.
+func (p *scoredPiece) UnmarshalJSONFrom(d *jsontext.Decoder) error {
+	for _, kind := range []jsontext.Kind{'[', '"', '0', ']'} {
+		switch t, err := d.ReadToken(); {
+		case err != nil || t.Kind() != kind:
+			return cmp.Or(err, errors.New("an entry is not a piece and a score"))
+		case kind == '"':
+			p.piece = t.String()
+		case kind == '0':
+			p.score = t.Float()
+		}
+	}
+	return nil
 }
 
 // tokenizer reads the model's tokenizer.
@@ -126,7 +156,7 @@ func (f folder) tokenizer() (_ *tokenizer, err error) {
 func loadTokenizer(files map[string][]byte) (*tokenizer, error) {
 	var s tokenizerConfig
 	if data := files[tokenizerConfigFile]; data != nil {
-		if err := json.Unmarshal(data, &s); err != nil {
+		if err := unmarshal(data, &s); err != nil {
 			return nil, fmt.Errorf("%s: %w", tokenizerConfigFile, err)
 		}
 	}
@@ -163,14 +193,14 @@ func splitLines(data []byte) []string {
 
 func loadTokenizerJSON(data []byte, s tokenizerConfig) (*tokenizer, error) {
 	var d tokenizerJSON
-	if err := json.Unmarshal(data, &d); err != nil {
+	if err := unmarshal(data, &d); err != nil {
 		return nil, err
 	}
 	// Older files do not name the model's type, so the steps before it decide.
 	switch pre := d.PreTokenizer; {
 	case pre.Type == "BertPreTokenizer" && d.Normalizer.Type == "BertNormalizer" && d.Model.Merges == nil:
 		var vocabulary map[string]int32
-		if err := json.Unmarshal(d.Model.Vocabulary, &vocabulary); err != nil {
+		if err := unmarshal(d.Model.Vocabulary, &vocabulary); err != nil {
 			return nil, err
 		}
 		return loadWordPiece(vocabulary, s, d.Normalizer)
@@ -197,7 +227,7 @@ func loadWordPiece(vocabulary map[string]int32, s tokenizerConfig, n normalizer)
 
 func loadBytePairs(pieces []byte, pairs []mergePair) (*tokenizer, error) {
 	var vocabulary map[string]int32
-	if err := json.Unmarshal(pieces, &vocabulary); err != nil {
+	if err := unmarshal(pieces, &vocabulary); err != nil {
 		return nil, fmt.Errorf("the vocabulary: %w", err)
 	}
 	p, err := newBytePairs(vocabulary, pairs)
@@ -208,8 +238,8 @@ func loadBytePairs(pieces []byte, pairs []mergePair) (*tokenizer, error) {
 }
 
 func loadUnigram(pieces, compiled []byte) (*tokenizer, error) {
-	var entries [][2]any
-	if err := json.Unmarshal(pieces, &entries); err != nil {
+	var entries []scoredPiece
+	if err := unmarshal(pieces, &entries); err != nil {
 		return nil, fmt.Errorf("the vocabulary: %w", err)
 	}
 	chars, err := newCharMap(compiled)
@@ -218,20 +248,24 @@ func loadUnigram(pieces, compiled []byte) (*tokenizer, error) {
 	}
 	u := &unigram{vocabulary: make(map[string]int32, len(entries)), charMap: chars}
 	for id, entry := range entries {
-		piece, isText := entry[0].(string)
-		score, isNumber := entry[1].(float64)
-		if !isText || !isNumber {
-			return nil, fmt.Errorf("entry %d of the vocabulary is not a piece and a score", id)
-		}
-		u.vocabulary[piece], u.scores = int32(id), append(u.scores, score)
+		u.vocabulary[entry.piece], u.scores = int32(id), append(u.scores, entry.score)
 	}
-	t, err := newTokenizer(u.split, u.vocabulary, "<s>", "</s>", "<unk>")
+	first := "<s>"
+	if _, ok := u.vocabulary[first]; !ok {
+		first = "<pad>" // as in T5
+	}
+	t, err := newTokenizer(u.split, u.vocabulary, first, "</s>", "<unk>")
 	if err != nil {
 		return nil, err
 	}
 	u.unknown, u.unknownScore, u.longest = u.vocabulary["<unk>"], slices.Min(u.scores)-unknownPenalty, longestKey(u.vocabulary)
-	for _, special := range []string{"<s>", "</s>", "<unk>", "<pad>", "<mask>"} {
-		delete(u.vocabulary, special)
+	t.pieces = make([]string, t.Size)
+	for id, entry := range entries {
+		if piece := entry.piece; slices.Contains([]string{"<s>", "</s>", "<unk>", "<pad>", "<mask>"}, piece) || strings.HasPrefix(piece, "<extra_id_") {
+			delete(u.vocabulary, piece)
+		} else {
+			t.pieces[id] = piece
+		}
 	}
 	return t, nil
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"runtime"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -16,7 +17,7 @@ import (
 // maxSize bounds every dimension, far above any real encoder's.
 const maxSize = 1 << 22
 
-// A config is the shape of an encoder.
+// A config is the shape of a model.
 type config struct {
 	Family     string  `json:"model_type"`
 	Vocabulary int     `json:"vocab_size"`
@@ -28,7 +29,9 @@ type config struct {
 	Segments   int     `json:"type_vocab_size"`
 	Epsilon    float32 `json:"layer_norm_eps"`
 
-	firstPosition int // RoBERTa's positions start after its padding token's ID
+	firstPosition  int  // RoBERTa's positions start after its padding token's ID
+	attentionWidth int  // of all heads together; only in T5 can it differ from Width
+	biased         bool // whether dense layers add a bias
 }
 
 // parseConfig reads a config.json, and refuses what cannot be run.
@@ -56,8 +59,10 @@ func parseConfig(data []byte) (config, error) {
 		c.firstPosition = file.Padding + 1
 	case "distilbert":
 		c.Width, c.Inner, c.Layers, c.Heads, c.Segments = file.Dim, file.HiddenDim, file.NLayers, file.NHeads, 0
+	case "t5":
+		return parseT5Config(data)
 	default:
-		return c, fmt.Errorf("unsupported architecture %q: use a bert, distilbert, roberta or xlm-roberta model", c.Family)
+		return c, fmt.Errorf("unsupported architecture %q: use a bert, distilbert, roberta, xlm-roberta or t5 model", c.Family)
 	}
 	if activation := cmp.Or(file.Activation, file.DistilActivation, "gelu"); activation != "gelu" {
 		return c, fmt.Errorf("unsupported activation %q: only gelu is implemented", activation)
@@ -68,11 +73,12 @@ func parseConfig(data []byte) (config, error) {
 	if file.Decoder {
 		return c, fmt.Errorf("unsupported architecture: a %s decoder", c.Family)
 	}
+	c.attentionWidth, c.biased = c.Width, true
 	return c, c.checkSizes()
 }
 
 func (c config) checkSizes() error {
-	for _, n := range []int{c.Vocabulary, c.Width, c.Inner, c.Layers, c.Heads, c.MaxTokens(), c.Segments + 1, c.firstPosition + 1} {
+	for _, n := range []int{c.Vocabulary, c.Width, c.attentionWidth, c.Inner, c.Layers, c.Heads, c.MaxTokens(), c.Segments + 1, c.firstPosition + 1} {
 		if n < 1 || n > maxSize {
 			return fmt.Errorf("a size is missing or impossible in %+v", c)
 		}
@@ -80,9 +86,9 @@ func (c config) checkSizes() error {
 	if c.Epsilon <= 0 {
 		return fmt.Errorf("layer_norm_eps is %v, and must be positive", c.Epsilon)
 	}
-	if c.Width%c.Heads != 0 || c.Width/c.Heads%simd.Lanes != 0 || c.Inner%simd.Lanes != 0 {
+	if c.attentionWidth%(c.Heads*simd.Lanes) != 0 || c.Inner%simd.Lanes != 0 {
 		return fmt.Errorf("unsupported sizes: a head's width (%d/%d) and the inner width (%d) must be multiples of %d",
-			c.Width, c.Heads, c.Inner, simd.Lanes)
+			c.attentionWidth, c.Heads, c.Inner, simd.Lanes)
 	}
 	return nil
 }
@@ -246,6 +252,42 @@ var workspaces = func() chan *workspace {
 	return pool
 }()
 
+// takeWorkspace waits for a core. The caller sends the workspace back to workspaces.
+func takeWorkspace(ctx context.Context) (*workspace, error) {
+	select {
+	case w := <-workspaces:
+		w.scratch.Share = w.share
+		return w, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// maxHelpers bounds the further cores of one layer, whose parts soon get too small.
+const maxHelpers = 3
+
+// share splits one layer's work with the cores that are idle. They are borrowed
+// for that layer alone, so that no other call waits long for them.
+func (w *workspace) share(work func(part, parts int, s *simd.Scratch)) {
+	var helpers []*workspace
+	for range min(len(workspaces), maxHelpers) {
+		select {
+		case idle := <-workspaces:
+			helpers = append(helpers, idle)
+		default:
+		}
+	}
+	var group sync.WaitGroup
+	for i, helper := range helpers {
+		group.Go(func() {
+			work(1+i, 1+len(helpers), &helper.scratch)
+			workspaces <- helper
+		})
+	}
+	work(0, 1+len(helpers), &w.scratch)
+	group.Wait()
+}
+
 // Run encodes the sequences on all free cores, and calls use, concurrently,
 // with each one's index and wanted vectors. The vectors lie end to end, and
 // are valid only during that call. They do not depend on the other sequences.
@@ -260,13 +302,11 @@ func (m *transformer) Run(ctx context.Context, sequences []sequence, use func(i 
 }
 
 func (m *transformer) runBatch(ctx context.Context, batch []sequence, first int, use func(int, []float32)) error {
-	var w *workspace
-	select {
-	case w = <-workspaces:
-		defer func() { workspaces <- w }()
-	case <-ctx.Done():
-		return ctx.Err()
+	w, err := takeWorkspace(ctx)
+	if err != nil {
+		return err
 	}
+	defer func() { workspaces <- w }()
 	if err := m.forward(ctx, w, batch); err != nil {
 		return err
 	}

@@ -21,11 +21,12 @@ import (
 // A headKind is the part of a model that follows the encoder.
 type headKind int
 
-// The heads, by what they make of a token's vector.
+// The heads, by what they make of the tokens' vectors.
 const (
-	noHead    headKind = iota // the vector itself
+	noHead    headKind = iota // the vectors themselves
 	scoreHead                 // one logit
 	spanHead                  // a start logit and an end logit
+	textHead                  // a reply, through a decoder
 )
 
 const wordsName = "embeddings.word_embeddings.weight"
@@ -53,63 +54,87 @@ type checkpoint struct {
 	Tensors map[string]tensor
 }
 
-// Check reports whether every tensor that Load needs is there, in the right shape.
+// A network is a loaded model, of one kind or the other.
+type network struct {
+	*transformer
+	t5 *t5
+}
+
+// Check reports whether the model suits its head, and has every tensor in the right shape.
 func (c checkpoint) Check() error {
-	l, m := loader{checkpoint: c}, new(transformer)
-	l.embeddings(m)
-	for i := 0; i < c.Config.Layers && l.err == nil; i++ {
-		l.layer(i)
+	if writes := c.Config.Family == "t5"; writes != (c.Head == textHead) {
+		return fmt.Errorf("it is a %s model, and a writer needs t5, which fills no other role", c.Config.Family)
 	}
-	l.head()
+	l := loader{checkpoint: c}
+	l.network()
 	return l.err
 }
 
-// Load reads the weights, on all cores, from the file that c.Tensors describes.
-// The model goes on reading words' vectors from it. With quantize, the
-// encoder's dense layers multiply 16-bit integers.
-func (c checkpoint) Load(file io.ReaderAt, quantize bool) (*transformer, error) {
-	m := &transformer{config: c.Config, file: file, layers: make([]layer, c.Config.Layers)}
-	parts := make(chan func(*loader), len(m.layers)+2)
-	parts <- func(l *loader) { l.embeddings(m) }
-	for i := range m.layers {
-		parts <- func(l *loader) { m.layers[i] = l.layer(i) }
-	}
-	parts <- func(l *loader) { m.head = l.head() }
-	close(parts)
-
-	var group errgroup.Group
-	for range min(runtime.GOMAXPROCS(0), maxLoaders) {
-		group.Go(func() error {
-			l := loader{checkpoint: c, file: file, quantize: quantize}
-			for part := range parts {
-				part(&l)
-			}
-			return l.err
-		})
-	}
-	return m, group.Wait()
-}
-
-// maxLoaders is about as many as memory can feed. Each holds one layer's floats.
-const maxLoaders = 4
-
-// A loader remembers its first error. Without a file it only checks.
+// A loader reads a model's small tensors, and lists its dense layers to be filled
+// afterwards. It remembers its first error. Without a file it only checks.
 type loader struct {
 	checkpoint
-	file     io.ReaderAt
-	quantize bool
-	unpacked []float32
-	err      error
+	file    io.ReaderAt // the model goes on reading words' vectors from it
+	linears []emptyLinear
+	err     error
 }
 
-func (l *loader) embeddings(m *transformer) {
+// An emptyLinear is a dense layer that waits for its weights.
+type emptyLinear struct {
+	layer *simd.Linear
+	names []string // of the tensors that it joins
+	in    int
+	bias  []float32
+}
+
+func (l *loader) network() network {
 	c := l.Config
-	m.words = l.tensor(wordsName, c.Vocabulary, c.Width)
-	m.positions = l.read(nil, "embeddings.position_embeddings.weight", c.Positions, c.Width)
-	m.norm = l.norm("embeddings.LayerNorm")
+	if c.Family == "t5" {
+		return network{t5: l.t5()}
+	}
+	m := &transformer{
+		config:    c,
+		file:      l.file,
+		words:     l.tensor(wordsName, c.Vocabulary, c.Width),
+		positions: l.read(nil, "embeddings.position_embeddings.weight", c.Positions, c.Width),
+		norm:      l.norm("embeddings.LayerNorm"),
+	}
 	if c.Segments > 0 {
 		m.segments = l.read(nil, "embeddings.token_type_embeddings.weight", c.Segments, c.Width)
 	}
+	for i := 0; i < c.Layers && l.err == nil; i++ {
+		m.layers = append(m.layers, l.layer(i))
+	}
+	m.head = l.head()
+	return network{transformer: m}
+}
+
+// maxConverters is about as many as memory can feed. Each holds one layer's floats.
+const maxConverters = 4
+
+// convert fills the dense layers from the weights, on all cores. With quantize,
+// they multiply 16-bit integers.
+func (l *loader) convert(quantize bool) error {
+	var group errgroup.Group
+	workers := min(runtime.GOMAXPROCS(0), maxConverters)
+	for first := range workers {
+		group.Go(func() error {
+			reader, floats := loader{checkpoint: l.checkpoint, file: l.file}, []float32(nil)
+			for i := first; i < len(l.linears); i += workers {
+				e := l.linears[i]
+				floats = floats[:0]
+				for _, name := range e.names {
+					floats = reader.read(floats, name+".weight", len(e.bias)/len(e.names), e.in)
+				}
+				if reader.err != nil {
+					return reader.err
+				}
+				*e.layer = *simd.NewLinear(floats, e.bias, quantize)
+			}
+			return nil
+		})
+	}
+	return group.Wait()
 }
 
 func (l *loader) layer(i int) layer {
@@ -152,14 +177,17 @@ func (l *loader) dense(name string, out int, activation func(float64) float64) d
 // linear joins the named layers, which share their input, into one.
 func (l *loader) linear(in, out int, names ...string) *simd.Linear {
 	var bias []float32
-	l.unpacked = l.unpacked[:0]
 	for _, name := range names {
-		l.unpacked, bias = l.read(l.unpacked, name+".weight", out, in), l.read(bias, name+".bias", out)
+		l.tensor(name+".weight", out, in)
+		if l.Config.biased {
+			bias = l.read(bias, name+".bias", out)
+		} else if l.err == nil {
+			bias = append(bias, make([]float32, out)...)
+		}
 	}
-	if l.file == nil || l.err != nil {
-		return nil
-	}
-	return simd.NewLinear(l.unpacked, bias, l.quantize)
+	e := emptyLinear{new(simd.Linear), names, in, bias}
+	l.linears = append(l.linears, e)
+	return e.layer
 }
 
 func (l *loader) norm(name string) simd.Norm {

@@ -113,6 +113,31 @@ func (r reader) Read(ctx context.Context, question string, passages []string) ([
 	})
 }
 
+// Writer returns w with its replies cached by prompt. It returns nil for nil.
+func (c *Cache) Writer(w model.Writer) model.Writer {
+	if w == nil {
+		return nil
+	}
+	return writer{w, c}
+}
+
+type writer struct {
+	model.Writer
+	cache *Cache
+}
+
+func (w writer) Write(ctx context.Context, prompt string, words []string) (model.Written, error) {
+	keys := keysOf([]string{prompt}, append([]string{"write", w.Name(), address(w.Writer)}, words...)...)
+	replies, err := resolveJSON(ctx, w.cache, keys, func([]int) ([]model.Written, error) {
+		reply, err := w.Writer.Write(ctx, prompt, words)
+		return []model.Written{reply}, err
+	})
+	if err != nil {
+		return model.Written{}, err
+	}
+	return replies[0], nil
+}
+
 // keysOf returns a key for each text within a scope, which is hashed only once.
 func keysOf(texts []string, scope ...string) []key {
 	prefix := newKey(scope...)

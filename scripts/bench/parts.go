@@ -20,6 +20,7 @@ import (
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
 
+	"github.com/evimem-go/evimem"
 	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/internal/english"
 	"github.com/evimem-go/evimem/internal/fetch"
@@ -340,10 +341,8 @@ func (b *bench) commands(ctx context.Context) error {
 	if at < 0 {
 		return fmt.Errorf("%s has no %s", b.data, conversation)
 	}
-	for _, name := range []string{bert.DefaultEmbedder, bert.DefaultReranker, bert.DefaultReader} {
-		if _, err := bert.OpenEmbedder(ctx, name, bert.Options{Progress: os.Stderr}); err != nil { // downloads are not timed
-			return err
-		}
+	if _, err := evimem.LocalModels(ctx, bert.Options{Progress: os.Stderr}); err != nil { // downloads are not timed
+		return err
 	}
 	job := []string{"--data", b.data, "--indices", conversation, "--category", "2", "--db", "memory.db"}
 	var cold, repeated, anew, asked, swept []float64

@@ -34,9 +34,8 @@ func run(ctx context.Context, sets []string) (err error) {
 	if len(sets) == 0 {
 		return errors.New("name the data, as iris run's --data does")
 	}
-	local, modelsErr := evimem.LocalModels(ctx, bert.Options{Progress: os.Stderr})
 	dir, err := fetch.CacheDir()
-	if err = errors.Join(modelsErr, err); err != nil {
+	if err != nil {
 		return err
 	}
 	memo, err := cache.Open(dir)
@@ -44,7 +43,10 @@ func run(ctx context.Context, sets []string) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, memo.Close()) }()
-	models := &evimem.Models{Embedder: memo.Embedder(local.Embedder), Reranker: memo.Reranker(local.Reranker), Reader: memo.Reader(local.Reader)}
+	models, err := evimem.CachedModels(ctx, bert.Options{Progress: os.Stderr}, memo)
+	if err != nil {
+		return err
+	}
 	fmt.Printf("| data | questions | %d tokens | %d | %d |\n|---|--:|--:|--:|--:|\n", budgets[0], budgets[1], budgets[2])
 	for _, set := range sets {
 		data, err := catalog.LoadData(ctx, datasets.Source{Path: set}, true, io.Discard)

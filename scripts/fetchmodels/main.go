@@ -1,5 +1,5 @@
 // Fetchmodels downloads the models that the tests need into the cache.
-// With -all it adds the alternatives that the documentation names.
+// With -all it adds the multilingual models and the alternatives that the documentation names.
 package main
 
 import (
@@ -13,21 +13,25 @@ import (
 )
 
 func main() {
-	all := flag.Bool("all", false, "also fetch the alternative models (1.2 GB)")
+	all := flag.Bool("all", false, "also fetch the multilingual and alternative models (1.8 GB)")
 	flag.Parse()
 	log.SetFlags(0)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
 	names := []string{bert.DefaultEmbedder, bert.DefaultReranker, bert.DefaultReader, "sentence-transformers/all-MiniLM-L6-v2"}
 	if *all {
-		names = append(names,
+		names = append(names, bert.MultilingualEmbedder, bert.MultilingualReranker,
 			"sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
 			"deepset/tinyroberta-squad2",
 			"distilbert/distilbert-base-cased-distilled-squad")
 	}
+	opts := bert.Options{Progress: os.Stderr}
+	if _, err := bert.OpenWriter(ctx, bert.DefaultWriter, opts); err != nil {
+		log.Fatal("fetchmodels: ", err)
+	}
 	for _, name := range names {
 		// Any encoder opens as an embedder, and the files are the same for every role.
-		if _, err := bert.OpenEmbedder(ctx, name, bert.Options{Progress: os.Stderr}); err != nil {
+		if _, err := bert.OpenEmbedder(ctx, name, opts); err != nil {
 			log.Fatal("fetchmodels: ", err)
 		}
 	}

@@ -16,15 +16,17 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/evimem-go/evimem"
 	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/internal/fetch"
-	"github.com/evimem-go/evimem/internal/linear"
+	"github.com/evimem-go/evimem/internal/fitted"
 	"github.com/evimem-go/evimem/lacemem"
 	"github.com/evimem-go/evimem/memory"
 	"github.com/evimem-go/evimem/model/bert"
@@ -39,12 +41,12 @@ var (
 
 const usage = `usage: fit -data PATH [-data PATH]... [flags] STEP...
 
-The steps search, assessor, reader and judge fit weights. The steps report and rules
-measure, with the held-out weights of the steps before them, or else the built-in ones.`
+The steps search, assessor, reader and judge fit weights. The step report measures,
+with the held-out weights of the steps before it, or else the built-in ones.`
 
 var steps = map[string]func(*fitter, context.Context) error{
 	"search": (*fitter).fitSearch, "assessor": (*fitter).fitAssessor, "reader": (*fitter).fitReader, "judge": (*fitter).fitJudge,
-	"report": (*fitter).report, "rules": (*fitter).reportRules,
+	"report": (*fitter).report,
 }
 
 func main() {
@@ -77,7 +79,7 @@ type fitter struct {
 
 	// heldOut has, for each fold, the models fitted without it. Later stages are
 	// fitted on what these give, as on a conversation never seen.
-	heldOut []linear.Models
+	heldOut []fitted.Models
 }
 
 func run(ctx context.Context, paths []string) (err error) {
@@ -101,17 +103,13 @@ func run(ctx context.Context, paths []string) (err error) {
 }
 
 func (f *fitter) openModels(ctx context.Context) (*cache.Cache, error) {
-	options := bert.Options{Progress: os.Stderr}
-	embedder, embedderErr := bert.OpenEmbedder(ctx, bert.DefaultEmbedder, options)
-	reranker, rerankerErr := bert.OpenReranker(ctx, bert.DefaultReranker, options)
-	reader, readerErr := bert.OpenReader(ctx, bert.DefaultReader, options)
 	dir, err := fetch.CacheDir()
-	if err := errors.Join(embedderErr, rerankerErr, readerErr, err); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	memo, err := cache.Open(dir)
 	if err == nil {
-		f.models = &evimem.Models{Embedder: memo.Embedder(embedder), Reranker: memo.Reranker(reranker), Reader: memo.Reader(reader)}
+		f.models, err = evimem.CachedModels(ctx, bert.Options{Progress: os.Stderr}, memo)
 	}
 	return memo, err
 }
@@ -119,20 +117,36 @@ func (f *fitter) openModels(ctx context.Context) (*cache.Cache, error) {
 // A trial is a question that was put to the pipeline, with what came of it.
 type trial struct {
 	datasets.Case
-	of      *conversation
-	tables  map[string]linear.Table // the last that each model scored
-	answer  memory.Answer
-	support float64 // of the last verdict
+	of     *conversation
+	tables map[string]fitted.Table // the last that each model scored
+	answer memory.Answer
+	judged float64 // a chat judge's verdict
 }
 
 // watch returns a context in which the trial's held-out models are used, and the tables of the named ones kept.
 func (f *fitter) watch(ctx context.Context, t *trial, names ...string) context.Context {
-	t.tables = map[string]linear.Table{}
-	return linear.WithProbe(ctx, linear.Probe{Models: f.heldOut[t.of.fold], Observe: func(table linear.Table) {
+	t.tables = map[string]fitted.Table{}
+	return fitted.WithProbe(ctx, fitted.Probe{Models: f.heldOut[t.of.fold], Observe: func(table fitted.Table, sums []float64) {
 		if slices.Contains(names, table.Model) {
-			t.tables[table.Model] = table
+			t.tables[table.Model] = t.thinned(table, sums)
 		}
 	}})
+}
+
+// thinned keeps the gold rows of a table, those that score best, and some of the rest.
+func (t *trial) thinned(table fitted.Table, sums []float64) fitted.Table {
+	const best, every = 100, 20
+	if len(sums) <= best {
+		return table
+	}
+	bar := slices.Sorted(slices.Values(sums))[len(sums)-best]
+	kept := fitted.Table{Model: table.Model, Features: table.Features}
+	for i, id := range table.IDs {
+		if sums[i] >= bar || i%every == 0 || t.isGold(id) > 0 {
+			kept.IDs, kept.Rows = append(kept.IDs, id), append(kept.Rows, slices.Clone(table.Rows[i]))
+		}
+	}
+	return kept
 }
 
 // A pass is one way of putting the questions to the pipeline.
@@ -176,32 +190,32 @@ func (f *fitter) try(ctx context.Context, p pass, names ...string) (all []*trial
 }
 
 // learn fits a model on all the examples, and then without each fold in turn.
-func (f *fitter) learn(file, name string, examples []example, o objective) (linear.Weights, error) {
+func (f *fitter) learn(file, name string, examples []example, o objective) (fitted.Weights, error) {
 	if len(examples) == 0 {
 		return nil, fmt.Errorf("%s: the data has no question to learn from", name)
 	}
 	fmt.Fprintf(os.Stderr, "fitting %s on %d questions\n", name, len(examples))
-	weights, err := o.minimise(examples, nil)
+	var fits sync.WaitGroup
 	for fold, models := range f.heldOut {
-		if err == nil {
-			models[name], err = o.minimise(where(examples, func(e example) bool { return e.fold != fold }), weights)
-		}
+		fits.Go(func() { models[name] = o.minimise(where(examples, func(e example) bool { return e.fold != fold })) })
 	}
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
-	}
+	weights := o.minimise(examples)
+	fits.Wait()
 	if *write {
-		err = save(file, name, weights)
+		return weights, save(file, name, weights)
 	}
-	return weights, err
+	return weights, nil
 }
 
-func save(file, name string, weights linear.Weights) error {
+// numberLines matches what makes a list of numbers take a line for each.
+var numberLines = regexp.MustCompile(`\n +(-?\d|\])`)
+
+func save(file, name string, weights fitted.Weights) error {
 	data, err := os.ReadFile(file)
 	if err != nil {
 		return err
 	}
-	var models linear.Models
+	var models fitted.Models
 	if err := json.Unmarshal(data, &models); err != nil {
 		return fmt.Errorf("%s: %w", file, err)
 	}
@@ -209,7 +223,7 @@ func save(file, name string, weights linear.Weights) error {
 	if data, err = json.MarshalIndent(models, "", "  "); err != nil {
 		return err
 	}
-	return os.WriteFile(file, append(data, '\n'), 0o644)
+	return os.WriteFile(file, append(numberLines.ReplaceAll(data, []byte("$1")), '\n'), 0o644)
 }
 
 func where[T any](all []T, keep func(T) bool) []T {

@@ -4,18 +4,17 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
-	"math"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
-	"github.com/evimem-go/evimem/datasets"
-	"github.com/evimem-go/evimem/internal/english/question"
-	"github.com/evimem-go/evimem/internal/linear"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/evimem-go/evimem/internal/fitted"
 	"github.com/evimem-go/evimem/internal/local"
 	"github.com/evimem-go/evimem/internal/report"
 	"github.com/evimem-go/evimem/internal/score"
@@ -23,8 +22,6 @@ import (
 	"github.com/evimem-go/evimem/judge"
 	"github.com/evimem-go/evimem/lacemem"
 	"github.com/evimem-go/evimem/memory"
-	"github.com/evimem-go/evimem/memory/answer"
-	"github.com/evimem-go/evimem/model"
 )
 
 const searchFile, localFile, judgeFile = "internal/search/weights.json", "internal/local/weights.json", "judge/local.json"
@@ -36,7 +33,7 @@ func (t *trial) hasEvidence() bool { return t.answerable() && len(t.Gold.Turns) 
 func (t *trial) needsSeveral() bool { return t.answerable() && len(t.Gold.Turns) > 1 }
 
 func (t *trial) isGold(id string) float64 {
-	return linear.Flag(slices.Contains(t.Gold.Turns, t.of.Name(id)))
+	return fitted.Flag(slices.Contains(t.Gold.Turns, t.of.Name(id)))
 }
 
 // withoutReranker is the default search without its cross-encoder.
@@ -52,34 +49,32 @@ func (f *fitter) fitSearch(ctx context.Context) error {
 		t.answer.Evidence, err = from.Retrieve(ctx, t.Question.Query(t.Question.Text, 5))
 		return err
 	}
-	// Feedback ranks what the first search left out of its best five, and learns
-	// from the questions that need several turns.
-	second := func(ctx context.Context, from memory.Retriever, t *trial) error {
-		err := first(ctx, from, t)
-		if err == nil {
-			q := t.Question.Query(t.Question.Text, 1)
-			for _, e := range t.answer.Evidence {
-				q.Like = append(q.Like, e.ID)
+	following := func(move memory.Move) func(context.Context, memory.Retriever, *trial) error {
+		return func(ctx context.Context, from memory.Retriever, t *trial) error {
+			err := first(ctx, from, t)
+			if err == nil {
+				q := t.Question.Query(t.Question.Text, 1)
+				for _, e := range t.answer.Evidence {
+					q.Follow, q.Like = move, append(q.Like, e.ID)
+				}
+				_, err = from.Retrieve(ctx, q)
 			}
-			_, err = from.Retrieve(ctx, q)
+			return err
 		}
-		return err
 	}
-	keywords := withoutReranker()
-	keywords.Hybrid.Dense = false
 	for _, stage := range []struct {
 		name string
 		pass
 	}{
-		{"keywords", pass{keywords, (*trial).hasEvidence, first}},
+		{"keywords", pass{keywordsAlone(), (*trial).hasEvidence, first}},
 		{"hybrid", pass{withoutReranker(), (*trial).hasEvidence, first}},
-		{"links", pass{withoutReranker(), (*trial).hasEvidence, first}},
 		{"reranked", pass{lacemem.DefaultSearch(), (*trial).hasEvidence, first}},
-		{"feedback", pass{lacemem.DefaultSearch(), (*trial).needsSeveral, second}},
+		{"after", pass{lacemem.DefaultSearch(), (*trial).hasEvidence, following(memory.MoveAfter)}},
+		{"more", pass{lacemem.DefaultSearch(), (*trial).hasEvidence, following(memory.MoveMore)}},
 	} {
 		trials, err := f.try(ctx, stage.pass, stage.name)
 		if err == nil {
-			_, err = f.learn(searchFile, stage.name, winnable(examplesOf(trials, stage.name, 1, (*trial).isGold)), objective{rankingLoss, 1})
+			_, err = f.learn(searchFile, stage.name, balanced(winnable(examplesOf(trials, stage.name, 1, (*trial).isGold))), objective{rankingLoss, 3, hiddenUnits, 40})
 		}
 		if err != nil {
 			return err
@@ -88,12 +83,17 @@ func (f *fitter) fitSearch(ctx context.Context) error {
 	return nil
 }
 
+const hiddenUnits = 20
+
 // loop is a pass through IRIS with the local roles, which stops before the answer.
 func (f *fitter) loop(search lacemem.SearchConfig, config iris.Config) pass {
 	config.NoAnswer = true
-	roles := iris.Local{Reader: f.models.Reader}
+	return f.asking(search, config)
+}
+
+func (f *fitter) asking(search lacemem.SearchConfig, config iris.Config) pass {
 	return pass{search: search, ask: func(ctx context.Context, from memory.Retriever, t *trial) error {
-		loop, err := iris.New(config, iris.Roles{Entities: roles, Assessor: watchedAssessor{roles, t}, Refiner: roles, Reasoner: roles, Answerer: answer.Local{}})
+		loop, err := iris.New(config, f.models.LocalRoles())
 		if err == nil {
 			t.answer, err = loop.Ask(ctx, from, t.Question)
 		}
@@ -101,67 +101,67 @@ func (f *fitter) loop(search lacemem.SearchConfig, config iris.Config) pass {
 	}}
 }
 
-// A watchedAssessor notes each verdict's support in a trial.
-type watchedAssessor struct {
-	iris.Assessor
-	trial *trial
+// keywordsAlone is the search of a memory that has no model.
+func keywordsAlone() lacemem.SearchConfig {
+	c := withoutReranker()
+	c.Hybrid.Dense = false
+	return c
 }
 
-func (w watchedAssessor) Assess(ctx context.Context, s iris.State) (iris.Verdict, error) {
-	v, err := w.Assessor.Assess(ctx, s)
-	w.trial.support = v.Support
-	return v, err
-}
-
-// fitAssessor fits the assessor's four models for each kind of search.
+// fitAssessor fits the assessor's two models on the first round of each kind of search together.
 func (f *fitter) fitAssessor(ctx context.Context) error {
 	best, paper := iris.Default(), iris.Paper()
 	best.MaxIterations, paper.MaxIterations = 1, 1
-	for variant, p := range map[string]pass{
-		".read": f.loop(lacemem.DefaultSearch(), best), ".matched": f.loop(withoutReranker(), best), ".plain": f.loop(lacemem.PaperSearch(), paper),
-	} {
-		trials, err := f.try(ctx, p, "present"+variant, "owned"+variant, "premise"+variant, "found"+variant)
+	var answerable, found []example
+	for _, kind := range []struct {
+		pass
+		weight float64
+	}{{f.loop(lacemem.DefaultSearch(), best), 1}, {f.loop(keywordsAlone(), best), 0.4}, {f.loop(lacemem.PaperSearch(), paper), 0.2}} {
+		trials, err := f.try(ctx, kind.pass, "answerable", "found")
 		if err != nil {
 			return err
 		}
-		found := examplesOf(where(trials, (*trial).hasEvidence), "found"+variant, 1, func(t *trial, _ string) float64 { return linear.Flag(t.recall(5) > 0) })
-		examples := map[string][]example{"found": found}
-		// The others each tell the answerable questions from one kind of unanswerable.
-		for name, kind := range map[string]datasets.Category{"present": absent, "owned": wrongPerson, "premise": wrongDetail} {
-			used := where(trials, func(t *trial) bool { return t.answerable() || t.Gold.Category == kind })
-			examples[name] = examplesOf(used, name+variant, 1, func(t *trial, _ string) float64 { return linear.Flag(t.answerable()) })
-		}
-		for name := range examples {
-			if _, err := f.learn(localFile, name+variant, examples[name], objective{logisticLoss, 1}); err != nil {
-				return err
-			}
-		}
+		answerable = append(answerable, examplesOf(trials, "answerable", kind.weight, func(t *trial, _ string) float64 { return fitted.Flag(t.answerable()) })...)
+		found = append(found, examplesOf(where(trials, (*trial).hasEvidence), "found", kind.weight, func(t *trial, _ string) float64 { return t.recall(5) })...)
 	}
-	return nil
+	_, err := f.learn(localFile, "answerable", answerable, objective{logisticLoss, 1, fewUnits, 3})
+	if err == nil {
+		_, err = f.learn(localFile, "found", found, objective{loss: logisticLoss, ridge: 1})
+	}
+	return err
 }
 
-// readerRidge is the prior of the reader's models.
-const readerRidge = 1.5
+const fewUnits = 8
 
-// fitReader fits the choices of a phrase, an item and a date, with a span reader and without.
+// fitReader fits the choice of an answer and then its check, for each set of readers.
 func (f *fitter) fitReader(ctx context.Context) error {
-	p := f.loop(lacemem.DefaultSearch(), iris.Default())
-	p.uses = (*trial).answerable
-	trials, err := f.try(ctx, p)
-	if err != nil {
-		return err
-	}
-	for suffix, reader := range map[string]model.Reader{"_by_rules": nil, "": f.models.Reader} {
-		phrase, item := "phrase"+suffix, "item"+suffix
-		if err := f.answerAll(ctx, trials, local.Answerer{Reader: reader}, phrase, item, "date"); err != nil {
-			return err
+	for _, variant := range []struct {
+		suffix   string
+		search   lacemem.SearchConfig
+		answerer local.Answerer
+	}{
+		{"", lacemem.DefaultSearch(), local.Answerer{Reader: f.models.Reader, Writer: f.models.Writer}},
+		{".unwritten", lacemem.DefaultSearch(), local.Answerer{Reader: f.models.Reader}},
+		{".unread", keywordsAlone(), local.Answerer{}},
+	} {
+		choice, check := "answer"+variant.suffix, "right"+variant.suffix
+		trials, err := f.try(ctx, f.loop(variant.search, iris.Default()))
+		if err == nil {
+			// What the assessor finds hopeless never comes to the reader.
+			trials = where(trials, func(t *trial) bool { return t.answerable() || !t.doubted() })
+			err = f.answerAll(ctx, trials, variant.answerer, choice)
 		}
-		asksWhen := where(trials, func(t *trial) bool { return question.Parse(t.Question.Text).Kind == question.When })
-		_, phraseErr := f.learn(localFile, phrase, winnable(examplesOf(trials, phrase, 1, answerGain)), objective{choiceLoss, readerRidge})
-		_, dateErr := f.learn(localFile, "date", winnable(examplesOf(asksWhen, "date", 1, answerGain)), objective{choiceLoss, readerRidge})
-		// A question has many items that overlap, so each counts for a tenth.
-		_, itemErr := f.learn(localFile, item, examplesOf(trials, item, 0.1, itemGain), objective{logisticLoss, readerRidge})
-		if err := errors.Join(phraseErr, dateErr, itemErr); err != nil {
+		if err == nil {
+			_, err = f.learn(localFile, choice, winnable(examplesOf(where(trials, (*trial).answerable), choice, 1, answerGain)), objective{choiceLoss, 20, fewUnits, 15})
+		}
+		if err == nil {
+			err = f.answerAll(ctx, trials, variant.answerer, check)
+		}
+		if err == nil {
+			examples := examplesOf(where(trials, func(t *trial) bool { return !t.doubted() }), check, 1, func(t *trial, _ string) float64 { return t.right(t.answer.Text) })
+			_, err = f.learn(localFile, check, examples, objective{loss: logisticLoss, ridge: 80})
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -170,25 +170,26 @@ func (f *fitter) fitReader(ctx context.Context) error {
 
 // answerAll answers each trial from the evidence that it has.
 func (f *fitter) answerAll(ctx context.Context, trials []*trial, a local.Answerer, names ...string) error {
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
 	for _, t := range trials {
-		result, err := a.Answer(f.watch(ctx, t, names...), t.Question, t.answer.Evidence)
-		if err != nil {
+		group.Go(func() error {
+			result, err := a.Answer(f.watch(ctx, t, names...), t.Question, t.answer.Evidence)
+			t.answer.Text, t.answer.Confidence = result.Text, result.Confidence
 			return err
-		}
-		t.answer.Text = result.Text
+		})
 	}
-	return nil
+	return group.Wait()
 }
 
-// answerGain is F1 squared, so that a near miss earns little.
-func answerGain(t *trial, text string) float64 { return math.Pow(judge.F1(t.Case, text), 2) }
-
-// itemGain sets an item against the part of the gold answer that it matches best.
-func itemGain(t *trial, text string) (best float64) {
-	for part := range strings.SplitSeq(strings.ReplaceAll(t.Gold.Answer, " and ", ","), ",") {
-		best = max(best, judge.F1(datasets.Case{Gold: datasets.Gold{Answer: part}}, text))
+// answerGain is F1 squared, so that a near miss earns little. Where patterns say
+// what is right they decide, and F1 only keeps padding from paying.
+func answerGain(t *trial, text string) float64 {
+	f1 := judge.F1(t.Case, text)
+	if labels, _ := t.Gold.Labels.(judge.Labels); len(labels.Accept) > 0 {
+		return t.right(text) * (0.7 + 0.3*f1)
 	}
-	return best * best
+	return f1 * f1
 }
 
 // A judged answer is a line of a file in the -judged folder, with a chat judge's verdict.
@@ -212,7 +213,7 @@ func (f *fitter) fitJudge(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		gain := func(t *trial, _ string) float64 { return t.support }
+		gain := func(t *trial, _ string) float64 { return t.judged }
 		if strings.HasPrefix(name, "wrong") {
 			name, weight, gain = name+", passed", wrongWeight, func(*trial, string) float64 { return 0 }
 		} else {
@@ -220,7 +221,7 @@ func (f *fitter) fitJudge(ctx context.Context) error {
 		}
 		files[name], examples = trials, append(examples, examplesOf(trials, "overlap", weight, gain)...)
 	}
-	all, err := f.learn(judgeFile, "overlap", examples, objective{logisticLoss, 0.5})
+	all, err := f.learn(judgeFile, "overlap", examples, objective{loss: logisticLoss, ridge: 0.5})
 	if err != nil {
 		return err
 	}
@@ -228,13 +229,13 @@ func (f *fitter) fitJudge(ctx context.Context) error {
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		var agreed [2][]score.Observation
 		for _, t := range files[name] {
-			for i, models := range []linear.Models{f.heldOut[t.of.fold], {"overlap": all}} {
-				verdict, err := judge.Local{}.Judge(linear.WithProbe(ctx, linear.Probe{Models: models}), t.Case, t.answer.Text)
+			for i, models := range []fitted.Models{f.heldOut[t.of.fold], {"overlap": all}} {
+				verdict, err := judge.Local{}.Judge(fitted.WithProbe(ctx, fitted.Probe{Models: models}), t.Case, t.answer.Text)
 				if err != nil {
 					return err
 				}
-				expected := t.support == 1 || strings.HasPrefix(name, "wrong")
-				agreed[i] = append(agreed[i], score.Observation{Value: linear.Flag(verdict.Correct == expected), Cluster: t.of.cases[0].ID})
+				expected := t.judged == 1 || strings.HasPrefix(name, "wrong")
+				agreed[i] = append(agreed[i], score.Observation{Value: fitted.Flag(verdict.Correct == expected), Cluster: t.of.cases[0].ID})
 			}
 		}
 		summary.Add(report.String(name), report.Int(len(files[name])), report.Percent(score.Mean(agreed[0])), report.Percent(score.Mean(agreed[1])))
@@ -242,7 +243,7 @@ func (f *fitter) fitJudge(ctx context.Context) error {
 	return report.Write(os.Stdout, report.Markdown, summary)
 }
 
-// readJudged runs the local judge on a file's answers. A trial's support is the chat judge's verdict.
+// readJudged runs the local judge on a file's answers.
 func (f *fitter) readJudged(ctx context.Context, path string) (trials []*trial, err error) {
 	cases := map[string]trial{}
 	for _, c := range f.conversations {
@@ -260,7 +261,7 @@ func (f *fitter) readJudged(ctx context.Context, path string) (trials []*trial, 
 		if t.of == nil {
 			return nil, fmt.Errorf("%s: the data has no question %q", path, j.ID)
 		}
-		t.answer.Text, t.support = j.Hypothesis, linear.Flag(j.Correct)
+		t.answer.Text, t.judged = j.Hypothesis, fitted.Flag(j.Correct)
 		if _, err := (judge.Local{}).Judge(f.watch(ctx, t, "overlap"), t.Case, j.Hypothesis); err != nil {
 			return nil, err
 		}

@@ -2,12 +2,10 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"slices"
 
-	"github.com/evimem-go/evimem/internal/linear"
-	"github.com/evimem-go/evimem/internal/local"
+	"github.com/evimem-go/evimem/internal/fitted"
 	"github.com/evimem-go/evimem/internal/report"
 	"github.com/evimem-go/evimem/iris"
 	"github.com/evimem-go/evimem/judge"
@@ -30,7 +28,7 @@ func (t *trial) sessionsFound() float64 {
 			sessions = append(sessions, name)
 		}
 	}
-	return linear.Flag(judge.Recall(t.Gold.Sessions, sessions, 5) == 1)
+	return fitted.Flag(judge.Recall(t.Gold.Sessions, sessions, 5) == 1)
 }
 
 // doubted reports that the loop would not have asked for an answer.
@@ -38,13 +36,13 @@ func (t *trial) doubted() bool {
 	return t.answer.Tier == memory.Partial || t.answer.Tier == memory.None
 }
 
-func (t *trial) refused() float64 { return linear.Flag(t.doubted() || t.answer.Text == "") }
+func (t *trial) unanswerable() bool { return t.Gold.Unanswerable }
 
-func (t *trial) earned() float64 { return (1 - t.refused()) * t.score(t.answer.Text) }
+func (t *trial) answered() bool { return !t.answer.Abstained }
 
-func (t *trial) unanswerable() bool { return t.Gold.Unanswerable && t.Gold.Category != absent }
+func (t *trial) isRight() float64 { return fitted.Flag(t.answered()) * t.right(t.answer.Text) }
 
-func (t *trial) borrowed() bool { return t.Gold.Category == absent }
+func (t *trial) exact() bool { return t.answered() && t.answer.Tier == memory.Exact }
 
 // row has, for each data set, the mean in percent of a measure over the trials that count.
 func (f *fitter) row(label string, trials []*trial, counts func(*trial) bool, measure func(*trial) float64) []report.Cell {
@@ -66,10 +64,7 @@ func (f *fitter) newTable(corner string) report.Table {
 
 // report runs the whole loop, and prints its figures for each data set.
 func (f *fitter) report(ctx context.Context) error {
-	trials, err := f.try(ctx, f.loop(lacemem.DefaultSearch(), iris.Default()))
-	if err == nil {
-		err = f.answerAll(ctx, where(trials, func(t *trial) bool { return !t.doubted() }), local.Answerer{Reader: f.models.Reader})
-	}
+	trials, err := f.try(ctx, f.asking(lacemem.DefaultSearch(), iris.Default()))
 	if err != nil {
 		return err
 	}
@@ -80,37 +75,13 @@ func (f *fitter) report(ctx context.Context) error {
 	add("evidence recall@10", (*trial).hasEvidence, func(t *trial) float64 { return t.recall(10) })
 	add("recall@20, several gold turns", (*trial).needsSeveral, func(t *trial) float64 { return t.recall(20) })
 	add("session recall_all@5", func(t *trial) bool { return t.answerable() && len(t.Gold.Sessions) > 0 }, (*trial).sessionsFound)
-	add("F1, or right by the patterns", (*trial).answerable, (*trial).earned)
-	add("answerable, refused", (*trial).answerable, (*trial).refused)
-	add("unanswerable, refused", (*trial).unanswerable, (*trial).refused)
-	add("borrowed, refused", (*trial).borrowed, (*trial).refused)
-	for _, threshold := range []float64{0.2, 0.4, 0.6, 0.8} {
-		below := func(t *trial) float64 { return linear.Flag(t.support < threshold) }
-		add(fmt.Sprint("answerable, support under ", threshold), (*trial).answerable, below)
-		add(fmt.Sprint("unanswerable, support under ", threshold), (*trial).unanswerable, below)
-	}
-	return report.Write(os.Stdout, report.Markdown, summary)
-}
-
-// reportRules prints the score with the span reader, and then each family of rules, left out. The assessor refuses nothing.
-func (f *fitter) reportRules(ctx context.Context) error {
-	p := f.loop(lacemem.DefaultSearch(), iris.Default())
-	p.uses = (*trial).answerable
-	trials, err := f.try(ctx, p)
-	summary := f.newTable("left out")
-	add := func(label string, a local.Answerer) {
-		if err == nil {
-			err = f.answerAll(ctx, trials, a)
-			summary.Add(f.row(label, trials, p.uses, func(t *trial) float64 { return t.score(t.answer.Text) })...)
-		}
-	}
-	add("nothing", local.Answerer{Reader: f.models.Reader})
-	add("the span reader", local.Answerer{})
-	for _, family := range local.Families {
-		add(family, local.Answerer{Reader: f.models.Reader, Without: family})
-	}
-	if err != nil {
-		return err
-	}
+	all, refused := func(*trial) bool { return true }, func(t *trial) float64 { return fitted.Flag(!t.answered()) }
+	add("F1", (*trial).answerable, func(t *trial) float64 { return (1 - refused(t)) * judge.F1(t.Case, t.answer.Text) })
+	add("answerable, right", (*trial).answerable, (*trial).isRight)
+	add("answerable, refused", (*trial).answerable, refused)
+	add("unanswerable, refused", (*trial).unanswerable, refused)
+	add("wrong, of all", all, func(t *trial) float64 { return 1 - refused(t) - t.isRight() })
+	add("EXACT, of all", all, func(t *trial) float64 { return fitted.Flag(t.exact()) })
+	add("right when EXACT", (*trial).exact, (*trial).isRight)
 	return report.Write(os.Stdout, report.Markdown, summary)
 }

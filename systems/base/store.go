@@ -290,9 +290,9 @@ func Passages(turns []memory.Turn, positions []int) []string {
 		switch t := turns[at]; {
 		case Blank(turns[at : at+1]):
 		case !t.ByAssistant():
-			people = append(people, search.Passage(Previous(turns, at), t))
+			people = append(people, search.PlainPassage(Previous(turns, at), t))
 		case len(people) == 0:
-			assistants = append(assistants, search.Passage(Previous(turns, at), t))
+			assistants = append(assistants, search.PlainPassage(Previous(turns, at), t))
 		}
 	}
 	if len(people) == 0 {

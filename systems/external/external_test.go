@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -209,6 +210,17 @@ func TestAServerAnswersForItself(t *testing.T) {
 	}
 }
 
+func TestARoleChoosesSearches(t *testing.T) {
+	f := newFake(t)
+	f.answer("/refine", 200, `{"searches": [{"move": "period", "text": "cello", "since": "2024-03-01"}, {"move": "after", "from": ["e1"]}]}`)
+	got, err := NewRole(f.URL, "", 0).Refine(t.Context(), iris.State{Searches: []memory.Search{{Move: memory.MoveQuestion, Query: cello}}})
+	testenv.Must(t, err)
+	want := []iris.Search{{Move: memory.MovePeriod, Text: "cello", Since: time.Date(2024, 3, 1, 0, 0, 0, 0, time.UTC)}, {Move: memory.MoveAfter, From: []string{"e1"}}}
+	if diff := cmp.Diff(want, got.Searches) + cmp.Diff([]any{object{"move": "question", "text": cello.Text, "found": 0.0}}, f.requests[0]["searches"]); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestARolesBadReplyIsAnError(t *testing.T) {
 	f := newFake(t)
 	role, ctx := NewRole(f.URL, "", 0), t.Context()
@@ -220,7 +232,9 @@ func TestARolesBadReplyIsAnError(t *testing.T) {
 	for _, c := range [][3]string{
 		{"/assess", `{"tier": "GOOD", "confidence": 1}`, "tier must be"}, {"/assess", `{"tier": "exact"}`, "from 0 to 1"},
 		{"/assess", `{"tier": "EXACT", "confidence": 90}`, "from 0 to 1"}, {"/assess", `{"missing": []}`, "missing holds an unexpected JSON array"},
-		{"/refine", `{}`, "needs a query"}, {"/answer", `{"text": "a"}`, "or null to abstain"}, {"/answer", `{"answer": " "}`, "or null"}, {"/answer", `Leeds`, `reply "Leeds"`},
+		{"/refine", `{}`, "needs a query"}, {"/refine", `{"searches": [{"move": "jump"}]}`, "one of [question"},
+		{"/refine", `{"searches": [{"move": "period", "since": "soon"}]}`, "not a day"},
+		{"/answer", `{"text": "a"}`, "or null to abstain"}, {"/answer", `{"answer": " "}`, "or null"}, {"/answer", `Leeds`, `reply "Leeds"`},
 	} {
 		f.answer(c[0], 200, c[1])
 		if err := calls[c[0]](); err == nil || !strings.Contains(err.Error(), c[2]) {

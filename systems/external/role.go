@@ -65,18 +65,43 @@ func (r Role) Refine(ctx context.Context, s iris.State) (iris.Refinement, error)
 	}
 	var reply refinement
 	exchange, err := r.client.call(ctx, "refine", request, &reply)
-	return iris.Refinement{Query: reply.Query, Exchange: exchange}, err
+	return iris.Refinement{Query: reply.Query, Searches: reply.searches, Exchange: exchange}, err
 }
 
 type refinement struct {
-	Query string
+	Query    string
+	Searches []struct {
+		iris.Search
+		Since string `json:"since"` // a day will do
+		Until string `json:"until"`
+	}
+	searches []iris.Search // made by validate
 }
 
-func (r *refinement) validate() error {
-	if strings.TrimSpace(r.Query) == "" {
-		return errors.New("it needs a query")
+var moves = []memory.Move{
+	memory.MoveQuestion, memory.MoveReworded, memory.MovePart, memory.MoveAfter, memory.MovePeriod,
+	memory.MoveSpeaker, memory.MoveName, memory.MoveLinked, memory.MoveMore,
+}
+
+func (r *refinement) validate() (err error) {
+	if (strings.TrimSpace(r.Query) == "") == (len(r.Searches) == 0) {
+		return errors.New("it needs a query or a list of searches, and not both")
 	}
-	return nil
+	day := func(written string) time.Time {
+		t, bad := input.ReadTime(written, input.UnknownOrder)
+		if bad != nil && written != "" {
+			err = fmt.Errorf("%.40q is not a day such as 2024-03-06", written)
+		}
+		return t
+	}
+	for _, s := range r.Searches {
+		if !slices.Contains(moves, s.Move) {
+			return fmt.Errorf("the move of a search must be one of %s", moves)
+		}
+		s.Search.Since, s.Search.Until = day(s.Since), day(s.Until)
+		r.searches = append(r.searches, s.Search)
+	}
+	return err
 }
 
 // Answer implements [answer.Answerer]. The program gets as much evidence as a chat model would.
@@ -122,9 +147,13 @@ func (c *client) call(ctx context.Context, role string, request object, reply in
 
 // describe is what the loop knows.
 func describe(s iris.State) object {
+	searches := []object{}
+	for _, made := range s.Searches {
+		searches = append(searches, object{"move": made.Move, "text": made.Query.Text, "found": len(made.Found)})
+	}
 	return asked(s.Question, object{
 		"question": s.Question.Text, "round": s.Round, "max_rounds": s.Config.MaxIterations,
-		"queries": s.Queries, "evidence": listed(s.Pool, s.Fresh),
+		"searches": searches, "evidence": listed(s.Pool, s.Fresh),
 	})
 }
 

@@ -17,13 +17,14 @@ import (
 
 // Roles returns the local roles, each of which skims its evidence first. The reader may be nil.
 func (s *Skimmer) Roles(reader model.Reader) iris.Roles {
-	r := roles{s, iris.Local{Reader: reader}}
+	r := roles{Skimmer: s, answerer: answer.Local{Reader: reader, Writer: s.Writer}}
 	return iris.Roles{Entities: r.local, Assessor: r, Refiner: r, Reasoner: r, Answerer: r}
 }
 
 type roles struct {
 	*Skimmer
-	local iris.Local
+	local    iris.Local
+	answerer answer.Answerer
 }
 
 // skimmed is the state with turns in place of the store's evidence.
@@ -36,7 +37,7 @@ func (r roles) skimmed(ctx context.Context, s iris.State) (_ iris.State, p *page
 	if s.Pool, err = r.rank(ctx, s.Question, p); err != nil {
 		return s, nil, err
 	}
-	s.Found, s.Fresh = p.linesOf(s.Found, s.Pool), p.linesOf(s.Fresh, s.Pool)
+	s.Fresh = p.linesOf(s.Fresh, s.Pool)
 	return s, p, nil
 }
 
@@ -81,10 +82,6 @@ func (r roles) Refine(ctx context.Context, s iris.State) (iris.Refinement, error
 	if err != nil {
 		return iris.Refinement{}, err
 	}
-	// Measured turns would have the refiner search by example, which only the hybrid search can.
-	for i := range s.Pool {
-		s.Pool[i].Match = nil
-	}
 	return r.local.Refine(ctx, s)
 }
 
@@ -102,8 +99,8 @@ func (r roles) Answer(ctx context.Context, req answer.Request) (_ answer.Result,
 	if req.Evidence, err = r.rank(ctx, req.Question, p); err != nil {
 		return answer.Result{}, err
 	}
-	result, err := answer.Local{Reader: r.local.Reader}.Answer(ctx, req)
-	result.Shown = shown
+	result, err := r.answerer.Answer(ctx, req)
+	result.Shown, result.Cited = shown, nil // they are turns, not the store's evidence
 	return result, err
 }
 

@@ -21,13 +21,14 @@ import (
 )
 
 // Version is to be raised with any change that changes an answer.
-const Version = 1
+const Version = 2
 
-// A Skimmer ranks the turns of some evidence with the hybrid search. Either
-// model may be nil. Both should have a cache in front, as turns come up again.
+// A Skimmer ranks the turns of some evidence with the hybrid search. Any
+// model may be nil. All should have a cache in front, as turns come up again.
 type Skimmer struct {
 	Embedder model.Embedder
 	Reranker model.Reranker
+	Writer   model.Writer // for the answerer, as in [answer.Local]
 
 	facts memo[setting, []memory.Fact]
 	pages memo[[sha256.Size]byte, indexed]
@@ -81,7 +82,7 @@ func (s *Skimmer) index(ctx context.Context, lines []memory.Evidence) (x indexed
 		// The search takes the documents of a session for neighbours, so each
 		// unbroken run of turns is given as one.
 		doc.Session = fmt.Sprint(line.Position-i, " ", doc.Session)
-		// As in LaceMem, an assistant's long turns are embedded only if keywords make them candidates.
+		// As in LaceMem, an assistant's long turns are found by their words.
 		embedded := func(text string) string {
 			if doc.ByAssistant() {
 				return ""
@@ -97,9 +98,8 @@ func (s *Skimmer) index(ctx context.Context, lines []memory.Evidence) (x indexed
 	if s.Embedder == nil {
 		return x, nil
 	}
-	x.searcher.Embed = s.embedQuery
-	x.searcher.EmbedPassages = func(ctx context.Context, texts []string) ([][]float32, error) {
-		return s.Embedder.Embed(ctx, model.ForPassage, texts)
+	x.searcher.Embed = func(ctx context.Context, texts []string) ([][]float32, error) {
+		return s.Embedder.Embed(ctx, model.ForQuery, texts)
 	}
 	if x.searcher.Embeddings.Documents, err = s.embed(ctx, passages); err == nil {
 		x.searcher.Embeddings.Facts, err = s.embed(ctx, statements)
@@ -129,14 +129,6 @@ func (s *Skimmer) embed(ctx context.Context, texts []string) (*search.Vectors, e
 		matrix.Add(v)
 	}
 	return &matrix, err
-}
-
-func (s *Skimmer) embedQuery(ctx context.Context, query string) ([]float32, error) {
-	vectors, err := s.Embedder.Embed(ctx, model.ForQuery, []string{query})
-	if err != nil {
-		return nil, err
-	}
-	return vectors[0], nil
 }
 
 // A memo keeps results, and starts afresh when it is full.

@@ -125,7 +125,7 @@ func (a *Analysis) HasPhrase(phrase string) bool {
 }
 
 // framing holds the terms that shape a question without being what it is about.
-var framing = english.Terms("kind type sort name mention according likely many much long often time recently")
+var framing = english.Terms("kind type sort name mention according likely many much long often time recently happen talk discuss")
 
 // Topic returns the keywords that say what the question is about, each once.
 func (a *Analysis) Topic() []Keyword {
@@ -148,8 +148,11 @@ var fromToday = english.NewSet("last this next past ago yesterday today tonight 
 func (a *Analysis) findTimes() {
 	var counted []dates.Mention
 	for _, m := range dates.Find(a.Text, a.At) {
+		if after := english.Words(a.Text[m.End:]); english.Weekdays[strings.ToLower(m.Text)] && len(after) > 0 && english.IsPlural(after[0]) {
+			continue // "Friday releases" are of no one day
+		}
 		needsToday := slices.ContainsFunc(english.Words(m.Text), func(w string) bool { return fromToday[w] || english.Weekdays[w] && m.Month == 0 })
-		if m.Month != 0 && !needsToday {
+		if m.Month != 0 && !needsToday && m.Period.Precision != dates.ByRange { // a run of days keeps its year
 			m.Period, m.Relative = dates.Period{}, false
 		}
 		switch {
@@ -165,6 +168,13 @@ func (a *Analysis) findTimes() {
 	if len(a.Times) == 0 { // in "last week, as of 3 May" the week does not count from today
 		a.Times = counted
 	}
+}
+
+// TimesOf returns [Analysis.Times], for which no speaker has to be known.
+func TimesOf(q memory.Question) []dates.Mention {
+	a := Analysis{Question: q}
+	a.findTimes()
+	return a.Times
 }
 
 var timePrepositions = english.NewSet("on in during as of at by around the")
@@ -316,14 +326,9 @@ func (a *Analysis) recalls() bool {
 			return true
 		}
 		next = slices.DeleteFunc(slices.Clone(next), func(w string) bool { return english.IsAdverb(w) || w == "once" })
-		if w == "you" && (i > 0 && past[a.Words[i-1]] || isPast(first(next))) {
+		if w == "you" && (i > 0 && past[a.Words[i-1]] || english.IsPast(first(next))) {
 			return true
 		}
 	}
 	return false
-}
-
-func isPast(word string) bool {
-	verb, known := english.LookupVerb(word)
-	return known && verb.Form&english.Past != 0 && verb.Form&english.Base == 0
 }

@@ -1,16 +1,27 @@
-// Package linear scores things by a weighted sum of named features, and lets
-// the program that fits the weights watch the real pipeline compute them.
-package linear
+// Package fitted scores things by their named features, with a weighted sum and
+// perhaps one layer of hidden units. It lets the program that fits the weights
+// watch the real pipeline compute the features.
+package fitted
 
 import (
 	"context"
 	"encoding/json"
 	"math"
 	"slices"
+
+	"gonum.org/v1/gonum/floats"
 )
 
-// Weights are the coefficients of one model, by feature name.
-type Weights map[string]float64
+// Weights are the coefficients of one model, by feature name. A feature's first
+// weight is its term of the sum, and the others feed one hidden unit each. The
+// units let one signal count for more or less by what the others say.
+type Weights map[string][]float64
+
+// These name the weights that belong to no feature.
+const (
+	Bias   = "(bias)"
+	Output = "(output)" // of each hidden unit in the sum; absent if there are none
+)
 
 // Models are sets of weights, by model name.
 type Models map[string]Weights
@@ -34,8 +45,8 @@ type Table struct {
 
 // A Probe is how a fitting program takes part in a search or an assessment.
 type Probe struct {
-	Models  Models      // used instead of the built-in ones of the same name
-	Observe func(Table) // called with every table that is scored; may be nil
+	Models  Models                        // used instead of the built-in ones of the same name
+	Observe func(t Table, sums []float64) // called with every table that is scored; may be nil
 }
 
 type probeKey struct{}
@@ -45,22 +56,39 @@ func WithProbe(ctx context.Context, p Probe) context.Context {
 	return context.WithValue(ctx, probeKey{}, p)
 }
 
-// Score returns each row's weighted sum under the table's model.
+// Score returns each row's sum under the table's model.
 func (m Models) Score(ctx context.Context, t Table) []float64 {
-	weights := m[t.Model]
-	if p, ok := ctx.Value(probeKey{}).(Probe); ok {
-		if p.Observe != nil {
-			p.Observe(t)
-		}
-		if w, ok := p.Models[t.Model]; ok {
-			weights = w
-		}
+	p, _ := ctx.Value(probeKey{}).(Probe)
+	weights, ok := p.Models[t.Model]
+	if !ok {
+		weights = m[t.Model]
 	}
-	sums := make([]float64, len(t.Rows))
+	sums := weights.Score(t)
+	if p.Observe != nil {
+		p.Observe(t, sums)
+	}
+	return sums
+}
+
+// Score returns each row's sum.
+func (w Weights) Score(t Table) []float64 {
+	columns := make([][]float64, len(t.Features))
 	for f, name := range t.Features {
-		w := weights[name]
-		for r, row := range t.Rows {
-			sums[r] += w * row[f]
+		columns[f] = w[name]
+	}
+	output := w[Output]
+	sums, units := make([]float64, len(t.Rows)), make([]float64, max(1, len(output)))
+	for r, row := range t.Rows {
+		clear(units)
+		copy(units, w[Bias])
+		for f, value := range row {
+			if value != 0 && columns[f] != nil {
+				floats.AddScaled(units, value, columns[f])
+			}
+		}
+		sums[r] = units[0]
+		for u := 1; u < len(units); u++ {
+			sums[r] += output[u] * max(0, units[u])
 		}
 	}
 	return sums

@@ -1,0 +1,134 @@
+package local
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/evimem-go/evimem/internal/english"
+	"github.com/evimem-go/evimem/internal/english/dates"
+	"github.com/evimem-go/evimem/internal/excerpt"
+	"github.com/evimem-go/evimem/memory"
+)
+
+// A line is one turn as the readers get it.
+type line struct {
+	*pooledTurn
+	label, text string
+	start       int // of text in the passage
+	place       int // in the ranking
+	context     bool
+	times       []dates.Mention // in text
+	terms       []string
+}
+
+// A passage is the best turns with what they reply to, in the order in which they were said.
+type passage struct {
+	lines []*line
+	text  string
+}
+
+// A correction is often far down the ranking, so the passage takes in much that is unlikely.
+const (
+	mostLines                = 12
+	leastShare               = 0.001 // of the best turn's
+	passageTokens            = 230
+	lineTokens, beforeTokens = 80, 30
+	linesWithContext         = 3
+)
+
+func (v *review) passage() (p passage) {
+	used := 0
+	add := func(f *pooledTurn, text string, context bool) {
+		text = strings.Join(strings.Fields(text), " ")
+		if text == "" || slices.ContainsFunc(p.lines, func(l *line) bool { return l.turn.ID == f.turn.ID }) {
+			return
+		}
+		l := &line{pooledTurn: f, place: len(p.lines), label: "Me", text: text, context: context}
+		// Whoever asks stays "I", as in the question. Any other "I" would be taken for them.
+		if !v.FirstPerson || f.turn.Speaker != v.Asker && v.Asker != "" {
+			l.label, l.text = cmp.Or(f.turn.Speaker, "Someone"), english.ThirdPerson(text, f.turn.Speaker, "")
+		}
+		l.label = strings.Join(strings.Fields(l.label), " ")
+		l.times, l.terms = append(dates.InTurn(l.text, f.turn), dates.BareDays(l.text, f.turn.At)...), english.Terms(l.text)
+		p.lines, used = append(p.lines, l), used+2+english.EstimateTokens(text)
+	}
+	turns := v.stillTrue()
+	if v.wholePeriod() {
+		turns = slices.DeleteFunc(turns, func(f *pooledTurn) bool { return !v.happenedThen(f) })
+	}
+	for _, f := range turns[:min(mostLines, len(turns))] {
+		if used < passageTokens && (f.share >= leastShare*turns[0].share || v.wholePeriod()) {
+			add(f, excerpt.Focus(f.turn.Content(), v.terms(), lineTokens), false)
+		}
+	}
+	for _, l := range p.lines[:min(linesWithContext, len(p.lines))] {
+		isPrevious := func(f *pooledTurn) bool { return f.turn.ID == l.Previous.ID }
+		if l.Previous == nil || slices.ContainsFunc(v.turns, isPrevious) && !slices.ContainsFunc(turns, isPrevious) || v.wholePeriod() { // it was ruled out
+			continue
+		}
+		before := &pooledTurn{turn: *l.Previous, Evidence: memory.Evidence{ID: l.ID, Position: l.Position - 1}, rank: l.rank}
+		const short = 8 // terms
+		if len(l.terms) <= short {
+			add(before, excerpt.Focus(before.turn.Content(), v.terms(), beforeTokens), true)
+		} else if asked := excerpt.LastQuestion(before.turn.Text); asked != "" {
+			add(before, excerpt.Focus(asked, v.terms(), beforeTokens), true)
+		}
+	}
+	slices.SortStableFunc(p.lines, func(a, b *line) int { return cmp.Or(a.turn.At.Compare(b.turn.At), a.Position-b.Position) })
+	for _, l := range p.lines {
+		l.start = len(p.text) + len(l.label) + len(": ")
+		p.text += l.String() + "\n"
+	}
+	return p
+}
+
+func (l *line) String() string {
+	if strings.ContainsAny(l.text[len(l.text)-1:], ".?!") {
+		return l.label + ": " + l.text
+	}
+	return l.label + ": " + l.text + "."
+}
+
+// newestFirst is the likelier part of the passage, with its days reversed. A small model
+// loses its way in more, and tends to take the first value that it meets.
+func (p passage) newestFirst() string {
+	const most, least = 8, 0.01
+	ranked := p.ranked()
+	lines := slices.DeleteFunc(slices.Clone(p.lines), func(l *line) bool {
+		return !l.context && (slices.Index(ranked, l) >= most || l.share < least*ranked[0].share)
+	})
+	slices.SortStableFunc(lines, func(a, b *line) int { return dates.Day(b.turn.At).Compare(dates.Day(a.turn.At)) })
+	var texts []string
+	for _, l := range lines {
+		texts = append(texts, l.String())
+	}
+	return strings.Join(texts, " ")
+}
+
+// ranked returns the lines that the search found, best first.
+func (p passage) ranked() []*line {
+	lines := slices.DeleteFunc(slices.Clone(p.lines), func(l *line) bool { return l.context })
+	slices.SortStableFunc(lines, func(a, b *line) int { return a.place - b.place })
+	return lines
+}
+
+// sentenceAt returns the sentence that holds a byte of the text.
+func (l *line) sentenceAt(at int) english.Span {
+	for _, s := range english.Sentences(l.text) {
+		if at < s.End {
+			return s
+		}
+	}
+	return english.Span{End: len(l.text)}
+}
+
+// quote cites the turn in a step of reasoning.
+func (l *line) quote(terms []string) string {
+	const tokens = 40
+	source := l.turn.Speaker
+	if !l.turn.At.IsZero() {
+		source = strings.TrimPrefix(source+", "+dates.DayOf(l.turn.At).String(), ", ")
+	}
+	return strings.TrimPrefix(source+": "+excerpt.Focus(l.turn.Content(), terms, tokens), ": ")
+}

@@ -1,0 +1,159 @@
+package main
+
+import (
+	"math"
+	"math/rand/v2"
+
+	"github.com/viterin/vek"
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/evimem-go/evimem/internal/fitted"
+)
+
+// A network is a model in training. It reads features in standard deviations from
+// their means, so that one rate of learning suits them all.
+type network struct {
+	names        []string
+	mean, spread []float64
+	// weights has a row for the sum and one for each hidden unit, with the bias
+	// last, and then the row of the units' outputs.
+	weights [][]float64
+}
+
+// minimise finds weights of low loss by Adam. The same examples give the same weights.
+func (o objective) minimise(examples []example) fitted.Weights {
+	const steps, batch, rate = 1000, 32, 0.01
+	random := rand.New(rand.NewPCG(1, 2))
+	n, rows := standardise(examples)
+	n.weights = n.zeros(o.hidden)
+	for _, row := range n.weights[1:] {
+		for i := range row {
+			row[i] = random.NormFloat64() * 0.1
+		}
+	}
+	first, second := n.zeros(o.hidden), n.zeros(o.hidden)
+	var order []int
+	for step := range steps {
+		gradient := n.zeros(o.hidden)
+		for range batch {
+			if len(order) == 0 {
+				order = random.Perm(len(examples))
+			}
+			n.addGradient(gradient, o, examples[order[0]], rows[order[0]])
+			order = order[1:]
+		}
+		t := float64(step + 1)
+		pace := rate * (1 - t/steps) * math.Sqrt(1-math.Pow(0.999, t)) / (1 - math.Pow(0.9, t))
+		for u, row := range n.weights {
+			for i, w := range row {
+				g := gradient[u][i]/batch + o.prior(n, u, i)*w/float64(len(examples))
+				first[u][i] += 0.1 * (g - first[u][i])
+				second[u][i] += 0.001 * (g*g - second[u][i])
+				row[i] -= pace * first[u][i] / (math.Sqrt(second[u][i]) + 1e-8)
+			}
+		}
+	}
+	return n.export()
+}
+
+// prior is the precision with which a weight is pulled towards 0.
+func (o objective) prior(n *network, row, column int) float64 {
+	switch {
+	case row > 0:
+		return o.hiddenRidge
+	case column == len(n.names):
+		return 0
+	}
+	return o.ridge
+}
+
+// standardise returns each example's rows as the network reads them, with a 1 for the bias.
+func standardise(examples []example) (*network, [][][]float64) {
+	n, places := &network{}, map[string]int{}
+	for _, e := range examples {
+		for _, name := range e.table.Features {
+			if _, known := places[name]; !known {
+				places[name], n.names = len(n.names), append(n.names, name)
+			}
+		}
+	}
+	n.mean, n.spread = make([]float64, len(n.names)+1), make([]float64, len(n.names)+1)
+	rows, count := make([][][]float64, len(examples)), 0.0
+	for i, e := range examples {
+		for _, values := range e.table.Rows {
+			row := make([]float64, len(n.mean))
+			for c, name := range e.table.Features {
+				row[places[name]] = values[c]
+			}
+			floats.Add(n.mean, row)
+			floats.Add(n.spread, vek.Mul(row, row))
+			rows[i], count = append(rows[i], row), count+1
+		}
+	}
+	for c := range n.mean {
+		n.mean[c] /= count
+		n.spread[c] = math.Sqrt(max(0.04, n.spread[c]/count-n.mean[c]*n.mean[c]))
+	}
+	for _, table := range rows {
+		for _, row := range table {
+			floats.Sub(row, n.mean)
+			floats.Div(row, n.spread)
+			row[len(n.names)] = 1
+		}
+	}
+	return n, rows
+}
+
+func (n *network) zeros(hidden int) (rows [][]float64) {
+	for range 1 + hidden {
+		rows = append(rows, make([]float64, len(n.mean)))
+	}
+	return append(rows, make([]float64, hidden))
+}
+
+func (n *network) addGradient(gradient [][]float64, o objective, e example, rows [][]float64) {
+	output := n.weights[1+o.hidden]
+	sums, slopes, units := make([]float64, len(rows)), make([]float64, len(rows)), make([]float64, len(rows)*o.hidden)
+	for r, row := range rows {
+		sums[r] = vek.Dot(n.weights[0], row)
+		for u := range o.hidden {
+			units[r*o.hidden+u] = max(0, vek.Dot(n.weights[1+u], row))
+			sums[r] += output[u] * units[r*o.hidden+u]
+		}
+	}
+	o.loss(sums, e.gains, slopes)
+	for r, row := range rows {
+		slope := slopes[r] * e.weight
+		if math.Abs(slope) < 1e-5 {
+			continue
+		}
+		floats.AddScaled(gradient[0], slope, row)
+		for u, active := range units[r*o.hidden:][:o.hidden] {
+			if active > 0 {
+				floats.AddScaled(gradient[1+u], slope*output[u], row)
+				gradient[1+o.hidden][u] += slope * active
+			}
+		}
+	}
+}
+
+// export gives the weights for features as they are, to three decimals.
+func (n *network) export() fitted.Weights {
+	round := func(w float64) float64 { return math.Round(w*1e3)/1e3 + 0 } // adding 0 turns -0 into 0
+	weights, last := fitted.Weights{}, len(n.weights)-1
+	for _, row := range n.weights[:last] {
+		bias := row[len(n.names)]
+		for c, name := range n.names {
+			w := round(row[c] / n.spread[c])
+			weights[name], bias = append(weights[name], w), bias-w*n.mean[c]
+		}
+		weights[fitted.Bias] = append(weights[fitted.Bias], round(bias))
+	}
+	if last > 1 {
+		weights[fitted.Output] = []float64{0}
+		for _, w := range n.weights[last] {
+			weights[fitted.Output] = append(weights[fitted.Output], round(w))
+		}
+	}
+	return weights
+}
