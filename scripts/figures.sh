@@ -27,7 +27,7 @@ locomo=$EVIMEM_TEST_DATA/locomo/locomo-dev.json
 published=$EVIMEM_TEST_DATA/locomo/published
 longmemeval=$EVIMEM_TEST_DATA/longmemeval/s-dev.json.gz
 [[ -f $longmemeval || ! $chosen =~ " "((systems_)?longmemeval|heldout)" " ]] || usage "$longmemeval is missing"
-[[ -d $EVIMEM_TEST_DATA/benchmarks || ! $chosen =~ " "(heldout)" " ]] || usage "$EVIMEM_TEST_DATA/benchmarks is missing"
+[[ -d $EVIMEM_TEST_DATA/benchmarks || $chosen != *" heldout "* ]] || usage "$EVIMEM_TEST_DATA/benchmarks is missing"
 [[ -d $published || $chosen != *" judge "* ]] || usage "$published is missing"
 cd "$(dirname "$0")/.."
 root=$PWD
@@ -94,6 +94,8 @@ fit() {
 }
 
 step_heldout() { save heldout fit search assessor reader report; }
+
+step_context() { save context go run ./scripts/context everyday-dev everyday-held-out; }
 
 step_remo() {
 	cat >"$work/remo.yaml" <<-'END'
