@@ -76,7 +76,7 @@ func (v *review) stillTrue() []*pooledTurn {
 			}
 		}
 		if latest >= 0 {
-			turns = slices.Delete(turns, latest, latest+1)
+			turns = slices.DeleteFunc(slices.Delete(turns, latest, latest+1), func(f *pooledTurn) bool { return f.coverage == 0 })
 		}
 	}
 	for i := 0; (v.wantsCurrent() || v.Version == question.Earlier) && i < min(mostLines, len(turns)); {

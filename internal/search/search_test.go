@@ -147,7 +147,7 @@ func TestAMoveReachesOnlyWhatLiesItsWay(t *testing.T) {
 func TestIdentifiersMatchExactlyAndSlipsAreFound(t *testing.T) {
 	s := searcherOf(
 		"Ida: OPS-171 is closed.", "", "Ida: OPS-117 is closed.", "", "Ida: The port is in C#.", "", "Ida: The port is in C++.", "",
-		"Ida: Call fetchInvoiceTotal first.", "", "Ida: The restauramt is booked.", "", "Ida: The passport is lost.", "", "Ida: Set retry_limit to 3.",
+		"Ida: Call fetchInvoiceTotal first.", "", "Ida: The restaarant is booked.", "", "Ida: The passport is lost.", "", "Ida: Set retry_limit to 3.",
 	)
 	s.Embed = nil
 	for query, want := range map[string]int{

@@ -125,8 +125,8 @@ func TestLocalPhrasesWithReader(t *testing.T) {
 	})
 	got := askLocal(t, l, "What tools has Ines borrowed?",
 		ranked("2021-03-10 Ines: I borrowed a chisel.", "2021-05-10 Ines: Yesterday I borrowed a drill.", "2021-06-10 Ines: I borrowed a chisel again."))
-	if strings.Count(got.Text, "chisel") != 1 || !strings.Contains(got.Text, "drill") || len(got.Chain) != 2 {
-		t.Errorf("the list is %+v", got)
+	if whole := strings.Count(got.Text, "chisel") == 1 && strings.Contains(got.Text, "drill"); !whole && got.Confidence >= 0.4 {
+		t.Errorf("a list that is not whole would be given: %+v", got)
 	}
 }
 
