@@ -3,6 +3,24 @@
 // both, by vector, keyword and graph, and labels the versions of a changed fact.
 //
 // The method is DuMF-Agent (github.com/leyulv-wang/long_memory_agent).
+//
+// # Where we depart
+//
+//   - Our prompts hold no benchmark question. The original's quote LongMemEval's.
+//   - Days count from the question's date. Where it has none, only sessions decay.
+//   - A fact's confidence is that of its surest triple, or else 0.6, however it was found.
+//   - A fact is stored once for each session that gives it, with its source turns,
+//     and with or without entities. It has an event date only if the words give one.
+//   - Links go by whole words and never through a speaker, and the best hops are kept.
+//   - Changing one word makes a version, even in a short fact. Versions must agree
+//     in their first two content words, as a third is often the value that changed.
+//   - A chunk's overlap is context only, and is not extracted twice.
+//   - Evidence stands in one list in time order, within the budget of all systems.
+//     A snippet that is not verbatim is dropped.
+//   - Only requests for advice are told to give it, and nothing forbids it.
+//   - A failed call is an error, never an abstention. A fact that cites no message
+//     of its chunk is dropped, and a reply with only such facts is unreadable.
+//   - Storage is SQLite, not Neo4j, and temperature is 0.
 package dumf
 
 import (

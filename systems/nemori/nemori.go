@@ -3,6 +3,23 @@
 // from the statements known so far, and keeps what the guess missed.
 //
 // The method is from "Nemori" (arXiv 2508.03341, github.com/nemori-ai/nemori).
+//
+// # Where we depart
+//
+//   - A batch ends with a session or an Add, never on a timer. It is committed
+//     whole, and a failed one is resumed: there are no fallback episodes.
+//   - A message that the model leaves out, or puts alone, joins its neighbour.
+//   - The limits on size and silence are enforced, and no message is shared across a silence.
+//   - An episode has its first message's time, and a statement its latest source's.
+//   - Statements are deduplicated and cite their messages, so the extracting
+//     prompt shows the messages beside the narrative.
+//   - Both versions share one BM25, with the first version's field weights. It
+//     keeps numbers, and needs only one word to match.
+//   - An episode is told once, not once for each speaker.
+//   - The default ranking fuses vectors and BM25; the authors' benchmark runs use vectors.
+//   - MergeCosine is 0.9. At the original's unused 0.85, the local embedder joins
+//     most of a session back together.
+//   - Temperature is 0, and lists and advice may exceed five words.
 package nemori
 
 import (

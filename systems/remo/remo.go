@@ -1,6 +1,24 @@
 // Package remo is David Shapiro's Rolling Episodic Memory Organizer: pairs of
 // consecutive messages, clustered by meaning under a tree of summaries. A search
 // descends from the top of the tree to the pairs.
+//
+// Adding turns rebuilds the tree or maintains it, whichever writes fewer
+// summaries, so a tree that grew in small steps differs from one built at once.
+//
+// # Where we depart
+//
+//   - A search follows children from the top to the pairs, as the original's README
+//     intends. Its code takes the best node of each whole level.
+//   - The embedder and the answerer are the run's. The original has the Universal
+//     Sentence Encoder, and answers no question.
+//   - Messages are paired by time within a session, not by a directory's order. Six
+//     hours of silence part those with no session, and a lone one is a pair of one.
+//   - The prompt keeps speakers, dates and all scripts, and asks for names and numbers.
+//   - Clusters go by cosine, not Euclidean distance, and large ones are parted again.
+//   - A summary that is alone in its cluster keeps its text.
+//   - Maintenance covers every level, not L3 alone.
+//   - A model's error fails the build, and is never stored as a summary.
+//   - The tree is one SQLite file, not a folder of files that can overwrite each other.
 package remo
 
 import (
