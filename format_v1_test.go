@@ -13,7 +13,6 @@ import (
 
 	"github.com/evimem-go/evimem"
 	"github.com/evimem-go/evimem/datasets"
-	"github.com/evimem-go/evimem/internal/berttest"
 	"github.com/evimem-go/evimem/internal/catalog"
 	"github.com/evimem-go/evimem/internal/runlog"
 	"github.com/evimem-go/evimem/internal/score"
@@ -46,7 +45,7 @@ func TestFormat1LaceMemOpens(t *testing.T) {
 }
 
 func TestFormat1VectorsServeTheDefaultEmbedder(t *testing.T) {
-	m, err := lacemem.Open(t.Context(), testenv.Format1(t, "lacemem.db"), lacemem.Options{Embedder: berttest.Embedder(t), Search: lacemem.PaperSearch()})
+	m, err := lacemem.Open(t.Context(), testenv.Format1(t, "lacemem.db"), lacemem.Options{Embedder: testenv.Embedder(t), Search: lacemem.PaperSearch()})
 	must(t, err)
 	defer func() { must(t, m.Close()) }()
 	// No word of the query is in the conversation.
@@ -144,7 +143,7 @@ func TestFormat1SystemFileOpens(t *testing.T) {
 	equal(t, "turns", f.Turns(), sampleTurns(t, 29))
 	must(t, f.Close())
 
-	store, err := remo.Open(t.Context(), path, remo.Options{Options: base.Options{Embedder: berttest.Embedder(t)}, Config: remo.Default()})
+	store, err := remo.Open(t.Context(), path, remo.Options{Options: base.Options{Embedder: testenv.Embedder(t)}, Config: remo.Default()})
 	must(t, err)
 	defer func() { must(t, store.Close()) }()
 	found, err := store.Retrieve(t.Context(), evimem.Query{Text: "Who joined a curling club?", Limit: 1})

@@ -9,7 +9,6 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/evimem-go/evimem"
-	"github.com/evimem-go/evimem/internal/berttest"
 	"github.com/evimem-go/evimem/internal/testenv"
 	"github.com/evimem-go/evimem/model/modeltest"
 )
@@ -24,10 +23,10 @@ func withFakes() evimem.Options {
 
 // withDefaults returns the zero options, if their models are on disk.
 func withDefaults(t testing.TB) evimem.Options {
-	berttest.Embedder(t)
-	berttest.Reranker(t)
-	berttest.Reader(t)
-	berttest.Writer(t)
+	testenv.Embedder(t)
+	testenv.Reranker(t)
+	testenv.Reader(t)
+	testenv.Writer(t)
 	return evimem.Options{}
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -11,8 +12,6 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
-
-	"github.com/evimem-go/evimem/internal/testenv"
 )
 
 const verdictSchema = `{"type": "object", "required": ["sufficient", "note"], "properties": {
@@ -150,7 +149,6 @@ type verdict struct {
 }
 
 func TestAnyVerdictIsReadBackFromAnyUsualWrapping(t *testing.T) {
-	testenv.Seed(t)
 	s := mustSchema(t, verdictSchema)
 	awkward := rapid.SampledFrom([]string{"}", "]", "{", `"`, `\`, "'", "```", "</think>", "猫", "\n", "a"})
 	rapid.Check(t, func(t *rapid.T) {
@@ -203,4 +201,10 @@ func FuzzReadReply(f *testing.F) {
 			t.Errorf("%s reads again as %s, %v", first, second, err)
 		}
 	})
+}
+
+// TestMain seeds the property tests, as testenv would if it did not import this package.
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1") // the command line is parsed later, and may name another
+	m.Run()
 }

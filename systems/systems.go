@@ -14,7 +14,6 @@ import (
 	"github.com/evimem-go/evimem/memory"
 	"github.com/evimem-go/evimem/memory/answer"
 	"github.com/evimem-go/evimem/systems/base"
-	"github.com/evimem-go/evimem/systems/baseline"
 	"github.com/evimem-go/evimem/systems/dumf"
 	"github.com/evimem-go/evimem/systems/external"
 	"github.com/evimem-go/evimem/systems/nemori"
@@ -96,22 +95,16 @@ func BuiltIn() []System {
 		Name: EviMem, Open: openEviMem, Remove: lacemem.Remove, LaceMem: true,
 		Roles: []string{"extract"}, Prompts: lacemem.Prompts(), Loops: true,
 	}, {
-		Name: "hybrid", Open: openEviMem, Remove: lacemem.Remove, LaceMem: true, Extractor: baseline.NoTuples{},
+		Name: "hybrid", Open: openEviMem, Remove: lacemem.Remove, LaceMem: true, Extractor: noTuples{},
 		Adjust: func(_ *iris.Config, search *lacemem.SearchConfig) { search.Method = lacemem.MethodHybrid },
 	}, {
 		Name: "bm25", Open: OpenBM25, Keywords: true,
 	}, {
-		Name: "dense",
-		Open: func(ctx context.Context, path string, p Parts) (memory.Store, error) {
-			return baseline.OpenDense(ctx, path, p.Base())
-		},
+		Name: "dense", Open: openDense,
 	}, {
-		Name: "full-context", Config: baseline.FullContext{Window: baseline.DefaultWindow},
+		Name: "full-context", Open: openFullContext, Config: fullContext{Window: 128_000}, // gpt-4o's
 		Keywords: true, NeedsChat: true, Unranked: true, NoLoop: "there is nothing left to search for",
 		Adjust: func(loop *iris.Config, _ *lacemem.SearchConfig) { loop.ContextTokens = 0 },
-		Open: func(ctx context.Context, path string, p Parts) (memory.Store, error) {
-			return p.Config.(baseline.FullContext).Open(ctx, path, p.Base())
-		},
 	}, {
 		Name: "nemori", Config: nemori.Default(), Roles: []string{"extract"}, Prompts: nemori.Prompts(), TopK: 10,
 		Open: func(ctx context.Context, path string, p Parts) (memory.Store, error) {
@@ -144,11 +137,6 @@ func BuiltIn() []System {
 			return external.Open(ctx, path, opts)
 		},
 	}}
-}
-
-// OpenBM25 opens the plainest store, which stands in for others in a dry run.
-func OpenBM25(ctx context.Context, path string, p Parts) (memory.Store, error) {
-	return baseline.OpenBM25(ctx, path, p.Base())
 }
 
 // OpenRemo opens a REMO tree, for a run or for the server.

@@ -25,7 +25,6 @@ import (
 	"github.com/evimem-go/evimem/model/gemini"
 	"github.com/evimem-go/evimem/model/openai"
 	"github.com/evimem-go/evimem/systems"
-	"github.com/evimem-go/evimem/systems/skim"
 )
 
 // Models opens each model once, behind the cache, for all the configurations of
@@ -257,7 +256,7 @@ type loader struct {
 	*Models
 	plan      *Plan
 	fallbacks []string
-	skimmer   *skim.Skimmer // set if the local roles need one
+	skimmer   *systems.Skimmer // set if the local roles need one
 }
 
 // fallBack warns with the cause, and records the fallback without it, since the
@@ -398,7 +397,7 @@ func (l *loader) localRoles(ctx context.Context, parts *systems.Parts) (_ iris.R
 	if err != nil || !reads || p.system().LaceMem {
 		return parts.LocalRoles(), err
 	}
-	l.skimmer = &skim.Skimmer{Writer: parts.Writer}
+	l.skimmer = &systems.Skimmer{Writer: parts.Writer}
 	if l.skimmer.Reranker, err = l.reranker(ctx); err == nil && p.roles["embed"].Provider == Local {
 		l.skimmer.Embedder, err = l.embedder(ctx, p.roles["embed"])
 	}

@@ -21,7 +21,7 @@ import (
 	"github.com/evimem-go/evimem/lacemem"
 	"github.com/evimem-go/evimem/model"
 	"github.com/evimem-go/evimem/model/bert"
-	"github.com/evimem-go/evimem/systems/skim"
+	"github.com/evimem-go/evimem/systems"
 )
 
 // Work is the conversations and questions that a command is to go through.
@@ -210,7 +210,7 @@ func (ms *memories) describe() (h runlog.Run, configuration string, err error) {
 		}
 	}
 	h.Settings, err = json.Marshal(p.public())
-	configuration = names.Digest(p.Iris, p.Search, ms.parts.Config, h.Strategy, skim.Version, slices.Compact(origins), h.Models, h.Prompts, h.Build.Rules)
+	configuration = names.Digest(p.Iris, p.Search, ms.parts.Config, h.Strategy, systems.SkimVersion, slices.Compact(origins), h.Models, h.Prompts, h.Build.Rules)
 	if refine, reason := p.calledApart("refine", "assess"), p.calledApart("reason", "answer"); refine || reason {
 		configuration = names.Digest(configuration, refine, reason)
 	}

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/evimem-go/evimem/internal/browsertest"
+	"github.com/evimem-go/evimem/internal/testenv"
 )
 
 const markup = `<img src=x onerror="window.hit=1"></script>`
@@ -27,7 +27,7 @@ func longChat() string {
 	return chat.String()
 }
 
-type tab struct{ *browsertest.Browser }
+type tab struct{ *testenv.Browser }
 
 func (b tab) drop(name, content string) {
 	file := must(json.Marshal([]any{[]string{content}, name}))
@@ -37,14 +37,14 @@ func (b tab) drop(name, content string) {
 // enter types into a field, over what it holds, and presses Enter.
 func (b tab) enter(selector, text string) {
 	b.WaitFor(selector)
-	b.Eval(browsertest.First(selector) + ".select()")
+	b.Eval(testenv.First(selector) + ".select()")
 	b.Call("Input.insertText", "text", text)
 	b.Press("Enter", "\r")
 }
 
 func (b tab) await(selector, words string) {
 	b.Helper()
-	b.Until(fmt.Sprintf("%s?.textContent.includes(%q)", browsertest.First(selector), words))
+	b.Until(fmt.Sprintf("%s?.textContent.includes(%q)", testenv.First(selector), words))
 }
 
 // inSight is an expression for the first message that can be seen.
@@ -58,7 +58,7 @@ func TestServeRefusesAFileThatIsNoMemory(t *testing.T) {
 }
 
 func TestThePageFromAnExportToForgetting(t *testing.T) {
-	b := tab{browsertest.New(t)}
+	b := tab{testenv.NewBrowser(t)}
 	d := newDesk(t)
 	server := d.serve(" --db memory.db --token sesame")
 	b.Open(server.url)

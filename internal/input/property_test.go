@@ -2,6 +2,7 @@ package input
 
 import (
 	"encoding/json"
+	"flag"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -12,8 +13,6 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/encoding/unicode/utf32"
 	"pgregory.net/rapid"
-
-	"github.com/evimem-go/evimem/internal/testenv"
 )
 
 func TestAnyTextSurvivesItsEncoding(t *testing.T) {
@@ -21,7 +20,6 @@ func TestAnyTextSurvivesItsEncoding(t *testing.T) {
 		unicode.UTF8, unicode.UTF8BOM, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
 		utf32.UTF32(utf32.LittleEndian, utf32.UseBOM),
 	}
-	testenv.Seed(t)
 	rapid.Check(t, func(t *rapid.T) {
 		// Some are longer than the buffers, whose ends then fall inside characters.
 		want := strings.Repeat(rapid.StringMatching(`a[^\x00]{0,12}`).Draw(t, "text"), rapid.SampledFrom([]int{1, 700}).Draw(t, "times"))
@@ -36,7 +34,6 @@ func TestAnyTextSurvivesItsEncoding(t *testing.T) {
 }
 
 func TestAnyItemsAreFoundOnTheirLines(t *testing.T) {
-	testenv.Seed(t)
 	rapid.Check(t, func(t *rapid.T) {
 		var text string
 		var want []Value
@@ -95,4 +92,10 @@ func FuzzJSONItems(f *testing.F) {
 			t.Errorf("got %q, %v; want %q", got, err, want)
 		}
 	})
+}
+
+// TestMain seeds the property tests, as testenv would if it did not import this package.
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1") // the command line is parsed later, and may name another
+	m.Run()
 }

@@ -6,8 +6,6 @@ import (
 	"time"
 
 	"pgregory.net/rapid"
-
-	"github.com/evimem-go/evimem/internal/testenv"
 )
 
 func TestSpellings(t *testing.T) {
@@ -78,7 +76,6 @@ func TestWhatIsWrittenIsRead(t *testing.T) {
 		time.RFC3339: UnknownOrder, time.RFC1123Z: UnknownOrder, "2006-01-02 15:04:05 -07:00": DayFirst, "3:04:05 pm -0700 on 2 January, 2006": UnknownOrder,
 		"2/1/06 3:04:05 PM -0700": DayFirst, "01-02-2006, 15:04:05Z07:00": MonthFirst, "06/01/02 15:04:05 -0700": YearFirst,
 	}
-	testenv.Seed(t)
 	rapid.Check(t, func(t *rapid.T) {
 		zone := time.FixedZone("", 15*60*rapid.IntRange(-48, 56).Draw(t, "quarters"))
 		want := time.Unix(rapid.Int64Range(0, 3e9).Draw(t, "seconds"), 0).In(zone)

@@ -12,15 +12,15 @@ import (
 	"time"
 
 	"github.com/evimem-go/evimem/datasets"
-	"github.com/evimem-go/evimem/internal/browsertest"
 	"github.com/evimem-go/evimem/internal/runlog"
 	"github.com/evimem-go/evimem/internal/score"
+	"github.com/evimem-go/evimem/internal/testenv"
 	"github.com/evimem-go/evimem/memory"
 )
 
-type browser struct{ *browsertest.Browser }
+type browser struct{ *testenv.Browser }
 
-var first = browsertest.First
+var first = testenv.First
 
 // open saves a page and loads it at a fragment.
 func (b browser) open(page []byte, fragment string) {
@@ -65,7 +65,7 @@ func (b browser) visitEverything(check func()) {
 }
 
 func TestPageInChromium(t *testing.T) {
-	b := browser{browsertest.New(t)}
+	b := browser{testenv.NewBrowser(t)}
 	small, synthetic := render(t, smallResults(t)...), render(t, syntheticResults(t, 3, 5, 12)...)
 	check := func(name string, page []byte, fragment string, steps func()) {
 		t.Run(name, func(sub *testing.T) {
@@ -263,7 +263,7 @@ func TestPageInChromium(t *testing.T) {
 }
 
 func downloaded(tb testing.TB, path string) []byte {
-	for deadline := time.Now().Add(browsertest.Patience); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(testenv.Patience); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
 		if content, _ := os.ReadFile(path); len(content) > 0 {
 			return content
 		}
@@ -282,7 +282,7 @@ func BenchmarkLargePage(b *testing.B) {
 	b.ReportMetric(float64(len(page))/1e6, "MB")
 	must(b, os.WriteFile(filepath.Join(b.ArtifactDir(), "report.html"), page, 0o644))
 
-	tab := browser{browsertest.New(b)}
+	tab := browser{testenv.NewBrowser(b)}
 	timed := func(unit string, step func()) {
 		start := time.Now()
 		step()

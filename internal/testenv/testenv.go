@@ -1,20 +1,25 @@
 // Package testenv holds what tests share, above all the things that a fresh
-// clone lacks: benchmark data and model weights. Without them a test skips with
-// the reason, unless EVIMEM_TEST_STRICT is set, as it is in CI, where it fails.
+// clone lacks: benchmark data, model weights and a browser. Without them a test
+// skips with the reason, unless EVIMEM_TEST_STRICT is set, as in CI, where it fails.
 package testenv
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"flag"
+	"fmt"
 	"os"
 	"path/filepath"
+	"sync"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"github.com/evimem-go/evimem/internal/fetch"
 	"github.com/evimem-go/evimem/internal/sqlite"
+	"github.com/evimem-go/evimem/model/bert"
 )
 
 // Unavailable ends a test that lacks something from outside the repository.
@@ -68,9 +73,7 @@ func Must(t testing.TB, err error) {
 func Seed(t testing.TB) {
 	t.Helper()
 	if seed := flag.Lookup("rapid.seed"); seed != nil && seed.Value.String() == "0" {
-		if err := seed.Value.Set("1"); err != nil {
-			t.Fatal(err)
-		}
+		Must(t, seed.Value.Set("1"))
 	}
 }
 
@@ -112,4 +115,46 @@ func KeepsRecords[T any](t testing.TB, path, kind string, count int) {
 	if diff := Lost(t, stored, read); diff != "" || len(read) != count {
 		t.Errorf("%d records of the kind %s, want %d (-file +read):\n%s", len(read), kind, count, diff)
 	}
+}
+
+// cacheDir is read before any test can point IRIS_CACHE elsewhere.
+var cacheDir, _ = fetch.CacheDir()
+
+// opened holds the models by kind, name and precision, so that a test binary loads each once.
+var opened sync.Map
+
+// Embedder returns the default embedder.
+func Embedder(t testing.TB) *bert.Embedder {
+	t.Helper()
+	return Model(t, bert.OpenEmbedder, bert.DefaultEmbedder, bert.Int16)
+}
+
+// Reranker returns the default reranker.
+func Reranker(t testing.TB) *bert.Reranker {
+	t.Helper()
+	return Model(t, bert.OpenReranker, bert.DefaultReranker, bert.Int16)
+}
+
+// Reader returns the default reader.
+func Reader(t testing.TB) *bert.Reader {
+	t.Helper()
+	return Model(t, bert.OpenReader, bert.DefaultReader, bert.Int16)
+}
+
+// Writer returns the default writer.
+func Writer(t testing.TB) *bert.Writer {
+	t.Helper()
+	return Model(t, bert.OpenWriter, bert.DefaultWriter, bert.Int16)
+}
+
+// Model returns any model that is in the user's cache. It never downloads one.
+func Model[M any](t testing.TB, open func(context.Context, string, bert.Options) (*M, error), name string, precision bert.Precision) *M {
+	t.Helper()
+	m, err := open(t.Context(), name, bert.Options{CacheDir: cacheDir, Offline: true, Precision: precision})
+	if errors.Is(err, bert.ErrUnavailable) {
+		Unavailable(t, "needs the weights of %s: go run ./scripts/fetchmodels", name)
+	}
+	Must(t, err)
+	first, _ := opened.LoadOrStore(fmt.Sprintf("%T %s %s", m, name, precision), m)
+	return first.(*M)
 }

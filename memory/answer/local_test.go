@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/evimem-go/evimem/internal/berttest"
+	"github.com/evimem-go/evimem/internal/testenv"
 	"github.com/evimem-go/evimem/memory"
 	"github.com/evimem-go/evimem/memory/answer"
 	"github.com/evimem-go/evimem/model"
@@ -117,7 +117,7 @@ func TestLocalPhrasesByRules(t *testing.T) {
 }
 
 func TestLocalPhrasesWithReader(t *testing.T) {
-	l := answer.Local{Reader: berttest.Reader(t), Writer: berttest.Writer(t)}
+	l := answer.Local{Reader: testenv.Reader(t), Writer: testenv.Writer(t)}
 	checkLocal(t, l, []localCase{
 		{"Who fixed Ines's roof?", "uncle", ranked("2021-03-10 Ines: The storm was bad. Luckily my uncle fixed the roof.")},
 		{"How much did the ladder cost?", "£40", ranked("2021-03-10 Ines: The ladder cost £40, and it was worth it.")},
@@ -217,7 +217,7 @@ func TestALaterStatementSupersedesWithoutErasing(t *testing.T) {
 		{"Where did I live before?", "Madrid", evidence},
 	}
 	checkLocal(t, answer.Local{}, cases[:2])
-	checkLocal(t, answer.Local{Reader: berttest.Reader(t), Writer: berttest.Writer(t)}, cases)
+	checkLocal(t, answer.Local{Reader: testenv.Reader(t), Writer: testenv.Writer(t)}, cases)
 }
 
 func TestAWeekdayIsNobody(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/evimem-go/evimem/internal/berttest"
+	"github.com/evimem-go/evimem/internal/testenv"
 	"github.com/evimem-go/evimem/locomo"
 	"github.com/evimem-go/evimem/memory"
 	"github.com/evimem-go/evimem/model"
@@ -53,44 +53,44 @@ func eachPrecision(b *testing.B, prepare func(b *testing.B, p bert.Precision) (w
 
 func BenchmarkEmbed64Texts(b *testing.B) {
 	eachPrecision(b, func(b *testing.B, p bert.Precision) func() {
-		embedder, texts := berttest.Open(b, bert.OpenEmbedder, bert.DefaultEmbedder, p), benchTexts(64, 30)
+		embedder, texts := testenv.Model(b, bert.OpenEmbedder, bert.DefaultEmbedder, p), benchTexts(64, 30)
 		return func() { must(embedder.Embed(b.Context(), model.ForPassage, texts)) }
 	})
 }
 
 func BenchmarkEmbedQuery(b *testing.B) {
 	eachPrecision(b, func(b *testing.B, p bert.Precision) func() {
-		embedder := berttest.Open(b, bert.OpenEmbedder, bert.DefaultEmbedder, p)
+		embedder := testenv.Model(b, bert.OpenEmbedder, bert.DefaultEmbedder, p)
 		return func() { must(embedder.Embed(b.Context(), model.ForQuery, []string{benchQuestion})) }
 	})
 }
 
 func BenchmarkRerank24Passages(b *testing.B) {
 	eachPrecision(b, func(b *testing.B, p bert.Precision) func() {
-		reranker, passages := berttest.Open(b, bert.OpenReranker, bert.DefaultReranker, p), benchTexts(24, 60)
+		reranker, passages := testenv.Model(b, bert.OpenReranker, bert.DefaultReranker, p), benchTexts(24, 60)
 		return func() { must(reranker.Rerank(b.Context(), benchQuestion, passages)) }
 	})
 }
 
 func BenchmarkRead4Passages(b *testing.B) {
 	eachPrecision(b, func(b *testing.B, p bert.Precision) func() {
-		reader, passages := berttest.Open(b, bert.OpenReader, bert.DefaultReader, p), benchTexts(4, 70)
+		reader, passages := testenv.Model(b, bert.OpenReader, bert.DefaultReader, p), benchTexts(4, 70)
 		return func() { must(reader.Read(b.Context(), benchQuestion, passages)) }
 	})
 }
 
 func BenchmarkOpenReader(b *testing.B) {
-	berttest.Reader(b)
+	testenv.Reader(b)
 	measure(b, func() { must(bert.OpenReader(b.Context(), bert.DefaultReader, bert.Options{Offline: true})) })
 }
 
 // BenchmarkFirstCall opens each default model, which is already prepared, and uses it once.
 func BenchmarkFirstCall(b *testing.B) {
 	ctx, opts, passage := b.Context(), bert.Options{Offline: true}, benchTexts(1, 250)
-	berttest.Embedder(b)
-	berttest.Reranker(b)
-	berttest.Reader(b)
-	berttest.Writer(b)
+	testenv.Embedder(b)
+	testenv.Reranker(b)
+	testenv.Reader(b)
+	testenv.Writer(b)
 	run := func(role string, work func()) {
 		b.Run(role, func(b *testing.B) {
 			work()
@@ -119,9 +119,9 @@ func BenchmarkInt16Error(b *testing.B) {
 	}
 	run := func(p bert.Precision, question string, passage []string) result {
 		return result{
-			must(berttest.Open(b, bert.OpenEmbedder, bert.DefaultEmbedder, p).Embed(b.Context(), model.ForPassage, passage))[0],
-			must(berttest.Open(b, bert.OpenReranker, bert.DefaultReranker, p).Rerank(b.Context(), question, passage))[0],
-			must(berttest.Open(b, bert.OpenReader, bert.DefaultReader, p).Read(b.Context(), question, passage))[0],
+			must(testenv.Model(b, bert.OpenEmbedder, bert.DefaultEmbedder, p).Embed(b.Context(), model.ForPassage, passage))[0],
+			must(testenv.Model(b, bert.OpenReranker, bert.DefaultReranker, p).Rerank(b.Context(), question, passage))[0],
+			must(testenv.Model(b, bert.OpenReader, bert.DefaultReader, p).Read(b.Context(), question, passage))[0],
 		}
 	}
 	gap := func(x, y float32) float64 { return math.Abs(float64(x - y)) }

@@ -14,7 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"github.com/evimem-go/evimem/internal/berttest"
+	"github.com/evimem-go/evimem/internal/testenv"
 	"github.com/evimem-go/evimem/model"
 	"github.com/evimem-go/evimem/model/bert"
 )
@@ -81,7 +81,7 @@ func must[T any](v T, err error) T {
 
 func TestTokensMatchPython(t *testing.T) {
 	eachModel(t, "tokens.jsonl", func(t *testing.T, name string, refs []reference) {
-		tokenizer := must(berttest.Open(t, bert.OpenEmbedder, name, bert.Int16).Tokenizer())
+		tokenizer := must(testenv.Model(t, bert.OpenEmbedder, name, bert.Int16).Tokenizer())
 		for _, want := range refs {
 			got := want
 			got.IDs, got.Offsets = nil, nil
@@ -98,7 +98,7 @@ func TestTokensMatchPython(t *testing.T) {
 func TestVectorsMatchPython(t *testing.T) {
 	eachModel(t, "vectors.jsonl", func(t *testing.T, name string, refs []reference) {
 		for precision, least := range map[bert.Precision]float64{bert.Float32: 0.9999999, bert.Int16: 0.99999} {
-			embedder := berttest.Open(t, bert.OpenEmbedder, name, precision)
+			embedder := testenv.Model(t, bert.OpenEmbedder, name, precision)
 			for _, r := range refs {
 				got := must(embedder.Embed(t.Context(), r.Purpose, []string{r.Text}))[0]
 				if c := cosine(got, r.Vector); !(c > least) || !near(float32(dot(got, got)), 1, 1e-6) {
@@ -112,7 +112,7 @@ func TestVectorsMatchPython(t *testing.T) {
 func TestScoresMatchPython(t *testing.T) {
 	eachModel(t, "scores.jsonl", func(t *testing.T, name string, refs []reference) {
 		for precision, tolerance := range logitTolerance {
-			reranker := berttest.Open(t, bert.OpenReranker, name, precision)
+			reranker := testenv.Model(t, bert.OpenReranker, name, precision)
 			for _, r := range refs {
 				if got := must(reranker.Rerank(t.Context(), r.Question, []string{r.Text}))[0]; !near(got, r.Score, tolerance) {
 					t.Errorf("%s, %.30q: got %v, want %v", precision, r.Text, got, r.Score)
@@ -125,7 +125,7 @@ func TestScoresMatchPython(t *testing.T) {
 func TestReadingsMatchPython(t *testing.T) {
 	eachModel(t, "readings.jsonl", func(t *testing.T, name string, refs []reference) {
 		for precision, tolerance := range logitTolerance {
-			reader := berttest.Open(t, bert.OpenReader, name, precision)
+			reader := testenv.Model(t, bert.OpenReader, name, precision)
 			for _, r := range refs {
 				got := must(reader.Read(t.Context(), r.Question, []string{r.Text}))[0]
 				best := got.Spans[0]
@@ -144,7 +144,7 @@ func TestRepliesMatchPython(t *testing.T) {
 	}
 	eachModel(t, "replies.jsonl", func(t *testing.T, name string, refs []reference) {
 		for precision, tolerance := range tolerances {
-			writer := berttest.Open(t, bert.OpenWriter, name, precision)
+			writer := testenv.Model(t, bert.OpenWriter, name, precision)
 			for _, r := range refs {
 				want := model.Written{Text: r.Answer, Tokens: r.Tokens, Openings: r.Openings}
 				if diff := cmp.Diff(want, must(writer.Write(t.Context(), r.Text, r.Words)), cmpopts.EquateApprox(0, tolerance)); diff != "" {
@@ -156,7 +156,7 @@ func TestRepliesMatchPython(t *testing.T) {
 }
 
 func TestCopyOfDefaultEmbedderKeepsItsPrefixes(t *testing.T) {
-	cached := berttest.Embedder(t)
+	cached := testenv.Embedder(t)
 	dir := filepath.Join(t.TempDir(), "copy")
 	if err := os.Symlink(cached.Dir(), dir); err != nil {
 		t.Skip(err)

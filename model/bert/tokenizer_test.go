@@ -2,6 +2,7 @@ package bert
 
 import (
 	"encoding/json"
+	"flag"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,8 +10,6 @@ import (
 	"unicode"
 
 	"pgregory.net/rapid"
-
-	"github.com/evimem-go/evimem/internal/testenv"
 )
 
 // bytePieces is a vocabulary for byte-level BPE, in the order of its IDs, and byteMerges its merges.
@@ -121,7 +120,6 @@ func fault(tokenizer *tokenizer, text string) error {
 }
 
 func TestTokensCoverAnyText(t *testing.T) {
-	testenv.Seed(t)
 	tokenizers := small(t)
 	piece := rapid.OneOf(rapid.StringN(0, 3, -1), rapid.SampledFrom([]string{"a", "ab", " b", " ", "\n", "'s", "[SEP]", "</s>", "İ", "é", "\u0301", "猫", "한", "\xff", "\u200b"}))
 	rapid.Check(t, func(t *rapid.T) {
@@ -135,7 +133,6 @@ func TestTokensCoverAnyText(t *testing.T) {
 }
 
 func TestTheHeapMergesAsTheDefinitionDoes(t *testing.T) {
-	testenv.Seed(t)
 	tokenizer := small(t)["bpe"]
 	rapid.Check(t, func(t *rapid.T) {
 		word := rapid.StringMatching(` ?[ab]{1,24}`).Draw(t, "word")
@@ -203,4 +200,10 @@ func BenchmarkHugeWord(b *testing.B) {
 			})
 		}
 	}
+}
+
+// TestMain seeds the property tests, as testenv would if it did not import this package.
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1") // the command line is parsed later, and may name another
+	m.Run()
 }

@@ -10,8 +10,6 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
-
-	"github.com/evimem-go/evimem/internal/testenv"
 )
 
 func file(header, data string) []byte {
@@ -72,7 +70,6 @@ func element(t *rapid.T, dtype string) (encoded []byte, value float32) {
 }
 
 func TestWhatIsWrittenIsReadBackAndNoPartOfItIs(t *testing.T) {
-	testenv.Seed(t)
 	rapid.Check(t, func(t *rapid.T) {
 		header, want := map[string]tensor{}, map[string][]float32{}
 		var data []byte

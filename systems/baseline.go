@@ -1,10 +1,7 @@
-// Package baseline holds the plain memories that any other has to beat. They
-// keep the turns and derive nothing from them.
-package baseline
+package systems
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/evimem-go/evimem/internal/excerpt"
@@ -13,23 +10,26 @@ import (
 	"github.com/evimem-go/evimem/systems/base"
 )
 
-// recipe is to change with the text that a turn is found by.
-const recipe = "format 1"
+// The baselines are the plain memories that any other has to beat. They keep
+// the turns and derive nothing from them.
 
-// OpenBM25 opens a store that ranks turns by BM25 over their stemmed words.
-func OpenBM25(ctx context.Context, path string, opts base.Options) (*base.Store, error) {
-	opts.Embedder = nil
-	return open(ctx, path, "bm25", opts)
+// baselineRecipe is to change with the text that a turn is found by.
+const baselineRecipe = "format 1"
+
+// OpenBM25 opens a store that ranks turns by BM25 over their stemmed words. It
+// stands in for others in a dry run.
+func OpenBM25(ctx context.Context, path string, p Parts) (memory.Store, error) {
+	p.Embedder = nil
+	return openPlain(ctx, path, "bm25", p)
 }
 
-// OpenDense opens a store that ranks turns by the cosine of their embeddings.
-// Without an embedder it ranks as [OpenBM25] does.
-func OpenDense(ctx context.Context, path string, opts base.Options) (*base.Store, error) {
-	return open(ctx, path, "dense", opts)
+// openDense ranks turns by the cosine of their embeddings, or without an embedder by BM25.
+func openDense(ctx context.Context, path string, p Parts) (memory.Store, error) {
+	return openPlain(ctx, path, "dense", p)
 }
 
-func open(ctx context.Context, path, system string, opts base.Options) (*base.Store, error) {
-	f, err := base.Open(ctx, path, system, recipe, opts)
+func openPlain(ctx context.Context, path, system string, p Parts) (memory.Store, error) {
+	f, err := base.Open(ctx, path, system, baselineRecipe, p.Base())
 	if err != nil {
 		return nil, err
 	}
@@ -68,53 +68,43 @@ func passages(turns []memory.Turn) []string {
 	return texts
 }
 
-// NoTuples is the extractor of the hybrid baseline. A LaceMem memory that is
+// noTuples is the extractor of the hybrid baseline. A LaceMem memory that is
 // opened with it has the hybrid search over turns, and no tuples or edges.
-type NoTuples struct{}
+type noTuples struct{}
 
-// Name implements [lacemem.Extractor].
-func (NoTuples) Name() string { return "none" }
+func (noTuples) Name() string { return "none" }
 
-// Extract implements [lacemem.Extractor].
-func (NoTuples) Extract(ctx context.Context, _ lacemem.Batch) ([]lacemem.Tuple, error) {
+func (noTuples) Extract(ctx context.Context, _ lacemem.Batch) ([]lacemem.Tuple, error) {
 	return nil, ctx.Err()
 }
 
-// FullContext is the settings of the baseline that shows a chat model the whole history.
-type FullContext struct {
+// fullContext is the settings of the baseline that shows a chat model the whole history.
+type fullContext struct {
 	// Window is how many tokens the answering model takes in one request.
 	Window int `json:"window"`
 }
 
-// DefaultWindow is that of gpt-4o and gpt-4o-mini.
-const DefaultWindow = 128_000
-
 // reserve is the part of the window that is kept for the instructions, the question and the reply.
 const reserve = 2000
 
-// ErrTooLong is wrapped by the error for a history that does not fit the window.
-var ErrTooLong = errors.New("the history does not fit the model's window")
-
 // Validate reports a window that holds nothing.
-func (c FullContext) Validate() error {
+func (c fullContext) Validate() error {
 	if c.Window <= reserve {
 		return fmt.Errorf("full_context.window is %d; it must be over %d tokens", c.Window, reserve)
 	}
 	return nil
 }
 
-// Open opens a store whose every search returns one piece of evidence: all the
-// turns that pass its filter, in order. If they do not fit the window, the search fails with
-// [ErrTooLong], since a history that was cut would be another baseline.
-func (c FullContext) Open(ctx context.Context, path string, opts base.Options) (*base.Store, error) {
-	if err := c.Validate(); err != nil {
-		return nil, err
-	}
-	opts.Embedder = nil
-	f, err := base.Open(ctx, path, "full-context", recipe, opts)
+// openFullContext opens a store whose every search returns one piece of evidence:
+// all the turns that pass its filter, in order. If they do not fit the window, the
+// search fails, since a history that was cut would be another baseline.
+func openFullContext(ctx context.Context, path string, p Parts) (memory.Store, error) {
+	p.Embedder = nil
+	f, err := base.Open(ctx, path, "full-context", baselineRecipe, p.Base())
 	if err != nil {
 		return nil, err
 	}
+	window := p.Config.(fullContext).Window
 	whole := memory.RetrieverFunc(func(_ context.Context, q memory.Query) ([]memory.Evidence, error) {
 		history, turns := memory.Evidence{ID: "history", Score: 1}, f.Turns()
 		passing := base.NewMask(turns, q.Filter)
@@ -127,8 +117,8 @@ func (c FullContext) Open(ctx context.Context, path string, opts base.Options) (
 			return nil, nil
 		}
 		all := []memory.Evidence{history}
-		if tokens := excerpt.New(excerpt.Options{Pool: all}).Tokens + reserve; tokens > c.Window {
-			return nil, fmt.Errorf("%w: a request takes about %d tokens, and full_context.window is %d", ErrTooLong, tokens, c.Window)
+		if tokens := excerpt.New(excerpt.Options{Pool: all}).Tokens + reserve; tokens > window {
+			return nil, fmt.Errorf("the history does not fit the model's window: a request takes about %d tokens, and full_context.window is %d", tokens, window)
 		}
 		return all, nil
 	})

@@ -1,4 +1,4 @@
-package skim_test
+package systems_test
 
 import (
 	"context"
@@ -9,7 +9,7 @@ import (
 	"github.com/evimem-go/evimem/memory"
 	"github.com/evimem-go/evimem/memory/answer"
 	"github.com/evimem-go/evimem/memory/memorytest"
-	"github.com/evimem-go/evimem/systems/skim"
+	"github.com/evimem-go/evimem/systems"
 )
 
 // sessions is the whole conversation as three episodes, whatever is asked.
@@ -21,7 +21,7 @@ func sessions(context.Context, memory.Query) (found []memory.Evidence, _ error) 
 }
 
 func TestTheLoopJudgesEpisodesByTheirBestTurns(t *testing.T) {
-	loop, err := iris.New(iris.Default(), new(skim.Skimmer).Roles(nil))
+	loop, err := iris.New(iris.Default(), new(systems.Skimmer).Roles(nil))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -44,7 +44,7 @@ func TestNothingBeyondTheBudgetIsRead(t *testing.T) {
 		budget, shown int
 		found         bool
 	}{{0, 3, true}, {5000, 3, true}, {150, 2, false}} {
-		once := answer.Once{Answerer: new(skim.Skimmer).Roles(nil).Answerer, TopK: 3, ContextTokens: c.budget}
+		once := answer.Once{Answerer: new(systems.Skimmer).Roles(nil).Answerer, TopK: 3, ContextTokens: c.budget}
 		a, err := once.Ask(t.Context(), memory.RetrieverFunc(sessions), memory.Question{Text: "What did Tomas plant in his orchard?"})
 		if err != nil || strings.Contains(a.Text, "quince") != c.found || a.Shown != c.shown {
 			t.Errorf("within %d tokens: got %q from %d episodes, %v", c.budget, a.Text, a.Shown, err)
@@ -53,7 +53,7 @@ func TestNothingBeyondTheBudgetIsRead(t *testing.T) {
 }
 
 func TestTextWithoutTurnsIsRead(t *testing.T) {
-	result, err := new(skim.Skimmer).Roles(nil).Answerer.Answer(t.Context(), answer.Request{
+	result, err := new(systems.Skimmer).Roles(nil).Answerer.Answer(t.Context(), answer.Request{
 		Question: memory.Question{Text: "Where does Tomas work?"},
 		Evidence: []memory.Evidence{{ID: "1", Text: "Ingrid has a greyhound."}, {ID: "2", Text: "Tomas works in Harbin."}},
 	})

@@ -1,11 +1,12 @@
-package baseline_test
+package systems
 
 import (
-	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/evimem-go/evimem"
 	"github.com/evimem-go/evimem/internal/excerpt"
 	"github.com/evimem-go/evimem/internal/testenv"
 	"github.com/evimem-go/evimem/lacemem"
@@ -13,22 +14,22 @@ import (
 	"github.com/evimem-go/evimem/memory/memorytest"
 	"github.com/evimem-go/evimem/model"
 	"github.com/evimem-go/evimem/model/modeltest"
-	"github.com/evimem-go/evimem/systems/base"
-	"github.com/evimem-go/evimem/systems/baseline"
 )
+
+func with(e model.Embedder) Parts { return Parts{Models: evimem.Models{Embedder: e}} }
 
 func TestConformance(t *testing.T) {
 	for name, open := range map[string]memorytest.Opener{
 		"bm25": func(t *testing.T, path string, embedder model.Embedder) (memory.Store, error) {
-			return baseline.OpenBM25(t.Context(), path, base.Options{Embedder: embedder})
+			return OpenBM25(t.Context(), path, with(embedder))
 		},
 		"dense": func(t *testing.T, path string, embedder model.Embedder) (memory.Store, error) {
-			return baseline.OpenDense(t.Context(), path, base.Options{Embedder: embedder})
+			return openDense(t.Context(), path, with(embedder))
 		},
 		"full-context": func(t *testing.T, path string, _ model.Embedder) (memory.Store, error) {
-			return baseline.FullContext{Window: baseline.DefaultWindow}.Open(t.Context(), path, base.Options{})
+			return openFullContext(t.Context(), path, Parts{Config: fullContext{Window: 128_000}})
 		},
-		"hybrid": laceMem(baseline.NoTuples{}),
+		"hybrid": laceMem(noTuples{}),
 		"evimem": laceMem(lacemem.LocalExtractor{}),
 	} {
 		t.Run(name, func(t *testing.T) { memorytest.Run(t, open) })
@@ -42,7 +43,7 @@ func laceMem(extractor lacemem.Extractor) memorytest.Opener {
 }
 
 func TestFullContextShowsEveryWordOrRefuses(t *testing.T) {
-	store, err := baseline.FullContext{Window: 5000}.Open(t.Context(), "", base.Options{})
+	store, err := openFullContext(t.Context(), "", Parts{Config: fullContext{Window: 5000}})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -66,14 +67,14 @@ func TestFullContextShowsEveryWordOrRefuses(t *testing.T) {
 	if err := store.Add(t.Context(), []memory.Turn{{ID: "longer", Text: long}}); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := store.Retrieve(t.Context(), memory.Query{Text: "cello", Limit: 1}); !errors.Is(err, baseline.ErrTooLong) {
-		t.Errorf("got %v, want ErrTooLong", err)
+	if _, err := store.Retrieve(t.Context(), memory.Query{Text: "cello", Limit: 1}); !strings.Contains(fmt.Sprint(err), "does not fit") {
+		t.Errorf("got %v, want a refusal", err)
 	}
 }
 
 func TestFormat1Opens(t *testing.T) {
 	embedder := modeltest.NewEmbedder("words", 64)
-	s, err := baseline.OpenDense(t.Context(), testenv.Format1(t, "dense.db"), base.Options{Embedder: embedder})
+	s, err := openDense(t.Context(), testenv.Format1(t, "dense.db"), with(embedder))
 	testenv.Must(t, err)
 	defer func() { testenv.Must(t, s.Close()) }()
 	testenv.Must(t, s.Add(t.Context(), nil))

@@ -1,5 +1,4 @@
-// Package browsertest drives headless Chromium for the tests of the report and of the memory's page.
-package browsertest
+package testenv
 
 import (
 	"bufio"
@@ -10,8 +9,6 @@ import (
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/evimem-go/evimem/internal/testenv"
 )
 
 // Patience is how long a test waits for the page before it gives up.
@@ -40,16 +37,16 @@ func findChromium(tb testing.TB) string {
 			return path
 		}
 	}
-	testenv.Unavailable(tb, "needs Chromium: put it on PATH, or name it in CHROMIUM")
+	Unavailable(tb, "needs Chromium: put it on PATH, or name it in CHROMIUM")
 	return ""
 }
 
-// New starts Chromium, and ends it with the test. It can look up no name.
-func New(tb testing.TB) *Browser {
+// NewBrowser starts Chromium, and ends it with the test. It can look up no name.
+func NewBrowser(tb testing.TB) *Browser {
 	program := findChromium(tb)
 	// Not TempDir, which fails a test if one of Chromium's processes writes there a moment too late.
 	profile, err := os.MkdirTemp("", "chromium")
-	testenv.Must(tb, err)
+	Must(tb, err)
 	cmd := exec.Command(program, "--headless", "--remote-debugging-pipe", "--user-data-dir="+profile, "--disable-gpu", "--disable-quic",
 		"--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-dev-shm-usage",
 		"--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
@@ -57,11 +54,11 @@ func New(tb testing.TB) *Browser {
 		cmd.Args = append(cmd.Args, "--no-sandbox")
 	}
 	theirCommands, commands, err := os.Pipe()
-	testenv.Must(tb, err)
+	Must(tb, err)
 	replies, theirReplies, err := os.Pipe()
-	testenv.Must(tb, err)
+	Must(tb, err)
 	cmd.ExtraFiles = []*os.File{theirCommands, theirReplies}
-	testenv.Must(tb, cmd.Start())
+	Must(tb, cmd.Start())
 	_, _ = theirCommands.Close(), theirReplies.Close()
 	tb.Cleanup(func() {
 		_, _ = commands.Close(), replies.Close() // which ends Chromium
@@ -71,8 +68,8 @@ func New(tb testing.TB) *Browser {
 
 	b := &Browser{TB: tb, commands: commands, pipe: replies, replies: bufio.NewReader(replies)}
 	var tab struct{ TargetID, SessionID string }
-	testenv.Must(tb, json.Unmarshal(b.Call("Target.createTarget", "url", "about:blank"), &tab))
-	testenv.Must(tb, json.Unmarshal(b.Call("Target.attachToTarget", "targetId", tab.TargetID, "flatten", true), &tab))
+	Must(tb, json.Unmarshal(b.Call("Target.createTarget", "url", "about:blank"), &tab))
+	Must(tb, json.Unmarshal(b.Call("Target.attachToTarget", "targetId", tab.TargetID, "flatten", true), &tab))
 	b.session = tab.SessionID
 	for _, domain := range []string{"Page", "Runtime", "Log", "Network"} {
 		b.Call(domain + ".enable")
@@ -101,9 +98,9 @@ func (b *Browser) Call(method string, pairs ...any) json.RawMessage {
 		command["sessionId"] = b.session
 	}
 	text, err := json.Marshal(command)
-	testenv.Must(b, err)
+	Must(b, err)
 	_, err = b.commands.Write(append(text, 0))
-	testenv.Must(b, err)
+	Must(b, err)
 	for {
 		if m := b.receive(); m.ID == b.lastID && m.Error != nil {
 			b.Fatalf("%s: %s", method, m.Error)
@@ -114,12 +111,12 @@ func (b *Browser) Call(method string, pairs ...any) json.RawMessage {
 }
 
 func (b *Browser) receive() (m message) {
-	testenv.Must(b, b.pipe.SetReadDeadline(time.Now().Add(Patience)))
+	Must(b, b.pipe.SetReadDeadline(time.Now().Add(Patience)))
 	text, err := b.replies.ReadBytes(0)
 	if err != nil {
 		b.Fatalf("Chromium does not answer: %v", err)
 	}
-	testenv.Must(b, json.Unmarshal(text[:len(text)-1], &m))
+	Must(b, json.Unmarshal(text[:len(text)-1], &m))
 	switch m.Method {
 	case "Page.loadEventFired":
 		b.loaded = true
@@ -130,7 +127,7 @@ func (b *Browser) receive() (m message) {
 			Type    string
 			Request struct{ URL string }
 		}
-		testenv.Must(b, json.Unmarshal(m.Params, &event))
+		Must(b, json.Unmarshal(m.Params, &event))
 		scheme, _, _ := strings.Cut(event.Request.URL, ":")
 		if scheme != "data" && scheme != "blob" && (scheme != "file" || event.Type != "Document") {
 			b.Requests = append(b.Requests, event.Request.URL)
@@ -169,7 +166,7 @@ func (b *Browser) Eval(expression string) string {
 		Result           struct{ Value string }
 		ExceptionDetails json.RawMessage
 	}
-	testenv.Must(b, json.Unmarshal(b.Call("Runtime.evaluate", "expression", "(async () => String(await ("+expression+")))()", "awaitPromise", true), &reply))
+	Must(b, json.Unmarshal(b.Call("Runtime.evaluate", "expression", "(async () => String(await ("+expression+")))()", "awaitPromise", true), &reply))
 	if reply.ExceptionDetails != nil {
 		b.Fatalf("%s: %s", expression, reply.ExceptionDetails)
 	}

@@ -1,0 +1,314 @@
+package systems
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/evimem-go/evimem/internal/english"
+	"github.com/evimem-go/evimem/internal/excerpt"
+	"github.com/evimem-go/evimem/internal/search"
+	"github.com/evimem-go/evimem/iris"
+	"github.com/evimem-go/evimem/lacemem"
+	"github.com/evimem-go/evimem/memory"
+	"github.com/evimem-go/evimem/memory/answer"
+	"github.com/evimem-go/evimem/model"
+)
+
+// SkimVersion is to be raised with any change of the [Skimmer] that changes an answer.
+const SkimVersion = 2
+
+// A Skimmer lets the local roles work over any store.
+//
+// A chat model reads all the evidence that fits its budget and picks out what
+// matters. The local assessor and reader look only at the first few turns, and
+// were fitted on turns that the hybrid search had ranked and measured. Given an
+// episode they would read its greeting. So a Skimmer does the picking for them:
+// that search ranks the turns that fit the same budget, and no others.
+//
+// Any model may be nil. All should have a cache in front, as turns come up again.
+type Skimmer struct {
+	Embedder model.Embedder
+	Reranker model.Reranker
+	Writer   model.Writer // for the answerer, as in [answer.Local]
+
+	facts memo[setting, []memory.Fact]
+	pages memo[[sha256.Size]byte, indexed]
+}
+
+// setting is all that a turn's facts depend on.
+type setting struct {
+	turn, previous memory.Turn
+	speakers       string
+}
+
+// An indexed page can be searched.
+type indexed struct {
+	lines    []memory.Evidence // in the order spoken, with their facts
+	searcher search.Searcher
+}
+
+// How much is remembered: the turns of a few conversations, and the pages of the questions under way.
+const keptFacts, keptPages = 20_000, 64
+
+// rank returns the page's turns, best first, as the hybrid search would have found them.
+func (s *Skimmer) rank(ctx context.Context, q memory.Question, p *page) ([]memory.Evidence, error) {
+	lines := inContext(p.lines)
+	x, err := s.pages.get(digest(lines), keptPages, func() (indexed, error) { return s.index(ctx, lines) })
+	if err != nil {
+		return nil, err
+	}
+	q.Filter = memory.Filter{} // the store has applied it
+	hits, err := x.searcher.Search(ctx, q.Query(q.Text, len(lines)))
+	if err != nil || len(hits) == 0 {
+		return p.lines, err // nothing in them fits, which is for the roles to judge
+	}
+	ranked := make([]memory.Evidence, len(hits))
+	for i, hit := range hits {
+		ranked[i] = x.lines[hit.Document]
+		ranked[i].Score, ranked[i].Match = hit.Score, &hit.Match
+	}
+	return ranked, nil
+}
+
+func (s *Skimmer) index(ctx context.Context, lines []memory.Evidence) (x indexed, err error) {
+	x = indexed{lines, search.Searcher{Index: search.NewIndex(), Reranker: s.Reranker, Config: search.Default()}}
+	var passages, statements []string
+	people := speakers(lines)
+	for i := range lines {
+		line := &lines[i]
+		if line.Facts, err = s.factsOf(ctx, *line, people); err != nil {
+			return x, err
+		}
+		doc := search.Document{Turn: line.Turns[0]}
+		// The search takes the documents of a session for neighbours, so each
+		// unbroken run of turns is given as one.
+		doc.Session = fmt.Sprint(line.Position-i, " ", doc.Session)
+		// As in LaceMem, an assistant's long turns are found by their words.
+		embedded := func(text string) string {
+			if doc.ByAssistant() {
+				return ""
+			}
+			return text
+		}
+		for _, f := range line.Facts {
+			doc.Facts, statements = append(doc.Facts, search.Fact{Fact: f, Row: len(statements)}), append(statements, embedded(f.Statement()))
+		}
+		x.searcher.Index.Add(doc)
+		passages = append(passages, embedded(search.Passage(line.Previous, line.Turns[0])))
+	}
+	if s.Embedder == nil {
+		return x, nil
+	}
+	x.searcher.Embed = func(ctx context.Context, texts []string) ([][]float32, error) {
+		return s.Embedder.Embed(ctx, model.ForQuery, texts)
+	}
+	if x.searcher.Embeddings.Documents, err = s.embed(ctx, passages); err == nil {
+		x.searcher.Embeddings.Facts, err = s.embed(ctx, statements)
+	}
+	return x, err
+}
+
+// factsOf draws a turn's facts by rule. They are how the assessor tells whose a fact is.
+func (s *Skimmer) factsOf(ctx context.Context, line memory.Evidence, speakers []string) ([]memory.Fact, error) {
+	key, batch := setting{turn: line.Turns[0], speakers: strings.Join(speakers, "\n")}, lacemem.Batch{Turns: line.Turns, Speakers: speakers}
+	if line.Previous != nil {
+		key.previous, batch.Context = *line.Previous, []memory.Turn{*line.Previous}
+	}
+	return s.facts.get(key, keptFacts, func() (facts []memory.Fact, err error) {
+		tuples, err := lacemem.LocalExtractor{}.Extract(ctx, batch)
+		for _, t := range tuples {
+			facts = append(facts, t.Fact)
+		}
+		return facts, err
+	})
+}
+
+func (s *Skimmer) embed(ctx context.Context, texts []string) (*search.Vectors, error) {
+	vectors, err := s.Embedder.Embed(ctx, model.ForPassage, texts)
+	var matrix search.Vectors
+	for _, v := range vectors {
+		matrix.Add(v)
+	}
+	return &matrix, err
+}
+
+// A memo keeps results, and starts afresh when it is full.
+type memo[K comparable, V any] struct {
+	mu     sync.Mutex
+	values map[K]V
+}
+
+func (m *memo[K, V]) get(key K, limit int, compute func() (V, error)) (V, error) {
+	m.mu.Lock()
+	value, ok := m.values[key]
+	m.mu.Unlock()
+	if ok {
+		return value, nil
+	}
+	value, err := compute()
+	if err != nil {
+		return value, err
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.values == nil || len(m.values) >= limit {
+		m.values = map[K]V{}
+	}
+	m.values[key] = value
+	return value, nil
+}
+
+// Roles returns the local roles, each of which skims its evidence first. The reader may be nil.
+func (s *Skimmer) Roles(reader model.Reader) iris.Roles {
+	r := skimmingRoles{Skimmer: s, answerer: answer.Local{Reader: reader, Writer: s.Writer}}
+	return iris.Roles{Entities: r.local, Assessor: r, Refiner: r, Reasoner: r, Answerer: r}
+}
+
+type skimmingRoles struct {
+	*Skimmer
+	local    iris.Local
+	answerer answer.Answerer
+}
+
+// skimmed is the state with turns in place of the store's evidence.
+func (r skimmingRoles) skimmed(ctx context.Context, s iris.State) (_ iris.State, p *page, err error) {
+	p = &page{source: map[string]string{}}
+	if budget := s.Config.ContextTokens; s.Round > 1 {
+		p.take(s.Fresh, int(excerpt.FreshShare*float64(budget)))
+	}
+	p.take(s.Pool, s.Config.ContextTokens)
+	if s.Pool, err = r.rank(ctx, s.Question, p); err != nil {
+		return s, nil, err
+	}
+	s.Fresh = p.linesOf(s.Fresh, s.Pool)
+	return s, p, nil
+}
+
+// linesOf returns those of the ranked turns that the evidence brought, in the evidence's order.
+func (p *page) linesOf(evidence, ranked []memory.Evidence) (lines []memory.Evidence) {
+	for _, e := range evidence {
+		for _, line := range ranked {
+			if p.source[line.ID] == e.ID {
+				lines = append(lines, line)
+			}
+		}
+	}
+	return lines
+}
+
+// Assess also cites what a later round found, if it is among the best turns.
+// Side finds rank last in the pool, where the answer's budget would not reach them.
+func (r skimmingRoles) Assess(ctx context.Context, s iris.State) (iris.Verdict, error) {
+	const best = 3
+	s, p, err := r.skimmed(ctx, s)
+	if err != nil {
+		return iris.Verdict{}, err
+	}
+	verdict, err := r.local.Assess(ctx, s)
+	cited := slices.Clone(verdict.Cited)
+	for _, line := range s.Pool[:min(best, len(s.Pool))] {
+		if s.Round > 1 && slices.ContainsFunc(s.Fresh, func(e memory.Evidence) bool { return e.ID == line.ID }) {
+			cited = append(cited, line.ID)
+		}
+	}
+	for i, id := range cited {
+		if source, ok := p.source[id]; ok {
+			cited[i] = source
+		}
+	}
+	verdict.Cited = cited
+	return verdict, err
+}
+
+func (r skimmingRoles) Refine(ctx context.Context, s iris.State) (iris.Refinement, error) {
+	s, _, err := r.skimmed(ctx, s)
+	if err != nil {
+		return iris.Refinement{}, err
+	}
+	return r.local.Refine(ctx, s)
+}
+
+func (r skimmingRoles) Reason(ctx context.Context, s iris.State) ([]string, error) {
+	s, _, err := r.skimmed(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	return r.local.Reason(ctx, s)
+}
+
+func (r skimmingRoles) Answer(ctx context.Context, req answer.Request) (_ answer.Result, err error) {
+	p := &page{source: map[string]string{}}
+	shown := p.take(req.Evidence, req.ContextTokens)
+	if req.Evidence, err = r.rank(ctx, req.Question, p); err != nil {
+		return answer.Result{}, err
+	}
+	result, err := r.answerer.Answer(ctx, req)
+	result.Shown, result.Cited = shown, nil // they are turns, not the store's evidence
+	return result, err
+}
+
+// A page is the turns that are to be skimmed.
+type page struct {
+	lines  []memory.Evidence // a turn each
+	source map[string]string // the ID of the evidence that brought each turn
+	tokens int
+}
+
+// take adds the turns of the evidence, in order, until the budget is spent, and
+// returns how many pieces of evidence it drew on. A budget of 0 is no limit.
+func (p *page) take(evidence []memory.Evidence, budget int) int {
+	for rank, e := range evidence {
+		if len(e.Turns) == 0 { // the store's own words are all there is
+			e.Turns = []memory.Turn{{ID: e.ID, Session: e.ID, Text: e.Text, At: e.At}}
+		}
+		for i, t := range e.Turns {
+			if _, held := p.source[t.ID]; held {
+				continue
+			}
+			cost := min(english.EstimateTokens(t.Speaker+": "+t.Content()), excerpt.MaxTurnTokens)
+			if budget > 0 && len(p.lines) > 0 && p.tokens+cost > budget {
+				return rank + min(i, 1)
+			}
+			line := memory.Evidence{ID: t.ID, Turns: e.Turns[i : i+1], Position: e.PositionOf(i)}
+			if i == 0 {
+				line.Previous = e.Previous
+			}
+			p.lines, p.source[t.ID], p.tokens = append(p.lines, line), e.ID, p.tokens+cost
+		}
+	}
+	return len(evidence)
+}
+
+// inContext puts turns in the order spoken, and gives each the one before it if that is there.
+func inContext(lines []memory.Evidence) []memory.Evidence {
+	lines = slices.SortedStableFunc(slices.Values(lines), func(a, b memory.Evidence) int { return cmp.Compare(a.Position, b.Position) })
+	for i := 1; i < len(lines); i++ {
+		if before := &lines[i-1]; before.Position+1 == lines[i].Position && lines[i].Turns[0].Follows(before.Turns[0]) {
+			lines[i].Previous = &before.Turns[0]
+		}
+	}
+	return lines
+}
+
+func speakers(lines []memory.Evidence) (names []string) {
+	for _, line := range lines {
+		if name := line.Turns[0].Speaker; name != "" && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+func digest(lines []memory.Evidence) [sha256.Size]byte {
+	var text []byte
+	for _, line := range lines {
+		text = fmt.Appendln(text, line.Position, line.Turns, line.Previous)
+	}
+	return sha256.Sum256(text)
+}
