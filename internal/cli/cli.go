@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"math"
 	"os"
 	"os/signal"
 	"regexp"
@@ -84,8 +85,8 @@ func exitStatus(err error) int {
 	return 1
 }
 
-// execute runs one command, named by its HelpName in messages. Its action finds
-// the writers in Context.App and the context in Context.Context.
+// execute runs one command, named by its HelpName in messages. Before checks its
+// arguments, and Action finds the writers in Context.App.
 func execute(ctx context.Context, command *cli.Command, args []string, stdout, stderr io.Writer) error {
 	switch flag := overruling(args); flag {
 	case versionFlag:
@@ -101,7 +102,9 @@ func execute(ctx context.Context, command *cli.Command, args []string, stdout, s
 	}
 	app := &cli.App{
 		Name:                      command.HelpName,
+		Before:                    command.Before,
 		Action:                    command.Action,
+		Metadata:                  map[string]any{"flags": command.Flags},
 		Writer:                    stdout,
 		ErrWriter:                 stderr,
 		HideHelp:                  true,
@@ -113,6 +116,23 @@ func execute(ctx context.Context, command *cli.Command, args []string, stdout, s
 		app.Flags = append(app.Flags, optionOf(f).flag) // the parser knows its own types only
 	}
 	return withoutKeys(app.RunContext(ctx, append([]string{command.HelpName}, args...)), args...)
+}
+
+// flagsOf returns the flags of the command that is running.
+func flagsOf(c *cli.Context) options { return c.App.Metadata["flags"].(options) }
+
+// many is as many arguments as there may be.
+const many = math.MaxInt
+
+// takes refuses, with advice, a command that has too few or too many arguments. A blank one is not enough.
+func takes(least, most int, advice string) cli.BeforeFunc {
+	return func(c *cli.Context) error {
+		given := slices.DeleteFunc(c.Args().Slice(), func(arg string) bool { return strings.TrimSpace(arg) == "" })
+		if len(given) < least || c.NArg() > most {
+			return usagef("%s", advice)
+		}
+		return nil
+	}
 }
 
 // irisCommands lists the subcommands in the order of the help. One takes
@@ -331,7 +351,7 @@ func unknownFlag(command *cli.Command, typed string) error {
 
 // plain checks a value against its flag's type and writes it in the plainest way.
 func (s spelling) plain(name, value string) (string, error) {
-	switch s.flag.(type) {
+	switch flag := s.flag.(type) {
 	case *cli.BoolFlag:
 		on, err := strconv.ParseBool(value)
 		if err != nil {
@@ -342,6 +362,8 @@ func (s spelling) plain(name, value string) (string, error) {
 		n, err := strconv.Atoi(strings.TrimSpace(value))
 		if err != nil {
 			return "", usagef("--%s needs a whole number, not %q", name, value)
+		} else if least := min(1, flag.Value); n < least {
+			return "", usagef("--%s must be at least %d", name, least)
 		}
 		return strconv.Itoa(n), nil
 	}

@@ -1,9 +1,9 @@
 package cli
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -36,80 +36,63 @@ iris compare theirs.jsonl ours.jsonl --data locomo10.json --by-category`,
 			baselineFlag(groupOutput),
 			metricFlag(groupOutput, "the main ones, each corrected apart"),
 			tableFlag(groupOutput),
-			&cli.BoolFlag{Category: groupOutput, Name: "by-category", Usage: "compare each category too"},
-			&cli.StringFlag{Category: groupOutput, Name: "flips", Usage: "list `N` flipped questions each way, or all (default: 3)"},
+			switchFlag(groupOutput, "by-category", "", "compare each category too"),
+			valueFlag(groupOutput, "flips", "", "list `N` flipped questions each way, or all (default: 3)"),
 		),
-		Action: func(c *cli.Context) error {
-			flips, err := strconv.Atoi(cmp.Or(c.String("flips"), "3"))
-			switch {
-			case c.Bool("table") && c.Bool("json"):
-				return usagef("give only one of --table and --json")
-			case c.String("flips") == "all":
-				flips = -1
-			case err != nil || flips < 0:
-				return usagef("--flips needs a count or all, not %q", c.String("flips"))
-			}
-			return withScoring(c, func(s *scoring) error { return s.compare(c, flips) })
-		},
+		Before: takes(1, many, tooFewToCompare),
+		Action: onScores((*scoring).compare),
 	}
 }
 
-func tooFewToCompare() error { return usagef("name at least two runs or answers files") }
+const tooFewToCompare = "name at least two runs or answers files"
 
-func (s *scoring) compare(c *cli.Context, flips int) error {
-	if c.NArg() == 0 {
-		return tooFewToCompare()
+func (s *scoring) compare() error {
+	c := s.flags
+	flips, err := strconv.Atoi(cmp.Or(c.String("flips"), "3"))
+	switch {
+	case c.Bool("table") && c.Bool("json"):
+		return usagef("give only one of --table and --json")
+	case c.String("flips") == "all":
+		flips = -1
+	case err != nil || flips < 0:
+		return usagef("--flips needs a count or all, not %q", c.String("flips"))
 	}
 	shown, baseline, err := openInOrder(s.options, c.Args().Slice(), c.String("baseline"))
 	if err != nil {
 		return err
-	}
-	if len(shown) < 2 {
-		return tooFewToCompare()
+	} else if len(shown) < 2 {
+		return usagef(tooFewToCompare)
 	}
 	// Results that cannot be paired, and unknown metrics, are refused before any verdict is paid for.
-	for _, r := range shown {
-		if _, err := score.Compare(shown[baseline], []*score.Result{r}, s.ks[0], false, score.F1.Name); err != nil {
-			return err
-		}
+	_, unpaired := score.Compare(shown[baseline], shown, s.ks[0], false, score.F1.Name)
+	metrics, err := s.metrics(shown...)
+	if err = cmp.Or(unpaired, err); err == nil {
+		err = s.judgeAll(shown...)
 	}
-	metrics, err := s.metrics(c, shown...)
 	if err != nil {
 		return err
 	}
-	unfinished := s.judgeAll(c, shown...)
-	if s.plan.DryRun {
-		return s.printEstimate(s.estimate)
-	}
 	shown, baseline = poolRepeats(shown, baseline)
-	base := shown[baseline]
 	if c.Bool("table") && len(metrics) == 0 {
-		metrics = []string{s.mainMetric(c, shown)}
+		metrics = []string{s.mainMetric(shown)}
 	}
-	others := slices.DeleteFunc(slices.Clone(shown), func(r *score.Result) bool { return r == base })
-	comparison, err := score.Compare(base, others, s.ks[0], c.Bool("by-category") && !c.Bool("table"), metrics...)
+	others := slices.Delete(slices.Clone(shown), baseline, baseline+1)
+	comparison, err := score.Compare(shown[baseline], others, s.ks[0], c.Bool("by-category") && !c.Bool("table"), metrics...)
 	switch {
 	case err != nil:
+		return err
 	case c.Bool("table"):
-		err = s.printTables(report.Sweep{Results: shown, Metrics: metrics, Contrasts: comparison.Contrasts, Notes: comparison.Notes}.MainTable())
-	case c.Bool("json"):
-		err = printFigures(s.stdout, comparison)
+		return s.print(nil, report.Sweep{Results: shown, Metrics: metrics, Contrasts: comparison.Contrasts, Notes: comparison.Notes}.MainTable())
 	case s.format == report.CSV:
-		s.printNotes(comparison.Notes)
-		err = s.printTables(report.FlatComparison(comparison))
-	default:
-		tables := report.Comparison(comparison, flips)
-		if len(metrics) == 0 {
-			metrics = base.UsualMetrics(s.ks[0])
-		}
-		for _, r := range shown {
-			if len(r.Repeats) > 0 {
-				tables = append(tables, report.Spread(r, c.Bool("by-category"), metrics...))
-			}
-		}
-		err = s.printTables(tables...)
+		return s.print(nil, report.FlatComparison(comparison))
 	}
-	return cmp.Or(err, unfinished)
+	tables := report.Comparison(comparison, flips)
+	for _, r := range shown {
+		if len(r.Repeats) > 0 {
+			tables = append(tables, report.Spread(r, s.ks[0], c.Bool("by-category"), metrics...))
+		}
+	}
+	return s.print(comparison, tables...)
 }
 
 func metricFlag(group, usual string) option {
@@ -121,15 +104,15 @@ func tableFlag(group string) option {
 }
 
 // metrics reads --metric, and checks it against results that have yet to be judged.
-func (s *scoring) metrics(c *cli.Context, results ...*score.Result) ([]string, error) {
-	metrics := names.Split(strings.ToLower(c.String("metric")))
-	if c.Bool("table") && len(metrics) > 1 {
+func (s *scoring) metrics(results ...*score.Result) ([]string, error) {
+	metrics := names.Split(strings.ToLower(s.flags.String("metric")))
+	if s.flags.Bool("table") && len(metrics) > 1 {
 		return nil, usagef("--table shows one --metric")
 	}
 	var expected []*score.Result
 	for _, r := range results {
 		awaiting := r.Awaiting(s.judges)
-		if expected = append(expected, awaiting); !c.IsSet("judge") {
+		if expected = append(expected, awaiting); !s.flags.IsSet("judge") {
 			awaiting.LoadVerdicts()
 		}
 	}
@@ -137,13 +120,13 @@ func (s *scoring) metrics(c *cli.Context, results ...*score.Result) ([]string, e
 }
 
 // mainMetric is what a table tests, and a page leads with, unless told otherwise.
-func (s *scoring) mainMetric(c *cli.Context, results []*score.Result) string {
+func (s *scoring) mainMetric(results []*score.Result) string {
 	switch {
 	case results[0].Count(results[0].Headline()) == 0:
 		return score.RightRefusal.Name
 	case slices.ContainsFunc(results, func(r *score.Result) bool { return !r.HasAnswers() }):
 		return score.Retrieved
-	case c.IsSet("judge") && len(s.judges) > 0:
+	case s.flags.IsSet("judge") && len(s.judges) > 0:
 		return score.Accuracy
 	}
 	return score.F1.Name
@@ -158,7 +141,7 @@ func poolRepeats(results []*score.Result, baseline int) ([]*score.Result, int) {
 	return pooled, slices.IndexFunc(pooled, func(r *score.Result) bool { return r == base || slices.Contains(r.Repeats, base) })
 }
 
-func baselineFlag(group string) cli.Flag {
+func baselineFlag(group string) option {
 	return valueFlag(group, "baseline", "", "measure the others against the run of this `NAME` or folder (default: the first, or in a sweep's folder the full system)")
 }
 
@@ -168,23 +151,28 @@ func openInOrder(options score.Options, paths []string, baselineName string) (re
 		return nil, 0, err
 	}
 	// A folder's runs come in the order of their digests, which means nothing.
-	inFolder := func(r *score.Result) bool { return r.Dir != "" && filepath.Dir(r.Dir) == filepath.Clean(paths[0]) }
-	base := results[0]
-	if inFolder(base) {
-		end := slices.IndexFunc(results, func(r *score.Result) bool { return !inFolder(r) })
-		if end < 0 {
-			end = len(results)
-		}
-		byName := collate.New(language.English, collate.Numeric)
-		slices.SortStableFunc(results[:end], func(a, b *score.Result) int { return byName.CompareString(a.Name, b.Name) })
-		base = results[max(0, slices.IndexFunc(results[:end], isFullSystem))]
+	end := 0
+	for end < len(results) && results[end].Dir != "" && filepath.Dir(results[end].Dir) == filepath.Clean(paths[0]) {
+		end++
 	}
+	byName := collate.New(language.English, collate.Numeric)
+	slices.SortStableFunc(results[:end], func(a, b *score.Result) int { return byName.CompareString(a.Name, b.Name) })
+	// The rows of the paper's tables come first and in its order, as each builds on the one before. The full system leads any other sweep.
+	rows := append(catalog.Ablations(), catalog.Full)
+	place := func(r *score.Result) int {
+		if i := slices.IndexFunc(rows, func(v catalog.Variant) bool { return v.Label == sweepRow(r) }); i >= 0 {
+			return i
+		}
+		return len(rows)
+	}
+	isFull := func(r *score.Result) bool { return place(r) < len(rows) && len(rows[place(r)].Assignments) == 0 }
+	base := results[max(0, slices.IndexFunc(results[:end], isFull))]
 	if baselineName != "" {
 		if base, err = namedResult(results, baselineName); err != nil {
 			return nil, 0, err
 		}
 	}
-	sortAblations(results)
+	slices.SortStableFunc(results, func(a, b *score.Result) int { return cmp.Compare(place(a), place(b)) })
 	return results, slices.Index(results, base), nil
 }
 
@@ -195,12 +183,6 @@ func sweepRow(r *score.Result) string {
 	}
 	row, _, _ := strings.Cut(r.Label(), " [")
 	return row
-}
-
-func isFullSystem(r *score.Result) bool {
-	return slices.ContainsFunc(append(catalog.Ablations(), catalog.Full), func(v catalog.Variant) bool {
-		return len(v.Assignments) == 0 && v.Label == sweepRow(r)
-	})
 }
 
 func namedResult(results []*score.Result, name string) (*score.Result, error) {
@@ -214,22 +196,8 @@ func namedResult(results []*score.Result, name string) (*score.Result, error) {
 	return nil, usagef("no run is named %q; the choices are %s", name, strings.Join(names, ", "))
 }
 
-// sortAblations puts the rows of the paper's tables first and in its order, as
-// each builds on the one before. The full system leads any other sweep.
-func sortAblations(results []*score.Result) {
-	rows := append(catalog.Ablations(), catalog.Full)
-	place := func(r *score.Result) int {
-		if i := slices.IndexFunc(rows, func(v catalog.Variant) bool { return v.Label == sweepRow(r) }); i >= 0 {
-			return i
-		}
-		return len(rows)
-	}
-	slices.SortStableFunc(results, func(a, b *score.Result) int { return cmp.Compare(place(a), place(b)) })
-}
-
 func reportCommand() *cli.Command {
 	const group = "The page"
-	forTables := func(f cli.Flag) bool { return f.(cli.CategorizableFlag).GetCategory() == groupOutput }
 	return &cli.Command{
 		Name:      "report",
 		Usage:     "write one HTML page with charts and every question",
@@ -238,22 +206,14 @@ func reportCommand() *cli.Command {
 			"The page needs no network. It holds the text of the conversations.",
 		UsageText: `iris report results/memory_retrieval/irr_v5
 iris report ours.jsonl theirs.jsonl --data locomo10.json --output talk.html`,
-		Flags: slices.Concat([]cli.Flag{
-			&cli.StringFlag{Category: group, Name: "output", Aliases: []string{"o"}, Usage: "the `FILE` to write, or - for standard output (default: report.html)"},
-			&cli.StringFlag{Category: group, Name: "title", Usage: "the page's heading, as `TEXT`"},
+		Flags: slices.Concat(options{
+			valueFlag(group, "output,o", "", "the `FILE` to write, or - for standard output (default: report.html)"),
+			valueFlag(group, "title", "", "the page's heading, as `TEXT`"),
 			baselineFlag(group),
-			&cli.StringFlag{Category: group, Name: "errata", Usage: "a `FILE` of wrong gold answers, which then explain misses; the scores stay the official ones"},
-		}, slices.DeleteFunc(scoringFlags(), forTables)),
-		Action: func(c *cli.Context) error {
-			if c.NArg() == 0 {
-				return usagef("name a run's folder, a folder of runs or an answers file")
-			}
-			output := cmp.Or(c.String("output"), "report.html")
-			if err := checkPagePath(output); err != nil {
-				return err
-			}
-			return withScoring(c, func(s *scoring) error { return s.report(c, output) })
-		},
+			valueFlag(group, "errata", "", "a `FILE` of wrong gold answers, which then explain misses; the scores stay the official ones"),
+		}, without(scoringFlags(), "k", "format", "json")),
+		Before: takes(1, many, "name a run's folder, a folder of runs or an answers file"),
+		Action: onScores((*scoring).report),
 	}
 }
 
@@ -272,47 +232,38 @@ func checkPagePath(path string) error {
 	return nil
 }
 
-func (s *scoring) report(c *cli.Context, output string) error {
+func (s *scoring) report() error {
+	c, output := s.flags, cmp.Or(s.flags.String("output"), "report.html")
+	if err := checkPagePath(output); err != nil {
+		return err
+	}
 	results, baseline, err := openInOrder(s.options, c.Args().Slice(), c.String("baseline"))
 	if err != nil {
 		return err
 	}
 	errata, err := readErrata(c, results[baseline])
+	if err == nil {
+		err = cmp.Or(s.judgeAll(results...), s.ctx.Err())
+	}
 	if err != nil {
 		return err
 	}
-	unfinished := s.judgeAll(c, results...)
 	for _, r := range results {
 		r.ApplyErrata(errata)
 	}
-	if s.plan.DryRun {
-		return s.printEstimate(s.estimate)
-	}
 	s.printNotes(score.Notes(results...))
-	if err := s.ctx.Err(); err != nil {
-		return err
-	}
-
-	var page bytes.Buffer
 	results, baseline = poolRepeats(results, baseline)
-	if err := report.WritePage(&page, cmp.Or(c.String("title"), "EviMem report"), s.mainMetric(c, results), results, baseline); err != nil {
-		return err
+	write := func(w io.Writer) error {
+		return report.WritePage(w, cmp.Or(c.String("title"), "EviMem report"), s.mainMetric(results), results, baseline)
 	}
-	return cmp.Or(s.savePage(output, page.Bytes()), unfinished)
-}
-
-// savePage writes the page and prints where it is.
-func (s *scoring) savePage(path string, page []byte) error {
-	if path == "-" {
-		_, err := s.stdout.Write(page)
-		return err
+	if output == "-" {
+		return write(s.stdout)
 	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
+	if err = os.MkdirAll(filepath.Dir(output), 0o700); err == nil {
+		err = input.ReplaceFile(output, write)
 	}
-	if err := input.WriteFile(path, page); err != nil {
-		return err
+	if err == nil {
+		fmt.Fprintln(s.stdout, output)
 	}
-	fmt.Fprintln(s.stdout, path)
-	return nil
+	return err
 }

@@ -26,32 +26,26 @@ type flag interface {
 	cli.CategorizableFlag
 }
 
-// optionOf also takes a flag that was declared without a setting.
-func optionOf(f cli.Flag) option {
-	if o, ok := f.(option); ok {
-		return o
-	}
-	return option{flag: f.(flag)}
-}
+// optionOf undoes the type that a command keeps its flags under.
+func optionOf(f cli.Flag) option { return f.(option) }
 
-type options []option
-
-func (o options) flags() (flags []cli.Flag) {
-	for _, option := range o {
-		flags = append(flags, option)
-	}
-	return flags
-}
+type options = []cli.Flag
 
 // without leaves out the flags of some names.
-func (o options) without(names ...string) options {
-	return slices.DeleteFunc(o, func(o option) bool { return slices.Contains(names, o.Names()[0]) })
+func without(flags options, names ...string) options {
+	return slices.DeleteFunc(flags, func(f cli.Flag) bool { return slices.Contains(names, f.Names()[0]) })
 }
 
 // valueFlag declares a flag that takes a value. Its names are joined by commas.
 func valueFlag(group, names, key, usage string, choices ...string) option {
 	all := strings.Split(names, ",")
 	return option{flag: &cli.StringFlag{Category: group, Name: all[0], Aliases: all[1:], Usage: usage}, key: key, choices: choices}
+}
+
+// countFlag declares a whole number. It cannot be negative, nor 0 unless that is its default.
+func countFlag(group, names string, usual int, usage string) option {
+	all := strings.Split(names, ",")
+	return option{flag: &cli.IntFlag{Category: group, Name: all[0], Aliases: all[1:], Value: usual, Usage: usage}}
 }
 
 // listFlag declares a flag that may be given several times.
@@ -118,7 +112,7 @@ func dataFlags() options {
 		valueFlag(groupQuestions, "data,locomo-path", "data", "the benchmark's `PATH`, or a name: "+strings.Join(catalog.DownloadNames(), ", ")+" (default: the first)"),
 		valueFlag(groupQuestions, "indices", "indices", "sample `IDS` with commas, such as conv-26,conv-30, or LongMemEval's question ids (default: all)"),
 		rare(valueFlag(groupQuestions, "every", "every", "only the first of each `N` samples, for a subset that is spread over the file")),
-		{flag: &cli.BoolFlag{Name: "locomo", Hidden: true}}, // the Python runner ignores it too
+		option{flag: &cli.BoolFlag{Name: "locomo", Hidden: true}}, // the Python runner ignores it too
 	}
 }
 

@@ -47,8 +47,6 @@ func interest(r runlog.Record) int {
 	return len(slices.CompactFunc(slices.Clone(r.Rounds), func(a, b runlog.Round) bool { return a.Query == b.Query }))
 }
 
-func best(round runlog.Round) []string { return round.Pool[:min(turnsPerRound, len(round.Pool))] }
-
 type walkthrough struct {
 	w     io.Writer
 	turns []memory.Turn
@@ -81,7 +79,7 @@ func (t walkthrough) rounds(r runlog.Record) {
 			t.line(label, fmt.Sprintf("%s: %s", s.Move, s.Query))
 			label = ""
 		}
-		if label != "" { // recorded by format 1
+		if label != "" { // a strategy need not name its searches
 			t.line(label, fmt.Sprintf("search for %q", round.Query))
 		}
 		t.finds(round, quoted)
@@ -105,7 +103,7 @@ func (t walkthrough) finds(round runlog.Round, quoted map[string]bool) {
 		return
 	}
 	t.line("  found", fmt.Sprintf("%d new turns, %d in all", len(round.New), len(round.Pool)))
-	ids := slices.Clone(best(round))
+	ids := slices.Clone(round.Pool[:min(turnsPerRound, len(round.Pool))])
 	if len(round.New) > 0 {
 		ids = append(ids, round.New[0].Turn)
 	}
@@ -127,12 +125,12 @@ func (t walkthrough) finds(round runlog.Round, quoted map[string]bool) {
 	}
 }
 
-func (t walkthrough) line(label, content string) { t.indented(labelWidth, label, content) }
+func (t walkthrough) line(label, content string) { printIndented(t.w, labelWidth, label, content) }
 
-func (t walkthrough) indented(indent int, label, content string) {
+func printIndented(w io.Writer, indent int, label, content string) {
 	const width = 88
 	for line := range strings.Lines(text.WrapSoft(oneLine(content), width)) {
-		fmt.Fprintf(t.w, "%-*s %s\n", indent, label, strings.TrimSpace(line))
+		fmt.Fprintf(w, "%-*s %s\n", indent, label, strings.TrimSpace(line))
 		label = ""
 	}
 }
@@ -200,7 +198,7 @@ func pooledTurns(a evimem.Answer) (turns []memory.Turn) {
 func printHits(w io.Writer, hits []evimem.Hit, topic string) {
 	for _, hit := range hits {
 		fmt.Fprintf(w, "  %s\n", turnHeading(hit.Turn))
-		walkthrough{w: w}.indented(3, "", excerpt.Focus(hit.Content(), english.Terms(topic), quoteTokens))
+		printIndented(w, 3, "", excerpt.Focus(hit.Content(), english.Terms(topic), quoteTokens))
 	}
 }
 

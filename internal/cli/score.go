@@ -1,14 +1,12 @@
 package cli
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"slices"
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/internal/report"
 	"github.com/evimem-go/evimem/internal/score"
 )
@@ -29,45 +27,49 @@ func scoreCommand() *cli.Command {
 			"iris score answers.jsonl --data locomo10.json --judge gpt-6-luna --dry-run\n" +
 			"iris score answers.jsonl --data locomo10.json --judge gpt-6-luna --rubric lenient,strict\n" +
 			"iris score --audit --sample",
-		Flags: slices.Concat(scoringFlags(), []cli.Flag{
-			&cli.BoolFlag{Category: groupOutput, Name: "jsonl", Usage: "print a line for each answer of each run: its scores, gold, ranks, cost and cause"},
-			&cli.BoolFlag{Category: groupOutput, Name: "summary", Usage: "print a row for each PATH: right, wrong and refused, tiers, calibration and evidence"},
+		Flags: slices.Concat(scoringFlags(), options{
+			switchFlag(groupOutput, "jsonl", "", "print a line for each answer of each run: its scores, gold, ranks, cost and cause"),
+			switchFlag(groupOutput, "summary", "", "print a row for each PATH: right, wrong and refused, tiers, calibration and evidence"),
 			metricFlag(groupDetail, "the main ones; it is for the spread of a folder of repeats"),
-			&cli.BoolFlag{Category: groupDetail, Name: "metrics", Usage: "add BLEU-1 and ROUGE-L"},
-			&cli.BoolFlag{Category: groupDetail, Name: "bertscore", Usage: "add those and BERTScore"},
-			&cli.StringFlag{Category: groupDetail, Name: "bertscore-model", Usage: "the in-process encoder's `NAME` or folder (default: the default embedder)"},
-			&cli.BoolFlag{Category: groupDetail, Name: "evidence", Usage: "add recall and nDCG by turn, session, round and token budget"},
-			&cli.IntFlag{Category: groupDetail, Name: "tokens", Value: score.DefaultTokens, Usage: "that budget, as `N` tokens"},
-			&cli.BoolFlag{Category: groupDetail, Name: "diagnose", Usage: "add the reliability of tiers and confidence, and the causes of misses"},
-			&cli.BoolFlag{Category: groupDetail, Name: "misses", Usage: "list every miss with its cause"},
-			&cli.StringFlag{Category: groupDetail, Name: "errata", Usage: "add the scores with the gold corrected by this `FILE`"},
-			&cli.BoolFlag{Category: groupAudit, Name: "audit", Usage: "in place of PATH, judge right and wrong answers made from the gold"},
-			&cli.IntFlag{Category: groupAudit, Name: "audit-size", Value: 50, Usage: "make at most `N` of each kind"},
-			&cli.StringSliceFlag{Category: groupAudit, Name: "known-right", Usage: "audit with a `FILE` of answers that are all right"},
-			&cli.StringSliceFlag{Category: groupAudit, Name: "known-wrong", Usage: "audit with a `FILE` of answers that are all wrong"},
+			switchFlag(groupDetail, "metrics", "", "add BLEU-1 and ROUGE-L"),
+			switchFlag(groupDetail, "bertscore", "", "add those and BERTScore"),
+			valueFlag(groupDetail, "bertscore-model", "", "the in-process encoder's `NAME` or folder (default: the default embedder)"),
+			switchFlag(groupDetail, "evidence", "", "add recall and nDCG by turn, session, round and token budget"),
+			countFlag(groupDetail, "tokens", score.DefaultTokens, "that budget, as `N` tokens"),
+			switchFlag(groupDetail, "diagnose", "", "add the reliability of tiers and confidence, and the causes of misses"),
+			switchFlag(groupDetail, "misses", "", "list every miss with its cause"),
+			valueFlag(groupDetail, "errata", "", "add the scores with the gold corrected by this `FILE`"),
+			switchFlag(groupAudit, "audit", "", "in place of PATH, judge right and wrong answers made from the gold"),
+			countFlag(groupAudit, "audit-size", 50, "make at most `N` of each kind"),
+			listFlag(groupAudit, "known-right", "", "audit with a `FILE` of answers that are all right"),
+			listFlag(groupAudit, "known-wrong", "", "audit with a `FILE` of answers that are all wrong"),
 		}),
-		Action: func(c *cli.Context) error {
-			auditing := c.Bool("audit") || c.IsSet("known-right") || c.IsSet("known-wrong")
+		Before: func(c *cli.Context) error {
 			switch {
-			case c.Int("tokens") < 1 || c.Int("audit-size") < 1:
-				return usagef("--tokens and --audit-size must be at least 1")
-			case auditing && (c.NArg() > 0 || c.Bool("jsonl")):
+			case isAudit(c) && (c.NArg() > 0 || c.Bool("jsonl")):
 				return usagef("an audit takes no PATH and no --jsonl: name files with --known-right and --known-wrong")
-			case auditing:
-				return withScoring(c, func(s *scoring) error { return s.audit(c) })
-			case c.NArg() == 0:
+			case c.NArg() == 0 && !isAudit(c):
 				return usagef("name a run's folder or an answers file")
 			case c.Bool("summary") && c.Bool("jsonl"):
 				return usagef("--summary has no lines: give --json in place of --jsonl")
-			case c.Bool("summary"):
-				return withScoring(c, func(s *scoring) error { return s.summarise(c) })
 			}
-			return withScoring(c, func(s *scoring) error { return s.score(c) })
+			return nil
 		},
+		Action: onScores((*scoring).score),
 	}
 }
 
-func (s *scoring) score(c *cli.Context) error {
+func isAudit(c *cli.Context) bool {
+	return c.Bool("audit") || c.IsSet("known-right") || c.IsSet("known-wrong")
+}
+
+func (s *scoring) score() error {
+	c := s.flags
+	if isAudit(c) {
+		return s.audit(c)
+	} else if c.Bool("summary") {
+		return s.summarise(c)
+	}
 	r, err := score.Open(s.options, c.Args().Slice()...)
 	switch {
 	case errors.As(err, new(score.SeveralRunsError)):
@@ -86,41 +88,28 @@ func (s *scoring) score(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	s.judge(r)
+	err = s.judgeAll(r)
 	var corrected *score.Result
 	if errata != nil {
 		corrected = r.ApplyErrata(errata)
 		s.judge(corrected)
 	}
-	if s.plan.DryRun {
-		return s.printEstimate(s.estimate)
-	}
-	if !c.IsSet("judge") {
-		r.LoadVerdicts()
-	}
-
-	figures := func() score.Figures {
-		all := r.Figures(s.ks, c.Int("tokens"), further...)
-		if corrected != nil {
-			all.Corrected = corrected.Scores(append(r.Groups(), r.Sound()), r.MainMetrics(s.ks[0])...)
-		}
-		return all
-	}
 	switch {
+	case err != nil:
+		return err
 	case c.Bool("jsonl"):
-		err = s.printLines(r)
-	case c.Bool("json"):
-		err = printFigures(s.stdout, figures())
+		return s.printLines(r)
 	case s.format == report.CSV && c.Bool("misses"):
 		s.printNotes(r.Notes())
-		err = s.printTables(report.Scores{Result: r}.Misses())
-	case s.format == report.CSV:
-		s.printNotes(r.Notes())
-		err = s.printTables(report.FlatScores(figures()))
-	default:
-		err = s.printTables(s.scoreTables(c, report.Scores{Result: r}, corrected, further)...)
+		return s.print(nil, report.Scores{Result: r}.Misses())
+	case s.format != report.CSV && !c.Bool("json"):
+		return s.print(nil, s.scoreTables(c, report.Scores{Result: r}, corrected, further)...)
 	}
-	return cmp.Or(err, incomplete(r))
+	figures := r.Figures(s.ks, c.Int("tokens"), further...)
+	if corrected != nil {
+		figures.Corrected = corrected.Scores(append(r.Groups(), r.Sound()), r.MainMetrics(s.ks[0])...)
+	}
+	return s.print(figures, report.FlatScores(figures, r.Notes()))
 }
 
 // scoreSeveral prints the lines of any runs, or the spread of one run's repeats. Anything else gets the refusal.
@@ -137,49 +126,37 @@ func (s *scoring) scoreSeveral(c *cli.Context, refusal error) error {
 			return usagef("--%s is for one run: name its folder, such as %s", flag, shellWord(results[0].Dir))
 		}
 	}
-	metrics, err := s.metrics(c, results...)
+	metrics, err := s.metrics(results...)
+	if err == nil {
+		err = s.judgeAll(results...)
+	}
 	if err != nil {
 		return err
+	} else if c.Bool("jsonl") {
+		return s.printLines(results...)
 	}
-	unfinished := s.judgeAll(c, results...)
-	if s.plan.DryRun {
-		return s.printEstimate(s.estimate)
-	}
-	if c.Bool("jsonl") {
-		return cmp.Or(s.printLines(results...), unfinished)
-	}
-	pooled := score.Pool(results)
-	if s.printNotes(score.Notes(results...)); len(metrics) == 0 {
-		metrics = pooled[0].UsualMetrics(s.ks[0])
-	}
-	return cmp.Or(s.printTables(report.Spread(pooled[0], true, metrics...)), unfinished)
+	s.printNotes(score.Notes(results...))
+	return s.print(nil, report.Spread(score.Pool(results)[0], s.ks[0], true, metrics...))
 }
 
 // summarise scores each path against its own data, so that benchmarks stand side by side.
-func (s *scoring) summarise(c *cli.Context) (err error) {
+func (s *scoring) summarise(c *cli.Context) error {
 	results, err := score.OpenEach(s.options, c.Args().Slice()...)
+	if err == nil {
+		err = s.judgeAll(results...)
+	}
 	if err != nil {
 		return err
 	}
 	var summaries []score.Summary
 	for _, r := range results {
-		s.judge(r)
-		summary := r.Summarise(s.ks[0], c.Int("tokens"))
 		if slices.ContainsFunc(results, func(other *score.Result) bool { return other.Data.Source != r.Data.Source }) {
-			summary.Name = r.Data.Name() + ": " + r.Label()
+			r.Name = r.Data.Name() + ": " + r.Label()
 		}
-		summaries, err = append(summaries, summary), cmp.Or(err, incomplete(r))
-		for _, note := range r.Notes() {
-			s.printNotes([]string{summary.Name + ": " + note})
-		}
+		summaries = append(summaries, r.Summarise(s.ks[0], c.Int("tokens")))
 	}
-	switch {
-	case s.plan.DryRun:
-		return s.printEstimate(s.estimate)
-	case c.Bool("json"):
-		return cmp.Or(printFigures(s.stdout, map[string]any{"summaries": summaries}), err)
-	}
-	return cmp.Or(s.printTables(report.Summaries(summaries, s.ks[0], c.Int("tokens"))...), err)
+	s.printNotes(score.Notes(results...))
+	return s.print(map[string]any{"summaries": summaries}, report.Summaries(summaries, s.ks[0], c.Int("tokens"))...)
 }
 
 func (s *scoring) bertScore(c *cli.Context, r *score.Result) ([]score.Metric, error) {
@@ -237,12 +214,7 @@ func (s *scoring) audit(c *cli.Context) (err error) {
 	}
 	var trials []score.Trial
 	if c.Bool("audit") {
-		if s.options.Data == nil {
-			if s.options.Data, err = s.options.Load(datasets.Source{}); err != nil {
-				return err
-			}
-		}
-		if trials, err = score.Trials(s.options.Data, s.options, c.Int("audit-size")); err != nil {
+		if trials, err = score.Trials(&s.options, c.Int("audit-size")); err != nil {
 			return err
 		}
 	}
@@ -259,10 +231,8 @@ func (s *scoring) audit(c *cli.Context) (err error) {
 		s.judge(trial.Result)
 	}
 	if s.plan.DryRun {
-		return s.printEstimate(s.estimate)
+		return errDryRun
 	}
-	if c.Bool("json") {
-		return printFigures(s.stdout, map[string]any{"audit": score.Audit(trials)})
-	}
-	return s.printTables(report.Audit(score.Audit(trials))...)
+	rows := score.Audit(trials)
+	return s.print(map[string]any{"audit": rows}, report.Audit(rows)...)
 }

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -20,6 +19,7 @@ import (
 	"github.com/evimem-go/evimem/internal/runlog"
 	"github.com/evimem-go/evimem/internal/score"
 	"github.com/evimem-go/evimem/judge"
+	"github.com/evimem-go/evimem/model"
 )
 
 const (
@@ -28,20 +28,20 @@ const (
 )
 
 // scoringFlags are those that iris score and iris compare share.
-func scoringFlags() []cli.Flag {
-	return slices.Concat([]cli.Flag{
-		&cli.StringFlag{Category: groupQuestions, Name: "data", Aliases: []string{"locomo-path"}, Usage: "the benchmark's `PATH` or name (default: a run's own, else as for iris run)"},
-		&cli.BoolFlag{Category: groupQuestions, Name: "sample", Usage: "score against the conversation that is built into the program"},
-		&cli.StringFlag{Category: groupQuestions, Name: "indices", Usage: "only these sample `IDS`, with commas"},
-		&cli.StringFlag{Category: groupQuestions, Name: "category", Usage: "only this `CATEGORY`: its number or name"},
-		&cli.BoolFlag{Category: groupQuestions, Name: "all", Usage: "expect an answers file to cover all the data, not only the samples and categories that it touches"},
+func scoringFlags() options {
+	return slices.Concat(options{
+		valueFlag(groupQuestions, "data,locomo-path", "", "the benchmark's `PATH` or name (default: a run's own, else as for iris run)"),
+		switchFlag(groupQuestions, "sample", "", "score against the conversation that is built into the program"),
+		valueFlag(groupQuestions, "indices", "", "only these sample `IDS`, with commas"),
+		valueFlag(groupQuestions, "category", "", "only this `CATEGORY`: its number or name"),
+		switchFlag(groupQuestions, "all", "", "expect an answers file to cover all the data, not only the samples and categories that it touches"),
 		judgeFlag(judge.LocalName), rubricFlag(),
 		dryRunFlag(groupJudges),
-		&cli.IntFlag{Category: groupJudges, Name: "concurrency", Value: catalog.DefaultConcurrency, Usage: "ask for `N` verdicts at once"},
-		&cli.StringFlag{Category: groupOutput, Name: "k", Usage: "measure evidence in the first `N`; a list with commas gives several (default: 10)"},
+		countFlag(groupJudges, "concurrency", catalog.DefaultConcurrency, "ask for `N` verdicts at once"),
+		valueFlag(groupOutput, "k", "", "measure evidence in the first `N`; a list with commas gives several (default: 10)"),
 		valueFlag(groupOutput, "format", "", "tables in this `FORMAT`: text (default), markdown, csv or latex", formats...),
-		&cli.BoolFlag{Category: groupOutput, Name: "json", Usage: "print every figure as one JSON object"},
-	}, questionFileFlags().flags(), judgeOptions().flags())
+		switchFlag(groupOutput, "json", "", "print every figure as one JSON object"),
+	}, questionFileFlags(), judgeOptions())
 }
 
 func judgeFlag(usual string) option {
@@ -60,56 +60,71 @@ type scoring struct {
 	concurrency int
 	ks          []int
 	format      report.Format
-	estimate    *catalog.Estimate // in a dry run, what the judges would be asked
-	unjudged    error             // the first reason that a verdict is outstanding
+	// The first reason that a verdict is outstanding, and that an answer is. Each fails the command once it has printed.
+	unjudged, unfinished error
 }
 
-func withScoring(c *cli.Context, work func(*scoring) error) (err error) {
-	s := &scoring{concurrency: c.Int("concurrency")}
-	if err := s.readFlags(c); err != nil {
-		return asUsage(err)
+// errDryRun ends a command's work once its judges have counted their requests.
+var errDryRun = errors.New("this is a dry run")
+
+// onScores returns the action of such a command.
+func onScores(work func(*scoring) error) cli.ActionFunc {
+	return func(c *cli.Context) error {
+		s := &scoring{concurrency: c.Int("concurrency")}
+		if err := s.readFlags(c); err != nil {
+			return asUsage(err)
+		}
+		plan, err := judgePlan(c)
+		if err != nil {
+			return err
+		}
+		return withSession(c, plan, func(base *session) error {
+			s.session = base
+			s.progress.Warn(plan.Warnings...)
+			estimate := catalog.NewEstimate(plan.Pricing)
+			if plan.DryRun {
+				s.ctx = estimate.Certain(c.Context)
+			}
+			err := asUsage(s.openJudges())
+			if err == nil {
+				err = s.openData()
+			}
+			if err == nil {
+				err = work(s)
+			}
+			switch {
+			case errors.Is(err, errDryRun):
+				return cmp.Or(s.unjudged, s.printEstimate(estimate))
+			case errors.As(err, new(score.SelectionError)):
+				return asUsage(err)
+			}
+			return cmp.Or(s.unjudged, err, s.unfinished)
+		})
 	}
-	plan, err := judgePlan(c)
-	if err != nil {
-		return err
-	}
-	s.session = newSession(c, plan)
-	defer s.end(&err)
-	s.progress.Warn(plan.Warnings...)
-	if plan.DryRun {
-		s.estimate = catalog.NewEstimate(plan.Pricing)
-		s.ctx = s.estimate.Certain(c.Context)
-	}
-	if err := s.openJudges(c); err != nil {
-		return asUsage(err)
-	}
+}
+
+// openData reads the data if the flags name it. Otherwise the answers say which it is.
+func (s *scoring) openData() (err error) {
+	c := s.flags
 	named := catalog.Questions{
-		Data: cmp.Or(c.String("data"), plan.Data), File: c.String("questions"),
+		Data: cmp.Or(c.String("data"), s.plan.Data), File: c.String("questions"),
 		DateOrder: c.String("date-order"), Timezone: c.String("timezone"), User: c.String("user"), Encoding: c.String("encoding"),
 	}.Source()
 	if c.Bool("sample") {
 		named = datasets.Source{Builtin: true}
 	}
 	s.options.Load = func(source datasets.Source) (*datasets.Data, error) {
-		return catalog.LoadData(s.ctx, cmp.Or(source, named), plan.Offline, s.progress.Writer())
+		return catalog.LoadData(s.ctx, cmp.Or(source, named), s.plan.Offline, s.progress.Writer())
 	}
 	if c.Bool("sample") || c.IsSet("data") {
 		s.options.Data, err = s.options.Load(named)
 	}
-	if err == nil {
-		err = work(s)
-	}
-	if errors.As(err, new(score.SelectionError)) {
-		return asUsage(err)
-	}
-	return cmp.Or(s.unjudged, err)
+	return err
 }
 
 func (s *scoring) readFlags(c *cli.Context) (err error) {
 	s.options = score.Options{Samples: names.Split(c.String("indices")), Category: c.String("category"), All: c.Bool("all"), Encoding: c.String("encoding")}
 	switch {
-	case s.concurrency < 1:
-		return errors.New("--concurrency must be at least 1")
 	case c.Bool("sample") && c.IsSet("data"):
 		return errors.New("give --sample or --data, not both")
 	case c.IsSet("questions") && !c.IsSet("data"):
@@ -129,8 +144,14 @@ func (s *scoring) readFlags(c *cli.Context) (err error) {
 	return err
 }
 
-// printTables sends the notes to standard error where the format has no room for them.
-func (s *scoring) printTables(tables ...report.Table) error {
+// print prints the figures if JSON was asked for, and else the tables. Their
+// notes go to standard error where the format has no room for them.
+func (s *scoring) print(figures any, tables ...report.Table) error {
+	if s.flags.Bool("json") {
+		encoder := json.NewEncoder(s.stdout)
+		encoder.SetIndent("", "  ")
+		return encoder.Encode(figures)
+	}
 	for _, t := range tables {
 		if s.format == report.CSV {
 			s.printNotes(t.Notes)
@@ -145,12 +166,6 @@ func (s *scoring) printNotes(notes []string) {
 	}
 }
 
-func printFigures(w io.Writer, figures any) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(figures)
-}
-
 // readErrata reads --errata in the form of the result's benchmark.
 func readErrata(c *cli.Context, r *score.Result) ([]datasets.Erratum, error) {
 	if !c.IsSet("errata") {
@@ -162,7 +177,7 @@ func readErrata(c *cli.Context, r *score.Result) ([]datasets.Erratum, error) {
 // judgePlan decides where the chat judges are served. To name one is to name a model.
 func judgePlan(c *cli.Context) (*catalog.Plan, error) {
 	paths := slices.Concat(c.Args().Slice(), c.StringSlice("known-right"), c.StringSlice("known-wrong"))
-	from, err := judgeOptions().read(c, "", c.IsSet("questions") || slices.ContainsFunc(paths, holdsPrivateRun))
+	from, err := readSources(c, judgeOptions(), "", c.IsSet("questions") || slices.ContainsFunc(paths, holdsPrivateRun))
 	if err != nil {
 		return nil, err
 	}
@@ -184,7 +199,8 @@ func holdsPrivateRun(path string) bool {
 }
 
 // openJudges makes a judge of every chat model under every rubric.
-func (s *scoring) openJudges(c *cli.Context) error {
+func (s *scoring) openJudges() error {
+	c := s.flags
 	judges, rubrics := names.Split(c.StringSlice("judge")...), names.Split(c.StringSlice("rubric")...)
 	if len(judges) == 0 {
 		judges = []string{judge.LocalName}
@@ -218,16 +234,18 @@ func (s *scoring) openJudges(c *cli.Context) error {
 	return nil
 }
 
-// judgeAll judges the results, and adds their saved verdicts unless a judge is named.
-// It returns the error of the first that is [incomplete].
-func (s *scoring) judgeAll(c *cli.Context, results ...*score.Result) (unfinished error) {
+// judgeAll judges the results, and adds their saved verdicts unless a judge is named. Its error is [errDryRun].
+func (s *scoring) judgeAll(results ...*score.Result) error {
 	for _, r := range results {
-		if s.judge(r); !c.IsSet("judge") {
+		if s.judge(r); !s.flags.IsSet("judge") {
 			r.LoadVerdicts()
 		}
-		unfinished = cmp.Or(unfinished, incomplete(r))
+		s.unfinished = cmp.Or(s.unfinished, incomplete(r))
 	}
-	return unfinished
+	if s.plan.DryRun {
+		return errDryRun
+	}
+	return nil
 }
 
 // judge gathers every judge's verdicts, and keeps those of chat judges beside a run.
@@ -250,8 +268,10 @@ func (s *scoring) judge(r *score.Result) {
 				s.progress.Step("Judging with "+info.String(), done, total)
 			}
 		})
-		if s.plan.DryRun {
-			s.unjudged = cmp.Or(s.unjudged, err)
+		if s.plan.DryRun { // a reply that could not be made up has been counted all the same
+			if model.IsFatal(err) || s.ctx.Err() != nil {
+				s.unjudged = cmp.Or(s.unjudged, err)
+			}
 			continue
 		}
 		s.progress.End()

@@ -26,13 +26,6 @@ import (
 const groupServer = "Server"
 
 func serveCommand() *cli.Command {
-	o := slices.Concat(options{
-		{flag: &cli.StringFlag{Category: groupServer, Name: "db", Usage: "serve the one memory in this `FILE`, in place of a folder"}},
-		{flag: &cli.StringFlag{Category: groupServer, Name: "dir", Value: "memories", Usage: "the `FOLDER` that holds a database for each user"}},
-		{flag: &cli.StringFlag{Category: groupServer, Name: "addr", Value: "127.0.0.1:8000", Usage: "listen on `HOST:PORT`; port 0 picks a free one"}},
-		valueFlag(groupServer, "token", "", "ask every client for `TOKEN`; needed beyond loopback (default: IRIS_TOKEN, which ps does not show)"),
-		{flag: &cli.IntFlag{Category: groupServer, Name: "max-open", Value: server.DefaultMaxOpen, Usage: "keep at most `N` databases open"}},
-	}, memoryModelOptions())
 	return &cli.Command{
 		Name:  "serve",
 		Usage: "offer one memory, or one for each user, as a page and over HTTP",
@@ -42,9 +35,15 @@ func serveCommand() *cli.Command {
 iris serve --dir memories
 curl localhost:8000/memories -d '{"user_id":"ada","messages":[{"role":"user","content":"I adopted a beagle named Biscuit."}]}'
 curl localhost:8000/ask -d '{"user_id":"ada","question":"What is the name of my beagle?"}'`,
-		Flags: o.flags(),
-		Action: func(c *cli.Context) (err error) {
-			from, err := o.read(c, c.String("config"), privateText)
+		Flags: slices.Concat(options{
+			valueFlag(groupServer, "db", "", "serve the one memory in this `FILE`, in place of a folder"),
+			option{flag: &cli.StringFlag{Category: groupServer, Name: "dir", Value: "memories", Usage: "the `FOLDER` that holds a database for each user"}},
+			option{flag: &cli.StringFlag{Category: groupServer, Name: "addr", Value: "127.0.0.1:8000", Usage: "listen on `HOST:PORT`; port 0 picks a free one"}},
+			valueFlag(groupServer, "token", "", "ask every client for `TOKEN`; needed beyond loopback (default: IRIS_TOKEN, which ps does not show)"),
+			countFlag(groupServer, "max-open", server.DefaultMaxOpen, "keep at most `N` databases open"),
+		}, memoryModelOptions()),
+		Action: func(c *cli.Context) error {
+			from, err := readSources(c, flagsOf(c), c.String("config"), privateText)
 			if err != nil {
 				return err
 			}
@@ -71,9 +70,7 @@ curl localhost:8000/ask -d '{"user_id":"ada","question":"What is the name of my 
 			if err != nil {
 				return err
 			}
-			s := newSession(c, plan)
-			defer s.end(&err)
-			return s.serve(c, file)
+			return withSession(c, plan, func(s *session) error { return s.serve(c, file) })
 		},
 	}
 }
@@ -148,26 +145,25 @@ func (s *session) serve(c *cli.Context, file string) (err error) {
 }
 
 func mcpCommand() *cli.Command {
-	o := memoryOptions()
 	return &cli.Command{
 		Name:  "mcp",
 		Usage: "offer one memory to an assistant, over the Model Context Protocol",
 		Description: "Speaks MCP on standard input and output, with tools to recall, add, browse, correct and forget.\n" +
 			"The assistant starts it; a missing file is created. For Claude Code: claude mcp add evimem -- iris mcp --db ~/memory.db",
 		UsageText: "iris mcp --db /home/ada/memory.db",
-		Flags:     o.flags(),
-		Action: func(c *cli.Context) (err error) {
-			plan, err := o.plan(c, privateText)
+		Flags:     memoryOptions(),
+		Action: func(c *cli.Context) error {
+			plan, err := planOf(c, privateText)
 			if err == nil {
 				err = checkMemoryFile(plan.DB, false)
 			}
 			if err != nil {
 				return err
 			}
-			s := newSession(c, plan)
-			defer s.end(&err)
-			s.progress.Printf("Serving MCP on standard input and output.")
-			return server.ServeMCP(s.ctx, runlog.ThisBuild().Version, plan.DB, s.opener(c, catalog.ToAdd|catalog.ToAsk), os.Stdin, s.stdout)
+			return withSession(c, plan, func(s *session) error {
+				s.progress.Printf("Serving MCP on standard input and output.")
+				return server.ServeMCP(s.ctx, runlog.ThisBuild().Version, plan.DB, s.opener(catalog.ToAdd|catalog.ToAsk), os.Stdin, s.stdout)
+			})
 		},
 	}
 }

@@ -136,8 +136,8 @@ func TestASignalLetsARequestFinish(t *testing.T) {
 
 func TestServeUsage(t *testing.T) {
 	d := newDesk(t)
-	// --max-open 0 would stop it before it listened, even if the address passed.
-	d.fails("iris serve --addr 192.0.2.1:8000 --max-open 0", 2, "needs a token", "IRIS_TOKEN")
+	// An empty --dir would stop it before it listened, even if the address passed.
+	d.fails("iris serve --addr 192.0.2.1:8000 --dir=", 2, "needs a token", "IRIS_TOKEN")
 	d.fails("iris serve --addr 127.0.0.1:0 --max-open 0", 2, "--max-open")
 	d.fails("iris serve --addr 8000", 2, "HOST:PORT")
 	d.fails("iris mcp", 2, "--db")

@@ -18,6 +18,7 @@ import (
 
 // A session is what the commands that call models share, from start to end.
 type session struct {
+	flags    *cli.Context
 	ctx      context.Context // meters the command's calls
 	stdout   io.Writer
 	progress *run.Progress
@@ -29,36 +30,31 @@ type session struct {
 	spendingShown bool
 }
 
-// newSession begins a command, which must defer [session.end].
-func newSession(c *cli.Context, plan *catalog.Plan) *session {
-	s := &session{stdout: c.App.Writer, progress: run.NewProgress(c.App.ErrWriter), meter: model.NewMeter(plan.Pricing), plan: plan}
+// withSession runs a command's work, and says what it cost even if it failed.
+func withSession(c *cli.Context, plan *catalog.Plan, work func(*session) error) error {
+	s := &session{flags: c, stdout: c.App.Writer, progress: run.NewProgress(c.App.ErrWriter), meter: model.NewMeter(plan.Pricing), plan: plan}
 	s.ctx, s.models = model.WithMeter(c.Context, s.meter), catalog.NewModels(plan.Execution, s.meter, s.progress)
 	s.work = catalog.Work{Rebuild: c.Bool("rebuild"), NoEmbed: c.Bool("no-embed")}
-	return s
-}
-
-// end says what the command cost, even if it failed.
-func (s *session) end(err *error) {
+	err := work(s)
 	s.printSpending()
-	*err = catalog.Advise(s.ctx, cmp.Or(*err, s.models.Close()))
+	return catalog.Advise(s.ctx, cmp.Or(err, s.models.Close()))
 }
 
 // withWork runs a command on a benchmark's data, or only estimates its cost.
-func withWork(c *cli.Context, use catalog.Use, plans []*catalog.Plan, work func(*session) error) (err error) {
-	s := newSession(c, plans[0])
-	defer s.end(&err)
-	if err := s.models.Prepare(s.ctx, &s.work, use, plans...); err != nil {
-		return err
-	}
-	if !s.plan.DryRun {
-		return work(s)
-	}
-	// The session's meter would take the rehearsed calls for real ones.
-	estimate, err := s.models.Estimate(c.Context, plans, s.work)
-	if err != nil {
-		return err
-	}
-	return s.printEstimate(estimate)
+func withWork(c *cli.Context, use catalog.Use, plan *catalog.Plan, work func(*session) error) error {
+	return withSession(c, plan, func(s *session) error {
+		if err := s.models.Prepare(s.ctx, &s.work, use, plan); err != nil {
+			return err
+		} else if !plan.DryRun {
+			return work(s)
+		}
+		// The session's meter would take the rehearsed calls for real ones.
+		estimate, err := s.models.Estimate(c.Context, []*catalog.Plan{plan}, s.work)
+		if err != nil {
+			return err
+		}
+		return s.printEstimate(estimate)
+	})
 }
 
 func (s *session) printLine(line string) { fmt.Fprintln(s.stdout, oneLine(line)) }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"regexp"
 	"slices"
@@ -32,10 +31,10 @@ type sources struct {
 	warnings []string
 }
 
-// read gathers the settings, later ones winning: the settings file, the
+// readSources gathers the settings, later ones winning: the settings file, the
 // environment, named flags, and --set. Settings that name the user's own
 // questions make any text their own.
-func (o options) read(c *cli.Context, path string, private bool) (s sources, err error) {
+func readSources(c *cli.Context, o options, path string, private bool) (s sources, err error) {
 	s.env = catalog.Environment{Lookup: os.LookupEnv, APIKey: strings.TrimSpace(c.String("api-key"))}
 	named := path != ""
 	if path = cmp.Or(path, os.Getenv("IRIS_CONFIG")); path != "" {
@@ -45,30 +44,30 @@ func (o options) read(c *cli.Context, path string, private bool) (s sources, err
 			return s, asUsage(err)
 		}
 	}
-	if s.env.Typed, err = o.fromFlags(c); err != nil {
+	if s.env.Typed, err = fromFlags(c, o); err != nil {
 		return s, asUsage(err)
 	}
 	all := func() []catalog.Assignment {
-		return slices.Concat(s.Assignments, o.fromEnvironment(s.env), s.env.Typed)
+		return slices.Concat(s.Assignments, fromEnvironment(o, s.env), s.env.Typed)
 	}
 	s.env.Private = private || catalog.Assigned(all()).File != ""
 	err = s.loadEnvFile(c.String("env-file"))
 	s.env.FileNamesServer = named && (catalog.NamesServer(s.Assignments) || len(s.Grid)+len(s.Runs) > 0)
 	if c.String("env-file") != "" {
 		alone := catalog.Environment{Lookup: func(string) (string, bool) { return "", false }, File: s.env.File}
-		s.env.FileNamesServer = s.env.FileNamesServer || alone.Get("OPENAI_BASE_URL") != "" || catalog.NamesServer(o.fromEnvironment(alone))
+		s.env.FileNamesServer = s.env.FileNamesServer || alone.Get("OPENAI_BASE_URL") != "" || catalog.NamesServer(fromEnvironment(o, alone))
 	}
 	s.Assignments = all()
 	return s, asUsage(err)
 }
 
 // fromEnvironment reads IRIS_TOP_K for --top-k, and so on.
-func (o options) fromEnvironment(env catalog.Environment) []catalog.Assignment {
+func fromEnvironment(o options, env catalog.Environment) []catalog.Assignment {
 	var list []catalog.Assignment
-	for _, option := range o {
-		variable := variableOf(option.Names()[0])
-		if value := env.Get(variable); value != "" && option.key != "" && !strings.Contains(option.key, "ROLE") {
-			list = append(list, catalog.Assignment{Key: option.key, Value: value, From: variable})
+	for _, f := range o {
+		key, variable := optionOf(f).key, variableOf(f.Names()[0])
+		if value := env.Get(variable); value != "" && key != "" && !strings.Contains(key, "ROLE") {
+			list = append(list, catalog.Assignment{Key: key, Value: value, From: variable})
 		}
 	}
 	return list
@@ -80,15 +79,14 @@ func variableOf(flag string) string {
 
 var forOneRole = regexp.MustCompile(`(?s)^(\w+)=(.*)`)
 
-func (o options) fromFlags(c *cli.Context) ([]catalog.Assignment, error) {
+func fromFlags(c *cli.Context, o options) ([]catalog.Assignment, error) {
 	var list []catalog.Assignment
 	// A flag that names the data overrules a file that names it the other way.
 	if c.IsSet("sample") || c.IsSet("data") {
 		list = append(list, catalog.Assignment{Key: "data"}, catalog.Assignment{Key: "sample", Value: "false"})
 	}
-	for _, option := range o {
-		name := option.Names()[0]
-		switch {
+	for _, f := range o {
+		switch option, name := optionOf(f), f.Names()[0]; {
 		case option.key == "" || !c.IsSet(name):
 		case strings.Contains(option.key, "ROLE"):
 			byRole, err := assignments(c, name)
@@ -135,18 +133,18 @@ func isZero(number string) bool {
 	return err == nil && x == 0
 }
 
-// settings reads the settings of a command on the user's own text.
-func (o options) settings(c *cli.Context) (catalog.Settings, error) {
-	from, err := o.read(c, c.String("config"), privateText)
+// settingsOf reads the settings of a command that has one configuration.
+func settingsOf(c *cli.Context, private bool) (catalog.Settings, error) {
+	from, err := readSources(c, flagsOf(c), c.String("config"), private)
 	if err != nil {
 		return catalog.Settings{}, err
 	}
 	return from.settings(c)
 }
 
-// plan reads the settings of a command that has one configuration, and decides its models.
-func (o options) plan(c *cli.Context, private bool) (*catalog.Plan, error) {
-	from, err := o.read(c, c.String("config"), private)
+// planOf is [settingsOf] with the models decided.
+func planOf(c *cli.Context, private bool) (*catalog.Plan, error) {
+	from, err := readSources(c, flagsOf(c), c.String("config"), private)
 	if err != nil {
 		return nil, err
 	}
@@ -255,17 +253,17 @@ func withoutKeys(err error, args ...string) error {
 	if err == nil {
 		return nil
 	}
-	secrets := map[string]bool{}
+	var secrets []string
 	for _, pair := range append(os.Environ(), args...) {
 		name, value, _ := strings.Cut(pair, "=")
 		isSecret := secretVariable.MatchString(name) || slices.Contains(secretFlags, strings.TrimPrefix(name, "--"))
 		if value = strings.TrimSpace(value); isSecret && len(value) >= shortestSecret {
-			secrets[value] = true
+			secrets = append(secrets, value)
 		}
 	}
 	text := err.Error()
 	// The longest go first, as one may begin with another.
-	for _, secret := range slices.SortedFunc(maps.Keys(secrets), func(a, b string) int { return len(b) - len(a) }) {
+	for _, secret := range slices.SortedFunc(slices.Values(secrets), func(a, b string) int { return len(b) - len(a) }) {
 		text = strings.ReplaceAll(text, secret, "[hidden]")
 	}
 	return maskedError{err, keyLike.ReplaceAllString(text, "$1[hidden]")}

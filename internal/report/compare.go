@@ -79,7 +79,7 @@ func contrastTable(c *score.Comparison, name string) Table {
 
 // FlatComparison has every contrast in one table, as a spreadsheet wants them.
 func FlatComparison(c *score.Comparison) Table {
-	t := Table{Header: []string{"baseline", "result", "metric", "category", "n", "baseline score", "score", "difference", "raw p", "Holm p", "raw p over conversations", "Holm p over conversations"}}
+	t := Table{Notes: c.Notes, Header: []string{"baseline", "result", "metric", "category", "n", "baseline score", "score", "difference", "raw p", "Holm p", "raw p over conversations", "Holm p over conversations"}}
 	for _, k := range c.Contrasts {
 		t.Add(append([]Cell{String(c.Baseline), String(k.Result), String(k.Metric), String(k.Group)}, contrastCells(k)...)...)
 	}
@@ -107,8 +107,11 @@ func flipTable(c *score.Comparison, name string, limit int) Table {
 	return t
 }
 
-// Spread shows how the named metrics vary between the repeats of a pooled result.
-func Spread(r *score.Result, byCategory bool, metrics ...string) Table {
+// Spread shows how the named metrics vary between the repeats of a pooled result, or else the usual ones at k.
+func Spread(r *score.Result, k int, byCategory bool, metrics ...string) Table {
+	if len(metrics) == 0 {
+		metrics = r.UsualMetrics(k)
+	}
 	t := Table{
 		Title:  fmt.Sprintf("Spread over %d repeats of %s", len(r.Repeats), r.Name),
 		Header: []string{"metric", "category", "n", "mean", "standard deviation", "lowest", "highest"}, Notes: []string{repeatsNote},

@@ -296,8 +296,8 @@ func answerCell(i score.Item) Cell {
 }
 
 // FlatScores has every score in one table, as a spreadsheet wants them.
-func FlatScores(f score.Figures) Table {
-	t := Table{Header: []string{"metric", "category", "gold", "n", "score"}}
+func FlatScores(f score.Figures, notes []string) Table {
+	t := Table{Notes: notes, Header: []string{"metric", "category", "gold", "n", "score"}}
 	add := func(gold string, scores score.Scores) {
 		for _, metric := range slices.Sorted(maps.Keys(scores)) {
 			for _, group := range slices.Sorted(maps.Keys(scores[metric])) {

@@ -80,7 +80,13 @@ func withList(write func([]string) string) func(c, _ datasets.Case) string {
 
 // Trials makes right and wrong answers from the gold of the selected questions:
 // at most size of each kind, spread evenly over the data.
-func Trials(data *datasets.Data, o Options, size int) (trials []Trial, err error) {
+func Trials(o *Options, size int) (trials []Trial, err error) {
+	if o.Data == nil {
+		if o.Data, err = o.Load(datasets.Source{}); err != nil {
+			return nil, err
+		}
+	}
+	data := o.Data
 	if err := data.Check(o.Samples, o.Category); err != nil {
 		return nil, SelectionError{err}
 	}
