@@ -19,8 +19,8 @@ var (
 )
 
 func pages(t *testing.T) []string {
-	all := []string{"README.md"}
-	for _, pattern := range []string{"docs/*.md", "docs/*/*.md", "*/README.md", "testdata/*/README.md"} {
+	all := []string{"README.md", "CHANGELOG.md"}
+	for _, pattern := range []string{"docs/*.md", "*/README.md", "testdata/*/README.md"} {
 		found, err := fs.Glob(os.DirFS("."), pattern)
 		must(t, err)
 		all = append(all, found...)
@@ -29,14 +29,9 @@ func pages(t *testing.T) []string {
 }
 
 func TestTheDocsLinksAndPathsResolve(t *testing.T) {
-	read := func(name string) string {
-		content, err := os.ReadFile(name)
-		must(t, err)
-		return string(content)
-	}
 	unlinked := slices.DeleteFunc(pages(t), func(page string) bool { return !strings.HasPrefix(page, "docs/") })
 	for _, page := range pages(t) {
-		for _, m := range link.FindAllStringSubmatch(codeBlock.ReplaceAllString(read(page), ""), -1) {
+		for _, m := range link.FindAllStringSubmatch(codeBlock.ReplaceAllString(readFile(t, page), ""), -1) {
 			if strings.Contains(m[1], "://") {
 				continue
 			}
@@ -48,12 +43,12 @@ func TestTheDocsLinksAndPathsResolve(t *testing.T) {
 			}
 			if _, err := os.Stat(target); err != nil {
 				t.Errorf("%s links to %s, which does not exist", page, m[1])
-			} else if anchor != "" && !slices.Contains(anchors(read(target)), anchor) {
+			} else if anchor != "" && !slices.Contains(anchors(readFile(t, target)), anchor) {
 				t.Errorf("%s links to %s, and that page has no such heading", page, m[1])
 			}
 		}
-		for _, m := range sourcePath.FindAllStringSubmatch(read(page), -1) {
-			if _, err := os.Stat(m[1]); err != nil {
+		for _, m := range sourcePath.FindAllStringSubmatch(readFile(t, page), -1) {
+			if _, err := os.Stat(m[1]); err != nil && page != "CHANGELOG.md" { // which names what is gone
 				t.Errorf("%s names %s, which does not exist", page, m[1])
 			}
 		}
@@ -71,27 +66,38 @@ func anchors(page string) (slugs []string) {
 	return slugs
 }
 
-var placedFigures = regexp.MustCompile(`(?s)<!-- (results/[\w-]+\.md) -->(.*?)<!-- end -->`)
+func readFile(t *testing.T, name string) string {
+	content, err := os.ReadFile(name)
+	must(t, err)
+	return string(content)
+}
 
-func TestEachSummaryStandsOnceInTheDocs(t *testing.T) {
-	placed := map[string]int{"results/README.md": 1}
-	for _, page := range pages(t) {
-		text, err := os.ReadFile(page)
-		must(t, err)
-		for _, m := range placedFigures.FindAllStringSubmatch(string(text), -1) {
-			placed[m[1]]++
-			summary, err := os.ReadFile(m[1])
-			must(t, err)
-			if strings.TrimSpace(m[2]) != strings.TrimSpace(string(summary)) {
-				t.Errorf("%s differs from its copy in %s: take the docs step of scripts/figures.sh", m[1], page)
-			}
+func TestTheReadmeQuotesTheResults(t *testing.T) {
+	results := readFile(t, "docs/results.md")
+	figures := regexp.MustCompile(`(\d+\.\d)(?:%| \|)`).FindAllStringSubmatch(readFile(t, "README.md"), -1)
+	if len(figures) == 0 {
+		t.Error("README.md gives no figure")
+	}
+	for _, figure := range figures {
+		if !strings.Contains(results, "| "+figure[1]+" ") {
+			t.Errorf("README.md gives %s, which is in no table of docs/results.md", figure[1])
 		}
 	}
-	summaries, err := fs.Glob(os.DirFS("."), "results/*.md")
-	must(t, err)
-	for _, summary := range summaries {
-		if placed[summary] != 1 {
-			t.Errorf("%s stands in %d places", summary, placed[summary])
+}
+
+// A step that had no place for its table would fail only after hours of measuring.
+func TestEachMeasuredTableHasOnePlace(t *testing.T) {
+	names := func(pattern, file string) (found []string) {
+		for _, m := range regexp.MustCompile(pattern).FindAllStringSubmatch(readFile(t, file), -1) {
+			found = append(found, m[1])
 		}
+		return found
+	}
+	measured := append(names(`(?m)^[^#\n]*\bsave(?:_columns)? (\w+) `, "scripts/figures.sh"), "provenance")
+	placed := names(`<!-- figures: (\w+) -->`, "docs/results.md")
+	slices.Sort(measured)
+	slices.Sort(placed)
+	if !slices.Equal(measured, placed) {
+		t.Errorf("scripts/figures.sh writes %v, and docs/results.md has places for %v", measured, placed)
 	}
 }

@@ -49,10 +49,10 @@ func TestAnotherModuleUsesTheLibrary(t *testing.T) {
 func TestTheExampleSystemIsAModuleOfItsOwn(t *testing.T) {
 	code, err := os.ReadFile("examples/system/main.go")
 	must(t, err)
-	guide, err := os.ReadFile("docs/adding-a-system.md")
+	guide, err := os.ReadFile("docs/extending.md")
 	must(t, err)
-	if !bytes.Contains(guide, code) {
-		t.Error("docs/adding-a-system.md does not show main.go as it is")
+	if shown := regexp.MustCompile("(?s)```go\n(.*?)```").FindSubmatch(guide); shown == nil || !bytes.Contains(code, shown[1]) {
+		t.Error("docs/extending.md does not quote main.go as it is")
 	}
 	if lines := bytes.Count(code, []byte("\n")); lines >= 60 {
 		t.Errorf("the guide promises under 60 lines, and takes %d", lines)

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Times EviMem and its peers on the same inputs, and prints the table of docs/speed.md.
+# Times EviMem and its peers on the same inputs, for the table in docs/results.md.
 # Needs Go and Python 3. Arguments go to scripts/bench: see -help.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)

@@ -1,4 +1,4 @@
-"""The parts of figures.sh that turn output into summaries, time a command or edit the docs."""
+"""The parts of figures.sh that turn output into short tables, time a command or edit docs/results.md."""
 
 import json
 import os
@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 OVERALL = "1-4 overall"
+PAGE = Path(__file__).parent.parent / "docs/results.md"
 
 
 def read(path: str) -> str:
@@ -56,23 +57,54 @@ def table(head: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
         print("| " + " | ".join(map(str, row)) + " |")
 
 
-def targets(score_file: str, time_file: str) -> None:
-    summary = read_json(score_file)
-    scores = summary["scores"]
-    tiers = {tier["name"]: tier for tier in summary["diagnosis"]["tiers"]}
-    rows = [
-        ("evidence recall@10", scores["recall@10"][OVERALL]),
-        ("gold turns within 2,500 tokens of evidence", scores["recall in 2500 tokens"][OVERALL]),
-        ("evidence recall@20, multi-hop", scores["recall@20"]["1 multi-hop"]),
-        ("F1, refusals counted as wrong", scores["F1"][OVERALL]),
-        ("unanswerable questions refused", scores["refused"]["5 adversarial"]),
-        ("answerable questions refused", scores["refused"][OVERALL]),
-        ("verdicts that are EXACT", tiers["EXACT"]["share"]),
-        ("EXACT with a gold turn among the best five", tiers["EXACT"]["gold_in_top_5"]),
-        ("INFERRABLE with a gold turn among the best five", tiers["INFERRABLE"]["gold_in_top_5"]),
+def rows_of(markdown: str) -> dict[str, dict[str, str]]:
+    """Joins the tables that iris printed by their first column, and keeps one interval in a cell."""
+    rows: dict[str, dict[str, str]] = {}
+    markdown = re.sub(r"\[[^]|]*\] \(", "(", markdown)
+    for block in re.findall(r"(?:^\|.*\n)+", markdown, re.MULTILINE):
+        head, _, *lines = ([cell.strip() for cell in line.split("|")[1:-1]] for line in block.splitlines())
+        head = [f"n {head[i + 1]}" if name == "n" else name for i, name in enumerate(head)]  # it counts the next column
+        for name, *cells in lines:
+            rows[name] = dict(zip(head[1:], cells, strict=True)) | rows.get(name, {})
+    return rows
+
+
+def columns(corner: str, *names: str) -> None:
+    """Keeps the named columns of the tables on standard input. "n F1" is the n before F1."""
+    rows = rows_of(sys.stdin.read())
+    table([corner, *names], [[label, *(row[name] for name in names)] for label, row in rows.items() if names[0] in row])
+
+
+def benchmarks() -> None:
+    """Turns iris score --summary on its side, with a column for each set."""
+    rows = rows_of(sys.stdin.read())
+    ours, bm25 = ({name.split(":")[0]: row for name, row in rows.items() if f": {system} " in name} for system in ("evimem", "bm25"))
+    measures = [
+        ("answerable questions", "n right", ours),
+        ("right", "right", ours),
+        ("wrong", "wrong", ours),
+        ("refused", "refused", ours),
+        ("F1", "F1", ours),
+        ("unanswerable questions", "n unanswerable", ours),
+        ("of these, refused", "of these, refused", ours),
+        ("EXACT answers", "n EXACT", ours),
+        ("of these, right", "EXACT", ours),
+        ("INFERRABLE answers", "n INFERRABLE", ours),
+        ("of these, right", "INFERRABLE", ours),
+        ("calibration error", "calibration error", ours),
+        ("evidence recall@10", "recall@10", ours),
+        ("the same for BM25", "recall@10", bm25),
+        ("all evidence in 2,500 tokens", "all in 2500 tokens", ours),
+        ("the same for BM25", "all in 2500 tokens", bm25),
     ]
-    table(["measure", "n", "percent [95% interval]"], [(name, e["n"], percent(e)) for name, e in rows])
-    print("\n" + read(time_file).strip())
+    table(["", *ours], [[label, *(runs[data][key] for data in ours)] for label, key, runs in measures])
+
+
+def speed() -> None:
+    """Keeps the smallest and largest searches of bench.sh, and its other rows, without their targets."""
+    for line in sys.stdin.read().splitlines():
+        if not re.search("10,000 random|real embeddings", line):
+            print(re.sub(r"[^|]*\|$", "", line))
 
 
 def misses(score_file: str) -> None:
@@ -160,38 +192,19 @@ def concurrency(log_file: str) -> None:
     print(f"The run took {one:.0f} s at `--concurrency 1` and {sixteen:.1f} s at 16, which is {one / sixteen:.1f} times as fast.")
 
 
-def headline() -> None:
-    """The README's table, from the summary of all the benchmarks."""
-    runs: dict[str, dict[str, str]] = {}
-    for block in re.findall(r"(?:^\|.*\n)+", read("results/benchmarks.md"), re.MULTILINE):
-        head, _, *lines = ([cell.strip() for cell in line.split("|")[1:-1]] for line in block.splitlines())
-        for name, *cells in lines:
-            runs.setdefault(name, {}).update(zip(head[1:], (cell.split(" ")[0] for cell in cells), strict=True))
-    columns = ("right", "wrong", "refused", "F1", "of these, refused", "EXACT")
-    rows = []
-    for name, run in runs.items():
-        data, _, system = name.partition(": ")
-        if system.startswith("evimem"):
-            bm25 = next(other for label, other in runs.items() if label.startswith(f"{data}: bm25"))
-            rows.append([data, f"{run['recall@10']} ({bm25['recall@10']})", *(run.get(c, "") for c in columns)])
-    table(["", "gold turns in the best 10 (BM25)", *columns[:4], "unanswerable refused", "right when EXACT"], rows)
-
-
 def record(step: str, seconds: str) -> None:
-    """Notes at which commit, when and where a step was taken."""
+    """Notes at which commit and on which machine a step was taken."""
 
     def git(*args: str) -> str:
         return subprocess.run(["git", *args], capture_output=True, text=True, check=True).stdout.strip()
 
     commit = git("rev-parse", "--short", "HEAD")
-    if git("status", "--porcelain", "--", ":!results", ":!docs", ":!README.md"):
+    if git("status", "--porcelain", "--", ":!docs", ":!README.md"):
         commit += ", changed"
     cached = ", cached" if os.environ.get("KEEP_CACHE") else ""
-    path = Path("results/provenance.md")
-    rows = {line.split()[1]: line for line in read(str(path)).splitlines()[2:]} if path.exists() else {}
-    rows[step] = f"| {step} | {commit} | {time.strftime('%Y-%m-%d')} | {machine()} | {int(seconds) / 60:.1f}{cached} |"
-    head = ["| step | commit | date | machine | minutes |", "|---|---|---|---|--:|"]
-    path.write_text("\n".join([*head, *rows.values(), ""]), encoding="utf-8")
+    rows = {line.split()[1]: line for line in section("provenance")[1].splitlines()[2:]}
+    rows[step] = f"| {step} | {commit} | {machine()} | {int(seconds) / 60:.1f}{cached} |"
+    place("provenance", "\n".join(["| step | commit | machine | minutes |", "|---|---|---|--:|", *rows.values()]))
 
 
 def machine() -> str:
@@ -213,18 +226,18 @@ def timed(*command: str) -> None:
     print(f"{cached}, the run took {minutes:.1f} minutes and {gigabytes:.1f} GB at its peak.")
 
 
-def place(*pages: str) -> None:
-    """Puts each summary between its markers."""
-
-    def summary(marker: re.Match[str]) -> str:
-        return f"<!-- {marker[1]} -->\n{read(marker[1]).strip()}\n<!-- end -->"
-
-    for path in pages:
-        placed = re.sub(r"<!-- (results/[\w-]+\.md) -->.*?<!-- end -->", summary, read(path), flags=re.DOTALL)
-        Path(path).write_text(placed, encoding="utf-8")
+def section(name: str) -> re.Match[str]:
+    return find(rf"(?s)<!-- figures: {name} -->\n(.*?)<!-- end -->", read(str(PAGE)))
 
 
-SUMMARIES = (targets, misses, loop, approximations, int16, mem0, scale, load, page, concurrency, headline)
+def place(name: str, text: str = "") -> None:
+    """Puts the text, or else standard input, between the markers of that name."""
+    text = (text or sys.stdin.read()).strip()
+    old = section(name)
+    PAGE.write_text(f"{old.string[: old.start(1)]}{text}\n{old.string[old.end(1) :]}", encoding="utf-8")
+
+
+SUMMARIES = (columns, benchmarks, speed, misses, loop, approximations, int16, mem0, scale, load, page, concurrency)
 COMMANDS: dict[str, Callable[..., None]] = {f.__name__: f for f in (*SUMMARIES, timed, record, place)}
 
 if __name__ == "__main__":

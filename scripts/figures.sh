@@ -1,32 +1,31 @@
 #!/usr/bin/env bash
-# Measures the figures of the docs again, with no key, and puts them in place.
+# Measures the figures of docs/results.md again, with no key, and puts them in place.
 #
 #   scripts/figures.sh DATA [STEP...]
 #
-# DATA is the folder that docs/contributing.md describes under "Test data". Each step
-# writes summaries to results/, which quote no benchmark text, and the docs hold them
-# between "<!-- results/NAME.md -->" and "<!-- end -->". With no STEP all are taken:
-# allow three hours on two otherwise idle cores. The step "docs" only copies.
+# DATA is the folder that docs/architecture.md describes under "Test data". Each step
+# replaces what stands between "<!-- figures: NAME -->" and "<!-- end -->", and quotes no
+# benchmark text. With no STEP all are taken: allow three hours on two otherwise idle cores.
 # KEEP_CACHE=1 reuses the models' outputs from earlier runs, which is several times as fast.
 set -euo pipefail
 steps=(locomo loop ablations signals heldout remo approximations judge picture
-	longmemeval benchmarks context systems systems_longmemeval speed scale load page concurrency)
+	benchmarks context systems speed scale load page concurrency)
 
 usage() {
-	printf 'figures.sh: %s\nusage: scripts/figures.sh DATA [STEP...]\nsteps: %s docs\n' "$1" "${steps[*]}" >&2
+	printf 'figures.sh: %s\nusage: scripts/figures.sh DATA [STEP...]\nsteps: %s\n' "$1" "${steps[*]}" >&2
 	exit 2
 }
 [[ -f ${1:-}/locomo/locomo-dev.json ]] || usage "DATA must be a folder with locomo/locomo-dev.json"
 EVIMEM_TEST_DATA=$(cd "$1" && pwd)
 shift
 for step; do
-	[[ " ${steps[*]} docs " == *" $step "* ]] || usage "there is no step $step"
+	[[ " ${steps[*]} " == *" $step "* ]] || usage "there is no step $step"
 done
 chosen=" ${*:-${steps[*]}} "
 locomo=$EVIMEM_TEST_DATA/locomo/locomo-dev.json
 published=$EVIMEM_TEST_DATA/locomo/published
 longmemeval=$EVIMEM_TEST_DATA/longmemeval/s-dev.json.gz
-[[ -f $longmemeval || ! $chosen =~ " "((systems_)?longmemeval|heldout)" " ]] || usage "$longmemeval is missing"
+[[ -f $longmemeval || $chosen != *" heldout "* ]] || usage "$longmemeval is missing"
 [[ -d $EVIMEM_TEST_DATA/benchmarks || $chosen != *" heldout "* ]] || usage "$EVIMEM_TEST_DATA/benchmarks is missing"
 [[ -d $published || $chosen != *" judge "* ]] || usage "$published is missing"
 cd "$(dirname "$0")/.."
@@ -56,7 +55,16 @@ prepare() {
 # save NAME COMMAND... replaces a summary only with a finished one.
 save() {
 	"${@:2}" >"$work/summary"
-	tee "results/$1.md" <"$work/summary"
+	cat "$work/summary"
+	figures place "$1" <"$work/summary"
+}
+
+# save_columns NAME COLUMNS COMMAND... keeps the COLUMNS, with commas, of the command's tables.
+save_columns() {
+	local names
+	IFS=, read -ra names <<<"$2"
+	"${@:3}" >"$work/tables"
+	save "$1" figures columns "${names[@]}" <"$work/tables"
 }
 
 timed() { (cd "$work" && figures timed ./iris run --output-dir "$@"); }
@@ -68,12 +76,17 @@ unpack() {
 	for name in realtalk beam rhelm; do tar -xzf "$EVIMEM_TEST_DATA/benchmarks/$name-dev.tar.gz" -C "$clones"; done
 }
 
+categories() {
+	iris score locomo --judge none --format markdown | grep -v '^| 1-4' | figures columns category "n F1" F1 recall@10 rounds | sed '1s/n F1/n/'
+	echo
+	cat "$work/time"
+}
+
 step_locomo() {
 	timed locomo "${dev[@]}" >"$work/time"
-	iris score locomo --evidence --diagnose -k 10,20 --json >"$work/locomo.json"
-	save locomo figures targets "$work/locomo.json" "$work/time"
-	save locomo-categories iris score locomo --judge none --format markdown
-	save locomo-misses figures misses "$work/locomo.json"
+	save locomo categories
+	iris score locomo --diagnose --json >"$work/locomo.json"
+	save misses figures misses "$work/locomo.json"
 }
 
 step_loop() {
@@ -83,9 +96,14 @@ step_loop() {
 	save loop figures loop "$work/loop.json"
 }
 
-step_ablations() { save ablations iris sweep "${dev[@]}" --ablations --format markdown; }
+step_ablations() {
+	save_columns ablations "configuration,F1,F1 change,Holm p,recall@10,false refusals,right refusals" \
+		iris sweep "${dev[@]}" --ablations --format markdown
+}
 
-step_signals() { save signals iris sweep "${dev[@]}" --signals --no-answer --format markdown; }
+step_signals() {
+	save_columns signals "configuration,recall@10,recall@10 change,Holm p" iris sweep "${dev[@]}" --signals --no-answer --format markdown
+}
 
 fit() {
 	unpack
@@ -109,7 +127,7 @@ step_remo() {
 		  - {label: "beam=3, embed_pairs=true", system: remo, embed_pairs: true}
 		  - {label: dense, system: dense}
 	END
-	save remo iris sweep remo.yaml "${dev[@]}" --format markdown
+	save_columns remo "configuration,recall@10,recall in 2500 tokens" iris sweep remo.yaml "${dev[@]}" --format markdown
 }
 
 # build_sketched builds an iris that treats every memory as a large one, and keeps only the sketches.
@@ -135,18 +153,12 @@ step_approximations() {
 }
 
 step_judge() {
-	save judge go run ./scripts/fit -data "$locomo" -judged "$published" judge
+	save_columns judge "answers,conversation left out" go run ./scripts/fit -data "$locomo" -judged "$published" judge
 	iris score "$published/mem0.jsonl" --data "$locomo" --judge none --json >"$work/mem0.json"
 	save mem0 figures mem0 "$work/mem0.json"
 }
 
 step_picture() { scripts/report_picture.sh; }
-
-step_longmemeval() {
-	timed longmemeval --provider local --data "$longmemeval" >"$work/time"
-	iris score longmemeval --format markdown >"$work/scores"
-	save longmemeval cat "$work/scores" <(echo) "$work/time"
-}
 
 step_benchmarks() {
 	local name data runs=()
@@ -158,16 +170,18 @@ step_benchmarks() {
 		held-out everyday-held-out
 		locomo $locomo
 	END
-	save benchmarks iris score --summary "${runs[@]}" --format markdown
+	iris score --summary "${runs[@]}" --format markdown >"$work/tables"
+	save benchmarks figures benchmarks <"$work/tables"
 }
 
-systems() { IRIS=$work/iris RUNS=$work/systems scripts/systems.sh "$@"; }
+step_systems() {
+	save_columns systems "configuration,F1,recall@10,recall in 2500 tokens" env IRIS="$work/iris" OUT="$work" scripts/systems.sh "$locomo"
+}
 
-step_systems() { systems "$locomo"; }
-
-step_systems_longmemeval() { ONLY=longmemeval systems "$locomo" "$longmemeval"; }
-
-step_speed() { save speed scripts/bench.sh -data "$locomo"; }
+step_speed() {
+	scripts/bench.sh -data "$locomo" >"$work/tables"
+	save speed figures speed <"$work/tables"
+}
 
 step_scale() {
 	benchmark . Scale >"$work/log"
@@ -189,7 +203,7 @@ step_concurrency() {
 	save concurrency figures concurrency "$work/log"
 }
 
-[[ $chosen == " docs " ]] || prepare
+prepare
 for step in "${steps[@]}"; do
 	[[ $chosen == *" $step "* ]] || continue
 	echo "== $step" >&2
@@ -197,5 +211,3 @@ for step in "${steps[@]}"; do
 	"step_$step"
 	figures record "$step" "$SECONDS"
 done
-save headline figures headline >/dev/null
-figures place README.md docs/*.md docs/*/*.md

@@ -35,7 +35,7 @@ for target in "$@"; do
 	name=evimem_${version}_${GOOS}_$GOARCH
 	go build -trimpath -buildvcs=true -ldflags='-s -w' -o "$stage/$name/" ./cmd/...
 	licences >"$stage/$name/THIRD_PARTY_LICENSES"
-	git ls-files -z README.md LICENSE docs | tar --null -T - -cf - | tar -C "$stage/$name" -xf -
+	git ls-files -z README.md CHANGELOG.md LICENSE docs | tar --null -T - -cf - | tar -C "$stage/$name" -xf -
 	if [ "$GOOS" = windows ]; then
 		archive=$name.zip
 		(cd "$stage" && zip -qr "$archive" "$name")

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Regenerates the tables of docs/systems.md: each system in one pass and with the loop.
+# Measures each system in one pass and with the loop.
 #
 #   scripts/systems.sh LOCOMO.json [LONGMEMEVAL_S.json] [-- more flags for iris sweep]
 #

@@ -3,7 +3,7 @@
     python3 answer.py [PORT] &
     iris run --sample --role-model answer=external --role-base-url answer=http://127.0.0.1:8893
 
-Replace answer(). docs/systems/external.md lists what it gets and may return.
+Replace answer(). docs/extending.md lists what it gets and may return.
 """
 
 import json

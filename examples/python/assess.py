@@ -3,7 +3,7 @@
     python3 assess.py [PORT] &
     iris run --sample --role-model assess=external --role-base-url assess=http://127.0.0.1:8891
 
-Replace assess(). docs/systems/external.md lists what it gets and may return.
+Replace assess(). docs/extending.md lists what it gets and may return.
 """
 
 import json

@@ -3,7 +3,7 @@
     python3 refine.py [PORT] &
     iris run --sample --role-model refine=external --role-base-url refine=http://127.0.0.1:8892
 
-Replace refine(). docs/systems/external.md lists what it gets and may return.
+Replace refine(). docs/extending.md lists what it gets and may return.
 """
 
 import json

@@ -25,7 +25,7 @@ import (
 // manual returns the text of README.md and of each page under docs/.
 func manual(t *testing.T) map[string]string {
 	root, pages := os.DirFS(testenv.Root(t)), map[string]string{}
-	for _, name := range slices.Concat([]string{"README.md"}, must(fs.Glob(root, "docs/*.md")), must(fs.Glob(root, "docs/*/*.md"))) {
+	for _, name := range slices.Concat([]string{"README.md"}, must(fs.Glob(root, "docs/*.md"))) {
 		pages[name] = strings.ReplaceAll(string(must(fs.ReadFile(root, name))), "\r\n", "\n")
 	}
 	return pages
@@ -109,6 +109,28 @@ func TestTheCommandsThatAreShownWork(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+// With the real models, the first walk gives the answer and the evidence that it shows.
+func TestTheFirstWalkGivesItsAnswer(t *testing.T) {
+	testenv.Embedder(t)
+	testenv.Reranker(t)
+	testenv.Reader(t)
+	testenv.Writer(t)
+	blocks := fenced.FindAllStringSubmatch(manual(t)["docs/first-memory.md"], -1)
+	chat, add, ask, shown := blocks[0][2], blocks[1][2], blocks[2][2], blocks[3][2]
+	t.Chdir(t.TempDir())
+	t.Setenv("IRIS_PROVIDER", "local")
+	testenv.Must(t, os.WriteFile("chat.txt", []byte(chat), 0o600))
+	var stdout, stderr bytes.Buffer
+	for _, words := range commandLines(add + ask) {
+		stdout.Reset()
+		testenv.Must(t, Run(t.Context(), words[0], words[1:], &stdout, &stderr))
+	}
+	confidence := regexp.MustCompile(`confidence [\d.]+`) // which moves with every refit
+	if confidence.ReplaceAllString(stdout.String(), "") != confidence.ReplaceAllString(shown, "") {
+		t.Errorf("the page shows\n%s\nbut iris prints\n%s", shown, &stdout)
 	}
 }
 

@@ -184,7 +184,7 @@ const (
 	DefaultGrace   = 30 * time.Second
 )
 
-// The fixed limits, which docs/http.md lists.
+// The fixed limits, which docs/serving.md lists.
 const (
 	maxBodyBytes     = 32 << 20 // after any gzip is undone
 	maxHeaderBytes   = 1 << 20  // the URL included

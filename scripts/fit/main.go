@@ -1,6 +1,6 @@
 // Fit regenerates the weights of the hybrid search, the local assessor, the local
 // reader and the local judge, and reports how they do on data that they were not
-// fitted on. docs/search.md has the commands.
+// fitted on. docs/architecture.md has the commands.
 //
 // Give it development data only: the rest is the test. Run it from the root of the
 // repository. Model outputs are cached, so a second run takes a fraction of the first.
