@@ -79,6 +79,8 @@ def benchmarks() -> None:
     """Turns iris score --summary on its side, with a column for each set."""
     rows = rows_of(sys.stdin.read())
     ours, bm25 = ({name.split(":")[0]: row for name, row in rows.items() if f": {system} " in name} for system in ("evimem", "bm25"))
+    if not ours:
+        sys.exit("figures.py: the summary must have runs of evimem on several sets")
     measures = [
         ("answerable questions", "n right", ours),
         ("right", "right", ours),

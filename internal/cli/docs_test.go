@@ -160,6 +160,9 @@ func (d *desk) follow(page, mockURL string, words []string) error {
 	default:
 		d.Log("run:", line)
 	}
+	if strings.Contains(line, "--data everyday") { // two of its chats are enough
+		words = append(words, "--every", "8")
+	}
 	d.furnish(page, words)
 	var stdout, stderr bytes.Buffer
 	if err := Run(d.Context(), words[0], words[1:], &stdout, &stderr); err != nil {
