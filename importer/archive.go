@@ -30,13 +30,13 @@ type entry struct {
 
 // streamedZip spools a zip that is no file of its own, since its index is at its end.
 func (j *job) streamedZip(name string, r io.Reader) error {
-	s := &spool{stream: &metered{Reader: r, limit: j.left}}
-	defer s.close()
-	if s.fill(math.MaxInt64); !errors.Is(s.err, io.EOF) {
-		return s.err
-	}
-	j.left -= s.size
-	return j.zip(name, s, s.size)
+	return j.spooled(r, func(at io.ReaderAt) error {
+		size, err := io.Copy(io.Discard, io.NewSectionReader(at, 0, math.MaxInt64))
+		if j.left -= size; err != nil {
+			return err
+		}
+		return j.zip(name, at, size)
+	})
 }
 
 func (j *job) zip(name string, r io.ReaderAt, size int64) error {

@@ -16,21 +16,13 @@ import (
 	"github.com/evimem-go/evimem/memory"
 )
 
-// A scalar is a JSON string or number, as written but trimmed.
-type scalar string
-
-func (s *scalar) UnmarshalJSON(raw []byte) error {
-	*s = scalar(strings.TrimSpace(input.FieldOf(raw).Text))
-	return nil
-}
-
 // A node is a message in the tree of a chat with a model, where editing a
 // message or asking for another reply starts a branch.
 type node struct {
 	id, parent    string
 	speaker, text string
 	bare          string // see [memory.Message]
-	time          scalar
+	time          string
 	skip          string // why it is no speech
 	silent        bool   // it is only structure, and not worth reporting
 }
@@ -52,7 +44,7 @@ func (f *file) export(format Format, line int, m members) error {
 		read = claude
 	}
 	f.found(format)
-	t, err := read(m)
+	t, err := read(record{object: m})
 	var path []node
 	if err == nil {
 		path, err = t.branch()
@@ -70,8 +62,6 @@ func (f *file) export(format Format, line int, m members) error {
 	chat.Session = cmp.Or(t.id, fmt.Sprintf("chat-%.8s", fingerprintOf(cmp.Or(t.start, t.title))))
 	return f.keepTree(t, path, chat)
 }
-
-func textOf(m members, key string) string { return strings.TrimSpace(input.FieldOf(m[key]).Text) }
 
 // branch returns the nodes from the root to the leaf.
 func (t tree) branch() (path []node, err error) {
@@ -114,7 +104,7 @@ func (f *file) keepTree(t tree, path []node, chat memory.Message) error {
 	written := t.start
 	for _, n := range path {
 		if n.time != "" && n.time != "0" && n.time != "0.0" {
-			written = string(n.time)
+			written = n.time
 		}
 		if n.silent {
 			continue
@@ -148,74 +138,52 @@ func paragraphs(texts []string) string {
 	return strings.Join(slices.DeleteFunc(texts, func(text string) bool { return text == "" }), "\n\n")
 }
 
-type claudeMessage struct {
-	UUID      string          `json:"uuid"`
-	Parent    string          `json:"parent_message_uuid"` // absent from older exports
-	Sender    string          `json:"sender"`
-	CreatedAt scalar          `json:"created_at"`
-	Text      string          `json:"text"`
-	Content   json.RawMessage `json:"content"`
-	// Attachments hold what the user pasted, and the text of their files.
-	Attachments []struct {
-		Text scalar `json:"extracted_content"`
-	} `json:"attachments"`
-}
-
 // toolPlaceholder stands in a message's text where a tool was used.
 const toolPlaceholder = "```\nThis block is not supported on your current device yet.\n```"
 
-func claude(chat members) (tree, error) {
-	t := tree{id: textOf(chat, "uuid"), title: textOf(chat, "name"), start: textOf(chat, "created_at")}
-	var messages []claudeMessage
-	if err := input.Unmarshal(chat["chat_messages"], &messages, messageList); err != nil {
-		return t, err
-	}
-	known := map[string]bool{}
+func claude(chat record) (tree, error) {
+	t := tree{id: chat.text("uuid"), title: chat.text("name"), start: chat.text("created_at")}
+	var messages []members
+	err := input.Unmarshal(chat.object["chat_messages"], &messages, messageList)
+	known, root := map[string]bool{}, ""
 	for i, m := range messages {
-		n := m.node()
+		n := claudeNode(record{object: m})
 		if n.id == "" || known[n.id] {
 			n.id += "#" + strconv.Itoa(i)
 		}
-		// A message follows the one before it, unless it names an earlier one or the root.
-		if n.parent = m.Parent; !known[m.Parent] && (i == 0 || m.Parent == "" || m.Parent != messages[0].Parent) {
+		// A message follows the one before it, unless it names an earlier one or the root. Older exports name none.
+		if i == 0 {
+			root, n.parent = n.parent, ""
+		} else if !known[n.parent] && (n.parent == "" || n.parent != root) {
 			n.parent = t.leaf
 		}
 		t.nodes, t.leaf, known[n.id] = append(t.nodes, n), n.id, true
 	}
-	if leaf := textOf(chat, "current_leaf_message_uuid"); known[leaf] {
+	if leaf := chat.text("current_leaf_message_uuid"); known[leaf] {
 		t.leaf = leaf
 	}
-	return t, nil
+	return t, err
 }
 
-func (m claudeMessage) node() node {
-	n := node{id: m.UUID, speaker: strings.ToLower(strings.TrimSpace(m.Sender)), time: m.CreatedAt}
+func claudeNode(m record) node {
+	n := node{id: m.text("uuid"), parent: m.text("parent_message_uuid"), speaker: strings.ToLower(m.text("sender")), time: m.text("created_at")}
 	if n.speaker == "human" {
 		n.speaker = user
 	}
 	// The blocks come first, since the text can have the thinking mixed into it.
-	text, without, _ := spoken(input.FieldOf(m.Content)) // an unknown block is media
-	if without != skipReasoning {
-		text = cmp.Or(text, m.Text)
+	text, without, _ := spoken(input.FieldOf(m.object["content"])) // an unknown block is media
+	if text == "" && without != skipReasoning {
+		text = m.text("text")
 	}
 	texts := []string{strings.TrimSpace(strings.ReplaceAll(text, toolPlaceholder, ""))}
 	// An artifact is written by a tool: whole, or as the new words of a change.
-	var blocks []struct {
-		Name  scalar
-		Input struct {
-			Content scalar
-			Changed scalar `json:"new_str"`
+	for _, field := range m.find("content") {
+		if b := recordOf(field.JSON); b.passes("name=artifacts") {
+			texts = append(texts, b.text("input.content|input.new_str"))
 		}
 	}
-	_ = json.Unmarshal(m.Content, &blocks) // other blocks have other shapes
-	for _, b := range blocks {
-		if b.Name == "artifacts" {
-			texts = append(texts, string(cmp.Or(b.Input.Content, b.Input.Changed)))
-		}
-	}
-	for _, a := range m.Attachments {
-		texts = append(texts, string(a.Text))
-	}
+	// Attachments hold what the user pasted, and the text of their files.
+	texts = append(texts, m.texts("attachments.extracted_content")...)
 	if n.text = paragraphs(texts); n.text != texts[0] {
 		n.bare = texts[0]
 	}
@@ -227,40 +195,17 @@ func (m claudeMessage) node() node {
 	return n
 }
 
-type gptMessage struct {
-	Author struct {
-		Role string `json:"role"`
-	} `json:"author"`
-	CreateTime scalar `json:"create_time"`
-	Recipient  string `json:"recipient"`
-	Content    struct {
-		Type  string          `json:"content_type"`
-		Parts json.RawMessage `json:"parts"`
-		Text  scalar          `json:"text"`
-	} `json:"content"`
-	Metadata struct {
-		Hidden       bool            `json:"is_visually_hidden_from_conversation"`
-		Instructions bool            `json:"is_user_system_message"`
-		App          json.RawMessage `json:"chatgpt_sdk"`
-	} `json:"metadata"`
-}
-
-func chatGPT(chat members) (tree, error) {
-	t := tree{
-		id:    cmp.Or(textOf(chat, "conversation_id"), textOf(chat, "id")),
-		title: textOf(chat, "title"), start: textOf(chat, "create_time"), leaf: textOf(chat, "current_node"),
-	}
+func chatGPT(chat record) (tree, error) {
+	t := tree{id: chat.text("conversation_id|id"), title: chat.text("title"), start: chat.text("create_time"), leaf: chat.text("current_node")}
 	var mapping map[string]struct {
-		Parent  string      `json:"parent"`
-		Message *gptMessage `json:"message"`
+		Parent  string  `json:"parent"`
+		Message members `json:"message"`
 	}
-	if err := input.Unmarshal(chat["mapping"], &mapping, messageList); err != nil {
-		return t, err
-	}
+	err := input.Unmarshal(chat.object["mapping"], &mapping, messageList)
 	for _, id := range slices.Sorted(maps.Keys(mapping)) {
 		n := node{silent: true}
 		if m := mapping[id].Message; m != nil {
-			n = m.node()
+			n = gptNode(record{object: m})
 		}
 		n.id, n.parent = id, mapping[id].Parent
 		t.nodes = append(t.nodes, n)
@@ -268,7 +213,7 @@ func chatGPT(chat members) (tree, error) {
 	if _, ok := mapping[t.leaf]; !ok {
 		t.leaf = newestLeaf(t.nodes)
 	}
-	return t, nil
+	return t, err
 }
 
 // newestLeaf stands in for a current_node that is missing.
@@ -279,30 +224,32 @@ func newestLeaf(nodes []node) (leaf string) {
 	}
 	newest := -1.0
 	for _, n := range nodes {
-		if at, _ := strconv.ParseFloat(string(n.time), 64); !isParent[n.id] && at > newest { // no time counts as the oldest
+		if at, _ := strconv.ParseFloat(n.time, 64); !isParent[n.id] && at > newest { // no time counts as the oldest
 			leaf, newest = n.id, at
 		}
 	}
 	return leaf
 }
 
-func (m *gptMessage) node() node {
-	n := node{speaker: strings.ToLower(strings.TrimSpace(m.Author.Role)), time: m.CreateTime}
-	text, without, _ := spoken(input.FieldOf(m.Content.Parts)) // an unknown part is media
-	text = cmp.Or(text, string(m.Content.Text))
-	if document := cmp.Or(m.canvas(text), m.report(text)); document != "" {
+func gptNode(m record) node {
+	n := node{speaker: strings.ToLower(m.text("author.role")), time: m.text("create_time")}
+	content, metadata, recipient := recordOf(m.object["content"]), recordOf(m.object["metadata"]), m.text("recipient")
+	text, without, _ := spoken(input.FieldOf(content.object["parts"])) // an unknown part is media
+	text = cmp.Or(text, content.text("text"))
+	if document := cmp.Or(canvas(recipient, text), research(metadata, n.speaker, text)); document != "" {
 		n.speaker, n.text = assistant, strings.TrimSpace(withoutMarkers(document))
 		return n
 	}
 	n.text = strings.TrimSpace(withoutMarkers(text))
-	switch kind := m.Content.Type; {
+	switch kind := content.text("content_type"); {
 	case n.speaker == "system" && n.text == "":
 		n.silent = true
-	case n.speaker == "tool" || m.Recipient != "" && m.Recipient != "all":
+	case n.speaker == "tool" || recipient != "" && recipient != "all":
 		n.skip = skipTool
 	case kind == "thoughts" || strings.HasPrefix(kind, "reasoning"):
 		n.skip = skipReasoning
-	case n.speaker != user && n.speaker != assistant, m.Metadata.Hidden, m.Metadata.Instructions, strings.HasSuffix(kind, "_context"):
+	case n.speaker != user && n.speaker != assistant, strings.HasSuffix(kind, "_context"),
+		metadata.passes("is_visually_hidden_from_conversation"), metadata.passes("is_user_system_message"):
 		n.skip = skipSystem
 	case kind != "" && !strings.HasSuffix(kind, "text"):
 		n.skip = skipTool
@@ -313,36 +260,20 @@ func (m *gptMessage) node() node {
 }
 
 // canvas returns what a message writes into a canvas: a new document, or the new words of a change.
-func (m *gptMessage) canvas(call string) string {
-	var document struct {
-		Name, Content scalar
-		Updates       []struct{ Replacement scalar }
+func canvas(recipient, call string) (document string) {
+	if strings.HasPrefix(recipient, "canmore.") {
+		document, _ = recordOf([]byte(call)).words("name content updates.replacement")
 	}
-	if !strings.HasPrefix(m.Recipient, "canmore.") || json.Unmarshal([]byte(call), &document) != nil {
-		return ""
-	}
-	texts := []string{string(document.Name), string(document.Content)}
-	for _, update := range document.Updates {
-		texts = append(texts, string(update.Replacement))
-	}
-	return paragraphs(texts)
+	return document
 }
 
-// report returns the report of a deep research, which is kept in the state of its widget.
-func (m *gptMessage) report(text string) string {
-	var app struct {
-		State json.RawMessage `json:"widget_state"`
-	}
-	_ = json.Unmarshal(m.Metadata.App, &app) // most messages have none
-	state := input.FieldOf(app.State)        // an object, or a string that holds one
-	if told, ok := strings.CutPrefix(text, "The latest state of the widget is:"); ok && m.Author.Role == "tool" {
+// research returns the report of a deep research, which is kept in the state of its widget.
+func research(metadata record, speaker, text string) (report string) {
+	state := input.FieldOf(recordOf(metadata.object["chatgpt_sdk"]).object["widget_state"]) // an object, or a string that holds one
+	if told, ok := strings.CutPrefix(text, "The latest state of the widget is:"); ok && speaker == "tool" {
 		state.Text = cmp.Or(state.Text, told)
 	}
-	var widget struct {
-		Report gptMessage `json:"report_message"`
-	}
-	_ = json.Unmarshal([]byte(cmp.Or(string(state.JSON), state.Text)), &widget) // other widgets have no report
-	report, _, _ := spoken(input.FieldOf(widget.Report.Content.Parts))
+	report, _ = recordOf([]byte(cmp.Or(string(state.JSON), state.Text))).words("report_message.content.parts")
 	return report
 }
 
@@ -359,9 +290,9 @@ func withoutMarkers(text string) string {
 		if len(parts) < 2 || parts[0] != "entity" && parts[0] != "url" {
 			return ""
 		}
-		var entity []scalar // its kind, its name, and more
+		var entity []json.RawMessage // its kind, its name, and more
 		if json.Unmarshal([]byte(parts[1]), &entity) == nil && len(entity) > 1 {
-			return string(entity[1])
+			return strings.TrimSpace(input.FieldOf(entity[1]).Text)
 		}
 		return parts[1]
 	})

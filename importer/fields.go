@@ -45,6 +45,14 @@ type skipRule struct{ test, reason string }
 // A record is an object of an export, with the head of its chat.
 type record struct{ object, head members }
 
+// recordOf is empty for text that is no JSON object.
+func recordOf(text []byte) (r record) {
+	if len(text) > 0 {
+		_ = json.Unmarshal(text, &r.object)
+	}
+	return r
+}
+
 // find returns the values at a path, except null and empty text.
 func (r record) find(path string) (found []input.Field) {
 	for choice := range strings.SplitSeq(path, "|") {
@@ -67,11 +75,10 @@ func descend(from members, path string) (found []input.Field) {
 		_ = json.Unmarshal(from[key], &items) // it is a valid list
 	}
 	for _, item := range items {
-		var inner members
-		if field := input.FieldOf(item); !deeper && (field.Text != "" || field.JSON != nil) {
+		if field := input.FieldOf(item); deeper {
+			found = append(found, descend(recordOf(field.JSON).object, rest)...)
+		} else if field.Text != "" || field.JSON != nil {
 			found = append(found, field)
-		} else if deeper && field.JSON != nil && json.Unmarshal(item, &inner) == nil {
-			found = append(found, descend(inner, rest)...)
 		}
 	}
 	return found
@@ -173,9 +180,7 @@ func logWriter(text []byte) *app {
 		return nil
 	}
 	for line := range bytes.Lines(text) {
-		var m members
-		_ = json.Unmarshal(line, &m) // a damaged line has no app's sign
-		if a := appOf(record{object: m}); a != nil && a.head != "" {
+		if a := appOf(recordOf(line)); a != nil && a.head != "" {
 			return a
 		}
 	}

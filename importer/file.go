@@ -223,62 +223,45 @@ func (m *metered) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// A spool lets a stream be read again. It takes from the stream only as far as
-// it is read, and keeps all but the start in a private temporary file.
+// spoolInMemory is the size from which a stream is kept on disk.
+const spoolInMemory = 1 << 20
+
+// spooled lets use read a stream again and again.
+func (j *job) spooled(r io.Reader, use func(io.ReaderAt) error) error {
+	r = &metered{Reader: r, limit: j.left}
+	start, err := io.ReadAll(io.LimitReader(r, spoolInMemory))
+	if err != nil {
+		return err
+	} else if len(start) < spoolInMemory {
+		return use(bytes.NewReader(start))
+	}
+	file, err := os.CreateTemp("", "evimem-import-")
+	if err != nil {
+		return err
+	}
+	_ = os.Remove(file.Name()) // so that even a kill leaves nothing; Windows refuses until it is closed
+	defer func() { _, _ = file.Close(), os.Remove(file.Name()) }()
+	return use(&spool{stream: io.MultiReader(bytes.NewReader(start), r), file: file})
+}
+
+// A spool copies a stream to a file, but only as far as it is read.
 type spool struct {
 	stream io.Reader
-	start  []byte
-	rest   *os.File
+	file   *os.File
 	size   int64
 	err    error // the stream's, once it has ended
 }
 
-const spoolInMemory = 1 << 20
-
-// fill takes from the stream until the spool has size bytes.
-func (s *spool) fill(size int64) {
-	if s.start == nil {
-		s.start, s.err = io.ReadAll(io.LimitReader(s.stream, spoolInMemory))
-		if s.size = int64(len(s.start)); s.size < spoolInMemory {
-			s.err = cmp.Or(s.err, io.EOF)
-		}
+func (s *spool) ReadAt(p []byte, at int64) (int, error) {
+	if lacking := at + int64(len(p)) - s.size; lacking > 0 && s.err == nil {
+		lacking, s.err = io.CopyN(s.file, s.stream, lacking)
+		s.size += lacking
 	}
-	if s.err == nil && s.size < size && s.rest == nil {
-		if s.rest, s.err = os.CreateTemp("", "evimem-import-"); s.err == nil {
-			_ = os.Remove(s.rest.Name()) // so that even a kill leaves nothing; Windows refuses until close
-		}
-	}
-	if s.err == nil && s.size < size {
-		var n int64
-		n, s.err = io.CopyN(s.rest, s.stream, size-s.size)
-		s.size += n
-	}
-}
-
-func (s *spool) ReadAt(p []byte, at int64) (n int, err error) {
-	if at < 0 { // a damaged zip can ask for that
-		return 0, os.ErrInvalid
-	}
-	s.fill(at + int64(len(p)))
-	if at < int64(len(s.start)) {
-		n = copy(p, s.start[at:])
-	}
-	if n < len(p) && s.rest != nil {
-		var more int
-		more, err = s.rest.ReadAt(p[n:], at+int64(n)-spoolInMemory)
-		n += more
-	}
-	if n < len(p) && (err == nil || errors.Is(err, io.EOF)) {
+	n, err := s.file.ReadAt(p, at)
+	if errors.Is(err, io.EOF) {
 		err = s.err
 	}
 	return n, err
-}
-
-func (s *spool) close() {
-	if s.rest != nil {
-		_ = s.rest.Close()
-		_ = os.Remove(s.rest.Name())
-	}
 }
 
 // fromStart opens what can be read at any offset.
@@ -291,7 +274,5 @@ type section struct{ *io.SectionReader }
 func (section) Close() error { return nil }
 
 func (j *job) stream(r io.Reader) error {
-	s := &spool{stream: &metered{Reader: r, limit: j.left}}
-	defer s.close()
-	return j.read(j.opts.Name, fromStart(s), 0)
+	return j.spooled(r, func(at io.ReaderAt) error { return j.read(j.opts.Name, fromStart(at), 0) })
 }

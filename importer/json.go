@@ -31,7 +31,7 @@ func (f *file) json() error {
 		isPlain   bool
 	)
 	err := f.objects(heads, &isPlain, func(line int, m members, in chat) error {
-		if writer == nil {
+		if writer == nil && m != nil { // it is nil while plain messages are only counted
 			writer = appOf(record{m, in.head})
 		}
 		if writer != nil && writer.head != "" {

@@ -1,18 +1,14 @@
 package model
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	_ "embed"
-	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"math"
 	"regexp"
 	"slices"
-	"strings"
 	"sync"
 
 	"go.yaml.in/yaml/v3"
@@ -232,41 +228,23 @@ func LoadPrices(path string) (Prices, error) {
 
 func parsePrices(text []byte) (Prices, error) {
 	var rows map[string]map[string]*float64
-	if err := yaml.NewDecoder(bytes.NewReader(text)).Decode(&rows); err != nil && !errors.Is(err, io.EOF) {
-		cause := err.Error()
-		if typeErr, ok := errors.AsType[*yaml.TypeError](err); ok {
-			cause = typeErr.Errors[0]
-		}
-		return nil, fmt.Errorf("%s; want lines such as `my-model: {input: 0.5, output: 1.5}`",
-			strings.Join(strings.Fields(cause), " "))
+	if err := yaml.Unmarshal(text, &rows); err != nil {
+		return nil, fmt.Errorf("%s; want lines such as `my-model: {input: 0.5, output: 1.5}`", names.Canonical(err.Error()))
 	}
 	prices := make(Prices)
 	for _, name := range slices.Sorted(maps.Keys(rows)) {
-		price, err := parsePrice(rows[name])
-		if err != nil {
-			return nil, fmt.Errorf("%q: %w", name, err)
+		row := rows[name]
+		for _, key := range slices.Sorted(maps.Keys(row)) {
+			if key != "input" && key != "cached_input" && key != "output" {
+				return nil, fmt.Errorf("%q: unknown key %q; the keys are input, cached_input and output", name, key)
+			} else if dollars := row[key]; dollars == nil || !(*dollars >= 0) || math.IsInf(*dollars, 0) {
+				return nil, fmt.Errorf("%q: %s must be zero or more dollars", name, key)
+			}
 		}
-		prices[name] = price
+		if row["input"] == nil {
+			return nil, fmt.Errorf("%q: the input price is missing", name)
+		}
+		prices[name] = Price{Input: *row["input"], CachedInput: *cmp.Or(row["cached_input"], row["input"]), Output: *cmp.Or(row["output"], new(0.0))}
 	}
 	return prices, nil
-}
-
-func parsePrice(row map[string]*float64) (Price, error) {
-	for _, key := range slices.Sorted(maps.Keys(row)) {
-		if key != "input" && key != "cached_input" && key != "output" {
-			return Price{}, fmt.Errorf("unknown key %q; the keys are input, cached_input and output", key)
-		}
-		if dollars := row[key]; dollars == nil || !(*dollars >= 0) || math.IsInf(*dollars, 0) {
-			return Price{}, fmt.Errorf("%s must be zero or more dollars", key)
-		}
-	}
-	input := row["input"]
-	if input == nil {
-		return Price{}, errors.New("the input price is missing")
-	}
-	return Price{
-		Input:       *input,
-		CachedInput: *cmp.Or(row["cached_input"], input),
-		Output:      *cmp.Or(row["output"], new(0.0)),
-	}, nil
 }

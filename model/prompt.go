@@ -188,21 +188,14 @@ func correction(cause error, schema json.RawMessage) string {
 func (p *Prompt[In, Out]) read(reply Reply, in In) (Out, error) {
 	var out Out
 	value, err := readReply(reply, p.schema)
-	if err != nil {
-		return out, err
+	if err == nil {
+		err = json.Unmarshal(value, &out)
 	}
-	if err := json.Unmarshal(value, &out); err != nil {
-		return out, err
+	if v, ok := any(&out).(interface{ Validate() error }); ok && err == nil {
+		err = v.Validate()
 	}
-	if v, ok := any(&out).(interface{ Validate() error }); ok {
-		if err := v.Validate(); err != nil {
-			return out, err
-		}
+	if v, ok := any(&out).(interface{ Check(In) error }); ok && err == nil {
+		err = v.Check(in)
 	}
-	if v, ok := any(&out).(interface{ Check(In) error }); ok {
-		if err := v.Check(in); err != nil {
-			return out, err
-		}
-	}
-	return out, nil
+	return out, err
 }

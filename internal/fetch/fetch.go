@@ -12,7 +12,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/url"
 	"os"
@@ -29,13 +28,11 @@ import (
 	"github.com/evimem-go/evimem/internal/names"
 )
 
-// DefaultStall is how long a server may stay silent, unless a Request says otherwise.
-const DefaultStall = 30 * time.Second
-
 const (
-	attempts    = 3               // in a row that get no further
-	longestWait = 5 * time.Minute // the span of the hub's rate limit
-	lockPoll    = 100 * time.Millisecond
+	attempts     = 3               // in a row that get no further
+	longestWait  = 5 * time.Minute // the span of the hub's rate limit
+	lockPoll     = 100 * time.Millisecond
+	defaultStall = 30 * time.Second
 )
 
 // A Request names a file to download.
@@ -48,7 +45,7 @@ type Request struct {
 	Progress io.Writer     // nil is silent
 	Label    string        // what progress calls the file; by default, its name
 	Token    string        // a bearer token, which does not follow a redirect to another domain
-	Stall    time.Duration // zero means DefaultStall
+	Stall    time.Duration // how long the server may stay silent; zero means 30 seconds
 }
 
 // CacheDir returns the folder for downloads and cached model outputs:
@@ -72,18 +69,9 @@ func File(ctx context.Context, r Request) error {
 	if r.satisfied() {
 		return nil
 	}
-	if r.Label == "" {
-		r.Label = filepath.Base(r.Path)
-	}
-	if r.Stall <= 0 {
-		r.Stall = DefaultStall
-	}
-	if r.Progress == nil {
-		r.Progress = io.Discard
-	}
-	unlock, err := Lock(ctx, r.Path, func() {
-		fmt.Fprintf(r.Progress, "Waiting for another download of %s\n", r.Label)
-	})
+	r.Label, r.Stall = cmp.Or(r.Label, filepath.Base(r.Path)), cmp.Or(max(r.Stall, 0), defaultStall)
+	r.Progress = cmp.Or(r.Progress, io.Discard)
+	unlock, err := Lock(ctx, r.Path, r.Label, r.Progress)
 	if err != nil {
 		return err
 	}
@@ -93,7 +81,7 @@ func File(ctx context.Context, r Request) error {
 	}
 
 	err = r.download(ctx)
-	if err == nil || errors.As(err, new(unreachableError)) {
+	if err == nil || errors.Is(err, errUnreachable) {
 		return err
 	}
 	return fmt.Errorf("download %s: %w", names.PublicURL(r.URL), err)
@@ -114,7 +102,7 @@ func (r Request) download(ctx context.Context) error {
 			pause.Reset()
 		}
 		wait := pause.NextBackOff()
-		status, refused := errors.AsType[*StatusError](err)
+		status, refused := errors.AsType[statusError](err)
 		switch {
 		case err == nil || failures == attempts:
 			return err
@@ -133,15 +121,15 @@ func (r Request) download(ctx context.Context) error {
 }
 
 // Lock takes the lock that guards path across processes, and makes path's
-// folder. It calls waiting first if another holder makes it wait.
-func Lock(ctx context.Context, path string, waiting func()) (unlock func(), err error) {
+// folder. If another holder makes it wait, it says so on progress, which may be nil.
+func Lock(ctx context.Context, path, label string, progress io.Writer) (unlock func(), err error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return nil, fmt.Errorf("make the download folder: %w", err)
 	}
 	lock := flock.New(path + ".lock")
 	held, err := lock.TryLock()
 	if err == nil && !held {
-		waiting()
+		fmt.Fprintf(cmp.Or(progress, io.Discard), "Waiting for another download of %s\n", label)
 		_, err = lock.TryLockContext(ctx, lockPoll)
 	}
 	if err != nil {
@@ -155,11 +143,19 @@ func (r Request) satisfied() bool {
 	if info, err := os.Stat(r.Path); err != nil || !info.Mode().IsRegular() {
 		return false
 	}
-	if r.SHA256 == "" {
-		return true
+	return verify(r.Path, r.SHA256) == nil
+}
+
+// verify checks a file against a SHA-256, unless that is empty.
+func verify(path, want string) error {
+	if want == "" {
+		return nil
 	}
-	sum, err := Checksum(r.Path)
-	return err == nil && strings.EqualFold(sum, r.SHA256)
+	got, err := Checksum(path)
+	if err == nil && !strings.EqualFold(got, want) {
+		err = fmt.Errorf("%w: got SHA-256 %s, want %s", ErrChecksum, got, want)
+	}
+	return err
 }
 
 // Checksum returns the SHA-256 of a file's bytes, in hexadecimal.
@@ -170,75 +166,21 @@ func Checksum(path string) (string, error) {
 	}
 	defer func() { _ = f.Close() }()
 	sum := sha256.New()
-	if _, err := io.Copy(sum, f); err != nil {
-		return "", err
-	}
-	return hex.EncodeToString(sum.Sum(nil)), nil
+	_, err = io.Copy(sum, f)
+	return hex.EncodeToString(sum.Sum(nil)), err
 }
 
 // ErrChecksum reports a download whose content is not the expected one.
 var ErrChecksum = errors.New("wrong checksum")
 
-// A StatusError is a server's refusal.
-type StatusError struct {
-	Code int
+// A statusError is a server's refusal.
+type statusError struct {
+	code int
 	wait time.Duration // what its Retry-After asks for
 }
 
-func (e *StatusError) Error() string {
-	return fmt.Sprintf("the server answered %d %s", e.Code, http.StatusText(e.Code))
-}
-
-// An unreachableError is a failure to connect. It names only the host and the last
-// cause, since a machine with no network meets it for every file.
-type unreachableError struct {
-	host  string
-	cause *net.OpError
-}
-
-func (e unreachableError) Unwrap() error { return e.cause }
-
-func (e unreachableError) Error() string {
-	causes := strings.Split(e.cause.Error(), ": ")
-	return fmt.Sprintf("cannot reach %s: %s", e.host, causes[len(causes)-1])
-}
-
-// unreachable returns nil unless a request failed for want of a connection.
-func unreachable(err error) error {
-	request, isRequest := errors.AsType[*url.Error](err)
-	cause, isNetwork := errors.AsType[*net.OpError](err)
-	if !isRequest || !isNetwork {
-		return nil
-	}
-	host := "the server"
-	if address, _ := url.Parse(request.URL); address != nil {
-		host = address.Host
-	}
-	switch cause.Op {
-	case "dial":
-		return unreachableError{host, cause}
-	case "proxyconnect":
-		return unreachableError{"the proxy for " + host, cause}
-	}
-	return nil
-}
-
-// withoutURL drops the address from an error: after a redirect it is long and signed.
-func withoutURL(err error) error {
-	var wrapped *url.Error
-	if errors.As(err, &wrapped) {
-		return wrapped.Err
-	}
-	return err
-}
-
-func statusError(resp *http.Response) *StatusError {
-	after := resp.Header.Get("Retry-After")
-	wait, _ := time.ParseDuration(after + "s") // an absent or odd value asks for none
-	if date, err := http.ParseTime(after); err == nil {
-		wait = time.Until(date)
-	}
-	return &StatusError{resp.StatusCode, wait}
+func (e statusError) Error() string {
+	return fmt.Sprintf("the server answered %d %s", e.code, http.StatusText(e.code))
 }
 
 // A HubFile is a file on the Hugging Face hub.
@@ -269,8 +211,8 @@ func HubOffline() bool {
 
 // Refused reports whether err is a server's answer with one of the status codes.
 func Refused(err error, codes ...int) bool {
-	status, ok := errors.AsType[*StatusError](err)
-	return ok && slices.Contains(codes, status.Code)
+	status, ok := errors.AsType[statusError](err)
+	return ok && slices.Contains(codes, status.code)
 }
 
 // A Tree names some files of a commit on GitHub. The commit's listing says which

@@ -10,6 +10,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -27,7 +28,7 @@ var client = &http.Client{Transport: &http.Transport{
 	Proxy:               http.ProxyFromEnvironment,
 	DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
 	TLSHandshakeTimeout: 2 * connectTimeout,
-	IdleConnTimeout:     DefaultStall,
+	IdleConnTimeout:     defaultStall,
 	ForceAttemptHTTP2:   true,
 }}
 
@@ -52,7 +53,7 @@ func (r Request) attempt(ctx context.Context) error {
 	}
 	resp, err := client.Do(req)
 	if err != nil {
-		return backoff.Permanent(cmp.Or(context.Cause(ctx), unreachable(err), withoutURL(err)))
+		return backoff.Permanent(cmp.Or(context.Cause(ctx), withoutURL(err)))
 	}
 	defer func() { _ = resp.Body.Close() }()
 	sum := cmp.Or(r.SHA256, announcedSum(resp))
@@ -60,19 +61,19 @@ func (r Request) attempt(ctx context.Context) error {
 	case code == http.StatusOK:
 		offset = 0
 	case code == http.StatusTooManyRequests || code >= http.StatusInternalServerError:
-		return statusError(resp)
+		return refusal(resp)
 	case offset > 0 && code == http.StatusPartialContent && sum != "":
 	case offset > 0 && (code == http.StatusPartialContent || code == http.StatusRequestedRangeNotSatisfiable):
 		return cmp.Or(os.Remove(r.partPath()), errors.New("the download could not be resumed"))
 	default:
-		return backoff.Permanent(statusError(resp))
+		return backoff.Permanent(refusal(resp))
 	}
 
-	progress := newProgress(r.Progress, r.Label, resp.ContentLength)
-	defer progress.end()
+	arrived, end := r.showProgress(resp.ContentLength)
+	defer end()
 	body := io.TeeReader(resp.Body, onWrite(func(n int) {
 		watchdog.Reset(r.Stall)
-		progress.add(n)
+		arrived(n)
 	}))
 	err = r.save(body, offset, sum)
 	var local *os.PathError
@@ -87,6 +88,35 @@ func (r Request) attempt(ctx context.Context) error {
 		return backoff.Permanent(err)
 	}
 	return err
+}
+
+func refusal(resp *http.Response) error {
+	after := resp.Header.Get("Retry-After")
+	wait, _ := time.ParseDuration(after + "s") // an absent or odd value asks for none
+	if date, err := http.ParseTime(after); err == nil {
+		wait = time.Until(date)
+	}
+	return statusError{resp.StatusCode, wait}
+}
+
+var errUnreachable = errors.New("cannot reach")
+
+// withoutURL drops the address from a request's error: after a redirect it is long and signed. A failure
+// to connect names only the host and the last cause, since a machine with no network meets it for every file.
+func withoutURL(err error) error {
+	request, ok := errors.AsType[*url.Error](err)
+	if !ok {
+		return err
+	}
+	address, _ := url.Parse(request.URL)
+	if cause, ok := errors.AsType[*net.OpError](err); ok && address != nil && (cause.Op == "dial" || cause.Op == "proxyconnect") {
+		host, causes := address.Host, strings.Split(cause.Error(), ": ")
+		if cause.Op != "dial" {
+			host = "the proxy for " + host
+		}
+		return fmt.Errorf("%w %s: %s", errUnreachable, host, causes[len(causes)-1])
+	}
+	return request.Err
 }
 
 // partPath is where the file lies until it is whole.
@@ -115,12 +145,8 @@ func (r Request) save(body io.Reader, offset int64, wantSum string) error {
 		return err
 	}
 	_, err = io.Copy(f, body)
-	err = cmp.Or(err, f.Sync(), f.Close())
-	if err == nil && wantSum != "" {
-		var got string
-		if got, err = Checksum(part); err == nil && !strings.EqualFold(got, wantSum) {
-			err = fmt.Errorf("%w: got SHA-256 %s, want %s", ErrChecksum, got, wantSum)
-		}
+	if err = cmp.Or(err, f.Sync(), f.Close()); err == nil {
+		err = verify(part, wantSum)
 	}
 	if err == nil {
 		return os.Rename(part, r.Path)
@@ -158,50 +184,25 @@ const (
 	lineInterval = 10 * time.Second
 )
 
-// A progress shows a download: as a bar on a terminal, and elsewhere as a line now and then.
-type progress struct {
-	w           io.Writer
-	label       string
-	done, total int64 // total is negative if the server did not say
-	bar         *progressbar.ProgressBar
-	lastLine    time.Time
-}
-
-func newProgress(w io.Writer, label string, total int64) *progress {
-	p := &progress{w: w, label: label, total: total, lastLine: time.Now()}
-	if total < quietBelow {
-		return p
-	}
-	if f, ok := w.(*os.File); ok && term.IsTerminal(int(f.Fd())) {
-		p.bar = progressbar.NewOptions64(total,
-			progressbar.OptionSetWriter(w),
-			progressbar.OptionSetDescription("Downloading "+label),
+// showProgress shows a download: as a bar on a terminal, and elsewhere as a line
+// now and then. The total is negative if the server did not say.
+func (r Request) showProgress(total int64) (arrived func(n int), end func()) {
+	if f, ok := r.Progress.(*os.File); ok && total >= quietBelow && term.IsTerminal(int(f.Fd())) {
+		bar := progressbar.NewOptions64(total,
+			progressbar.OptionSetWriter(f),
+			progressbar.OptionSetDescription("Downloading "+r.Label),
 			progressbar.OptionSetWidth(15),
 			progressbar.OptionShowBytes(true),
 			progressbar.OptionThrottle(100*time.Millisecond))
-	} else {
-		fmt.Fprintf(w, "Downloading %s (%d MB)\n", label, total/megabyte)
+		return func(n int) { _ = bar.Add(n) }, func() { fmt.Fprintln(f) } // a failure to draw must not stop the download
+	} else if total >= quietBelow {
+		fmt.Fprintf(r.Progress, "Downloading %s (%d MB)\n", r.Label, total/megabyte)
 	}
-	return p
-}
-
-func (p *progress) add(n int) {
-	p.done += int64(n)
-	switch {
-	case p.bar != nil:
-		_ = p.bar.Add(n) // a failure to draw must not stop the download
-	case time.Since(p.lastLine) < lineInterval:
-	case p.total > 0:
-		p.lastLine = time.Now()
-		fmt.Fprintf(p.w, "Downloading %s: %d%%\n", p.label, 100*p.done/p.total)
-	default:
-		p.lastLine = time.Now()
-		fmt.Fprintf(p.w, "Downloading %s: %d MB\n", p.label, p.done/megabyte)
-	}
-}
-
-func (p *progress) end() {
-	if p.bar != nil {
-		fmt.Fprintln(p.w)
-	}
+	done, lastLine := 0, time.Now()
+	return func(n int) {
+		if done += n; time.Since(lastLine) >= lineInterval {
+			lastLine = time.Now()
+			fmt.Fprintf(r.Progress, "Downloading %s: %d MB so far\n", r.Label, done/megabyte)
+		}
+	}, func() {}
 }

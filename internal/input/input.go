@@ -137,6 +137,27 @@ func readAtMost(r io.Reader, limit int64) ([]byte, error) {
 	return text, nil
 }
 
+// A keptText keeps what it has read until its user takes that from kept.
+type keptText struct {
+	in    io.Reader
+	kept  bytes.Buffer
+	limit int
+	unit  string // what the user takes at a time, for the error
+	err   error  // once a read has failed
+}
+
+func (t *keptText) Read(p []byte) (int, error) {
+	if t.kept.Len() > t.limit {
+		t.err = fmt.Errorf("%s has more than %d MiB, which is the limit", t.unit, t.limit>>20)
+		return 0, t.err
+	}
+	n, err := t.in.Read(p)
+	if t.kept.Write(p[:n]); n == 0 && !errors.Is(err, io.EOF) {
+		t.err = err
+	}
+	return n, err
+}
+
 // cutShort explains the error of an archive that ends early.
 func cutShort(err error) error {
 	if errors.Is(err, io.ErrUnexpectedEOF) {

@@ -56,7 +56,7 @@ func TestWhatIsNotTextIsNamed(t *testing.T) {
 func TestJSONItemsKnowTheirLines(t *testing.T) {
 	for text, want := range map[string]string{
 		"{}\r\n\r\n\ufeff{\n}\n7": "1 3 5", "\n[{},\n {}]": "2 3", "[NaN]": "1 <nil>", "{}\n{,}": "line 2, column 2", "{}\n{": "line 2: the JSON",
-		"[1,2]\n[\"]\\\"\"]": "1 1 2", "[1,\n]": "line 2, column 1: not valid JSON: take away", "[{} {}]": "line 1, column 5", "\n[{},": "line 2: the JSON",
+		"[1,2]\n[\"]\\\"\"]": "1 1 2", "[1,\n]": "line 1, column 3: not valid JSON: take away", "{\"a\":[1,\n]}": "line 2, column 1: not valid JSON: take away", "[1}": "line 1, column 3", "[{} {}]": "line 1, column 5", "\n[{},": "line 2: the JSON",
 		"{\"é\":\"a\n{}": "line 1, column 8", "[]": "<nil>", strings.Repeat("[", 2*maxDepth): "line 1: the JSON is nested",
 	} {
 		values, err := JSONItems([]byte(text))
@@ -71,7 +71,7 @@ func TestJSONItemsKnowTheirLines(t *testing.T) {
 }
 
 func TestPythonsNumbersAreNull(t *testing.T) {
-	values, err := JSONValues([]byte(`{"NaN":[NaN,-Infinity,Infinity],"b":"a NaN"} NaN`))
+	values, err := JSONItems([]byte(`{"NaN":[NaN,-Infinity,Infinity],"b":"a NaN"} NaN`))
 	if err != nil || len(values) != 2 || string(values[0].JSON) != `{"NaN":[null,null,null],"b":"a NaN"}` || string(values[1].JSON) != "null" {
 		t.Errorf("got %v, %v", values, err)
 	}

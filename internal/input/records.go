@@ -1,7 +1,6 @@
 package input
 
 import (
-	"bytes"
 	"encoding/csv"
 	"encoding/json"
 	"errors"
@@ -130,7 +129,7 @@ func FieldOf(raw json.RawMessage) (f Field) {
 	case raw[0] == '{' || raw[0] == '[':
 		f.JSON = raw
 	case raw[0] == '"':
-		f.Text = Unquote(raw)
+		f.Text = unquote(raw)
 	default:
 		f.Text = string(raw)
 	}
@@ -221,7 +220,7 @@ func (t Table) Cells(text io.Reader, visit func(line int, cells []string) error)
 	if _, err := io.CopyN(io.Discard, text, int64(len(t.Title))); err != nil {
 		return err
 	}
-	raw := &rowText{in: text}
+	raw := &keptText{in: text, limit: maxRow, unit: "a row, or a quote that is not closed,"} // to read a row again if its quotes are loose
 	above, in := strings.Count(t.Title, "\n"), newCSV(raw, t.separator)
 	in.ReuseRecord = true
 	var header []string
@@ -250,23 +249,8 @@ func (t Table) Cells(text io.Reader, visit func(line int, cells []string) error)
 // maxRow keeps a quote that is never closed from filling memory.
 const maxRow = 64 << 20
 
-// A rowText keeps the text of the row being read, to read it again if its quotes are loose.
-type rowText struct {
-	in   io.Reader
-	kept bytes.Buffer
-}
-
-func (r *rowText) Read(p []byte) (int, error) {
-	if r.kept.Len() > maxRow {
-		return 0, fmt.Errorf("a row has more than %d MiB, which is the limit, or a quote is not closed", maxRow>>20)
-	}
-	n, err := r.in.Read(p)
-	r.kept.Write(p[:n])
-	return n, err
-}
-
 // next returns a row's trimmed cells, less any empty ones at its end.
-func (t Table) next(in *csv.Reader, text *rowText) (cells []string, line int, err error) {
+func (t Table) next(in *csv.Reader, text *keptText) (cells []string, line int, err error) {
 	start := in.InputOffset()
 	cells, err = in.Read()
 	row := text.kept.Next(int(in.InputOffset() - start))

@@ -104,27 +104,19 @@ const apiPrefix = "/api/"
 // apiRoutes take their arguments in the body. The query string says whose memory is meant.
 func (s *Server) apiRoutes() (routes []route) {
 	for _, op := range operations {
-		routes = append(routes, route{"POST " + apiPrefix + op.name, func(r *http.Request) (any, error) {
-			use, err := s.accessFor(r)
-			if err != nil {
-				return nil, err
-			}
+		routes = append(routes, route{"POST " + apiPrefix + op.name, s.onMemory(func(r *http.Request, use access) (any, error) {
 			body, err := readBody(r)
 			if err != nil {
 				return nil, err
 			}
 			return op.call(r.Context(), use, body)
-		}})
+		})})
 	}
-	return append(routes, route{"GET " + apiPrefix + "backup", s.backup}, route{"POST /mcp", s.serveMCP})
+	return append(routes, route{"GET " + apiPrefix + "backup", s.onMemory(s.backup)}, route{"POST /mcp", s.onMemory(s.serveMCP)})
 }
 
 // backup copies the file before it sends any of it, so that a slow client holds no lock.
-func (s *Server) backup(r *http.Request) (any, error) {
-	use, err := s.accessFor(r)
-	if err != nil {
-		return nil, err
-	}
+func (s *Server) backup(_ *http.Request, use access) (any, error) {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		folder, err := os.MkdirTemp("", "iris-backup-")
 		defer func() { _ = os.RemoveAll(folder) }() // the system clears what is left there
@@ -143,22 +135,20 @@ func (s *Server) backup(r *http.Request) (any, error) {
 
 var errNothingStored = refuse(http.StatusNotFound, "nothing is stored in this memory")
 
-// accessFor finds the memory that a request's query string names.
-func (s *Server) accessFor(r *http.Request) (access, error) {
-	chosen, _, err := selectionIn(r)
-	if s.opts.File != "" {
-		if chosen, err = new(selection), nil; r.URL.RawQuery != "" {
-			err = refuse(http.StatusBadRequest, "this server keeps one memory, so leave out the query string")
+// onMemory gives a handler the memory that the query string names.
+func (s *Server) onMemory(handle func(*http.Request, access) (any, error)) func(*http.Request) (any, error) {
+	return func(r *http.Request) (any, error) {
+		chosen, _, err := selectionIn(r)
+		switch {
+		case s.opts.File != "" && r.URL.RawQuery != "":
+			return nil, refuse(http.StatusBadRequest, "this server keeps one memory, so leave out the query string")
+		case s.opts.File == "" && err != nil:
+			return nil, err
+		case chosen.narrows():
+			return nil, refuse(http.StatusBadRequest, "this route reaches a whole memory: give only one of user_id, agent_id and run_id")
 		}
-	} else if err == nil && chosen.narrows() {
-		err = refuse(http.StatusBadRequest, "this route reaches a whole memory: give only one of user_id, agent_id and run_id")
+		return handle(r, s.pool.access(chosen.name))
 	}
-	return func(ctx context.Context, create bool, do func(*evimem.Memory) error) error {
-		if create {
-			return s.pool.use(ctx, chosen.name, do)
-		}
-		return s.pool.useExisting(ctx, chosen.name, do)
-	}, err
 }
 
 // describe returns the operation as an OpenAPI path.

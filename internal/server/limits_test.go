@@ -91,9 +91,9 @@ func TestIdleDatabasesMakeRoomAndBusyOnesRefuse(t *testing.T) {
 	same(t, "a memory that was closed", texts(s.list("b")), "I am b")
 
 	var first *evimem.Memory
-	err := s.server.pool.use(t.Context(), "a", func(m *evimem.Memory) error {
+	err := s.server.pool.access("a")(t.Context(), true, func(m *evimem.Memory) error {
 		first = m
-		return s.server.pool.use(t.Context(), "b", func(*evimem.Memory) error {
+		return s.server.pool.access("b")(t.Context(), true, func(*evimem.Memory) error {
 			r := s.call("POST /memories", said("c", "Later."))
 			s.expect(r, http.StatusServiceUnavailable, "2 databases")
 			same(t, "Retry-After", r.header.Get("Retry-After"), 1)

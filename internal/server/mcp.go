@@ -34,11 +34,7 @@ func ServeMCP(ctx context.Context, version, path string, open Opener, in io.Read
 }
 
 // serveMCP is the Streamable HTTP transport. It keeps no sessions, so a client outlives a restart.
-func (s *Server) serveMCP(r *http.Request) (any, error) {
-	use, err := s.accessFor(r)
-	if err != nil {
-		return nil, err
-	}
+func (s *Server) serveMCP(_ *http.Request, use access) (any, error) {
 	return mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return newMCPServer(s.opts.Version, use) }, &mcp.StreamableHTTPOptions{
 		Stateless: true, JSONResponse: true, MaxRequestBodyBytes: maxBodyBytes,
 		DisableLocalhostProtection: true, // admit has checked the Host, and lets a proxy's through if there is a token

@@ -62,7 +62,7 @@ func withPlainPath(r *http.Request) *http.Request {
 
 // useSelection does nothing if the selection's database has no file.
 func (s *Server) useSelection(r *http.Request, chosen *selection, do func(*evimem.Memory) error) error {
-	return s.pool.useExisting(r.Context(), chosen.name, func(m *evimem.Memory) (err error) {
+	return s.pool.access(chosen.name)(r.Context(), false, func(m *evimem.Memory) (err error) {
 		if chosen.updated, err = m.Store().UpdateTimes(r.Context()); err != nil {
 			return err
 		}
@@ -88,7 +88,7 @@ func (s *Server) addMemories(r *http.Request) (any, error) {
 	}
 	events := []event{}
 	if len(arrivals) > 0 {
-		err = s.pool.use(r.Context(), database, func(m *evimem.Memory) (err error) {
+		err = s.pool.access(database)(r.Context(), true, func(m *evimem.Memory) (err error) {
 			events, err = store(r.Context(), m, arrivals)
 			return err
 		})

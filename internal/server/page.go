@@ -38,8 +38,8 @@ func pageFile(r *http.Request) (name string, isPage bool) {
 // pageRoutes are what the page needs besides the operations.
 func (s *Server) pageRoutes() []route {
 	return []route{
-		{"POST " + apiPrefix + "import", s.importExport},
-		{"GET " + apiPrefix + "import", s.importProgress},
+		{"POST " + apiPrefix + "import", s.onMemory(s.importExport)},
+		{"GET " + apiPrefix + "import", s.onMemory(s.importProgress)},
 		{"GET " + apiPrefix + "memories", func(r *http.Request) (any, error) {
 			if s.opts.File != "" {
 				return map[string]string{"file": filepath.Base(s.opts.File)}, nil
@@ -64,11 +64,7 @@ type Imported struct {
 	Report    string `json:"report"` // as iris add prints it
 }
 
-func (s *Server) importExport(r *http.Request) (_ any, err error) {
-	use, err := s.accessFor(r)
-	if err != nil {
-		return nil, err
-	}
+func (s *Server) importExport(r *http.Request, use access) (_ any, err error) {
 	folder, err := os.MkdirTemp("", "iris-upload-")
 	if err != nil {
 		return nil, err
@@ -162,16 +158,11 @@ func (s *Server) withProgress(open Opener) Opener {
 	}
 }
 
-func (s *Server) importProgress(r *http.Request) (any, error) {
-	var latest any = progress{}
-	use, err := s.accessFor(r)
-	if err == nil {
-		err = use(r.Context(), false, func(m *evimem.Memory) error {
-			if p, importing := s.imports.Load(m); importing {
-				latest = p
-			}
-			return nil
-		})
-	}
-	return latest, err
+func (s *Server) importProgress(r *http.Request, use access) (any, error) {
+	var latest any
+	err := use(r.Context(), false, func(m *evimem.Memory) error {
+		latest, _ = s.imports.Load(m)
+		return nil
+	})
+	return cmp.Or[any](latest, progress{}), err
 }

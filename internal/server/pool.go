@@ -38,26 +38,21 @@ func watchMemory(path string, open Opener) *watchedFile[*evimem.Memory] {
 	}}
 }
 
-func newPool(opts Options) *pool { return &pool{opts: opts, slots: map[string]*slot{}} }
-
 func (p *pool) path(database string) string {
 	return cmp.Or(p.opts.File, filepath.Join(p.opts.Folder, database+".db"))
 }
 
-// useExisting does nothing if there is no such database, so that only adding makes a file.
-func (p *pool) useExisting(ctx context.Context, database string, do func(*evimem.Memory) error) error {
-	p.mu.Lock()
-	held := p.slots[database] != nil
-	p.mu.Unlock()
-	if _, err := os.Stat(p.path(database)); !held && errors.Is(err, fs.ErrNotExist) {
-		return nil // and no open database has to make room
+// access does nothing if there is no such database and none is to be created, so that only adding makes a file.
+func (p *pool) access(database string) access {
+	return func(ctx context.Context, create bool, do func(*evimem.Memory) error) error {
+		p.mu.Lock()
+		held := p.slots[database] != nil
+		p.mu.Unlock()
+		if _, err := os.Stat(p.path(database)); !create && !held && errors.Is(err, fs.ErrNotExist) {
+			return nil // and no open database has to make room
+		}
+		return p.hold(database, func(s *slot) error { return s.use(ctx, create, do) })
 	}
-	return p.hold(database, func(s *slot) error { return s.use(ctx, false, do) })
-}
-
-// use is for a request that adds to a database, and creates it if need be.
-func (p *pool) use(ctx context.Context, database string, do func(*evimem.Memory) error) error {
-	return p.hold(database, func(s *slot) error { return s.use(ctx, true, do) })
 }
 
 // remove deletes a database's file, once the requests under way are done with it.

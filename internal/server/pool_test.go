@@ -65,7 +65,7 @@ func TestAServerFollowsAFileThatIsReplacedOrRemoved(t *testing.T) {
 
 func TestAWriteToAFileThatHasGoneIsNotAcknowledged(t *testing.T) {
 	s := newSite(t)
-	err := s.server.pool.use(t.Context(), "ada", func(*evimem.Memory) error { return os.Remove(filepath.Join(s.folder, "ada.db")) })
+	err := s.server.pool.access("ada")(t.Context(), true, func(*evimem.Memory) error { return os.Remove(filepath.Join(s.folder, "ada.db")) })
 	same(t, "status", statusOf(err), http.StatusServiceUnavailable)
 }
 

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -96,27 +97,22 @@ type parameters struct {
 	faults fieldErrors
 }
 
-// parametersOf keeps what [url.ParseQuery] drops: a value with a bare semicolon
-// or per cent sign. Of a repeated name, the last value counts.
+// escapeOrBare matches an escape, or else a character for which [url.ParseQuery] would drop the parameter.
+var escapeOrBare = regexp.MustCompile(`%[[:xdigit:]]{2}|[%;]`)
+
+// parametersOf keeps a value with a bare semicolon or per cent sign. Of a repeated name, the last value counts.
 func parametersOf(r *http.Request) *parameters {
+	query, _ := url.ParseQuery(escapeOrBare.ReplaceAllStringFunc(r.URL.RawQuery, func(match string) string {
+		if len(match) == 1 {
+			return url.QueryEscape(match)
+		}
+		return match
+	}))
 	p := &parameters{values: map[string]string{}}
-	for field := range strings.SplitSeq(r.URL.RawQuery, "&") {
-		name, value, _ := strings.Cut(field, "=")
-		p.values[unescape(name)] = unescape(value)
+	for name, values := range query {
+		p.values[name] = strings.ToValidUTF8(values[len(values)-1], "\uFFFD")
 	}
 	return p
-}
-
-func unescape(text string) string {
-	parts := strings.Split(strings.ReplaceAll(text, "+", " "), "%")
-	for i, part := range parts[1:] {
-		if plain, err := url.PathUnescape("%" + part); err == nil {
-			parts[i+1] = plain
-		} else {
-			parts[i+1] = "%" + part
-		}
-	}
-	return strings.ToValidUTF8(strings.Join(parts, ""), "\uFFFD")
 }
 
 func (p *parameters) fault(name, message, kind string) {

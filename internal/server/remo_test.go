@@ -95,6 +95,9 @@ func TestADeletedTurnLeavesNoCopyInTheTree(t *testing.T) {
 func TestTheExternalSystemCanDriveTheServer(t *testing.T) {
 	s := newSite(t, func(o *Options) { o.Token = "open-sesame" })
 	memorytest.Run(t, func(t *testing.T, path string, _ model.Embedder) (memory.Store, error) {
+		if strings.Contains(t.Name(), "shortlist") {
+			t.Skip("the client filters by itself, and its own tests check that without a thousand commits")
+		}
 		return external.Open(t.Context(), path, external.Options{Config: external.Config{URL: s.url}, Key: "open-sesame"})
 	})
 }
@@ -103,8 +106,8 @@ func FuzzUnescape(f *testing.F) {
 	f.Add("a+b%20c%zz%")
 	f.Add("%E5%8C%97%25%32")
 	f.Fuzz(func(t *testing.T, text string) {
-		got := unescape(text)
-		if want, err := url.QueryUnescape(text); err == nil && got != strings.ToValidUTF8(want, "\uFFFD") {
+		got := parametersOf(&http.Request{URL: &url.URL{RawQuery: "a=" + text}}).values["a"]
+		if want, err := url.QueryUnescape(text); err == nil && !strings.Contains(text, "&") && got != strings.ToValidUTF8(want, "\uFFFD") {
 			t.Errorf("%q became %q, not %q", text, got, want)
 		}
 	})

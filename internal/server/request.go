@@ -62,8 +62,8 @@ func decodeObject(body []byte, into any) (given map[string]any, err error) {
 	if err := checkShape(body); err != nil {
 		return nil, err
 	}
-	values, err := input.JSONValues(body)
-	if err == nil && (len(values) != 1 || values[0].JSON[0] != '{') {
+	values, err := input.JSONItems(body)
+	if err == nil && (len(values) != 1 || !bytes.HasPrefix(bytes.TrimSpace(body), []byte("{"))) {
 		err = errors.New("the body must be one JSON object")
 	}
 	if err != nil {

@@ -3,6 +3,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"crypto/subtle"
@@ -76,15 +77,9 @@ func (s *Server) routes() []route {
 
 // New returns a server, which must be closed.
 func New(opts Options) (*Server, error) {
-	if opts.MaxOpen <= 0 {
-		opts.MaxOpen = DefaultMaxOpen
-	}
-	if opts.Grace <= 0 {
-		opts.Grace = DefaultGrace
-	}
-	if opts.Log == nil {
-		opts.Log = log.Default()
-	}
+	opts.MaxOpen = cmp.Or(max(opts.MaxOpen, 0), DefaultMaxOpen)
+	opts.Grace = cmp.Or(max(opts.Grace, 0), DefaultGrace)
+	opts.Log = cmp.Or(opts.Log, log.Default())
 	notFound := refuse(http.StatusNotFound, "Not Found: %s lists the routes", documentPath)
 	if opts.File != "" {
 		notFound = refuse(http.StatusNotFound, "Not Found: one memory has the routes under %s and /mcp; mem0's and REMO's need --dir", apiPrefix)
@@ -93,7 +88,7 @@ func New(opts Options) (*Server, error) {
 	}
 	s := &Server{opts: opts, mux: http.NewServeMux(), tree: watchTree(opts), inFlight: make(chan struct{}, maxInFlight)}
 	opts.Open = s.withProgress(opts.Open)
-	s.pool = newPool(opts)
+	s.pool = &pool{opts: opts, slots: map[string]*slot{}}
 	allowed := map[string][]string{}
 	for _, route := range s.routes() {
 		s.handle(route.pattern, route.handle)

@@ -9,17 +9,24 @@
 package bert
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"crypto/sha512"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
 
+	"github.com/edsrzf/mmap-go"
+	"github.com/gofrs/flock"
+
+	"github.com/evimem-go/evimem/internal/input"
 	"github.com/evimem-go/evimem/internal/simd"
 	"github.com/evimem-go/evimem/model"
 )
@@ -113,6 +120,9 @@ func open(ctx context.Context, nameOrFolder string, head headKind, opts Options)
 	}, nil
 }
 
+// Name is "<hub name>@<precision>", or "<folder's name>#<fingerprint>@<precision>".
+func (e *encoder) Name() string { return e.name }
+
 func nameOf(hubName string, precision Precision) string {
 	return hubName + "@" + string(cmp.Or(precision, Int16))
 }
@@ -125,8 +135,8 @@ func modelError(name string, err error) error {
 	return fmt.Errorf("model %q: %w", name, err)
 }
 
-// An input is a sequence with the text's own tokens, which start at IDs[at].
-type input struct {
+// An encoded text is a sequence with the text's own tokens, which start at IDs[at].
+type encoded struct {
 	sequence
 	tokens []token
 	at     int
@@ -136,8 +146,8 @@ type input struct {
 // what result, which is called concurrently, makes of its wanted vectors. An
 // embedder leaves the zero T for a blank text.
 func encode[T any](ctx context.Context, e *encoder, texts []string,
-	prepare func(l loaded, text string) input,
-	result func(l loaded, text string, in input, vectors []float32) T,
+	prepare func(l loaded, text string) encoded,
+	result func(l loaded, text string, in encoded, vectors []float32) T,
 ) ([]T, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
@@ -154,7 +164,7 @@ func encode[T any](ctx context.Context, e *encoder, texts []string,
 		if err != nil {
 			return nil, err
 		}
-		inputs, sequences := make([]input, len(positions)), make([]sequence, len(positions))
+		inputs, sequences := make([]encoded, len(positions)), make([]sequence, len(positions))
 		for n, i := range positions {
 			inputs[n] = prepare(l, texts[i])
 			sequences[n] = inputs[n].sequence
@@ -170,13 +180,13 @@ func encode[T any](ctx context.Context, e *encoder, texts []string,
 }
 
 // single makes the input for one text, cut to fit.
-func (l loaded) single(text string, maxTokens int) input {
+func (l loaded) single(text string, maxTokens int) encoded {
 	tokens := l.Encode(text, maxTokens-2)
-	return input{sequence: sequence{IDs: l.appendText([]int32{l.First}, tokens)}, tokens: tokens, at: 1}
+	return encoded{sequence: sequence{IDs: l.appendText([]int32{l.First}, tokens)}, tokens: tokens, at: 1}
 }
 
 // pair makes the input for a query and a passage. If they do not fit, the longer is cut first.
-func (l loaded) pair(query, passage string, maxTokens int) input {
+func (l loaded) pair(query, passage string, maxTokens int) encoded {
 	room := maxTokens - 3
 	if l.DoubleSeparator {
 		room--
@@ -190,7 +200,7 @@ func (l loaded) pair(query, passage string, maxTokens int) input {
 		ids = append(ids, l.Separator)
 	}
 	at := len(ids)
-	return input{sequence: sequence{IDs: l.appendText(ids, second), Second: at}, tokens: second, at: at}
+	return encoded{sequence: sequence{IDs: l.appendText(ids, second), Second: at}, tokens: second, at: at}
 }
 
 func (l loaded) appendText(ids []int32, tokens []token) []int32 {
@@ -320,4 +330,74 @@ func (l loaded) unchanged() error {
 		return model.Fatal(fmt.Errorf("%s changed while it was in use: run again", l.weights.Name()))
 	}
 	return err
+}
+
+// A prepared file holds a hub model's dense layers as the int16 kernels read them,
+// so that a start maps them in place of checking and converting the weights. It is
+// the key and then each layer's packed bytes, and is only ever replaced whole.
+type prepared struct {
+	path    string
+	key     []byte // 64 bytes, which keeps the layers aligned to cache lines
+	size    int
+	linears []emptyLinear
+}
+
+// prepared describes the file for the given layers. Its key covers the time of
+// the weights, so that they are checked again once anything has written to them.
+func (f folder) prepared(weights fs.FileInfo, linears []emptyLinear) prepared {
+	key := sha512.New()
+	fmt.Fprintln(key, simd.Layout, f.manifest[weightsFile], weights.ModTime().Unix())
+	size := key.Size()
+	for _, e := range linears {
+		fmt.Fprintln(key, e.names, e.in, len(e.bias))
+		size += simd.PackedSize(e.in, len(e.bias))
+	}
+	return prepared{f.path(preparedFile), key.Sum(nil), size, linears}
+}
+
+// fill points the layers into the file, unless that is missing, cut short or
+// stale. It stays mapped for as long as owner is reachable.
+func (p prepared) fill(owner *os.File) bool {
+	file, err := os.Open(p.path)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = file.Close() }()
+	data, err := mmap.Map(file, mmap.RDONLY, 0)
+	if err != nil {
+		return false
+	}
+	unmap := func(data mmap.MMap) { _ = data.Unmap() }
+	if len(data) != p.size || !bytes.HasPrefix(data, p.key) {
+		unmap(data)
+		return false
+	}
+	runtime.AddCleanup(owner, unmap, data)
+	rest := data[len(p.key):]
+	for _, e := range p.linears {
+		size := simd.PackedSize(e.in, len(e.bias))
+		*e.layer, rest = *simd.PackedLinear(rest[:size], e.bias), rest[size:]
+	}
+	return true
+}
+
+// save writes the filled layers, unless another process is doing so.
+func (p prepared) save() error {
+	lock := flock.New(p.path + ".lock")
+	if locked, err := lock.TryLock(); !locked {
+		return err
+	}
+	defer func() { _ = lock.Unlock() }()
+	// The content is never checked again, so it must be on disk before it has its name.
+	err := input.ReplaceFile(p.path, func(w io.Writer) error {
+		_, err := w.Write(p.key)
+		for i := 0; i < len(p.linears) && err == nil; i++ {
+			_, err = w.Write(p.linears[i].layer.Packed())
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return os.Chmod(p.path, 0o644) // like the weights, for all who share the cache
 }

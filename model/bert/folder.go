@@ -11,12 +11,10 @@ import (
 	"hash/crc32"
 	"io"
 	"io/fs"
-	"maps"
 	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -212,62 +210,50 @@ type manifest map[string]digest
 
 // openCached returns the cached copy of a hub model, downloading what is missing or damaged.
 func openCached(ctx context.Context, name string, opts Options) (folder, error) {
-	cache := opts.CacheDir
-	if cache == "" {
-		var err error
-		if cache, err = fetch.CacheDir(); err != nil {
-			return folder{}, fmt.Errorf("%w: %w", ErrUnavailable, err)
-		}
+	cache, err := fetch.CacheDir()
+	if cache = cmp.Or(opts.CacheDir, cache); cache == "" {
+		return folder{}, fmt.Errorf("%w: %w", ErrUnavailable, err)
 	}
 	f := folder{dir: filepath.Join(cache, "models", strings.ReplaceAll(name, "/", "--"))}
-	if f.readManifest() && len(f.damaged()) == 0 {
+	if _, whole := f.readManifest(); whole {
 		return f, nil
 	}
 	if opts.Offline || fetch.HubOffline() {
 		return f, fmt.Errorf("%w: no whole copy is in %s, and downloads are off", ErrUnavailable, f.dir)
 	}
-	unlock, err := fetch.Lock(ctx, f.path(manifestFile), func() {
-		if opts.Progress != nil {
-			fmt.Fprintf(opts.Progress, "Waiting for another download of %s\n", name)
-		}
-	})
+	unlock, err := fetch.Lock(ctx, f.path(manifestFile), name, opts.Progress)
 	if err != nil {
 		return f, cmp.Or(ctx.Err(), fmt.Errorf("%w: %w", ErrUnavailable, err))
 	}
 	defer unlock()
 
-	d := download{name: name, opts: opts, folder: folder{dir: f.dir, manifest: manifest{}}}
-	if f.readManifest() { // the lock's last holder may have done the work
-		damaged := f.damaged()
-		if len(damaged) == 0 {
-			return f, nil
-		}
-		for _, file := range damaged {
-			_ = os.Remove(f.path(file)) // if it stays, it fails to parse
-		}
+	damaged, whole := f.readManifest() // the lock's last holder may have done the work
+	if whole {
+		return f, nil
 	}
-	if err := d.all(ctx); err != nil {
+	for _, file := range damaged {
+		_ = os.Remove(f.path(file)) // if it stays, it fails to parse
+	}
+	f.manifest = manifest{}
+	if err := (download{f, name, opts}).all(ctx); err != nil {
 		return f, cmp.Or(ctx.Err(), err)
 	}
-	return d.folder, nil
+	return f, nil
 }
 
-func (f *folder) readManifest() bool {
-	f.manifest = nil
-	data, err := os.ReadFile(f.path(manifestFile))
-	return err == nil && json.Unmarshal(data, &f.manifest) == nil && f.manifest[weightsFile].Size > 0
-}
-
-// damaged lists the files that differ from the manifest. Of the weights it
+// readManifest also lists the files that differ from it. Of the weights it
 // checks only the size: their content is checked when they are converted.
-func (f folder) damaged() (files []string) {
-	for _, file := range slices.Sorted(maps.Keys(f.manifest)) {
-		info, err := os.Stat(f.path(file))
-		if err != nil || info.Size() != f.manifest[file].Size || file != weightsFile && !f.intact(file) {
-			files = append(files, file)
+func (f *folder) readManifest() (damaged []string, whole bool) {
+	f.manifest = nil
+	if f.readJSON(manifestFile, &f.manifest) != nil || f.manifest[weightsFile].Size == 0 {
+		return nil, false
+	}
+	for file, want := range f.manifest {
+		if info, err := os.Stat(f.path(file)); err != nil || info.Size() != want.Size || file != weightsFile && !f.intact(file) {
+			damaged = append(damaged, file)
 		}
 	}
-	return files
+	return damaged, damaged == nil
 }
 
 // A download fills a folder and its manifest.
@@ -287,26 +273,20 @@ func (d download) all(ctx context.Context) error {
 	if _, err := d.config(); err != nil {
 		return err
 	}
-	if err := d.want(ctx, tokenizerFile, tokenizerConfigFile, modulesFile); err != nil {
-		return err
+	err := d.want(ctx, tokenizerFile, tokenizerConfigFile, modulesFile)
+	if _, has := d.manifest[tokenizerFile]; err == nil && !has {
+		err = d.want(ctx, wordsFile, piecesFile, mergesFile)
 	}
-	if _, ok := d.manifest[tokenizerFile]; !ok {
-		if err := d.want(ctx, wordsFile, piecesFile, mergesFile); err != nil {
-			return err
-		}
+	if _, has := d.manifest[modulesFile]; err == nil && has {
+		err = d.want(ctx, sentenceFile, poolingFile, promptsFile)
 	}
-	if _, ok := d.manifest[modulesFile]; ok {
-		if err := d.want(ctx, sentenceFile, poolingFile, promptsFile); err != nil {
-			return err
-		}
+	if err == nil {
+		err = d.need(ctx, weightsFile)
 	}
-	if err := d.need(ctx, weightsFile); err != nil {
-		return err
-	}
-	data, err := json.MarshalIndent(d.manifest, "", "  ")
 	if err != nil {
 		return err
 	}
+	data, _ := json.MarshalIndent(d.manifest, "", "  ") // it holds only numbers
 	// A reader that sees half of this finds it unreadable, and waits for the lock.
 	return os.WriteFile(d.path(manifestFile), data, 0o644)
 }

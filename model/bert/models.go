@@ -3,20 +3,23 @@ package bert
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"math"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 
+	"github.com/evimem-go/evimem/internal/english"
 	"github.com/evimem-go/evimem/model"
 )
 
 // An Embedder is a sentence-transformers model. It implements [model.Embedder].
 type Embedder struct {
-	encoder *encoder
-	recipe  recipe
+	*encoder
+	recipe recipe
 }
 
 // OpenEmbedder opens the embedder with a hub name or in a folder.
@@ -32,9 +35,6 @@ func OpenEmbedder(ctx context.Context, nameOrFolder string, opts Options) (*Embe
 	return &Embedder{enc, r}, nil
 }
 
-// Name is "<hub name>@<precision>", or "<folder's name>#<fingerprint>@<precision>".
-func (e *Embedder) Name() string { return e.encoder.name }
-
 // Embed returns a vector of unit length for each text, or nil for a blank one.
 // It adds the prefix that the model expects for the purpose.
 func (e *Embedder) Embed(ctx context.Context, purpose model.Purpose, texts []string) ([][]float32, error) {
@@ -42,14 +42,14 @@ func (e *Embedder) Embed(ctx context.Context, purpose model.Purpose, texts []str
 	if !ok {
 		return nil, fmt.Errorf("unknown purpose %q: use %s or %s", purpose, model.ForQuery, model.ForPassage)
 	}
-	return encode(ctx, e.encoder, texts, func(l loaded, text string) input {
+	return encode(ctx, e.encoder, texts, func(l loaded, text string) encoded {
 		in := e.prepare(l, prefix, text)
 		if e.recipe.firstTokenOnly {
 			in.Skip = len(in.IDs) - 1
 		}
 		return in
-	}, func(_ loaded, _ string, _ input, vectors []float32) []float32 {
-		return unitMean(vectors, e.encoder.width)
+	}, func(_ loaded, _ string, _ encoded, vectors []float32) []float32 {
+		return unitMean(vectors, e.width)
 	})
 }
 
@@ -57,10 +57,10 @@ func (e *Embedder) Embed(ctx context.Context, purpose model.Purpose, texts []str
 // tokens, from the last layer. Texts are encoded as queries; special tokens and
 // the prefix are left out. A blank text gets no vectors.
 func (e *Embedder) Tokens(ctx context.Context, texts []string) ([][][]float32, error) {
-	prefix, width := e.recipe.prefixes[model.ForQuery], e.encoder.width
-	return encode(ctx, e.encoder, texts, func(l loaded, text string) input {
+	prefix, width := e.recipe.prefixes[model.ForQuery], e.width
+	return encode(ctx, e.encoder, texts, func(l loaded, text string) encoded {
 		return e.prepare(l, prefix, text)
-	}, func(_ loaded, _ string, in input, vectors []float32) (each [][]float32) {
+	}, func(_ loaded, _ string, in encoded, vectors []float32) (each [][]float32) {
 		for j, t := range in.tokens {
 			if t.End > len(prefix) {
 				each = append(each, unitMean(vectors[(in.at+j)*width:][:width], width))
@@ -70,7 +70,7 @@ func (e *Embedder) Tokens(ctx context.Context, texts []string) ([][][]float32, e
 	})
 }
 
-func (e *Embedder) prepare(l loaded, prefix, text string) input {
+func (e *Embedder) prepare(l loaded, prefix, text string) encoded {
 	text = prefix + strings.TrimSpace(text)
 	if e.recipe.lowercase {
 		text = strings.ToLower(text)
@@ -170,7 +170,7 @@ func prefixes(name string, prompts map[string]string) map[model.Purpose]string {
 }
 
 // A Reranker is a cross-encoder with one output. It implements [model.Reranker].
-type Reranker struct{ encoder *encoder }
+type Reranker struct{ *encoder }
 
 // OpenReranker opens the reranker with a hub name or in a folder.
 func OpenReranker(ctx context.Context, nameOrFolder string, opts Options) (*Reranker, error) {
@@ -181,17 +181,14 @@ func OpenReranker(ctx context.Context, nameOrFolder string, opts Options) (*Rera
 	return &Reranker{enc}, nil
 }
 
-// Name has the form of [Embedder.Name].
-func (r *Reranker) Name() string { return r.encoder.name }
-
 // Rerank returns a logit for each passage; higher is better. A passage too long
 // for the model is judged by its beginning.
 func (r *Reranker) Rerank(ctx context.Context, query string, passages []string) ([]float32, error) {
-	return encode(ctx, r.encoder, passages, func(l loaded, passage string) input {
-		in := l.pair(query, passage, r.encoder.maxTokens)
+	return encode(ctx, r.encoder, passages, func(l loaded, passage string) encoded {
+		in := l.pair(query, passage, r.maxTokens)
 		in.Skip = len(in.IDs) - 1
 		return in
-	}, func(l loaded, _ string, _ input, first []float32) float32 {
+	}, func(l loaded, _ string, _ encoded, first []float32) float32 {
 		return l.Logits(first)[0]
 	})
 }
@@ -202,7 +199,7 @@ const (
 )
 
 // A Reader is an extractive question-answering model. It implements [model.Reader].
-type Reader struct{ encoder *encoder }
+type Reader struct{ *encoder }
 
 // OpenReader opens the reader with a hub name or in a folder.
 func OpenReader(ctx context.Context, nameOrFolder string, opts Options) (*Reader, error) {
@@ -213,9 +210,6 @@ func OpenReader(ctx context.Context, nameOrFolder string, opts Options) (*Reader
 	return &Reader{enc}, nil
 }
 
-// Name has the form of [Embedder.Name].
-func (r *Reader) Name() string { return r.encoder.name }
-
 // Read returns the best eight spans of each passage, and the best two of each of
 // its lines, so that no line is drowned by another. Spans stay within a line, are
 // made of whole words and are at most 30 tokens long, unless one word is longer.
@@ -223,12 +217,12 @@ func (r *Reader) Name() string { return r.encoder.name }
 // something only for a model that was trained on unanswerable questions, as the
 // default was.
 func (r *Reader) Read(ctx context.Context, question string, passages []string) ([]model.Reading, error) {
-	width := r.encoder.width
-	return encode(ctx, r.encoder, passages, func(l loaded, passage string) input {
-		in := l.pair(strings.TrimSpace(question), passage, r.encoder.maxTokens)
+	width := r.width
+	return encode(ctx, r.encoder, passages, func(l loaded, passage string) encoded {
+		in := l.pair(strings.TrimSpace(question), passage, r.maxTokens)
 		in.Skip = in.at - 1
 		return in
-	}, func(l loaded, passage string, in input, vectors []float32) model.Reading {
+	}, func(l loaded, passage string, in encoded, vectors []float32) model.Reading {
 		none := l.Logits(vectors[:width])
 		var words []word
 		for j, t := range in.tokens {
@@ -312,4 +306,74 @@ func bestSpans(words []word) []model.Span {
 		}
 	}
 	return best
+}
+
+// The models that take the defaults' places in other languages.
+const (
+	MultilingualEmbedder = "ibm-granite/granite-embedding-107m-multilingual"
+	MultilingualReranker = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
+)
+
+// EmbedderByLanguage pairs an English embedder with the multilingual one, which is
+// opened when a memory first needs it. Both go through wrap, such as a cache's.
+func EmbedderByLanguage(e model.Embedder, opts Options, wrap func(model.Embedder) model.Embedder) model.ByLanguage {
+	return model.ByLanguage{
+		Embedder: wrap(e), OtherName: nameOf(MultilingualEmbedder, opts.Precision),
+		Other: onFirstUse(opts, func(ctx context.Context) (model.Embedder, error) {
+			other, err := OpenEmbedder(ctx, MultilingualEmbedder, opts)
+			return wrap(other), err
+		}),
+	}
+}
+
+// RerankerByLanguage returns an English reranker that hands other languages to the
+// multilingual one, which is opened when first needed. Both go through wrap.
+func RerankerByLanguage(r model.Reranker, opts Options, wrap func(model.Reranker) model.Reranker) model.Reranker {
+	return rerankerByLanguage{wrap(r), onFirstUse(opts, func(ctx context.Context) (model.Reranker, error) {
+		other, err := OpenReranker(ctx, MultilingualReranker, opts)
+		return wrap(other), err
+	})}
+}
+
+type rerankerByLanguage struct {
+	model.Reranker
+	other func(context.Context) (model.Reranker, error)
+}
+
+func (r rerankerByLanguage) Rerank(ctx context.Context, query string, passages []string) ([]float32, error) {
+	if !english.Is(query + "\n" + strings.Join(passages, "\n")) {
+		if other, err := r.other(ctx); err != nil {
+			return nil, err
+		} else if other != nil {
+			return other.Rerank(ctx, query, passages)
+		}
+	}
+	return r.Reranker.Rerank(ctx, query, passages)
+}
+
+// onFirstUse returns a function that opens a model once. It gives nil for one that
+// cannot be had, and says so, so that a machine with no network goes on with what it has.
+func onFirstUse[T any](opts Options, open func(context.Context) (T, error)) func(context.Context) (T, error) {
+	var (
+		mu     sync.Mutex
+		opened T
+		tried  bool
+	)
+	return func(ctx context.Context) (T, error) {
+		mu.Lock()
+		defer mu.Unlock()
+		if tried {
+			return opened, nil
+		}
+		switch m, err := open(ctx); {
+		case err == nil:
+			opened = m
+		case !errors.Is(err, ErrUnavailable):
+			return opened, err
+		case opts.Progress != nil:
+			fmt.Fprintf(opts.Progress, "warning: this text is not English, but only the English model can be used: %v\n", err)
+		}
+		tried = true
+		return opened, nil
+	}
 }

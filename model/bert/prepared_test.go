@@ -76,7 +76,7 @@ func TestBadPreparedFileIsReplaced(t *testing.T) {
 		c := newCachedTiny(t, 1)
 		want, whole := vectorOf(t, "acme/tiny", c.opts), must(os.ReadFile(c.prepared))
 		writeFile(t, c.prepared, string(spoil(whole)))
-		writeFile(t, c.prepared+".partial", "left by a killed run")
+		writeFile(t, partOf(c.prepared), "left by a killed run")
 		if !slices.Equal(vectorOf(t, "acme/tiny", c.opts), want) || !bytes.Equal(must(os.ReadFile(c.prepared)), whole) {
 			t.Errorf("%s: the result or the new file is wrong", name)
 		}
@@ -86,15 +86,15 @@ func TestBadPreparedFileIsReplaced(t *testing.T) {
 func TestModelWorksWhereItCannotBePrepared(t *testing.T) {
 	want := vectorOf(t, newTiny(1).save(t, "tiny", nil), bert.Options{})
 	// Folders are in the way of each step in turn, since permissions do not stop root.
-	for _, suffix := range []string{".lock", ".partial", ""} {
+	for _, name := range []string{"int16.prepared.lock", ".int16.prepared.tmp", "int16.prepared"} {
 		c := newCachedTiny(t, 1)
-		writeFile(t, filepath.Join(c.prepared+suffix, "file"), "")
+		writeFile(t, filepath.Join(filepath.Dir(c.prepared), name, "file"), "")
 		for range 2 {
 			if !slices.Equal(vectorOf(t, "acme/tiny", c.opts), want) {
-				t.Errorf("without int16.prepared%s the result is wrong", suffix)
+				t.Errorf("without %s the result is wrong", name)
 			}
 		}
-		if info, err := os.Stat(c.prepared + ".partial"); err == nil && !info.IsDir() {
+		if info, err := os.Stat(partOf(c.prepared)); err == nil && !info.IsDir() {
 			t.Error("a partial file is left")
 		}
 	}
@@ -122,4 +122,9 @@ func TestMappingOutlivesItsFileAndTheCollector(t *testing.T) {
 		_ = os.Remove(c.prepared)
 		runtime.GC()
 	}
+}
+
+// partOf is where a file lies until it is whole.
+func partOf(path string) string {
+	return filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+".tmp")
 }

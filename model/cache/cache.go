@@ -6,11 +6,13 @@
 package cache
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -82,122 +84,94 @@ func address(m any) string {
 // compute, which is given their positions and must return a non-empty value for
 // each. A key that another goroutine is computing is waited for.
 func (c *Cache) resolve(ctx context.Context, keys []key, compute func(missing []int) ([][]byte, error)) ([][]byte, error) {
-	values := make([][]byte, len(keys))
-	for {
-		if err := c.load(ctx, keys, values); err != nil {
-			return nil, err
-		}
-		claimed, awaited, release := c.claim(keys, values)
-		if err := c.fill(ctx, keys, values, claimed, release, compute); err != nil {
-			return nil, err
-		}
-		if len(awaited) == 0 {
-			return values, nil
-		}
-		// If another goroutine fails, the next round claims its keys.
-		if err := wait(ctx, awaited...); err != nil {
-			return nil, err
-		}
-	}
-}
-
-func wait(ctx context.Context, events ...chan struct{}) error {
-	for _, done := range events {
-		select {
-		case <-done:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
-	return nil
-}
-
-// load fills in those of the absent values that are cached.
-func (c *Cache) load(ctx context.Context, keys []key, values [][]byte) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	var absent []key
-	c.mu.Lock()
-	for i, k := range keys {
-		if values[i] == nil {
-			if values[i] = c.recent.get(k); values[i] == nil {
-				absent = append(absent, k)
-			}
-		}
-	}
-	c.mu.Unlock()
-	if c.disk == nil || len(absent) == 0 {
-		return nil
-	}
-	found, err := c.disk.get(ctx, absent)
-	if err != nil {
-		return err
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for i, k := range keys {
-		if value, ok := found[k]; ok {
-			values[i] = value
-			c.recent.put(k, value)
-		}
-	}
-	return nil
-}
-
-// claim divides the absent values into those that the caller must compute
-// before it calls release, and those that are being computed already.
-func (c *Cache) claim(keys []key, values [][]byte) (claimed []int, awaited []chan struct{}, release func()) {
-	done := make(chan struct{})
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for i, k := range keys {
-		if values[i] == nil {
-			values[i] = c.recent.get(k) // it may have arrived since load
-		}
-		if values[i] != nil {
-			continue
-		}
-		if other, busy := c.inFlight[k]; busy {
-			awaited = append(awaited, other)
-			continue
-		}
-		c.inFlight[k] = done
-		claimed = append(claimed, i)
-	}
-	return claimed, awaited, func() {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		for _, i := range claimed {
-			delete(c.inFlight, keys[i])
-		}
-		close(done)
-	}
-}
-
-// fill computes and stores the values that the caller has claimed, and then releases them.
-func (c *Cache) fill(ctx context.Context, keys []key, values [][]byte, missing []int, release func(), compute func([]int) ([][]byte, error)) error {
-	defer release()
+	values, missing, err := c.load(ctx, keys)
 	if len(missing) == 0 {
-		return nil
+		return values, err
+	}
+	release, err := c.claim(ctx, pick(keys, missing))
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	if values, missing, err = c.load(ctx, keys); len(missing) == 0 { // others may have stored some since
+		return values, err
 	}
 	computed, err := compute(missing)
 	if err != nil {
-		return err
+		return nil, err
+	} else if len(computed) != len(missing) {
+		return nil, fmt.Errorf("the model returned %d results for %d inputs", len(computed), len(missing))
 	}
-	if len(computed) != len(missing) {
-		return fmt.Errorf("the model returned %d results for %d inputs", len(computed), len(missing))
+	fresh := pick(keys, missing)
+	for i, k := range keys {
+		if values[i] == nil {
+			values[i] = computed[slices.Index(fresh, k)]
+		}
 	}
-	for n, i := range missing {
-		values[i] = computed[n]
-	}
-	return c.store(ctx, pick(keys, missing), computed)
+	return values, c.store(fresh, computed)
 }
 
-func (c *Cache) store(ctx context.Context, keys []key, values [][]byte) error {
+// load returns the keys' values, and where each key that has none first stands.
+func (c *Cache) load(ctx context.Context, keys []key) (values [][]byte, missing []int, err error) {
+	values = make([][]byte, len(keys))
+	var absent []key
+	c.mu.Lock()
+	for i, k := range keys {
+		if values[i] = c.recent.get(k); values[i] == nil {
+			absent = append(absent, k)
+		}
+	}
+	c.mu.Unlock()
+	found := map[key][]byte{}
+	if err = ctx.Err(); err == nil && c.disk != nil && absent != nil {
+		found, err = c.disk.get(ctx, absent)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for i, k := range keys {
+		if value, seen := found[k]; value != nil {
+			values[i] = value
+			c.recent.put(k, value)
+		} else if values[i] == nil && !seen {
+			found[k], missing = nil, append(missing, i)
+		}
+	}
+	return values, missing, nil
+}
+
+// claim waits until nobody else is computing any of the keys. They are then the
+// caller's until it calls release.
+func (c *Cache) claim(ctx context.Context, keys []key) (release func(), err error) {
+	c.mu.Lock()
+	if i := slices.IndexFunc(keys, func(k key) bool { return c.inFlight[k] != nil }); i >= 0 {
+		other := c.inFlight[keys[i]]
+		c.mu.Unlock()
+		select {
+		case <-other:
+			return c.claim(ctx, keys)
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+	defer c.mu.Unlock()
+	done := make(chan struct{})
+	for _, k := range keys {
+		c.inFlight[k] = done
+	}
+	return func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		maps.DeleteFunc(c.inFlight, func(_ key, event chan struct{}) bool { return event == done })
+		close(done)
+	}, nil
+}
+
+func (c *Cache) store(keys []key, values [][]byte) error {
 	if c.disk != nil {
-		// What has been paid for is kept even if the run is being interrupted.
-		if err := c.disk.put(context.WithoutCancel(ctx), keys, values); err != nil {
+		if err := c.disk.put(keys, values); err != nil {
 			return err
 		}
 	}
@@ -237,19 +211,16 @@ func openDisk(path string) (*disk, error) {
 	_, _ = db.Exec(`PRAGMA journal_mode = DELETE`)
 	d := &disk{path: path, db: db}
 	if _, err := db.Exec(`CREATE TABLE IF NOT EXISTS entries (key BLOB PRIMARY KEY, value BLOB NOT NULL)`); err != nil {
-		return nil, errors.Join(d.fault(context.Background(), err), db.Close())
+		return nil, errors.Join(d.fault(err), db.Close())
 	}
 	return d, nil
 }
 
 // fault makes an error of the file fatal: going on would pay for replies that
 // cannot be kept.
-func (d *disk) fault(ctx context.Context, err error) error {
+func (d *disk) fault(err error) error {
 	if err == nil {
 		return nil
-	}
-	if ctx.Err() != nil {
-		return ctx.Err()
 	}
 	return model.Fatal(fmt.Errorf("model cache %s: %w", d.path, sqlite.Explain(err)))
 }
@@ -266,7 +237,7 @@ func (d *disk) get(ctx context.Context, keys []key) (map[key][]byte, error) {
 		var rows []struct{ Key, Value []byte }
 		query := `SELECT key, value FROM entries WHERE key IN (?` + strings.Repeat(",?", len(chunk)-1) + `)`
 		if err := d.db.SelectContext(ctx, &rows, query, args...); err != nil {
-			return nil, d.fault(ctx, err)
+			return nil, cmp.Or(ctx.Err(), d.fault(err))
 		}
 		for _, row := range rows {
 			found[key(row.Key)] = row.Value
@@ -275,24 +246,17 @@ func (d *disk) get(ctx context.Context, keys []key) (map[key][]byte, error) {
 	return found, nil
 }
 
-func (d *disk) put(ctx context.Context, keys []key, values [][]byte) error {
+// put takes no context: what has been paid for is kept even if the run is being interrupted.
+func (d *disk) put(keys []key, values [][]byte) error {
 	d.access.Lock()
 	defer d.access.Unlock()
-	tx, err := d.db.BeginTx(ctx, nil)
-	if err != nil {
-		return d.fault(ctx, err)
-	}
-	defer func() { _ = tx.Rollback() }() // does nothing after a commit
-	insert, err := tx.PrepareContext(ctx, `INSERT OR REPLACE INTO entries (key, value) VALUES (?, ?)`)
-	if err != nil {
-		return d.fault(ctx, err)
-	}
-	for i := range keys {
-		if _, err := insert.ExecContext(ctx, keys[i][:], values[i]); err != nil {
-			return d.fault(ctx, err)
+	return d.fault(sqlite.Transact(d.db, false, func(tx *sqlx.Tx) error {
+		insert, err := tx.Prepare(`INSERT OR REPLACE INTO entries (key, value) VALUES (?, ?)`)
+		for i := 0; i < len(keys) && err == nil; i++ {
+			_, err = insert.Exec(keys[i][:], values[i])
 		}
-	}
-	return d.fault(ctx, tx.Commit())
+		return err
+	}))
 }
 
 // entryOverhead is roughly what a map spends on an entry besides its value.

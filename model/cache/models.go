@@ -151,7 +151,9 @@ func keysOf(texts []string, scope ...string) []key {
 // resolveJSON is resolve for values kept as JSON, which restores a float32 exactly.
 func resolveJSON[T any](ctx context.Context, c *Cache, keys []key, compute func([]int) ([]T, error)) ([]T, error) {
 	if counter, ok := ctx.Value(counterKey{}).(*PassageCounter); ok {
-		counter.add(keys)
+		for _, k := range keys {
+			counter.seen.Store(k, true)
+		}
 	}
 	values, err := c.resolve(ctx, keys, func(missing []int) ([][]byte, error) {
 		results, err := compute(missing)
@@ -185,32 +187,22 @@ func convert[From, To any](items []From, f func(From) (To, error)) ([]To, error)
 // A PassageCounter counts the distinct passages that were put to a cached
 // reranker or reader, whether or not the cache held their results. Unlike a
 // time, that does not depend on what ran before. It is safe for concurrent use.
-type PassageCounter struct {
-	mu   sync.Mutex
-	seen map[key]bool
-}
+type PassageCounter struct{ seen sync.Map }
 
 type counterKey struct{}
 
 // CountPassages returns a context whose passages are counted by a new counter.
 func CountPassages(ctx context.Context) (context.Context, *PassageCounter) {
-	c := &PassageCounter{seen: map[key]bool{}}
+	c := new(PassageCounter)
 	return context.WithValue(ctx, counterKey{}, c), c
 }
 
 // Passages returns the count so far.
-func (c *PassageCounter) Passages() int {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return len(c.seen)
-}
-
-func (c *PassageCounter) add(keys []key) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for _, k := range keys {
-		c.seen[k] = true
+func (c *PassageCounter) Passages() (n int) {
+	for range c.seen.Range {
+		n++
 	}
+	return n
 }
 
 // Chat returns m with its replies cached by the whole request, the model, its
@@ -242,25 +234,18 @@ type storedReply struct {
 
 func (c chat) Complete(ctx context.Context, req model.Request) (model.Reply, error) {
 	keys := []key{c.key(ctx, req)}
-	for {
-		values := make([][]byte, 1)
-		if err := c.cache.load(ctx, keys, values); err != nil {
-			return model.Reply{}, err
-		}
-		if reply, ok := c.replay(ctx, req, values[0]); ok {
-			return reply, nil
-		}
-		stale := values[0] != nil
-		values[0] = nil
-		claimed, awaited, release := c.cache.claim(keys, values)
-		if len(claimed) > 0 || stale {
-			defer release()
-			return c.ask(ctx, req, keys)
-		}
-		if err := wait(ctx, awaited...); err != nil {
-			return model.Reply{}, err
-		}
+	release, err := c.cache.claim(ctx, keys)
+	if err != nil {
+		return model.Reply{}, err
 	}
+	defer release()
+	values, _, err := c.cache.load(ctx, keys)
+	if err != nil {
+		return model.Reply{}, err
+	} else if reply, ok := c.replay(ctx, req, values[0]); ok {
+		return reply, nil
+	}
+	return c.ask(ctx, req, keys)
 }
 
 func (c chat) key(ctx context.Context, req model.Request) key {
@@ -313,7 +298,7 @@ func (c chat) ask(ctx context.Context, req model.Request, keys []key) (model.Rep
 	}
 	value, err := json.Marshal(stored)
 	if err == nil {
-		err = c.cache.store(ctx, keys, [][]byte{value})
+		err = c.cache.store(keys, [][]byte{value})
 	}
 	return reply, err
 }
@@ -334,11 +319,10 @@ func (c chat) refusal(ctx context.Context, request key, err error) error {
 	}
 	if stored.Share > 0 || errors.Is(err, model.ErrBlocked) {
 		value, _ := json.Marshal(stored) // a share is finite
-		return cmp.Or(c.cache.store(ctx, keys, [][]byte{value}), err)
+		return cmp.Or(c.cache.store(keys, [][]byte{value}), err)
 	}
-	values := make([][]byte, 1)
-	switch {
-	case !errors.Is(err, model.ErrNotCached) || c.cache.load(ctx, keys, values) != nil || json.Unmarshal(values[0], &stored) != nil:
+	switch values, _, loadErr := c.cache.load(ctx, keys); {
+	case !errors.Is(err, model.ErrNotCached) || loadErr != nil || json.Unmarshal(values[0], &stored) != nil:
 		return err
 	case stored.Share > 0:
 		return &model.TooLongError{Share: stored.Share}

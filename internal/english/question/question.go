@@ -46,7 +46,6 @@ type Analysis struct {
 // A Keyword is one term of the question.
 type Keyword struct {
 	Text, Term string // as written, and as [english.Terms] gives it
-	Before     string // the word before it, in lower case
 }
 
 // Speakers lists who speaks in a conversation.
@@ -102,14 +101,12 @@ func Analyse(q memory.Question, speakers Speakers) *Analysis {
 		a.Version = a.version()
 	}
 	names := english.Terms(strings.Join(a.findPeople(speakers), " "))
-	before := ""
 	for _, token := range english.Tokens(a.Undated) {
 		for _, term := range english.Terms(token.Text) {
 			if token.IsWord() && !slices.Contains(names, term) {
-				a.Keywords = append(a.Keywords, Keyword{token.Text, term, before})
+				a.Keywords = append(a.Keywords, Keyword{token.Text, term})
 			}
 		}
-		before = token.Lower
 	}
 	return a
 }
