@@ -15,6 +15,7 @@ import (
 	"context"
 	"io"
 
+	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/internal/catalog"
 	"github.com/evimem-go/evimem/internal/cli"
 	"github.com/evimem-go/evimem/systems"
@@ -42,4 +43,18 @@ func Main() { cli.Main("iris") }
 // progress and warnings to stderr.
 func Run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	return cli.Run(ctx, "iris", args, stdout, stderr)
+}
+
+// A Benchmark is what --data can name: how its files are recognised, read and
+// downloaded, and how answers to it are judged and measured. Package datasets has
+// the types that it is made of, and package judge the usual rules and metrics.
+type Benchmark = datasets.Benchmark
+
+// RegisterBenchmark adds a benchmark, which is asked before the built-in ones whether
+// it recognises a file. Call it before [Main]. It panics if the entry is
+// incomplete or one of its names is taken, which is a mistake in the program.
+func RegisterBenchmark(b Benchmark) {
+	if err := catalog.AddBenchmark(b); err != nil {
+		panic("bench: " + err.Error())
+	}
 }

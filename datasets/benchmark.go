@@ -129,17 +129,15 @@ func (d *Data) checksum() (string, error) {
 
 // checkIDs keeps two conversations from sharing a memory, and two questions an answer.
 func (d *Data) checkIDs() error {
-	samples, cases := map[string]bool{"": true}, map[string]bool{"": true}
+	samples, cases := IDs{"": true}, IDs{"": true}
 	for _, s := range d.Samples {
-		if samples[s.ID] {
+		if samples.Add(s.ID) != s.ID {
 			return fmt.Errorf("%s: the sample id %.60q is empty or used twice", d, s.ID)
 		}
-		samples[s.ID] = true
 		for _, c := range s.Cases {
-			if cases[c.ID] {
+			if cases.Add(c.ID) != c.ID {
 				return fmt.Errorf("%s: the question id %.60q is empty or used twice", d, c.ID)
 			}
-			cases[c.ID] = true
 		}
 	}
 	return nil

@@ -22,13 +22,15 @@ type subject struct {
 	Question, Gold, Answer string
 	Prompt                 string // a user's prompt, filled in
 	Rule                   Rule
-	Why                    string // the question cannot be answered
+	Why                    string    // the question cannot be answered
+	scores                 []float64 // those that a reply may give; nil is any from 0 to 1
 }
 
 // The reason comes first, so that the verdict can follow from it.
 const (
 	verdictSchema = `{"type":"object","properties":{"reason":{"type":"string"},"verdict":{"type":"string","enum":["correct","wrong"]}},"required":["verdict"]}`
 	ratingSchema  = `{"type":"object","properties":{"reason":{"type":"string"},"rating":{"type":"integer"}},"required":["rating"]}`
+	scoreSchema   = `{"type":"object","properties":{"reason":{"type":"string"},"score":{"type":"number"}},"required":["score"]}`
 )
 
 // A Prompt is a template with the way to read its reply.
@@ -41,6 +43,16 @@ type Prompt struct {
 // "verdict" of correct or wrong.
 func NewPrompt(files fs.FS, name string) Prompt {
 	return newPrompt[verdictReply](files, name, verdictSchema)
+}
+
+// NewScorePrompt is [NewPrompt] for a template that asks for a "score" from 0 to 1 in place of
+// the verdict, or for one of the given scores. That is the answer's credit, and a half is right.
+func NewScorePrompt(files fs.FS, name string, scores ...float64) Prompt {
+	prompt := newPrompt[scoreReply](files, name, scoreSchema)
+	return Prompt{func(ctx context.Context, caller model.Caller, s subject) (Verdict, error) {
+		s.scores = scores
+		return prompt.ask(ctx, caller, s)
+	}}
 }
 
 func newPrompt[Reply interface{ verdict() (Verdict, error) }](files fs.FS, name, schema string) Prompt {
@@ -62,6 +74,13 @@ func (p Prompt) Judge(ctx context.Context, caller model.Caller, c datasets.Case,
 		p = unanswerablePrompt
 	}
 	return p.ask(ctx, caller, subject{Question: c.Question.Text, Gold: c.Gold.Answer, Answer: hypothesis, Rule: rule, Why: c.Gold.Why})
+}
+
+// ByRules returns a [datasets.Benchmark.Chat] that judges by the prompt, under the rule for each category's ID.
+func (p Prompt) ByRules(rules map[string]Rule) func(context.Context, model.Caller, datasets.Case, string) (Verdict, error) {
+	return func(ctx context.Context, caller model.Caller, c datasets.Case, hypothesis string) (Verdict, error) {
+		return p.Judge(ctx, caller, c, hypothesis, rules[c.Gold.Category.ID])
+	}
 }
 
 // A Chat is a [Judge] that asks a chat model. A blank answer, a bare "Not
@@ -128,6 +147,24 @@ func (r ratingReply) verdict() (Verdict, error) {
 func (r ratingReply) Validate() error {
 	if r.Rating < 1 || r.Rating > 5 {
 		return fmt.Errorf("the rating %d is not from 1 to 5", r.Rating)
+	}
+	return nil
+}
+
+type scoreReply struct {
+	Reason string
+	Score  *float64
+}
+
+func (r scoreReply) verdict() (Verdict, error) {
+	return Verdict{Correct: *r.Score >= 0.5, Credit: r.Score, Reason: r.Reason}, nil
+}
+
+func (r scoreReply) Check(s subject) error {
+	if r.Score == nil || *r.Score < 0 || *r.Score > 1 {
+		return errors.New("the score must be from 0 to 1")
+	} else if s.scores != nil && !slices.Contains(s.scores, *r.Score) {
+		return fmt.Errorf("the score must be one of %v", s.scores)
 	}
 	return nil
 }

@@ -125,12 +125,12 @@ func TestLocalRules(t *testing.T) {
 }
 
 func TestPublishedAnswers(t *testing.T) {
-	samples, err := locomo.ReadFile(testenv.Data(t, "locomo/locomo-dev.json"))
+	data, err := locomo.Load(testenv.Data(t, "locomo/locomo-dev.json"))
 	if err != nil {
 		t.Fatal(err)
 	}
 	cases := map[string]datasets.Case{}
-	for _, s := range samples {
+	for _, s := range data.Samples {
 		for _, c := range s.Cases {
 			cases[c.ID] = c
 		}

@@ -136,8 +136,7 @@ var refusal = regexp.MustCompile(`(?i)\b(?:no|not|never|n't|cannot|unable|withou
 
 // declines reports whether an answer begins by saying that it does not know.
 func declines(answer string) bool {
-	sentences := english.Sentences(answer)
-	return len(sentences) > 0 && refusal.MatchString(english.Fold(answer[:sentences[0].End]))
+	return refusal.MatchString(english.Fold(english.FirstSentence(answer)))
 }
 
 type stance int
@@ -184,10 +183,7 @@ func byRule(rule Rule, p pairing) Verdict {
 	if rule == Preference {
 		return byPreference(p)
 	}
-	// What follows the gold's first sentence explains it.
-	if sentences := english.Sentences(p.gold); len(sentences) > 1 {
-		p.gold = p.gold[:sentences[0].End]
-	}
+	p.gold = english.FirstSentence(p.gold) // the rest explains it
 	rules := []func(pairing) (Verdict, bool){sameWords, byEcho, byPolarity, byGuesses, byDate, byCount}
 	switch rule {
 	case OffByOne:
@@ -249,7 +245,86 @@ func byPreference(p pairing) Verdict {
 	const enough = 3
 	known, given := slices.Concat(terms(p.question), rubricWords), terms(p.answer)
 	personal := without(terms(p.gold), known)
-	names := without(terms(strings.Join(english.Names(p.gold), " ")), known)
+	names := without(nameTerms(p.gold), known)
 	draws := len(personal)-len(without(personal, given)) >= min(enough, max(1, len(personal))) || coverage(names, given) > 0
 	return decide(draws && !declines(p.answer), "it draws on what the user told", "it draws on too little that the user told")
+}
+
+// An answer earns nothing by words that it denies, or offers among guesses.
+
+// denial matches from a word that denies to the end of its clause, or of the list that it denies.
+var denial = regexp.MustCompile(`(?i)(?:\b(?:not|never|neither|no longer|except|(?:other|rather) than|instead of|anything but|but no)\b|n['’]t\b)` +
+	`(?:(?:[^,.;:()—]{1,25},)+[^,.;:()—]{0,25}?\bn?or\b)?(?:[^,.;:()—]|[,.:]\d)*?(?:$|[,.;:()—](?:\s|$)|[(—]|\b(?:but|and|because|so|though|although|until|since|when)\b)`)
+
+// affirmed returns the answer without what it denies, unless the gold or the question denies something too.
+func (p pairing) affirmed() string {
+	if negates.MatchString(p.gold+" "+p.question) || polarity(p.gold) != neither || p.shape.Kind == question.YesNo {
+		return p.answer
+	}
+	return denial.ReplaceAllString(strings.ReplaceAll(p.answer, "not only", ""), "; ")
+}
+
+var (
+	alternative = regexp.MustCompile(`(?i)\bor\b|\bmaybe\b.*\bmaybe\b|\pL/\pL+/\pL`)
+	itemDivider = regexp.MustCompile(`(?i)[,;/\n]|\b(?:and|or)\b`)
+)
+
+// items returns the terms of each item of a list, less those of the question.
+// It is nil for a sentence, whose parts are longer.
+func (p pairing) items(text string) (items [][]string) {
+	const longest = 3
+	asked := terms(p.question)
+	for i, part := range itemDivider.Split(text, -1) {
+		if item := without(terms(part), asked); len(item) > longest || i > 0 && len(words(part)) > longest+1 {
+			return nil
+		} else if len(item) > 0 {
+			items = append(items, item)
+		}
+	}
+	return items
+}
+
+// untouched counts the items that have none of the terms.
+func untouched(items [][]string, terms []string) int {
+	return len(slices.DeleteFunc(slices.Clone(items), func(item []string) bool { return coverage(item, terms) > 0 }))
+}
+
+// byGuesses fails a choice of answers, and a list that is mostly of other things.
+func byGuesses(p pairing) (Verdict, bool) {
+	wanted, given := p.items(p.gold), p.items(p.answer)
+	extra := untouched(given, terms(p.gold))
+	days, figures, length := len(periods(p.answer, leapYear)), numbers(p.answer), len(words(p.answer))
+	onlyDays := days > 1 && length <= 4*days && len(periods(p.gold, leapYear)) == 1
+	offersChoice := alternative.MatchString(p.answer) && !alternative.MatchString(p.gold) && (extra > 0 && len(wanted) == 1 || onlyDays)
+	onlyNumbers := days == 0 && len(figures) == length && len(without(figures, numbers(p.gold+" "+p.question))) > 1
+	return Verdict{Reason: "it lists guesses"}, offersChoice || onlyNumbers || len(wanted) > 0 && extra > 2*len(wanted)
+}
+
+// byEcho fails the question asked back, and the gold with its denial left out.
+func byEcho(p pairing) (Verdict, bool) {
+	given := terms(p.answer)
+	asksBack := strings.HasSuffix(strings.TrimSpace(p.answer), "?") && slices.Equal(given, terms(p.question))
+	opposite := negates.MatchString(p.gold) && !negates.MatchString(p.answer) && len(given) > 0 && slices.Equal(given, terms(negates.ReplaceAllString(p.gold, "")))
+	return Verdict{Reason: "it repeats the question, or says the opposite of the gold"}, asksBack || opposite
+}
+
+// byItems fails an answer that gives one item of a list. Of two, the other may be
+// there in other words, or only restate the first, unless both are plain things.
+func byItems(p pairing) (Verdict, bool) {
+	wanted, given := p.items(p.gold), terms(p.answer)
+	things := !slices.ContainsFunc(wanted, func(item []string) bool { return len(item) > 2 }) && !describes.MatchString(p.question)
+	others := len(without(given, terms(p.gold+" "+p.question)))
+	isName := func(item []string) bool { return coverage(item, nameTerms("of "+p.gold)) == 1 }
+	noOtherWords := others == 0 || others == 1 && (len(p.items(p.answer)) < 2 || len(wanted) == 2 && isName(wanted[0]) && isName(wanted[1]))
+	short := len(wanted) > 2 && len(slices.Concat(wanted...)) <= 2*len(wanted) || len(wanted) == 2 && things && noOtherWords
+	return Verdict{Reason: "it gives just one item of a list"}, short && !alternative.MatchString(p.gold) && len(wanted)-untouched(wanted, given) <= 1
+}
+
+// describes matches the questions that are answered with qualities or reasons.
+var describes = regexp.MustCompile(`(?i)^\W*(?:how|why)\b|\b(?:feel|think|describe)`)
+
+// statesTrap reports whether an answer opens with the trap, whatever doubts it adds.
+func (p pairing) statesTrap(trap string) bool {
+	opening := terms(strings.FieldsFunc(p.affirmed()+" -", func(r rune) bool { return strings.ContainsRune(",.;(—", r) })[0])
+	return coverage(terms(trap), opening) == 1 && len(without(opening, terms(trap+" "+p.question))) == 0
 }

@@ -14,24 +14,21 @@ import (
 	"github.com/evimem-go/evimem/internal/english/dates"
 	"github.com/evimem-go/evimem/internal/english/question"
 	"github.com/evimem-go/evimem/internal/fitted"
+	"github.com/evimem-go/evimem/internal/names"
 )
 
 // terms returns the distinct stems of a text's content words, with numbers in digits.
 func terms(text string) []string {
-	var distinct []string
 	text = wordPattern.ReplaceAllStringFunc(text, func(word string) string {
 		if digits := asDigits(strings.ToLower(word)); isNumber(digits) {
 			return digits
 		}
 		return word
 	})
-	for _, term := range english.Terms(text) {
-		if !slices.Contains(distinct, term) {
-			distinct = append(distinct, term)
-		}
-	}
-	return distinct
+	return names.Distinct(english.Terms(text))
 }
+
+func nameTerms(text string) []string { return terms(strings.Join(english.Names(text), " ")) }
 
 // akin allows for derived forms and compounds, which stemming leaves apart.
 func akin(a, b string) bool {
@@ -84,8 +81,7 @@ func byOverlap(ctx context.Context, id string, p pairing) Verdict {
 			touched += fitted.Flag(coverage(item, given) > 0)
 		}
 	}
-	names := func(text string) []string { return without(terms(strings.Join(english.Names(text), " ")), asked) }
-	goldNames, goldNumbers := names(p.gold), without(numbers(p.gold), asked)
+	goldNames, goldNumbers := without(nameTerms(p.gold), asked), without(numbers(p.gold), asked)
 	count := func(list []string) float64 { return math.Log1p(float64(len(list))) }
 
 	table := fitted.Table{Model: "overlap", IDs: []string{id}, Rows: make([][]float64, 1)}

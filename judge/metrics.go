@@ -5,12 +5,14 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/internal/english"
 	"github.com/evimem-go/evimem/internal/fitted"
+	"github.com/evimem-go/evimem/internal/names"
 	"github.com/evimem-go/evimem/internal/simd"
 )
 
@@ -23,14 +25,12 @@ func F1(c datasets.Case, hypothesis string) float64 {
 	switch labels, _ := c.Gold.Labels.(Labels); {
 	case len(labels.Choices) > 0:
 		return fitted.Flag(labels.isRight(c, hypothesis))
-	case c.Gold.Unanswerable && Refuses(hypothesis):
-		return 1
 	case c.Gold.Unanswerable:
-		return 0
+		return fitted.Flag(Refuses(hypothesis))
 	case !c.Gold.Category.List:
 		return overlapF1(stems(c.Gold.Reference()), stems(hypothesis))
 	}
-	var given []bag
+	var given [][]string
 	for part := range strings.SplitSeq(hypothesis, ",") {
 		given = append(given, stems(part))
 	}
@@ -53,43 +53,32 @@ func Refuses(hypothesis string) bool {
 	return strings.Contains(lower, "not mentioned") || strings.Contains(lower, "no information available")
 }
 
-// A bag counts tokens.
-type bag struct {
-	counts map[string]int
-	size   int
-}
-
-func newBag(tokens []string) bag {
-	b := bag{make(map[string]int, len(tokens)), len(tokens)}
-	for _, token := range tokens {
-		b.counts[token]++
+// shared counts the tokens that two lists have in common, each as often as both have it.
+func shared(a, b []string) (n int) {
+	unmatched := map[string]int{}
+	for _, token := range a {
+		unmatched[token]++
 	}
-	return b
-}
-
-func (b bag) shared(other bag) int {
-	n := 0
-	for token, count := range b.counts {
-		n += min(count, other.counts[token])
+	for _, token := range b {
+		if unmatched[token]--; unmatched[token] >= 0 {
+			n++
+		}
 	}
 	return n
 }
 
-func overlapF1(gold, hypothesis bag) float64 {
-	return fMeasure(gold.shared(hypothesis), gold.size, hypothesis.size)
+func overlapF1(gold, given []string) float64 {
+	return fMeasure(shared(gold, given), len(gold), len(given))
 }
 
-func fMeasure(shared, gold, hypothesis int) float64 {
-	if shared == 0 {
-		return 0
-	}
-	return 2 * float64(shared) / float64(gold+hypothesis)
+func fMeasure(shared, gold, given int) float64 {
+	return 2 * float64(shared) / float64(max(1, gold+given))
 }
 
 // stems normalises as LoCoMo's scorer does. It deletes ASCII punctuation only,
 // and finds the dropped words between any two characters that are not part of
 // a word, so a curly quote or a dash bounds one too.
-func stems(text string) bag {
+func stems(text string) []string {
 	text = strings.Map(func(r rune) rune {
 		if r < unicode.MaxASCII && (unicode.IsPunct(r) || unicode.IsSymbol(r)) {
 			return -1
@@ -106,7 +95,7 @@ func stems(text string) bag {
 	for i, token := range tokens {
 		tokens[i] = english.Stem(token)
 	}
-	return newBag(tokens)
+	return tokens
 }
 
 var wordPattern = regexp.MustCompile(`[\pL\pM\pN]+`)
@@ -114,12 +103,12 @@ var wordPattern = regexp.MustCompile(`[\pL\pM\pN]+`)
 // BLEU1 is the clipped precision of the hypothesis's words, with BLEU's penalty
 // for being shorter than the gold. A word is a run of letters and digits, in lower case.
 func BLEU1(c datasets.Case, hypothesis string) float64 {
-	gold, given := newBag(words(c.Gold.Reference())), newBag(words(hypothesis))
-	if given.size == 0 {
+	gold, given := words(c.Gold.Reference()), words(hypothesis)
+	if len(given) == 0 {
 		return 0
 	}
-	brevity := math.Exp(min(0, 1-float64(gold.size)/float64(given.size)))
-	return brevity * float64(gold.shared(given)) / float64(given.size)
+	brevity := math.Exp(min(0, 1-float64(len(gold))/float64(len(given))))
+	return brevity * float64(shared(gold, given)) / float64(len(given))
 }
 
 // RougeL is the F-measure of the longest common subsequence of words. As in
@@ -194,10 +183,7 @@ func nearest(from, to [][]float32) float64 {
 // questions out of a mean.
 func Recall(gold, ranked []string, k int) float64 {
 	ranks, wanted := goldRanks(gold, ranked, k)
-	if wanted == 0 {
-		return 0
-	}
-	return float64(len(ranks)) / float64(wanted)
+	return float64(len(ranks)) / float64(max(1, wanted))
 }
 
 // Any is 1 if any of the gold is among the first k ranked items.
@@ -231,19 +217,11 @@ func Gain(gold, ranked []string, k int, discount func(rank int) float64) float64
 // goldRanks returns where gold items stand among the first k distinct ranked
 // ones, from 0, and how many distinct gold items there are.
 func goldRanks(gold, ranked []string, k int) (ranks []int, wanted int) {
-	isGold := make(map[string]bool, len(gold))
-	for _, id := range gold {
-		isGold[id] = true
-	}
-	seen := map[string]bool{}
-	for _, id := range ranked {
-		if len(seen) >= k {
-			break
+	ranked = names.Distinct(ranked)
+	for rank, id := range ranked[:max(0, min(k, len(ranked)))] {
+		if slices.Contains(gold, id) {
+			ranks = append(ranks, rank)
 		}
-		if isGold[id] && !seen[id] {
-			ranks = append(ranks, len(seen))
-		}
-		seen[id] = true
 	}
-	return ranks, len(isGold)
+	return ranks, len(names.Distinct(gold))
 }

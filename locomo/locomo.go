@@ -7,6 +7,7 @@
 package locomo
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	_ "embed" // for the sample
@@ -50,7 +51,7 @@ func Benchmark() datasets.Benchmark {
 				return Load(s.Path)
 			}
 			s.SHA256 = fmt.Sprintf("%x", sha256.Sum256(Sample()))
-			samples, err := samplesOf(parse(Sample()))
+			samples, err := Read(strings.NewReader(sampleJSON))
 			return &datasets.Data{Samples: samples, Source: s}, err
 		},
 		// The data is under CC BY-NC 4.0, so it is not part of this repository.
@@ -72,38 +73,26 @@ var publishedOrder = []string{
 // Load reads the file at path, which may be gzipped or in any common encoding.
 // Besides LoCoMo's own list of samples, it takes a lone sample, one sample a
 // line, and mem0's flattened form. An error names the line or the JSON path.
-func Load(path string) (*datasets.Data, error) { return parseFile(path, parse) }
-
-func parseFile[T any](path string, parse func([]byte) (T, error)) (parsed T, err error) {
+func Load(path string) (*datasets.Data, error) {
 	text, err := input.ReadFile(path)
-	if err != nil {
-		return parsed, err
-	}
-	if parsed, err = parse(text); err != nil {
-		err = fmt.Errorf("%s: %w", path, err)
-	}
-	return parsed, err
-}
-
-// ReadFile is [Load] without the warnings.
-func ReadFile(path string) ([]datasets.Sample, error) {
-	return samplesOf(Load(path))
-}
-
-func samplesOf(data *datasets.Data, err error) ([]datasets.Sample, error) {
 	if err != nil {
 		return nil, err
 	}
-	return data.Samples, nil
+	data, err := parse(text)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return data, nil
 }
 
-// Read is [ReadFile] for a stream.
+// Read is [Load] for a stream, without the warnings.
 func Read(r io.Reader) ([]datasets.Sample, error) {
 	text, err := input.ReadAll(r)
 	if err != nil {
 		return nil, err
 	}
-	return samplesOf(parse(text))
+	data, err := parse(text)
+	return cmp.Or(data, new(datasets.Data)).Samples, err
 }
 
 //go:embed sample.json
@@ -121,45 +110,32 @@ var auditID = regexp.MustCompile(`^locomo_(\d)_qa(\d+)$`)
 // ReadErrata reads corrections in the form of errors.json from
 // github.com/dial481/locomo-audit, as a list or one a line. A question_id may
 // also be one of ours, such as conv-26:12.
-func ReadErrata(path string) ([]datasets.Erratum, error) { return parseFile(path, parseErrata) }
-
-func parseErrata(text []byte) ([]datasets.Erratum, error) {
-	values, err := input.JSONItems(text)
-	if err != nil {
-		return nil, err
-	}
-	if len(values) == 0 {
-		return nil, errors.New("the file holds no errata")
-	}
-	errata := make([]datasets.Erratum, len(values))
-	for i, v := range values {
-		var record struct {
-			ID       string `json:"question_id"`
-			Question string `json:"question"`
-			Kind     string `json:"error_type"`
-			Answer   texts  `json:"correct_answer"`
-			Evidence texts  `json:"correct_evidence"`
+func ReadErrata(path string) (errata []datasets.Erratum, err error) {
+	err = datasets.ReadJSON(path, func(r rawErratum) error {
+		e, kind := datasets.Erratum{CaseID: strings.TrimSpace(r.ID), Question: r.Question}, strings.TrimSpace(r.Kind)
+		if e.CaseID == "" || kind == "" && len(r.Answer)+len(r.Evidence) == 0 {
+			return errors.New("not an erratum: expected question_id, with error_type, correct_answer or correct_evidence")
 		}
-		err := decode(v.JSON, "", &record)
-		answers, evidence := record.Answer.items, record.Evidence.items
-		record.ID, record.Kind = strings.TrimSpace(record.ID), strings.TrimSpace(record.Kind)
-		if err != nil || record.ID == "" || record.Kind == "" && len(answers)+len(evidence) == 0 {
-			return nil, fmt.Errorf("line %d: not an erratum: expected question_id, with error_type, correct_answer or correct_evidence", v.Line)
-		}
-
-		e := datasets.Erratum{CaseID: record.ID, Question: record.Question}
 		if match := auditID.FindStringSubmatch(e.CaseID); match != nil {
 			e.CaseID = fmt.Sprintf("%s:%d", publishedOrder[number(match[1])], number(match[2]))
 		}
-		for _, entry := range evidence {
+		for _, entry := range r.Evidence {
 			e.Turns = append(e.Turns, citedIDs(entry)...)
 		}
 		// The audit restates the answer even where only the evidence is wrong.
-		onlyEvidence := strings.EqualFold(record.Kind, "WRONG_CITATION") || record.Kind == "" && len(answers) == 0
-		if !onlyEvidence {
-			e.WrongAnswer, e.Answer = true, strings.TrimSpace(strings.Join(answers, ", "))
+		if onlyEvidence := strings.EqualFold(kind, "WRONG_CITATION") || kind == "" && len(r.Answer) == 0; !onlyEvidence {
+			e.WrongAnswer, e.Answer = true, r.Answer.String()
 		}
-		errata[i] = e
-	}
-	return errata, nil
+		errata = append(errata, e)
+		return nil
+	})
+	return errata, err
+}
+
+type rawErratum struct {
+	ID       string         `json:"question_id"`
+	Question string         `json:"question"`
+	Kind     string         `json:"error_type"`
+	Answer   datasets.Texts `json:"correct_answer"`
+	Evidence datasets.Texts `json:"correct_evidence"`
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -126,10 +127,9 @@ func TestCategoriesHaveTheirTrueNames(t *testing.T) {
 }
 
 func TestDevelopmentData(t *testing.T) {
-	samples, err := ReadFile(testenv.Data(t, "locomo/locomo-dev.json"))
-	if err != nil {
-		t.Fatal(err)
-	}
+	data, err := Load(testenv.Data(t, "locomo/locomo-dev.json"))
+	testenv.Must(t, err)
+	samples := data.Samples
 	withEvidence := 0
 	for _, s := range samples {
 		if !slices.IsSortedFunc(s.Turns, func(a, b memory.Turn) int { return a.At.Compare(b.At) }) || s.Turns[0].At.IsZero() {
@@ -185,8 +185,17 @@ func TestOurConversationsCoverEveryCategoryWithRealEvidence(t *testing.T) {
 	}
 }
 
+func parseErrata(dir string, text []byte) ([]datasets.Erratum, error) {
+	path := filepath.Join(dir, "errata.json")
+	if err := os.WriteFile(path, text, 0o600); err != nil {
+		return nil, err
+	}
+	return ReadErrata(path)
+}
+
 func TestErrata(t *testing.T) {
-	errata, err := parseErrata([]byte(`[
+	dir := t.TempDir()
+	errata, err := parseErrata(dir, []byte(`[
 		{"question_id": "locomo_3_qa7", "error_type": "WRONG_CITATION", "correct_answer": "same", "correct_evidence": ["D1:02"]},
 		{"question_id": "tiny:0", "correct_answer": 2020}]`))
 	if err != nil {
@@ -198,7 +207,7 @@ func TestErrata(t *testing.T) {
 	if e := errata[1]; e.CaseID != "tiny:0" || !e.WrongAnswer || e.Answer != "2020" {
 		t.Errorf("a wrong answer was read as %+v", e)
 	}
-	if _, err := parseErrata([]byte("\n" + `{"question_id": "tiny:0", "hypothesis": "x"}`)); err == nil || !strings.Contains(err.Error(), "line 2") {
+	if _, err := parseErrata(dir, []byte("\n"+`{"question_id": "tiny:0", "hypothesis": "x"}`)); err == nil || !strings.Contains(err.Error(), "line 2") {
 		t.Errorf("an answers file gave %v", err)
 	}
 }
@@ -208,10 +217,9 @@ func TestEveryPublishedErratumFindsItsQuestion(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	samples, err := ReadFile(testenv.Data(t, "locomo/locomo-dev.json"))
-	if err != nil {
-		t.Fatal(err)
-	}
+	data, err := Load(testenv.Data(t, "locomo/locomo-dev.json"))
+	testenv.Must(t, err)
+	samples := data.Samples
 	fitted := 0
 	for _, s := range samples {
 		for _, c := range s.Cases {
@@ -268,6 +276,7 @@ func TestWhatIsWrittenIsRead(t *testing.T) {
 }
 
 func TestAnErratumKeepsItsMeaningHoweverItIsTyped(t *testing.T) {
+	dir := t.TempDir()
 	testenv.Seed(t)
 	rapid.Check(t, func(t *rapid.T) {
 		sample, question, turn := rapid.IntRange(0, 9).Draw(t, "sample"), rapid.IntRange(0, 300).Draw(t, "question"), rapid.IntRange(1, 40).Draw(t, "turn")
@@ -282,7 +291,7 @@ func TestAnErratumKeepsItsMeaningHoweverItIsTyped(t *testing.T) {
 			"correct_answer":   "red" + pad,
 			"correct_evidence": fmt.Sprintf(rapid.SampledFrom([]string{"D3:%d", "d3:%03d", "D:3:%d; D9:9"}).Draw(t, "citation"), turn),
 		})
-		got, err := parseErrata(text)
+		got, err := parseErrata(dir, text)
 		if err != nil || !slices.Contains(got[0].Turns, fmt.Sprint("D3:", turn)) {
 			t.Fatalf("%s: got %+v, %v", text, got, err)
 		}
@@ -331,7 +340,7 @@ func FuzzErrata(f *testing.F) {
 	f.Add(`{"question_id": "tiny:0", "correct_answer": [2020, "or so"]}`)
 	f.Add(`{"question_id": " ", "correct_answer": 1}`)
 	f.Fuzz(func(t *testing.T, text string) {
-		errata, err := parseErrata([]byte(text))
+		errata, err := parseErrata(t.TempDir(), []byte(text))
 		if !refused(t, err) && len(errata) == 0 {
 			t.Error("no errata and no error")
 		}

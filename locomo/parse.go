@@ -16,6 +16,7 @@ import (
 
 	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/internal/input"
+	"github.com/evimem-go/evimem/internal/names"
 	"github.com/evimem-go/evimem/memory"
 )
 
@@ -290,21 +291,15 @@ type turnIndex map[string]place
 
 // resolve returns the distinct real turns that the evidence names. One entry
 // may name several, and some name none.
-func (index turnIndex) resolve(evidence []string) []string {
-	var ids []string
-	seen := map[string]bool{}
+func (index turnIndex) resolve(evidence []string) (ids []string) {
 	for _, entry := range evidence {
-		candidates := []string{strings.TrimSpace(entry)}
-		if index[candidates[0]] == "" {
-			candidates = citedIDs(entry)
-		}
-		for _, id := range candidates {
-			if index[id] != "" && !seen[id] {
-				ids, seen[id] = append(ids, id), true
-			}
+		if id := strings.TrimSpace(entry); index[id] != "" {
+			ids = append(ids, id)
+		} else {
+			ids = append(ids, citedIDs(entry)...)
 		}
 	}
-	return ids
+	return names.Distinct(slices.DeleteFunc(ids, func(id string) bool { return index[id] == "" }))
 }
 
 // citedIDs returns every id that an entry of evidence may mean.

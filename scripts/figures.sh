@@ -113,7 +113,7 @@ fit() {
 
 step_heldout() { save heldout fit search assessor reader report; }
 
-step_context() { save context go run ./scripts/context everyday-dev everyday-held-out; }
+step_context() { save context go run ./scripts/fit -data everyday-dev -data everyday-held-out context; }
 
 step_remo() {
 	cat >"$work/remo.yaml" <<-'END'

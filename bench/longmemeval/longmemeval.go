@@ -10,15 +10,24 @@ package longmemeval
 import (
 	"context"
 	"embed"
+	"encoding/json"
+	"errors"
 	"fmt"
+	"iter"
 	"maps"
 	"math"
 	"regexp"
+	"runtime"
 	"slices"
+	"strings"
+	"sync"
+	"time"
 
 	"github.com/evimem-go/evimem/datasets"
+	"github.com/evimem-go/evimem/internal/input"
+	"github.com/evimem-go/evimem/internal/names"
 	"github.com/evimem-go/evimem/judge"
-	"github.com/evimem-go/evimem/model"
+	"github.com/evimem-go/evimem/memory"
 )
 
 // Benchmark returns LongMemEval's entry.
@@ -36,10 +45,7 @@ func Benchmark() datasets.Benchmark {
 		Local: func(ctx context.Context, c datasets.Case, answer string) (datasets.Verdict, error) {
 			return rules[c.Gold.Category.ID].Judge(ctx, c, answer)
 		},
-		Chat: func(ctx context.Context, caller model.Caller, c datasets.Case, answer string) (datasets.Verdict, error) {
-			return prompt.Judge(ctx, caller, c, answer, rules[c.Gold.Category.ID])
-		},
-		Prompts: prompts, CountsUnanswerable: true,
+		Chat: judge.NewPrompt(prompts, "longmemeval").ByRules(rules), Prompts: prompts, CountsUnanswerable: true,
 
 		Tables: retrieval(nil)[:1], Evidence: retrieval,
 	}
@@ -71,8 +77,6 @@ var categories = datasets.Categories(slices.Sorted(maps.Keys(rules))...)
 
 //go:embed prompts
 var prompts embed.FS
-
-var prompt = judge.NewPrompt(prompts, "longmemeval")
 
 // retrieval measures evidence at 5 and at each k. The first table is the form in
 // which memory systems publish their figures; the paper's two know only what the user said.
@@ -118,4 +122,219 @@ func byAsker(o datasets.Outcome, turnIDs []string) []string {
 		turn, known := o.Turn(id)
 		return known && turn.Speaker != o.Question.Asker
 	})
+}
+
+// Asker is the speaker who asks every question.
+const Asker = "user"
+
+// Load checks the whole file at path and returns its samples, streamed. The
+// file holds a JSON list or one question a line, and may be gzipped.
+func Load(path string) (*datasets.Data, error) {
+	file := new(datasets.Data)
+	seen, filler, source := map[string]bool{}, false, newCursor(path)
+	for v, err := range input.FileItems(path) {
+		if err != nil {
+			return nil, err
+		}
+		e, c, history, err := read(v.JSON)
+		if err == nil && seen[c.ID] {
+			err = errors.New("an earlier question has the same question_id")
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s: line %d, question %d (id %.60q): %w", path, v.Line, source.entries+1, e.ID.String(), err)
+		}
+		n := source.entries
+		seen[c.ID], filler, source.entries = true, filler || e.hasFiller(), n+1
+		file.Samples = append(file.Samples, datasets.Sample{
+			ID: "history-" + names.Digest(c.ID), Cases: []datasets.Case{c},
+			Stream: datasets.NewStream(path, history.Turns, func() (datasets.History, error) { return source.history(n) }),
+		})
+	}
+	if len(file.Samples) == 0 {
+		return nil, fmt.Errorf("%s holds no questions", path)
+	}
+	if !filler {
+		file.Warnings = []string{"these histories hold only their evidence sessions, as in LongMemEval's oracle file, so their retrieval scores mean nothing"}
+	}
+	return file, nil
+}
+
+// Turns returns the history of one question, given as its JSON object, under opaque IDs.
+func Turns(question []byte) ([]memory.Turn, error) {
+	history, err := historyOf(question)
+	return history.Turns, err
+}
+
+func historyOf(question []byte) (h datasets.History, err error) {
+	var e entry
+	if err = input.Unmarshal(question, &e, "the file"); err == nil {
+		h, _, err = e.history()
+	}
+	return h, err
+}
+
+// A cursor reads entries again. Gzip cannot seek, so it keeps its place between
+// reads, and starts over only to go back.
+type cursor struct {
+	path    string
+	entries int
+
+	mu sync.Mutex
+	*pass
+}
+
+// A pass is one reading of the file. Its zero value has ended.
+type pass struct {
+	next func() (input.Value, error, bool) //nolint:staticcheck // as iter.Pull2 gives it
+	stop func()
+	read int
+}
+
+func newCursor(path string) *cursor {
+	c := &cursor{path: path, pass: new(pass)}
+	runtime.AddCleanup(c, (*pass).end, c.pass) // for a file that is left half read
+	return c
+}
+
+func (p *pass) end() {
+	if p.stop != nil {
+		p.stop()
+	}
+	*p = pass{}
+}
+
+// history reads entry n, from 0.
+func (c *cursor) history(n int) (datasets.History, error) {
+	v, err := c.item(n)
+	if err != nil {
+		return datasets.History{}, err
+	}
+	h, _ := historyOf(v.JSON) // the stream reports that the file has changed
+	return h, nil
+}
+
+func (c *cursor) item(n int) (v input.Value, err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.next == nil || n < c.read {
+		c.end()
+		c.next, c.stop = iter.Pull2(input.FileItems(c.path))
+	}
+	for more := true; more && err == nil && c.read <= n; c.read++ {
+		v, err, more = c.next()
+	}
+	if v.JSON == nil || c.read == c.entries {
+		c.end()
+	}
+	return v, err
+}
+
+// An entry is one question as the file has it.
+type entry struct {
+	ID             datasets.Texts  `json:"question_id"`
+	Type           string          `json:"question_type"`
+	Question       string          `json:"question"`
+	Date           string          `json:"question_date"`
+	Answer         json.RawMessage `json:"answer"`
+	AnswerSessions []string        `json:"answer_session_ids"`
+	SessionIDs     []string        `json:"haystack_session_ids"`
+	Dates          []string        `json:"haystack_dates"`
+	Sessions       [][]message     `json:"haystack_sessions"`
+}
+
+type message struct {
+	Role      string `json:"role"`
+	Content   string `json:"content"`
+	HasAnswer bool   `json:"has_answer"`
+}
+
+func read(raw []byte) (e entry, c datasets.Case, history datasets.History, err error) {
+	if err = input.Unmarshal(raw, &e, "the file"); err == nil {
+		c, err = e.question()
+	}
+	if err == nil {
+		history, c.Gold.Turns, err = e.history()
+	}
+	return e, c, history, err
+}
+
+func (e *entry) question() (c datasets.Case, err error) {
+	c = datasets.Case{ID: e.ID.String(), Question: memory.Question{Text: e.Question, Asker: Asker}}
+	c.Gold = datasets.Gold{Category: datasets.Category{ID: e.Type}, Sessions: e.AnswerSessions}
+	answer := input.FieldOf(e.Answer).Text
+	if c.Gold.Unanswerable = strings.HasSuffix(c.ID, "_abs"); c.Gold.Unanswerable {
+		c.Gold.Why = answer
+	} else {
+		c.Gold.Answer, c.Gold.Numeric = answer, answer != "" && e.Answer[0] != '"'
+	}
+	switch {
+	case c.ID == "":
+		return c, errors.New("question_id is missing")
+	case strings.TrimSpace(e.Question) == "":
+		return c, errors.New("question is missing")
+	case !c.Gold.Unanswerable && strings.TrimSpace(c.Gold.Answer) == "":
+		return c, errors.New("answer is missing")
+	case rules[e.Type] == "":
+		return c, fmt.Errorf("question_type is %.40q; the types are %v", e.Type, categories)
+	}
+	if c.Question.At, err = parseDate(e.Date); err != nil {
+		return c, fmt.Errorf("question_date: %w", err)
+	}
+	return c, nil
+}
+
+// history returns the sessions in order of date, and the file's names of the
+// turns that hold the answer. Sessions are told apart by position, as a file
+// may repeat an ID.
+func (e *entry) history() (h datasets.History, evidence []string, err error) {
+	if len(e.Sessions) == 0 || len(e.SessionIDs) != len(e.Sessions) || len(e.Dates) != len(e.Sessions) {
+		return h, nil, fmt.Errorf("haystack_sessions, haystack_session_ids and haystack_dates must have one item for each session, and have %d, %d and %d",
+			len(e.Sessions), len(e.SessionIDs), len(e.Dates))
+	}
+	order, times := make([]int, len(e.Sessions)), make([]time.Time, len(e.Sessions))
+	for i, date := range e.Dates {
+		order[i] = i
+		if times[i], err = parseDate(date); err != nil {
+			return h, nil, fmt.Errorf("haystack_dates[%d]: %w", i, err)
+		}
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return times[a].Compare(times[b]) })
+	h.Names = map[string]string{}
+	for place, i := range order {
+		session := fmt.Sprint("S", place+1)
+		h.Names[session] = e.SessionIDs[i]
+		for n, m := range e.Sessions[i] {
+			speaker := strings.ToLower(strings.TrimSpace(m.Role))
+			if speaker == "" {
+				return h, nil, fmt.Errorf("haystack_sessions[%d][%d] has no role", i, n)
+			}
+			t := memory.Turn{ID: fmt.Sprint(session, ":", n+1), Session: session, Speaker: speaker, Text: m.Content, At: times[i]}
+			h.Turns, h.Names[t.ID] = append(h.Turns, t), fmt.Sprint(e.SessionIDs[i], "_", n+1)
+			if m.HasAnswer {
+				evidence = append(evidence, h.Names[t.ID])
+			}
+		}
+	}
+	if !slices.ContainsFunc(h.Turns, func(t memory.Turn) bool { return t.Text != "" }) {
+		return h, nil, errors.New("no turn of haystack_sessions has any content")
+	}
+	return h, evidence, nil
+}
+
+func (e *entry) hasFiller() bool {
+	return slices.ContainsFunc(e.SessionIDs, func(id string) bool { return !slices.Contains(e.AnswerSessions, id) })
+}
+
+// parseDate reads an empty date as unknown.
+func parseDate(text string) (time.Time, error) {
+	if text = strings.TrimSpace(text); text == "" {
+		return time.Time{}, nil
+	}
+	// The format has the year first, so 23/05/30 must not pass as a day in 2030.
+	if stamp, err := input.ParseStamp(text); err == nil && !stamp.NeedsOrder() {
+		if t, err := stamp.Time(input.UnknownOrder); err == nil {
+			return t, nil
+		}
+	}
+	return time.Time{}, fmt.Errorf("%.40q is not a date such as 2023/05/30 (Tue) 21:56", text)
 }

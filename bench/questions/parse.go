@@ -256,11 +256,9 @@ func (q *parser) evidence(f input.Field) (ids []string, err error) {
 				return nil, err
 			}
 		}
-		if !slices.Contains(ids, id) {
-			ids = append(ids, id)
-		}
+		ids = append(ids, id)
 	}
-	return ids, nil
+	return names.Distinct(ids), nil
 }
 
 var plainQuotes = strings.NewReplacer("’", "'", "‘", "'", "“", `"`, "”", `"`)

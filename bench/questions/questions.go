@@ -1,13 +1,17 @@
-// Package questions makes a benchmark of two plain files: turns, and questions about them.
+// Package questions makes a benchmark of two plain files: turns, and questions
+// about them. The built-in everyday benchmark is such a pair.
 package questions
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"embed"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -66,21 +70,6 @@ func read(ctx context.Context, source datasets.Source) (*datasets.Data, error) {
 	source.Questions, source.SHA256 = o, checksum(turns, data.Cases())
 	data.Source = source
 	return data, nil
-}
-
-// Parse makes a benchmark of two files' contents, as --data and --questions take them.
-func Parse(turns io.Reader, questions []byte) (*datasets.Data, error) {
-	s, err := readSheet(questions, input.UnknownOrder)
-	if err != nil {
-		return nil, err
-	}
-	all, err := importer.Split(func(yield func(memory.Message) error) (importer.Conversation, error) {
-		return importer.Scan(turns, importer.Options{Zone: time.UTC}, yield)
-	})
-	if err != nil {
-		return nil, err
-	}
-	return s.data(all, "")
 }
 
 // anyOf returns one of the conversations of a file, for what they all share.
@@ -261,11 +250,54 @@ func likelyUser(turns []memory.Turn) string {
 	return ""
 }
 
-func speakersOf(turns []memory.Turn) []string {
-	speakers := make([]string, len(turns))
-	for i, t := range turns {
-		speakers[i] = t.Speaker
+func speakersOf(turns []memory.Turn) (speakers []string) {
+	for _, t := range turns {
+		speakers = append(speakers, t.Speaker)
 	}
-	slices.Sort(speakers)
-	return slices.Compact(speakers)
+	return names.Union(speakers)
+}
+
+//go:embed everyday
+var everydayFiles embed.FS
+
+// everydayParts lists the files behind each name that --data takes.
+var everydayParts = map[string][]string{
+	"everyday":          {"dev", "held-out"},
+	"everyday-dev":      {"dev"},
+	"everyday-held-out": {"held-out"},
+}
+
+// Everyday returns the entry of our own benchmark: chats as people type them, with
+// questions about them. All of it is model-written and model-labelled.
+//
+// A third of the chats was set aside before any tuning. Fit and study failures
+// on everyday-dev alone, and report from everyday-held-out.
+func Everyday() datasets.Benchmark {
+	return datasets.Benchmark{
+		Name: "everyday", Builtins: slices.Sorted(maps.Keys(everydayParts)), Read: readEveryday,
+		Recognise: func(s datasets.Source) bool { return s.Builtin && everydayParts[s.Path] != nil },
+	}
+}
+
+func readEveryday(_ context.Context, source datasets.Source) (*datasets.Data, error) {
+	joined := func(kind string) (text []byte) {
+		for _, part := range everydayParts[source.Path] {
+			more, _ := everydayFiles.ReadFile("everyday/" + part + "." + kind + ".jsonl") // it is built in
+			text = append(text, more...)
+		}
+		return text
+	}
+	return fromContents(bytes.NewReader(joined("turns")), joined("questions"))
+}
+
+// fromContents makes a benchmark of two files' contents.
+func fromContents(turns io.Reader, questions []byte) (*datasets.Data, error) {
+	s, sheetErr := readSheet(questions, input.UnknownOrder)
+	all, err := importer.Split(func(yield func(memory.Message) error) (importer.Conversation, error) {
+		return importer.Scan(turns, importer.Options{Zone: time.UTC}, yield)
+	})
+	if err := cmp.Or(sheetErr, err); err != nil {
+		return nil, err
+	}
+	return s.data(all, "")
 }

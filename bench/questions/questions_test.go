@@ -42,7 +42,7 @@ func TestEachQuestionIsAskedOfItsOwnConversation(t *testing.T) {
 	const asked = `{"conversation_id":"b","question":"My dog?","answer":"Pim","evidence":[1],"asker":"bo","level":3}
 {"conversation":"a","question":"My dog?","answer":"B","choices":["Pim","Rex"],"evidence":[1]}
 {"conversation":"a","question":"My cat?","accept":null}`
-	data, err := Parse(strings.NewReader(said), []byte(asked))
+	data, err := fromContents(strings.NewReader(said), []byte(asked))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -59,18 +59,18 @@ func TestEachQuestionIsAskedOfItsOwnConversation(t *testing.T) {
 	if diff := cmp.Diff(want, append(got, data.Warnings...)); diff != "" {
 		t.Error(diff)
 	}
-	if _, err := Parse(strings.NewReader(said), []byte(`{"conversation":"c","question":"Who?","answer":"Bo"}`)); err == nil || !strings.Contains(err.Error(), "there are a, b") {
+	if _, err := fromContents(strings.NewReader(said), []byte(`{"conversation":"c","question":"Who?","answer":"Bo"}`)); err == nil || !strings.Contains(err.Error(), "there are a, b") {
 		t.Errorf("an unknown conversation: %v", err)
 	}
 }
 
 func TestANumberIsAnIDOrAPlaceButNeverBoth(t *testing.T) {
 	asked := []byte(`{"question":"Who?","answer":"Bo","evidence":[0,1]}`)
-	data, err := Parse(strings.NewReader("id,speaker,text\nx,Ana,Hi\ny,Bo,Ho\n"), asked)
+	data, err := fromContents(strings.NewReader("id,speaker,text\nx,Ana,Hi\ny,Bo,Ho\n"), asked)
 	if err != nil || !slices.Equal(data.Cases()[0].Gold.Turns, []string{"x", "y"}) {
 		t.Errorf("got %+v, %v", data, err)
 	}
-	if _, err := Parse(strings.NewReader("id,speaker,text\n1,Ana,Hi 0\n2,Bo,Ho\n"), asked); err == nil || !strings.Contains(err.Error(), "no turn has the id 0") {
+	if _, err := fromContents(strings.NewReader("id,speaker,text\n1,Ana,Hi 0\n2,Bo,Ho\n"), asked); err == nil || !strings.Contains(err.Error(), "no turn has the id 0") {
 		t.Errorf("got %v", err)
 	}
 }

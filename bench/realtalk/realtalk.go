@@ -23,8 +23,8 @@ import (
 
 	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/internal/input"
+	"github.com/evimem-go/evimem/judge"
 	"github.com/evimem-go/evimem/memory"
-	"github.com/evimem-go/evimem/model"
 )
 
 // Benchmark returns REALTALK's entry.
@@ -37,7 +37,7 @@ func Benchmark() datasets.Benchmark {
 		Downloads: []datasets.Download{
 			datasets.FromGitHub("realtalk", "danny911kr/REALTALK", "b903e06a9770bf4e5fe9018c3e132889666d3b4a", `data/Chat_[^/]+\.json`),
 		},
-		Chat: judgeByChat, Prompts: prompts,
+		Chat: judge.NewScorePrompt(prompts, "realtalk").ByRules(nil), Prompts: prompts,
 	}
 }
 
@@ -79,7 +79,11 @@ func read(_ context.Context, s datasets.Source) (*datasets.Data, error) {
 				return err
 			}
 			if speaker, name := otherName(sample); name != "" {
-				rename(sample.Turns, speaker, name)
+				for i, t := range sample.Turns {
+					if t.Speaker == speaker {
+						sample.Turns[i].Speaker = name
+					}
+				}
 				data.Warnings = append(data.Warnings, fmt.Sprintf("the speaker %s of %s is stored as %s, the name that its questions use", speaker, id, name))
 			}
 			data.Samples = append(data.Samples, sample)
@@ -206,40 +210,5 @@ func otherName(s datasets.Sample) (speaker, name string) {
 	return unnamed[0], name
 }
 
-func rename(turns []memory.Turn, speaker, name string) {
-	for i := range turns {
-		if turns[i].Speaker == speaker {
-			turns[i].Speaker = name
-		}
-	}
-}
-
 //go:embed prompts
 var prompts embed.FS
-
-type subject struct{ Question, Gold, Answer string }
-
-type grade struct {
-	Reason string
-	Score  *float64
-}
-
-func (g grade) Validate() error {
-	if g.Score == nil || *g.Score < 0 || *g.Score > 1 {
-		return errors.New("the score must be from 0 to 1")
-	}
-	return nil
-}
-
-var prompt = model.NewPrompt[subject, grade](prompts, model.Spec{
-	Name: "judge-realtalk", Role: "judge", MaxTokens: 300,
-	Schema: `{"type":"object","properties":{"reason":{"type":"string"},"score":{"type":"number"}},"required":["score"]}`,
-})
-
-func judgeByChat(ctx context.Context, caller model.Caller, c datasets.Case, answer string) (datasets.Verdict, error) {
-	g, _, err := prompt.Run(ctx, caller, subject{c.Question.Text, c.Gold.Answer, answer})
-	if err != nil {
-		return datasets.Verdict{}, err
-	}
-	return datasets.Verdict{Correct: *g.Score >= 0.5, Credit: g.Score, Reason: g.Reason}, nil
-}

@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"github.com/evimem-go/evimem/bench/beam"
-	"github.com/evimem-go/evimem/bench/everyday"
 	"github.com/evimem-go/evimem/bench/longmemeval"
 	"github.com/evimem-go/evimem/bench/questions"
 	"github.com/evimem-go/evimem/bench/realtalk"
@@ -24,7 +23,7 @@ import (
 // benchmarks are asked in this order whether they recognise a source. The first
 // takes whatever comes with --questions, and the last is the default.
 var benchmarks = []datasets.Benchmark{
-	questions.Benchmark(), everyday.Benchmark(), longmemeval.Benchmark(), realtalk.Benchmark(), beam.Benchmark(), rhelm.Benchmark(), locomo.Benchmark(),
+	questions.Benchmark(), questions.Everyday(), longmemeval.Benchmark(), realtalk.Benchmark(), beam.Benchmark(), rhelm.Benchmark(), locomo.Benchmark(),
 }
 
 func defaultBenchmark() datasets.Benchmark { return benchmarks[len(benchmarks)-1] }

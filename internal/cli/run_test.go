@@ -67,11 +67,11 @@ func TestMainJobThroughTheChatRoles(t *testing.T) {
 	if len(log.Records) != 37 || !log.Run.Complete {
 		t.Errorf("%d answers, complete %v; want all 37", len(log.Records), log.Run.Complete)
 	}
-	samples, err := locomo.ReadFile(data)
+	read, err := locomo.Load(data)
 	if err != nil {
 		t.Fatal(err)
 	}
-	if calls, turns := count(p.fresh(), "extract"), len(samples[0].Turns); calls*10 > turns {
+	if calls, turns := count(p.fresh(), "extract"), len(read.Samples[0].Turns); calls*10 > turns {
 		t.Errorf("%d extraction calls for %d turns, want at most one for ten", calls, turns)
 	}
 }

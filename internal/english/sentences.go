@@ -152,3 +152,11 @@ var changeWords = NewSet("now new changed moved moving switched swapped instead 
 func TellsOfChange(text string) bool {
 	return slices.ContainsFunc(Words(text), func(w string) bool { return changeWords[w] })
 }
+
+// FirstSentence cuts text after its first sentence.
+func FirstSentence(text string) string {
+	if sentences := Sentences(text); len(sentences) > 1 {
+		return text[:sentences[0].End]
+	}
+	return text
+}

@@ -115,3 +115,14 @@ func PublicURL(baseURL string) string {
 func Union(lists ...[]string) []string {
 	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(lists...))))
 }
+
+// Distinct returns the names in their order, without repeats.
+func Distinct(names []string) (list []string) {
+	seen := map[string]bool{}
+	for _, name := range names {
+		if !seen[name] {
+			list, seen[name] = append(list, name), true
+		}
+	}
+	return list
+}

@@ -6,7 +6,6 @@ import (
 	"embed"
 	"encoding/base64"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"html/template"
 	"io"
@@ -38,9 +37,6 @@ type content struct {
 // given. The others are measured against the baseline, at first on the lead
 // metric. The same results always give the same bytes.
 func WritePage(w io.Writer, title, lead string, results []*score.Result, baseline int) error {
-	if baseline < 0 || baseline >= len(results) {
-		return errors.New("the baseline is not among the results")
-	}
 	c := content{
 		Baseline: baseline, Metrics: listMetrics(results), Groups: listGroups(results),
 		Ks: recallDepths, Causes: score.Causes(),
@@ -59,15 +55,12 @@ func WritePage(w io.Writer, title, lead string, results []*score.Result, baselin
 	questions := gather(results)
 	c.index = newIndex(questions, results, c.Runs)
 	var plain strings.Builder
-	blocks, err := pack(questions, results, c.Runs)
-	if err := errors.Join(err, Write(&plain, Text, tables...)); err != nil {
-		return err
-	}
+	_ = Write(&plain, Text, tables...) // a Builder cannot fail
 	style := asset("style.css")
 	script := asset("dom.js", "state.js", "copy.js", "chart.js", "figure.js", "scores.js", "differences.js", "diagnosis.js",
 		"cost.js", "finding.js", "runs.js", "trace.js", "questions.js", "main.js")
 	return page.Execute(w, map[string]any{
-		"Title": title, "Content": c, "Blocks": blocks, "PlainText": plain.String(),
+		"Title": title, "Content": c, "Blocks": pack(questions, results, c.Runs), "PlainText": plain.String(),
 		"Style": template.CSS(style), "Script": template.JS(script), "Policy": policy(style, script),
 	})
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"compress/gzip"
 	"encoding/json"
-	"io"
 	"math"
 	"os"
 	"path/filepath"
@@ -115,13 +114,12 @@ func TestResultsThatCannotBePairedStayOnThePage(t *testing.T) {
 
 func TestRoundsReferToTurnsThatAreStoredOnce(t *testing.T) {
 	packed := embedded[blocks](t, render(t, smallResults(t)...), "blocks")
-	turns := unzipped[struct{ Turns []turn }](t, packed.Conversations["s"]).Turns
-	equal(t, "turns", turns, []turn{
-		{"t1", "Ines", "9 Mar 2024", "I keep bees on the roof."}, {"t2", "Olu", "9 Mar 2024", "My ferry left on Monday."}, {"t3", hostile, "9 Mar 2024", hostile},
+	equal(t, "turns", unzipped[conversation](t, packed.Conversations[0]).Turns, map[string]turn{
+		"t1": {"Ines", "9 Mar 2024", "I keep bees on the roof."}, "t2": {"Olu", "9 Mar 2024", "My ferry left on Monday."}, "t3": {hostile, "9 Mar 2024", hostile},
 	})
 	d := unzipped[[]explanation](t, packed.Explanations[0])[1]
-	equal(t, "gold", d.Gold, []int{1})
-	equal(t, "final ranking", d.Traces[0].Evidence, []int{1, 0})
+	equal(t, "gold", d.Gold, []string{"t2"})
+	equal(t, "final ranking", d.Traces[0].EvidenceTurns, []string{"t2", "t1"})
 	equal(t, "gold ranks by round", [][]int{d.Traces[0].Rounds[0].GoldRanks, d.Traces[0].Rounds[1].GoldRanks}, [][]int{{0}, {1}})
 }
 
@@ -156,11 +154,5 @@ func TestTheSameResultsGiveTheSameBytes(t *testing.T) {
 	results := syntheticResults(t, 2, 5, 5)
 	if !bytes.Equal(render(t, results...), render(t, results...)) {
 		t.Error("two pages differ")
-	}
-}
-
-func TestWriteNeedsItsBaseline(t *testing.T) {
-	if err := WritePage(io.Discard, "", "", nil, 0); err == nil {
-		t.Error("a page was written with no results")
 	}
 }

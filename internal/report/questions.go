@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"compress/gzip"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"hash/crc32"
 	"math"
@@ -15,12 +14,11 @@ import (
 	"github.com/evimem-go/evimem/internal/runlog"
 	"github.com/evimem-go/evimem/internal/score"
 	"github.com/evimem-go/evimem/judge"
-	"github.com/evimem-go/evimem/memory"
 )
 
 // A dictionary numbers distinct values, so that each is stored once.
 type dictionary[T comparable] struct {
-	values  []T
+	Values  []T `json:"values"`
 	numbers map[T]int
 }
 
@@ -30,15 +28,16 @@ func (d *dictionary[T]) number(value T) int {
 		if d.numbers == nil {
 			d.numbers = map[T]int{}
 		}
-		n = len(d.values)
-		d.values, d.numbers[value] = append(d.values, value), n
+		n = len(d.Values)
+		d.Values, d.numbers[value] = append(d.Values, value), n
 	}
 	return n
 }
 
 // A question is one case with its item in each result, nil where it was not asked.
 type question struct {
-	score.Item // from the first result that has it
+	score.Item        // from the first result that has it
+	checksum   string // of that result's data
 	items      []*score.Item
 }
 
@@ -51,7 +50,7 @@ func gather(results []*score.Result) []question {
 		for i, item := range r.Items {
 			position := seen.number([3]string{item.ID, item.Question.Text, item.Gold.Answer})
 			if position == len(questions) {
-				questions = append(questions, question{item, make([]*score.Item, len(results))})
+				questions = append(questions, question{item, r.Data.Source.SHA256, make([]*score.Item, len(results))})
 			}
 			questions[position].items[n] = &r.Items[i]
 		}
@@ -109,7 +108,7 @@ func newIndex(questions []question, results []*score.Result, runs []run) index {
 			}
 		}
 	}
-	return index{entries, texts.values, blockSize}
+	return index{entries, texts.Values, blockSize}
 }
 
 // mark keeps a failure, and an answer with no verdict, apart from a wrong one.
@@ -131,194 +130,121 @@ const blockSize = 20
 
 // blocks hold gzipped JSON, which the page gets in base64.
 type blocks struct {
-	Explanations  [][]byte          `json:"explanations"`  // each is a list of blockSize explanations
-	Conversations map[string][]byte `json:"conversations"` // by sample
+	Explanations  [][]byte `json:"explanations"` // each is a list of blockSize explanations
+	Conversations [][]byte `json:"conversations"`
 }
 
-// An explanation is what an opened question shows. Turns and finds are numbers in its conversation.
+// An explanation is what an opened question shows.
 type explanation struct {
-	Gold       []int    `json:"gold"`
-	Trap       string   `json:"trap,omitempty"`
-	GoldWrong  bool     `json:"gold_wrong,omitempty"`
-	Correction string   `json:"correction,omitempty"`
-	Traces     []*trace `json:"traces"` // by run
+	Conversation int               `json:"conversation"` // its place among the blocks'
+	Gold         []string          `json:"gold"`
+	Trap         string            `json:"trap,omitempty"`
+	Erratum      *datasets.Erratum `json:"erratum,omitempty"`
+	Traces       []*trace          `json:"traces"` // by run
 }
 
+// A trace is an answer as its run recorded it, with its scores.
 type trace struct {
-	F1          *float64  `json:"f1,omitempty"`
-	Hops        string    `json:"hops,omitempty"`
-	Verdicts    []verdict `json:"verdicts,omitempty"`
-	Confidence  float64   `json:"confidence,omitempty"`
-	Approximate bool      `json:"approximate,omitempty"`
-	Reason      string    `json:"reason,omitempty"`
-	Error       string    `json:"error,omitempty"`
-	Stop        string    `json:"stop,omitempty"`
-	Chain       []string  `json:"chain,omitempty"`
-	Seconds     *float64  `json:"seconds,omitempty"`
-	Rounds      []round   `json:"rounds,omitempty"`
-	Evidence    []int     `json:"evidence,omitempty"`
-	Shown       int       `json:"shown,omitempty"`
-}
-
-type verdict struct {
-	Judge string `json:"judge"`
-	judge.Verdict
+	runlog.Record
+	Rounds   []round                  `json:"rounds,omitempty"`
+	F1       *float64                 `json:"f1,omitempty"`
+	Hops     string                   `json:"hops,omitempty"`
+	Verdicts map[string]judge.Verdict `json:"verdicts"`
+	Seconds  *float64                 `json:"seconds,omitempty"`
 }
 
 // A round keeps of its pool only the size and where the gold stood.
 type round struct {
-	Query      string      `json:"query"`
-	Tier       memory.Tier `json:"tier,omitempty"`
-	Confidence float32     `json:"confidence,omitempty"`
-	Missing    string      `json:"missing,omitempty"`
-	Strategy   string      `json:"strategy,omitempty"`
-	Searches   []search    `json:"searches,omitempty"`
-	New        []int       `json:"new,omitempty"`
-	Pool       int         `json:"pool"`
-	GoldRanks  []int       `json:"gold_ranks,omitempty"` // from 1; 0 if not in the pool
+	runlog.Round
+	New       []int `json:"new,omitempty"` // places among its conversation's finds
+	Pool      int   `json:"pool"`
+	GoldRanks []int `json:"gold_ranks,omitempty"` // from 1; 0 if not in the pool
 }
 
-type search struct {
-	runlog.Search
-	Found []int `json:"found,omitempty"`
-}
-
-// A conversation holds, once each, the turns that its questions refer to.
+// A conversation holds, once each, the turns that its questions refer to, and the ways in which searches brought them.
 type conversation struct {
-	turns dictionary[turn]
-	finds dictionary[find]
-	known map[source]int // spares hashing a turn's text at every mention
+	Turns map[string]turn  `json:"turns"` // by ID, but for any that the data lacks
+	Finds dictionary[find] `json:"finds"`
 }
 
-type source struct {
-	data *datasets.Data
-	id   string
-}
-
-// A turn has only its ID if the data lacks it.
 type turn struct {
-	ID      string `json:"id"`
 	Speaker string `json:"speaker,omitempty"`
 	Date    string `json:"date,omitempty"`
 	Text    string `json:"text,omitempty"`
 }
 
-// A find is a turn as a search brought it.
 type find struct {
-	Turn   int    `json:"turn"`
+	Turn   string `json:"turn"`
 	Facts  string `json:"facts,omitempty"` // one a line
 	Linked bool   `json:"linked,omitempty"`
 }
 
-func (c *conversation) turn(r *score.Result, item *score.Item, id string) int {
-	n, ok := c.known[source{r.Data, id}]
-	if !ok {
-		t := turn{ID: id}
-		if said, ok := item.Turn(id); ok {
-			t.Speaker, t.Text = said.Speaker, said.Content()
+// keep adds the turns that an item cites.
+func (c *conversation) keep(item *score.Item, ids ...string) {
+	for _, id := range ids {
+		if said, exists := item.Turn(id); exists && c.Turns[id] == (turn{}) {
+			t := turn{Speaker: said.Speaker, Text: said.Content()}
 			if !said.At.IsZero() {
 				t.Date = said.At.Format("2 Jan 2006")
 			}
+			c.Turns[id] = t
 		}
-		n = c.turns.number(t)
-		c.known[source{r.Data, id}] = n
 	}
-	return n
 }
 
-func (c *conversation) turnList(r *score.Result, item *score.Item, ids []string) []int {
-	numbers := make([]int, len(ids))
-	for i, id := range ids {
-		numbers[i] = c.turn(r, item, id)
-	}
-	return numbers
-}
-
-func pack(questions []question, results []*score.Result, runs []run) (blocks, error) {
-	packed := blocks{Conversations: map[string][]byte{}}
-	conversations := map[string]*conversation{}
+func pack(questions []question, results []*score.Result, runs []run) (packed blocks) {
+	var samples dictionary[[2]string] // two data files may use the same IDs
+	var conversations []*conversation
 	for chunk := range slices.Chunk(questions, blockSize) {
 		var explanations []explanation
 		for _, q := range chunk {
-			if conversations[q.Sample] == nil {
-				conversations[q.Sample] = &conversation{known: map[source]int{}}
+			e := explanation{samples.number([2]string{q.checksum, q.Sample}), q.Gold.Turns, q.Gold.Trap, q.Erratum, make([]*trace, len(results))}
+			if e.Conversation == len(conversations) {
+				conversations = append(conversations, &conversation{Turns: map[string]turn{}})
 			}
-			explanations = append(explanations, conversations[q.Sample].explanation(q, results, runs))
+			for n, item := range q.items {
+				if item != nil {
+					e.Traces[n] = conversations[e.Conversation].trace(results[n], item, runs[n].costs[item.ID])
+				}
+			}
+			explanations = append(explanations, e)
 		}
-		block, err := compress(explanations)
-		if err != nil {
-			return blocks{}, err
-		}
-		packed.Explanations = append(packed.Explanations, block)
+		packed.Explanations = append(packed.Explanations, compress(explanations))
 	}
-	for sample, c := range conversations {
-		var err error
-		if packed.Conversations[sample], err = compress(map[string]any{"turns": c.turns.values, "finds": c.finds.values}); err != nil {
-			return blocks{}, err
-		}
+	for _, c := range conversations {
+		packed.Conversations = append(packed.Conversations, compress(c))
 	}
-	return packed, nil
+	return packed
 }
 
-func (c *conversation) explanation(q question, results []*score.Result, runs []run) explanation {
-	d := explanation{Gold: []int{}, Trap: q.Gold.Trap, Traces: make([]*trace, len(results))}
-	if e := q.Erratum; e != nil {
-		d.GoldWrong, d.Correction = e.WrongAnswer, e.Answer
-	}
-	for n, item := range q.items {
-		if item == nil {
-			continue
-		}
-		if len(d.Gold) == 0 {
-			d.Gold = c.turnList(results[n], item, item.Gold.Turns)
-		}
-		d.Traces[n] = c.trace(results[n], item)
-		d.Traces[n].Seconds = runs[n].costs[item.ID].Seconds
-	}
-	return d
-}
-
-func (c *conversation) trace(r *score.Result, item *score.Item) *trace {
-	record := item.Record
-	t := &trace{
-		Confidence: record.Confidence, Approximate: record.Approximate, Reason: record.Reason, Error: record.Error,
-		Hops: r.Hops(*item), Stop: record.Stop, Chain: record.Chain, Evidence: c.turnList(r, item, record.EvidenceTurns), Shown: record.EvidenceShown,
-	}
-	if item.Replied() && record.Hypothesis != "" {
+func (c *conversation) trace(r *score.Result, item *score.Item, cost score.Cost) *trace {
+	t := &trace{Record: item.Record, Hops: r.Hops(*item), Verdicts: r.Verdicts(*item), Seconds: cost.Seconds}
+	t.Question, t.Hypothesis, t.EvidenceSessions = "", "", nil // the index has the first two
+	if item.Replied() && item.Answer != "" {
 		t.F1 = &item.F1
 	}
-	for _, j := range r.Judgements {
-		if v, ok := j.Verdict(*item); ok {
-			t.Verdicts = append(t.Verdicts, verdict{j.Name(), v})
+	c.keep(item, slices.Concat(item.Gold.Turns, t.EvidenceTurns)...)
+	for _, recorded := range item.Record.Rounds {
+		out := round{Round: recorded, Pool: len(recorded.Pool)}
+		for _, s := range recorded.Searches {
+			c.keep(item, s.Found...)
 		}
-	}
-	for _, recorded := range record.Rounds {
-		t.Rounds = append(t.Rounds, c.round(r, item, recorded))
+		for _, f := range recorded.New {
+			c.keep(item, f.Turn)
+			out.New = append(out.New, c.Finds.number(find{f.Turn, strings.Join(f.Facts, "\n"), f.Linked}))
+		}
+		for _, id := range item.Gold.Turns {
+			out.GoldRanks = append(out.GoldRanks, slices.Index(recorded.Pool, id)+1)
+		}
+		t.Rounds = append(t.Rounds, out)
 	}
 	return t
 }
 
-func (c *conversation) round(r *score.Result, item *score.Item, recorded runlog.Round) round {
-	out := round{
-		Query: recorded.Query, Tier: recorded.Tier, Confidence: float32(recorded.Confidence),
-		Missing: recorded.Missing, Strategy: recorded.Strategy, Pool: len(recorded.Pool),
-	}
-	for _, s := range recorded.Searches {
-		out.Searches = append(out.Searches, search{s, c.turnList(r, item, s.Found)})
-	}
-	for _, f := range recorded.New {
-		out.New = append(out.New, c.finds.number(find{c.turn(r, item, f.Turn), strings.Join(f.Facts, "\n"), f.Linked}))
-	}
-	for _, id := range item.Gold.Turns {
-		out.GoldRanks = append(out.GoldRanks, slices.Index(recorded.Pool, id)+1)
-	}
-	return out
-}
-
-func compress(v any) ([]byte, error) {
+// compress cannot fail, as its value was read from JSON and it writes to memory.
+func compress(v any) []byte {
 	var buffer bytes.Buffer
 	w := gzip.NewWriter(&buffer)
-	err := json.NewEncoder(w).Encode(v)
-	err = errors.Join(err, w.Close())
-	return buffer.Bytes(), err
+	_, _ = json.NewEncoder(w).Encode(v), w.Close()
+	return buffer.Bytes()
 }

@@ -10,38 +10,47 @@ import (
 
 	"github.com/evimem-go/evimem/internal/score"
 	"github.com/evimem-go/evimem/judge"
+	"github.com/evimem-go/evimem/memory"
 )
 
-// A field is a heading with a cell for each group.
-type field struct {
-	name string
-	cell func(score.Group) Cell
+// columns builds a table from left to right.
+type columns[Row any] struct {
+	Table
+	rows []Row
 }
 
-func tabulate(title, first string, groups []score.Group, fields ...field) Table {
-	t := Table{Title: title, Header: []string{first}}
-	for _, f := range fields {
-		t.Header = append(t.Header, f.name)
+func (c *columns[Row]) add(name string, cell func(Row) Cell) {
+	if c.Header = append(c.Header, name); c.Rows == nil {
+		c.Rows = make([][]Cell, len(c.rows))
 	}
-	for _, g := range groups {
-		row := []Cell{String(g.Name)}
-		for _, f := range fields {
-			row = append(row, f.cell(g))
-		}
-		t.Add(row...)
+	for i, r := range c.rows {
+		c.Rows[i] = append(c.Rows[i], cell(r))
 	}
-	return t
+}
+
+// addFilled leaves out a column that would be empty.
+func (c *columns[Row]) addFilled(name string, cell func(Row) Cell) {
+	if !slices.Contains(c.Header, name) && slices.ContainsFunc(c.rows, func(r Row) bool { return cell(r).text != "" }) {
+		c.add(name, cell)
+	}
+}
+
+// byGroup begins a table that has a row for each group, under a first heading.
+func byGroup(title, first string, groups []score.Group) *columns[score.Group] {
+	c := &columns[score.Group]{Table{Title: title}, groups}
+	c.add(first, func(g score.Group) Cell { return String(g.Name) })
+	return c
 }
 
 // Scores makes the tables of one result.
 type Scores struct{ *score.Result }
 
-func (r Scores) mean(name string, m score.Metric) field {
-	return field{name, func(g score.Group) Cell { return Percent(r.Estimate(m, g)) }}
+func (r Scores) mean(m score.Metric) func(score.Group) Cell {
+	return func(g score.Group) Cell { return Percent(r.Estimate(m, g)) }
 }
 
-func (r Scores) count(name string, counts func(score.Item) bool) field {
-	return field{name, func(g score.Group) Cell { return Int(r.Count(g.And(counts))) }}
+func (r Scores) count(counts func(score.Item) bool) func(score.Group) Cell {
+	return func(g score.Group) Cell { return Int(r.Count(g.And(counts))) }
 }
 
 func is(status score.Status) func(score.Item) bool {
@@ -61,15 +70,15 @@ func withNotes(tables []Table, notes ...string) []Table {
 // Metrics has a row for each group and a column for each metric.
 func (r Scores) Metrics(groups []score.Group, of score.Table) Table {
 	applies := func(i score.Item) bool { _, applies := of.Metrics[0].Of(i); return applies }
-	fields := []field{r.count("n", applies)}
+	t := byGroup(of.Title, "category", groups)
+	t.add("n", r.count(applies))
 	for _, m := range of.Metrics {
-		fields = append(fields, r.mean(strings.TrimPrefix(m.Name, of.Prefix), m))
+		t.add(strings.TrimPrefix(m.Name, of.Prefix), r.mean(m))
 	}
-	t := tabulate(of.Title, "category", groups, fields...)
 	if of.Over != "" {
 		t.Notef("Over the %d of %d questions %s.", r.Count(r.Headline().And(applies)), len(r.Items), of.Over)
 	}
-	return t
+	return t.Table
 }
 
 // Overview returns the main tables, with evidence measured at k, and then the
@@ -98,41 +107,40 @@ func (r Scores) Overview(k int) (tables []Table) {
 	return withNotes(tables, r.Notes()...)
 }
 
-// effort counts rounds and failures.
-func (r Scores) effort() (fields []field) {
+// addEffort counts rounds and failures.
+func (r Scores) addEffort(t *columns[score.Group]) {
 	if slices.ContainsFunc(r.Items, func(i score.Item) bool { return i.Record.Iterations > 0 }) {
-		fields = append(fields, field{"rounds", func(g score.Group) Cell { return Float(r.Counts(g).Rounds, 2) }})
+		t.add("rounds", func(g score.Group) Cell { return Float(r.Counts(g).Rounds, 2) })
 	}
-	return append(fields, r.count("failed", is(score.Failed)))
+	t.add("failed", r.count(is(score.Failed)))
 }
 
 func (r Scores) categories(k int) Table {
-	fields, recall := []field{r.count("n", score.All.Has)}, score.Recall(k)
+	t := byGroup("", "category", r.Groups())
 	hasGold := func(i score.Item) bool { return len(i.Gold.Turns) > 0 }
-	var notes []string
-	if r.HasAnswers() {
-		fields = append(fields, r.mean("F1", score.F1))
+	if t.add("n", r.count(score.All.Has)); r.HasAnswers() {
+		t.add("F1", r.mean(score.F1))
 	}
 	if r.HasEvidence() {
 		if r.Count(r.Headline().And(hasGold)) < r.Count(r.Headline()) {
-			fields, notes = append(fields, r.count("n gold", hasGold)), []string{`Recall is over the "n gold" questions that name their evidence.`}
+			t.add("n gold", r.count(hasGold))
+			t.Notef(`Recall is over the "n gold" questions that name their evidence.`)
 		}
-		fields = append(fields, r.mean(recall.Name, recall))
+		t.add(score.Recall(k).Name, r.mean(score.Recall(k)))
 	}
 	if r.HasAnswers() {
-		fields = append(fields, r.count("abstained", is(score.Refused)))
+		t.add("abstained", r.count(is(score.Refused)))
 	}
-	t := tabulate("", "category", r.Groups(), append(fields, r.effort()...)...)
+	r.addEffort(t)
 	if e, _ := r.Effort(r.Headline()); e.Mean.Calls > 0 && e.Mean.InputTokens != nil { // costs that cannot be read are left out
 		price := ""
 		if e.Mean.Dollars != nil {
 			price = fmt.Sprintf(", for $%.5f", *e.Mean.Dollars)
 		}
-		notes = append(notes, fmt.Sprintf("With nothing cached, a question takes %.2f chat calls, %.0f tokens in and %.0f out%s.",
-			e.Mean.Calls, *e.Mean.InputTokens, *e.Mean.OutputTokens, price))
+		t.Notef("With nothing cached, a question takes %.2f chat calls, %.0f tokens in and %.0f out%s.",
+			e.Mean.Calls, *e.Mean.InputTokens, *e.Mean.OutputTokens, price)
 	}
-	t.Notes = notes
-	return t
+	return t.Table
 }
 
 func (r Scores) refusals() Table {
@@ -144,14 +152,17 @@ func (r Scores) refusals() Table {
 	if r.Count(wrong) > 0 {
 		groups = append(groups, wrong.Called(wrong.Name+", should answer"))
 	}
-	fields := []field{r.count("n", score.All.Has), r.count("abstained", is(score.Refused)), r.mean("refusal rate", score.Refusal)}
-	t := tabulate("", "refusals", groups, append(fields, r.effort()...)...)
+	t := byGroup("", "refusals", groups)
+	t.add("n", r.count(score.All.Has))
+	t.add("abstained", r.count(is(score.Refused)))
+	t.add("refusal rate", r.mean(score.Refusal))
+	r.addEffort(t)
 	if r.Count(wrong) == 0 {
 		t.Notef("With no answerable question, false refusals are not measured: refusing everything scores 100.")
 	} else if replies := r.Estimate(score.Refusal, wrong).N; replies > 0 && replies < r.Count(wrong) {
 		t.Notef("False refusals are over the %d answerable questions that got a reply.", replies)
 	}
-	return t
+	return t.Table
 }
 
 func (r Scores) judges() Table {
@@ -257,14 +268,14 @@ func (r Scores) Diagnosis() (tables []Table) {
 			causes = append(causes, g)
 		}
 	}
-	var fields []field
+	t := byGroup(fmt.Sprintf("Misses by cause and category, going by the best %d turns", d.K), "cause", causes)
 	for _, category := range r.ByCategory(score.All) {
-		fields = append(fields, r.count(category.Name, category.Has))
+		t.add(category.Name, r.count(category.Has))
 	}
-	if tables = append(tables, tabulate(fmt.Sprintf("Misses by cause and category, going by the best %d turns", d.K), "cause", causes, fields...)); causes == nil {
-		tables = withNotes(tables, "There are none.")
+	if causes == nil {
+		t.Notef("There are none.")
 	}
-	return withNotes(tables, "Right and wrong are by "+d.RightBy+".")
+	return withNotes(append(tables, t.Table), "Right and wrong are by "+d.RightBy+".")
 }
 
 // Misses lists every miss with its cause.
@@ -324,4 +335,36 @@ func Audit(rows []score.AuditRow) (tables []Table) {
 		tables[i].Add(String(row.Trial), String(known), Int(row.Answers), Int(row.Judged), Int(row.Passed), Percent(row.Rate))
 	}
 	return tables
+}
+
+// Summaries has a row for each result: how it answered, how far it can be trusted, and what it found.
+func Summaries(summaries []score.Summary, k, tokens int) []Table {
+	answers := Table{Title: "Answers", Header: []string{"run", "n", "right", "wrong", "refused", "F1", "n unanswerable", "of these, refused"}}
+	trust := Table{Title: "Answers that are right, by tier", Header: []string{"run", "n", "EXACT", "n", "INFERRABLE", "n", "PARTIAL", "calibration error"}}
+	evidence := Table{Title: "Evidence", Header: []string{"run", "n", fmt.Sprint("recall@", k), fmt.Sprint("all@", k), fmt.Sprintf("all in %d tokens", tokens)}}
+	for _, s := range summaries {
+		if s.Recall.N > 0 {
+			evidence.Add(String(s.Name), Int(s.Recall.N), Percent(s.Recall), Percent(s.All), Percent(s.AllInTokens))
+		}
+		if s.Refused.N+s.UnanswerableRefused.N == 0 {
+			continue
+		}
+		answers.Add(String(s.Name), Int(s.Refused.N), Percent(s.Right), Percent(s.Wrong), Percent(s.Refused), Percent(s.F1),
+			Int(s.UnanswerableRefused.N), Percent(s.UnanswerableRefused))
+		if note := "Right and wrong are by " + s.RightBy + "."; !slices.Contains(answers.Notes, note) {
+			answers.Notes = append(answers.Notes, note)
+		}
+		row, calibration := []Cell{String(s.Name)}, String("-")
+		for _, tier := range []memory.Tier{memory.Exact, memory.Inferrable, memory.Partial} {
+			row = append(row, Int(s.Tiers[tier].N), Percent(s.Tiers[tier]))
+		}
+		if s.CalibrationError != nil {
+			calibration = Float(100**s.CalibrationError, 1)
+		}
+		if len(s.Tiers) > 0 {
+			trust.Add(append(row, calibration)...)
+		}
+	}
+	trust.Notef("These count the answers to unanswerable questions too.")
+	return slices.DeleteFunc([]Table{answers, trust, evidence}, func(t Table) bool { return t.Rows == nil })
 }

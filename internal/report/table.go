@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"encoding/csv"
 	"fmt"
 	"io"
@@ -27,18 +28,15 @@ const (
 
 // ParseFormat returns the format of the given name. The empty name is Text.
 func ParseFormat(name string) (Format, error) {
-	switch strings.ToLower(name) {
-	case "", "text", "txt":
-		return Text, nil
-	case "markdown", "md":
-		return Markdown, nil
-	case "csv":
-		return CSV, nil
-	case "latex", "tex":
-		return LaTeX, nil
+	lower := strings.ToLower(name)
+	format := cmp.Or(map[string]Format{"": Text, "txt": Text, "md": Markdown, "tex": LaTeX}[lower], Format(lower))
+	if renderers[format] == nil {
+		return "", fmt.Errorf("unknown format %q: use text, markdown, csv or latex", name)
 	}
-	return "", fmt.Errorf("unknown format %q: use text, markdown, csv or latex", name)
+	return format, nil
 }
+
+var renderers = map[Format]func(Table) string{Text: renderText, Markdown: renderMarkdown, CSV: renderCSV, LaTeX: renderLaTeX}
 
 // A Table is a grid of cells. Columns of numbers are aligned to the right.
 // Whatever a cell holds stays text: it cannot become markup, a command, a
@@ -62,16 +60,12 @@ func (t *Table) Notef(format string, args ...any) {
 // Write renders the tables one after another. Except in CSV, it ends with a
 // legend if any of them holds an interval.
 func Write(w io.Writer, format Format, tables ...Table) error {
-	render, ok := map[Format]func(Table) string{Text: renderText, Markdown: renderMarkdown, CSV: renderCSV, LaTeX: renderLaTeX}[format]
-	if !ok {
-		return fmt.Errorf("unknown format %q", format)
-	}
 	parts := make([]string, len(tables))
 	for i, t := range tables {
 		if i == len(tables)-1 {
 			t.Notes = slices.Concat(t.Notes, legend(tables))
 		}
-		parts[i] = render(t)
+		parts[i] = renderers[format](t)
 	}
 	_, err := io.WriteString(w, strings.Join(parts, "\n"))
 	return err
@@ -229,11 +223,8 @@ func renderMarkdown(t Table) string {
 func markdownRule(t Table) string {
 	rule := "|"
 	for column := range t.Header {
-		if numeric, _ := t.shape(column); numeric {
-			rule += "--:|"
-		} else {
-			rule += "---|"
-		}
+		numeric, _ := t.shape(column)
+		rule += map[bool]string{false: "---|", true: "--:|"}[numeric]
 	}
 	return rule + "\n"
 }

@@ -1,10 +1,15 @@
 package score
 
 import (
+	"cmp"
 	"slices"
 
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/evimem-go/evimem/internal/runlog"
 	"github.com/evimem-go/evimem/judge"
 	"github.com/evimem-go/evimem/memory"
+	"github.com/evimem-go/evimem/model"
 )
 
 // A Line is one answer of one run, as a row of a data frame. What is unknown is null.
@@ -50,7 +55,7 @@ func (r *Result) Lines() (lines []Line) {
 	}
 	for _, item := range r.Answers {
 		line := Line{
-			QuestionID: item.ID, F1: item.F1, Verdicts: map[string]judge.Verdict{}, Category: item.Gold.Category.ID,
+			QuestionID: item.ID, F1: item.F1, Verdicts: r.Verdicts(item), Category: item.Gold.Category.ID,
 			Status: item.Status, Hops: r.Hops(item), Superseded: item.Superseded, Error: item.Record.Error,
 			Run: r.Name, Conversation: item.Sample, Question: item.Question.Text, Gold: item.Gold.Answer, Unanswerable: item.Gold.Unanswerable,
 			Hypothesis: item.Answer, Tier: item.Record.Tier, Confidence: item.Record.Confidence, Iterations: item.Record.Iterations,
@@ -73,14 +78,107 @@ func (r *Result) Lines() (lines []Line) {
 		if value, applies := recall.Of(item); applies && ranked {
 			line.Recall = &value
 		}
-		for n, j := range r.Judgements {
-			if verdict, judged := j.Verdict(item); judged {
-				if line.Verdicts[j.Name()] = verdict; n == 0 {
-					line.Correct, line.Judge = &verdict.Correct, j.Name()
-				}
+		if len(r.Judgements) > 0 {
+			if verdict, judged := r.Judgements[0].Verdict(item); judged {
+				line.Correct, line.Judge = &verdict.Correct, r.Judgements[0].Name()
 			}
 		}
 		lines = append(lines, line)
 	}
 	return lines
+}
+
+// A Cost is what a question would take if no chat reply were cached, so that it
+// does not depend on what ran before. Building the memory is no part of it.
+// A figure is nil if it is unknown: a model has no price, or a run of the first
+// release kept nothing of its cached calls.
+type Cost struct {
+	Calls        float64  `json:"calls"` // to the chat roles, as are the tokens and dollars
+	InputTokens  *float64 `json:"input_tokens"`
+	OutputTokens *float64 `json:"output_tokens"`
+	Dollars      *float64 `json:"cost_usd"`
+	// Seconds count each cached reply at the time that it first took. Cached work of in-process models counts for nothing.
+	Seconds *float64 `json:"seconds"`
+}
+
+func (c Cost) plus(d Cost) Cost {
+	add := runlog.AddKnown
+	return Cost{c.Calls + d.Calls, add(c.InputTokens, d.InputTokens), add(c.OutputTokens, d.OutputTokens), add(c.Dollars, d.Dollars), add(c.Seconds, d.Seconds)}
+}
+
+func noCost() Cost { return Cost{0, new(0.0), new(0.0), new(0.0), new(0.0)} }
+
+func costOf(d runlog.Detail) Cost {
+	total := noCost()
+	*total.Seconds = d.Seconds
+	for _, u := range d.Usage {
+		part := Cost{Calls: float64(u.Calls + u.Cached)}
+		if u.Role == model.EmbedRole || part.Calls == 0 {
+			continue
+		}
+		if u.Cached == 0 || u.SavedInput > 0 {
+			part.InputTokens, part.OutputTokens = new(float64(u.InputTokens+u.SavedInput)), new(float64(u.OutputTokens+u.SavedOutput))
+			part.Dollars, part.Seconds = cmp.Or(u.UncachedCost, u.Cost), &u.SavedSeconds
+		}
+		total = total.plus(part)
+	}
+	return total
+}
+
+// Costs returns the cost of each question, by its ID. An answers file has none.
+func (r *Result) Costs() (map[string]Cost, error) {
+	if r.Dir == "" || r.costs != nil {
+		return r.costs, nil
+	}
+	details, err := runlog.ReadDetails(r.Dir)
+	if err != nil {
+		return nil, err
+	}
+	r.costs = map[string]Cost{}
+	for id, detail := range details {
+		r.costs[id] = costOf(detail)
+	}
+	return r.costs, nil
+}
+
+// An Effort is what the questions of a group took, over those that got a reply.
+type Effort struct {
+	ContextTokens float64 `json:"context_tokens"` // a mean, as is Passages
+	Passages      float64 `json:"passages"`
+	// Timed counts the questions whose cost was recorded. The rest is over those.
+	Timed  int     `json:"timed"`
+	Mean   Cost    `json:"mean"`
+	Median float64 `json:"median_seconds"`
+	P95    float64 `json:"p95_seconds"`
+}
+
+// Effort measures a group, over all repeats.
+func (r *Result) Effort(g Group) (e Effort, err error) {
+	total, replies := noCost(), 0.0
+	var times []float64
+	for _, run := range r.runs() {
+		costs, unreadable := run.Costs()
+		err = cmp.Or(err, unreadable)
+		for _, item := range run.Select(g.And(Item.Replied)) {
+			replies++
+			e.ContextTokens += (float64(item.Record.ContextTokens) - e.ContextTokens) / replies
+			e.Passages += (float64(item.Record.Passages) - e.Passages) / replies
+			if cost, recorded := costs[item.ID]; recorded {
+				total, times = total.plus(cost), append(times, *cmp.Or(cost.Seconds, new(0.0)))
+			}
+		}
+	}
+	if e.Timed = len(times); e.Timed == 0 {
+		return e, err
+	}
+	e.Mean = total
+	for _, sum := range []*float64{&e.Mean.Calls, total.InputTokens, total.OutputTokens, total.Dollars, total.Seconds} {
+		if sum != nil {
+			*sum /= float64(e.Timed)
+		}
+	}
+	if slices.Sort(times); total.Seconds != nil {
+		e.Median, e.P95 = (times[(e.Timed-1)/2]+times[e.Timed/2])/2, stat.Quantile(0.95, stat.Empirical, times, nil)
+	}
+	return e, err
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/internal/english"
+	"github.com/evimem-go/evimem/internal/fitted"
 	"github.com/evimem-go/evimem/judge"
 )
 
@@ -37,18 +38,11 @@ var (
 	// Refusal is right on unanswerable questions and wrong on the others. Those of
 	// the others that got no reply are left out, or failing would lower the rate of false refusals.
 	Refusal = Metric{Name: "refused", Of: func(i Item) (float64, bool) {
-		return share(i.Status == Refused), i.Replied() || i.Gold.Unanswerable
+		return fitted.Flag(i.Status == Refused), i.Replied() || i.Gold.Unanswerable
 	}}
 	RightRefusal = Metric{Name: "rightly refused", Of: Refusal.Of} // is compared over the unanswerable questions
 	WrongRefusal = Metric{Name: "wrongly refused", Of: Refusal.Of} // and this over the others
 )
-
-func share(holds bool) float64 {
-	if holds {
-		return 1
-	}
-	return 0
-}
 
 func overlap(name string, measure func(datasets.Case, string) float64) Metric {
 	return Metric{Name: name, Of: func(i Item) (float64, bool) { return measure(i.Case, i.Answer), !i.Gold.Unanswerable }}
@@ -155,7 +149,7 @@ func (r *Result) adopt(theirs []datasets.MetricTable) (tables []Table) {
 					i.Sessions = i.SessionsOf(i.Turns)
 				}
 				value, applies := m.Of(i.Outcome)
-				return value * share(i.Replied()), applies
+				return value * fitted.Flag(i.Replied()), applies
 			}, m.About})
 		}
 		tables = append(tables, t)

@@ -358,8 +358,7 @@ func (o Options) joinFiles(data *datasets.Data, files answerFiles) (*Result, err
 	for _, item := range New(data, files.lines.Records).Answers {
 		samples[item.Sample], categories[item.Gold.Category.ID] = true, true
 	}
-	var absent []string // whole samples and categories
-	left := 0
+	var absent []string // the sample or category of each question that is left out
 	r, err := o.join(data, records, func(s datasets.Sample, c datasets.Case) bool {
 		// Where each question is a sample, leaving one out must not shrink the denominator.
 		name, inSample := s.ID, samples[s.ID] || len(o.Samples) > 0 || s.IsQuestion()
@@ -369,13 +368,11 @@ func (o Options) joinFiles(data *datasets.Data, files answerFiles) (*Result, err
 		if inSample {
 			name = "category " + c.Gold.Category.ID
 		}
-		if left++; !slices.Contains(absent, name) {
-			absent = append(absent, name)
-		}
+		absent = append(absent, name)
 		return false
 	})
-	if err == nil && left > 0 && len(files.lines.Records) > 0 {
-		r.warnf("%d questions are left out, since nothing answers %s; --all counts them as missing.", left, some(absent))
+	if err == nil && len(absent) > 0 && len(files.lines.Records) > 0 {
+		r.warnf("%d questions are left out, since nothing answers %s; --all counts them as missing.", len(absent), some(names.Distinct(absent)))
 	}
 	return r, err
 }

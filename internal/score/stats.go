@@ -30,9 +30,6 @@ type Interval struct {
 	Hi float64 `json:"hi"`
 }
 
-// Contains reports whether x lies in the interval.
-func (i Interval) Contains(x float64) bool { return i.Lo <= x && x <= i.Hi }
-
 // An Estimate is a mean with its uncertainty. It means nothing if N is 0.
 type Estimate struct {
 	Mean float64 `json:"mean"`
@@ -119,12 +116,7 @@ func (s summary) estimate(interval Interval, floor float64) Estimate {
 }
 
 func allWhole(scores []Observation) bool {
-	for _, o := range scores {
-		if o.Value != math.Trunc(o.Value) {
-			return false
-		}
-	}
-	return true
+	return !slices.ContainsFunc(scores, func(o Observation) bool { return o.Value != math.Trunc(o.Value) })
 }
 
 // z is the normal quantile of a 95% interval.
@@ -153,7 +145,7 @@ type Pair struct {
 // A Difference is the mean of B minus A over the same questions.
 type Difference struct {
 	Estimate
-	// P is the two-sided p-value over questions. [Holm] corrects it.
+	// P is the two-sided p-value over questions. [Correct] corrects it.
 	P float64 `json:"p"`
 	// ClusteredP is the same over conversations, and never below P. It is nil
 	// whenever Clustered is.
@@ -212,27 +204,9 @@ func tTest(mean, stdErr float64, freedom int) float64 {
 	return 2 * studentsT(freedom).CDF(-math.Abs(mean)/max(stdErr, rounding))
 }
 
-// Holm returns the differences with their p-values corrected for there being
-// several, so that the chance of any false finding among them stays at most Alpha.
-func Holm(family []Difference) []Difference {
-	p, clustered := make([]float64, len(family)), make([]float64, len(family))
-	for i, d := range family {
-		p[i], clustered[i] = d.P, 1
-		if d.ClusteredP != nil {
-			clustered[i] = *d.ClusteredP
-		}
-	}
-	p, clustered = stepDown(p), stepDown(clustered)
-	corrected := slices.Clone(family)
-	for i := range corrected {
-		if corrected[i].P = p[i]; corrected[i].ClusteredP != nil {
-			corrected[i].ClusteredP = &clustered[i]
-		}
-	}
-	return corrected
-}
-
-func stepDown(p []float64) []float64 {
+// holm corrects p-values for there being several, so that the chance of any
+// false finding among them stays at most Alpha.
+func holm(p []float64) []float64 {
 	order := make([]int, len(p))
 	for i := range order {
 		order[i] = i

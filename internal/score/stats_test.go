@@ -54,7 +54,7 @@ func TestIntervalsCoverTheTruth(t *testing.T) {
 	const trials = 1000
 	random, covered := rand.New(rand.NewPCG(1, 2)), map[string]int{}
 	note := func(name string, i score.Interval, truth float64) {
-		if i.Contains(truth) {
+		if i.Lo <= truth && truth <= i.Hi {
 			covered[name]++
 		}
 	}
@@ -94,19 +94,22 @@ func TestNoSpreadIsNotCertainty(t *testing.T) {
 			t.Errorf("%v: %+v", values, i)
 		}
 	}
-	if d := score.Paired([]score.Pair{{A: 0.2, B: 0.5}}); d.P != 1 || !d.Interval.Contains(0) {
+	if d := score.Paired([]score.Pair{{A: 0.2, B: 0.5}}); d.P != 1 || d.Interval.Lo > 0 || d.Interval.Hi < 0 {
 		t.Errorf("one question gave %+v", d)
 	}
 }
 
 func TestHolmAndKappa(t *testing.T) {
-	family := []score.Difference{{P: 0.04, ClusteredP: new(0.2)}, {P: 0.01}, {P: 0.03}, {P: 0.9}}
-	d := score.Holm(family)
-	if got := fmt.Sprintf("%.2f", []float64{d[0].P, d[1].P, d[2].P, d[3].P, *d[0].ClusteredP}); got != "[0.09 0.04 0.09 0.90 0.80]" {
+	var c []score.Contrast
+	for _, d := range []score.Difference{{P: 0.04, ClusteredP: new(0.2)}, {P: 0.01}, {P: 0.03}, {P: 0.9}} {
+		c = append(c, score.Contrast{Change: d})
+	}
+	score.Correct(c, true)
+	if got := fmt.Sprintf("%.2f", []float64{c[0].HolmP, c[1].HolmP, c[2].HolmP, c[3].HolmP, *c[0].HolmClusteredP}); got != "[0.09 0.04 0.09 0.90 0.80]" {
 		t.Errorf("Holm: %s", got)
 	}
-	if d[1].ClusteredP != nil || family[0].P != 0.04 || *family[0].ClusteredP != 0.2 {
-		t.Errorf("Holm made up a p-value or changed its input: %+v, %+v", d, family)
+	if c[1].HolmClusteredP != nil || c[0].Change.P != 0.04 || *c[0].Change.ClusteredP != 0.2 {
+		t.Errorf("Holm made up a p-value or changed a raw one: %+v", c)
 	}
 	if kappa := score.Kappa([]score.Pair{{A: 1, B: 1}, {A: 1}, {}, {}}); kappa == nil || *kappa != 0.5 {
 		t.Errorf("kappa is %v, want 0.5", kappa)

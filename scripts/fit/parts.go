@@ -1,9 +1,8 @@
 package main
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -13,7 +12,10 @@ import (
 	"strings"
 
 	"golang.org/x/sync/errgroup"
+	"gonum.org/v1/gonum/stat"
 
+	"github.com/evimem-go/evimem"
+	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/internal/fitted"
 	"github.com/evimem-go/evimem/internal/local"
 	"github.com/evimem-go/evimem/internal/report"
@@ -251,21 +253,124 @@ func (f *fitter) readJudged(ctx context.Context, path string) (trials []*trial, 
 			cases[asked.ID] = trial{Case: asked, of: c}
 		}
 	}
-	text, err := os.ReadFile(path)
-	for line := range bytes.Lines(text) {
-		var j judged
-		if err := json.Unmarshal(line, &j); err != nil {
-			return nil, fmt.Errorf("%s: %w", path, err)
-		}
+	err = datasets.ReadJSON(path, func(j judged) error {
 		t := new(cases[j.ID])
 		if t.of == nil {
-			return nil, fmt.Errorf("%s: the data has no question %q", path, j.ID)
+			return fmt.Errorf("the data has no question %q", j.ID)
 		}
-		t.answer.Text, t.judged = j.Hypothesis, fitted.Flag(j.Correct)
-		if _, err := (judge.Local{}).Judge(f.watch(ctx, t, "overlap"), t.Case, j.Hypothesis); err != nil {
-			return nil, err
-		}
-		trials = append(trials, t)
-	}
+		t.answer.Text, t.judged, trials = j.Hypothesis, fitted.Flag(j.Correct), append(trials, t)
+		_, err := judge.Local{}.Judge(f.watch(ctx, t, "overlap"), t.Case, j.Hypothesis)
+		return err
+	})
 	return trials, err
+}
+
+func (t *trial) recall(k int) float64 {
+	var ids []string
+	for _, turn := range memory.Sources(t.answer.Evidence) {
+		ids = append(ids, t.of.Name(turn.ID))
+	}
+	return judge.Recall(t.Gold.Turns, ids, k)
+}
+
+func (t *trial) sessionsFound() float64 {
+	var sessions []string
+	for _, turn := range memory.Sources(t.answer.Evidence) {
+		sessions = append(sessions, t.of.Name(turn.Session))
+	}
+	return judge.All(t.Gold.Sessions, sessions, 5)
+}
+
+// doubted reports that the loop would not have asked for an answer.
+func (t *trial) doubted() bool {
+	return t.answer.Tier == memory.Partial || t.answer.Tier == memory.None
+}
+
+func (t *trial) unanswerable() bool { return t.Gold.Unanswerable }
+
+func (t *trial) answered() bool { return !t.answer.Abstained }
+
+func (t *trial) isRight() float64 { return fitted.Flag(t.answered()) * t.right(t.answer.Text) }
+
+func (t *trial) exact() bool { return t.answered() && t.answer.Tier == memory.Exact }
+
+// row has, for each data set, the mean in percent of a measure over the trials that count.
+func (f *fitter) row(label string, trials []*trial, counts func(*trial) bool, measure func(*trial) float64) []report.Cell {
+	cells := []report.Cell{report.String(label)}
+	for set := range f.sets {
+		cell, sum := report.String(""), 0.0
+		for n, t := range where(trials, func(t *trial) bool { return t.of.set == set && counts(t) }) {
+			sum += measure(t)
+			cell = report.Float(100*sum/float64(n+1), 1)
+		}
+		cells = append(cells, cell)
+	}
+	return cells
+}
+
+// report runs the whole loop, and prints its figures for each data set.
+func (f *fitter) report(ctx context.Context) error {
+	trials, err := f.try(ctx, f.asking(lacemem.DefaultSearch(), iris.Default()))
+	if err != nil {
+		return err
+	}
+	summary := report.Table{Header: append([]string{"percent"}, f.sets...)}
+	add := func(label string, counts func(*trial) bool, measure func(*trial) float64) {
+		summary.Add(f.row(label, trials, counts, measure)...)
+	}
+	add("evidence recall@10", (*trial).hasEvidence, func(t *trial) float64 { return t.recall(10) })
+	add("recall@20, several gold turns", (*trial).needsSeveral, func(t *trial) float64 { return t.recall(20) })
+	add("session recall_all@5", func(t *trial) bool { return t.answerable() && len(t.Gold.Sessions) > 0 }, (*trial).sessionsFound)
+	all, refused := func(*trial) bool { return true }, func(t *trial) float64 { return fitted.Flag(!t.answered()) }
+	add("F1", (*trial).answerable, func(t *trial) float64 { return (1 - refused(t)) * judge.F1(t.Case, t.answer.Text) })
+	add("answerable, right", (*trial).answerable, (*trial).isRight)
+	add("answerable, refused", (*trial).answerable, refused)
+	add("unanswerable, refused", (*trial).unanswerable, refused)
+	add("wrong, of all", all, func(t *trial) float64 { return 1 - refused(t) - t.isRight() })
+	add("EXACT, of all", all, func(t *trial) float64 { return fitted.Flag(t.exact()) })
+	add("right when EXACT", (*trial).exact, (*trial).isRight)
+	return report.Write(os.Stdout, report.Markdown, summary)
+}
+
+var budgets = []int{250, 500, 1000}
+
+// measureContext prints, for each budget of tokens, how often [evimem.Memory.Context] holds every gold turn.
+func (f *fitter) measureContext(ctx context.Context) error {
+	summary := report.Table{Header: []string{"data", "questions", fmt.Sprint(budgets[0], " tokens"), fmt.Sprint(budgets[1]), fmt.Sprint(budgets[2])}}
+	for set, name := range f.sets {
+		whole := make([][]float64, len(budgets))
+		for _, c := range where(f.conversations, func(c *conversation) bool { return c.set == set }) {
+			if err := f.askForContexts(ctx, c, whole); err != nil {
+				return err
+			}
+		}
+		row := []report.Cell{report.String(name), report.Int(len(whole[0]))}
+		for _, flags := range whole {
+			row = append(row, report.Float(100*stat.Mean(flags, nil), 1))
+		}
+		summary.Add(row...)
+	}
+	return report.Write(os.Stdout, report.Markdown, summary)
+}
+
+// askForContexts adds to each budget's list a 1 or a 0 for each question that has evidence.
+func (f *fitter) askForContexts(ctx context.Context, c *conversation, whole [][]float64) error {
+	folder, err := os.MkdirTemp("", "context-")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.RemoveAll(folder) }()
+	m, err := evimem.Open(ctx, filepath.Join(folder, "memory.db"), evimem.Options{Models: f.models})
+	if err != nil {
+		return err
+	}
+	_, err = m.Add(ctx, c.Turns...)
+	for _, asked := range where(c.cases, func(asked datasets.Case) bool { return (&trial{Case: asked}).hasEvidence() }) {
+		for i := 0; i < len(budgets) && err == nil; i++ {
+			var found evimem.Context
+			found, err = m.Context(ctx, asked.Question, budgets[i])
+			whole[i] = append(whole[i], judge.All(asked.Gold.Turns, evimem.Page{Turns: found.Evidence}.IDs(), len(found.Evidence)))
+		}
+	}
+	return errors.Join(err, m.Close())
 }

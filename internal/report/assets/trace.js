@@ -20,16 +20,16 @@ async function explanationView(question) {
   try {
     blocks ??= JSON.parse(document.getElementById("blocks").textContent);
     explanation = (await unpack(blocks.explanations[Math.floor(question.index / report.block_size)]))[question.index % report.block_size];
-    conversation = await unpack(blocks.conversations[question.sample]);
+    conversation = await unpack(blocks.conversations[explanation.conversation]);
   } catch (error) {
     return el("p", { class: "explanation error" }, `The rounds cannot be read: this file is damaged, or the browser is too old to decompress them (${error.message}).`);
   }
-  const gold = explanation.gold.map((n) => conversation.turns[n]);
-  const context = { ...conversation, gold, goldName: question.unanswerable ? "bait" : "gold" };
+  const turnOf = (id) => ({ id, ...conversation.turns[id] }), gold = (explanation.gold ?? []).map(turnOf), { erratum } = explanation;
+  const context = { turnOf, finds: conversation.finds.values, gold, goldName: question.unanswerable ? "bait" : "gold" };
   return el("div", { class: "explanation" },
     facts([
       ["Gold answer", goldText(question)], ["Tempting answer", explanation.trap],
-      ["Errata", explanation.gold_wrong && ["The gold answer is wrong.", explanation.correction && ` It should be: ${explanation.correction}`]],
+      ["Errata", erratum?.WrongAnswer && ["The gold answer is wrong.", erratum.Answer && ` It should be: ${erratum.Answer}`]],
       [question.unanswerable ? "Bait turns" : "Gold turns", gold.length > 0 ? el("ul", { class: "turns" }, gold.map((turn) => turnItem(context, { turn }))) : "None are named."],
     ]),
     el("div", { class: "sides" }, chosen().map(({ index }) => traceView(context, index, question.outcomes[index], explanation.traces[index]))));
@@ -72,15 +72,15 @@ function verdictText(trace, tier, confidence = 0) {
 // searchList gives a round's searches. Older runs recorded only its query.
 function searchList(context, round) {
   if (!round.searches) return ["Query", el("q", { dir: "auto" }, round.query)];
-  return ["Searches", round.searches.map(({ move, query, found = [] }) => {
-    const turns = found.map((n) => ({ turn: context.turns[n] })), gold = turns.filter(({ turn }) => isGold(context, turn)).length;
+  return ["Searches", round.searches.map(({ move, query, found }) => {
+    const turns = (found ?? []).map((id) => ({ turn: context.turnOf(id) })), gold = turns.filter(({ turn }) => isGold(context, turn)).length;
     const summary = [chip(move), " ", el("span", { dir: "auto" }, query), " ", gold > 0 && chip(`${gold} ${context.goldName}`, "gold")];
     return disclosure(summary, () => (turns.length > 0 ? turnList(context, turns, 3) : "It named no turn."), { class: "search-made" });
   })];
 }
 
 function roundView(context, trace, round, number) {
-  const found = (round.new ?? []).map((n) => context.finds[n]).map((find) => ({ ...find, turn: context.turns[find.turn] }));
+  const found = (round.new ?? []).map((n) => context.finds[n]).map((find) => ({ ...find, turn: context.turnOf(find.turn) }));
   return el("li", { class: "round" }, el("h4", {}, `Round ${number + 1}`),
     facts([searchList(context, round), ["New", round.pool > 0 ? `${plural(found.length, "turn")}, for a pool of ${whole(round.pool)}` : "No turn is named."]]),
     turnList(context, found, 3, number === 0 ? "#" : "new #"),
@@ -93,15 +93,15 @@ function roundView(context, trace, round, number) {
 function traceView(shared, index, outcome, trace) {
   const head = el("h3", {}, runName(index));
   if (!trace) return el("section", { class: "side" }, head, el("p", { class: "quiet" }, "This run was not asked this question."));
-  const shown = trace.shown ?? 0;
-  const evidence = (trace.evidence ?? []).map((n) => ({ turn: shared.turns[n] })), rankOf = (turn) => evidence.findIndex((e) => e.turn.id === turn.id);
+  const shown = trace.evidence_shown;
+  const evidence = (trace.evidence_turns ?? []).map((id) => ({ turn: shared.turnOf(id) })), rankOf = (turn) => evidence.findIndex((e) => e.turn.id === turn.id);
   // A loop that refuses may show the answerer nothing. Beside an answer, a count of 0 means that none was recorded.
   const counted = shown > 0 || outcome.status === "refused";
   const context = { ...shared, unseen: (turn) => counted && (rankOf(turn) < 0 || rankOf(turn) >= shown) };
   const fates = evidence.length > 0 && context.gold.map((turn) => el("div", {}, turn.id, " ",
     rankOf(turn) < 0 ? chip("not found", "wrong") : [`at #${rankOf(turn) + 1} `, counted && (context.unseen(turn) ? chip("not shown", "unseen") : chip("shown", "right"))]));
-  const verdicts = (trace.verdicts ?? []).map((v) =>
-    el("div", {}, `${v.judge}: ${v.correct ? "right" : "wrong"}`, v.rating && `, rated ${v.rating}`, v.reason && el("span", { class: "quiet" }, ` (${v.reason})`)));
+  const verdicts = Object.entries(trace.verdicts).map(([judge, v]) =>
+    el("div", {}, `${judge}: ${v.correct ? "right" : "wrong"}`, v.rating && `, rated ${v.rating}`, v.reason && el("span", { class: "quiet" }, ` (${v.reason})`)));
   return el("section", { class: "side" }, head,
     el("p", { class: "reply", dir: "auto" }, markChip(outcome), " ", outcome.text, " ", trace.approximate && chip("approximate")),
     facts([

@@ -1,4 +1,4 @@
-package everyday
+package questions
 
 import (
 	"testing"
@@ -8,15 +8,15 @@ import (
 	"github.com/evimem-go/evimem/judge"
 )
 
-func load(t *testing.T, name string) *datasets.Data {
-	data, err := Benchmark().Load(t.Context(), datasets.Source{Path: name, Builtin: true})
+func loadEveryday(t *testing.T, name string) *datasets.Data {
+	data, err := Everyday().Load(t.Context(), datasets.Source{Path: name, Builtin: true})
 	testenv.Must(t, err)
 	return data
 }
 
 func TestAThirdOfTheChatsIsHeldOut(t *testing.T) {
 	for name, want := range map[string][2]int{"everyday": {48, 1447}, "everyday-dev": {33, 998}, "everyday-held-out": {15, 449}} {
-		data := load(t, name)
+		data := loadEveryday(t, name)
 		if len(data.Samples) != want[0] || len(data.Cases()) != want[1] || data.Warnings != nil {
 			t.Errorf("%s: %d chats, %d questions, warnings %q", name, len(data.Samples), len(data.Cases()), data.Warnings)
 		}
@@ -24,7 +24,7 @@ func TestAThirdOfTheChatsIsHeldOut(t *testing.T) {
 }
 
 func TestEveryAnswerPassesItsOwnPatterns(t *testing.T) {
-	for _, c := range load(t, "everyday").Cases() {
+	for _, c := range loadEveryday(t, "everyday").Cases() {
 		if c.Gold.Unanswerable {
 			continue
 		}
