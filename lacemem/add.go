@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/evimem-go/evimem/internal/search"
+	"github.com/evimem-go/evimem/internal/sqlite"
 	"github.com/evimem-go/evimem/memory"
 	"github.com/evimem-go/evimem/model"
 )
@@ -55,29 +56,38 @@ func (m *Memory) change(ctx context.Context, alter func() error) error {
 	if err := m.file.scrub(ctx); err != nil {
 		return err
 	}
-	// Searches keep to the snapshot that they have, and never load half of a build.
+	// Searches keep to the view that they have, and never load half of a build.
 	m.adding.Store(true)
 	defer m.adding.Store(false)
 	if err := alter(); err != nil {
 		return err
 	}
-	err := m.file.derive(ctx, func(f *file) error { return m.build(ctx, f) })
-	if m.buildFailed.Store(err != nil); err != nil {
+	if err := m.file.derive(ctx, func(f *file) error { return m.build(ctx, f) }); err != nil {
 		return err
 	}
 	return m.refreshIfLoaded(ctx)
 }
 
+// largeBuild is a number of segments.
+const largeBuild = 4
+
 func (m *Memory) build(ctx context.Context, f *file) error {
 	err := m.extract(ctx, f)
 	// One batch that always fails must not keep the others from their vectors.
 	_, partly := errors.AsType[*IncompleteError](err)
-	if m.opts.Embedder == nil || err != nil && !partly {
+	if err != nil && !partly {
 		return err
 	}
-	_, embedErr := f.precompute(ctx, PrecomputeOptions{
-		Embedder: m.opts.Embedder, Concurrency: m.opts.Concurrency, Progress: m.opts.Progress,
-	})
+	indexed, embedErr := f.index(ctx, wordSegments, m.opts.Progress)
+	if indexed >= largeBuild {
+		m.dropView() // so that keywords find the turns while their vectors follow
+	}
+	if embedErr == nil && m.opts.Embedder != nil {
+		_, embedErr = f.precompute(ctx, PrecomputeOptions{Embedder: m.opts.Embedder, Concurrency: m.opts.Concurrency, Progress: m.opts.Progress})
+	}
+	if embedErr == nil && indexed >= largeBuild {
+		embedErr = f.explain(sqlite.Scrub(f.db, false)) // which leaves little for the next Forget to write
+	}
 	if err == nil || model.IsFatal(embedErr) || errors.Is(embedErr, errOvertaken) {
 		return embedErr
 	}
@@ -129,7 +139,7 @@ type inserter struct {
 func (tx *transaction) newInserter() *inserter {
 	return &inserter{
 		tx:           tx,
-		position:     tx.getInt(`SELECT coalesce(max(position), 0) FROM raw_memory`),
+		position:     tx.lastPosition(),
 		anyForgotten: tx.getBool(`SELECT EXISTS (SELECT 1 FROM lacemem_seen WHERE position IS NULL)`),
 	}
 }

@@ -13,8 +13,7 @@ import (
 	"github.com/evimem-go/evimem/memory"
 )
 
-// A timeline holds every turn in order of time. It needs no index and no vectors,
-// so it loads far sooner than a [snapshot]. Once made, it never changes.
+// A timeline holds every turn in order of time. Once made, it never changes.
 type timeline struct {
 	entries    []timelineEntry
 	latest     timelineEntry // the one that was stored last
@@ -82,13 +81,7 @@ type Version struct {
 func (m *Memory) Details(ctx context.Context, id string) (Details, error) {
 	return readValue(ctx, m.file, func(tx *transaction) Details {
 		turn, position := tx.knownTurn(id)
-		d := Details{tx.people().asPerson(turn), []memory.Fact{}, tx.history(id)}
-		const facts = `SELECT ` + tupleColumns + ` FROM memory_index WHERE rowid >= ? AND rowid < ? ORDER BY rowid`
-		for row := range eachRow[tupleRow](tx, facts, tuplePosition(position, 0), tuplePosition(position+1, 0)) {
-			row.Subject = tx.people().of(row.Subject)
-			d.Facts = append(d.Facts, row.Fact)
-		}
-		return d
+		return Details{tx.people().asPerson(turn), append([]memory.Fact{}, tx.facts(span{position, position})[position]...), tx.history(id)}
 	})
 }
 
@@ -144,7 +137,7 @@ func (m *Memory) UpdateTimes(ctx context.Context) (map[string]time.Time, error) 
 // If a model fails the text is replaced all the same, and the next change does the rest.
 func (m *Memory) Update(ctx context.Context, now time.Time, id, text string) error {
 	return m.change(ctx, func() error {
-		defer m.dropSnapshot() // it has to be loaded afresh, which can wait for a search
+		defer m.dropView() // it has to be loaded afresh, which can wait for a search
 		return m.writeTurns(ctx, m.file, func(tx *transaction) {
 			old, position := tx.knownTurn(id)
 			turn := old
@@ -157,8 +150,7 @@ func (m *Memory) Update(ctx context.Context, now time.Time, id, text string) err
 			tx.exec(`INSERT INTO lacemem_history (position, text, replaced) VALUES (?, ?, ?)`, position, old.Text, now.UnixMilli())
 			tx.exec(`UPDATE raw_memory SET raw_text = ? WHERE position = ?`, text, position)
 			// Both texts are remembered, so that importing the chat again does not undo the update.
-			var seen seenRow
-			tx.get(&seen, `SELECT `+seenColumns+` FROM lacemem_seen WHERE position = ? AND NOT replaced`, position)
+			seen := tx.seenAt(position)
 			before := seen
 			before.ID, before.Replaced = 0, true
 			seen.Words, seen.Edited = wordsHash(turn), true

@@ -28,6 +28,7 @@ type PrecomputeOptions struct {
 
 // Precompute gives the database at path the vectors and similarity edges that
 // it lacks, and returns how many texts it embedded. It never creates a file.
+// A memory of over 10,000 turns gets only what [MethodHybrid] uses of them.
 //
 // A Python database gets vectors for its tuples alone, in the JSON column that
 // the Python version reads, and keeps its edges.
@@ -42,8 +43,9 @@ func Precompute(ctx context.Context, path string, opts PrecomputeOptions) (int, 
 	if err != nil {
 		return 0, err
 	}
-	if info, err := readValue(ctx, f, (*transaction).info); err == nil && !opts.Force { // a fault in the file shows again below
-		opts.Embedder = model.MatchPrefixes(opts.Embedder, info.Embedder)
+	if !opts.Force {
+		// A fault in the file shows again below.
+		_ = f.read(ctx, func(tx *transaction) { opts.Embedder = model.MatchPrefixes(opts.Embedder, tx.meta.embedder()) })
 	}
 	embedded := 0
 	err = f.derive(ctx, func(f *file) error {
@@ -73,6 +75,11 @@ func (f *file) precompute(ctx context.Context, opts PrecomputeOptions) (int, err
 	if err == nil {
 		err = f.link(ctx, opts.Progress)
 	}
+	for _, kind := range []segmentKind{wordSegments, signSegments} {
+		if err == nil {
+			_, err = f.index(ctx, kind, opts.Progress)
+		}
+	}
 	return embedded, err
 }
 
@@ -87,7 +94,13 @@ func Verify(ctx context.Context, path string) (info Info, err error) {
 	err = f.read(ctx, func(tx *transaction) {
 		info = tx.info()
 		tx.fail(sqlite.CheckPages(tx.sql))
-		newSnapshot(true).load(tx)
+		for _, s := range tx.spansAfter(0) {
+			tx.documents(s)
+		}
+		for _, table := range []string{turnTable, tupleTable} {
+			for range tx.vectors(table, "true") { //nolint:revive // reading them is the check
+			}
+		}
 		switch last := tx.lastLinkable(); {
 		case info.Unextracted > 0:
 			tx.failf("%d of %d turns have not been extracted", info.Unextracted, info.Turns)
@@ -107,6 +120,7 @@ type Stage string
 const (
 	Storing    Stage = "storing"    // counted in messages, of a long Import only
 	Extracting Stage = "extracting" // counted in turns
+	Indexing   Stage = "indexing"   // counted in segments, of a large build only
 	Embedding  Stage = "embedding"  // counted in texts
 	Linking    Stage = "linking"    // counted in turns
 )

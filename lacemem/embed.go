@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"math"
 	"slices"
 	"strings"
@@ -28,8 +29,9 @@ func (f *file) embed(ctx context.Context, opts PrecomputeOptions) (int, error) {
 	job := &embedJob{PrecomputeOptions: opts, file: f}
 	job.BatchSize = cmp.Or(job.BatchSize, DefaultBatchSize)
 	var resuming bool
+	var tables []string
 	total, err := readValue(ctx, f, func(tx *transaction) int {
-		resuming = tx.meta.Reembedding != ""
+		resuming, tables = tx.meta.Reembedding != "", tx.embedded()
 		job.Force = job.Force && tx.meta.Reembedding != job.Embedder.Name()
 		job.generation = tx.meta.Generation
 		if !job.Force {
@@ -40,7 +42,7 @@ func (f *file) embed(ctx context.Context, opts PrecomputeOptions) (int, error) {
 	done := 0
 	if total > 0 {
 		job.workers = newWorkers(Embedding, total, job.Concurrency, job.Progress)
-		for _, table := range f.embedded {
+		for _, table := range tables {
 			job.workers.abort(job.dispatch(ctx, table))
 		}
 		err, done = job.workers.wait(ctx), job.workers.done
@@ -155,8 +157,27 @@ func embedUnlessBlocked(ctx context.Context, embedder model.Embedder, purpose mo
 // encodeVector returns the value of an embedding column: empty, not NULL, if v is nil.
 func encodeVector(v []float32) []byte { return append([]byte{}, sqlite.EncodeVector(v)...) }
 
+// encodeBytes is encodeVector in 8 bits an element. It keeps only the direction.
+func encodeBytes(v []float32) []byte {
+	value, largest := make([]byte, len(v)), math.SmallestNonzeroFloat32
+	for _, x := range v {
+		largest = max(largest, math.Abs(float64(x)))
+	}
+	for i, x := range v {
+		value[i] = byte(int8(math.RoundToEven(float64(x) / largest * math.MaxInt8)))
+	}
+	return value
+}
+
 // decodeVector reads an embedding column, and reports whether it is empty or a vector of the width.
 func decodeVector(value []byte, width int) (v []float32, ok bool) {
+	if width > 1 && len(value) == width {
+		v = make([]float32, width)
+		for i, x := range value {
+			v[i] = float32(int8(x))
+		}
+		return v, true
+	}
 	v, err := sqlite.DecodeVector(value)
 	return v, len(value) == 0 || err == nil && len(v) == width && finite(v)
 }
@@ -171,6 +192,17 @@ func (tx *transaction) vectorOf(id string, value []byte) []float32 {
 	return v
 }
 
+// vectors yields those of the rows that meet an SQL condition, in order and with their positions.
+func (tx *transaction) vectors(table, condition string, args ...any) iter.Seq2[int64, []float32] {
+	return func(yield func(int64, []float32) bool) {
+		for r := range eachRow[tupleRow](tx, `SELECT position, id, embedding FROM `+table+` WHERE `+condition+` ORDER BY position`, args...) {
+			if !yield(r.Position, tx.vectorOf(r.ID, r.Embedding)) {
+				return
+			}
+		}
+	}
+}
+
 func finite(v []float32) bool {
 	return !slices.ContainsFunc(v, func(x float32) bool { return math.IsNaN(float64(x)) || math.IsInf(float64(x), 0) })
 }
@@ -179,9 +211,12 @@ func finite(v []float32) bool {
 func (j *embedJob) store(ctx context.Context, batch []passage, vectors [][]float32) error {
 	err := j.file.write(context.WithoutCancel(ctx), func(tx *transaction) {
 		j.admit(tx, vectors)
-		blocked := 0
+		blocked, encode := 0, encodeVector
+		if tx.lean() && tx.meta.Width > 1 {
+			encode = encodeBytes
+		}
 		for i, p := range batch {
-			tx.exec(`UPDATE `+p.table+` SET embedding = ? WHERE rowid = ?`, encodeVector(vectors[i]), p.row)
+			tx.exec(`UPDATE `+p.table+` SET embedding = ? WHERE rowid = ?`, encode(vectors[i]), p.row)
 			if vectors[i] == nil && p.text != "" {
 				blocked++
 			}
@@ -216,7 +251,7 @@ func (j *embedJob) admit(tx *transaction, vectors [][]float32) {
 func (tx *transaction) clearVectors() {
 	tx.meta.Embedder, tx.meta.Width, tx.meta.Linked = "", 0, 0
 	tx.meta.Generation++
-	for _, table := range tx.file.embedded {
+	for _, table := range []string{turnTable, tupleTable} {
 		tx.exec(`UPDATE ` + table + ` SET embedding = NULL WHERE embedding <> x''`)
 	}
 	tx.setNote(blockedTextsNote, "")
@@ -224,6 +259,17 @@ func (tx *transaction) clearVectors() {
 }
 
 const turnTable, tupleTable = "raw_memory", "memory_index"
+
+// embedded lists the tables whose rows get vectors.
+func (tx *transaction) embedded() []string {
+	switch {
+	case tx.file.python:
+		return []string{tupleTable}
+	case tx.lean():
+		return []string{turnTable}
+	}
+	return []string{turnTable, tupleTable}
+}
 
 // A passage is the text that stands for a row. It is empty if the row is blank
 // or an assistant's. Those are most of a chat's text and seldom the evidence, so
@@ -244,7 +290,7 @@ func toEmbed(all bool) string {
 }
 
 func (tx *transaction) countToEmbed(all bool) (total int) {
-	for _, table := range tx.file.embedded {
+	for _, table := range tx.embedded() {
 		total += int(tx.getInt(`SELECT count(*) FROM ` + table + ` WHERE ` + toEmbed(all)))
 	}
 	return total

@@ -7,7 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"runtime"
 	"slices"
+	"sort"
 	"strconv"
 	"strings"
 	"time"
@@ -41,42 +43,67 @@ func (m *Memory) extract(ctx context.Context, f *file) error {
 	for _, p := range pending {
 		total += p.Turns
 	}
-	workers := newWorkers(Extracting, total, m.opts.Concurrency, m.opts.Progress)
-	for _, p := range pending {
-		if !workers.start(ctx, func() error { return m.extractBatch(ctx, f, workers, p) }) {
+	together, concurrency := 1, m.opts.Concurrency
+	if _, byRules := m.opts.Extractor.(LocalExtractor); byRules {
+		// The rules take less time than a commit does, and nothing is paid for them.
+		together, concurrency = 100, runtime.GOMAXPROCS(0)
+	}
+	workers := newWorkers(Extracting, total, concurrency, m.opts.Progress)
+	for batches := range slices.Chunk(pending, together) {
+		if !workers.start(ctx, func() error { return m.extractBatches(ctx, f, workers, batches) }) {
 			break
 		}
 	}
 	return workers.wait(ctx)
 }
 
-func (m *Memory) extractBatch(ctx context.Context, f *file, workers *workerGroup, p pendingBatch) error {
+// extractBatches stores the tuples of all the batches in one transaction, or of none.
+func (m *Memory) extractBatches(ctx context.Context, f *file, workers *workerGroup, batches []pendingBatch) error {
 	var rows []turnRow
 	var turns []memory.Turn
 	err := f.read(ctx, func(tx *transaction) {
-		rows, turns = tx.selectTurns(`position BETWEEN ? AND ?`, p.First-speakerTurns, p.Last)
+		read := int64(0)
+		for _, p := range batches {
+			moreRows, more := tx.selectTurns(`position BETWEEN ? AND ?`, max(read+1, p.First-speakerTurns), p.Last)
+			rows, turns, read = append(rows, moreRows...), append(turns, more...), max(read, p.Last)
+		}
 	})
 	if err != nil {
 		return err
 	}
-	start := slices.IndexFunc(rows, func(r turnRow) bool { return r.Position >= p.First && !r.Extracted })
-	if start < 0 { // another process has done it meanwhile
-		workers.succeed(p.Turns)
-		return nil
+	placeOf := func(position int64) int {
+		return sort.Search(len(rows), func(i int) bool { return rows[i].Position >= position })
 	}
-	tuples, blocked, err := extractInParts(ctx, m.opts.Extractor, batchFrom(turns, start))
-	if err != nil {
-		workers.fail(fmt.Errorf("turns %.80q to %.80q: %w", turns[start].ID, turns[len(turns)-1].ID, err))
-		return nil
+	var inserts []func(*transaction)
+	done := 0
+	for _, p := range batches {
+		done += p.Turns
+		from, start, end := placeOf(p.First-speakerTurns), placeOf(p.First), placeOf(p.Last+1)
+		for start < end && rows[start].Extracted {
+			start++
+		}
+		if start == end { // another process has done it meanwhile
+			continue
+		}
+		tuples, blocked, err := extractInParts(ctx, m.opts.Extractor, batchFrom(turns[from:end], start-from))
+		if err != nil {
+			workers.fail(fmt.Errorf("turns %.80q to %.80q: %w", turns[start].ID, turns[end-1].ID, err))
+			return nil
+		}
+		inserts = append(inserts, func(tx *transaction) { tx.insertBatch(rows[start:end], tuples, blocked) })
 	}
-	// What has been paid for is kept, even after an interrupt.
-	err = f.write(context.WithoutCancel(ctx), func(tx *transaction) {
-		m.checkExtractor(tx)
-		tx.meta.Extractor = m.opts.Extractor.Name()
-		tx.insertBatch(rows[start:], tuples, blocked)
-	})
+	if len(inserts) > 0 {
+		// What has been paid for is kept, even after an interrupt.
+		err = f.write(context.WithoutCancel(ctx), func(tx *transaction) {
+			m.checkExtractor(tx)
+			tx.meta.Extractor = m.opts.Extractor.Name()
+			for _, insert := range inserts {
+				insert(tx)
+			}
+		})
+	}
 	if err == nil {
-		workers.succeed(p.Turns)
+		workers.succeed(done)
 	}
 	return err
 }
@@ -146,6 +173,7 @@ func (tx *transaction) insertBatch(turns []turnRow, tuples []Tuple, blocked int)
 	tx.addToCount(blockedTurnsNote, blocked)
 	byTurn, dropped := groupTuples(turns, tuples)
 	tx.meta.Dropped += dropped
+	lean := tx.lean()
 	for _, turn := range turns {
 		for place, t := range byTurn[turn.Dia] {
 			position := tuplePosition(turn.Position, place)
@@ -156,7 +184,7 @@ func (tx *transaction) insertBatch(turns []turnRow, tuples []Tuple, blocked int)
 				tupleID(position), turn.ID, turn.Dia, turn.Speaker, cmp.Or(t.Kind, "other"),
 				t.Subject, orNull(t.SubjectType), t.Predicate, orNull(t.Object), orNull(t.ObjectType),
 				orNull(t.Time), orNull(t.TimeText), fingerprint(t.Fact), orNull(turn.Time), orNull(turn.Time), position)
-			for earlier := max(0, place-sameTurnReach); earlier < place; earlier++ {
+			for earlier := max(0, place-sameTurnReach); earlier < place && !lean; earlier++ {
 				tx.insertEdge(sameTurn, edgeRow{tuplePosition(turn.Position, earlier), position, 1})
 			}
 		}

@@ -23,7 +23,7 @@ type file struct {
 	db       *sqlx.DB
 	python   bool               // it is the copy of a Python database; see convertPython
 	frozen   bool               // and refuses writes, which would be lost
-	embedded []string           // the tables whose rows get vectors
+	byTuples bool               // it is searched by [MethodTuples], and so is never lean
 	guard    func(*transaction) // may refuse a write; see derive
 	window   *window            // used by one build at a time
 }
@@ -115,7 +115,7 @@ func connect(path string, opts sqlite.Options) (*file, error) {
 	}
 	// Goroutines queue for the one connection instead of polling SQLite's lock.
 	db.SetMaxOpenConns(1)
-	return &file{path: path, db: db, window: new(window), embedded: []string{turnTable, tupleTable}}, nil
+	return &file{path: path, db: db, window: new(window)}, nil
 }
 
 func (f *file) close() error { return f.db.Close() }
@@ -294,13 +294,23 @@ func containsAll(whole, part []string) bool {
 // never in memory twice. It stops once the transaction has failed.
 func eachRow[Row any](tx *transaction, query string, args ...any) iter.Seq[Row] {
 	return func(yield func(Row) bool) {
-		rows, err := tx.sql.Queryx(query, args...)
+		// The statement is the loop's alone, which may run the same query again.
+		statement := tx.statements[query]
+		delete(tx.statements, query)
+		if statement == nil && tx.err == nil {
+			statement, tx.err = tx.sql.Preparex(query)
+		}
+		if tx.err != nil {
+			return
+		}
+		defer func() { tx.statements[query] = statement }()
+		rows, err := statement.Queryx(args...)
 		if tx.fail(err); err != nil {
 			return
 		}
 		defer func() { _ = rows.Close() }() // Err reports what matters
+		var row Row
 		for tx.err == nil && rows.Next() {
-			var row Row
 			if tx.fail(rows.StructScan(&row)); tx.err == nil && !yield(row) {
 				return
 			}

@@ -5,11 +5,16 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/evimem-go/evimem/internal/english"
 	"github.com/evimem-go/evimem/internal/names"
+	"github.com/evimem-go/evimem/internal/search"
+	"github.com/evimem-go/evimem/internal/sqlite"
 	"github.com/evimem-go/evimem/memory"
 )
 
@@ -19,9 +24,12 @@ const (
 	unscrubbedNote = "lacemem.unscrubbed" // one whose bytes may still lie in the file's unused space
 )
 
+// migratedNote says that format 1 wrote the file, and so may have left text in any unused byte.
+const migratedNote = "lacemem.migrated"
+
 // Forget removes turns, and all that was made with them in sight: their history,
 // tuples, vectors and edges, and those of the turns around them, which are then
-// made again. It rewrites the file, so that no unused byte keeps their text.
+// made again. No unused byte of the file keeps their text.
 //
 // If an ID is unknown nothing is removed, and the error wraps [ErrNotFound]. That
 // of a turn which was forgotten before is no error, so a call can be repeated.
@@ -35,7 +43,7 @@ func (m *Memory) Forget(ctx context.Context, ids []string) error {
 		if err := m.file.write(ctx, func(tx *transaction) { tx.forgetTurns(ids) }); err != nil {
 			return err
 		}
-		m.dropSnapshot()
+		m.dropView()
 		m.timeline.Store(nil)
 		err := m.file.scrub(context.WithoutCancel(ctx))
 		gone = err == nil
@@ -61,15 +69,16 @@ func (e *RebuildError) Unwrap() error { return e.Err }
 // are in the JSON list ?1. A batch saw its own turns and the few before it; a
 // turn's passage, the turn before it.
 var invalidation = fmt.Sprintf(`
-UPDATE raw_memory SET extracted = 0 WHERE batch IN (
-	SELECT near.batch FROM json_each(?1) gone, raw_memory near WHERE near.position IN (
-		SELECT position FROM raw_memory WHERE position >= gone.value ORDER BY position LIMIT 1 + %d));
+UPDATE raw_memory SET extracted = 0 WHERE position IN (SELECT position FROM (
+	SELECT DISTINCT near.batch AS first FROM json_each(?1) gone, raw_memory near WHERE near.position IN (
+		SELECT position FROM raw_memory WHERE position >= gone.value ORDER BY position LIMIT 1 + %d)
+) CROSS JOIN raw_memory ON position BETWEEN first AND first + %[3]d AND batch = first);
 UPDATE raw_memory SET embedding = NULL WHERE position IN (SELECT value FROM json_each(?1) UNION
 	SELECT (SELECT min(position) FROM raw_memory WHERE position > gone.value) FROM json_each(?1) gone);
 DELETE FROM memory_index_edge WHERE src_id IN (SELECT id %[2]s) OR dst_id IN (SELECT id %[2]s);
 DELETE FROM memory_index WHERE position IN (SELECT position %[2]s)`,
 	contextTurns, fmt.Sprintf(`FROM (SELECT position * %d AS first FROM raw_memory WHERE NOT extracted)
-		CROSS JOIN memory_index ON position BETWEEN first AND first + %[1]d - 1`, tuplesPerTurn))
+		CROSS JOIN memory_index ON position BETWEEN first AND first + %[1]d - 1`, tuplesPerTurn), usualBatchTurns+leastBatchTurns)
 
 // removal deletes the turns in ?1. A source that is left empty loses its name,
 // which may be a title drawn from those turns.
@@ -78,12 +87,6 @@ DELETE FROM raw_memory WHERE position IN (SELECT value FROM json_each(?1));
 DELETE FROM lacemem_history WHERE position IN (SELECT value FROM json_each(?1));
 UPDATE lacemem_seen SET position = NULL WHERE position IN (SELECT value FROM json_each(?1));
 UPDATE lacemem_source SET name = NULL WHERE NOT EXISTS (SELECT 1 FROM raw_memory WHERE source = lacemem_source.id)`
-
-// gapMarking marks the turns that follow, in their session, one of those in ?1.
-const gapMarking = `UPDATE raw_memory SET after_gap = 1 WHERE position IN (SELECT position FROM (
-	SELECT position, lag(position) OVER (PARTITION BY source, thread, session ORDER BY tick, id) AS before
-	FROM lacemem_seen WHERE NOT replaced AND source IN (SELECT source FROM lacemem_seen, json_each(?1) WHERE position = value)
-) WHERE before IN (SELECT value FROM json_each(?1)))`
 
 func (tx *transaction) forgetTurns(ids []string) {
 	var positions []int64
@@ -94,12 +97,12 @@ func (tx *transaction) forgetTurns(ids []string) {
 				turns[0].Text = version.Text
 				tx.exec(`INSERT OR REPLACE INTO lacemem_forgotten VALUES (?, 1)`, turnDigest(turns[0]))
 			}
+			tx.setGapAfter(tx.seenAt(rows[0].Position), true)
 			positions = append(positions, rows[0].Position)
 		} else if !tx.wasForgotten(idDigest(id)) {
 			tx.fail(notFound(id))
 		}
 	}
-	tx.exec(gapMarking, jsonList(positions))
 	tx.retract(nil, positions)
 }
 
@@ -127,22 +130,22 @@ func jsonList(positions []int64) string {
 	return strings.ReplaceAll(fmt.Sprint(positions), " ", ",")
 }
 
-// scrub rewrites the file if something was removed since it last did. SQLite's
-// secure_delete would not do: it misses the copies left when rows moved.
+// scrub clears the file's unused bytes if something was removed since it last did.
 func (f *file) scrub(ctx context.Context) error {
-	pending, err := f.note(ctx, unscrubbedNote)
+	var pending, migrated string
+	err := f.read(ctx, func(tx *transaction) { pending, migrated = tx.note(unscrubbedNote), tx.note(migratedNote) })
 	if err != nil || pending == "" {
 		return err
 	}
-	if _, err := f.db.Exec(`VACUUM`); err != nil {
+	if err := sqlite.Scrub(f.db, migrated != ""); err != nil {
 		return fmt.Errorf("forgotten text may remain until the next add or forget, in unused parts of %w", f.explain(err))
 	}
 	return f.write(ctx, func(tx *transaction) {
-		tx.exec(`DELETE FROM lacemem_note WHERE key = ? AND value = ?`, unscrubbedNote, pending)
+		tx.exec(`DELETE FROM lacemem_note WHERE key = ? AND value = ? OR key = ?`, unscrubbedNote, pending, migratedNote)
 	})
 }
 
-// errOvertaken refuses a write that may come from a turn forgotten since it was read.
+// errOvertaken ends a write or a search that may rest on a turn forgotten since it was read.
 var errOvertaken = errors.New("turns were forgotten meanwhile")
 
 // derive runs work that reads turns, calls models and writes what they made. If
@@ -175,4 +178,60 @@ func idDigest(id string) []byte { return names.Fingerprint(id)[:8] }
 
 func (tx *transaction) wasForgotten(digest []byte) bool {
 	return tx.getBool(`SELECT 1 FROM lacemem_forgotten WHERE digest = ?`, digest)
+}
+
+// rareTurns is the most other turns that a word may be in and still give something away.
+const rareTurns = 5
+
+var (
+	hasDigit = regexp.MustCompile(`\d`)
+	year     = regexp.MustCompile(`^(19|20)\d\d$`)
+)
+
+// Echoes returns the other turns that seem to repeat what these say, in the order spoken.
+func (m *Memory) Echoes(ctx context.Context, ids []string) ([]memory.Turn, error) {
+	return readValue(ctx, m.file, func(tx *transaction) (echoes []memory.Turn) {
+		v := newView(tx, MethodHybrid, false)
+		v.load(tx)
+		going := map[int]memory.Turn{}
+		for _, id := range ids {
+			if rows, turns := tx.selectTurns(`dia_id = ?`, id); len(rows) > 0 {
+				i, _ := v.index.WithKey(rows[0].Position)
+				going[i] = turns[0]
+			}
+		}
+		for _, i := range echoesOf(v.index, going, english.Terms(strings.Join(slices.Concat(tx.rawSpeakers(), tx.speakers()), "\n"))) {
+			_, turn := tx.selectTurns(`position = ?`, v.index.Key(i))
+			echoes = append(echoes, turn...)
+		}
+		return echoes
+	})
+}
+
+func echoesOf(x *search.Index, going map[int]memory.Turn, names []string) []int {
+	order, echoes, holders := x.Order(), map[int]bool{}, map[string][]int{} // the turns that stay, by term
+	for _, name := range names {
+		holders[name] = nil
+	}
+	for i, t := range going {
+		terms, shared := slices.Compact(slices.Sorted(slices.Values(english.Terms(t.Text+"\n"+t.Caption)))), map[int]int{}
+		for _, term := range terms {
+			if _, known := holders[term]; !known {
+				holders[term] = slices.DeleteFunc(x.Holders(term), func(other int) bool { _, goes := going[other]; return goes })
+			}
+			isCode := len(term) >= 4 && hasDigit.MatchString(term) && !year.MatchString(term)
+			if !isCode && len(holders[term]) > 20*rareTurns {
+				continue
+			}
+			for _, other := range holders[term] {
+				shared[other]++
+				later := order.Rank(other) - order.Rank(i)
+				replies := later > 0 && later <= 2 && order.Place(other) == order.Place(i)+later
+				if isCode || replies && len(holders[term]) <= rareTurns || shared[other] >= 2 && 3*shared[other] >= 2*len(terms) {
+					echoes[other] = true
+				}
+			}
+		}
+	}
+	return slices.SortedFunc(maps.Keys(echoes), func(a, b int) int { return order.Rank(a) - order.Rank(b) })
 }

@@ -161,8 +161,8 @@ func TestForgetNeedsNoWorkingModel(t *testing.T) {
 
 func TestKilledForgetIsFinished(t *testing.T) {
 	path := built(t, fakes(), saying("The ferry left"))
-	execute(t, path, `PRAGMA secure_delete = 0; INSERT INTO lacemem_note VALUES ('x', 'ochre' || zeroblob(9000) || 'ochre');
-		DELETE FROM lacemem_note WHERE key = 'x'; INSERT INTO lacemem_note VALUES ('lacemem.unscrubbed', '1')`)
+	execute(t, path, `PRAGMA secure_delete = 0; INSERT INTO lacemem_source VALUES (9, 'ochre, and a few more words');
+		DELETE FROM lacemem_source WHERE id = 9; INSERT INTO lacemem_note VALUES ('lacemem.unscrubbed', '1')`)
 	equal(t, "on disk before", onDisk(t, path, "ochre"), true)
 	must(t, open(t, path, fakes()).Add(t.Context(), nil))
 	equal(t, "on disk after", onDisk(t, path, "ochre"), false)

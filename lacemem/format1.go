@@ -32,6 +32,7 @@ func (tx *transaction) migrate() {
 		UPDATE lacemem_meta SET format = 2`)
 	tx.meta.Format = 2
 	tx.meta.Generation++
+	tx.setNote(migratedNote, "1")
 	tx.exec(`INSERT INTO lacemem_source SELECT 0, ? FROM raw_memory LIMIT 1`, tx.format1Source())
 	for row := range eachRow[turnRow](tx, `SELECT `+tx.turnColumns()+` FROM raw_memory ORDER BY position`) {
 		turn := tx.turnOf(row)

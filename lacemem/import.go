@@ -79,7 +79,7 @@ func (m *Memory) Import(ctx context.Context, in *Incoming, opts ImportOptions) (
 		// With the memory attached, one transaction sees both databases.
 		path, err := filepath.Abs(m.file.path)
 		if in.file.path = m.file.path; err == nil {
-			_, err = in.file.db.Exec(`ATTACH ? AS memory`, path)
+			_, err = in.file.db.Exec(`ATTACH ? AS memory; PRAGMA memory.secure_delete = 1`, path)
 		}
 		if err != nil {
 			return m.file.explain(err)

@@ -44,10 +44,10 @@ func (f *file) chooseEmbedder(ctx context.Context, opts PrecomputeOptions) (Prec
 	return opts, err
 }
 
-// queryEmbedder returns the embedder whose vectors a snapshot holds.
-func (m *Memory) queryEmbedder(ctx context.Context, s *snapshot) (model.Embedder, error) {
+// queryEmbedder returns the embedder whose vectors a view holds.
+func (m *Memory) queryEmbedder(ctx context.Context, v *view) (model.Embedder, error) {
 	pair, ok := m.opts.Embedder.(model.ByLanguage)
-	if !ok || s.meta.Embedder != pair.OtherName {
+	if !ok || v.meta.Embedder != pair.OtherName {
 		return m.opts.Embedder, nil
 	}
 	embedder, err := pair.Other(ctx)

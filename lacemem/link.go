@@ -47,8 +47,11 @@ func (tx *transaction) insertEdge(kind string, e edgeRow) {
 }
 
 // lastLinkable is the position of the last turn up to which every tuple and
-// its vector are there.
+// its vector are there. A lean memory links none.
 func (tx *transaction) lastLinkable() int64 {
+	if tx.lean() {
+		return 0
+	}
 	return tx.getInt(`SELECT min(last) FROM (
 		SELECT coalesce(max(position), 0) AS last FROM raw_memory
 		UNION ALL SELECT min(position) - 1 FROM raw_memory WHERE NOT extracted
@@ -159,10 +162,9 @@ func (w *window) cover(tx *transaction, first, last int64) {
 		*w = window{generation: tx.meta.Generation}
 		from = tx.getInt(`SELECT position FROM memory_index WHERE position < ? ORDER BY position DESC LIMIT 1 OFFSET ?`, tuplePosition(first, 0), similarWindow-1)
 	}
-	const query = `SELECT position, id, embedding FROM memory_index WHERE position >= ? AND position < ? ORDER BY position`
-	for r := range eachRow[tupleRow](tx, query, from, tuplePosition(last+1, 0)) {
-		w.positions = append(w.positions, r.Position)
-		w.vectors.Add(tx.vectorOf(r.ID, r.Embedding))
+	for position, v := range tx.vectors(tupleTable, `position >= ? AND position < ?`, from, tuplePosition(last+1, 0)) {
+		w.positions = append(w.positions, position)
+		w.vectors.Add(v)
 	}
 	if w.lastTurn = last; tx.err != nil {
 		w.lastTurn = 0 // it is not whole

@@ -58,11 +58,11 @@ type Memory struct {
 	file *file
 	opts Options
 
-	addTurn             chan struct{} // held by the one change that may run
-	adding, buildFailed atomic.Bool
+	addTurn chan struct{} // held by the one change that may run
+	adding  atomic.Bool
 
-	mu       sync.RWMutex
-	snapshot *snapshot // nil until the first search
+	mu   sync.RWMutex
+	view *view // nil until the first search
 
 	timeline atomic.Pointer[timeline] // nil until the first listing
 }
@@ -96,6 +96,7 @@ func Open(ctx context.Context, path string, opts Options) (*Memory, error) {
 // says. It must come before any search or change. After an error, close the memory.
 func (m *Memory) Configure(ctx context.Context, opts Options) error {
 	m.opts, m.opts.Search = opts, cmp.Or(opts.Search, DefaultSearch())
+	m.file.byTuples = m.opts.Search.Method == MethodTuples
 	return cmp.Or(m.opts.Search.Validate(), m.file.read(ctx, func(tx *transaction) {
 		m.opts.Embedder = model.MatchPrefixes(opts.Embedder, tx.meta.embedder())
 		m.checkOrigin(tx)
@@ -213,7 +214,7 @@ type Info struct {
 
 	Turns, Tuples, Edges int
 	Unextracted          int // turns whose tuples are still to be drawn
-	Unembedded           int // turns and tuples that still lack a vector
+	Unembedded           int // turns and tuples that are still to get a vector
 	Dropped              int // tuples that were extracted but unusable
 	// So far, a safety filter has kept BlockedTurns from the extractor, whose tuples
 	// were then drawn by rule, and BlockedTexts from the embedder, which have no vector.
@@ -291,11 +292,12 @@ func (m *Memory) Origin(ctx context.Context) (Origin, error) {
 
 // Unfinished reports whether any turn lacks its tuples, and any text its vector.
 func (m *Memory) Unfinished(ctx context.Context) (unextracted, unembedded bool, err error) {
-	err = m.file.read(ctx, func(tx *transaction) {
-		unextracted = tx.getBool(`SELECT EXISTS (SELECT 1 FROM raw_memory WHERE NOT extracted)`)
-		unembedded = tx.countToEmbed(false) > 0
-	})
+	err = m.file.read(ctx, func(tx *transaction) { unextracted, unembedded = tx.unfinished() })
 	return unextracted, unembedded, err
+}
+
+func (tx *transaction) unfinished() (unextracted, unembedded bool) {
+	return tx.getBool(`SELECT 1 FROM raw_memory WHERE NOT extracted`), tx.countToEmbed(false) > 0
 }
 
 // Turn returns the turn with an ID, or an error that wraps [ErrNotFound].
@@ -328,16 +330,16 @@ func (m *Memory) Lacking(ctx context.Context, turns []memory.Turn) (int, error) 
 // Unsearchable returns the IDs of those turns that no search can lead to: the
 // ones that the memory lacks and, under [MethodTuples], the ones with no tuple.
 func (m *Memory) Unsearchable(ctx context.Context, turns []memory.Turn) ([]string, error) {
-	s, err := m.acquire(ctx)
+	var searchable []memory.Turn
+	err := m.file.read(ctx, func(tx *transaction) {
+		for _, doc := range tx.documents(span{1, tx.lastPosition()}) {
+			if !m.file.byTuples || len(doc.Facts) > 0 {
+				searchable = append(searchable, doc.Turn)
+			}
+		}
+	})
 	if err != nil {
 		return nil, err
-	}
-	defer m.mu.RUnlock()
-	var searchable []memory.Turn
-	for i, t := range s.turns {
-		if m.opts.Search.Method != MethodTuples || len(s.tuplesOf[i]) > 0 {
-			searchable = append(searchable, t)
-		}
 	}
 	return notAmong(searchable, turns), nil
 }

@@ -163,7 +163,7 @@ func (m *Memory) SetUser(ctx context.Context, name string) error {
 	if before, err := m.Note(ctx, userNote); err != nil || before == name {
 		return err
 	}
-	return m.file.write(ctx, func(tx *transaction) {
+	return m.file.writeAndIndex(ctx, func(tx *transaction) {
 		before := tx.note(userNote)
 		tx.setNote(userNote, name)
 		tx.joinUser(before)
@@ -221,7 +221,7 @@ func (m *Memory) Alias(ctx context.Context, name string, others ...string) error
 	if name = strings.TrimSpace(name); name == "" {
 		return errors.New("a person needs a name")
 	}
-	return m.file.write(ctx, func(tx *transaction) {
+	return m.file.writeAndIndex(ctx, func(tx *transaction) {
 		for _, other := range others {
 			tx.join(name, tx.knownPerson(other))
 		}
@@ -230,7 +230,7 @@ func (m *Memory) Alias(ctx context.Context, name string, others ...string) error
 
 // Split undoes all joining of the people who have these names.
 func (m *Memory) Split(ctx context.Context, names ...string) error {
-	return m.file.write(ctx, func(tx *transaction) {
+	return m.file.writeAndIndex(ctx, func(tx *transaction) {
 		for _, name := range names {
 			tx.meta.Generation++
 			tx.exec(`DELETE FROM lacemem_alias WHERE person = ?`, tx.knownPerson(name))

@@ -41,13 +41,13 @@ func isPythonEmbedder(name string) bool {
 }
 
 // convertPython returns a copy of a Python database. Only its tuples have
-// vectors, and they keep their IDs and their order.
+// vectors, and they keep their IDs, and their rowids as the column origin.
 func convertPython(ctx context.Context, original *file) (*file, error) {
 	f, err := scratchFile()
 	if err != nil {
 		return nil, err
 	}
-	f.path, f.python, f.embedded = original.path, true, []string{tupleTable}
+	f.path, f.python = original.path, true
 	err = f.transact(ctx, false, (*transaction).createTables)
 	if err == nil {
 		err = f.write(ctx, func(to *transaction) {
@@ -61,7 +61,8 @@ func convertPython(ctx context.Context, original *file) (*file, error) {
 }
 
 func (tx *transaction) copyPython(ctx context.Context, from *transaction) {
-	rawIDs := tx.copyPythonTurns(from)
+	positions, places := tx.copyPythonTurns(from), map[int64]int{}
+	tx.exec(`ALTER TABLE memory_index ADD origin INTEGER`)
 	if from.hasColumns("lacemem_meta", "format") {
 		from.get(&from.meta, `SELECT * FROM lacemem_meta`)
 	}
@@ -71,12 +72,16 @@ func (tx *transaction) copyPython(ctx context.Context, from *transaction) {
 	}
 	for r := range eachRow[tupleRow](from, `SELECT `+tupleColumns+`, `+vectors+` AS embedding FROM memory_index ORDER BY rowid`) {
 		from.fail(ctx.Err())
-		tx.exec(`INSERT OR IGNORE INTO memory_index (position, id, raw_id, dia_id, speaker, memory_type, fingerprint,
-			subject, predicate, object, event_time, event_time_text, embedding) VALUES (?, ?, ?, '', '', '', '', ?, ?, ?, ?, ?, ?)`,
-			r.Position, r.ID, rawIDs[r.Raw], r.Subject, r.Predicate, r.Object, r.Time, r.TimeText, tx.fromJSON(r.Embedding))
+		turn := positions[r.Raw]
+		if places[turn]++; places[turn] > tuplesPerTurn {
+			tx.failf("a turn has more than %d tuples", tuplesPerTurn)
+		}
+		tx.exec(`INSERT OR IGNORE INTO memory_index (position, origin, id, raw_id, dia_id, speaker, memory_type, fingerprint,
+			subject, predicate, object, event_time, event_time_text, embedding) VALUES (?, ?, ?, ?, '', '', '', '', ?, ?, ?, ?, ?, ?)`,
+			tuplePosition(turn, places[turn]-1), r.Position, r.ID, rawID(turn), r.Subject, r.Predicate, r.Object, r.Time, r.TimeText, tx.fromJSON(r.Embedding))
 	}
 	// The Python version may have replaced the vectors since we recorded an embedder.
-	if tx.meta.Reembedding, tx.meta.Linked = from.meta.Reembedding, int64(len(rawIDs)); from.meta.Width == tx.meta.Width {
+	if tx.meta.Reembedding, tx.meta.Linked = from.meta.Reembedding, int64(len(positions)); from.meta.Width == tx.meta.Width {
 		tx.meta.Embedder = from.meta.Embedder
 	}
 	for e := range eachRow[storedEdge](from, `SELECT `+edgeColumns+` FROM memory_index_edge ORDER BY rowid`) {
@@ -122,7 +127,7 @@ func (tx *transaction) takeVectors(from *transaction) {
 	}
 	tx.exec(`DROP TABLE IF EXISTS lacemem_meta;`+metaSchema+`INSERT INTO lacemem_meta (format, embedder, width, reembedding) VALUES (?1, ?2, ?3, ?4)`,
 		pythonFormat, from.meta.Embedder, from.meta.Width, from.meta.Reembedding)
-	for r := range eachRow[tupleRow](from, `SELECT position, id, embedding, embedding IS NOT NULL AS embedded FROM memory_index`) {
+	for r := range eachRow[tupleRow](from, `SELECT origin AS position, id, embedding, embedding IS NOT NULL AS embedded FROM memory_index`) {
 		// A vector that could not be read is left as it is.
 		if v, ok := decodeVector(r.Embedding, from.meta.Width); ok {
 			text, err := json.Marshal(append([]float32{}, v...))
@@ -145,10 +150,10 @@ const pythonTurns = `
 		WHERE coalesce(raw_id, '') NOT IN (SELECT coalesce(id, '') FROM raw_memory)
 	) ORDER BY orphan, place`
 
-// copyPythonTurns puts the turns in the order of their ids, and returns our row ID
-// for each of theirs. The Python builder stores a turn again each time it is run;
+// copyPythonTurns puts the turns in the order of their ids, and returns our position
+// for each of their IDs. The Python builder stores a turn again each time it is run;
 // the first copy stands for all.
-func (tx *transaction) copyPythonTurns(from *transaction) map[string]string {
+func (tx *transaction) copyPythonTurns(from *transaction) map[string]int64 {
 	type numbered struct {
 		turnRow
 		session, turn int
@@ -167,17 +172,17 @@ func (tx *transaction) copyPythonTurns(from *transaction) map[string]string {
 		return cmp.Or(cmp.Compare(a.session, b.session), cmp.Compare(a.turn, b.turn))
 	})
 	var turns []memory.Turn
-	rawIDs, byDia := map[string]string{}, map[string]string{}
+	positions, byDia := map[string]int64{}, map[string]int64{}
 	for _, row := range rows {
-		if byDia[row.Dia] == "" {
+		if byDia[row.Dia] == 0 {
 			turns = append(turns, memory.Turn{ID: row.Dia, Session: row.Session, Speaker: row.Speaker, Text: row.Text, At: wallClock(row.Time)})
-			byDia[row.Dia] = rawID(int64(len(turns)))
+			byDia[row.Dia] = int64(len(turns))
 		}
-		rawIDs[row.ID] = byDia[row.Dia]
+		positions[row.ID] = byDia[row.Dia]
 	}
 	tx.insertTurns(turns)
 	tx.exec(`UPDATE raw_memory SET extracted = 1, embedding = x''`)
-	return rawIDs
+	return positions
 }
 
 // dialogueID matches ids such as D3:14, the 14th turn of session 3.

@@ -3,7 +3,6 @@ package lacemem
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/evimem-go/evimem/internal/english"
@@ -13,79 +12,54 @@ import (
 )
 
 // Retrieve searches by the configured method. It sees every Add that has
-// succeeded, in any process, except that it takes in no new turns while an Add of
-// its own is running.
-func (m *Memory) Retrieve(ctx context.Context, q memory.Query) ([]memory.Evidence, error) {
-	s, err := m.acquire(ctx)
+// succeeded, in any process. While an Add of its own is running it takes in no new
+// turns, except those of a large one, as soon as keywords can find them.
+func (m *Memory) Retrieve(ctx context.Context, q memory.Query) (evidence []memory.Evidence, err error) {
+	err = m.withView(ctx, func(r reading) (err error) {
+		switch {
+		case q.Around != "":
+			evidence, err = r.around(q)
+		case q.Limit <= 0 || strings.TrimSpace(q.Text) == "":
+		case r.tuples != nil:
+			evidence, err = m.searchTuples(r, q)
+		case r.turnWords != nil:
+			evidence, err = r.searchRaw(q)
+		default:
+			evidence, err = m.searchHybrid(r, q)
+		}
+		return err
+	})
 	if err != nil {
 		return nil, err
-	}
-	defer m.mu.RUnlock()
-	var evidence []memory.Evidence
-	switch method := m.opts.Search.Method; {
-	case q.Around != "":
-		evidence = s.around(q)
-	case q.Limit <= 0 || strings.TrimSpace(q.Text) == "":
-	case method == MethodTuples:
-		evidence, err = m.searchTuples(ctx, s, q)
-	case method == MethodRawBM25:
-		evidence = s.searchRaw(q)
-	default:
-		evidence, err = m.searchHybrid(ctx, s, q)
 	}
 	for i, e := range evidence {
 		if e.Previous != nil && !q.Passes(*e.Previous) {
 			evidence[i].Previous = nil
 		}
 	}
-	return evidence, err
+	return evidence, nil
 }
 
 // around serves [memory.Query.Around].
-func (s *snapshot) around(q memory.Query) []memory.Evidence {
-	centre := slices.IndexFunc(s.turns, func(t memory.Turn) bool { return t.ID == q.Around })
-	if centre < 0 {
-		return nil
+func (r reading) around(q memory.Query) ([]memory.Evidence, error) {
+	centre, err := r.Find([]string{q.Around})
+	if len(centre) == 0 {
+		return nil, err
 	}
-	var evidence []memory.Evidence
-	for _, hit := range s.order.Around(centre, q.Limit, s.turnMask(q.Filter).Has) {
-		evidence = append(evidence, s.turnEvidence(hit.Index, hit.Score))
+	mask, err := r.index.Mask(q.Filter, r)
+	if err != nil {
+		return nil, err
 	}
-	return evidence
-}
-
-func (s *snapshot) turnMask(filter memory.Filter) search.Mask {
-	return search.NewMask(filter, len(s.turns), func(i int) memory.Turn { return s.turns[i] })
-}
-
-// index extends the index that the search needs.
-func (s *snapshot) index(config SearchConfig, added growth) {
-	switch config.Method {
-	case MethodTuples:
-		for i := added.firstTuple; i < len(s.tuples); i++ {
-			s.tupleWords.add(i, s.tuples[i].Statement())
-			s.edges = append(s.edges, nil)
-		}
-		for _, e := range added.edges {
-			s.edges[e.a] = append(s.edges[e.a], neighbour{e.b, e.weight})
-			s.edges[e.b] = append(s.edges[e.b], neighbour{e.a, e.weight})
-		}
-	case MethodRawBM25:
-		for _, t := range s.turns[added.firstTurn:] {
-			s.turnWords.Add(english.Terms(t.Speaker + "\n" + t.Text + "\n" + t.Caption))
-		}
-	default:
-		s.extendHybrid(config, added)
-	}
+	return r.withFacts(r.index.Order().Around(centre[0], q.Limit, mask.Has))
 }
 
 // embedQueries returns nil if there is no embedder or no vector to compare with.
 // A failure is an error, never a quiet switch to keywords.
-func (m *Memory) embedQueries(ctx context.Context, s *snapshot, texts []string) ([][]float32, error) {
-	if !s.withVectors || s.meta.Width == 0 {
+func (m *Memory) embedQueries(ctx context.Context, v *view, texts []string) ([][]float32, error) {
+	if !v.withVectors || v.meta.Width == 0 {
 		return nil, nil
 	}
-	embedder, err := m.queryEmbedder(ctx, s)
+	embedder, err := m.queryEmbedder(ctx, v)
 	if err != nil {
 		return nil, err
 	}
@@ -97,77 +71,83 @@ func (m *Memory) embedQueries(ctx context.Context, s *snapshot, texts []string) 
 		return nil, nil
 	}
 	// Every further query would be as wide.
-	if err := m.file.checkWidth(s.meta, embedder, len(vectors[0])); err != nil {
+	if err := m.file.checkWidth(v.meta, embedder, len(vectors[0])); err != nil {
 		return nil, model.Fatal(err)
 	}
 	return vectors, nil
 }
 
 // searchRaw is the search of a memory that has no Index layer, so it gives no facts.
-func (s *snapshot) searchRaw(q memory.Query) []memory.Evidence {
-	var evidence []memory.Evidence
-	for _, hit := range search.TopScores(s.turnMask(q.Filter).Apply(s.turnWords.Scores(english.Terms(q.Text))), q.Limit) {
-		e := s.turnEvidence(hit.Index, hit.Score)
-		e.Facts = nil
-		evidence = append(evidence, e)
+func (r reading) searchRaw(q memory.Query) ([]memory.Evidence, error) {
+	mask, err := r.index.Mask(q.Filter, r)
+	if err != nil {
+		return nil, err
 	}
-	return evidence
-}
-
-// extendHybrid indexes what was appended to the snapshot. No search runs meanwhile.
-func (s *snapshot) extendHybrid(config SearchConfig, added growth) {
-	var docs []search.Document
-	for i := added.firstTurn; i < len(s.turns); i++ {
-		doc := search.Document{Turn: s.turns[i]}
-		for _, t := range s.tuplesOf[i] {
-			doc.Facts = append(doc.Facts, search.Fact{Fact: s.tuples[t].Fact, Row: t})
-		}
-		docs = append(docs, doc)
-	}
-	s.hybrid.Add(docs...)
-	for _, e := range added.edges {
-		if config.Edges && e.weight >= config.MinEdgeWeight {
-			s.hybrid.Link(s.tuples[e.a].turn, s.tuples[e.b].turn)
-		}
-	}
+	return r.evidence(search.TopScores(mask.Apply(r.turnWords.Scores(english.Terms(q.Text))), q.Limit))
 }
 
 // searchHybrid serves MethodHybrid. A hit is a turn with all its tuples, which
 // is where same-turn edges lead; similarity edges are a signal of the ranking.
-func (m *Memory) searchHybrid(ctx context.Context, s *snapshot, q memory.Query) ([]memory.Evidence, error) {
+func (m *Memory) searchHybrid(r reading, q memory.Query) ([]memory.Evidence, error) {
 	hits, err := search.Searcher{
-		Index:      s.hybrid,
-		Embeddings: search.Embeddings{Documents: &s.turnVectors, Facts: &s.tupleVectors},
-		Embed:      func(ctx context.Context, texts []string) ([][]float32, error) { return m.embedQueries(ctx, s, texts) },
-		Reranker:   m.opts.Reranker,
-		Config:     m.opts.Search.Hybrid,
-	}.Search(ctx, q)
+		Index: r.index, Store: r, Embeddings: r.embeddings, Reranker: m.opts.Reranker, Config: r.config.Hybrid,
+		Embed: func(ctx context.Context, texts []string) ([][]float32, error) {
+			return m.embedQueries(ctx, r.view, texts)
+		},
+	}.Search(r.ctx, q)
 	if err != nil {
 		return nil, err
 	}
-	evidence := make([]memory.Evidence, len(hits))
+	turns := make([]search.Scored, len(hits))
 	for i, hit := range hits {
-		evidence[i] = s.turnEvidence(hit.Document, hit.Score)
-		evidence[i].Match = &hit.Match
+		turns[i] = search.Scored{Index: hit.Document, Score: hit.Score}
+	}
+	evidence, err := r.withFacts(turns)
+	for i := range evidence {
+		evidence[i].Match = &hits[i].Match
+	}
+	return evidence, err
+}
+
+// evidence returns each turn with the one before it.
+func (r reading) evidence(hits []search.Scored) ([]memory.Evidence, error) {
+	var docs []int
+	order := r.index.Order()
+	for _, hit := range hits {
+		before, ok := order.Beside(hit.Index, -1)
+		if !ok {
+			before = hit.Index
+		}
+		docs = append(docs, hit.Index, before)
+	}
+	turns, err := r.Turns(docs)
+	if err != nil {
+		return nil, err
+	}
+	var evidence []memory.Evidence
+	for i, hit := range hits {
+		turn, before := turns[2*i], turns[2*i+1]
+		e := memory.Evidence{ID: turn.ID, Turns: []memory.Turn{*turn}, Position: order.Rank(hit.Index), Score: hit.Score}
+		if before != turn {
+			e.Previous = new(*before)
+		}
+		evidence = append(evidence, e)
 	}
 	return evidence, nil
 }
 
-// turnEvidence returns turn i with all its facts.
-func (s *snapshot) turnEvidence(i int, score float64) memory.Evidence {
-	e := s.evidence(s.turns[i].ID, i, score)
-	for _, t := range s.tuplesOf[i] {
-		e.Facts = append(e.Facts, s.tuples[t].Fact)
+// withFacts is evidence with all the facts of each turn.
+func (r reading) withFacts(hits []search.Scored) ([]memory.Evidence, error) {
+	evidence, err := r.evidence(hits)
+	if err != nil {
+		return nil, err
 	}
-	return e
-}
-
-func (s *snapshot) evidence(id string, turn int, score float64) memory.Evidence {
-	e := memory.Evidence{ID: id, Turns: []memory.Turn{s.turns[turn]}, Position: s.order.Rank(turn), Score: score}
-	if before, ok := s.order.Beside(turn, -1); ok {
-		e.Previous = new(s.turns[before])
-	}
-	return e
+	return evidence, r.read(func(tx *transaction) {
+		for i, hit := range hits {
+			position := r.index.Key(hit.Index)
+			evidence[i].Facts = tx.facts(span{position, position})[position]
+		}
+	})
 }
 
 // The methods of search.

@@ -2,8 +2,8 @@ package lacemem
 
 import (
 	"cmp"
-	"context"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -11,64 +11,124 @@ import (
 	"unicode/utf8"
 
 	"github.com/evimem-go/evimem/internal/search"
+	"github.com/evimem-go/evimem/internal/sqlite"
 	"github.com/evimem-go/evimem/memory"
 	"github.com/evimem-go/evimem/model"
 )
 
-// searchTuples is the Python version's search: by cosine, failing that by BM25,
-// failing that by substring.
-func (m *Memory) searchTuples(ctx context.Context, s *snapshot, q memory.Query) ([]memory.Evidence, error) {
-	vectors, err := m.embedQueries(ctx, s, []string{q.Text})
-	if err != nil {
-		return nil, err
+// A tupleIndex holds all tuples in memory, for [MethodTuples].
+type tupleIndex struct {
+	tuples  []indexedTuple
+	byID    map[string]int
+	vectors search.Vectors
+	words   *okapi
+
+	lastEdge int64 // the last rowid loaded
+	python   bool
+}
+
+type indexedTuple struct {
+	memory.Fact
+	id    string
+	turn  int
+	edges []search.Scored
+}
+
+func newTupleIndex(python bool) *tupleIndex {
+	return &tupleIndex{byID: map[string]int{}, words: newOkapi(), lastEdge: math.MinInt64, python: python}
+}
+
+// load appends the tuples of some turns of a view, and all new edges.
+func (x *tupleIndex) load(tx *transaction, v *view, turns span) {
+	vector, order := "NULL", "position"
+	if v.withVectors {
+		vector = "embedding"
 	}
-	vector := slices.Concat(vectors...) // the only one, if any
-	mask := s.tupleMask(q.Filter)
-	hits, err := m.withLateTuples(ctx, s, q, mask, vector, s.tupleVectors.TopAmong(vector, q.Limit, m.opts.Search.MinCosine, mask))
-	if err != nil {
-		return nil, err
+	if x.python {
+		order = "origin"
 	}
-	if len(hits) == 0 {
-		hits = s.tupleWords.top(q.Text, q.Limit, mask)
+	people := tx.people()
+	query := `SELECT ` + tupleColumns + `, ` + vector + ` AS embedding FROM memory_index WHERE position >= ? ORDER BY ` + order
+	for row := range eachRow[tupleRow](tx, query, tuplePosition(turns.first, 0)) {
+		turn, ok := v.index.WithKey(row.Position / tuplesPerTurn)
+		if !ok {
+			tx.failf("%w: tuple %s has no turn", sqlite.ErrCorrupt, row.ID)
+		}
+		row.Subject, x.byID[row.ID] = people.of(row.Subject), len(x.tuples)
+		x.words.add(len(x.tuples), row.Statement())
+		x.vectors.Add(tx.vectorOf(row.ID, row.Embedding))
+		x.tuples = append(x.tuples, indexedTuple{Fact: row.Fact, id: row.ID, turn: turn})
 	}
-	if len(hits) == 0 {
-		hits = s.substringHits(q.Text, q.Limit, mask)
-	}
-	var evidence []memory.Evidence
-	for _, hit := range hits {
-		evidence = append(evidence, s.tupleEvidence(hit.Index, hit.Score))
-	}
-	if m.opts.Search.Edges {
-		for _, i := range s.neighbours(hits, m.opts.Search.MinEdgeWeight, mask) {
-			linked := s.tupleEvidence(i, 0)
-			linked.Linked = true
-			evidence = append(evidence, linked)
+	for e := range eachRow[storedEdge](tx, `SELECT `+edgeColumns+` FROM memory_index_edge WHERE rowid > ? ORDER BY rowid`, x.lastEdge) {
+		a, hasA := x.byID[e.Src]
+		b, hasB := x.byID[e.Dst]
+		if x.lastEdge = e.Position; hasA && hasB { // the Python version's exports have no foreign keys
+			x.tuples[a].edges = append(x.tuples[a].edges, search.Scored{Index: b, Score: e.Weight})
+			x.tuples[b].edges = append(x.tuples[b].edges, search.Scored{Index: a, Score: e.Weight})
 		}
 	}
-	return evidence, nil
+}
+
+// searchTuples is the Python version's search: by cosine, failing that by BM25,
+// failing that by substring.
+func (m *Memory) searchTuples(r reading, q memory.Query) ([]memory.Evidence, error) {
+	vectors, err := m.embedQueries(r.ctx, r.view, []string{q.Text})
+	if err != nil {
+		return nil, err
+	}
+	passing, err := r.index.Mask(q.Filter, r)
+	if err != nil {
+		return nil, err
+	}
+	x, vector := r.tuples, slices.Concat(vectors...) // the only one, if any
+	mask := x.mask(passing)
+	hits, err := m.withLateTuples(r, q, mask, vector, x.vectors.TopAmong(vector, q.Limit, r.config.MinCosine, mask))
+	if err != nil {
+		return nil, err
+	}
+	if len(hits) == 0 {
+		hits = x.words.top(q.Text, q.Limit, mask)
+	}
+	if len(hits) == 0 {
+		hits = x.substringHits(q.Text, q.Limit, mask)
+	}
+	found := len(hits)
+	if r.config.Edges {
+		hits = append(hits, x.neighbours(hits, r.config.MinEdgeWeight, mask)...)
+	}
+	turns := slices.Clone(hits)
+	for i, hit := range hits {
+		turns[i].Index = x.tuples[hit.Index].turn
+	}
+	evidence, err := r.evidence(turns)
+	for i := range evidence {
+		t := x.tuples[hits[i].Index]
+		evidence[i].ID, evidence[i].Facts, evidence[i].Linked = t.id, []memory.Fact{t.Fact}, i >= found
+	}
+	return evidence, err
 }
 
 // withLateTuples adds to the nearest tuples those of an assistant that have the
 // query's words and prove to be as near.
-func (m *Memory) withLateTuples(ctx context.Context, s *snapshot, q memory.Query, mask search.Mask, vector []float32, hits []search.Scored) ([]search.Scored, error) {
+func (m *Memory) withLateTuples(r reading, q memory.Query, mask search.Mask, vector []float32, hits []search.Scored) ([]search.Scored, error) {
 	if vector == nil {
 		return hits, nil
 	}
 	var late []search.Scored
 	var texts []string
-	for _, hit := range s.tupleWords.top(q.Text, 2*q.Limit, mask) {
-		if t := s.tuples[hit.Index]; s.tupleVectors.Row(hit.Index) == nil && s.turns[t.turn].ByAssistant() {
+	for _, hit := range r.tuples.words.top(q.Text, 2*q.Limit, mask) {
+		if t := r.tuples.tuples[hit.Index]; !r.tuples.vectors.Has(hit.Index) && r.index.ByAssistant(t.turn) {
 			late, texts = append(late, hit), append(texts, t.Statement())
 		}
 	}
 	if len(late) == 0 {
 		return hits, nil
 	}
-	embedder, err := m.queryEmbedder(ctx, s)
+	embedder, err := m.queryEmbedder(r.ctx, r.view)
 	if err != nil {
 		return nil, err
 	}
-	made, err := embedUnlessBlocked(ctx, embedder, model.ForPassage, texts)
+	made, err := embedUnlessBlocked(r.ctx, embedder, model.ForPassage, texts)
 	if err != nil {
 		return nil, fmt.Errorf("embedding candidates: %w", err)
 	}
@@ -76,48 +136,42 @@ func (m *Memory) withLateTuples(ctx context.Context, s *snapshot, q memory.Query
 	for _, v := range made {
 		vectors.Add(v)
 	}
-	for _, near := range vectors.Top(vector, q.Limit, m.opts.Search.MinCosine) {
+	for _, near := range vectors.Top(vector, q.Limit, r.config.MinCosine) {
 		hits = append(hits, search.Scored{Index: late[near.Index].Index, Score: near.Score})
 	}
 	slices.SortStableFunc(hits, func(a, b search.Scored) int { return cmp.Compare(b.Score, a.Score) })
 	return hits[:min(q.Limit, len(hits))], nil
 }
 
-// tupleMask passes the tuples of the turns that pass.
-func (s *snapshot) tupleMask(filter memory.Filter) (mask search.Mask) {
-	if turns := s.turnMask(filter); turns != nil {
-		for _, t := range s.tuples {
-			mask = append(mask, turns[t.turn])
-		}
+// mask passes the tuples of the turns that pass.
+func (x *tupleIndex) mask(turns search.Mask) (mask search.Mask) {
+	for i := 0; turns != nil && i < len(x.tuples); i++ {
+		mask = append(mask, turns[x.tuples[i].turn])
 	}
 	return mask
 }
 
 // neighbours returns the other tuples one edge away from the hits, in row order.
-func (s *snapshot) neighbours(hits []search.Scored, minWeight float64, mask search.Mask) []int {
-	seen := map[int]bool{}
+func (x *tupleIndex) neighbours(hits []search.Scored, minWeight float64, mask search.Mask) (found []search.Scored) {
+	near := map[int]bool{}
 	for _, hit := range hits {
-		seen[hit.Index] = true
-	}
-	var found []int
-	for _, hit := range hits {
-		for _, n := range s.edges[hit.Index] {
-			if n.weight >= minWeight && !seen[n.tuple] && mask.Has(n.tuple) {
-				seen[n.tuple] = true
-				found = append(found, n.tuple)
-			}
+		for _, e := range x.tuples[hit.Index].edges {
+			near[e.Index] = near[e.Index] || e.Score >= minWeight
+		}
+		// A lean build has not stored the edges within a turn.
+		for i := max(0, hit.Index-sameTurnReach); !x.python && i <= min(hit.Index+sameTurnReach, len(x.tuples)-1); i++ {
+			near[i] = near[i] || x.tuples[i].turn == x.tuples[hit.Index].turn
 		}
 	}
-	slices.Sort(found)
+	for _, hit := range hits {
+		delete(near, hit.Index)
+	}
+	for _, i := range slices.Sorted(maps.Keys(near)) {
+		if near[i] && mask.Has(i) {
+			found = append(found, search.Scored{Index: i})
+		}
+	}
 	return found
-}
-
-// tupleEvidence returns tuple i with the turn that states it.
-func (s *snapshot) tupleEvidence(i int, score float64) memory.Evidence {
-	t := s.tuples[i]
-	e := s.evidence(t.id, t.turn, score)
-	e.Facts = []memory.Fact{t.Fact}
-	return e
 }
 
 // The defaults of rank-bm25, which the Python version uses.
@@ -203,11 +257,11 @@ func plainWords(text string) []string {
 }
 
 // substringHits returns the first tuples that contain any word of the query.
-func (s *snapshot) substringHits(query string, limit int, mask search.Mask) []search.Scored {
+func (x *tupleIndex) substringHits(query string, limit int, mask search.Mask) []search.Scored {
 	words := plainWords(query)
 	var hits []search.Scored
-	for i := 0; i < len(s.tuples) && len(hits) < limit; i++ {
-		statement := strings.ToLower(s.tuples[i].Statement())
+	for i := 0; i < len(x.tuples) && len(hits) < limit; i++ {
+		statement := strings.ToLower(x.tuples[i].Statement())
 		if mask.Has(i) && slices.ContainsFunc(words, func(word string) bool { return strings.Contains(statement, word) }) {
 			hits = append(hits, search.Scored{Index: i, Score: 1})
 		}

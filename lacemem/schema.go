@@ -70,13 +70,15 @@ CREATE TABLE lacemem_forgotten (digest BLOB PRIMARY KEY) WITHOUT ROWID;
 CREATE TABLE lacemem_note (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;`
 
 // additions turn format 1 into format 2. See [seenRow] for lacemem_seen.
-const additions = `
+var additions = `
 ALTER TABLE raw_memory ADD source     INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE raw_memory ADD role       TEXT NOT NULL DEFAULT '';
 ALTER TABLE raw_memory ADD date_order TEXT NOT NULL DEFAULT '';
 ALTER TABLE raw_memory ADD after_gap  INTEGER NOT NULL DEFAULT 0;
 CREATE INDEX raw_memory_source ON raw_memory (source, speaker);
 ALTER TABLE lacemem_forgotten ADD seen INTEGER NOT NULL DEFAULT 0;
+CREATE INDEX memory_index_edge_src ON memory_index_edge (src_id);
+CREATE INDEX memory_index_edge_dst ON memory_index_edge (dst_id);
 
 CREATE TABLE lacemem_source (id INTEGER PRIMARY KEY, name TEXT UNIQUE);
 CREATE TABLE lacemem_alias (name TEXT PRIMARY KEY, person TEXT NOT NULL) WITHOUT ROWID;
@@ -97,7 +99,7 @@ CREATE TABLE lacemem_seen (
 );
 CREATE INDEX lacemem_seen_words ON lacemem_seen (words, tick);
 CREATE INDEX lacemem_seen_order ON lacemem_seen (source, thread, tick);
-CREATE INDEX lacemem_seen_position ON lacemem_seen (position);`
+CREATE INDEX lacemem_seen_position ON lacemem_seen (position);` + segmentSchema
 
 const metaSchema = `
 CREATE TABLE lacemem_meta (
@@ -148,14 +150,13 @@ type turnRow struct {
 	Position, Batch                          int64
 	ID, Dia, Speaker, Text, Caption, Session string
 	Time, Metadata, Source, Role, DateOrder  string
-	Extracted, Embedded, AfterGap            bool
-	Embedding                                []byte
+	Extracted, AfterGap                      bool
 }
 
-// turnColumns selects a turnRow, without its vector.
+// turnColumns selects a turnRow.
 func (tx *transaction) turnColumns() string {
 	const common = `position, batch, id, dia_id AS dia, speaker, raw_text AS text, caption, session, metadata,
-		coalesce(record_time, '') AS time, extracted, embedding IS NOT NULL AS embedded, `
+		coalesce(record_time, '') AS time, extracted, `
 	if tx.meta.Format == 1 {
 		return common + `'` + tx.format1Source() + `' AS source, ` + format1Role + ` AS role, ` + format1Gap + ` AS aftergap`
 	}
@@ -183,6 +184,39 @@ func (tx *transaction) turnOf(r turnRow) memory.Turn {
 		At: at, Metadata: r.Metadata, DateOrder: r.DateOrder, AfterGap: r.AfterGap,
 	}
 }
+
+// A tupleRow is a row of memory_index, in either version's files.
+type tupleRow struct {
+	memory.Fact
+	Position  int64
+	ID, Raw   string
+	Embedding []byte
+	Embedded  bool // though perhaps with no vector
+}
+
+const tupleColumns = `rowid AS position, coalesce(id, '') AS id, coalesce(raw_id, '') AS raw,
+	coalesce(subject, '') AS subject, coalesce(predicate, '') AS predicate, coalesce(object, '') AS object,
+	coalesce(event_time, '') AS time, coalesce(event_time_text, '') AS timetext`
+
+// facts returns those of a span of turns as searches show them, by position.
+func (tx *transaction) facts(s span) map[int64][]memory.Fact {
+	facts, people := map[int64][]memory.Fact{}, tx.people()
+	const query = `SELECT ` + tupleColumns + ` FROM memory_index WHERE position >= ? AND position < ? ORDER BY position`
+	for row := range eachRow[tupleRow](tx, query, tuplePosition(s.first, 0), tuplePosition(s.last+1, 0)) {
+		row.Subject = people.of(row.Subject)
+		facts[row.Position/tuplesPerTurn] = append(facts[row.Position/tuplesPerTurn], row.Fact)
+	}
+	return facts
+}
+
+// A storedEdge is a row of memory_index_edge.
+type storedEdge struct {
+	Position int64
+	Src, Dst string
+	Weight   float64
+}
+
+const edgeColumns = `rowid AS position, coalesce(src_id, '') AS src, coalesce(dst_id, '') AS dst, coalesce(CAST(weight AS REAL), 0) AS weight`
 
 // Times are written as Python prints them. An offset has seconds only in the
 // local mean times of old dates.

@@ -72,6 +72,12 @@ func (tx *transaction) saveSeen(s seenRow) {
 		s.ID, s.Source, s.Thread, s.Session, s.Tick, s.Second, s.Words, s.Given, s.Edited, s.Replaced, s.Position)
 }
 
+// seenAt returns the row of a turn's present text.
+func (tx *transaction) seenAt(position int64) (s seenRow) {
+	tx.get(&s, `SELECT `+seenColumns+` FROM lacemem_seen WHERE position = ? AND NOT replaced`, position)
+	return s
+}
+
 // placeLast gives an undated message the first free tick after the last turn of its thread.
 func (tx *transaction) placeLast(s *seenRow) {
 	if s.Thread == 0 {
@@ -90,16 +96,22 @@ func (tx *transaction) markGaps(t *memory.Turn, s *seenRow) {
 		tx.get(s, `SELECT id, tick FROM lacemem_seen WHERE words = ? AND +source = ? AND thread = ? AND given = ?
 			AND (tick = ? OR thread <> 0) AND +position IS NULL`, s.Words, s.Source, s.Thread, s.Given, s.Tick)
 	}
-	// Other sessions may lie between, but not without end.
-	const beside = `SELECT coalesce(position, 0) FROM (SELECT * FROM lacemem_seen WHERE source = ?1 AND thread = ?2
-		AND (tick, id) %s (?3, coalesce(nullif(?4, 0), 1 << 62)) ORDER BY tick %s, id %[2]s LIMIT 1000) WHERE session = ?5 AND NOT replaced LIMIT 1`
 	before := int64(-1)
-	tx.get(&before, fmt.Sprintf(beside, "<", "DESC"), s.Source, s.Thread, s.Tick, s.ID, s.Session)
+	tx.get(&before, fmt.Sprintf(seenBeside, "<", "DESC"), s.Source, s.Thread, s.Tick, s.ID, s.Session)
 	t.AfterGap = t.AfterGap || before == 0
 	if s.ID != 0 {
 		tx.meta.Generation++
-		tx.exec(`UPDATE raw_memory SET after_gap = 0 WHERE position = (`+fmt.Sprintf(beside, ">", "ASC")+`)`, s.Source, s.Thread, s.Tick, s.ID, s.Session)
+		tx.setGapAfter(*s, false)
 	}
+}
+
+// seenBeside selects the position of the message on one side of another in its
+// session. Other sessions may lie between, but not without end.
+const seenBeside = `SELECT coalesce(position, 0) FROM (SELECT * FROM lacemem_seen WHERE source = ?1 AND thread = ?2
+	AND (tick, id) %s (?3, coalesce(nullif(?4, 0), 1 << 62)) ORDER BY tick %s, id %[2]s LIMIT 1000) WHERE session = ?5 AND NOT replaced LIMIT 1`
+
+func (tx *transaction) setGapAfter(s seenRow, gap bool) {
+	tx.exec(`UPDATE raw_memory SET after_gap = ?6 WHERE position = (`+fmt.Sprintf(seenBeside, ">", "ASC")+`)`, s.Source, s.Thread, s.Tick, s.ID, s.Session, gap)
 }
 
 // sourceNamed returns the number of a source, which it makes if need be.

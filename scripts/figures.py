@@ -125,7 +125,7 @@ def loop(compare_file: str) -> None:
     )
 
 
-def approximations(int16_file: str, sketched_file: str) -> None:
+def approximations(int16_file: str, lean_file: str) -> None:
     table(
         ["approximation", "measure", "n", "without", "with", "change"],
         [
@@ -137,7 +137,7 @@ def approximations(int16_file: str, sketched_file: str) -> None:
                 f"{100 * c['score']['mean']:.2f}",
                 percent(c["difference"], "+", 2),
             )
-            for name, path in (("16-bit dense layers", int16_file), ("8-bit sketches alone", sketched_file))
+            for name, path in (("16-bit dense layers", int16_file), ("stored as a large memory", lean_file))
             for c in read_json(path)["contrasts"]
             if c["group"] == OVERALL and c["metric"] in ("recall@10", "F1")
         ],
@@ -156,14 +156,6 @@ def int16(log_file: str) -> None:
 def mem0(score_file: str) -> None:
     f1 = read_json(score_file)["scores"]["F1"][OVERALL]
     print(f"The answers that MIRIX's authors published for mem0 with a GPT model score an F1 of {percent(f1)} on these five.")
-
-
-def scale(log_file: str) -> None:
-    log = read(log_file)
-    steps = re.findall(r"^(.+?) +CPU (\S+) +median (\S+) .* so far (\d+) MB", log, re.MULTILINE)
-    table(["step", "time", "CPU time"], [(name, duration(clock), duration(cpu)) for name, cpu, clock, _ in steps])
-    turns, tuples, edges, size = map(int, find(r"(\d+) turns, (\d+) tuples, (\d+) edges, (\d+) MB", log).groups())
-    print(f"\n{turns:,} turns gave {tuples:,} tuples, {edges:,} edges and a file of {size:,} MB. At most {int(steps[-1][3]):,} MB were resident.")
 
 
 def duration(written: str) -> str:
@@ -239,7 +231,7 @@ def place(name: str, text: str = "") -> None:
     PAGE.write_text(f"{old.string[: old.start(1)]}{text}\n{old.string[old.end(1) :]}", encoding="utf-8")
 
 
-SUMMARIES = (columns, benchmarks, speed, misses, loop, approximations, int16, mem0, scale, load, page, concurrency)
+SUMMARIES = (columns, benchmarks, speed, misses, loop, approximations, int16, mem0, load, page, concurrency)
 COMMANDS: dict[str, Callable[..., None]] = {f.__name__: f for f in (*SUMMARIES, timed, record, place)}
 
 if __name__ == "__main__":

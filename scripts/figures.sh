@@ -130,24 +130,23 @@ step_remo() {
 	save_columns remo "configuration,recall@10,recall in 2500 tokens" iris sweep remo.yaml "${dev[@]}" --format markdown
 }
 
-# build_sketched builds an iris that treats every memory as a large one, and keeps only the sketches.
-build_sketched() {
-	local source=$root/internal/search/vectors.go
-	sed -e 's/blockRows > exactRows/blockRows > 0/' -e 's/blockRows = 256/blockRows = 4/' "$source" >"$work/vectors.go"
-	grep -q 'blockRows > 0' "$work/vectors.go"
-	grep -q 'blockRows = 4' "$work/vectors.go"
-	printf '{"Replace": {"%s": "%s"}}' "$source" "$work/vectors.go" >"$work/overlay.json"
-	go build -overlay "$work/overlay.json" -o "$work/iris-sketched" ./cmd/iris
+# build_lean builds an iris that treats every memory as a large one.
+build_lean() {
+	local source=$root/lacemem/segments.go
+	sed 's/smallTurns int64 = .*/smallTurns int64/' "$source" >"$work/segments.go"
+	grep -q 'smallTurns int64$' "$work/segments.go"
+	printf '{"Replace": {"%s": "%s"}}' "$source" "$work/segments.go" >"$work/overlay.json"
+	go build -overlay "$work/overlay.json" -o "$work/iris-lean" ./cmd/iris
 }
 
 step_approximations() {
-	build_sketched
+	build_lean
 	iris run "${dev[@]}" --output-dir locomo >&2
-	(cd "$work" && ./iris-sketched run "${dev[@]}" --output-dir sketched >&2)
-	iris compare locomo sketched --judge none --json >"$work/sketched.json"
+	(cd "$work" && ./iris-lean run "${dev[@]}" --db "lean-{sample_id}.db" --output-dir lean >&2)
+	iris compare locomo lean --judge none --json >"$work/lean.json"
 	iris run "${dev[@]}" --output-dir float32 --precision float32 >&2
 	iris compare float32 locomo --judge none --json >"$work/int16.json"
-	save approximations figures approximations "$work/int16.json" "$work/sketched.json"
+	save approximations figures approximations "$work/int16.json" "$work/lean.json"
 	benchmark ./model/bert Int16Error >"$work/log"
 	save int16 figures int16 "$work/log"
 }
@@ -184,8 +183,8 @@ step_speed() {
 }
 
 step_scale() {
-	benchmark . Scale >"$work/log"
-	save scale figures scale "$work/log"
+	scripts/bench.sh -only scale >"$work/tables"
+	save scale tail -n +3 "$work/tables"
 }
 
 step_load() {

@@ -76,7 +76,8 @@ func (s *Skimmer) rank(ctx context.Context, q memory.Question, p *page) ([]memor
 }
 
 func (s *Skimmer) index(ctx context.Context, lines []memory.Evidence) (x indexed, err error) {
-	x = indexed{lines, search.Searcher{Index: search.NewIndex(), Reranker: s.Reranker, Config: search.Default()}}
+	x = indexed{lines, search.Searcher{Reranker: s.Reranker, Config: search.Default()}}
+	var docs search.Documents
 	var passages, statements []string
 	people := speakers(lines)
 	for i := range lines {
@@ -84,7 +85,7 @@ func (s *Skimmer) index(ctx context.Context, lines []memory.Evidence) (x indexed
 		if line.Facts, err = s.factsOf(ctx, *line, people); err != nil {
 			return x, err
 		}
-		doc := search.Document{Turn: line.Turns[0]}
+		doc := search.Document{Turn: line.Turns[0], Facts: line.Facts}
 		// The search takes the documents of a session for neighbours, so each
 		// unbroken run of turns is given as one.
 		doc.Session = fmt.Sprint(line.Position-i, " ", doc.Session)
@@ -96,12 +97,12 @@ func (s *Skimmer) index(ctx context.Context, lines []memory.Evidence) (x indexed
 			return text
 		}
 		for _, f := range line.Facts {
-			doc.Facts, statements = append(doc.Facts, search.Fact{Fact: f, Row: len(statements)}), append(statements, embedded(f.Statement()))
+			statements = append(statements, embedded(f.Statement()))
 		}
-		x.searcher.Index.Add(doc)
+		docs = append(docs, doc)
 		passages = append(passages, embedded(search.Passage(line.Previous, line.Turns[0])))
 	}
-	if s.Embedder == nil {
+	if x.searcher.Index, x.searcher.Store = docs.Index(), docs; s.Embedder == nil {
 		return x, nil
 	}
 	x.searcher.Embed = func(ctx context.Context, texts []string) ([][]float32, error) {

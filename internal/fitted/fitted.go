@@ -56,6 +56,9 @@ func WithProbe(ctx context.Context, p Probe) context.Context {
 	return context.WithValue(ctx, probeKey{}, p)
 }
 
+// Probed reports whether scoring goes through a probe, which alone needs a table's IDs.
+func Probed(ctx context.Context) bool { return ctx.Value(probeKey{}) != nil }
+
 // Score returns each row's sum under the table's model.
 func (m Models) Score(ctx context.Context, t Table) []float64 {
 	p, _ := ctx.Value(probeKey{}).(Probe)
@@ -130,7 +133,7 @@ func (m Models) ScoreRows(ctx context.Context, model string, rows []Row, label f
 			values[columns[f.Name]] += f.Value
 		}
 		t.Rows = append(t.Rows, values)
-		if ctx.Value(probeKey{}) != nil {
+		if Probed(ctx) {
 			t.IDs = append(t.IDs, label(i))
 		}
 	}

@@ -1,115 +1,86 @@
 package search
 
 import (
-	"cmp"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/evimem-go/evimem/memory"
 )
 
-// BM25 scores documents by the terms that they share with a query. Scoring is
-// safe for concurrent use; adding is not.
-type BM25 struct {
-	k1, b     float64
-	postings  map[string][]posting // each in document order
-	byInitial map[byte][]string    // the terms
-	lengths   []int
-	total     int
+// A collection is all that BM25 needs of its documents, besides a term's postings.
+type collection struct {
+	k1, b   float64
+	lengths []int32
+	total   int
 }
 
 type posting struct{ doc, count int32 }
 
+// counted notes one more occurrence in a document, which is new or one of the last two.
+func counted(list []posting, doc int32) []posting {
+	for i := len(list) - 1; i >= max(0, len(list)-2) && list[i].doc >= doc; i-- {
+		if list[i].doc == doc {
+			list[i].count++
+			return list
+		}
+	}
+	return append(list, posting{doc, 1})
+}
+
+func (c *collection) add(length int32) {
+	c.lengths, c.total = append(c.lengths, length), c.total+int(length)
+}
+
+func (c *collection) extend(doc, length int32) {
+	c.lengths[doc] += length
+	c.total += int(length)
+}
+
+// accumulate adds what one term gives to the scores.
+func accumulate[T float32 | float64](c *collection, scores []T, postings []posting, weight float64) {
+	weight *= c.rarity(len(postings))
+	mean := float64(c.total) / float64(len(c.lengths))
+	for _, p := range postings {
+		count := float64(p.count)
+		norm := 1 - c.b + c.b*float64(c.lengths[p.doc])/mean
+		scores[p.doc] += T(weight * count * (c.k1 + 1) / (count + c.k1*norm))
+	}
+}
+
+// rarity is the inverse frequency of a term that so many documents hold, in the form that is never negative.
+func (c *collection) rarity(holders int) float64 {
+	n := float64(holders)
+	return math.Log(1 + (float64(len(c.lengths))-n+0.5)/(n+0.5))
+}
+
+// BM25 scores documents by the terms that they share with a query. Scoring is
+// safe for concurrent use; adding is not.
+type BM25 struct {
+	docs     collection
+	postings map[string][]posting
+}
+
 // NewBM25 returns an empty index. k1 sets how soon repeats of a term stop
 // counting, and b how much a long document is marked down.
 func NewBM25(k1, b float64) *BM25 {
-	return &BM25{k1: k1, b: b, postings: map[string][]posting{}, byInitial: map[byte][]string{}}
+	return &BM25{collection{k1: k1, b: b}, map[string][]posting{}}
 }
 
 // Add appends a document, which is known by its position from then on.
 func (x *BM25) Add(terms []string) {
-	x.lengths = append(x.lengths, 0)
-	x.extend(len(x.lengths)-1, terms)
-}
-
-// extend adds terms to a document, which is cheapest for the newest.
-func (x *BM25) extend(doc int, terms []string) {
 	for _, term := range terms {
-		list := x.postings[term]
-		i, found := len(list), false
-		if i == 0 {
-			x.byInitial[term[0]] = append(x.byInitial[term[0]], term)
-		} else if int(list[i-1].doc) >= doc {
-			i, found = slices.BinarySearchFunc(list, doc, func(p posting, doc int) int { return cmp.Compare(int(p.doc), doc) })
-		}
-		if found {
-			list[i].count++
-		} else {
-			x.postings[term] = slices.Insert(list, i, posting{int32(doc), 1})
-		}
+		x.postings[term] = counted(x.postings[term], int32(len(x.docs.lengths)))
 	}
-	x.lengths[doc] += len(terms)
-	x.total += len(terms)
+	x.docs.add(int32(len(terms)))
 }
 
 // Scores returns one score per document; 0 if it has none of the terms.
 func (x *BM25) Scores(terms []string) []float64 {
-	scores := make([]float64, len(x.lengths))
+	scores := make([]float64, len(x.docs.lengths))
 	for _, term := range terms {
-		x.accumulate(scores, term, 1)
+		accumulate(&x.docs, scores, x.postings[term], 1)
 	}
 	return scores
-}
-
-func (x *BM25) accumulate(scores []float64, term string, weight float64) {
-	weight *= x.rarity(term)
-	mean := float64(x.total) / float64(len(x.lengths))
-	for _, p := range x.postings[term] {
-		count := float64(p.count)
-		norm := 1 - x.b + x.b*float64(x.lengths[p.doc])/mean
-		scores[p.doc] += weight * count * (x.k1 + 1) / (count + x.k1*norm)
-	}
-}
-
-// rarity is the inverse document frequency, in the form that is never negative.
-func (x *BM25) rarity(term string) float64 {
-	n := float64(len(x.postings[term]))
-	return math.Log(1 + (float64(len(x.lengths))-n+0.5)/(n+0.5))
-}
-
-// misspellings returns the indexed terms that are one slip of the keyboard from
-// a term, where one of the two is rare enough to be the slip. Short words and
-// those with digits are too easily another word, and must match exactly.
-func (x *BM25) misspellings(term string) (near []string) {
-	const shortest = 5
-	if len(term) < shortest || strings.ContainsFunc(term, func(r rune) bool { return r < 'a' || r > 'z' }) {
-		return nil
-	}
-	unknown := len(x.postings[term]) == 0
-	for _, other := range x.byInitial[term[0]] {
-		if len(other) >= shortest-1 && oneSlipApart(term, other) && (unknown || len(x.postings[other]) == 1) {
-			near = append(near, other)
-		}
-	}
-	return near
-}
-
-// oneSlipApart reports whether a letter was added, dropped, changed or swapped with the next.
-func oneSlipApart(a, b string) bool {
-	if len(a) < len(b) {
-		a, b = b, a
-	}
-	if len(a)-len(b) > 1 || a == b {
-		return false
-	}
-	for b != "" && a[0] == b[0] {
-		a, b = a[1:], b[1:]
-	}
-	if len(a) > len(b) {
-		return a[1:] == b
-	}
-	return a[1:] == b[1:] || a[0] == b[1] && a[1] == b[0] && a[2:] == b[2:]
 }
 
 // A Mask says which documents pass a filter. Nil passes all.
@@ -137,7 +108,9 @@ func NewMask(filter memory.Filter, n int, turn func(int) memory.Turn) Mask {
 func (m Mask) Has(i int) bool { return m == nil || m[i] }
 
 // Apply zeroes the scores of the documents that do not pass, and returns the scores.
-func (m Mask) Apply(scores []float64) []float64 {
+func (m Mask) Apply(scores []float64) []float64 { return masked(m, scores) }
+
+func masked[T float32 | float64](m Mask, scores []T) []T {
 	for i, passes := range m {
 		if !passes {
 			scores[i] = 0
@@ -153,11 +126,15 @@ type Scored struct {
 }
 
 // TopScores returns the k highest of the scores above 0, best first and ties by index.
-func TopScores(scores []float64, k int) []Scored {
-	top := shortlist{limit: k}
+func TopScores[T float32 | float64](scores []T, k int) []Scored {
+	if k <= 0 {
+		return nil
+	}
+	top, bar := shortlist{limit: k}, T(0)
 	for i, score := range scores {
-		if score > 0 {
-			top.offer(Scored{i, score})
+		if score > bar {
+			top.offer(Scored{i, float64(score)})
+			bar = T(top.bar(0))
 		}
 	}
 	return top.sorted()

@@ -38,14 +38,14 @@ func (c Config) features() []feature {
 
 // These are 0 when their signal is off, as the fit then leaves them empty.
 var matchFeatures = []feature{
-	{"words", func(f *fit, i int) float64 { return f.words[i] }},
-	{"pairs", func(f *fit, i int) float64 { return f.pairs[i] }},
+	{"words", func(f *fit, i int) float64 { return float64(f.words[i]) }},
+	{"pairs", func(f *fit, i int) float64 { return float64(f.pairs[i]) }},
 	{"coverage", func(f *fit, i int) float64 { return f.coverage(i, 0, 0) }},
-	{"coverage_in_all", func(f *fit, i int) float64 { return f.shareOf(f.held[i]) }},
-	{"dense", func(f *fit, i int) float64 { return f.dense[i] }},
-	{"whole", func(f *fit, i int) float64 { return f.whole[i] }},
-	{"fact_words", func(f *fit, i int) float64 { return f.factWords[i] }},
-	{"fact_dense", func(f *fit, i int) float64 { return f.factDense[i] }},
+	{"coverage_in_all", func(f *fit, i int) float64 { all, _ := f.termsIn(i); return f.shareOf(all) }},
+	{"dense", func(f *fit, i int) float64 { return float64(f.dense[i]) }},
+	{"whole", func(f *fit, i int) float64 { return float64(f.whole[i]) }},
+	{"fact_words", func(f *fit, i int) float64 { return float64(f.factWords[i]) }},
+	{"fact_dense", func(f *fit, i int) float64 { return float64(max(0, f.factDense[i])) }},
 }
 
 // These are the same for every document, and so only change what the others count for.
@@ -62,16 +62,16 @@ var queryFeatures = []feature{
 }
 
 var speakerFeatures = []feature{
-	{"assistant", func(f *fit, i int) float64 { return fitted.Flag(f.docs[i].ByAssistant()) }},
+	{"assistant", flagged(byAssistant)},
 	{"assistant_unasked", func(f *fit, i int) float64 { return fitted.Flag(!f.counts(i)) }},
-	{"assistant_after", at(1, func(f *fit, i int) float64 { return fitted.Flag(f.docs[i].ByAssistant()) })},
-	{"speaker", ifNamed(func(f *fit, i int) bool { return f.Subject != "" && f.docs[i].Speaker == f.Subject })},
-	{"speaker_other", ifNamed(func(f *fit, i int) bool { return len(f.People) > 0 && !slices.Contains(f.People, f.docs[i].Speaker) })},
+	{"assistant_after", at(1, flagged(byAssistant))},
+	{"speaker", ifNamed(func(f *fit, i int) bool { return f.Subject != "" && f.speaker(i) == f.Subject })},
+	{"speaker_other", ifNamed(func(f *fit, i int) bool { return len(f.People) > 0 && !slices.Contains(f.People, f.speaker(i)) })},
 	{"speaker_asks", ifNamed(func(f *fit, _ int) bool { return f.Subject != "" && f.Subject == f.Asker })},
-	{"names_subject", ifNamed(func(f *fit, i int) bool { return f.mentions[i] })},
+	{"names_subject", ifNamed(func(f *fit, i int) bool { _, names := slices.BinarySearch(f.mentions, i); return names })},
 	{"goes_on", func(f *fit, i int) float64 {
 		j, ok := f.beside(i, -1)
-		return fitted.Flag(ok && f.docs[j].Speaker == f.docs[i].Speaker)
+		return fitted.Flag(ok && f.speaker(j) == f.speaker(i))
 	}},
 }
 
@@ -80,23 +80,14 @@ func ifNamed(holds func(*fit, int) bool) func(*fit, int) float64 {
 }
 
 var dateFeatures = []feature{
-	{"said_then", func(f *fit, i int) float64 {
-		days, ok := f.daysAfter(f.docs[i].day)
-		return fitted.Flag(ok && days == 0)
-	}},
-	{"said_soon_after", func(f *fit, i int) float64 {
-		days, ok := f.daysAfter(f.docs[i].day)
-		return fitted.Flag(ok && days > 0) * math.Exp(-math.Abs(days)/10)
-	}},
-	{"said_soon_before", func(f *fit, i int) float64 {
-		days, ok := f.daysAfter(f.docs[i].day)
-		return fitted.Flag(ok && days < 0) * math.Exp(-math.Abs(days)/10)
-	}},
+	{"said_then", func(f *fit, i int) float64 { return fitted.Flag(f.dayOf(i).known && f.dayOf(i).after == 0) }},
+	{"said_soon_after", func(f *fit, i int) float64 { return soon(f.dayOf(i).after) }},
+	{"said_soon_before", func(f *fit, i int) float64 { return soon(-f.dayOf(i).after) }},
 	{"happened_then", (*fit).happenedThen},
-	{"dates_an_event", func(f *fit, i int) float64 { return fitted.Flag(f.docs[i].timed) }},
-	{"answers_when", func(f *fit, i int) float64 { return fitted.Flag(f.Kind == question.When && f.docs[i].timed) }},
+	{"dates_an_event", flagged(timed)},
+	{"answers_when", func(f *fit, i int) float64 { return fitted.Flag(f.Kind == question.When && f.docs[i].is(timed)) }},
 	{"answers_how_long", func(f *fit, i int) float64 {
-		return fitted.Flag(f.Kind == question.Duration && (f.docs[i].lasting || f.docs[i].timed))
+		return fitted.Flag(f.Kind == question.Duration && f.docs[i].is(lasting|timed))
 	}},
 }
 
@@ -104,7 +95,7 @@ var neighbourFeatures = []feature{
 	{"dense_2_before", at(-2, dense)},
 	{"dense_before", at(-1, dense)},
 	{"dense_after", at(1, dense)},
-	{"whole_before", at(-1, func(f *fit, i int) float64 { return f.whole[i] })},
+	{"whole_before", at(-1, func(f *fit, i int) float64 { return float64(f.whole[i]) })},
 	{"dense_2_after", at(2, dense)},
 	{"words_before", at(-1, words)},
 	{"words_after", at(1, words)},
@@ -124,34 +115,45 @@ var neighbourFeatures = []feature{
 }
 
 var sessionFeatures = []feature{
-	{"session_best_dense", func(f *fit, i int) float64 { return f.sessionOf(i).bestDense }},
-	{"session_best_fact", func(f *fit, i int) float64 { return f.sessionOf(i).bestFact }},
+	{"session_best_dense", func(f *fit, i int) float64 { return float64(f.sessionOf(i).bestDense) }},
+	{"session_best_fact", func(f *fit, i int) float64 { return float64(f.sessionOf(i).bestFact) }},
 	{"session_dated", func(f *fit, i int) float64 { return f.sessionOf(i).dated }},
-	{"session_words", func(f *fit, i int) float64 { return f.sessionOf(i).words }},
+	{"session_words", func(f *fit, i int) float64 { return float64(f.sessionOf(i).words) }},
 	{"session_length", func(f *fit, i int) float64 { return math.Log(float64(len(f.order.sessions[f.docs[i].session].docs))) }},
 }
 
 var plainFeatures = []feature{
-	{"length", func(f *fit, i int) float64 { return math.Log1p(min(300, float64(len(f.docs[i].terms)))) }},
-	{"numbers", func(f *fit, i int) float64 { return math.Log1p(min(3, f.docs[i].numbers)) }},
+	{"length", func(f *fit, i int) float64 { return math.Log1p(min(300, float64(f.docs[i].terms))) }},
+	{"numbers", func(f *fit, i int) float64 { return math.Log1p(float64(f.docs[i].numbers)) }},
 	{"late", func(f *fit, i int) float64 { return float64(f.order.Rank(i)) / float64(len(f.docs)) }},
 }
 
 var priorFeatures = []feature{
-	{"tells_of_self", func(f *fit, i int) float64 { return f.docs[i].selfShare }},
-	{"asks", func(f *fit, i int) float64 { return f.docs[i].askShare }},
-	{"bare", func(f *fit, i int) float64 { return 1 / float64(1+len(f.docs[i].terms)) }},
-	{"lines", func(f *fit, i int) float64 { return math.Log1p(min(20, f.docs[i].lines)) }},
-	{"new_words", func(f *fit, i int) float64 { return math.Log(1 + min(10, f.docs[i].novelty)) }},
-	{"names", func(f *fit, i int) float64 { return math.Log(1 + f.docs[i].names) }},
-	{"image", func(f *fit, i int) float64 { return fitted.Flag(f.docs[i].Caption != "") }},
+	{"tells_of_self", func(f *fit, i int) float64 { return float64(f.docs[i].selfShare) }},
+	{"asks", func(f *fit, i int) float64 { return float64(f.docs[i].askShare) }},
+	{"bare", func(f *fit, i int) float64 { return 1 / float64(1+f.docs[i].terms) }},
+	{"lines", func(f *fit, i int) float64 { return math.Log1p(float64(f.docs[i].lines)) }},
+	{"new_words", func(f *fit, i int) float64 { return math.Log(1 + float64(f.docs[i].novelty)) }},
+	{"names", func(f *fit, i int) float64 { return math.Log(1 + float64(f.docs[i].names)) }},
+	{"image", flagged(hasImage)},
 	{"opens_session", func(f *fit, i int) float64 { return 1 / float64(1+f.order.Place(i)/2) }},
 }
 
 func (f *fit) sessionOf(i int) *sessionFit { return &f.sessions[f.docs[i].session] }
 
-func words(f *fit, i int) float64 { return f.words[i] }
-func dense(f *fit, i int) float64 { return max(0, f.dense[i]) }
+func words(f *fit, i int) float64 { return float64(f.words[i]) }
+func dense(f *fit, i int) float64 { return float64(max(0, f.dense[i])) }
+
+func soon(days float64) float64 {
+	if days <= 0 {
+		return 0
+	}
+	return math.Exp(-days / 10)
+}
+
+func flagged(flag uint8) func(*fit, int) float64 {
+	return func(f *fit, i int) float64 { return fitted.Flag(f.docs[i].is(flag)) }
+}
 
 // at takes a measure of the document at an offset, within the session.
 func at(offset int, measure func(*fit, int) float64) func(*fit, int) float64 {
@@ -180,5 +182,5 @@ func fading(side int, measure func(*fit, int) float64) func(*fit, int) float64 {
 
 // ifAsking takes a measure only of a document that ends on a question.
 func ifAsking(measure func(*fit, int) float64) func(*fit, int) float64 {
-	return func(f *fit, i int) float64 { return fitted.Flag(f.docs[i].asked != "") * measure(f, i) }
+	return func(f *fit, i int) float64 { return fitted.Flag(f.docs[i].is(asks)) * measure(f, i) }
 }

@@ -1,11 +1,10 @@
 package search
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
-
-	"github.com/viterin/vek/vek32"
 
 	"github.com/evimem-go/evimem/internal/fitted"
 	"github.com/evimem-go/evimem/memory"
@@ -15,30 +14,33 @@ import (
 type examples struct {
 	docs    []int
 	weights []float64 // which add up to 1
+	links   map[int][]int
 }
 
 // follow ranks again, now that q.Like is known to bear on the question. The rest
 // of the evidence often has none of the question's words: it is the reply to an
 // example, a later word on the same thing, or another case of its kind.
-func (f *fit) follow(ctx context.Context, first ranking, q memory.Query, exclude []string, rows *Vectors) ranking {
-	var found []int
-	for _, i := range first.docs {
-		if slices.Contains(q.Like, f.docs[i].ID) {
-			found = append(found, i)
-		}
+func (f *fit) follow(ctx context.Context, first ranking, q memory.Query, exclude []string) (ranking, error) {
+	like, likeErr := f.store.Find(q.Like)
+	excluded, excludedErr := f.store.Find(exclude)
+	found := slices.DeleteFunc(slices.Clone(first.docs), func(i int) bool { return !slices.Contains(like, i) })
+	links, linksErr := f.store.Links(found)
+	if err := cmp.Or(likeErr, excludedErr, linksErr, f.fetch(found)); err != nil {
+		return first, err
 	}
 	r, e := first, examplesOf(first, found)
+	e.links = links
 	switch {
 	case len(found) == 0:
 	case q.Follow == memory.MoveAfter:
-		r = f.rank(ctx, "after", slices.Concat(f.followFeatures(first, e, rows), queryFeatures, plainFeatures), first.docs)
+		r = f.rank(ctx, "after", slices.Concat(f.followFeatures(first, e), queryFeatures, plainFeatures), first.docs)
 		for i, share := range r.share {
 			r.share[i] = min(1, afterLead*share)
 		}
 	case len(found) < len(first.docs):
 		// This model learns from the evidence that the examples leave out, and shares out the belief that they leave.
 		rest := slices.DeleteFunc(slices.Clone(first.docs), func(i int) bool { return slices.Contains(found, i) })
-		r = f.rank(ctx, "more", slices.Concat(f.followFeatures(first, e, rows), f.config.features()), rest)
+		r = f.rank(ctx, "more", slices.Concat(f.followFeatures(first, e), f.config.features()), rest)
 		left := 0.0
 		for _, i := range rest {
 			left += first.share[i]
@@ -47,8 +49,8 @@ func (f *fit) follow(ctx context.Context, first ranking, q memory.Query, exclude
 			r.share[i] *= left
 		}
 	}
-	r.docs = slices.DeleteFunc(r.docs, func(i int) bool { return slices.Contains(exclude, f.docs[i].ID) || !f.liesOn(q.Follow, e, i) })
-	return r
+	r.docs = slices.DeleteFunc(r.docs, func(i int) bool { return slices.Contains(excluded, i) || !f.liesOn(q.Follow, e, i) })
+	return r, nil
 }
 
 // afterLead lifts what came later, as missing a correction costs more than reading a turn too many.
@@ -60,7 +62,7 @@ func examplesOf(r ranking, docs []int) examples {
 	for n, i := range docs {
 		sums[n] = math.Log(r.share[i]+1e-12) / 2
 	}
-	return examples{docs, fitted.Softmax(sums)}
+	return examples{docs: docs, weights: fitted.Softmax(sums)}
 }
 
 // liesOn reports whether a move from the examples can reach document i.
@@ -69,7 +71,7 @@ func (f *fit) liesOn(move memory.Move, e examples, i int) bool {
 	case memory.MoveAfter:
 		return slices.ContainsFunc(e.docs, func(j int) bool { return f.order.Rank(i) > f.order.Rank(j) })
 	case memory.MoveLinked:
-		return slices.ContainsFunc(e.docs, func(j int) bool { return slices.Contains(f.docs[j].links, i) })
+		return slices.ContainsFunc(e.docs, func(j int) bool { return slices.Contains(e.links[j], i) })
 	}
 	return true
 }
@@ -90,29 +92,21 @@ func (e examples) mean(name string, measure func(f *fit, i, example int) float64
 // to average out what each says besides.
 const centreDepth = 15
 
-func (f *fit) followFeatures(first ranking, e examples, rows *Vectors) []feature {
-	ahead, inSession := map[int]float64{}, map[int]float64{}
+func (f *fit) followFeatures(first ranking, e examples) []feature {
+	ahead, inSession := map[int]float64{}, map[int32]float64{}
 	for _, i := range first.docs {
 		ahead[i] = inSession[f.docs[i].session]
 		inSession[f.docs[i].session] += first.share[i]
 	}
-	nearTopic := f.nearCentre(examplesOf(first, first.docs[:min(centreDepth, len(first.docs))]), rows)
-	nearBest := f.nearCentre(examplesOf(first, e.docs[:1]), rows)
+	usual := f.usualRow()
+	nearTopic := f.nearCentre(examplesOf(first, first.docs[:min(centreDepth, len(first.docs))]), usual, &f.room.promise)
+	nearBest := f.nearCentre(examplesOf(first, e.docs[:1]), usual, &f.room.byPart)
 	var inHand uint64
 	held := 0.0
-	telling := map[int][]string{} // each example's terms, sorted
 	for _, j := range e.docs {
-		inHand, held, telling[j] = inHand|f.heldInPart[j], held+first.share[j], distinct(f.docs[j].terms)
+		inHand, held = inHand|f.heldInPart(j), held+first.share[j]
 	}
-	shared := func(i, j int) (sum, most float64) {
-		for _, term := range f.docs[i].terms {
-			if _, ok := slices.BinarySearch(telling[j], term); ok && !slices.Contains(f.terms, term) {
-				rarity := f.Index.words.rarity(term) / math.Log(2+float64(len(f.partOf)))
-				sum, most = sum+rarity, max(most, rarity)
-			}
-		}
-		return sum / math.Sqrt(float64((5+len(f.docs[i].terms))*(5+len(telling[j])))), most
-	}
+	shared := f.overlaps(first.docs, e.docs)
 	offset := func(i, j int) float64 { // 0 in another session
 		return fitted.Flag(f.docs[i].session == f.docs[j].session) * float64(f.order.Place(i)-f.order.Place(j))
 	}
@@ -120,46 +114,68 @@ func (f *fit) followFeatures(first ranking, e examples, rows *Vectors) []feature
 	later := func(i, j int) float64 { return fitted.Flag(f.order.Rank(i) > f.order.Rank(j)) }
 	return []feature{
 		first.logShare(),
-		{"example", func(_ *fit, i int) float64 { return fitted.Flag(telling[i] != nil) }},
+		{"example", func(_ *fit, i int) float64 { return fitted.Flag(slices.Contains(e.docs, i) && f.docs[i].terms > 0) }},
 		{"examples_share", func(*fit, int) float64 { return held }},
 		{"ahead_in_session", func(_ *fit, i int) float64 { return math.Sqrt(ahead[i]) }},
-		{"near_topic", func(_ *fit, i int) float64 { return nearTopic[i] }},
-		{"near_best", func(_ *fit, i int) float64 { return min(5, nearBest[i]) }},
-		{"adds_words", func(f *fit, i int) float64 { return f.shareOf(f.heldInPart[i] &^ inHand) }},
-		e.mean("shared_words", func(_ *fit, i, j int) float64 { sum, _ := shared(i, j); return math.Sqrt(sum) }),
-		e.mean("rarest_shared", func(_ *fit, i, j int) float64 { _, most := shared(i, j); return most * most }),
-		e.mean("linked", func(f *fit, i, j int) float64 { return fitted.Flag(slices.Contains(f.docs[j].links, i)) }),
-		e.mean("same_speaker", func(f *fit, i, j int) float64 { return fitted.Flag(f.docs[i].Speaker == f.docs[j].Speaker) }),
+		{"near_topic", func(_ *fit, i int) float64 { return float64(nearTopic[i]) }},
+		{"near_best", func(_ *fit, i int) float64 { return float64(min(5, nearBest[i])) }},
+		{"adds_words", func(f *fit, i int) float64 { return f.shareOf(f.heldInPart(i) &^ inHand) }},
+		e.mean("shared_words", func(_ *fit, i, j int) float64 { return math.Sqrt(shared[j][i].sum) }),
+		e.mean("rarest_shared", func(_ *fit, i, j int) float64 { return shared[j][i].rarest }),
+		e.mean("linked", func(f *fit, i, j int) float64 { return fitted.Flag(slices.Contains(e.links[j], i)) }),
+		e.mean("same_speaker", func(f *fit, i, j int) float64 { return fitted.Flag(f.speaker(i) == f.speaker(j)) }),
 		e.mean("next", func(_ *fit, i, j int) float64 { return fitted.Flag(offset(i, j) == 1) }),
-		e.mean("answers", func(f *fit, i, j int) float64 { return fitted.Flag(offset(i, j) == 1 && f.docs[j].asked != "") }),
+		e.mean("answers", func(f *fit, i, j int) float64 { return fitted.Flag(offset(i, j) == 1 && f.docs[j].is(asks)) }),
 		e.mean("previous", func(_ *fit, i, j int) float64 { return fitted.Flag(offset(i, j) == -1) }),
 		e.mean("soon_after", func(_ *fit, i, j int) float64 { return near(offset(i, j)) }),
 		e.mean("soon_before", func(_ *fit, i, j int) float64 { return near(-offset(i, j)) }),
 		e.mean("later", func(_ *fit, i, j int) float64 { return later(i, j) }),
-		e.mean("revises", func(f *fit, i, j int) float64 { return later(i, j) * fitted.Flag(f.docs[i].changes) }),
+		e.mean("revises", func(f *fit, i, j int) float64 { return later(i, j) * fitted.Flag(f.docs[i].is(changes)) }),
 		e.mean("new_number", func(f *fit, i, j int) float64 {
 			return later(i, j) * fitted.Flag(f.docs[i].numbers*f.docs[j].numbers > 0)
 		}),
-		e.mean("new_date", func(f *fit, i, j int) float64 { return later(i, j) * fitted.Flag(f.docs[i].timed && f.docs[j].timed) }),
+		e.mean("new_date", func(f *fit, i, j int) float64 {
+			return later(i, j) * fitted.Flag(f.docs[i].is(timed) && f.docs[j].is(timed))
+		}),
 		e.mean("later_on_topic", func(f *fit, i, j int) float64 { return later(i, j) * f.coverage(i, -1, 0) }),
-		e.mean("later_same_thing", func(_ *fit, i, j int) float64 { _, most := shared(i, j); return later(i, j) * most * most }),
+		e.mean("later_same_thing", func(_ *fit, i, j int) float64 { return later(i, j) * shared[j][i].rarest }),
 		e.mean("distance", func(f *fit, i, j int) float64 {
 			return 1 / math.Sqrt(math.Abs(float64(f.order.Rank(i)-f.order.Rank(j))))
 		}),
 	}
 }
 
-// nearCentre is each document's standardised cosine with what sets the examples
-// apart from the conversation as a whole.
-func (f *fit) nearCentre(e examples, rows *Vectors) []float64 {
-	if rows == nil || rows.Width() == 0 || !f.config.Dense {
-		return make([]float64, len(f.docs))
+// An overlap is what a document shares with an example, besides the query's terms.
+type overlap struct {
+	sum    float64 // of the terms' rarities, for the lengths of the two
+	rarest float64 // squared
+}
+
+// overlaps measures each of the documents against each example, by example.
+func (f *fit) overlaps(docs, examples []int) map[int]map[int]overlap {
+	listed := make(Mask, len(f.docs))
+	for _, i := range docs {
+		listed[i] = true
 	}
-	centre, usual := make([]float32, rows.Width()), usualRow(rows)
-	for n, i := range e.docs {
-		if i < rows.Len() && rows.Has(i) {
-			vek32.Add_Inplace(centre, vek32.MulNumber(vek32.Sub(rows.Row(i), usual), float32(e.weights[n])))
+	all, holders := map[int]map[int]overlap{}, map[string][]int{}
+	for _, j := range examples {
+		terms := distinct(termsOf(*f.turns[j]))
+		all[j] = map[int]overlap{}
+		for _, term := range terms {
+			if _, known := holders[term]; !known && !slices.Contains(f.terms, term) {
+				holders[term], f.room.occurrences[0] = nil, f.occurrences(term, f.room.occurrences[0])
+				for _, o := range f.room.occurrences[0] {
+					if listed[o.doc] {
+						holders[term] = append(holders[term], int(o.doc))
+					}
+				}
+			}
+			rarity := f.parts.rarity(f.partsWith(term)) / math.Log(2+float64(len(f.partOf)))
+			for _, i := range holders[term] {
+				o, lengths := all[j][i], float64(5+f.docs[i].terms)*float64(5+len(terms))
+				all[j][i] = overlap{o.sum + rarity/math.Sqrt(lengths), max(o.rarest, rarity*rarity)}
+			}
 		}
 	}
-	return standardised(rows, centre, len(f.docs), f.mask)
+	return all
 }

@@ -1,26 +1,21 @@
-// Package search ranks documents in memory by keywords, embeddings and what is
-// known about conversations: who spoke, when, and what was said just before.
+// Package search ranks documents by keywords, embeddings and what is known about
+// conversations: who spoke, when, and what was said just before.
 //
-// It knows no schema. A store feeds an [Index] its turns or episodes as
-// [Document] values and maps the hits back. [BM25] and [Vectors], the two exact
-// searches underneath, can be used alone.
+// It knows no schema. A store turns its [Document] values into segments, which it
+// may keep, and loads those into an [Index]. The index holds no text: a search asks
+// the [Store] for the few documents that it reads. [BM25] and [Vectors], two exact
+// searches, can be used alone.
 package search
 
 import (
-	"crypto/sha256"
-	"fmt"
-	"math"
-	"runtime"
+	"cmp"
+	"iter"
 	"slices"
+	"sort"
 	"strings"
-	"sync"
 	"time"
 
-	"github.com/evimem-go/evimem/internal/english"
-	"github.com/evimem-go/evimem/internal/english/dates"
 	"github.com/evimem-go/evimem/internal/english/question"
-	"github.com/evimem-go/evimem/internal/excerpt"
-	"github.com/evimem-go/evimem/internal/fitted"
 	"github.com/evimem-go/evimem/memory"
 )
 
@@ -28,13 +23,8 @@ import (
 // of one.
 type Document struct {
 	memory.Turn
-	Facts []Fact
-}
-
-// A Fact is a statement drawn from a document, which leads to it.
-type Fact struct {
-	memory.Fact
-	Row int // of its vector in Embeddings.Facts
+	Facts []memory.Fact // statements drawn from it, which lead to it
+	Key   int64         // what its store knows it by
 }
 
 // Short messages repeat few words, and a long one tends to say more, so both
@@ -45,222 +35,281 @@ const k1, b = 0.9, 0.4
 // gain by having the query's words far apart.
 const partTerms, partStep = 60, 45
 
-// An Index holds the documents of one conversation, which may come in any order.
-// Searching is safe for concurrent use; adding is not.
+func countParts(terms int) int { return max(1, (terms-partTerms+2*partStep-1)/partStep) }
+
+// partsAt returns the parts of a document that hold the term at a place.
+func partsAt(place, terms int) (first, last int) {
+	return max(0, (place-partTerms+partStep)/partStep), min(place/partStep, countParts(terms)-1)
+}
+
+// An Index holds the documents of one conversation, which may come in any order
+// and are known by their order of loading. Searching is safe for concurrent use;
+// loading is not.
 type Index struct {
 	docs     []indexed
 	order    Order
+	events   []event
+	voices   []voice
+	byVoice  map[voice]int32
 	speakers question.Speakers
-	facts    []indexedFact // as in factWords
-	partOf   []int32       // the document of each part in words
 
-	words, pairs, factWords, sessionWords *BM25
+	segments  []segment
+	terms     map[string]*term
+	byInitial map[byte][]string // the terms of the texts
+
+	parts, pairs, facts, sessions collection // pairs of adjacent terms are counted by document
+	partOf, factOf                []int32    // the document of each
 }
 
-type indexedFact struct{ doc, row int32 }
-
-// indexed is a document with all that can be worked out ahead of any query.
+// indexed is what is known of a document ahead of any query.
 type indexed struct {
-	Document
-	session int
-	terms   []string
-	asked   string // the question that it ends on, if any
-	day     time.Time
-	events  []dates.Period // the days that it speaks of
-	links   []int
+	key                   int64
+	voice, session, day   int32
+	terms                 int32 // how many
+	firstPart, firstEvent int32
+	selfShare, askShare   float32 // of its sentences
 
-	timed, lasting, changes bool
-	selfShare, askShare     float64 // of its sentences
-	names, novelty          float64
-	numbers, lines          float64
+	flags                          uint8
+	names, novelty, numbers, lines uint8 // counted only as far as they matter
 }
 
-// NewIndex returns an empty index.
-func NewIndex() *Index {
+func (d *indexed) is(flag uint8) bool { return d.flags&flag != 0 }
+
+// A voice is a speaker in a source.
+type voice struct {
+	speaker, source string
+	assistant       bool
+}
+
+// An event is the first and the last day that a document speaks of.
+type event struct{ from, to int32 }
+
+const daySeconds = 24 * 60 * 60
+
+func dayNumber(midnight time.Time) int32 { return int32(midnight.Unix() / daySeconds) }
+func midnightOf(day int32) time.Time     { return time.Unix(int64(day)*daySeconds, 0).UTC() }
+
+type term struct {
+	lists []list
+	parts int // how many hold it
+}
+
+// A list is where a segment has a term's occurrences.
+type list struct{ segment, offset int32 }
+
+// NewIndex returns an empty index, with room for so many documents.
+func NewIndex(room int) *Index {
+	short := func() collection { return collection{k1: k1, b: b, lengths: make([]int32, 0, room)} }
 	return &Index{
-		words: NewBM25(k1, b), pairs: NewBM25(k1, b), factWords: NewBM25(k1, b),
-		sessionWords: NewBM25(1.2, 0.75),
+		docs: make([]indexed, 0, room), order: Order{docs: make([]placed, 0, room)}, partOf: make([]int32, 0, room),
+		byVoice: map[voice]int32{}, terms: map[string]*term{}, byInitial: map[byte][]string{},
+		parts: short(), pairs: short(), facts: short(), sessions: collection{k1: 1.2, b: 0.75},
 	}
+}
+
+func (x *Index) voiceNumber(v voice) int32 {
+	n, known := x.byVoice[v]
+	if !known {
+		n = int32(len(x.voices))
+		x.byVoice[v], x.voices = n, append(x.voices, v)
+		role := memory.User
+		if v.assistant {
+			role = memory.Assistant
+		}
+		x.speakers.Add(memory.Turn{Speaker: v.speaker, Role: role})
+	}
+	return n
 }
 
 // Len counts the documents.
 func (x *Index) Len() int { return len(x.docs) }
 
-// Add appends documents, which are known by their positions from then on.
-func (x *Index) Add(docs ...Document) {
-	x.docs = slices.Grow(x.docs, len(docs))
-	const perWorker = 256
-	// Reading a document needs no other, so all cores read before one inserts.
-	for some := range slices.Chunk(docs, perWorker*runtime.GOMAXPROCS(0)) {
-		readings := make([]reading, len(some))
-		var workers sync.WaitGroup
-		for first := 0; first < len(some); first += perWorker {
-			workers.Go(func() {
-				for i := first; i < min(first+perWorker, len(some)); i++ {
-					readings[i] = readDocument(some[i])
-				}
-			})
-		}
-		workers.Wait()
-		for _, r := range readings {
-			x.insert(r)
-		}
-	}
+// Order arranges the documents as they were spoken. It must not be added to.
+func (x *Index) Order() *Order { return &x.order }
+
+// Key returns that of document i.
+func (x *Index) Key(i int) int64 { return x.docs[i].key }
+
+// WithKey finds a document, if they were loaded in the order of their keys.
+func (x *Index) WithKey(key int64) (int, bool) {
+	return sort.Find(len(x.docs), func(i int) int { return cmp.Compare(key, x.docs[i].key) })
 }
 
-type reading struct {
-	indexed
-	pairs     []string
-	factTerms [][]string
+// Holders returns the documents whose text or caption has a term, in order.
+func (x *Index) Holders(term string) (docs []int) {
+	for _, o := range x.occurrences(term, nil) {
+		docs = append(docs, int(o.doc))
+	}
+	return slices.Compact(docs)
 }
 
-func readDocument(doc Document) reading {
-	r := reading{indexed: indexed{Document: doc, terms: english.Terms(doc.Text + "\n" + doc.Caption), asked: excerpt.LastQuestion(doc.Text)}}
-	r.readDates()
-	r.readManner()
-	r.pairs = pairsOf(r.terms)
-	for _, f := range doc.Facts {
-		r.factTerms = append(r.factTerms, english.Terms(f.Statement()))
-	}
-	return r
-}
+// ByAssistant reports whether a chat model said document i.
+func (x *Index) ByAssistant(i int) bool { return x.docs[i].is(byAssistant) }
 
-func (x *Index) insert(r reading) {
-	d := r.indexed
-	if d.session = x.order.Add(d.Turn); d.session == len(x.sessionWords.lengths) {
-		x.sessionWords.Add(nil)
-	}
-	x.sessionWords.extend(d.session, d.terms)
-	x.speakers.Add(d.Turn)
-	for _, term := range d.terms {
-		if len(x.words.postings[term]) == 0 {
-			d.novelty++
-		}
-	}
-	for start := 0; start == 0 || start+partTerms-partStep < len(d.terms); start += partStep {
-		x.words.Add(d.terms[start:min(start+partTerms, len(d.terms))])
-		x.partOf = append(x.partOf, int32(len(x.docs)))
-	}
-	d.terms = slices.Clone(d.terms) // without the room that the stop words took
-	x.pairs.Add(r.pairs)
-	for i, terms := range r.factTerms {
-		x.factWords.Add(terms)
-		x.facts = append(x.facts, indexedFact{int32(len(x.docs)), int32(d.Facts[i].Row)})
-	}
-	d.Facts = nil // the store has them
-	x.docs = append(x.docs, d)
-}
-
-// Link joins two documents, so that a good fit of either lifts the other.
-func (x *Index) Link(a, b int) {
-	if a != b {
-		x.docs[a].links = append(x.docs[a].links, b)
-		x.docs[b].links = append(x.docs[b].links, a)
-	}
-}
-
-func (d *indexed) readDates() {
-	if !d.At.IsZero() {
-		d.day = dates.Day(d.At)
-	}
-	for _, m := range dates.InTurn(d.Text, d.Turn) {
-		if m.Period.IsZero() && !m.Relative {
-			d.lasting = true
-			continue
-		}
-		d.timed = true
-		if !m.Period.IsZero() {
-			d.events = append(d.events, m.Period)
-		}
-	}
-	for _, f := range d.Facts {
-		if p, ok := dates.ParseISO(f.Time); ok {
-			d.events = append(d.events, p)
-		}
-	}
-}
-
-// readManner notes whether the document tells of its speaker or asks.
-func (d *indexed) readManner() {
-	sentences := english.Sentences(d.Text)
-	for _, s := range sentences {
-		switch sentence := d.Text[s.Start:s.End]; {
-		case english.IsQuestion(sentence):
-			d.askShare += 1 / float64(len(sentences))
-		case english.FirstPerson(sentence):
-			d.selfShare += 1 / float64(len(sentences))
-		}
-		// A name at either end of a short sentence is someone being addressed.
-		if s.End-s.Start > 30 {
-			d.names += float64(len(english.Names(d.Text[s.Start:s.End])))
-		}
-	}
-	d.names = math.Min(d.names, 3)
-	d.changes = english.TellsOfChange(d.Text[:min(len(d.Text), 300)])
-	d.lines = float64(strings.Count(d.Text, "\n"))
-	for _, term := range d.terms {
-		d.numbers += fitted.Flag(strings.ContainsAny(term, "0123456789"))
-	}
-}
-
-// pairsOf returns the adjacent terms, which reward a matching phrase.
-func pairsOf(terms []string) []string {
-	var pairs []string
-	for i := 1; i < len(terms); i++ {
-		pairs = append(pairs, terms[i-1]+" "+terms[i])
-	}
-	return pairs
-}
+func (x *Index) speaker(i int) string { return x.voices[x.docs[i].voice].speaker }
 
 // beside returns the document at an offset from i, if it is in the same session.
 func (x *Index) beside(i, offset int) (int, bool) { return x.order.Beside(i, offset) }
 
-// Passage is the text to embed for a turn, given the turn before it in its
-// session, or nil. It puts names for "I" and "you", as questions do, and begins
-// with the question that the turn replies to, whose words a reply rarely repeats.
-// A short turn begins with whatever a person said before it.
-func Passage(previous *memory.Turn, turn memory.Turn) string {
-	if previous != nil && isShort(english.Terms(turn.Content())) && !previous.ByAssistant() {
-		return english.ThirdPerson(excerpt.Focus(previous.Content(), nil, contextTokens), previous.Speaker, "") + " " + english.ThirdPerson(turn.Content(), turn.Speaker, "")
+func (x *Index) eventsOf(i int) []event {
+	if i+1 < len(x.docs) {
+		return x.events[x.docs[i].firstEvent:x.docs[i+1].firstEvent]
 	}
-	return PlainPassage(previous, turn)
+	return x.events[x.docs[i].firstEvent:]
 }
 
-// PlainPassage is [Passage] with no more context for a short turn than for any other. The other systems embed this.
-func PlainPassage(previous *memory.Turn, turn memory.Turn) string {
-	if previous == nil || previous.Speaker == turn.Speaker {
-		return english.ThirdPerson(turn.Content(), turn.Speaker, "")
+// An occurrence is a place among the terms of a document.
+type occurrence struct{ doc, place int32 }
+
+// lists yields each segment that has a term, with its occurrences in texts and then in facts.
+func (x *Index) lists(text string) iter.Seq2[*segment, reader] {
+	return func(yield func(*segment, reader) bool) {
+		if t := x.terms[text]; t != nil {
+			for _, l := range t.lists {
+				if s := &x.segments[l.segment]; !yield(s, s.data[l.offset:]) {
+					return
+				}
+			}
+		}
 	}
-	text := english.ThirdPerson(turn.Content(), turn.Speaker, previous.Speaker)
-	if asked := excerpt.LastQuestion(previous.Text); asked != "" {
-		return english.ThirdPerson(asked, previous.Speaker, turn.Speaker) + " " + text
-	}
-	return text
 }
 
-// A short turn says little without contextTokens of the one before.
-func isShort(terms []string) bool { return len(terms) <= 6 }
-
-const contextTokens = 40
-
-// passageRules is to be raised with a change of passages that the probes of
-// PassageVersion do not show.
-const passageRules = 1
-
-// PassageVersion changes when [Passage] does, and so tells a store that its
-// vectors are stale. It is a digest of the passages of a few probing turns.
-var PassageVersion = sync.OnceValue(func() string {
-	at := time.Date(2020, 2, 3, 4, 5, 0, 0, time.UTC)
-	turns := []memory.Turn{
-		{Speaker: "Ada", Text: "Hi Bo! I've sold my boat, and we're moving. Where did you leave your oars?", At: at},
-		{Speaker: "Bo", Text: "I left mine with you yesterday.\nAm I wrong? Tell me yourself.", Caption: "two oars", At: at},
-		{Speaker: "Bo", Text: strings.Repeat("I am rowing, and I don't mind the rain. ", 100)},
-		{Speaker: "user", Text: "Can you mend it for me?"},
-		{Speaker: "assistant", Text: "I can't, but you could:\n\n1. **Sand** it.\n2. Use `glue`."},
+// occurrences returns those of a term in the texts, in order, and in room if that is large enough.
+func (x *Index) occurrences(term string, room []occurrence) []occurrence {
+	found := slices.Grow(room[:0], x.partsWith(term))
+	for s, lists := range x.lists(term) {
+		for r, doc := lists.bytes(), s.firstDoc; len(r) > 0; {
+			doc += r.int()
+			found = append(found, occurrence{doc, r.int()})
+		}
 	}
-	passages := []string{Passage(nil, turns[0])}
-	for i := 1; i < len(turns); i++ {
-		passages = append(passages, Passage(&turns[i-1], turns[i]))
+	return found
+}
+
+func (x *Index) partsWith(term string) int {
+	if t := x.terms[term]; t != nil {
+		return t.parts
 	}
-	return fmt.Sprintf("%d.%.4x", passageRules, sha256.Sum256(fmt.Appendf(nil, "%q", passages)))
-})
+	return 0
+}
+
+// Each of the following appends postings to an empty list.
+
+func (x *Index) inParts(list []posting, found []occurrence) []posting {
+	for _, o := range found {
+		d, first, last := &x.docs[o.doc], 0, 0
+		if d.terms > partTerms {
+			first, last = partsAt(int(o.place), int(d.terms))
+		}
+		for part := first; part <= last; part++ {
+			list = counted(list, d.firstPart+int32(part))
+		}
+	}
+	return list
+}
+
+func (x *Index) inSessions(list []posting, found []occurrence) []posting {
+	counts := make([]int32, len(x.sessions.lengths))
+	for _, o := range found {
+		counts[x.docs[o.doc].session]++
+	}
+	for session, count := range counts {
+		if count > 0 {
+			list = append(list, posting{int32(session), count})
+		}
+	}
+	return list
+}
+
+func (x *Index) inFacts(list []posting, term string) []posting {
+	for s, lists := range x.lists(term) {
+		lists.bytes()
+		for r, fact := lists.bytes(), s.firstFact; len(r) > 0; {
+			fact += r.int()
+			list = counted(list, fact)
+		}
+	}
+	return list
+}
+
+// adjacent finds the documents in which one term follows another, which rewards a matching phrase.
+func adjacent(list []posting, first, second []occurrence) []posting {
+	for _, o := range first {
+		for len(second) > 0 && (second[0].doc < o.doc || second[0].doc == o.doc && second[0].place <= o.place) {
+			second = second[1:]
+		}
+		if len(second) > 0 && second[0] == (occurrence{o.doc, o.place + 1}) {
+			list = counted(list, o.doc)
+		}
+	}
+	return list
+}
+
+// misspellings returns the indexed terms that are one slip of the keyboard from
+// a term, where one of the two is rare enough to be the slip. Short words and
+// those with digits are too easily another word, and must match exactly.
+func (x *Index) misspellings(term string) (near []string) {
+	const shortest = 5
+	if len(term) < shortest || strings.ContainsFunc(term, func(r rune) bool { return r < 'a' || r > 'z' }) {
+		return nil
+	}
+	unknown := x.partsWith(term) == 0
+	for _, other := range x.byInitial[term[0]] {
+		if len(other) >= shortest-1 && oneSlipApart(term, other) && (unknown || x.partsWith(other) == 1) {
+			near = append(near, other)
+		}
+	}
+	return near
+}
+
+// oneSlipApart reports whether a letter was added, dropped, changed or swapped with the next.
+func oneSlipApart(a, b string) bool {
+	if len(a) < len(b) {
+		a, b = b, a
+	}
+	if len(a)-len(b) > 1 || a == b {
+		return false
+	}
+	for b != "" && a[0] == b[0] {
+		a, b = a[1:], b[1:]
+	}
+	if len(a) > len(b) {
+		return a[1:] == b
+	}
+	return a[1:] == b[1:] || a[0] == b[1] && a[1] == b[0] && a[2:] == b[2:]
+}
+
+// Mask applies a filter. It reads the store's turns only for a condition on their metadata, or of the caller's own.
+func (x *Index) Mask(filter memory.Filter, store Store) (Mask, error) {
+	if !filter.Narrows() {
+		return nil, nil
+	}
+	excluded, err := store.Find(filter.Exclude)
+	if err != nil {
+		return nil, err
+	}
+	filter.Exclude = nil
+	byVoice, byDay := memory.Filter{Speakers: filter.Speakers, Sources: filter.Sources}, memory.Filter{Since: filter.Since, Until: filter.Until}
+	voices, mask := make(Mask, len(x.voices)), make(Mask, len(x.docs))
+	for n, v := range x.voices {
+		voices[n] = byVoice.Passes(memory.Turn{Speaker: v.speaker, Source: v.source})
+	}
+	var unsure []int
+	for i, inPeriod := 0, false; i < len(x.docs); i++ {
+		d := &x.docs[i]
+		if i == 0 || d.day != x.docs[i-1].day {
+			inPeriod = byDay.Passes(memory.Turn{At: midnightOf(d.day)})
+		}
+		if mask[i] = inPeriod && voices[d.voice]; mask[i] && (len(filter.Metadata) > 0 || filter.Where != nil) {
+			unsure = append(unsure, i)
+		}
+	}
+	turns, err := store.Turns(unsure)
+	for n, t := range turns {
+		mask[unsure[n]] = filter.Passes(*t)
+	}
+	for _, i := range excluded {
+		mask[i] = false
+	}
+	return mask, err
+}

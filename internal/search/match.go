@@ -7,7 +7,7 @@ import (
 	"math/bits"
 	"slices"
 	"strings"
-	"time"
+	"sync"
 
 	"github.com/viterin/vek/vek32"
 
@@ -23,56 +23,95 @@ import (
 type fit struct {
 	*Index
 	*question.Analysis
-	terms  []string // of the query's keywords, in order
-	config Config
-	limit  int
-	mask   Mask // the documents outside it fit by no measure
+	store   Store
+	vectors Embeddings
+	terms   []string // of the query's keywords, in order
+	config  Config
+	mask    Mask // the documents outside it fit by no measure
+	room    *room
 
-	words, pairs, factWords []float64 // BM25 as a share of the best
-	dense, factDense        []float64 // cosine with the keywords, in standard deviations above the mean
-	whole                   []float64 // the same with the whole query
+	words, pairs, factWords []float32 // BM25 as a share of the best
+	dense, factDense        []float32 // cosine with the keywords, in standard deviations above the mean
+	whole                   []float32 // the same with the whole query
 	sessions                []sessionFit
-	held, heldInPart        []uint64  // one bit for each of the query's terms
+	held                    []uint64  // by part, one bit for each of the query's terms
 	rarities                []float64 // by bit, as shares
 	bestCoverage            float64
-	mentions                map[int]bool // the documents that name the subject
+	mentions                []int // the documents that name the subject
+	lastDay                 dayFit
+
+	// What was read from the store, by document.
+	turns   map[int]*memory.Turn
+	fetched map[int][]float32
 
 	anonymous bool // the features are to be those of a query that names nobody
 }
 
-// A sessionFit holds how well a session matches as a whole.
-type sessionFit struct {
-	words float64 // BM25 of all its text, as a share of the best
+// A room holds the measures of one search and is then used again, since in a
+// large memory they would be most of what the collector has to do.
+type room struct {
+	none, byPart, byFact, words, pairs, factWords, dense, factDense, whole, promise []float32
 
-	// These are the best among the turns that count; see fit.counts.
-	bestDense, bestFact, dated float64
+	held        []uint64
+	postings    []posting
+	occurrences [2][]occurrence
 }
 
-func (x *Index) newFit(ctx context.Context, q memory.Query, c Config) *fit {
-	f := &fit{Index: x, config: c, limit: q.Limit, sessions: make([]sessionFit, len(x.order.sessions))}
+var rooms = sync.Pool{New: func() any { return new(room) }}
+
+// zeroed returns n zeros, in what s has room for.
+func zeroed[T any](s *[]T, n int) []T {
+	if cap(*s) < n {
+		*s = make([]T, n, n+n/64) // a growing memory does not need more at every turn
+	} else {
+		clear((*s)[:n])
+	}
+	return (*s)[:n]
+}
+
+// A sessionFit holds how well a session matches as a whole.
+type sessionFit struct {
+	words float32 // BM25 of all its text, as a share of the best
+
+	// These are the best among the turns that count; see fit.counts.
+	bestDense, bestFact float32
+	dated               float64
+}
+
+func (s Searcher) newFit(ctx context.Context, q memory.Query, room *room) (f *fit, err error) {
+	x := s.Index
+	f = &fit{
+		Index: x, store: s.Store, vectors: s.Embeddings, config: s.Config, room: room,
+		sessions: make([]sessionFit, len(x.order.sessions)), turns: map[int]*memory.Turn{},
+	}
 	f.Analysis = question.Shared(ctx, memory.Question{Text: q.Text, At: q.At, Asker: q.Asker}, x.speakers)
-	f.mask = NewMask(q.Filter, len(x.docs), func(i int) memory.Turn { return x.docs[i].Turn })
 	for _, k := range f.Keywords {
 		f.terms = append(f.terms, k.Term)
 	}
 	if len(f.terms) == 0 {
 		f.terms = english.Terms(f.Undated) // "yesterday" in an old turn is no match
 	}
-	if !c.Dates {
+	if !f.config.Dates {
 		f.Analysis = new(*f.Analysis)
 		f.Times = nil
 	}
-	f.mentions = map[int]bool{}
 	if name := english.Terms(f.Subject); len(name) > 0 && !f.AboutAssistant {
-		for _, p := range x.words.postings[name[0]] {
-			f.mentions[int(x.partOf[p.doc])] = true
-		}
+		f.mentions = x.Holders(name[0])
 	}
-	f.held = make([]uint64, len(x.docs))
-	f.heldInPart = f.held
-	none := make([]float64, len(x.docs))
-	f.words, f.pairs, f.factWords, f.dense, f.factDense, f.whole = none, none, none, none, none, none
-	return f
+	f.held = zeroed(&room.held, len(x.partOf))
+	none := slices.Grow(room.none[:0], len(x.docs))[:len(x.docs)] // nothing writes to it
+	room.none, f.words, f.pairs, f.factWords, f.dense, f.factDense, f.whole = none, none, none, none, none, none, none
+	f.mask, err = x.Mask(q.Filter, s.Store)
+	return f, err
+}
+
+// fetch reads documents into f.turns.
+func (f *fit) fetch(docs []int) error {
+	turns, err := f.store.Turns(docs)
+	for n, t := range turns {
+		f.turns[docs[n]] = t
+	}
+	return err
 }
 
 // toEmbed returns the query's keywords, and the whole of it in the third person, as turns are embedded.
@@ -89,48 +128,57 @@ func (f *fit) toEmbed() []string {
 }
 
 func (f *fit) measureWords() {
-	x, terms := f.Index, distinct(f.terms)
-	parts, synonyms := x.words.Scores(terms), f.Synonyms(terms)
-	spellings := make([][]string, len(terms))
-	for i, term := range terms {
-		others := x.words.misspellings(term)
-		spellings[i], synonyms = append(others, term), append(synonyms, others...)
+	x, room, terms := f.Index, f.room, distinct(f.terms)
+	parts, sessions := zeroed(&room.byPart, len(x.partOf)), make([]float32, len(f.sessions))
+	// match scores a term. Under a bit, it also notes the parts that hold it.
+	match := func(term string, weight float64, bit uint64) {
+		room.occurrences[0] = x.occurrences(term, room.occurrences[0])
+		room.postings = x.inSessions(room.postings[:0], room.occurrences[0])
+		accumulate(&x.sessions, sessions, room.postings, 1)
+		room.postings = x.inParts(room.postings[:0], room.occurrences[0])
+		accumulate(&x.parts, parts, room.postings, weight)
+		for _, p := range room.postings {
+			f.held[p.doc] |= bit
+		}
 	}
-	for _, term := range synonyms {
-		x.words.accumulate(parts, term, 0.5)
+	for bit, term := range terms {
+		match(term, 1, 1<<bit)
+		for _, other := range x.misspellings(term) {
+			match(other, 0.5, 1<<bit)
+		}
 	}
-	f.words = make([]float64, len(f.docs))
-	for part, score := range parts {
-		f.words[x.partOf[part]] = max(f.words[x.partOf[part]], score)
+	for _, term := range f.Synonyms(terms) {
+		match(term, 0.5, 0)
 	}
-	f.words = shareOfBest(f.mask.Apply(f.words))
-	f.pairs = shareOfBest(f.mask.Apply(x.pairs.Scores(pairsOf(f.terms))))
-	if f.config.Facts {
-		scores := x.factWords.Scores(terms)
-		f.factWords = shareOfBest(f.bestFact(func(fact int) float64 { return scores[fact] }))
-	}
-	for i, share := range shareOfBest(x.sessionWords.Scores(slices.Concat(terms, synonyms))) {
+	f.words = shareOfBest(f.bestOf(parts, x.partOf, &room.words), nil)
+	for i, share := range shareOfBest(sessions, nil) {
 		f.sessions[i].words = share
 	}
-	f.markTerms(spellings)
-}
+	f.measureCoverage(terms[:min(64, len(terms))])
 
-func (f *fit) measureCosines(query, whole []float32, vectors Embeddings) {
-	f.whole = standardised(vectors.Documents, whole, len(f.docs), f.mask)
-	f.dense = standardised(vectors.Documents, query, len(f.docs), f.mask)
-	if f.config.Facts && vectors.Facts != nil {
-		scores := standardised(vectors.Facts, query, vectors.Facts.Len(), nil)
-		f.factDense = f.bestFact(func(fact int) float64 { return scores[f.facts[fact].row] })
+	pairs, found := zeroed(&room.pairs, len(x.docs)), &room.occurrences
+	for i, term := range f.terms {
+		if found[0], found[1] = found[1], x.occurrences(term, found[0]); i > 0 {
+			room.postings = adjacent(room.postings[:0], found[0], found[1])
+			accumulate(&x.pairs, pairs, room.postings, 1)
+		}
 	}
-	if vectors.Documents == nil || vectors.Documents.Width() == 0 {
-		f.dense, f.whole = f.factDense, f.factDense // the Python version's files embed only tuples
+	f.pairs = shareOfBest(pairs, f.mask)
+
+	if f.config.Facts {
+		facts := zeroed(&room.byFact, len(x.factOf))
+		for _, term := range terms {
+			room.postings = x.inFacts(room.postings[:0], term)
+			accumulate(&x.facts, facts, room.postings, 1)
+		}
+		f.factWords = shareOfBest(f.bestOf(facts, x.factOf, &room.factWords), nil)
 	}
 }
 
 // counts reports whether a turn is of the kind that would hold the answer. An assistant
 // says much about every topic, but seldom what a question about a person asks.
 func (f *fit) counts(i int) bool {
-	return f.AboutAssistant || len(f.People) == 0 || !f.docs[i].ByAssistant()
+	return f.AboutAssistant || len(f.People) == 0 || !f.docs[i].is(byAssistant)
 }
 
 func (f *fit) measureSessions() {
@@ -140,7 +188,9 @@ func (f *fit) measureSessions() {
 		for _, i := range docs {
 			if f.counts(int(i)) && f.mask.Has(int(i)) {
 				s.bestDense, s.bestFact = max(s.bestDense, f.dense[i]), max(s.bestFact, f.factDense[i])
-				s.dated = max(s.dated, f.dateFit(int(i)))
+				if len(f.Times) > 0 {
+					s.dated = max(s.dated, f.dayOf(int(i)).near, f.happenedThen(int(i)))
+				}
 			}
 		}
 		fitting += s.dated
@@ -152,37 +202,45 @@ func (f *fit) measureSessions() {
 	}
 }
 
-// dateFit is 1 if a turn was said at, or tells of, a date in the query, and fades within days.
-func (f *fit) dateFit(i int) float64 {
-	const fade = 2 // days
-	if days, ok := f.daysAfter(f.docs[i].day); ok {
-		return max(math.Exp(-math.Abs(days)/fade), f.happenedThen(i))
-	}
-	return f.happenedThen(i)
+// A dayFit is how a day lies to the dates in the query, of which the nearest counts.
+type dayFit struct {
+	day         int32
+	made, known bool    // it is not known if either has no date
+	after       float64 // days; 0 if it is within one, negative if before
+	near        float64 // 1 within, and fading within days
 }
 
-// daysAfter is how long after the query's dates a day falls: 0 if within one,
-// negative if before. The nearest date counts.
-func (f *fit) daysAfter(day time.Time) (days float64, ok bool) {
+// dayOf measures the day of document i.
+func (f *fit) dayOf(i int) *dayFit {
+	d := &f.lastDay // most documents follow one of the same day
+	if d.made && d.day == f.docs[i].day {
+		return d
+	}
+	*d = dayFit{day: f.docs[i].day, made: true}
+	day := midnightOf(d.day)
 	for _, m := range f.Times {
 		period := question.PeriodNear(m, day)
 		gap := float64(min(0, dates.DaysBetween(period.From, day)) + max(0, dates.DaysBetween(period.To, day)))
-		if !ok || gap*gap < days*days {
-			days, ok = gap, true
+		if !day.IsZero() && (!d.known || gap*gap < d.after*d.after) {
+			const fade = 2 // days
+			d.known, d.after, d.near = true, gap, math.Exp(-math.Abs(gap)/fade)
 		}
 	}
-	return days, ok && !day.IsZero()
+	return d
 }
 
 // happenedThen is the largest share of an event in a turn that lies within a date in the query.
 func (f *fit) happenedThen(i int) float64 {
 	best := 0.0
-	for _, m := range f.Times {
-		for _, event := range f.docs[i].events {
-			asked := question.PeriodNear(m, event.From)
-			const day = 24 * 60 * 60
-			shared := min(asked.To.Unix(), event.To.Unix()) - max(asked.From.Unix(), event.From.Unix()) + day
-			best = max(best, float64(shared)/float64(event.To.Unix()-event.From.Unix()+day))
+	for _, e := range f.eventsOf(i) {
+		for n := range f.Times {
+			asked := f.Times[n].Period
+			if asked.IsZero() {
+				asked = question.PeriodNear(f.Times[n], midnightOf(e.from))
+			}
+			if shared := min(dayNumber(asked.To), e.to) - max(dayNumber(asked.From), e.from) + 1; shared > 0 {
+				best = max(best, float64(shared)/float64(e.to-e.from+1))
+			}
 		}
 	}
 	return best
@@ -190,33 +248,44 @@ func (f *fit) happenedThen(i int) float64 {
 
 // rough is a fit that needs no fitted weights. One standard deviation of cosine
 // is worth about a quarter of the best keyword score.
-func (f *fit) rough(i int) float64 {
+func (f *fit) rough(i int32) float32 {
 	return f.words[i] + f.factWords[i]/2 + (max(0, f.dense[i], f.whole[i])+max(0, f.factDense[i])/2)/4
 }
 
-// markTerms notes which of the query's terms each document holds, in any of their spellings.
-func (f *fit) markTerms(spellings [][]string) {
-	total, inPart := 0.0, make([]uint64, len(f.partOf))
-	for bit, forms := range spellings[:min(64, len(spellings))] {
-		for _, term := range forms {
-			for _, p := range f.Index.words.postings[term] {
-				inPart[p.doc] |= 1 << bit
-			}
-		}
-		f.rarities = append(f.rarities, f.Index.words.rarity(forms[len(forms)-1]))
+func (f *fit) measureCoverage(terms []string) {
+	total := 0.0
+	for bit, term := range terms {
+		f.rarities = append(f.rarities, f.parts.rarity(f.partsWith(term)))
 		total += f.rarities[bit]
 	}
 	for bit := range f.rarities {
 		f.rarities[bit] /= total
 	}
-	f.held, f.heldInPart = make([]uint64, len(f.docs)), make([]uint64, len(f.docs))
-	for part, held := range inPart {
-		if i := f.partOf[part]; held != 0 && f.mask.Has(int(i)) {
-			if f.held[i] |= held; f.shareOf(held) > f.shareOf(f.heldInPart[i]) {
-				f.heldInPart[i], f.bestCoverage = held, max(f.bestCoverage, f.shareOf(held))
-			}
+	var best uint64
+	for part, held := range f.held {
+		if !f.mask.Has(int(f.partOf[part])) {
+			f.held[part] = 0
+		} else if held&^best != 0 && f.shareOf(held) > f.bestCoverage {
+			best, f.bestCoverage = held, f.shareOf(held)
 		}
 	}
+}
+
+// termsIn returns the query's terms that document i holds, in any of their
+// spellings: in all, and in its best part.
+func (f *fit) termsIn(i int) (all, inPart uint64) {
+	d := &f.docs[i]
+	for _, held := range f.held[d.firstPart:][:countParts(int(d.terms))] {
+		if all |= held; inPart == 0 || f.shareOf(held) > f.shareOf(inPart) {
+			inPart = held
+		}
+	}
+	return all, inPart
+}
+
+func (f *fit) heldInPart(i int) uint64 {
+	_, held := f.termsIn(i)
+	return held
 }
 
 // coverage is the share of the query's terms, the rarer counting for more, that
@@ -225,7 +294,7 @@ func (f *fit) coverage(i, first, last int) float64 {
 	var held uint64
 	for offset := first; offset <= last; offset++ {
 		if j, ok := f.beside(i, offset); ok {
-			held |= f.heldInPart[j]
+			held |= f.heldInPart(j)
 		}
 	}
 	return f.shareOf(held)
@@ -238,66 +307,25 @@ func (f *fit) shareOf(held uint64) (share float64) {
 	return share
 }
 
-// bestFact gives each document the score of its best fact, or 0.
-func (f *fit) bestFact(score func(fact int) float64) []float64 {
-	best := make([]float64, len(f.docs))
-	for fact, of := range f.facts {
-		if s := score(fact); s > best[of.doc] {
-			best[of.doc] = s
+// bestOf gives each document the best score of its parts or facts, or 0.
+func (f *fit) bestOf(scores []float32, docOf []int32, room *[]float32) []float32 {
+	best := zeroed(room, len(f.docs))
+	for n, score := range scores {
+		if score > 0 && score > best[docOf[n]] && f.mask.Has(int(docOf[n])) {
+			best[docOf[n]] = score
 		}
 	}
-	return f.mask.Apply(best)
+	return best
 }
 
-func shareOfBest(scores []float64) []float64 {
-	if len(scores) == 0 {
-		return scores
-	}
-	if best := slices.Max(scores); best > 0 {
-		for i := range scores {
-			scores[i] /= best
+// shareOfBest scales the scores in a mask, and zeroes the others.
+func shareOfBest(scores []float32, mask Mask) []float32 {
+	if masked(mask, scores); len(scores) > 0 {
+		if best := vek32.Max(scores); best > 0 {
+			vek32.DivNumber_Inplace(scores, best)
 		}
 	}
 	return scores
-}
-
-// standardised returns n cosines as deviations from their mean; 0 for a row
-// without a vector or outside the mask.
-func standardised(rows *Vectors, query []float32, n int, mask Mask) []float64 {
-	z := make([]float64, n)
-	if rows == nil {
-		return z
-	}
-	cosines := rows.quickCosines(query)
-	cosines = cosines[:min(n, len(cosines))]
-	var count, sum, squares float64
-	for i, c := range cosines {
-		if rows.Has(i) && mask.Has(i) {
-			count, sum, squares = count+1, sum+float64(c), squares+float64(c)*float64(c)
-		}
-	}
-	mean := sum / count
-	deviation := math.Sqrt(squares/count - mean*mean)
-	for i, c := range cosines {
-		if rows.Has(i) && mask.Has(i) && deviation > 1e-6 {
-			z[i] = (float64(c) - mean) / deviation
-		}
-	}
-	return z
-}
-
-// usualRow is the mean of an even sample of the rows.
-func usualRow(rows *Vectors) []float32 {
-	mean, count := make([]float32, rows.Width()), float32(0)
-	// An odd step takes in both of two speakers who take turns.
-	for i, step := 0, (rows.Len()/shortlistSize)|1; i < rows.Len(); i += step {
-		if rows.Has(i) {
-			vek32.Add_Inplace(mean, rows.Row(i))
-			count++
-		}
-	}
-	vek32.DivNumber_Inplace(mean, max(1, count))
-	return mean
 }
 
 func distinct(terms []string) []string {

@@ -3,6 +3,7 @@ package search
 import (
 	"cmp"
 	"iter"
+	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -19,7 +20,7 @@ import (
 type Order struct {
 	docs     []placed
 	sessions []session
-	byName   map[string]int
+	byName   map[string]int32
 	sequence []int // the sessions, as they began
 
 	// Sorting waits for the first read, so that adding in reverse is not quadratic.
@@ -40,32 +41,40 @@ type session struct {
 	shuffled    bool
 }
 
-// Add appends a document and returns its session.
-func (o *Order) Add(t memory.Turn) int {
-	name, at := t.SessionKey(), t.At
-	instant := at.UnixMicro()
+// Add appends a document.
+func (o *Order) Add(t memory.Turn) {
+	o.add(o.sessionNumber(t.SessionKey()), t.At.UnixMicro(), !t.At.IsZero(), t.AfterGap)
+}
+
+// sessionNumber begins the session if it is new, and a document must then be added to it.
+func (o *Order) sessionNumber(name string) int32 {
 	n, known := o.byName[name]
-	switch {
-	case at.IsZero() && known:
-		instant = o.sessions[n].last
-	case at.IsZero() && len(o.docs) > 0:
-		instant = o.docs[len(o.docs)-1].instant
-	}
 	if !known {
 		if o.byName == nil {
-			o.byName = map[string]int{}
+			o.byName = map[string]int32{}
 		}
-		n = len(o.sessions)
-		o.byName[name], o.sequence = n, append(o.sequence, n)
-		o.sessions = append(o.sessions, session{first: instant, last: instant})
+		n = int32(len(o.sessions))
+		o.byName[name], o.sequence = n, append(o.sequence, int(n))
+		o.sessions = append(o.sessions, session{first: math.MaxInt64, last: math.MinInt64})
 	}
+	return n
+}
+
+func (o *Order) add(n int32, instant int64, dated, afterGap bool) {
 	s := &o.sessions[n]
+	switch {
+	case !dated && len(s.docs) > 0:
+		instant = s.last
+	case !dated && len(o.docs) > 0:
+		instant = o.docs[len(o.docs)-1].instant
+	}
 	s.shuffled = s.shuffled || instant < s.last
 	s.first, s.last = min(s.first, instant), max(s.last, instant)
-	o.docs = append(o.docs, placed{int32(n), int32(len(s.docs)), instant, t.AfterGap})
+	o.docs = append(o.docs, placed{n, int32(len(s.docs)), instant, afterGap})
 	s.docs = append(s.docs, int32(len(o.docs)-1))
-	o.unsorted.Store(true)
-	return n
+	if !o.unsorted.Load() { // which is far cheaper than a store
+		o.unsorted.Store(true)
+	}
 }
 
 func (o *Order) settle() {

@@ -42,6 +42,15 @@ type logits struct {
 }
 
 func (f *fit) read(ctx context.Context, docs []int, reranker model.Reranker) (logits, error) {
+	wanted := slices.Clone(docs)
+	for _, i := range docs {
+		if j, ok := f.beside(i, -1); ok {
+			wanted = append(wanted, j)
+		}
+	}
+	if err := f.fetch(wanted); err != nil {
+		return logits{}, err
+	}
 	passages := make([]string, len(docs))
 	for i, doc := range docs {
 		passages[i] = f.passage(doc)
@@ -80,15 +89,15 @@ func (l logits) features() []feature {
 
 // passage is a document as the cross-encoder reads it: after what it replies to.
 func (f *fit) passage(i int) string {
-	d := &f.docs[i]
+	d := f.turns[i]
 	text := d.Speaker + ": " + excerpt.Focus(d.Text, f.terms, passageTokens)
 	if d.Caption != "" {
 		text += " [image: " + d.Caption + "]"
 	}
-	if j, ok := f.beside(i, -1); ok && isShort(d.terms) {
-		text = f.docs[j].Speaker + ": " + excerpt.Focus(f.docs[j].Text, f.terms, contextTokens) + " " + text
-	} else if ok && f.docs[j].asked != "" {
-		text = f.docs[j].asked + " " + text
+	if j, ok := f.beside(i, -1); ok && f.docs[i].terms <= shortTerms {
+		text = f.turns[j].Speaker + ": " + excerpt.Focus(f.turns[j].Text, f.terms, contextTokens) + " " + text
+	} else if ok && f.docs[j].is(asks) {
+		text = excerpt.LastQuestion(f.turns[j].Text) + " " + text
 	}
 	return text
 }

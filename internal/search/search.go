@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"time"
 
 	"github.com/evimem-go/evimem/internal/english"
 	"github.com/evimem-go/evimem/internal/fitted"
@@ -31,13 +30,56 @@ var Version = fmt.Sprintf("%.4x", sha256.Sum256(fmt.Append(nil, models, PassageV
 // large memory costs little more than its scans.
 const shortlistSize = 1000
 
-// Embeddings are the vectors of an index's documents, in the order added, and
-// of their facts. Either may be nil or have absent rows.
-type Embeddings struct{ Documents, Facts *Vectors }
+// A Store holds what an index leaves out. Documents are known by their order in the index.
+type Store interface {
+	// Turns returns the documents' turns, which must not be changed.
+	Turns(docs []int) ([]*memory.Turn, error)
+	// Find returns those documents that have one of the IDs.
+	Find(ids []string) ([]int, error)
+	// Links returns, for each of the documents, the others that it is joined to.
+	Links(docs []int) (map[int][]int, error)
+	// Vectors returns a copy of each document's vector, or nil. Only [Signs] call for it.
+	Vectors(docs []int) ([][]float32, error)
+}
+
+// Documents are a [Store] that is all in memory, and has no links.
+type Documents []Document
+
+// Index returns a new index of the documents.
+func (d Documents) Index() *Index {
+	x := NewIndex(len(d))
+	x.Load(Encode(d))
+	return x
+}
+
+// Turns implements [Store].
+func (d Documents) Turns(docs []int) (turns []*memory.Turn, _ error) {
+	for _, i := range docs {
+		turns = append(turns, &d[i].Turn)
+	}
+	return turns, nil
+}
+
+// Find implements [Store].
+func (d Documents) Find(ids []string) (docs []int, _ error) {
+	for i := range d {
+		if slices.Contains(ids, d[i].ID) {
+			docs = append(docs, i)
+		}
+	}
+	return docs, nil
+}
+
+// Links implements [Store].
+func (Documents) Links([]int) (map[int][]int, error) { return map[int][]int{}, nil }
+
+// Vectors implements [Store].
+func (Documents) Vectors([]int) ([][]float32, error) { return nil, nil }
 
 // A Searcher is an index with the means to search it.
 type Searcher struct {
 	Index      *Index
+	Store      Store
 	Embeddings Embeddings
 	// Embed returns the vectors of a query's wordings in the space of the
 	// Embeddings. If it is nil or returns nil, the search does without them.
@@ -62,30 +104,20 @@ type ranking struct {
 
 // Search returns up to q.Limit hits, best first. It ranks by the signals, then has
 // the cross-encoder and the links correct the best, and then follows q.Like.
-func (s Searcher) Search(ctx context.Context, q memory.Query) (_ []Hit, err error) {
+func (s Searcher) Search(ctx context.Context, q memory.Query) ([]Hit, error) {
 	follows, wanted := s.Config.Feedback && len(q.Like) > 0, q.Filter
 	if follows {
 		q.Limit, q.Exclude = q.Limit+len(q.Exclude), nil // the examples are ranked too, and dropped at the end
 	}
-	f := s.Index.newFit(ctx, q, s.Config)
-	if s.Config.Keywords {
-		f.measureWords()
+	room, _ := rooms.Get().(*room)
+	defer rooms.Put(room)
+	f, err := s.newFit(ctx, q, room)
+	if err != nil {
+		return nil, err
 	}
-	name := "keywords"
-	if s.Config.Dense && s.Embed != nil && len(english.Words(f.Text)) > 0 {
-		vectors, err := s.Embed(ctx, f.toEmbed())
-		if err != nil {
-			return nil, err
-		}
-		if len(vectors) > 0 && vectors[0] != nil {
-			name = "hybrid"
-			f.measureCosines(vectors[0], vectors[len(vectors)-1], s.Embeddings)
-		}
-	}
-	f.measureSessions()
-	docs := f.shortlist(name == "hybrid")
-	if len(docs) == 0 {
-		return nil, nil
+	name, docs, err := s.measure(ctx, f, q.Limit)
+	if err != nil || len(docs) == 0 {
+		return nil, err
 	}
 	// The last table of a model is the one that a fit learns from.
 	topics := f.unnamed().rank(ctx, name, f.config.features(), docs)
@@ -99,7 +131,9 @@ func (s Searcher) Search(ctx context.Context, q memory.Query) (_ []Hit, err erro
 	}
 	if follows {
 		q.Limit -= len(wanted.Exclude)
-		ranked = f.follow(ctx, ranked, q, wanted.Exclude, s.Embeddings.Documents)
+		if ranked, err = f.follow(ctx, ranked, q, wanted.Exclude); err != nil {
+			return nil, err
+		}
 	}
 	var hits []Hit
 	for _, i := range ranked.docs[:max(0, min(q.Limit, len(ranked.docs)))] {
@@ -110,6 +144,36 @@ func (s Searcher) Search(ctx context.Context, q memory.Query) (_ []Hit, err erro
 	return hits, nil
 }
 
+// measure fills a fit, and returns its shortlist and the name of the model to rank that.
+func (s Searcher) measure(ctx context.Context, f *fit, limit int) (name string, docs []int, err error) {
+	if s.Config.Keywords {
+		f.measureWords()
+	}
+	name = "keywords"
+	var toQuery, toWhole likeness
+	if s.Config.Dense && s.Embed != nil && len(english.Words(f.Text)) > 0 {
+		vectors, err := s.Embed(ctx, f.toEmbed())
+		if err != nil {
+			return "", nil, err
+		}
+		if len(vectors) > 0 && vectors[0] != nil {
+			name = "hybrid"
+			toQuery, toWhole = f.measureCosines(vectors[0], vectors[len(vectors)-1])
+		}
+	}
+	docs = f.shortlist(max(shortlistSize, limit), name == "hybrid")
+	if name == "hybrid" && s.Embeddings.Signs != nil {
+		err = f.fetchVectors(docs)
+		toQuery.correct(f.fetched)
+		toWhole.correct(f.fetched)
+	}
+	f.measureSessions()
+	if err == nil && fitted.Probed(ctx) {
+		err = f.fetch(docs) // for their IDs
+	}
+	return name, docs, err
+}
+
 // unnamed is the fit that the documents would have, had the query named nobody.
 func (f *fit) unnamed() *fit {
 	g := *f
@@ -118,22 +182,14 @@ func (f *fit) unnamed() *fit {
 }
 
 // shortlist returns the documents that fit the query, or stand near one that does.
-func (f *fit) shortlist(dense bool) []int {
-	promise := make([]float64, len(f.docs))
-	var day time.Time
-	asked := false // about that day
+func (f *fit) shortlist(size int, dense bool) []int {
+	promise := zeroed(&f.room.promise, len(f.docs))
 	for docs := range f.order.Sessions() {
 		for place, i := range docs {
-			if len(f.Times) > 0 {
-				if said := f.docs[i].day; !said.Equal(day) { // most follow one of the same day
-					days, ok := f.daysAfter(said)
-					day, asked = said, ok && days == 0
-				}
-				if asked {
-					promise[i] += 0.5
-				}
+			if len(f.Times) > 0 && f.dayOf(int(i)).near == 1 {
+				promise[i] += 0.5
 			}
-			rough := f.rough(int(i))
+			rough := f.rough(i)
 			promise[i] += rough
 			if dense {
 				promise[i] += 1e-9 // among few documents, a cosine below the mean may still be a good one
@@ -146,7 +202,7 @@ func (f *fit) shortlist(dense bool) []int {
 		}
 	}
 	var docs []int
-	for _, s := range TopScores(f.mask.Apply(promise), max(shortlistSize, f.limit)) {
+	for _, s := range TopScores(masked(f.mask, promise), size) {
 		docs = append(docs, s.Index)
 	}
 	return docs
@@ -154,7 +210,7 @@ func (f *fit) shortlist(dense bool) []int {
 
 // rank scores the documents by a fitted model. Ties go to the earlier.
 func (f *fit) rank(ctx context.Context, model string, features []feature, docs []int) ranking {
-	t := fitted.Table{Model: model}
+	t, probed := fitted.Table{Model: model}, fitted.Probed(ctx)
 	for _, feature := range features {
 		t.Features = append(t.Features, feature.name)
 	}
@@ -163,7 +219,9 @@ func (f *fit) rank(ctx context.Context, model string, features []feature, docs [
 		for _, feature := range features {
 			values = append(values, feature.value(f, i))
 		}
-		t.IDs, t.Rows = append(t.IDs, f.docs[i].ID), append(t.Rows, values[len(values)-len(features):])
+		if t.Rows = append(t.Rows, values[len(values)-len(features):]); probed {
+			t.IDs = append(t.IDs, f.turns[i].ID)
+		}
 	}
 	r := ranking{slices.Clone(docs), make(map[int]float64, len(docs))}
 	for row, share := range fitted.Softmax(models.Score(ctx, t)) {

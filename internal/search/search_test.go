@@ -20,7 +20,7 @@ import (
 func searcherOf(lines ...string) search.Searcher {
 	const width = 256
 	s := search.Searcher{
-		Index: search.NewIndex(), Config: search.Default(),
+		Config:     search.Default(),
 		Embeddings: search.Embeddings{Documents: new(search.Vectors), Facts: new(search.Vectors)},
 		Embed: func(_ context.Context, texts []string) (vectors [][]float32, _ error) {
 			for _, text := range texts {
@@ -31,6 +31,7 @@ func searcherOf(lines ...string) search.Searcher {
 	}
 	at := time.Date(2021, time.January, 10, 9, 0, 0, 0, time.UTC)
 	var previous *memory.Turn
+	var docs search.Documents
 	for _, line := range lines {
 		if line == "" {
 			at, previous = at.AddDate(0, 1, 0), nil
@@ -38,17 +39,26 @@ func searcherOf(lines ...string) search.Searcher {
 		}
 		speaker, rest, _ := strings.Cut(line, ": ")
 		text, fact, hasFact := strings.Cut(rest, " | ")
-		doc := search.Document{Turn: memory.Turn{ID: fmt.Sprint(s.Index.Len()), Session: at.String(), Speaker: speaker, Text: text, At: at}}
+		doc := search.Document{Turn: memory.Turn{ID: fmt.Sprint(len(docs)), Session: at.String(), Speaker: speaker, Text: text, At: at}}
 		if hasFact {
-			doc.Facts = []search.Fact{{Fact: memory.Fact{Subject: speaker, Predicate: fact}, Row: s.Embeddings.Facts.Len()}}
+			doc.Facts = []memory.Fact{{Subject: speaker, Predicate: fact}}
 			s.Embeddings.Facts.Add(modeltest.Vector(fact, width))
 		}
-		s.Index.Add(doc)
+		docs = append(docs, doc)
 		s.Embeddings.Documents.Add(modeltest.Vector(search.Passage(previous, doc.Turn), width))
 		previous = &doc.Turn
 	}
+	s.Index, s.Store = docs.Index(), docs
 	return s
 }
+
+// linked is a store with links.
+type linked struct {
+	search.Store
+	links map[int][]int
+}
+
+func (l linked) Links([]int) (map[int][]int, error) { return l.links, nil }
 
 func find(t *testing.T, s search.Searcher, q memory.Query) []search.Hit {
 	t.Helper()
@@ -132,7 +142,7 @@ func TestEachSignalCounts(t *testing.T) {
 
 func TestAMoveReachesOnlyWhatLiesItsWay(t *testing.T) {
 	s := searcherOf("Ida: The oak grows.", "", "Ida: I planted an oak sapling.", "Bo: Where?", "", "Ida: The oak died.")
-	s.Index.Link(1, 0)
+	s.Store = linked{s.Store, map[int][]int{0: {1}, 1: {0}}}
 	for move, want := range map[memory.Move][]int{memory.MoveAfter: {2, 3}, memory.MoveLinked: {0}, memory.MoveMore: {0, 2, 3}} {
 		var got []int
 		for _, h := range find(t, s, memory.Query{Text: "planted oak", Like: []string{"1"}, Follow: move, Filter: memory.Filter{Exclude: []string{"1"}}}) {
@@ -231,11 +241,11 @@ func ExampleSearcher_Search() {
 		{ID: "2", Speaker: "Ida", Text: "The oboe, since spring."},
 		{ID: "3", Speaker: "Bo", Text: "Brave."},
 	}
-	index := search.NewIndex()
+	var docs search.Documents
 	for _, turn := range turns {
-		index.Add(search.Document{Turn: turn})
+		docs = append(docs, search.Document{Turn: turn})
 	}
-	searcher := search.Searcher{Index: index, Config: search.Default()}
+	searcher := search.Searcher{Index: docs.Index(), Store: docs, Config: search.Default()}
 	hits, err := searcher.Search(context.Background(), memory.Query{Text: "Which instrument is Ida learning?", Limit: 1})
 	if err != nil {
 		panic(err)

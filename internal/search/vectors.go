@@ -15,10 +15,6 @@ import (
 // length as they enter. The zero value is empty and takes the width of its
 // first row. Searching is safe for concurrent use; adding is not.
 type Vectors struct {
-	// Compact lets a matrix of over 20,000 rows keep only their sketches, in a fifth
-	// of the memory. Cosines are then off by about 0.001.
-	Compact bool
-
 	width  int
 	blocks []block
 	slots  []int32 // of each row in the blocks, or absent
@@ -58,14 +54,8 @@ func (x *Vectors) openBlock() *block {
 	if len(x.blocks) == 0 {
 		x.blocks = []block{{}}
 	} else if len(x.blocks[len(x.blocks)-1].sketches) == blockRows {
-		var floats []float32
-		if x.Compact && len(x.blocks)*blockRows > exactRows {
-			for i := len(x.blocks) - 1; i >= 0 && x.blocks[i].floats != nil; i-- {
-				floats, x.blocks[i].floats = x.blocks[i].floats[:0], nil
-			}
-		}
 		x.blocks = append(x.blocks, block{
-			floats:   slices.Grow(floats, blockRows*x.width),
+			floats:   make([]float32, 0, blockRows*x.width),
 			bytes:    make([]int8, 0, blockRows*padded(x.width)),
 			sketches: make([]sketch, 0, blockRows),
 		})
@@ -111,15 +101,7 @@ func (x *Vectors) Row(i int) []float32 {
 	if slot == absent {
 		return nil
 	}
-	b, i := &x.blocks[slot/blockRows], slot%blockRows
-	if b.floats != nil {
-		return b.floats[i*x.width:][:x.width:x.width]
-	}
-	row := make([]float32, x.width)
-	for j, units := range b.bytes[i*padded(x.width):][:x.width] {
-		row[j] = float32(units) * b.sketches[i].step
-	}
-	return row
+	return x.blocks[slot/blockRows].floats[slot%blockRows*x.width:][:x.width:x.width]
 }
 
 // Has reports whether row i is not absent.
@@ -147,7 +129,7 @@ func (x *Vectors) CosinesIn(start, end int, query, dst []float32) []float32 {
 }
 
 // bytesPerCore of sketches take long enough to pay for waking a core.
-const bytesPerCore = 3 << 19
+const bytesPerCore = 4 << 20
 
 // inShares divides the blocks among as many cores as they are worth. Each takes
 // the next block that is free, so a core that wakes late delays no other.
@@ -187,13 +169,6 @@ func (x *Vectors) inShares(work func(share iter.Seq[*block])) {
 // Let q and x be a query and a row, and q' and x' their rounded forms. Then
 // q·x - q'·x' = q·(x-x') + (q-q')·x'. As q and x have unit length, Cauchy-Schwarz
 // bounds that by |x-x'| + |q-q'|(1 + |x-x'|), and both distances are known.
-
-const (
-	// Up to exactRows, reading every row in full takes a few milliseconds.
-	exactRows = 20_000
-	// rescoredRows is twice the shortlist that the cosines help to choose.
-	rescoredRows = 2 * shortlistSize
-)
 
 // A sketch describes the bytes that stand for a row.
 type sketch struct {
@@ -315,41 +290,4 @@ func (p *probe) contenders(blocks iter.Seq[*block], k int, floor float64, rows M
 		}
 	}
 	return slices.DeleteFunc(found, func(c Scored) bool { return c.Score < bar })
-}
-
-// quickCosines is [Vectors.Cosines] up to exactRows. Past that, the highest are
-// exact and the rest are the sketches' estimates, typically within 0.001.
-func (x *Vectors) quickCosines(query []float32) []float32 {
-	unit := x.unit(query)
-	if unit == nil || x.Len() <= exactRows {
-		return x.Cosines(query, nil)
-	}
-	p, cosines := newProbe(unit), make([]float32, x.Len())
-	x.inShares(func(share iter.Seq[*block]) {
-		var room [blockRows]int32
-		for b := range share {
-			for i, product := range p.products(b, &room) {
-				s := b.sketches[i]
-				cosines[s.row] = p.estimate(product, s)
-			}
-		}
-	})
-	bar := sampledBar(cosines, rescoredRows)
-	for i, estimate := range cosines {
-		if estimate > bar && x.Has(i) && x.blocks[x.slots[i]/blockRows].floats != nil {
-			cosines[i] = simd.Dot(unit, x.Row(i))
-		}
-	}
-	return cosines
-}
-
-// sampledBar returns a value that about n of the values exceed, judging by an even sample.
-func sampledBar(values []float32, n int) float32 {
-	const sampleSize = 2048
-	sample := make([]float32, sampleSize)
-	for i := range sample {
-		sample[i] = values[int64(i)*int64(len(values))/sampleSize]
-	}
-	slices.Sort(sample)
-	return sample[sampleSize-2-n*sampleSize/len(values)]
 }

@@ -84,39 +84,6 @@ func TestTopScoresBreaksTiesByIndex(t *testing.T) {
 	}
 }
 
-func TestCompactRowsAreNearlyTheSame(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 2))
-	full, compact := Vectors{}, Vectors{Compact: true}
-	v := make([]float32, 64)
-	for row := range exactRows + 5*blockRows {
-		for i := range v {
-			v[i] = float32(random.NormFloat64())
-		}
-		if row%1000 == 999 {
-			clear(v) // absent
-		}
-		full.Add(v)
-		compact.Add(v)
-		if row == exactRows-1 && !slices.Equal(compact.Row(0), full.Row(0)) {
-			t.Fatal("a small matrix is not exact")
-		}
-	}
-	query, inexact := full.Row(exactRows+2*blockRows), 0
-	want, quick := full.Cosines(query, nil), compact.quickCosines(query)
-	for row, got := range compact.Cosines(query, nil) {
-		off := max(math.Abs(float64(got-want[row])), math.Abs(float64(quick[row]-want[row])))
-		if off > 0.005 || compact.Has(row) != full.Has(row) {
-			t.Fatalf("row %d has the cosines %v and %v, want %v", row, got, quick[row], want[row])
-		}
-		if got != want[row] {
-			inexact++
-		}
-	}
-	if top := compact.Top(query, 1, 0); inexact < exactRows || top[0].Index != exactRows+2*blockRows {
-		t.Errorf("%d rows lost their floats, and the nearest is %v", inexact, top)
-	}
-}
-
 func TestSharesCoverEachBlockOnceBeforeReturning(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(4))
 	x := &Vectors{width: bytesPerCore, blocks: make([]block, 8)}
@@ -210,23 +177,6 @@ func TestMarginHoldsAndIsTight(t *testing.T) {
 	}
 }
 
-func TestQuickCosinesAreExactAtTheTopAndCloseBelow(t *testing.T) {
-	rows := randomVectors(exactRows+500, 64)
-	rows[3] = nil
-	x, query := vectorsOf(rows...), rows[7]
-	got, want := x.quickCosines(query), x.Cosines(query, nil)
-	for i := range want {
-		if math.Abs(float64(got[i]-want[i])) > 0.005 {
-			t.Fatalf("row %d: got %v, want %v", i, got[i], want[i])
-		}
-	}
-	for _, best := range x.Top(query, shortlistSize, -1) {
-		if float64(got[best.Index]) != best.Score {
-			t.Fatalf("row %d: got %v, want exactly %v", best.Index, got[best.Index], best.Score)
-		}
-	}
-}
-
 func BenchmarkVectors(b *testing.B) {
 	for _, shape := range [][2]int{{1000, 384}, {10_000, 384}, {100_000, 384}, {10_000, 1536}} {
 		rows := randomVectors(shape[0], shape[1])
@@ -238,7 +188,6 @@ func BenchmarkVectors(b *testing.B) {
 			{"add", func() { vectorsOf(rows...) }},
 			{"top", func() { x.Top(query, 10, -1) }},
 			{"cosines", func() { x.Cosines(query, nil) }},
-			{"quick cosines", func() { x.quickCosines(query) }},
 		} {
 			b.Run(name+work.name, func(b *testing.B) {
 				for b.Loop() {

@@ -2,8 +2,11 @@
 package sqlite
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"database/sql"
+	sqldriver "database/sql/driver"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -12,6 +15,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
@@ -100,7 +104,7 @@ func statOrCreate(path string, create bool) (fs.FileInfo, error) {
 // address is a file URL, since the driver cuts a plain path at "?" and ignores
 // its mode.
 func address(abs string, opts Options) string {
-	query := url.Values{"mode": {"rw"}, "_txlock": {"immediate"}, "_pragma": {"busy_timeout(60000)"}}
+	query := url.Values{"mode": {"rw"}, "_txlock": {"immediate"}, "_pragma": {"busy_timeout(60000)", "secure_delete(1)"}}
 	if opts.ReadOnly {
 		// Under mode=ro SQLite can neither roll back what a killed writer left
 		// nor remove the side files that it makes itself.
@@ -134,6 +138,64 @@ func CheckPages(tx *sqlx.Tx) error {
 		return err
 	}
 	return ErrCorrupt
+}
+
+// Scrub leaves no byte in a database but those of its rows. Under secure_delete,
+// which [Open] sets, SQLite clears what it frees, but not the copies left in the
+// middle of a page when rows moved. Those are cleared here. A file that was ever
+// written without that setting must be rewritten whole.
+func Scrub(db *sqlx.DB, rewrite bool) error {
+	// Otherwise only a page of rows can begin with one of their types.
+	var confusable bool
+	if err := db.Get(&confusable, `SELECT auto_vacuum OR page_count >= 1 << 25 FROM pragma_auto_vacuum, pragma_page_count`); err != nil {
+		return err
+	} else if rewrite || confusable {
+		_, err := db.Exec(`VACUUM`)
+		return err
+	}
+	return Transact(db, false, func(tx *sqlx.Tx) error {
+		var stale []int64
+		// The first page holds only the schema.
+		err := tx.Select(&stale, `SELECT pgno FROM sqlite_dbpage WHERE pgno > 1 AND evimem_scrubbed(data) IS NOT NULL`)
+		for i := 0; i < len(stale) && err == nil; i++ {
+			_, err = tx.Exec(`UPDATE sqlite_dbpage SET data = evimem_scrubbed(data) WHERE pgno = ?`, stale[i])
+		}
+		return err
+	})
+}
+
+func init() {
+	driver.MustRegisterFunction("evimem_scrubbed", &driver.FunctionImpl{
+		NArgs: 1, Deterministic: true, VolatileArgs: true, // copying every page would take most of the time
+		Scalar: func(_ *driver.FunctionContext, args []sqldriver.Value) (sqldriver.Value, error) {
+			page, _ := args[0].([]byte)
+			from, to := gapOf(page)
+			if bytes.Count(page[from:to], []byte{0}) == to-from {
+				return nil, nil
+			}
+			return slices.Concat(page[:from], make([]byte, to-from), page[to:]), nil
+		},
+	})
+}
+
+// gapOf returns the space between the pointers of a b-tree page and its cells,
+// as in https://sqlite.org/fileformat.html. Any other page has none.
+func gapOf(page []byte) (from, to int) {
+	switch {
+	case len(page) < 512:
+		return 0, 0
+	case page[0] == 2 || page[0] == 5: // interior
+		from = 12
+	case page[0] == 10 || page[0] == 13: // leaf
+		from = 8
+	default:
+		return 0, 0
+	}
+	from += 2 * int(binary.BigEndian.Uint16(page[3:]))
+	if to = cmp.Or(int(binary.BigEndian.Uint16(page[5:])), 1<<16); from > to || to > len(page) {
+		return 0, 0
+	}
+	return from, to
 }
 
 // Explain puts SQLite's errors about the file itself into plain words, and

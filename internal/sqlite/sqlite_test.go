@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"errors"
 	"io/fs"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 )
 
@@ -84,4 +86,36 @@ func FuzzVector(f *testing.F) {
 			t.Errorf("%x became %v, %v", blob, v, err)
 		}
 	})
+}
+
+// Rows that grow and shrink move between pages, and leave copies that secure_delete misses.
+func TestScrubLeavesNoByteOfDeletedRows(t *testing.T) {
+	path, random := filepath.Join(t.TempDir(), "a.db"), rand.New(rand.NewPCG(1, 1))
+	db, err := Open(path, Options{Create: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = db.Close() }()
+	tx := db.MustBegin()
+	tx.MustExec(`CREATE TABLE notes (id INTEGER PRIMARY KEY, text TEXT)`)
+	for range 6000 {
+		id := random.IntN(1500)
+		tx.MustExec(`INSERT OR REPLACE INTO notes VALUES (?, ?)`, id, strings.Repeat([]string{"kept", "gone"}[id%7/6], 1+random.IntN(40<<(id%50/49*6))))
+	}
+	tx.MustExec(`DELETE FROM notes WHERE text LIKE 'gone%'`)
+	state := func() (rows string, stale bool) {
+		data, readErr := os.ReadFile(path)
+		if err := errors.Join(readErr, db.Get(&rows, `SELECT (SELECT * FROM pragma_integrity_check) || group_concat(id || text) FROM notes`)); err != nil {
+			t.Fatal(err)
+		}
+		return rows, bytes.Contains(data, []byte("gone"))
+	}
+	if err := tx.Commit(); err != nil {
+		t.Fatal(err)
+	}
+	before, staleBefore := state()
+	err = Scrub(db, false)
+	if after, stale := state(); err != nil || !staleBefore || stale || after != before {
+		t.Errorf("error %v; copies before %v and after %v; same rows %v", err, staleBefore, stale, after == before)
+	}
 }

@@ -28,9 +28,9 @@ import (
 )
 
 type bench struct {
-	work, peers, data string
-	scratch           string // deleted at the end
-	samples           []datasets.Sample
+	work, peers, data, sizes string
+	scratch                  string // deleted at the end
+	samples                  []datasets.Sample
 }
 
 func main() {
@@ -47,7 +47,8 @@ func run() error {
 	flag.StringVar(&b.work, "work", "", "the `folder` with the programs and the Python environment")
 	flag.StringVar(&b.peers, "peers", "", "the `path` of peers.py")
 	flag.StringVar(&b.data, "data", "", "a LoCoMo `file` that has conv-26 (default: as for iris run)")
-	only := flag.String("only", "search,embed,retrieve,commands", "the `parts` to run")
+	only := flag.String("only", "search,embed,retrieve,commands", "the `parts` to run, or else scale")
+	flag.StringVar(&b.sizes, "turns", "1000,100000,1000000", "the `sizes` of the memories in scale")
 	part := flag.String("contend", "", "be our own contender in this `part`")
 	flag.Parse()
 	if *part != "" {
@@ -58,16 +59,25 @@ func run() error {
 	}
 	parts := map[string]func(context.Context) error{"search": b.search, "embed": b.embed, "retrieve": b.retrieve, "commands": b.commands}
 	names := strings.Split(*only, ",")
-	if i := slices.IndexFunc(names, func(name string) bool { return parts[name] == nil }); i >= 0 {
-		return fmt.Errorf("unknown part %q: use search, embed, retrieve or commands", names[i])
+	if i := slices.IndexFunc(names, func(name string) bool { return parts[name] == nil }); i >= 0 && *only != "scale" {
+		return fmt.Errorf("unknown part %q: use search, embed, retrieve and commands, or scale alone", names[i])
 	}
-	if err := b.prepare(ctx); err != nil {
+	var err error
+	if b.scratch, err = os.MkdirTemp(b.work, "scratch"); err != nil {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(b.scratch) }()
 
 	fmt.Printf("%s, %d cores, %s/%s, %s, kernel `%s`, %s.\n\n", processor(), runtime.NumCPU(),
 		runtime.GOOS, runtime.GOARCH, runtime.Version(), bert.Kernel(), time.Now().Format(time.DateOnly))
+	if *only == "scale" {
+		return b.scale(ctx)
+	}
+	file, err := catalog.LoadData(ctx, datasets.Source{Path: b.data}, false, os.Stderr)
+	if err != nil {
+		return err
+	}
+	b.samples, b.data = file.Samples, file.Source.Path
 	fmt.Println("| Work | Threads | EviMem | Peers, and how many times as long they take | Target |\n|---|---|---|---|---|")
 	for _, name := range names {
 		if err := parts[name](ctx); err != nil {
@@ -77,18 +87,12 @@ func run() error {
 	return nil
 }
 
-func (b *bench) prepare(ctx context.Context) error {
-	file, err := catalog.LoadData(ctx, datasets.Source{Path: b.data}, false, os.Stderr)
-	if err != nil {
-		return err
-	}
-	b.samples, b.data = file.Samples, file.Source.Path
-	b.scratch, err = os.MkdirTemp(b.work, "scratch")
-	return err
-}
-
 // contend makes this process our own contender.
 func contend(ctx context.Context, part string, args []string) (err error) {
+	if step := scaleSteps[part]; step != nil {
+		result, err := step(ctx, args)
+		return cmp.Or(err, json.NewEncoder(os.Stdout).Encode(result))
+	}
 	var work task
 	if part == "search" {
 		work, err = searchTask(args)

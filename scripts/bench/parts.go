@@ -8,13 +8,10 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strconv"
-	"strings"
-	"time"
 
 	"github.com/viterin/vek/vek32"
 	"golang.org/x/text/language"
@@ -73,7 +70,7 @@ func (b *bench) searchRows(ctx context.Context, kind string, rows, queries [][]f
 	if len(rows) >= 10_000 {
 		target = 2.5
 	}
-	work := message.NewPrinter(language.English).Sprintf("top %d of %d %s of %d", topK, len(rows), kind, len(rows[0]))
+	work := fmt.Sprintf("top %d of %s %s of %s", topK, grouped(len(rows)), kind, grouped(len(rows[0])))
 	for threads := 1; threads <= 2; threads++ {
 		t, err := contest(ctx, contenders, threads, 5)
 		if err != nil {
@@ -84,6 +81,8 @@ func (b *bench) searchRows(ctx context.Context, kind string, rows, queries [][]f
 	}
 	return nil
 }
+
+func grouped(n int) string { return message.NewPrinter(language.English).Sprint(n) }
 
 func searchTask(args []string) (task, error) {
 	rows, queries, err := readMatrices(args)
@@ -303,6 +302,7 @@ const (
 type sandbox struct {
 	ctx       context.Context
 	iris, dir string
+	peak      int64 // the most bytes that a command had resident
 	err       error // the first failure; later commands are skipped
 }
 
@@ -324,16 +324,7 @@ func (b *bench) newSandbox(ctx context.Context) *sandbox {
 
 // time returns the seconds from a command's start to its end.
 func (s *sandbox) time(name string, args ...string) float64 {
-	if s.err != nil {
-		return 0
-	}
-	command := exec.CommandContext(s.ctx, s.iris, append([]string{name, "--provider", "local"}, args...)...)
-	command.Dir, command.Env = s.dir, append(os.Environ(), "IRIS_CACHE="+s.dir)
-	start := time.Now()
-	if output, err := command.CombinedOutput(); err != nil {
-		s.err = fmt.Errorf("iris %s %s: %w\n%s", name, strings.Join(args, " "), err, output)
-	}
-	return time.Since(start).Seconds()
+	return s.run(nil, append([]string{s.iris, name, "--provider", "local"}, args...)...)
 }
 
 func (b *bench) commands(ctx context.Context) error {

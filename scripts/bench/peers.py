@@ -1,9 +1,11 @@
-"""FAISS, numpy and onnxruntime as contenders. contender.go describes the protocol."""
+"""FAISS, numpy and onnxruntime as contenders (see contender.go), and sqlite-vec and LanceDB as stores (see scale.go)."""
 
 import json
 import os
+import re
 import sys
 import time
+from collections import Counter
 from collections.abc import Callable
 from itertools import count
 from pathlib import Path
@@ -82,7 +84,85 @@ def seconds_each(work: Work, at_least: float) -> float:
             return elapsed / n
 
 
+class SqliteVec:
+    """Exact vector search and FTS5's BM25, fused by reciprocal rank."""
+
+    def __init__(self) -> None:
+        import apsw
+        import sqlite_vec
+
+        self.connect, self.extension = apsw.Connection, sqlite_vec.loadable_path()
+
+    def open(self, path: str) -> None:
+        self.db = self.connect(path)
+        self.db.enable_load_extension(True)
+        self.db.load_extension(self.extension)
+
+    def build(self, path: str, turns: list[Any], rows: Any) -> None:
+        self.open(path)
+        with self.db:
+            self.db.execute("CREATE VIRTUAL TABLE turns USING fts5(speaker, text, time UNINDEXED, tokenize = porter)")
+            self.db.execute(f"CREATE VIRTUAL TABLE vectors USING vec0(vector float[{rows.shape[1]}])")
+            self.db.executemany("INSERT INTO turns (rowid, speaker, text, time) VALUES (CAST(:id AS INTEGER), :speaker, :text, :time)", turns)
+            self.db.executemany("INSERT INTO vectors (rowid, vector) VALUES (?, ?)", ((i + 1, row.tobytes()) for i, row in enumerate(rows)))
+            self.db.execute("INSERT INTO turns (turns) VALUES ('optimize')")
+        self.db.execute("VACUUM")
+
+    def search(self, words: list[str], vector: Any) -> list[str]:
+        scores: Counter[int] = Counter()
+        for query, argument in (
+            ("SELECT rowid FROM turns WHERE turns MATCH ? ORDER BY rank LIMIT ?", " OR ".join(words)),
+            ("SELECT rowid FROM vectors WHERE vector MATCH ? AND k = ?", vector.tobytes()),
+        ):
+            for rank, (row,) in enumerate(self.db.execute(query, (argument, TOP))):
+                scores[row] += 1 / (60 + rank)
+        return [str(self.db.execute("SELECT rowid, text FROM turns WHERE rowid = ?", (row,)).get[0]) for row, _ in scores.most_common(TOP)]
+
+
+class Lance:
+    """LanceDB's own hybrid search, with a full-text index and exact vector search."""
+
+    def __init__(self) -> None:
+        import lancedb
+
+        self.connect = lancedb.connect
+
+    def open(self, path: str) -> None:
+        self.table = self.connect(path).open_table("turns")
+
+    def build(self, path: str, turns: list[Any], rows: Any) -> None:
+        import pyarrow
+
+        texts = pyarrow.Table.from_pylist([{"id": t["id"], "text": f"{t['speaker']}: {t['text']}", "time": t["time"]} for t in turns])
+        vectors = pyarrow.FixedSizeListArray.from_arrays(rows.reshape(-1), rows.shape[1])
+        self.connect(path).create_table("turns", texts.append_column("vector", vectors)).create_fts_index("text")
+
+    def search(self, words: list[str], vector: Any) -> list[str]:
+        found = self.table.search(query_type="hybrid").vector(vector).text(" ".join(words)).select(["id", "text"]).limit(TOP)
+        return [row["id"] for row in found.to_list()]
+
+
+def use_store(store: SqliteVec | Lance, step: str, path: str) -> None:
+    needles = json.loads(Path("needles.json").read_text(encoding="utf-8"))
+    if step == "build":
+        turns = [json.loads(line) for line in Path("chat.jsonl").read_text(encoding="utf-8").splitlines()]
+        store.build(path, turns, matrix("rows", str(len(needles[0]["Vector"]))))
+        return
+    seconds, found, start = [], 0, time.perf_counter()
+    store.open(path)
+    for needle in needles:
+        # The peers are spared the words that every needle has.
+        words = [word for word in re.findall(r"\w+", needle["Text"]) if word not in ("What", "did", "say", "about", "the", "and")]
+        found += needle["ID"] in store.search(words, np.array(needle["Vector"], dtype="<f4"))
+        seconds.append(time.perf_counter() - start)
+        start = time.perf_counter()
+    print(json.dumps({"first": seconds[0], "each": float(np.median(seconds[1:])), "recall": found / len(needles)}))
+
+
 def main() -> None:
+    if sys.argv[1] in ("sqlite-vec", "lancedb"):
+        use_store(Lance() if sys.argv[1] == "lancedb" else SqliteVec(), *sys.argv[2:])
+        return
     engines: dict[str, Callable[[str, str, str], Work]] = {"faiss": with_faiss, "numpy": with_numpy, "onnx": with_onnx}
     work = engines[sys.argv[1]](*sys.argv[2:])
     print(json.dumps(work(0).tolist()), flush=True)

@@ -1,0 +1,176 @@
+package search
+
+import (
+	"math"
+	"sync"
+
+	"github.com/viterin/vek/vek32"
+
+	"github.com/evimem-go/evimem/internal/simd"
+)
+
+// Embeddings are the vectors of an index's documents and of their facts, each in
+// the order added. Either may be nil or have absent rows.
+//
+// A large index has Signs in place of both. The cosines of the shortlist are then
+// worked out from the [Store]'s vectors, and a document's stands in for its facts'.
+type Embeddings struct {
+	Documents, Facts *Vectors
+	Signs            *Signs
+}
+
+// noCosine is that of an absent row.
+var noCosine = float32(math.NaN())
+
+// A likeness is how near each row is to a query, in standard deviations above the mean.
+type likeness struct {
+	of              []float32
+	query           []float32 // at unit length
+	mean, deviation float64   // of the cosines
+}
+
+// likenessOf measures the documents, into room if that is large enough.
+func (f *fit) likenessOf(query []float32, room *[]float32) likeness {
+	if f.vectors.Signs == nil {
+		return likenessAmong(f.vectors.Documents, query, zeroed(room, len(f.docs)), f.mask)
+	}
+	l := likeness{of: zeroed(room, len(f.docs))}
+	if scale, ok := unitScale(query); ok {
+		l.query = appendScaled(nil, query, scale)
+		f.vectors.Signs.measure(l.of, l.query)
+		l.standardise(f.mask)
+	}
+	return l
+}
+
+func likenessAmong(rows *Vectors, query, zeros []float32, mask Mask) likeness {
+	l := likeness{of: zeros}
+	if rows == nil || rows.Len() != len(zeros) {
+		return l
+	}
+	rows.Cosines(query, l.of)
+	for i := range l.of {
+		if !rows.Has(i) {
+			l.of[i] = noCosine
+		}
+	}
+	l.standardise(mask)
+	return l
+}
+
+// standardise turns the cosines into deviations; 0 for a row that is absent or outside the mask.
+func (l *likeness) standardise(mask Mask) {
+	var count, sum, squares float64
+	for i, c := range l.of {
+		if c := float64(c); !math.IsNaN(c) && mask.Has(i) {
+			count, sum, squares = count+1, sum+c, squares+c*c
+		}
+	}
+	l.mean = sum / count
+	l.deviation = math.Sqrt(squares/count - l.mean*l.mean)
+	for i, c := range l.of {
+		if l.of[i] = 0; mask.Has(i) {
+			l.set(i, c)
+		}
+	}
+}
+
+func (l *likeness) set(i int, cosine float32) {
+	if c := float64(cosine); !math.IsNaN(c) && l.deviation > 1e-6 {
+		l.of[i] = float32((c - l.mean) / l.deviation)
+	}
+}
+
+// correct replaces the estimates of the documents whose vectors were fetched.
+func (l *likeness) correct(vectors map[int][]float32) {
+	for i, v := range vectors {
+		if len(v) == len(l.query) {
+			l.set(i, simd.Dot(l.query, v))
+		}
+	}
+}
+
+// measureCosines returns the likenesses that it has set f.dense and f.whole to.
+func (f *fit) measureCosines(query, whole []float32) (toQuery, toWhole likeness) {
+	var other sync.WaitGroup
+	if measure := func() { toWhole = f.likenessOf(whole, &f.room.whole) }; f.vectors.Signs != nil && len(f.docs) >= sharedSigns {
+		other.Go(measure)
+	} else {
+		measure()
+	}
+	toQuery = f.likenessOf(query, &f.room.dense)
+	other.Wait()
+	f.dense, f.whole = toQuery.of, toWhole.of
+	switch v := f.vectors; {
+	case !f.config.Facts:
+	case v.Signs != nil:
+		f.factDense = f.dense
+	case v.Facts != nil:
+		facts := likenessAmong(v.Facts, query, zeroed(&f.room.byFact, len(f.factOf)), nil)
+		f.factDense = f.bestOf(facts.of, f.factOf, &f.room.factDense)
+	}
+	if v := f.vectors; v.Signs == nil && (v.Documents == nil || v.Documents.Width() == 0) {
+		f.dense, f.whole = f.factDense, f.factDense // the Python version's files embed only tuples
+	}
+	return toQuery, toWhole
+}
+
+// sharedSigns rows take long enough to pay for waking a core.
+const sharedSigns = 50_000
+
+// fetchVectors reads the vectors of the shortlist from the store.
+func (f *fit) fetchVectors(docs []int) error {
+	vectors, err := f.store.Vectors(docs)
+	f.fetched = make(map[int][]float32, len(docs))
+	for n, v := range vectors {
+		if len(v) == 0 {
+			continue
+		}
+		if length := vek32.Norm(v); length > 0 {
+			vek32.DivNumber_Inplace(v, length)
+			f.fetched[docs[n]] = v
+		}
+	}
+	return err
+}
+
+// usualRow is about the mean of the documents' vectors. It is nil if the search does without them.
+func (f *fit) usualRow() []float32 {
+	for _, v := range f.fetched {
+		return f.vectors.Signs.usual(len(v))
+	}
+	rows := f.vectors.Documents
+	if rows == nil || rows.Width() == 0 || !f.config.Dense {
+		return nil
+	}
+	mean, count := make([]float32, rows.Width()), float32(0)
+	// An odd step takes in both of two speakers who take turns.
+	for i, step := 0, (rows.Len()/shortlistSize)|1; i < rows.Len(); i += step {
+		if rows.Has(i) {
+			vek32.Add_Inplace(mean, rows.Row(i))
+			count++
+		}
+	}
+	vek32.DivNumber_Inplace(mean, max(1, count))
+	return mean
+}
+
+// nearCentre is each document's likeness to what sets the examples apart from the usual row.
+func (f *fit) nearCentre(e examples, usual []float32, room *[]float32) []float32 {
+	if usual == nil {
+		return zeroed(room, len(f.docs))
+	}
+	centre := make([]float32, len(usual))
+	for n, i := range e.docs {
+		row := f.fetched[i]
+		if f.vectors.Signs == nil {
+			row = f.vectors.Documents.Row(i)
+		}
+		if row != nil {
+			vek32.Add_Inplace(centre, vek32.MulNumber(vek32.Sub(row, usual), float32(e.weights[n])))
+		}
+	}
+	l := f.likenessOf(centre, room)
+	l.correct(f.fetched)
+	return l.of
+}

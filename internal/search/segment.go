@@ -1,0 +1,320 @@
+package search
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/evimem-go/evimem/internal/english"
+	"github.com/evimem-go/evimem/internal/english/dates"
+	"github.com/evimem-go/evimem/internal/excerpt"
+	"github.com/evimem-go/evimem/memory"
+)
+
+// A segment holds all that a search needs of some documents, so that a store can
+// keep it and need not parse them again. It depends on no other document.
+//
+// It is a run of varints and strings: the number of documents, a record of each,
+// and then a record of each term, with where it occurs in the texts and in the facts.
+
+// The flags of a document.
+const (
+	asks    = 1 << iota // it ends on a question
+	timed               // it has a time phrase
+	lasting             // it has a duration
+	changes             // it tells of a change
+	hasImage
+	afterGap
+	undated
+	byAssistant
+	newSetting // its speaker, source and session are spelt out, as no earlier one has them
+)
+
+// A setting is who spoke a document, and where.
+type setting struct {
+	speaker, source, session string
+	assistant                bool
+}
+
+// A termWriter gathers the occurrences of one term.
+type termWriter struct {
+	term              string
+	inTexts, inFacts  []byte
+	lastDoc, lastFact int
+	parts, nextPart   int // how many hold it, and the first that is yet to be counted
+}
+
+type segmentWriter struct {
+	data         []byte
+	settings     map[setting]int
+	terms        []*termWriter // as they first occur
+	byTerm       map[string]*termWriter
+	key, instant int64 // of the last document
+	parts, facts int   // so far
+}
+
+// Encode returns the segment of the documents, for [Index.Load].
+func Encode(docs []Document) []byte {
+	w := segmentWriter{settings: map[setting]int{}, byTerm: map[string]*termWriter{}}
+	w.ints(len(docs))
+	for i, doc := range docs {
+		terms := termsOf(doc.Turn)
+		w.writeDocument(doc, terms)
+		for place, term := range terms {
+			t := w.term(term)
+			t.inTexts, t.lastDoc = binary.AppendUvarint(binary.AppendUvarint(t.inTexts, uint64(i-t.lastDoc)), uint64(place)), i
+			first, last := partsAt(place, len(terms))
+			t.parts += w.parts + last + 1 - max(w.parts+first, t.nextPart)
+			t.nextPart = w.parts + last + 1
+		}
+		w.parts += countParts(len(terms))
+		w.ints(len(doc.Facts))
+		for _, fact := range doc.Facts {
+			terms := english.Terms(fact.Statement())
+			w.ints(len(terms))
+			for _, term := range terms {
+				t := w.term(term)
+				t.inFacts, t.lastFact = binary.AppendUvarint(t.inFacts, uint64(w.facts-t.lastFact)), w.facts
+			}
+			w.facts++
+		}
+	}
+	for _, t := range w.terms {
+		w.strings(t.term)
+		w.ints(t.parts)
+		w.strings(string(t.inTexts), string(t.inFacts))
+	}
+	return w.data
+}
+
+func termsOf(t memory.Turn) []string { return english.Terms(t.Text + "\n" + t.Caption) }
+
+func (w *segmentWriter) term(term string) *termWriter {
+	t := w.byTerm[term]
+	if t == nil {
+		t = &termWriter{term: term}
+		w.byTerm[term], w.terms = t, append(w.terms, t)
+	}
+	return t
+}
+
+func (w *segmentWriter) ints(values ...int) {
+	for _, v := range values {
+		w.data = binary.AppendUvarint(w.data, uint64(v))
+	}
+}
+
+func (w *segmentWriter) signed(values ...int64) {
+	for _, v := range values {
+		w.data = binary.AppendVarint(w.data, v)
+	}
+}
+
+func (w *segmentWriter) strings(values ...string) {
+	for _, v := range values {
+		w.ints(len(v))
+		w.data = append(w.data, v...)
+	}
+}
+
+// writeDocument writes what [Index.loadDocument] reads.
+func (w *segmentWriter) writeDocument(doc Document, terms []string) {
+	events, flags := readDates(doc)
+	s := setting{doc.Speaker, doc.Source, doc.SessionKey(), doc.ByAssistant()}
+	number, known := w.settings[s]
+	flags |= flagIf(excerpt.LastQuestion(doc.Text) != "", asks) | flagIf(english.TellsOfChange(doc.Text[:min(len(doc.Text), 300)]), changes) |
+		flagIf(doc.Caption != "", hasImage) | flagIf(doc.AfterGap, afterGap) | flagIf(doc.At.IsZero(), undated) |
+		flagIf(s.assistant, byAssistant) | flagIf(!known, newSetting)
+	if w.ints(flags); known {
+		w.ints(number)
+	} else {
+		w.settings[s] = len(w.settings)
+		w.strings(s.speaker, s.source, s.session)
+	}
+	day := dayNumber(dates.Day(doc.At))
+	w.signed(doc.Key-w.key, doc.At.UnixMicro()-w.instant, int64(day))
+	w.key, w.instant = doc.Key, doc.At.UnixMicro()
+
+	numbers := 0
+	for _, term := range terms {
+		numbers += flagIf(strings.ContainsAny(term, "0123456789"), 1)
+	}
+	sentences, questions, ofSelf, names := readManner(doc.Text)
+	w.ints(len(terms), sentences, questions, ofSelf, min(names, 3), min(numbers, 3), min(strings.Count(doc.Text, "\n"), 20), len(events))
+	for _, e := range events {
+		w.signed(int64(dayNumber(e.From)-day), int64(dayNumber(e.To)-day))
+	}
+}
+
+func flagIf(holds bool, flag int) int {
+	if holds {
+		return flag
+	}
+	return 0
+}
+
+// readDates returns the days that a document speaks of.
+func readDates(doc Document) (events []dates.Period, flags int) {
+	for _, m := range dates.InTurn(doc.Text, doc.Turn) {
+		if m.Period.IsZero() && !m.Relative {
+			flags |= lasting
+			continue
+		}
+		flags |= timed
+		if !m.Period.IsZero() {
+			events = append(events, m.Period)
+		}
+	}
+	for _, f := range doc.Facts {
+		// A fact that the rules drew has a date of its turn's.
+		if p, ok := dates.ParseISO(f.Time); ok && (len(events) == 0 || p != events[0]) {
+			events = append(events, p)
+		}
+	}
+	return events, flags
+}
+
+// readManner counts a text's sentences, those that ask or tell of their speaker, and its names.
+func readManner(text string) (sentences, questions, ofSelf, names int) {
+	spans := english.Sentences(text)
+	for _, s := range spans {
+		sentence := text[s.Start:s.End]
+		if english.IsQuestion(sentence) {
+			questions++
+		} else if english.FirstPerson(sentence) {
+			ofSelf++
+		}
+		// A name at either end of a short sentence is someone being addressed.
+		if len(sentence) > 30 {
+			names += len(english.Names(sentence))
+		}
+	}
+	return len(spans), questions, ofSelf, names
+}
+
+// A reader is what is left of a segment.
+type reader []byte
+
+func (r *reader) uint() uint64 {
+	if b := (*r)[0]; b < 0x80 {
+		*r = (*r)[1:]
+		return uint64(b)
+	}
+	v, n := binary.Uvarint(*r)
+	*r = (*r)[n:]
+	return v
+}
+
+func (r *reader) int() int32 { return int32(r.uint()) }
+
+func (r *reader) signed() int64 {
+	v := r.uint()
+	return int64(v>>1) ^ -int64(v&1)
+}
+
+func (r *reader) bytes() reader {
+	n := r.uint()
+	v := (*r)[:n]
+	*r = (*r)[n:]
+	return v
+}
+
+// A segment is one that was loaded.
+type segment struct {
+	data                []byte
+	firstDoc, firstFact int32
+}
+
+// Load appends the documents of a segment, which must be as [Encode] made it
+// under this [SegmentVersion]. The index keeps the bytes.
+func (x *Index) Load(data []byte) {
+	s, r := segment{data, int32(len(x.docs)), int32(len(x.factOf))}, reader(data)
+	var before loaded
+	for range r.int() {
+		x.loadDocument(&r, &before)
+		for range r.int() {
+			x.facts.add(r.int())
+			x.factOf = append(x.factOf, int32(len(x.docs)-1))
+		}
+	}
+	for len(r) > 0 {
+		text := r.bytes()
+		t := x.terms[string(text)]
+		if t == nil {
+			t = new(term)
+			x.terms[string(text)] = t
+		}
+		parts := int(r.int())
+		t.lists = append(t.lists, list{int32(len(x.segments)), int32(len(data) - len(r))})
+		if inTexts := r.bytes(); t.parts == 0 && parts > 0 {
+			x.byInitial[text[0]] = append(x.byInitial[text[0]], string(text))
+			x.creditNewTerm(s, inTexts)
+		}
+		t.parts += parts
+		r.bytes()
+	}
+	x.segments = append(x.segments, s)
+}
+
+// creditNewTerm counts a term's occurrences in the first document that has it.
+func (x *Index) creditNewTerm(s segment, inTexts reader) {
+	d := &x.docs[s.firstDoc+inTexts.int()]
+	for same := true; same; same = len(inTexts) > 0 && inTexts.int() == 0 {
+		d.novelty = min(d.novelty+1, 10)
+		inTexts.int()
+	}
+}
+
+// loaded is what the documents of a segment leave for those after them.
+type loaded struct {
+	settings     []struct{ voice, session int32 }
+	key, instant int64
+}
+
+func (x *Index) loadDocument(r *reader, before *loaded) {
+	flags, number := r.int(), int32(len(before.settings))
+	if flags&newSetting == 0 {
+		number = r.int()
+	} else {
+		who := x.voiceNumber(voice{string(r.bytes()), string(r.bytes()), flags&byAssistant != 0})
+		before.settings = append(before.settings, struct{ voice, session int32 }{who, x.order.sessionNumber(string(r.bytes()))})
+	}
+	before.key += r.signed()
+	before.instant += r.signed()
+	d := indexed{
+		key: before.key, flags: uint8(flags), voice: before.settings[number].voice, session: before.settings[number].session,
+		day: int32(r.signed()), terms: r.int(), firstPart: int32(len(x.partOf)), firstEvent: int32(len(x.events)),
+	}
+	sentences := float32(max(1, r.int()))
+	d.askShare, d.selfShare = float32(r.int())/sentences, float32(r.int())/sentences
+	d.names, d.numbers, d.lines = uint8(r.int()), uint8(r.int()), uint8(r.int())
+	for range r.int() {
+		x.events = append(x.events, event{d.day + int32(r.signed()), d.day + int32(r.signed())})
+	}
+
+	x.order.add(d.session, before.instant, !d.is(undated), d.is(afterGap))
+	if int(d.session) == len(x.sessions.lengths) {
+		x.sessions.add(0)
+	}
+	x.sessions.extend(d.session, d.terms)
+	x.pairs.add(max(0, d.terms-1))
+	for part := range int32(countParts(int(d.terms))) {
+		x.parts.add(min(partTerms, d.terms-part*partStep))
+		x.partOf = append(x.partOf, int32(len(x.docs)))
+	}
+	x.docs = append(x.docs, d)
+}
+
+// segmentRules is to be raised with a change in how documents are read that the probes do not show.
+const segmentRules = 1
+
+// SegmentVersion changes when [Encode] or [EncodeSigns] does, and so tells a store
+// that its segments are stale. It is a digest of those of a few probing turns.
+var SegmentVersion = sync.OnceValue(func() string {
+	turn := memory.Turn{Text: "Last week Dr. Ferreira's children moved retryLimit to 3, for two years. Café 北京!", At: time.Unix(1e9, 0).UTC()}
+	docs := []Document{{Turn: turn, Facts: []memory.Fact{{Subject: "Bo", Predicate: "ran", Time: "2001-02"}}}}
+	return fmt.Sprintf("%d.%.4x", segmentRules, sha256.Sum256(Encode(docs)))
+})

@@ -1,0 +1,199 @@
+package lacemem
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io/fs"
+	"runtime"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/evimem-go/evimem/internal/search"
+	"github.com/evimem-go/evimem/internal/sqlite"
+)
+
+// The search's index is stored in segments, one for each run of segmentTurns
+// positions. They only save time: what no segment covers is read from the three
+// layers, as is all of a file that cannot be written.
+const segmentTurns = 1024
+
+// looseTurns is how many of the newest turns may wait before the last segment is made again.
+const looseTurns = 64
+
+// segmentSchema drops a segment along with any change to what it was made from,
+// so that none is ever stale or keeps a forgotten word. A turn's tuples change
+// only with its column extracted.
+var segmentSchema = fmt.Sprintf(`
+CREATE TABLE lacemem_segment (
+	number INTEGER NOT NULL, kind TEXT NOT NULL, version TEXT NOT NULL, last INTEGER NOT NULL, checksum INTEGER NOT NULL, data BLOB NOT NULL);
+CREATE INDEX lacemem_segment_number ON lacemem_segment (number, kind, version, last);
+CREATE TRIGGER lacemem_turn_removed AFTER DELETE ON raw_memory BEGIN %[1]s; END;
+CREATE TRIGGER lacemem_turn_embedded AFTER UPDATE OF embedding ON raw_memory BEGIN %[1]s AND kind = 'signs'; END;
+CREATE TRIGGER lacemem_turn_changed AFTER UPDATE OF speaker, raw_text, caption, session, record_time, source, role, date_order, after_gap, extracted
+	ON raw_memory BEGIN %[1]s AND kind = 'words'; END;
+CREATE TRIGGER lacemem_source_renamed AFTER UPDATE ON lacemem_source WHEN old.name <> new.name BEGIN %[2]s; END;
+CREATE TRIGGER lacemem_people_joined AFTER INSERT ON lacemem_alias BEGIN %[2]s; END;
+CREATE TRIGGER lacemem_people_split AFTER DELETE ON lacemem_alias BEGIN %[2]s; END;`,
+	fmt.Sprintf(`DELETE FROM lacemem_segment WHERE number = old.position / %d AND last >= old.position`, segmentTurns),
+	`DELETE FROM lacemem_segment WHERE kind = 'words'`)
+
+// A segmentKind reads the turns of a span, and returns the work of encoding them, which needs no transaction.
+type segmentKind struct {
+	name string
+	read func(*transaction, span) (encode func() []byte)
+}
+
+// A span is the positions from first to last.
+type span struct{ first, last int64 }
+
+var (
+	wordSegments = segmentKind{"words", func(tx *transaction, s span) func() []byte {
+		docs := tx.documents(s)
+		return func() []byte { return search.Encode(docs) }
+	}}
+	signSegments = segmentKind{"signs", func(tx *transaction, s span) func() []byte {
+		var vectors [][]float32
+		for _, v := range tx.vectors(turnTable, `position BETWEEN ? AND ?`, s.first, s.last) {
+			vectors = append(vectors, v)
+		}
+		return func() []byte { return search.EncodeSigns(vectors) }
+	}}
+)
+
+// documents returns the turns of a span as searches see them, with their facts.
+func (tx *transaction) documents(s span) (docs []search.Document) {
+	facts, people := tx.facts(s), tx.people()
+	for row := range eachRow[turnRow](tx, `SELECT `+tx.turnColumns()+` FROM raw_memory WHERE position BETWEEN ? AND ? ORDER BY position`, s.first, s.last) {
+		docs = append(docs, search.Document{Turn: people.asPerson(tx.turnOf(row)), Facts: facts[row.Position], Key: row.Position})
+		delete(facts, row.Position)
+	}
+	for position := range facts {
+		tx.failf("%w: the tuples of %s have no turn", sqlite.ErrCorrupt, rawID(position))
+	}
+	return docs
+}
+
+// spansAfter divides the positions after one by their segments.
+func (tx *transaction) spansAfter(position int64) (spans []span) {
+	for end := tx.lastPosition(); position < end; position = spans[len(spans)-1].last {
+		spans = append(spans, span{position + 1, min(end, ((position+1)/segmentTurns+1)*segmentTurns-1)})
+	}
+	return spans
+}
+
+// makeSegments fills the nil elements of data from the spans at the same places, on all cores.
+func (tx *transaction) makeSegments(kind segmentKind, spans []span, data [][]byte) {
+	var workers errgroup.Group
+	workers.SetLimit(runtime.GOMAXPROCS(0))
+	for i, s := range spans {
+		if data[i] == nil && tx.err == nil {
+			encode := kind.read(tx, s)
+			workers.Go(func() error { data[i] = encode(); return nil })
+		}
+	}
+	tx.fail(workers.Wait())
+}
+
+// segmentsAfter returns segments of all the turns after a position, stored or made now.
+func (tx *transaction) segmentsAfter(kind segmentKind, position int64) (data [][]byte) {
+	var spans []span
+	for _, s := range tx.spansAfter(position) {
+		var stored struct {
+			Last     int64
+			Checksum uint32
+			Data     []byte
+		}
+		if whole := s.first == 1 || s.first%segmentTurns == 0; whole && tx.meta.Format > 1 {
+			tx.get(&stored, `SELECT last, checksum, data FROM lacemem_segment WHERE number = ? AND kind = ? AND version = ?`,
+				s.first/segmentTurns, kind.name, search.SegmentVersion())
+		}
+		if len(stored.Data) > 0 && crc32.ChecksumIEEE(stored.Data) == stored.Checksum {
+			spans, data, s.first = append(spans, s), append(data, stored.Data), stored.Last+1
+		}
+		if s.first <= s.last {
+			spans, data = append(spans, s), append(data, nil)
+		}
+	}
+	if tx.makeSegments(kind, spans, data); tx.err != nil {
+		return nil
+	}
+	return data
+}
+
+// unindexed returns the spans that are due a new segment.
+func (tx *transaction) unindexed(kind segmentKind) (due []span) {
+	if tx.meta.Format == 1 || tx.file.python || kind.name == signSegments.name && (tx.meta.Width == 0 || !tx.lean()) {
+		return nil
+	}
+	var ends []int64
+	tx.selectAll(&ends, `SELECT last FROM lacemem_segment WHERE kind = ? AND version = ?`, kind.name, search.SegmentVersion())
+	covered := make(map[int64]int64, len(ends))
+	for _, last := range ends {
+		covered[last/segmentTurns] = last
+	}
+	spans := tx.spansAfter(0)
+	for i, s := range spans {
+		if from := max(s.first, covered[s.first/segmentTurns]+1); from <= s.last {
+			loose := tx.getInt(`SELECT count(*) FROM (SELECT 1 FROM raw_memory WHERE position BETWEEN ? AND ? LIMIT ?)`, from, s.last, looseTurns)
+			if loose == looseTurns || loose > 0 && i < len(spans)-1 {
+				due = append(due, s)
+			}
+		}
+	}
+	return due
+}
+
+// index stores the segments that are due, and returns how many.
+func (f *file) index(ctx context.Context, kind segmentKind, progress Progress) (int, error) {
+	due, err := readValue(ctx, f, func(tx *transaction) []span { return tx.unindexed(kind) })
+	const step = 8 // in one transaction
+	if len(due) <= step {
+		progress = nil
+	}
+	progress.report(Indexing, 0, len(due))
+	for done := 0; done < len(due) && err == nil; done += step {
+		spans := due[done:min(done+step, len(due))]
+		err = f.write(ctx, func(tx *transaction) { tx.storeSegments(kind, spans) })
+		progress.report(Indexing, done+len(spans), len(due))
+	}
+	if errors.Is(err, fs.ErrPermission) {
+		return 0, nil // searches do without them
+	}
+	return len(due), err
+}
+
+func (tx *transaction) storeSegments(kind segmentKind, spans []span) {
+	data := make([][]byte, len(spans))
+	tx.makeSegments(kind, spans, data)
+	for i, s := range spans {
+		tx.exec(`DELETE FROM lacemem_segment WHERE number = ? AND kind = ?`, s.first/segmentTurns, kind.name)
+		// It ends on a turn that is there, so no position that is given out later can lie in it.
+		tx.exec(`INSERT INTO lacemem_segment SELECT ?, ?, ?, position, ?, ? FROM raw_memory WHERE position BETWEEN ? AND ? ORDER BY position DESC LIMIT 1`,
+			s.first/segmentTurns, kind.name, search.SegmentVersion(), crc32.ChecksumIEEE(data[i]), data[i], s.first, s.last)
+	}
+}
+
+// writeAndIndex is write for a change that may cost segments and calls for no build.
+func (f *file) writeAndIndex(ctx context.Context, do func(*transaction)) error {
+	err := f.write(ctx, do)
+	if err == nil {
+		_, err = f.index(ctx, wordSegments, nil)
+	}
+	return err
+}
+
+// smallTurns is the size up to which a memory has a float32 vector of every turn
+// and tuple, and all its edges. Tests lower it.
+var smallTurns int64 = 10_000
+
+// lean reports whether the memory is too large for that, and is not searched by
+// tuples. Its turns then get vectors in 8 bits, and its tuples no vectors or edges.
+func (tx *transaction) lean() bool {
+	return !tx.file.python && !tx.file.byTuples && tx.lastPosition() > smallTurns
+}
+
+func (tx *transaction) lastPosition() int64 {
+	return tx.getInt(`SELECT coalesce(max(position), 0) FROM raw_memory`)
+}

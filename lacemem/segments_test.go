@@ -1,0 +1,121 @@
+package lacemem_test
+
+import (
+	"context"
+	"os"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/evimem-go/evimem/lacemem"
+	"github.com/evimem-go/evimem/memory"
+	"github.com/evimem-go/evimem/model"
+	"github.com/evimem-go/evimem/model/modeltest"
+)
+
+const segments = `SELECT kind, last FROM lacemem_segment ORDER BY kind, number`
+
+func lean(t *testing.T) lacemem.Options {
+	lacemem.SetSmallTurns(t, 50)
+	return lacemem.Options{Extractor: lacemem.LocalExtractor{}, Embedder: modeltest.NewEmbedder("narrow", 48)}
+}
+
+// damaged returns a copy of a memory after some statements.
+func damaged(t *testing.T, path, statements string) string {
+	copied := newPath(t)
+	must(t, os.WriteFile(copied, contents(t, path), 0o600))
+	execute(t, copied, statements)
+	return copied
+}
+
+func TestSegmentsOnlySaveTime(t *testing.T) {
+	opts := lacemem.Options{Extractor: lacemem.LocalExtractor{}}
+	path := built(t, opts, chatter("t", 1100))
+	m := open(t, path, opts)
+	equal(t, "segments", rows(t, path, segments), []string{"words 1023", "words 1100"})
+	check := func(after string, stored ...string) {
+		t.Helper()
+		equal(t, "segments after "+after, rows(t, path, segments), stored)
+		const query = "Did Abe mend the old kettle, or count t1022 sheep in March 2022?"
+		equal(t, "search after "+after, retrieve(t, m, query, 30), retrieve(t, open(t, damaged(t, path, `DELETE FROM lacemem_segment`), opts), query, 30))
+	}
+	check("building", "words 1023", "words 1100")
+	must(t, m.Add(t.Context(), chatter("more", 3)))
+	check("a few more", "words 1023", "words 1100")
+	must(t, m.Update(t.Context(), time.Now(), "t7", "I mended the old kettle again."))
+	must(t, m.Alias(t.Context(), "Abe", "Bram"))
+	check("an update and an alias", "words 1023", "words 1103")
+
+	equal(t, "on disk before", onDisk(t, path, "t1022"), true)
+	must(t, m.Forget(t.Context(), []string{"t1022", "more2"}))
+	must(t, m.Add(t.Context(), chatter("last", 1))) // at the position that more2 had
+	check("forgetting", "words 1022", "words 1102")
+	equal(t, "on disk after", onDisk(t, path, "t1022"), false)
+
+	want := retrieve(t, m, "old kettle", 5)
+	for _, damage := range []string{`data = substr(data, 1, 99)`, `data = x'', checksum = 0`, `version = 'older', data = x'00', checksum = 3523407757`} {
+		equal(t, damage, retrieve(t, open(t, damaged(t, path, `UPDATE lacemem_segment SET `+damage), opts), "old kettle", 5), want)
+	}
+}
+
+func TestLeanMemory(t *testing.T) {
+	opts, turns := lean(t), chatter("t", 200)
+	opts.Extractor, turns[150].Text = &splitter{}, "wound the brass sextant."
+	path := built(t, opts, turns)
+	info, err := lacemem.Verify(t.Context(), path)
+	must(t, err)
+	equal(t, "edges and texts to embed", []int{info.Edges, info.Unembedded}, []int{0, 0})
+	equal(t, "bytes of vectors", rows(t, path, `SELECT (SELECT max(length(embedding)) FROM raw_memory), count(embedding) FROM memory_index`), []string{"48 0"})
+	equal(t, "segments", rows(t, path, segments), []string{"signs 200", "words 200"})
+
+	opts.Search = lacemem.DefaultSearch()
+	opts.Search.Hybrid.Keywords = false
+	m := open(t, path, opts)
+	equal(t, "found by its vector", turnIDs(retrieve(t, m, "wound the brass sextant", 1)), []string{"t150"})
+	must(t, m.Add(t.Context(), []memory.Turn{{ID: "new", Speaker: "Ilse", Text: "plucked a silver zither by the quay"}}))
+	equal(t, "found once added", turnIDs(retrieve(t, m, "plucked a silver zither by the quay", 1)), []string{"new"})
+}
+
+func TestSearchByTuplesCompletesALeanMemory(t *testing.T) {
+	turns := chatter("t", 60)
+	want := retrieve(t, open(t, built(t, fakes(), turns), fakes()), "Ilse mended old kettle", 5)
+	lacemem.SetSmallTurns(t, 50)
+	m := open(t, built(t, lacemem.Options{Extractor: &splitter{}, Embedder: newEmbedder()}, turns), fakes())
+	must(t, m.Add(t.Context(), nil))
+	equal(t, "evidence", retrieve(t, m, "Ilse mended old kettle", 5), want)
+}
+
+func TestKeywordsFindALargeAddBeforeItsVectors(t *testing.T) {
+	opts, embedder := lean(t), newEmbedder()
+	opts.Embedder = embedder
+	m := open(t, newPath(t), opts)
+	equal(t, "before", len(retrieve(t, m, "sextant", 1)), 0)
+	turns := saying(slices.Repeat([]string{"ok"}, 3200)...)
+	turns[3000].Text = "sextant"
+	var found []memory.Evidence
+	embedder.Fail = func(string) error {
+		found, _ = m.Retrieve(t.Context(), memory.Query{Text: "sextant", Limit: 1})
+		return model.ErrQuota
+	}
+	refused(t, m.Add(t.Context(), turns), "quota")
+	equal(t, "meanwhile", turnIDs(found), []string{"t3000"})
+}
+
+// A meddler is a reranker that lets something happen during a search.
+type meddler func()
+
+func (meddler) Name() string { return "meddler" }
+
+func (m meddler) Rerank(_ context.Context, _ string, passages []string) ([]float32, error) {
+	m()
+	return make([]float32, len(passages)), nil
+}
+
+func TestForgetOvertakesASearch(t *testing.T) {
+	opts := lacemem.Options{Extractor: &splitter{}}
+	path := built(t, opts, saying("The shed is ochre", "The shed leaks"))
+	other := open(t, path, opts)
+	opts.Reranker = meddler(sync.OnceFunc(func() { must(t, other.Forget(t.Context(), []string{"t0"})) }))
+	equal(t, "found", turnIDs(retrieve(t, open(t, path, opts), "ochre shed", 5)), []string{"t1"})
+}

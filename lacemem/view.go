@@ -1,0 +1,261 @@
+package lacemem
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"sync"
+
+	"github.com/evimem-go/evimem/internal/english"
+	"github.com/evimem-go/evimem/internal/search"
+	"github.com/evimem-go/evimem/internal/sqlite"
+	"github.com/evimem-go/evimem/memory"
+)
+
+// A view is the file's index at one revision. It holds no text but that of the
+// turns which searches have read. It only ever grows at the end: when the file
+// changes in any other way, a new one is loaded.
+type view struct {
+	meta        meta
+	index       *search.Index
+	last        int64 // the position of its last turn
+	loads       int
+	withVectors bool
+	lean        bool
+	unsettled   bool // it holds turns that a build has yet to finish
+
+	// Only what the configured method needs is filled.
+	embeddings search.Embeddings
+	tuples     *tupleIndex
+	turnWords  *search.BM25
+
+	mu    sync.Mutex
+	turns map[int]*memory.Turn
+}
+
+// maxLoads bounds the small segments that a view gathers as turns are added one by one.
+const maxLoads = 500
+
+func newView(tx *transaction, method string, withVectors bool) *view {
+	v := &view{index: search.NewIndex(int(tx.lastPosition()) + segmentTurns), withVectors: withVectors, lean: tx.lean(), turns: map[int]*memory.Turn{}}
+	switch {
+	case method == MethodTuples:
+		v.tuples = newTupleIndex(tx.file.python)
+	case method == MethodRawBM25:
+		v.turnWords, v.withVectors = search.NewBM25(okapiK1, okapiB), false
+	case withVectors && v.lean:
+		v.embeddings.Signs = new(search.Signs)
+	case withVectors:
+		v.embeddings.Documents, v.embeddings.Facts = new(search.Vectors), new(search.Vectors)
+	}
+	return v
+}
+
+// extendable reports whether loading the file's newer rows brings v up to date.
+func (v *view) extendable(tx *transaction) bool {
+	return !v.unsettled && v.meta.Generation == tx.meta.Generation && v.lean == tx.lean() && v.loads < maxLoads
+}
+
+// load appends the turns that v does not have. If the transaction fails, v is of no use.
+func (v *view) load(tx *transaction) {
+	added := span{v.last + 1, tx.lastPosition()}
+	for _, segment := range tx.segmentsAfter(wordSegments, v.last) {
+		v.index.Load(segment)
+	}
+	switch e := v.embeddings; {
+	case v.tuples != nil:
+		v.tuples.load(tx, v, added)
+	case v.turnWords != nil:
+		for _, doc := range tx.documents(added) {
+			v.turnWords.Add(english.Terms(doc.Speaker + "\n" + doc.Text + "\n" + doc.Caption))
+		}
+	case e.Signs != nil:
+		for _, segment := range tx.segmentsAfter(signSegments, v.last) {
+			e.Signs.Load(segment)
+		}
+	case e.Documents != nil:
+		for _, vector := range tx.vectors(turnTable, `position >= ?`, added.first) {
+			e.Documents.Add(vector)
+		}
+		for _, vector := range tx.vectors(tupleTable, `position >= ?`, tuplePosition(added.first, 0)) {
+			e.Facts.Add(vector)
+		}
+	}
+	unextracted, unembedded := tx.unfinished()
+	v.meta, v.last, v.loads, v.unsettled = tx.meta, added.last, v.loads+1, unextracted || unembedded && v.withVectors
+}
+
+// withView runs a search on an up-to-date view, and again if a removal overtakes it.
+func (m *Memory) withView(ctx context.Context, do func(reading) error) error {
+	for stale := false; ; stale = true {
+		if stale {
+			if err := m.refresh(ctx); err != nil {
+				return err
+			}
+		}
+		if err := m.tryView(ctx, stale, do); !errors.Is(err, errOvertaken) {
+			return err
+		}
+	}
+}
+
+func (m *Memory) tryView(ctx context.Context, refreshed bool, do func(reading) error) error {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	if m.view == nil {
+		return errOvertaken
+	}
+	r := reading{m.view, ctx, m.file, m.opts.Search}
+	err := r.read(func(tx *transaction) {
+		// During an Add, only a removal is worth loading half a build for.
+		if tx.meta.Revision != r.meta.Revision && !refreshed && !m.adding.Load() {
+			tx.fail(errOvertaken)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	return do(r)
+}
+
+// refreshIfLoaded spares a memory that is only being built the cost of a view.
+func (m *Memory) refreshIfLoaded(ctx context.Context) error {
+	m.mu.RLock()
+	loaded := m.view != nil
+	m.mu.RUnlock()
+	if !loaded {
+		return nil
+	}
+	return m.refresh(ctx)
+}
+
+func (m *Memory) dropView() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.view = nil
+}
+
+func (m *Memory) refresh(ctx context.Context) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	err := m.file.read(ctx, func(tx *transaction) {
+		if m.view != nil && m.view.meta.Revision == tx.meta.Revision {
+			return
+		}
+		if tx.checkEmbedder(m.opts.Embedder, m.opts.EmbedderNamed); m.view == nil || !m.view.extendable(tx) {
+			m.view = newView(tx, m.opts.Search.Method, m.opts.Embedder != nil)
+		}
+		m.view.load(tx)
+	})
+	if err != nil {
+		m.view = nil
+	}
+	return err
+}
+
+// A reading is one search of a view. It is the [search.Store] that fetches what the view leaves in the file.
+type reading struct {
+	*view
+	ctx    context.Context
+	file   *file
+	config SearchConfig
+}
+
+// read fails with errOvertaken if the file no longer holds what the view says.
+func (r reading) read(do func(*transaction)) error {
+	return r.file.read(r.ctx, func(tx *transaction) {
+		if tx.meta.Generation != r.meta.Generation {
+			tx.fail(errOvertaken)
+		} else {
+			do(tx)
+		}
+	})
+}
+
+const atPositions = `position IN (SELECT value FROM json_each(?))`
+
+func (r reading) positions(docs []int) string {
+	positions := make([]int64, len(docs))
+	for n, i := range docs {
+		positions[n] = r.index.Key(i)
+	}
+	return jsonList(positions)
+}
+
+func (r reading) Turns(docs []int) ([]*memory.Turn, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	var missing []int
+	for _, i := range docs {
+		if r.turns[i] == nil {
+			missing = append(missing, i)
+		}
+	}
+	if len(missing) > 0 {
+		if err := r.read(func(tx *transaction) { r.loadTurns(tx, missing) }); err != nil {
+			return nil, err
+		}
+	}
+	turns := make([]*memory.Turn, len(docs))
+	for n, i := range docs {
+		if turns[n] = r.turns[i]; turns[n] == nil {
+			return nil, r.file.explain(sqlite.ErrCorrupt)
+		}
+	}
+	return turns, nil
+}
+
+func (r reading) loadTurns(tx *transaction, docs []int) {
+	people := tx.people()
+	for row := range eachRow[turnRow](tx, `SELECT `+tx.turnColumns()+` FROM raw_memory WHERE `+atPositions, r.positions(docs)) {
+		i, _ := r.index.WithKey(row.Position)
+		r.turns[i] = new(people.asPerson(tx.turnOf(row)))
+	}
+}
+
+func (r reading) Find(ids []string) (docs []int, err error) {
+	if len(ids) == 0 {
+		return nil, nil
+	}
+	err = r.read(func(tx *transaction) {
+		for _, id := range ids {
+			if i, ok := r.index.WithKey(tx.getInt(`SELECT position FROM raw_memory WHERE dia_id = ?`, id)); ok {
+				docs = append(docs, i)
+			}
+		}
+	})
+	return docs, err
+}
+
+// linkedTurns pairs the turns in the JSON list ?1 with those at the other end of their tuples' edges.
+var linkedTurns = fmt.Sprintf(`WITH near AS (
+	SELECT value AS turn, t.id FROM json_each(?1) CROSS JOIN memory_index t ON position BETWEEN value * %d AND value * %[1]d + %[1]d - 1)
+SELECT DISTINCT turn, position / %[1]d AS other FROM (
+	SELECT turn, dst_id AS far FROM near JOIN memory_index_edge ON src_id = near.id WHERE weight >= ?2 UNION ALL
+	SELECT turn, src_id FROM near JOIN memory_index_edge ON dst_id = near.id WHERE weight >= ?2
+) CROSS JOIN memory_index ON id = far WHERE other <> turn`, tuplesPerTurn)
+
+func (r reading) Links(docs []int) (map[int][]int, error) {
+	links := map[int][]int{}
+	if !r.config.Edges {
+		return links, nil
+	}
+	return links, r.read(func(tx *transaction) {
+		for pair := range eachRow[struct{ Turn, Other int64 }](tx, linkedTurns, r.positions(docs), r.config.MinEdgeWeight) {
+			i, _ := r.index.WithKey(pair.Turn)
+			if j, ok := r.index.WithKey(pair.Other); ok {
+				links[i] = append(links[i], j)
+			}
+		}
+	})
+}
+
+func (r reading) Vectors(docs []int) ([][]float32, error) {
+	found, vectors := make(map[int64][]float32, len(docs)), make([][]float32, len(docs))
+	err := r.read(func(tx *transaction) { maps.Insert(found, tx.vectors(turnTable, atPositions, r.positions(docs))) })
+	for n, i := range docs {
+		vectors[n] = found[r.index.Key(i)]
+	}
+	return vectors, err
+}
