@@ -6,10 +6,10 @@ import (
 )
 
 // Tokenizer loads the model's tokenizer without its weights.
-func (e *Embedder) Tokenizer() (*tokenizer, error) { return e.encoder.folder.tokenizer() }
+func (e *Embedder) Tokenizer() (*tokenizer, error) { return e.folder.tokenizer() }
 
 // Dir returns the folder that holds the model.
-func (e *Embedder) Dir() string { return e.encoder.folder.dir }
+func (e *Embedder) Dir() string { return e.folder.dir }
 
 func TestSpansAreLimitedUnlessOneWord(t *testing.T) {
 	spans := bestSpans([]word{
