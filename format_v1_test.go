@@ -14,7 +14,7 @@ import (
 	"github.com/evimem-go/evimem"
 	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/internal/catalog"
-	"github.com/evimem-go/evimem/internal/runlog"
+	"github.com/evimem-go/evimem/internal/run"
 	"github.com/evimem-go/evimem/internal/score"
 	"github.com/evimem-go/evimem/internal/testenv"
 	"github.com/evimem-go/evimem/lacemem"
@@ -153,17 +153,17 @@ func TestFormat1SystemFileOpens(t *testing.T) {
 
 func TestFormat1RunOpens(t *testing.T) {
 	dir := testenv.Format1(t, "run")
-	log, err := runlog.Read(dir)
+	log, err := run.Read(dir)
 	must(t, err)
-	details, err := runlog.ReadDetails(dir)
+	details, err := run.ReadDetails(dir)
 	must(t, err)
 	var records, inOrder []any
 	for _, record := range log.Records {
 		records, inOrder = append(records, record), append(inOrder, details[record.QuestionID])
 	}
-	keepsAll(t, filepath.Join(dir, runlog.RunFile), log.Run)
-	keepsAll(t, filepath.Join(dir, runlog.AnswersFile), records...)
-	keepsAll(t, filepath.Join(dir, runlog.DetailsFile), inOrder...)
+	keepsAll(t, filepath.Join(dir, run.HeaderFile), log.Run)
+	keepsAll(t, filepath.Join(dir, run.AnswersFile), records...)
+	keepsAll(t, filepath.Join(dir, run.DetailsFile), inOrder...)
 
 	load := func(s datasets.Source) (*datasets.Data, error) { return catalog.LoadData(t.Context(), s, true, nil) }
 	result, err := score.Open(score.Options{Load: load}, dir)

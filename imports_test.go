@@ -28,8 +28,8 @@ var layers = [][]string{
 	{"iris", "lacemem", "judge", "locomo", "bench/longmemeval", "importer"},
 	{root},
 	{"systems"},
-	{"bench/*", "internal/python", "internal/score"},
-	{"internal/catalog", "internal/run", "internal/report", "internal/server"},
+	{"bench/*", "internal/run", "internal/python", "internal/score"},
+	{"internal/catalog", "internal/report", "internal/server"},
 	{"internal/cli"},
 	{"bench"},
 	{"cmd", "scripts"},
@@ -111,7 +111,7 @@ var gold = []string{"datasets", "locomo", "bench/*", "judge"}
 
 // harness lists the others that may reach them. A new package may not, until it is named here.
 var harness = []string{
-	"bench", "cmd", "scripts", "importer", "internal/python", "internal/runlog", "internal/score",
+	"bench", "cmd", "scripts", "importer", "internal/python", "internal/score",
 	"internal/catalog", "internal/run", "internal/report", "internal/cli",
 }
 
@@ -169,7 +169,7 @@ func TestProvidersHaveOneImporter(t *testing.T) {
 	for pkg, imports := range readGraph(t) {
 		for _, imported := range imports {
 			for provider, importer := range allowed {
-				if within(imported, provider) && !within(pkg, provider, importer, "internal/berttest", "scripts") && (pkg != root || provider != "model/bert") {
+				if within(imported, provider) && !within(pkg, provider, importer, "internal/testenv", "scripts") && (pkg != root || provider != "model/bert") {
 					t.Errorf("%s imports %s, which only %s may", pkg, imported, importer)
 				}
 			}

@@ -239,7 +239,11 @@ func (c countingChat) Complete(ctx context.Context, req model.Request) (reply mo
 			return reply, nil
 		}
 	}
-	return reply, model.Fatal(fmt.Errorf("a dry run cannot make up a reply that the prompt %s accepts", req.Prompt))
+	err = fmt.Errorf("a dry run cannot make up a reply that the prompt %s accepts", req.Prompt)
+	if req.Role == "judge" { // no later request depends on a verdict
+		return reply, err
+	}
+	return reply, model.Fatal(err)
 }
 
 // A replySchema is the part of a JSON Schema that a made-up reply follows.

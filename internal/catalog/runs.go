@@ -16,7 +16,6 @@ import (
 	"github.com/evimem-go/evimem/internal/names"
 	"github.com/evimem-go/evimem/internal/python"
 	"github.com/evimem-go/evimem/internal/run"
-	"github.com/evimem-go/evimem/internal/runlog"
 	"github.com/evimem-go/evimem/iris"
 	"github.com/evimem-go/evimem/lacemem"
 	"github.com/evimem-go/evimem/model"
@@ -27,7 +26,7 @@ import (
 // Work is the conversations and questions that a command is to go through.
 type Work struct {
 	Data      *datasets.Data
-	Selection runlog.Selection
+	Selection run.Selection
 	Shard     run.Shard
 	All       []datasets.Sample // of the whole run, which every shard must describe alike
 	Mine      []datasets.Sample // those of this shard
@@ -72,7 +71,7 @@ func (w *Work) choose(s Settings, use Use) (err error) {
 	if w.All = run.Part(named, run.Shard{Count: s.Every}); len(w.All) > 1 && s.DB != "" && !strings.Contains(s.DB, samplePlaceholder) {
 		return fmt.Errorf("--db names one file for %d samples: put %s in it, or choose one sample with --indices", len(w.All), samplePlaceholder)
 	}
-	if w.Selection = (runlog.Selection{Category: s.Category, Offset: s.Offset}); s.Limit != python.NoLimit {
+	if w.Selection = (run.Selection{Category: s.Category, Offset: s.Offset}); s.Limit != python.NoLimit {
 		w.Selection.Limit = s.Limit
 	}
 	for i, sample := range w.All {
@@ -90,7 +89,7 @@ func (w *Work) choose(s Settings, use Use) (err error) {
 }
 
 // selected keeps the cases of the selection's category, and then its slice of them.
-func selected(cases []datasets.Case, s runlog.Selection) []datasets.Case {
+func selected(cases []datasets.Case, s run.Selection) []datasets.Case {
 	cases = slices.DeleteFunc(slices.Clone(cases), func(c datasets.Case) bool { return s.Category != "" && c.Gold.Category.ID != s.Category })
 	cases = cases[min(s.Offset, len(cases)):]
 	return cases[:min(cmp.Or(s.Limit, len(cases)), len(cases))]
@@ -98,7 +97,7 @@ func selected(cases []datasets.Case, s runlog.Selection) []datasets.Case {
 
 // Run answers the questions under each plan, one after another, once all their
 // models and files have been found good. Failed questions do not stop it.
-func (m *Models) Run(ctx context.Context, plans []*Plan, w Work) (logs []*runlog.Log, err error) {
+func (m *Models) Run(ctx context.Context, plans []*Plan, w Work) (logs []*run.Log, err error) {
 	var jobs []run.Job
 	var changed []string
 	for _, p := range plans {
@@ -124,7 +123,7 @@ func (m *Models) Run(ctx context.Context, plans []*Plan, w Work) (logs []*runlog
 	} else if plans[0].Prompts != "" {
 		m.progress.Warn("--prompts changes nothing: none of this system's templates there differs from the built-in one")
 	}
-	logs = make([]*runlog.Log, len(jobs))
+	logs = make([]*run.Log, len(jobs))
 	for i := 0; i < len(jobs) && err == nil; i++ {
 		if len(jobs) > 1 {
 			m.progress.Printf("Run %d of %d: %s", i+1, len(jobs), run.OneLine(jobs[i].Header.Label))
@@ -178,11 +177,11 @@ func (m *Models) jobs(ctx context.Context, p *Plan, w Work) ([]run.Job, error) {
 }
 
 // describe returns what run.json is to say, and a digest of all in the system that can change an answer.
-func (ms *memories) describe() (h runlog.Run, configuration string, err error) {
+func (ms *memories) describe() (h run.Header, configuration string, err error) {
 	p := ms.plan
-	h = runlog.Run{
+	h = run.Header{
 		System: p.System, Strategy: p.strategy(), Preset: p.Preset, Provider: p.Provider, Models: ms.modelNames(ms.parts),
-		UpperBound: p.System == gold, Unranked: p.system().Unranked, Fallbacks: ms.fallbacks, Kernel: bert.Kernel(), Build: runlog.Build{Rules: RulesVersion},
+		UpperBound: p.System == gold, Unranked: p.system().Unranked, Fallbacks: ms.fallbacks, Kernel: bert.Kernel(), Build: run.Build{Rules: RulesVersion},
 		Data: ms.work.Data.Source, Selection: ms.work.Selection,
 	}
 	var origins []string

@@ -4,11 +4,11 @@
 //
 // The files follow that order:
 //
-//   - settings, assign, sweep: [Settings] from flags and files, and variants of them
-//   - systems, data: what --system, --data and --questions can name
-//   - provider, plan: a [Plan], which has settled the server and model of every role
+//   - settings, assign: [Settings] from flags and files
+//   - registry: the systems and benchmarks that --system and --data can name
+//   - provider, plan, effect: a [Plan], which has settled the server and model of every role
 //   - models: the [Models] that a plan names, put together for one system
-//   - memories, jobs, build: a benchmark's memories, the runs over them, and their building ahead of time
+//   - memories, runs, build: a benchmark's memories, the runs and sweeps over them, and their building ahead of time
 //   - personal: a user's own memory
 //   - estimate: what a run would cost
 package catalog

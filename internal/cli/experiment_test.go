@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/evimem-go/evimem/internal/runlog"
+	"github.com/evimem-go/evimem/internal/run"
 	"github.com/evimem-go/evimem/internal/score"
 	"github.com/evimem-go/evimem/model/modeltest"
 )
@@ -72,9 +72,9 @@ func TestACachedRunCostsWhatTheFirstDid(t *testing.T) {
 			t.Errorf("no evidence in %+v", first)
 		}
 	}
-	cached := must(runlog.Read(d.runs("out")[1]))
+	cached := must(run.Read(d.runs("out")[1]))
 	d.contains(toJSON(cached.Run.Usage), `"calls":0`, `"served":["gpt-6-luna-snapshot"]`, `"saved_seconds"`)
-	detail := must(runlog.ReadDetails(cached.Dir))[cached.Records[0].QuestionID]
+	detail := must(run.ReadDetails(cached.Dir))[cached.Records[0].QuestionID]
 	d.contains(detail.AnswerPrompt+detail.AnswerResponse, cached.Records[0].Question, `"answer":"`+cached.Records[0].Hypothesis)
 }
 

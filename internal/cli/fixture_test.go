@@ -17,7 +17,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/evimem-go/evimem/internal/runlog"
+	"github.com/evimem-go/evimem/internal/run"
 	"github.com/evimem-go/evimem/internal/testenv"
 	"github.com/evimem-go/evimem/model/modeltest"
 )
@@ -158,7 +158,7 @@ func (d *desk) writeData(ids ...string) {
 
 func (d *desk) runs(outputDir string) []string {
 	d.Helper()
-	dirs, err := runlog.Find(outputDir)
+	dirs, err := run.Find(outputDir)
 	if err != nil {
 		d.Fatal(err)
 	}
@@ -166,13 +166,13 @@ func (d *desk) runs(outputDir string) []string {
 }
 
 // log reads the one run in a folder.
-func (d *desk) log(outputDir string) *runlog.Log {
+func (d *desk) log(outputDir string) *run.Log {
 	d.Helper()
 	dirs := d.runs(outputDir)
 	if len(dirs) != 1 {
 		d.Fatalf("%s holds %d runs, want 1", outputDir, len(dirs))
 	}
-	log, err := runlog.Read(dirs[0])
+	log, err := run.Read(dirs[0])
 	if err != nil {
 		d.Fatal(err)
 	}
@@ -181,7 +181,7 @@ func (d *desk) log(outputDir string) *runlog.Log {
 
 func (d *desk) answers(outputDir string) string {
 	d.Helper()
-	return d.read(d.log(outputDir).Dir, runlog.AnswersFile)
+	return d.read(d.log(outputDir).Dir, run.AnswersFile)
 }
 
 func toJSON(v any) string {

@@ -12,7 +12,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/evimem-go/evimem/internal/runlog"
+	"github.com/evimem-go/evimem/internal/run"
 )
 
 // The flags that every command takes, and that do nothing else.
@@ -60,7 +60,7 @@ builddb and precompute, which prepare memories ahead of a run, are commands too.
 }
 
 func printVersion(w io.Writer, program string) {
-	b := runlog.ThisBuild()
+	b := run.ThisBuild()
 	commit := ""
 	if b.Commit != "" {
 		commit = fmt.Sprintf("commit %.12s, ", b.Commit)

@@ -315,7 +315,7 @@ func (s *memorySession) add(inputs []catalog.Input) error {
 			return fmt.Errorf("%s: %w", in.Name, err)
 		}
 	}
-	return s.reportUser(s.memory, how.User)
+	return s.reportUser(how.User)
 }
 
 func readInputs(c *cli.Context) ([]catalog.Input, error) {
@@ -391,9 +391,9 @@ func printAdded(w io.Writer, in catalog.Input, counts lacemem.Imported) {
 }
 
 // reportUser says who "I" is.
-func (s *session) reportUser(m *evimem.Memory, named string) error {
-	user, err := m.User(s.ctx)
-	speakers, speakersErr := m.Speakers(s.ctx)
+func (s *memorySession) reportUser(named string) error {
+	user, err := s.memory.User(s.ctx)
+	speakers, speakersErr := s.memory.Speakers(s.ctx)
 	if err := cmp.Or(err, speakersErr); err != nil {
 		return err
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/internal/english"
 	"github.com/evimem-go/evimem/internal/excerpt"
-	"github.com/evimem-go/evimem/internal/runlog"
+	"github.com/evimem-go/evimem/internal/run"
 	"github.com/evimem-go/evimem/lacemem"
 	"github.com/evimem-go/evimem/memory"
 	"github.com/evimem-go/evimem/memory/answer"
@@ -26,11 +26,11 @@ const turnsPerRound = 3
 const labelWidth = 11
 
 // printWalkthrough shows one question's way through the loop.
-func printWalkthrough(w io.Writer, samples []datasets.Sample, records []runlog.Record) {
+func printWalkthrough(w io.Writer, samples []datasets.Sample, records []run.Record) {
 	if len(records) == 0 {
 		return
 	}
-	r := slices.MaxFunc(records, func(a, b runlog.Record) int { return cmp.Compare(interest(a), interest(b)) })
+	r := slices.MaxFunc(records, func(a, b run.Record) int { return cmp.Compare(interest(a), interest(b)) })
 	for _, sample := range samples {
 		if i := slices.IndexFunc(sample.Cases, func(c datasets.Case) bool { return c.ID == r.QuestionID }); i >= 0 && !r.Failed() {
 			walkthrough{w, sample.Turns}.print(r, sample.Cases[i].Gold)
@@ -40,11 +40,11 @@ func printWalkthrough(w io.Writer, samples []datasets.Sample, records []runlog.R
 
 // interest favours the question that shows most of the loop: an answer, after the
 // most searches that differ. It does not look at whether the answer is right.
-func interest(r runlog.Record) int {
+func interest(r run.Record) int {
 	if r.Failed() || r.Abstained {
 		return 0
 	}
-	return len(slices.CompactFunc(slices.Clone(r.Rounds), func(a, b runlog.Round) bool { return a.Query == b.Query }))
+	return len(slices.CompactFunc(slices.Clone(r.Rounds), func(a, b run.Round) bool { return a.Query == b.Query }))
 }
 
 type walkthrough struct {
@@ -52,7 +52,7 @@ type walkthrough struct {
 	turns []memory.Turn
 }
 
-func (t walkthrough) print(r runlog.Record, gold datasets.Gold) {
+func (t walkthrough) print(r run.Record, gold datasets.Gold) {
 	way := "way through the loop"
 	if r.Stop == answer.StopSinglePass {
 		way = "single pass"
@@ -69,7 +69,7 @@ func (t walkthrough) print(r runlog.Record, gold datasets.Gold) {
 }
 
 // rounds shows all that came before the answer.
-func (t walkthrough) rounds(r runlog.Record) {
+func (t walkthrough) rounds(r run.Record) {
 	t.line("Question", r.Question)
 	quoted := map[string]bool{}
 	for i, round := range r.Rounds {
@@ -97,7 +97,7 @@ func (t walkthrough) rounds(r runlog.Record) {
 
 // finds quotes the best turns of the pool that no earlier round has quoted,
 // and the best of those that this round added.
-func (t walkthrough) finds(round runlog.Round, quoted map[string]bool) {
+func (t walkthrough) finds(round run.Round, quoted map[string]bool) {
 	if len(round.Pool) == 0 {
 		t.line("  found", "no turn")
 		return
@@ -142,7 +142,7 @@ const (
 
 func printAnswer(w io.Writer, q evimem.Question, a evimem.Answer, explain bool) {
 	if explain {
-		walkthrough{w, pooledTurns(a)}.rounds(runlog.NewRecord("", q, a))
+		walkthrough{w, pooledTurns(a)}.rounds(run.NewRecord("", q, a))
 		fmt.Fprintln(w)
 	}
 	reply := evimem.Report(a)
@@ -218,10 +218,10 @@ func jsonAnswer(q evimem.Question, a evimem.Answer, explain bool) any {
 	answer := struct {
 		ID string `json:"question_id"`
 		evimem.Reply
-		Rounds []runlog.Round `json:"rounds,omitempty"`
+		Rounds []run.Round `json:"rounds,omitempty"`
 	}{ID: "ask", Reply: evimem.Report(a)}
 	if explain {
-		answer.Rounds = runlog.NewRecord("", q, a).Rounds
+		answer.Rounds = run.NewRecord("", q, a).Rounds
 	}
 	return answer
 }

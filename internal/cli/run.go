@@ -14,7 +14,6 @@ import (
 	"github.com/evimem-go/evimem/internal/names"
 	"github.com/evimem-go/evimem/internal/report"
 	"github.com/evimem-go/evimem/internal/run"
-	"github.com/evimem-go/evimem/internal/runlog"
 	"github.com/evimem-go/evimem/internal/score"
 	"github.com/evimem-go/evimem/model"
 )
@@ -49,7 +48,7 @@ iris run --base-url http://localhost:8000/v1 --model my-model`,
 }
 
 // run prints the results even if some questions failed.
-func (s *session) run(printResults func([]*runlog.Log) error, plans ...*catalog.Plan) error {
+func (s *session) run(printResults func([]*run.Log) error, plans ...*catalog.Plan) error {
 	logs, err := s.models.Run(s.ctx, plans, s.work)
 	if err != nil {
 		return err
@@ -61,7 +60,7 @@ func (s *session) run(printResults func([]*runlog.Log) error, plans ...*catalog.
 	return cmp.Or(printResults(logs), run.Failures(logs...))
 }
 
-func (s *session) printScores(logs []*runlog.Log) error {
+func (s *session) printScores(logs []*run.Log) error {
 	s.printSpending()
 	for _, log := range logs {
 		s.progress.Printf("Results: %s", log.Dir)
@@ -75,7 +74,7 @@ func (s *session) printScores(logs []*runlog.Log) error {
 		printWalkthrough(s.stdout, s.work.Mine, logs[0].Records)
 	}
 	if logs[0].Run.UpperBound {
-		fmt.Fprintln(s.stdout, "This run searched nothing:", runlog.UpperBoundNote)
+		fmt.Fprintln(s.stdout, "This run searched nothing:", run.UpperBoundNote)
 	}
 	// The fallback may have scrolled away, or be in another file than the scores.
 	for _, fallback := range logs[0].Run.Fallbacks {
@@ -151,7 +150,7 @@ iris sweep --sample --grid top_k=10,40 --grid max_iterations=1,3 --format markdo
 			}
 			return withSession(c, plans[0], func(base *session) error {
 				s := &scoring{session: base, concurrency: base.plan.Concurrency, ks: []int{score.DefaultK}, format: format}
-				return s.sweep(c, plans)
+				return s.sweep(plans)
 			})
 		},
 	}
@@ -178,15 +177,15 @@ func planSweep(c *cli.Context) ([]*catalog.Plan, error) {
 }
 
 // sweep checks all that the table will need before anything is paid for.
-func (s *scoring) sweep(c *cli.Context, plans []*catalog.Plan) error {
-	against, err := catalog.Baselines(plans, c.String("baseline"))
+func (s *scoring) sweep(plans []*catalog.Plan) error {
+	against, err := catalog.Baselines(plans, s.flags.String("baseline"))
 	if err != nil {
 		return asUsage(err)
 	}
 	if err := s.models.Prepare(s.ctx, &s.work, catalog.ToAsk, plans...); err != nil {
 		return err
 	}
-	if c.IsSet("judge") || c.IsSet("rubric") || strings.Contains(strings.ToLower(c.String("metric")), score.Accuracy) {
+	if s.flags.IsSet("judge") || s.flags.IsSet("rubric") || strings.Contains(strings.ToLower(s.flags.String("metric")), score.Accuracy) {
 		if err := s.openJudges(); err != nil {
 			return asUsage(err)
 		}
@@ -201,18 +200,18 @@ func (s *scoring) sweep(c *cli.Context, plans []*catalog.Plan) error {
 		return asUsage(err)
 	}
 	if s.plan.DryRun {
-		return s.estimateSweep(c, plans, data)
+		return s.estimateSweep(plans, data)
 	}
-	return cmp.Or(s.run(func(logs []*runlog.Log) error {
+	return cmp.Or(s.run(func(logs []*run.Log) error {
 		if s.work.Shard.Count > 0 {
 			return nil
 		}
-		table, err := s.sweepTable(c, data, logs, against, metrics)
+		table, err := s.sweepTable(data, logs, against, metrics)
 		if err == nil {
 			s.printSpending()
 			s.progress.Printf("")
 			err = s.print(nil, table)
-			s.progress.Printf("\nFor a page with charts and every question:\n  %s%s", reportLine(s.plan.OutputDir, logs, against[0]*s.plan.Repeats), judgeWords(c))
+			s.progress.Printf("\nFor a page with charts and every question:\n  %s%s", reportLine(s.plan.OutputDir, logs, against[0]*s.plan.Repeats), judgeWords(s.flags))
 		}
 		return err
 	}, plans...), s.unjudged)
@@ -220,9 +219,9 @@ func (s *scoring) sweep(c *cli.Context, plans []*catalog.Plan) error {
 
 // guess stands in for the answers that a plan will give. Those of each n differ.
 func guess(data *datasets.Data, p *catalog.Plan, n int) *score.Result {
-	var records []runlog.Record
+	var records []run.Record
 	for _, c := range data.Cases() {
-		record := runlog.Record{QuestionID: c.ID, EvidenceTurns: []string{"a turn"}, Rounds: make([]runlog.Round, p.Iris.MaxIterations)}
+		record := run.Record{QuestionID: c.ID, EvidenceTurns: []string{"a turn"}, Rounds: make([]run.Round, p.Iris.MaxIterations)}
 		if !p.Iris.NoAnswer {
 			record.Hypothesis = fmt.Sprint("a guess of a few words, number ", n)
 		}
@@ -232,14 +231,14 @@ func guess(data *datasets.Data, p *catalog.Plan, n int) *score.Result {
 }
 
 // estimateSweep counts the verdicts too: at the least every run gives the same answers, and at the most none does.
-func (s *scoring) estimateSweep(c *cli.Context, plans []*catalog.Plan, data *datasets.Data) error {
-	estimate, err := s.models.Estimate(c.Context, plans, s.work)
+func (s *scoring) estimateSweep(plans []*catalog.Plan, data *datasets.Data) error {
+	estimate, err := s.models.Estimate(s.flags.Context, plans, s.work)
 	if err != nil {
 		return err
 	}
 	for n := range len(plans) * s.plan.Repeats {
-		if s.ctx = model.WithMeter(c.Context, estimate.Most); n == 0 {
-			s.ctx = estimate.Certain(c.Context)
+		if s.ctx = model.WithMeter(s.flags.Context, estimate.Most); n == 0 {
+			s.ctx = estimate.Certain(s.flags.Context)
 		}
 		s.judge(guess(data, plans[n/s.plan.Repeats], n))
 	}
@@ -247,9 +246,9 @@ func (s *scoring) estimateSweep(c *cli.Context, plans []*catalog.Plan, data *dat
 }
 
 // sweepTable judges the runs, pools each row's repeats, and tests row i against row against[i].
-func (s *scoring) sweepTable(c *cli.Context, data *datasets.Data, logs []*runlog.Log, against []int, metrics []string) (report.Table, error) {
-	t := report.Sweep{Metrics: metrics, ByCategory: c.Bool("by-category") && !c.Bool("table")}
-	t.Systems = slices.ContainsFunc(logs, func(log *runlog.Log) bool {
+func (s *scoring) sweepTable(data *datasets.Data, logs []*run.Log, against []int, metrics []string) (report.Table, error) {
+	t := report.Sweep{Metrics: metrics, ByCategory: s.flags.Bool("by-category") && !s.flags.Bool("table")}
+	t.Systems = slices.ContainsFunc(logs, func(log *run.Log) bool {
 		return log.Run.System != logs[0].Run.System || log.Run.Strategy != logs[0].Run.Strategy
 	})
 	for row := range slices.Chunk(logs, s.plan.Repeats) {
@@ -276,21 +275,21 @@ func (s *scoring) sweepTable(c *cli.Context, data *datasets.Data, logs []*runlog
 			t.Contrasts = append(t.Contrasts, score.Contrasts(base, r, t.ByCategory, t.Metrics...)...)
 		}
 	}
-	if score.Correct(t.Contrasts, true); c.Bool("table") {
+	if score.Correct(t.Contrasts, true); s.flags.Bool("table") {
 		return t.MainTable(), nil
 	}
 	return t.Table()
 }
 
 // reportLine is the command that reports a sweep. It lists the runs unless their folder holds no other.
-func reportLine(outputDir string, logs []*runlog.Log, baseline int) string {
+func reportLine(outputDir string, logs []*run.Log, baseline int) string {
 	dirs := []string{shellWord(logs[baseline].Dir)} // the report measures each run against the first
 	for _, log := range logs {
 		if dir := shellWord(log.Dir); !slices.Contains(dirs, dir) {
 			dirs = append(dirs, dir)
 		}
 	}
-	if all, err := runlog.Find(outputDir); err == nil && len(all) == len(dirs) {
+	if all, err := run.Find(outputDir); err == nil && len(all) == len(dirs) {
 		return "iris report " + shellWord(outputDir) + " --baseline " + shellWord(filepath.Base(logs[baseline].Dir))
 	}
 	return "iris report \\\n    " + strings.Join(dirs, " \\\n    ")

@@ -12,7 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/evimem-go/evimem/internal/catalog"
-	"github.com/evimem-go/evimem/internal/runlog"
+	"github.com/evimem-go/evimem/internal/run"
 	"github.com/evimem-go/evimem/internal/testenv"
 	"github.com/evimem-go/evimem/locomo"
 	"github.com/evimem-go/evimem/model/modeltest"
@@ -290,7 +290,7 @@ func TestNoAnswerStopsAfterRetrieval(t *testing.T) {
 	d.writeData("c")
 	p := d.provider(modeltest.ServerOptions{})
 	d.do("iris run --data data.json --no-answer --output-dir out" + p.flags)
-	if count(p.fresh(), "answer") > 0 || slices.ContainsFunc(d.log("out").Records, func(r runlog.Record) bool { return len(r.EvidenceTurns) == 0 }) {
+	if count(p.fresh(), "answer") > 0 || slices.ContainsFunc(d.log("out").Records, func(r run.Record) bool { return len(r.EvidenceTurns) == 0 }) {
 		t.Error("want evidence for every question, and no answering call")
 	}
 }

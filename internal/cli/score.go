@@ -66,14 +66,14 @@ func isAudit(c *cli.Context) bool {
 func (s *scoring) score() error {
 	c := s.flags
 	if isAudit(c) {
-		return s.audit(c)
+		return s.audit()
 	} else if c.Bool("summary") {
-		return s.summarise(c)
+		return s.summarise()
 	}
 	r, err := score.Open(s.options, c.Args().Slice()...)
 	switch {
 	case errors.As(err, new(score.SeveralRunsError)):
-		return s.scoreSeveral(c, err)
+		return s.scoreSeveral(err)
 	case err != nil:
 		return err
 	case c.IsSet("metric"):
@@ -84,7 +84,7 @@ func (s *scoring) score() error {
 	if err != nil {
 		return err
 	}
-	further, err := s.bertScore(c, r)
+	further, err := s.bertScore(r)
 	if err != nil {
 		return err
 	}
@@ -103,7 +103,7 @@ func (s *scoring) score() error {
 		s.printNotes(r.Notes())
 		return s.print(nil, report.Scores{Result: r}.Misses())
 	case s.format != report.CSV && !c.Bool("json"):
-		return s.print(nil, s.scoreTables(c, report.Scores{Result: r}, corrected, further)...)
+		return s.print(nil, s.scoreTables(report.Scores{Result: r}, corrected, further)...)
 	}
 	figures := r.Figures(s.ks, c.Int("tokens"), further...)
 	if corrected != nil {
@@ -113,16 +113,16 @@ func (s *scoring) score() error {
 }
 
 // scoreSeveral prints the lines of any runs, or the spread of one run's repeats. Anything else gets the refusal.
-func (s *scoring) scoreSeveral(c *cli.Context, refusal error) error {
-	results, _, err := openInOrder(s.options, c.Args().Slice(), "")
+func (s *scoring) scoreSeveral(refusal error) error {
+	results, _, err := openInOrder(s.options, s.flags.Args().Slice(), "")
 	if err != nil {
 		return err
 	}
-	if !c.Bool("jsonl") && (len(score.Pool(results)) > 1 || c.Bool("json")) {
+	if !s.flags.Bool("jsonl") && (len(score.Pool(results)) > 1 || s.flags.Bool("json")) {
 		return refusal
 	}
 	for _, flag := range []string{"errata", "metrics", "bertscore", "evidence", "diagnose", "misses"} {
-		if c.IsSet(flag) {
+		if s.flags.IsSet(flag) {
 			return usagef("--%s is for one run: name its folder, such as %s", flag, shellWord(results[0].Dir))
 		}
 	}
@@ -132,7 +132,7 @@ func (s *scoring) scoreSeveral(c *cli.Context, refusal error) error {
 	}
 	if err != nil {
 		return err
-	} else if c.Bool("jsonl") {
+	} else if s.flags.Bool("jsonl") {
 		return s.printLines(results...)
 	}
 	s.printNotes(score.Notes(results...))
@@ -140,8 +140,8 @@ func (s *scoring) scoreSeveral(c *cli.Context, refusal error) error {
 }
 
 // summarise scores each path against its own data, so that benchmarks stand side by side.
-func (s *scoring) summarise(c *cli.Context) error {
-	results, err := score.OpenEach(s.options, c.Args().Slice()...)
+func (s *scoring) summarise() error {
+	results, err := score.OpenEach(s.options, s.flags.Args().Slice()...)
 	if err == nil {
 		err = s.judgeAll(results...)
 	}
@@ -153,17 +153,17 @@ func (s *scoring) summarise(c *cli.Context) error {
 		if slices.ContainsFunc(results, func(other *score.Result) bool { return other.Data.Source != r.Data.Source }) {
 			r.Name = r.Data.Name() + ": " + r.Label()
 		}
-		summaries = append(summaries, r.Summarise(s.ks[0], c.Int("tokens")))
+		summaries = append(summaries, r.Summarise(s.ks[0], s.flags.Int("tokens")))
 	}
 	s.printNotes(score.Notes(results...))
-	return s.print(map[string]any{"summaries": summaries}, report.Summaries(summaries, s.ks[0], c.Int("tokens"))...)
+	return s.print(map[string]any{"summaries": summaries}, report.Summaries(summaries, s.ks[0], s.flags.Int("tokens"))...)
 }
 
-func (s *scoring) bertScore(c *cli.Context, r *score.Result) ([]score.Metric, error) {
-	if !c.Bool("bertscore") && !c.IsSet("bertscore-model") || !r.HasAnswers() || s.plan.DryRun {
+func (s *scoring) bertScore(r *score.Result) ([]score.Metric, error) {
+	if !s.flags.Bool("bertscore") && !s.flags.IsSet("bertscore-model") || !r.HasAnswers() || s.plan.DryRun {
 		return nil, nil
 	}
-	encoder, err := s.models.TokenEmbedder(s.ctx, c.String("bertscore-model"))
+	encoder, err := s.models.TokenEmbedder(s.ctx, s.flags.String("bertscore-model"))
 	if err != nil {
 		return nil, err
 	}
@@ -171,25 +171,25 @@ func (s *scoring) bertScore(c *cli.Context, r *score.Result) ([]score.Metric, er
 	return []score.Metric{metric}, err
 }
 
-func (s *scoring) scoreTables(c *cli.Context, r report.Scores, corrected *score.Result, further []score.Metric) []report.Table {
+func (s *scoring) scoreTables(r report.Scores, corrected *score.Result, further []score.Metric) []report.Table {
 	tables := r.Overview(s.ks[0])
 	if !r.Scorable() {
 		return tables
 	}
-	if r.HasAnswers() && (c.Bool("metrics") || len(further) > 0) {
+	if r.HasAnswers() && (s.flags.Bool("metrics") || len(further) > 0) {
 		overlap := append([]score.Metric{score.BLEU1, score.RougeL}, further...)
 		tables = append(tables, r.Metrics(r.Groups(), score.Table{Title: "Overlap with the gold", Metrics: overlap}))
 	}
-	if c.Bool("evidence") || len(s.ks) > 1 || c.IsSet("tokens") {
-		tables = append(tables, r.Evidence(s.ks, c.Int("tokens"))...)
+	if s.flags.Bool("evidence") || len(s.ks) > 1 || s.flags.IsSet("tokens") {
+		tables = append(tables, r.Evidence(s.ks, s.flags.Int("tokens"))...)
 	}
 	if corrected != nil {
 		tables = append(tables, r.Errata(corrected, s.ks[0]))
 	}
-	if c.Bool("diagnose") {
+	if s.flags.Bool("diagnose") {
 		tables = append(tables, r.Diagnosis()...)
 	}
-	if c.Bool("misses") {
+	if s.flags.Bool("misses") {
 		tables = append(tables, r.Misses())
 	}
 	return tables
@@ -208,18 +208,18 @@ func (s *scoring) printLines(results ...*score.Result) error {
 	return nil
 }
 
-func (s *scoring) audit(c *cli.Context) (err error) {
+func (s *scoring) audit() (err error) {
 	if len(s.judges) == 0 {
 		return usagef("an audit needs a judge")
 	}
 	var trials []score.Trial
-	if c.Bool("audit") {
-		if trials, err = score.Trials(&s.options, c.Int("audit-size")); err != nil {
+	if s.flags.Bool("audit") {
+		if trials, err = score.Trials(&s.options, s.flags.Int("audit-size")); err != nil {
 			return err
 		}
 	}
 	for _, flag := range []string{"known-right", "known-wrong"} {
-		results, err := score.OpenEach(s.options, c.StringSlice(flag)...)
+		results, err := score.OpenEach(s.options, s.flags.StringSlice(flag)...)
 		if err != nil {
 			return err
 		}

@@ -115,6 +115,11 @@ func TestADryRunCountsTheVerdictsThatWouldBePaidFor(t *testing.T) {
 	}
 	d.contains(d.do("iris score out --dry-run"+judge).stdout, "0 calls") // its verdicts are saved
 	d.contains(d.do("iris score a.jsonl --sample --judge gpt-4o --dry-run").stdout, "gpt-4o", "Total: $")
+
+	// No made-up reply suits the prompt for BEAM's order of events.
+	d.write("beam.jsonl", `{"question_id": "100K-1:event_ordering:0", "hypothesis": "a, b, c"}`)
+	beam := filepath.Join(testenv.Root(t), "bench", "beam", "testdata", "chats", "100K")
+	d.contains(oneLine(d.do("iris score beam.jsonl --judge gpt-4o --dry-run --data "+beam).stdout), "judge gpt-4o 1 ")
 }
 
 func TestAQuestionIsTheSameHoweverItsAccentsAreEncoded(t *testing.T) {

@@ -16,7 +16,7 @@ import (
 	"github.com/evimem-go/evimem/internal/catalog"
 	"github.com/evimem-go/evimem/internal/names"
 	"github.com/evimem-go/evimem/internal/report"
-	"github.com/evimem-go/evimem/internal/runlog"
+	"github.com/evimem-go/evimem/internal/run"
 	"github.com/evimem-go/evimem/internal/score"
 	"github.com/evimem-go/evimem/judge"
 	"github.com/evimem-go/evimem/model"
@@ -191,10 +191,10 @@ func judgePlan(c *cli.Context) (*catalog.Plan, error) {
 
 // holdsPrivateRun reports whether path is, holds or lies in a run on the user's own text.
 func holdsPrivateRun(path string) bool {
-	dirs, _ := runlog.Find(path) // the scoring reports a path that cannot be read
+	dirs, _ := run.Find(path) // the scoring reports a path that cannot be read
 	return slices.ContainsFunc(append(dirs, filepath.Dir(path)), func(dir string) bool {
-		run, err := runlog.ReadRun(dir)
-		return err == nil && run.Data.Questions.Path != ""
+		header, err := run.ReadHeader(dir)
+		return err == nil && header.Data.Questions.Path != ""
 	})
 }
 

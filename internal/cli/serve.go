@@ -18,7 +18,7 @@ import (
 	"github.com/evimem-go/evimem/bench/questions"
 	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/internal/catalog"
-	"github.com/evimem-go/evimem/internal/runlog"
+	"github.com/evimem-go/evimem/internal/run"
 	"github.com/evimem-go/evimem/internal/server"
 	"github.com/evimem-go/evimem/lacemem"
 )
@@ -70,7 +70,7 @@ curl localhost:8000/ask -d '{"user_id":"ada","question":"What is the name of my 
 			if err != nil {
 				return err
 			}
-			return withSession(c, plan, func(s *session) error { return s.serve(c, file) })
+			return withSession(c, plan, func(s *session) error { return s.serve(file) })
 		},
 	}
 }
@@ -107,7 +107,7 @@ func readExport(ctx context.Context, path string, flags map[string]string) (func
 	}, err
 }
 
-func (s *session) serve(c *cli.Context, file string) (err error) {
+func (s *session) serve(file string) (err error) {
 	// A file that is no memory is refused now, and not at the first request.
 	if _, absent := os.Stat(file); absent == nil {
 		m, err := s.models.OpenMemory(s.ctx, s.plan, file, evimem.Options{}, catalog.ToList)
@@ -124,19 +124,19 @@ func (s *session) serve(c *cli.Context, file string) (err error) {
 		return s.models.OpenMemory(ctx, s.plan, path, opts, catalog.ToAdd|catalog.ToAsk)
 	}
 	web, err := server.New(server.Options{
-		Folder: c.String("dir"), File: file, Open: open, OpenTree: openTree, ReadExport: readExport,
-		Version: runlog.ThisBuild().Version, Token: c.String("token"), MaxOpen: c.Int("max-open"),
-		Log: log.New(c.App.ErrWriter, "", log.LstdFlags),
+		Folder: s.flags.String("dir"), File: file, Open: open, OpenTree: openTree, ReadExport: readExport,
+		Version: run.ThisBuild().Version, Token: s.flags.String("token"), MaxOpen: s.flags.Int("max-open"),
+		Log: log.New(s.flags.App.ErrWriter, "", log.LstdFlags),
 	})
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, web.Close()) }()
-	listener, err := new(net.ListenConfig).Listen(s.ctx, "tcp", c.String("addr"))
+	listener, err := new(net.ListenConfig).Listen(s.ctx, "tcp", s.flags.String("addr"))
 	if err != nil {
 		return fmt.Errorf("%w; --addr names another address", err)
 	}
-	s.progress.Printf("Keeping memories in %s. Open this address in a browser; Ctrl-C stops the server.", oneLine(cmp.Or(file, c.String("dir"))))
+	s.progress.Printf("Keeping memories in %s. Open this address in a browser; Ctrl-C stops the server.", oneLine(cmp.Or(file, s.flags.String("dir"))))
 	fmt.Fprintf(s.stdout, "Listening on http://%s\n", listener.Addr())
 	if err = web.Serve(s.ctx, listener); err != nil && s.ctx.Err() != nil {
 		s.progress.Warn(err.Error()) // Main reports any error after an interrupt in the same words
@@ -162,7 +162,7 @@ func mcpCommand() *cli.Command {
 			}
 			return withSession(c, plan, func(s *session) error {
 				s.progress.Printf("Serving MCP on standard input and output.")
-				return server.ServeMCP(s.ctx, runlog.ThisBuild().Version, plan.DB, s.opener(catalog.ToAdd|catalog.ToAsk), os.Stdin, s.stdout)
+				return server.ServeMCP(s.ctx, run.ThisBuild().Version, plan.DB, s.opener(catalog.ToAdd|catalog.ToAsk), os.Stdin, s.stdout)
 			})
 		},
 	}

@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/evimem-go/evimem/internal/runlog"
+	"github.com/evimem-go/evimem/internal/run"
 	"github.com/evimem-go/evimem/internal/testenv"
 	"github.com/evimem-go/evimem/model/modeltest"
 )
@@ -302,7 +302,7 @@ func TestSecondRunOnAFolderIsRefused(t *testing.T) {
 	command := "iris run --data data.json --output-dir out" + p.flags
 	d.do(command)
 	log := d.log("out")
-	held := must(runlog.Open(log.Dir, log.Run, false))
+	held := must(run.Open(log.Dir, log.Run, false))
 	before := d.files("cache")
 	d.fails(command+"--rebuild", 1, "another run")
 	if err := held.Close(); err != nil || len(d.files("cache")) != len(before) || !d.log("out").Run.Complete {

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/evimem-go/evimem/internal/runlog"
+	"github.com/evimem-go/evimem/internal/run"
 	"github.com/evimem-go/evimem/model/modeltest"
 )
 
@@ -93,7 +93,7 @@ func TestMergedShardsEqualTheUnshardedRun(t *testing.T) {
 	t.Setenv("JOB_COMPLETION_INDEX", "1")
 	d.do(command + "--output-dir elsewhere --shard auto/4")
 
-	answers := filepath.Join(d.log("elsewhere").Dir, runlog.AnswersFile)
+	answers := filepath.Join(d.log("elsewhere").Dir, run.AnswersFile)
 	finished := d.read(answers)
 	d.write(answers, finished[:len(finished)/2])
 	d.fails("iris merge parts elsewhere", 1, "shard 1/4 has unanswered")

@@ -13,7 +13,7 @@ import (
 
 	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/internal/names"
-	"github.com/evimem-go/evimem/internal/runlog"
+	"github.com/evimem-go/evimem/internal/run"
 	"github.com/evimem-go/evimem/iris"
 	"github.com/evimem-go/evimem/locomo"
 	"github.com/evimem-go/evimem/memory"
@@ -29,7 +29,7 @@ const stampLayout = "20060102_150405"
 
 // Write writes a sample's file, if the Python version could have made the run. A
 // resumed run rewrites its own.
-func (w Writer) Write(folder *runlog.Writer, sample datasets.Sample) error {
+func (w Writer) Write(folder *run.Writer, sample datasets.Sample) error {
 	if w.Data.Benchmark.Name != locomo.Benchmark().Name {
 		return nil
 	}
@@ -63,21 +63,21 @@ func (w Writer) Write(folder *runlog.Writer, sample datasets.Sample) error {
 			Timestamp: strings.TrimSuffix(strings.TrimPrefix(name, prefix), ".json"),
 		},
 	}
-	records := map[string]runlog.Record{}
+	records := map[string]run.Record{}
 	for _, record := range log.Records {
 		records[record.QuestionID] = record
 	}
 	for i, c := range sample.Cases {
 		file.add(i, c, records[c.ID], details[c.ID])
 	}
-	err := runlog.WriteJSON(file.SourceFile, file)
+	err := run.WriteJSON(file.SourceFile, file)
 	if err != nil && claimed {
 		_ = os.Remove(file.SourceFile) // still empty
 	}
 	return err
 }
 
-func namePrefix(sample datasets.Sample, s runlog.Selection) string {
+func namePrefix(sample datasets.Sample, s run.Selection) string {
 	prefix := "IRRv5_" + names.File(sample.ID)
 	if s.Offset > 0 || s.Limit > 0 {
 		prefix += fmt.Sprintf("_Q%d-%d", s.Offset+1, s.Offset+len(sample.Cases))
@@ -89,7 +89,7 @@ func namePrefix(sample datasets.Sample, s runlog.Selection) string {
 }
 
 // claimName takes the first free timestamp, as two runs may end in the same second.
-func claimName(folder *runlog.Writer, dir, sampleID, prefix string) (string, error) {
+func claimName(folder *run.Writer, dir, sampleID, prefix string) (string, error) {
 	for at := time.Now(); ; at = at.Add(time.Second) {
 		name := prefix + at.Format(stampLayout) + ".json"
 		f, err := os.OpenFile(filepath.Join(dir, name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
@@ -99,7 +99,7 @@ func claimName(folder *runlog.Writer, dir, sampleID, prefix string) (string, err
 		if err != nil {
 			return "", err
 		}
-		if err := errors.Join(f.Close(), folder.Update(func(run *runlog.Run) { run.SetResultFile(sampleID, name) })); err != nil {
+		if err := errors.Join(f.Close(), folder.Update(func(h *run.Header) { h.SetResultFile(sampleID, name) })); err != nil {
 			_ = os.Remove(f.Name())
 			return "", err
 		}
@@ -107,7 +107,7 @@ func claimName(folder *runlog.Writer, dir, sampleID, prefix string) (string, err
 	}
 }
 
-func (f *resultFile) add(index int, c datasets.Case, r runlog.Record, d runlog.Detail) {
+func (f *resultFile) add(index int, c datasets.Case, r run.Record, d run.Detail) {
 	result := fileResult{
 		Index: index, ID: c.ID, Question: c.Question.Text, Expected: c.Gold.Answer, Trap: c.Gold.Trap,
 		Generated: r.Hypothesis, Category: numberIfPossible(c.Gold.Category.ID), Error: r.Error,
@@ -136,7 +136,7 @@ func (f *resultFile) add(index int, c datasets.Case, r runlog.Record, d runlog.D
 	s.AverageSeconds = s.Seconds / float64(s.Total)
 }
 
-func newAnswer(r runlog.Record, d runlog.Detail) *fileAnswer {
+func newAnswer(r run.Record, d run.Detail) *fileAnswer {
 	a := &fileAnswer{
 		Tier: r.Tier, Confidence: r.Confidence, Approximate: r.Approximate, NotMentioned: r.Abstained,
 		Temporal: r.Temporal, Entities: list(r.Entities), HasChain: len(r.Chain) > 0, Steps: len(r.Chain),
@@ -147,7 +147,7 @@ func newAnswer(r runlog.Record, d runlog.Detail) *fileAnswer {
 		a.Chain = &fileChain{r.Chain, list(r.Entities), r.Confidence}
 	}
 	// Details may have been deleted to save space.
-	details := slices.Concat(d.Rounds, make([]runlog.RoundDetail, len(r.Rounds)))
+	details := slices.Concat(d.Rounds, make([]run.RoundDetail, len(r.Rounds)))
 	for i, round := range r.Rounds {
 		more := details[i]
 		a.Rounds = append(a.Rounds, fileRound{

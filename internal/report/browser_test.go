@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/evimem-go/evimem/datasets"
-	"github.com/evimem-go/evimem/internal/runlog"
+	"github.com/evimem-go/evimem/internal/run"
 	"github.com/evimem-go/evimem/internal/score"
 	"github.com/evimem-go/evimem/internal/testenv"
 	"github.com/evimem-go/evimem/memory"
@@ -147,7 +147,7 @@ func TestPageInChromium(t *testing.T) {
 
 	refusal := answered("s:0", memory.NotMentioned, "t1")
 	refusal.EvidenceShown = 0
-	refusal.Rounds[0].Searches = []runlog.Search{{Move: memory.MoveQuestion, Query: "bees"}, {Move: memory.MoveAfter, Query: "around t2", Found: []string{"t2", "t1"}}}
+	refusal.Rounds[0].Searches = []run.Search{{Move: memory.MoveQuestion, Query: "bees"}, {Move: memory.MoveAfter, Query: "around t2", Found: []string{"t2", "t1"}}}
 	check("a refusal, with its searches", render(t, judged(t, smallData(), "shy", refusal)), "view=questions&open=s:0", func() {
 		b.WaitFor(".round .turn.gold .unseen")
 		b.Shows(".side > .facts", "t1 at #1 not shown")
@@ -155,7 +155,7 @@ func TestPageInChromium(t *testing.T) {
 	})
 
 	summarised := answered("s:0", "bees")
-	summarised.Rounds = []runlog.Round{{Query: "bees"}}
+	summarised.Rounds = []run.Round{{Query: "bees"}}
 	check("a memory that names no turns", render(t, judged(t, smallData(), "summaries", summarised)), "view=questions&open=s:0", func() {
 		b.WaitFor(".round")
 		b.Wants("the round", b.Texts(".round dd"), "bees|No turn is named.")
@@ -224,10 +224,10 @@ func TestPageInChromium(t *testing.T) {
 
 	data := smallData()
 	for name, results := range map[string][]*score.Result{
-		"nothing but failures": {judged(t, data, "dead", runlog.Record{QuestionID: "s:0", Error: "no server"}), smallResults(t)[0]},
-		"bare answers":         {score.New(data, []runlog.Record{{QuestionID: "s:0", Hypothesis: "bees"}})},
-		"retrieval alone":      {score.New(data, []runlog.Record{answered("s:0", "", "t1", "stray")}), smallResults(t)[0]},
-		"unanswerable alone":   {score.New(data.With([]datasets.Sample{{ID: "s", Cases: data.Cases()[3:]}}), []runlog.Record{answered("s:3", "bees", "t1")}), smallResults(t)[0]},
+		"nothing but failures": {judged(t, data, "dead", run.Record{QuestionID: "s:0", Error: "no server"}), smallResults(t)[0]},
+		"bare answers":         {score.New(data, []run.Record{{QuestionID: "s:0", Hypothesis: "bees"}})},
+		"retrieval alone":      {score.New(data, []run.Record{answered("s:0", "", "t1", "stray")}), smallResults(t)[0]},
+		"unanswerable alone":   {score.New(data.With([]datasets.Sample{{ID: "s", Cases: data.Cases()[3:]}}), []run.Record{answered("s:3", "bees", "t1")}), smallResults(t)[0]},
 	} {
 		check(name, render(t, results...), "a=9&metric=x&view=y", func() {
 			b.visitEverything(func() {

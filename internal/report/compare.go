@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/evimem-go/evimem/internal/runlog"
+	"github.com/evimem-go/evimem/internal/run"
 	"github.com/evimem-go/evimem/internal/score"
 )
 
@@ -360,7 +360,7 @@ func (s Sweep) unchanged() (labels []string) {
 	for _, r := range s.Results {
 		named[r.Name] = r
 	}
-	same := func(a, b runlog.Record) bool {
+	same := func(a, b run.Record) bool {
 		return a.Error == "" && b.Error == "" && a.Hypothesis == b.Hypothesis && a.Iterations == b.Iterations && slices.Equal(a.EvidenceTurns, b.EvidenceTurns)
 	}
 	for _, k := range s.Contrasts {

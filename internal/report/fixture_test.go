@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"github.com/evimem-go/evimem/datasets"
-	"github.com/evimem-go/evimem/internal/runlog"
+	"github.com/evimem-go/evimem/internal/run"
 	"github.com/evimem-go/evimem/internal/score"
 	"github.com/evimem-go/evimem/internal/testenv"
 	"github.com/evimem-go/evimem/judge"
@@ -67,19 +67,19 @@ func smallData() *datasets.Data {
 }
 
 // answered is a record with a round for each turn, which that round finds and ranks first.
-func answered(id, hypothesis string, turns ...string) runlog.Record {
-	r := runlog.Record{QuestionID: id, Hypothesis: hypothesis, Tier: memory.Exact, Confidence: 0.9, Iterations: len(turns), EvidenceShown: len(turns)}
+func answered(id, hypothesis string, turns ...string) run.Record {
+	r := run.Record{QuestionID: id, Hypothesis: hypothesis, Tier: memory.Exact, Confidence: 0.9, Iterations: len(turns), EvidenceShown: len(turns)}
 	for i, turn := range turns {
 		r.EvidenceTurns = append([]string{turn}, r.EvidenceTurns...)
-		r.Rounds = append(r.Rounds, runlog.Round{
+		r.Rounds = append(r.Rounds, run.Round{
 			Query: fmt.Sprint("query ", i+1, " ", hypothesis), Tier: memory.Partial, Confidence: 0.4, Missing: "lacks " + hypothesis,
-			New: []runlog.Found{{Turn: turn, Facts: []string{"fact of " + turn}}}, Pool: r.EvidenceTurns,
+			New: []run.Found{{Turn: turn, Facts: []string{"fact of " + turn}}}, Pool: r.EvidenceTurns,
 		})
 	}
 	return r
 }
 
-func judged(tb testing.TB, data *datasets.Data, name string, records ...runlog.Record) *score.Result {
+func judged(tb testing.TB, data *datasets.Data, name string, records ...run.Record) *score.Result {
 	r := score.New(data, records)
 	r.Name = name
 	_, _ = r.Judge(tb.Context(), exactJudge{}, 1, nil) // it leaves "?" unjudged
@@ -93,18 +93,18 @@ func smallResults(tb testing.TB) []*score.Result {
 		judged(tb, data, "good", answered("s:0", "bees", "t1"), answered("s:1", "Monday", "t1", "t2"),
 			answered("s:2", hostile, "t3"), answered("s:3", memory.NotMentioned, "t1")),
 		judged(tb, data, hostile, answered("s:0", "bees", "t1"), answered("s:1", "Friday", "t1"),
-			runlog.Record{QuestionID: "s:2", Error: hostile}, answered("s:3", "bees", "t1")),
+			run.Record{QuestionID: "s:2", Error: hostile}, answered("s:3", "bees", "t1")),
 	}
 }
 
 // asRun gives a result a folder, in which its questions took so many seconds.
-func asRun(tb testing.TB, r *score.Result, run runlog.Run, seconds func(i int) float64) {
-	r.Dir, r.Run = tb.TempDir(), &run
+func asRun(tb testing.TB, r *score.Result, header run.Header, seconds func(i int) float64) {
+	r.Dir, r.Run = tb.TempDir(), &header
 	var lines bytes.Buffer
 	for i, item := range r.Items {
-		must(tb, json.NewEncoder(&lines).Encode(runlog.Detail{QuestionID: item.ID, Seconds: seconds(i), Usage: []runlog.Usage{{Role: "answer", Cached: 1, SavedInput: 900, SavedOutput: 7}}}))
+		must(tb, json.NewEncoder(&lines).Encode(run.Detail{QuestionID: item.ID, Seconds: seconds(i), Usage: []run.Usage{{Role: "answer", Cached: 1, SavedInput: 900, SavedOutput: 7}}}))
 	}
-	must(tb, os.WriteFile(filepath.Join(r.Dir, runlog.DetailsFile), lines.Bytes(), 0o644))
+	must(tb, os.WriteFile(filepath.Join(r.Dir, run.DetailsFile), lines.Bytes(), 0o644))
 }
 
 func render(tb testing.TB, results ...*score.Result) []byte {
@@ -147,21 +147,21 @@ func syntheticResults(tb testing.TB, runs, conversations, questionsEach int) []*
 	data := &datasets.Data{Samples: samples}
 	results := make([]*score.Result, runs)
 	for n := range results {
-		var records []runlog.Record
+		var records []run.Record
 		for _, s := range samples {
 			for _, c := range s.Cases {
 				records = append(records, g.record(s, c, 0.9-0.02*float64(n*n%17)))
 			}
 		}
 		results[n] = judged(tb, data, fmt.Sprint("synthetic ", n), records...)
-		asRun(tb, results[n], runlog.Run{Usage: []runlog.Usage{{Role: "answer", Model: "mock", Calls: len(records)}}},
+		asRun(tb, results[n], run.Header{Usage: []run.Usage{{Role: "answer", Model: "mock", Calls: len(records)}}},
 			func(int) float64 { return 1 + g.ExpFloat64() })
 	}
 	return results
 }
 
-func (g inventor) record(s datasets.Sample, c datasets.Case, skill float64) runlog.Record {
-	r := runlog.Record{QuestionID: c.ID, Hypothesis: g.words(4), Confidence: g.Float64(), Iterations: 3, EvidenceShown: 30}
+func (g inventor) record(s datasets.Sample, c datasets.Case, skill float64) run.Record {
+	r := run.Record{QuestionID: c.ID, Hypothesis: g.words(4), Confidence: g.Float64(), Iterations: 3, EvidenceShown: 30}
 	r.Tier = []memory.Tier{memory.None, memory.Partial, memory.Inferrable, memory.Exact}[int(4*r.Confidence)]
 	var turns []memory.Turn
 	for _, i := range g.Perm(len(s.Turns))[:140] {
@@ -172,9 +172,9 @@ func (g inventor) record(s datasets.Sample, c datasets.Case, skill float64) runl
 		turns[int(math.Pow(g.Float64(), 5)*100)] = s.Turns[gold]
 	}
 	for _, size := range []int{80, 110, 140} {
-		round := runlog.Round{Query: g.words(10), Tier: r.Tier, Confidence: g.Float64(), Missing: g.words(8)}
+		round := run.Round{Query: g.words(10), Tier: r.Tier, Confidence: g.Float64(), Missing: g.words(8)}
 		for _, t := range turns[len(r.EvidenceTurns):size] {
-			round.New = append(round.New, runlog.Found{Turn: t.ID, Facts: []string{t.Text[:40], t.Text[40:80]}})
+			round.New = append(round.New, run.Found{Turn: t.ID, Facts: []string{t.Text[:40], t.Text[40:80]}})
 			r.EvidenceTurns = append(r.EvidenceTurns, t.ID)
 		}
 		round.Pool = r.EvidenceTurns

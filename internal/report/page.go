@@ -13,7 +13,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/evimem-go/evimem/internal/runlog"
+	"github.com/evimem-go/evimem/internal/run"
 	"github.com/evimem-go/evimem/internal/score"
 )
 
@@ -28,7 +28,7 @@ type content struct {
 	Groups   []group        `json:"groups"`
 	Ks       []int          `json:"ks"`
 	Causes   []score.Cause  `json:"causes"`
-	Runs     []run          `json:"runs"`
+	Runs     []findings     `json:"runs"`
 	Pairs    []pair         `json:"pairs"`
 	index
 }
@@ -131,8 +131,8 @@ func listGroups(results []*score.Result) []group {
 // recallDepths are the values of k on the recall curve.
 var recallDepths = []int{1, 2, 3, 5, 10, 20, 30, 50}
 
-// A run is one result's findings.
-type run struct {
+// findings are one result's figures.
+type findings struct {
 	Name     string       `json:"name"`
 	Headline string       `json:"headline"` // the name of the group of all its answerable questions
 	Count    score.Counts `json:"count"`
@@ -157,7 +157,7 @@ type run struct {
 	costs  map[string]score.Cost
 }
 
-func summarize(r *score.Result) run {
+func summarize(r *score.Result) findings {
 	// A tier, a confidence and a cause belong to one answer, so they are not pooled.
 	first, measured := r, r.Headline()
 	if len(r.Repeats) > 0 {
@@ -166,7 +166,7 @@ func summarize(r *score.Result) run {
 	if r.Count(measured) == 0 {
 		measured = score.All
 	}
-	s := run{
+	s := findings{
 		Name: r.Name, Headline: r.Headline().Name, Unanswerable: r.Unanswerable().Name,
 		Count: first.Counts(score.All), Rounds: r.Counts(measured).Rounds,
 		Scores:    r.Scores(r.Groups(), r.MainMetrics(score.DefaultK)...),
@@ -202,15 +202,15 @@ type origin struct {
 	Folder     string            `json:"folder"`
 	System     string            `json:"system"`
 	Models     map[string]string `json:"models"`
-	Build      runlog.Build      `json:"build"`
+	Build      run.Build         `json:"build"`
 	Sample     bool              `json:"sample"` // the data is the built-in sample
 	UpperBound bool              `json:"upper_bound"`
 	Checksum   string            `json:"checksum"`
 	Settings   map[string]string `json:"settings"`
-	Usage      []runlog.Usage    `json:"usage"` // what the whole run spent
+	Usage      []run.Usage       `json:"usage"` // what the whole run spent
 }
 
-func describe(r *runlog.Run) *origin {
+func describe(r *run.Header) *origin {
 	if r == nil {
 		return nil
 	}

@@ -15,7 +15,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/evimem-go/evimem/datasets"
-	"github.com/evimem-go/evimem/internal/runlog"
+	"github.com/evimem-go/evimem/internal/run"
 	"github.com/evimem-go/evimem/internal/score"
 	"github.com/evimem-go/evimem/internal/testenv"
 )
@@ -95,9 +95,9 @@ func decoded(t *testing.T, value any) (plain any) {
 
 func TestResultsThatCannotBePairedStayOnThePage(t *testing.T) {
 	good := smallResults(t)[0]
-	part := score.New(good.Data.With([]datasets.Sample{{ID: "s", Cases: good.Data.Cases()[:1]}}), []runlog.Record{answered("s:0", "bees", "t1")})
+	part := score.New(good.Data.With([]datasets.Sample{{ID: "s", Cases: good.Data.Cases()[:1]}}), []run.Record{answered("s:0", "bees", "t1")})
 	otherData := good.Data.With([]datasets.Sample{{ID: "s", Cases: []datasets.Case{newCase("s:0", 4, "Who called?", "Olu")}}})
-	dead := judged(t, good.Data, "dead", runlog.Record{QuestionID: "s:0", Error: "no server"})
+	dead := judged(t, good.Data, "dead", run.Record{QuestionID: "s:0", Error: "no server"})
 	c := embedded[content](t, render(t, good, part, judged(t, otherData, "other", answered("s:0", "Olu")), dead), "content")
 
 	for i, words := range []string{"not asked the same questions", "different data", "dead has no score"} {
@@ -125,13 +125,13 @@ func TestRoundsReferToTurnsThatAreStoredOnce(t *testing.T) {
 
 func TestTimesLeaveOutFailuresAndSurviveDamage(t *testing.T) {
 	r := smallResults(t)[1]
-	asRun(t, r, runlog.Run{}, func(i int) float64 { return []float64{1, 2, 100, 6}[i] })
+	asRun(t, r, run.Header{}, func(i int) float64 { return []float64{1, 2, 100, 6}[i] })
 	e := summarize(r).Effort
 	equal(t, "count, mean, median and 95th percentile", []float64{float64(e.Timed), *e.Mean.Seconds, e.Median, e.P95}, []float64{2, 1.5, 1.5, 2})
 
 	r = smallResults(t)[1]
-	asRun(t, r, runlog.Run{}, func(int) float64 { return 1 })
-	must(t, os.WriteFile(filepath.Join(r.Dir, runlog.DetailsFile), []byte("{\n{\n"), 0o644))
+	asRun(t, r, run.Header{}, func(int) float64 { return 1 })
+	must(t, os.WriteFile(filepath.Join(r.Dir, run.DetailsFile), []byte("{\n{\n"), 0o644))
 	if s := summarize(r); s.Effort.Timed != 0 || !strings.Contains(s.Notes[len(s.Notes)-1], "times are left out") {
 		t.Errorf("with damaged details: %d timed, notes %q", s.Effort.Timed, s.Notes)
 	}

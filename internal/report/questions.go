@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/evimem-go/evimem/datasets"
-	"github.com/evimem-go/evimem/internal/runlog"
+	"github.com/evimem-go/evimem/internal/run"
 	"github.com/evimem-go/evimem/internal/score"
 	"github.com/evimem-go/evimem/judge"
 )
@@ -79,7 +79,7 @@ type entry struct {
 // An outcome is an answer's text, status, mark, cause and tier, as numbers of index.Strings.
 type outcome [5]int
 
-func newIndex(questions []question, results []*score.Result, runs []run) index {
+func newIndex(questions []question, results []*score.Result, runs []findings) index {
 	var texts dictionary[string]
 	rightness := make([]score.Metric, len(results))
 	for i, r := range results {
@@ -145,7 +145,7 @@ type explanation struct {
 
 // A trace is an answer as its run recorded it, with its scores.
 type trace struct {
-	runlog.Record
+	run.Record
 	Rounds   []round                  `json:"rounds,omitempty"`
 	F1       *float64                 `json:"f1,omitempty"`
 	Hops     string                   `json:"hops,omitempty"`
@@ -155,7 +155,7 @@ type trace struct {
 
 // A round keeps of its pool only the size and where the gold stood.
 type round struct {
-	runlog.Round
+	run.Round
 	New       []int `json:"new,omitempty"` // places among its conversation's finds
 	Pool      int   `json:"pool"`
 	GoldRanks []int `json:"gold_ranks,omitempty"` // from 1; 0 if not in the pool
@@ -192,7 +192,7 @@ func (c *conversation) keep(item *score.Item, ids ...string) {
 	}
 }
 
-func pack(questions []question, results []*score.Result, runs []run) (packed blocks) {
+func pack(questions []question, results []*score.Result, runs []findings) (packed blocks) {
 	var samples dictionary[[2]string] // two data files may use the same IDs
 	var conversations []*conversation
 	for chunk := range slices.Chunk(questions, blockSize) {

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/evimem-go/evimem/datasets"
-	"github.com/evimem-go/evimem/internal/runlog"
+	"github.com/evimem-go/evimem/internal/run"
 	"github.com/evimem-go/evimem/internal/score"
 	"github.com/evimem-go/evimem/internal/testenv"
 	"github.com/evimem-go/evimem/locomo"
@@ -23,18 +23,18 @@ func caseOf(id string, category datasets.Category, gold string, turns ...string)
 	return c
 }
 
-func reply(id, hypothesis string, turns ...string) runlog.Record {
-	return runlog.Record{
+func reply(id, hypothesis string, turns ...string) run.Record {
+	return run.Record{
 		QuestionID: id, Hypothesis: hypothesis, Abstained: hypothesis == memory.NotMentioned,
 		EvidenceTurns: turns, EvidenceShown: len(turns), Iterations: 1,
 	}
 }
 
-func failure(id string) runlog.Record {
-	return runlog.NewFailure(id, memory.Question{}, errors.New("the quota is spent"))
+func failure(id string) run.Record {
+	return run.NewFailure(id, memory.Question{}, errors.New("the quota is spent"))
 }
 
-func summary(t *testing.T, cases []datasets.Case, records ...runlog.Record) string {
+func summary(t *testing.T, cases []datasets.Case, records ...run.Record) string {
 	t.Helper()
 	var out strings.Builder
 	if err := Write(&out, Text, Scores{joined(cases, records)}.Overview(score.DefaultK)...); err != nil {
@@ -67,7 +67,7 @@ var sixQuestions = []datasets.Case{
 }
 
 func TestUnanswerableQuestionsStayOutOfTheHeadline(t *testing.T) {
-	ordinary := []runlog.Record{reply("a:0", "oak", "D1:1"), reply("a:1", "fir", "D1:1"), reply("a:2", "2020", "D1:3"), reply("a:3", "1999")}
+	ordinary := []run.Record{reply("a:0", "oak", "D1:1"), reply("a:1", "fir", "D1:1"), reply("a:2", "2020", "D1:3"), reply("a:3", "1999")}
 	refusing := summary(t, sixQuestions, append(ordinary, reply("a:4", memory.NotMentioned), reply("a:5", memory.NotMentioned))...)
 	expect(t, refusing, "2,4 overall 4 50.0 [15.0, 85.0] 3 66.7", "5 adversarial, should refuse 2 2 100.0", "should answer 4 0 0.0")
 
@@ -76,7 +76,7 @@ func TestUnanswerableQuestionsStayOutOfTheHeadline(t *testing.T) {
 }
 
 func TestBlanketRefusalEarnsNothing(t *testing.T) {
-	var records []runlog.Record
+	var records []run.Record
 	for _, c := range sixQuestions {
 		records = append(records, reply(c.ID, memory.NotMentioned))
 	}
@@ -101,7 +101,7 @@ func TestARunWithoutAnswersScoresOnlyEvidence(t *testing.T) {
 
 func TestFiveConversationsAddTheClusteredInterval(t *testing.T) {
 	var cases []datasets.Case
-	var records []runlog.Record
+	var records []run.Record
 	for n := range 2000 {
 		id := fmt.Sprintf("c%d:%d", n/400, n)
 		cases = append(cases, caseOf(id, locomo.Categories()[n%5], "oak", "D1:1"))
@@ -114,11 +114,11 @@ func TestFiveConversationsAddTheClusteredInterval(t *testing.T) {
 }
 
 func TestFailingDoesNotLowerFalseRefusals(t *testing.T) {
-	refusals := []runlog.Record{reply("a:0", memory.NotMentioned), reply("a:4", memory.NotMentioned)}
-	failing := append([]runlog.Record{reply("a:1", "elm"), failure("a:2"), failure("a:5")}, refusals...)
+	refusals := []run.Record{reply("a:0", memory.NotMentioned), reply("a:4", memory.NotMentioned)}
+	failing := append([]run.Record{reply("a:1", "elm"), failure("a:2"), failure("a:5")}, refusals...)
 	expect(t, summary(t, sixQuestions, failing...), "should refuse 2 1 50.0", "should answer 4 1 50.0", "over the 2 answerable questions that got a reply")
 
-	whole := append([]runlog.Record{reply("a:1", "elm"), reply("a:2", memory.NotMentioned), reply("a:3", memory.NotMentioned)}, refusals...)
+	whole := append([]run.Record{reply("a:1", "elm"), reply("a:2", memory.NotMentioned), reply("a:3", memory.NotMentioned)}, refusals...)
 	c, err := score.Compare(joined(sixQuestions, whole), []*score.Result{joined(sixQuestions, failing)}, 10, false)
 	testenv.Must(t, err)
 	if got := c.Contrasts[len(c.Contrasts)-1]; got.Metric != "wrongly refused" || got.Change.N != 2 || got.Change.Mean != 0 || got.Before.Mean != 0.5 {
@@ -127,7 +127,7 @@ func TestFailingDoesNotLowerFalseRefusals(t *testing.T) {
 }
 
 func TestFlipsNeedOneMeasureOfRightness(t *testing.T) {
-	answered, silent := joined(sixQuestions[:1], []runlog.Record{reply("a:0", "oak", "D1:1")}), joined(sixQuestions[:1], []runlog.Record{reply("a:0", "", "x")})
+	answered, silent := joined(sixQuestions[:1], []run.Record{reply("a:0", "oak", "D1:1")}), joined(sixQuestions[:1], []run.Record{reply("a:0", "", "x")})
 	c, err := score.Compare(answered, []*score.Result{silent}, 10, false)
 	testenv.Must(t, err)
 	var out strings.Builder
@@ -136,7 +136,7 @@ func TestFlipsNeedOneMeasureOfRightness(t *testing.T) {
 }
 
 // joined scores records against cases, whose IDs begin with their sample's.
-func joined(cases []datasets.Case, records []runlog.Record) *score.Result {
+func joined(cases []datasets.Case, records []run.Record) *score.Result {
 	data := new(datasets.Data)
 	for _, c := range cases {
 		if id, _, _ := strings.Cut(c.ID, ":"); len(data.Samples) == 0 || data.Samples[len(data.Samples)-1].ID != id {

@@ -2,6 +2,11 @@
 // answers: concurrently, resumably and, if need be, in shards. The system is
 // handed turns and questions, never a case's ID or gold. The one exception is
 // the upper bound, [Job.OnGold].
+//
+// A run's folder holds run.json (a [Header]), answers.jsonl (a [Record] a line) and
+// details.jsonl (a [Detail] a line). Records depend only on the configuration
+// and the models' replies; whatever varies between two such runs, like time and
+// cost, is in the other two files. None of them holds a gold answer.
 package run
 
 import (
@@ -18,7 +23,6 @@ import (
 
 	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/internal/excerpt"
-	"github.com/evimem-go/evimem/internal/runlog"
 	"github.com/evimem-go/evimem/memory"
 	"github.com/evimem-go/evimem/model"
 	"github.com/evimem-go/evimem/model/cache"
@@ -32,7 +36,7 @@ type Opener func(ctx context.Context, sampleID string, turns []memory.Turn) (sys
 // A Job is one configuration over one selection of questions.
 type Job struct {
 	OutputDir string
-	Header    runlog.Run        // what run.json is to say; see [Describe]
+	Header    Header            // what run.json is to say; see [Describe]
 	Samples   []datasets.Sample // holding only the selected cases
 	Open      Opener
 	OnGold    memory.Strategy // if set, it answers from the gold evidence, and nothing is opened
@@ -43,15 +47,15 @@ type Job struct {
 	Prices        model.Prices
 	Afresh        bool // discard the folder's earlier answers
 	// Export, if set, writes a finished sample in another format.
-	Export   func(*runlog.Writer, datasets.Sample) error
+	Export   func(*Writer, datasets.Sample) error
 	Progress *Progress
 }
 
 // Run answers the questions that the job's folder has no answer to. A question
 // that fails is recorded and the rest go on; see [Failures]. An error means that
 // the run had to stop, and keeps what was answered until then.
-func Run(ctx context.Context, job Job) (*runlog.Log, error) {
-	folder, err := runlog.Open(filepath.Join(job.OutputDir, folderName(job.Header)), job.Header, job.Afresh)
+func Run(ctx context.Context, job Job) (*Log, error) {
+	folder, err := Open(filepath.Join(job.OutputDir, folderName(job.Header)), job.Header, job.Afresh)
 	if err != nil {
 		return nil, err
 	}
@@ -64,9 +68,9 @@ func Run(ctx context.Context, job Job) (*runlog.Log, error) {
 }
 
 // Failures returns an error if any question of the runs failed.
-func Failures(logs ...*runlog.Log) error {
+func Failures(logs ...*Log) error {
 	for _, log := range logs {
-		if failed := slices.DeleteFunc(slices.Clone(log.Records), func(r runlog.Record) bool { return !r.Failed() }); len(failed) > 0 {
+		if failed := slices.DeleteFunc(slices.Clone(log.Records), func(r Record) bool { return !r.Failed() }); len(failed) > 0 {
 			return fmt.Errorf("%d of %d questions failed, and the same command tries them again; the first is %s: %s",
 				len(failed), len(log.Records), failed[0].QuestionID, failed[0].Error)
 		}
@@ -82,7 +86,7 @@ func SideBySide(samples []datasets.Sample) bool {
 
 type runner struct {
 	Job
-	folder *runlog.Writer
+	folder *Writer
 }
 
 // answerAll reads the conversations in the file's order, each only when a worker
@@ -139,7 +143,7 @@ func (r runner) answerSample(ctx context.Context, id string, history datasets.Hi
 	for i, id := range notIndexed {
 		notIndexed[i] = history.Name(id)
 	}
-	if err := r.folder.Update(func(run *runlog.Run) { run.SetNotIndexed(id, notIndexed) }); err != nil {
+	if err := r.folder.Update(func(run *Header) { run.SetNotIndexed(id, notIndexed) }); err != nil {
 		return err
 	}
 
@@ -173,16 +177,16 @@ func (r runner) answer(ctx context.Context, system memory.System, history datase
 	answer, err := r.ask(model.WithMeter(heard, meter), system, history, c)
 	seconds := time.Since(start).Seconds()
 	answer.ContextTokens = excerpt.New(excerpt.Options{Question: c.Question.Text, Pool: answer.Evidence, Tokens: r.ContextTokens}).Tokens
-	record := runlog.NewRecord(c.ID, c.Question, named(history, answer))
+	record := NewRecord(c.ID, c.Question, named(history, answer))
 	record.Passages = read.Passages()
 	if err != nil {
 		if MustStop(ctx, err) {
 			return err
 		}
-		record = runlog.NewFailure(c.ID, c.Question, err)
+		record = NewFailure(c.ID, c.Question, err)
 	}
-	detail := runlog.NewDetail(c.ID, answer)
-	detail.Seconds, detail.Usage = seconds, runlog.UsageOf(meter)
+	detail := NewDetail(c.ID, answer)
+	detail.Seconds, detail.Usage = seconds, UsageOf(meter)
 	if e, asked := answering.Load().(model.Exchange); asked {
 		detail.AnswerPrompt, detail.AnswerResponse = e.Prompt, e.Response
 	}
@@ -208,7 +212,7 @@ func (r runner) fail(ctx context.Context, cause error, cases []datasets.Case) er
 		return cause
 	}
 	for _, c := range cases {
-		if err := r.folder.Add(runlog.NewFailure(c.ID, c.Question, cause), runlog.Detail{QuestionID: c.ID}); err != nil {
+		if err := r.folder.Add(NewFailure(c.ID, c.Question, cause), Detail{QuestionID: c.ID}); err != nil {
 			return err
 		}
 	}
@@ -226,13 +230,13 @@ const saveInterval = time.Second
 
 // keepAccounts adds the time and the calls made under the returned context to
 // run.json, as they mount up and once more at stop.
-func keepAccounts(ctx context.Context, folder *runlog.Writer, prices model.Prices) (metered context.Context, stop func() error) {
+func keepAccounts(ctx context.Context, folder *Writer, prices model.Prices) (metered context.Context, stop func() error) {
 	earlier, _ := folder.Log()
 	meter, start := model.NewMeter(prices), time.Now()
 	save := func() error {
-		return folder.Update(func(run *runlog.Run) {
+		return folder.Update(func(run *Header) {
 			run.Seconds = earlier.Run.Seconds + time.Since(start).Seconds()
-			run.Usage = runlog.SumUsage(earlier.Run.Usage, runlog.UsageOf(meter))
+			run.Usage = SumUsage(earlier.Run.Usage, UsageOf(meter))
 		})
 	}
 	stopping, stopped := make(chan struct{}), make(chan error)

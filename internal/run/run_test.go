@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	"github.com/evimem-go/evimem/datasets"
-	"github.com/evimem-go/evimem/internal/runlog"
 	"github.com/evimem-go/evimem/memory"
 	"github.com/evimem-go/evimem/model"
 )
@@ -37,7 +36,7 @@ func TestOnlyAFatalErrorStopsTheRun(t *testing.T) {
 	}
 	samples, out := []datasets.Sample{sample}, t.TempDir()
 	log, err := Run(t.Context(), Job{
-		OutputDir: out, Header: Describe(runlog.Run{}, "", "", samples, Shard{}), Samples: samples, Concurrency: 1, Progress: NewProgress(io.Discard),
+		OutputDir: out, Header: Describe(Header{}, "", "", samples, Shard{}), Samples: samples, Concurrency: 1, Progress: NewProgress(io.Discard),
 		Open: func(context.Context, string, []memory.Turn) (memory.System, []string, error) {
 			return obedient{}, nil, nil
 		},
@@ -52,7 +51,7 @@ func TestOnlyAFatalErrorStopsTheRun(t *testing.T) {
 	if want := "|internal error: told to, |told to, done|"; strings.Join(got, ", ") != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
-	if dirs, _ := runlog.Find(out); len(dirs) != 1 {
+	if dirs, _ := Find(out); len(dirs) != 1 {
 		t.Errorf("the folder %s is not in the output folder", log.Dir)
 	}
 }
@@ -60,23 +59,23 @@ func TestOnlyAFatalErrorStopsTheRun(t *testing.T) {
 func TestParseShard(t *testing.T) {
 	for _, c := range []struct {
 		text, env string
-		want      Shard // zero for an error
+		want      [2]int // zero for an error
 	}{
-		{"1/3", "", Shard{1, 3}},
-		{"3/3", "", Shard{}},
-		{"-1/3", "", Shard{}},
-		{"0/0", "", Shard{}},
-		{"2", "", Shard{}},
-		{"auto", "", Shard{}},
-		{"auto", "ID=0 COUNT=4 MIN=0 MAX=3 STEP=1", Shard{0, 4}},
-		{"auto", "ID=4 COUNT=4 MIN=1 MAX=4", Shard{3, 4}},
-		{"auto", "ID=5 COUNT=4 MIN=1 MAX=7 STEP=2", Shard{2, 4}},
-		{"auto", "ID=1 COUNT=2", Shard{1, 2}},
-		{"auto", "ID=2 COUNT=3 MIN=1 MAX=7 STEP=1", Shard{}},
-		{"auto/10", "ID=7 COUNT=1 MIN=7 MAX=7", Shard{7, 10}},
-		{"auto", "JOB_COMPLETION_INDEX=2", Shard{}},
-		{"auto/5", "JOB_COMPLETION_INDEX=2", Shard{2, 5}},
-		{"auto", "JOB_COMPLETION_INDEX=2 JOB_COMPLETIONS=3", Shard{2, 3}},
+		{"1/3", "", [2]int{1, 3}},
+		{"3/3", "", [2]int{}},
+		{"-1/3", "", [2]int{}},
+		{"0/0", "", [2]int{}},
+		{"2", "", [2]int{}},
+		{"auto", "", [2]int{}},
+		{"auto", "ID=0 COUNT=4 MIN=0 MAX=3 STEP=1", [2]int{0, 4}},
+		{"auto", "ID=4 COUNT=4 MIN=1 MAX=4", [2]int{3, 4}},
+		{"auto", "ID=5 COUNT=4 MIN=1 MAX=7 STEP=2", [2]int{2, 4}},
+		{"auto", "ID=1 COUNT=2", [2]int{1, 2}},
+		{"auto", "ID=2 COUNT=3 MIN=1 MAX=7 STEP=1", [2]int{}},
+		{"auto/10", "ID=7 COUNT=1 MIN=7 MAX=7", [2]int{7, 10}},
+		{"auto", "JOB_COMPLETION_INDEX=2", [2]int{}},
+		{"auto/5", "JOB_COMPLETION_INDEX=2", [2]int{2, 5}},
+		{"auto", "JOB_COMPLETION_INDEX=2 JOB_COMPLETIONS=3", [2]int{2, 3}},
 	} {
 		env := map[string]string{}
 		for _, pair := range strings.Fields(c.env) {
@@ -84,7 +83,7 @@ func TestParseShard(t *testing.T) {
 			env[name] = value
 		}
 		got, err := ParseShard(c.text, func(name string) string { return env[strings.TrimPrefix(name, "SLURM_ARRAY_TASK_")] })
-		if got != c.want || (err != nil) != (c.want == Shard{}) {
+		if [2]int{got.Index, got.Count} != c.want || (err != nil) != (c.want == [2]int{}) {
 			t.Errorf("%s with %s: got %v, %v; want %v", c.text, c.env, got, err, c.want)
 		}
 	}

@@ -11,11 +11,7 @@ import (
 
 	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/internal/names"
-	"github.com/evimem-go/evimem/internal/runlog"
 )
-
-// A Shard is one of Count parts of a job. The zero Shard is the whole job.
-type Shard struct{ Index, Count int }
 
 // maxShards is far above any cluster's array size.
 const maxShards = 100_000
@@ -38,7 +34,7 @@ func ParseShard(text string, getenv func(string) string) (Shard, error) {
 	if indexErr != nil || countErr != nil || i < 0 || i >= n || n > maxShards {
 		return Shard{}, fmt.Errorf("--shard takes I/N with I from 0 to N-1, auto, or auto/N; %q is none of them", strings.TrimSuffix(index+"/"+count, "/"))
 	}
-	return Shard{i, n}, nil
+	return Shard{Index: i, Count: n}, nil
 }
 
 func scheduledShard(givenCount string, getenv func(string) string) (index, count string, err error) {
@@ -94,12 +90,12 @@ func Part[T any](items []T, s Shard) []T {
 // Merge joins the shards that lie in or at the given paths into the folders
 // that unsharded runs would have left, beside each run's first shard. It writes
 // nothing unless every shard of every run is there and finished.
-func Merge(paths []string) ([]*runlog.Log, error) {
+func Merge(paths []string) ([]*Log, error) {
 	byRun, err := findShards(paths)
 	if err != nil {
 		return nil, err
 	}
-	var whole [][]*runlog.Log
+	var whole [][]*Log
 	for _, name := range slices.Sorted(maps.Keys(byRun)) {
 		// A run may have been split more than once, into different numbers of shards. Any whole split will do.
 		for _, count := range slices.Sorted(maps.Keys(byRun[name])) {
@@ -112,7 +108,7 @@ func Merge(paths []string) ([]*runlog.Log, error) {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
 	}
-	merged := make([]*runlog.Log, len(whole))
+	merged := make([]*Log, len(whole))
 	for i, shards := range whole {
 		if merged[i], err = join(shards); err != nil {
 			return nil, err
@@ -122,15 +118,15 @@ func Merge(paths []string) ([]*runlog.Log, error) {
 }
 
 // findShards returns the shards by their run's name, their number and their index.
-func findShards(paths []string) (map[string]map[int][]*runlog.Log, error) {
-	byRun := map[string]map[int][]*runlog.Log{}
+func findShards(paths []string) (map[string]map[int][]*Log, error) {
+	byRun := map[string]map[int][]*Log{}
 	for _, path := range paths {
-		dirs, err := runlog.Find(path)
+		dirs, err := Find(path)
 		if err != nil {
 			return nil, err
 		}
 		for _, dir := range dirs {
-			log, err := runlog.Read(dir)
+			log, err := Read(dir)
 			if err != nil {
 				return nil, err
 			}
@@ -139,10 +135,10 @@ func findShards(paths []string) (map[string]map[int][]*runlog.Log, error) {
 				continue
 			}
 			if byRun[name] == nil {
-				byRun[name] = map[int][]*runlog.Log{}
+				byRun[name] = map[int][]*Log{}
 			}
 			if byRun[name][s.Count] == nil {
-				byRun[name][s.Count] = make([]*runlog.Log, s.Count)
+				byRun[name][s.Count] = make([]*Log, s.Count)
 			}
 			if split := byRun[name][s.Count]; split[s.Index] == nil || log.Run.Complete {
 				split[s.Index] = log
@@ -155,7 +151,7 @@ func findShards(paths []string) (map[string]map[int][]*runlog.Log, error) {
 	return byRun, nil
 }
 
-func checkSplit(shards []*runlog.Log) error {
+func checkSplit(shards []*Log) error {
 	var missing []string
 	answered := 0
 	for i, log := range shards {
@@ -177,7 +173,7 @@ func checkSplit(shards []*runlog.Log) error {
 	return nil
 }
 
-func join(shards []*runlog.Log) (*runlog.Log, error) {
+func join(shards []*Log) (*Log, error) {
 	header := shards[0].Run
 	header.Selection.Questions, header.Shard = header.Shard.All, nil
 	first, err := filepath.Abs(shards[0].Dir)
@@ -187,16 +183,16 @@ func join(shards []*runlog.Log) (*runlog.Log, error) {
 	if filepath.Base(header.Name) != header.Name || !filepath.IsLocal(header.Name) {
 		return nil, fmt.Errorf("%s: %q is not a folder's name", first, header.Name)
 	}
-	details := map[string]runlog.Detail{}
+	details := map[string]Detail{}
 	for _, shard := range shards {
-		part, err := runlog.ReadDetails(shard.Dir)
+		part, err := ReadDetails(shard.Dir)
 		if err != nil {
 			return nil, err
 		}
 		maps.Copy(details, part)
 	}
 
-	folder, err := runlog.Open(filepath.Join(shards[0].Dir, "..", header.Name), header, true)
+	folder, err := Open(filepath.Join(shards[0].Dir, "..", header.Name), header, true)
 	if err != nil {
 		return nil, err
 	}
@@ -205,7 +201,7 @@ func join(shards []*runlog.Log) (*runlog.Log, error) {
 	return log, err
 }
 
-func fill(folder *runlog.Writer, shards []*runlog.Log, details map[string]runlog.Detail) error {
+func fill(folder *Writer, shards []*Log, details map[string]Detail) error {
 	for _, shard := range shards {
 		for _, record := range shard.Records {
 			detail := details[record.QuestionID]
@@ -215,11 +211,11 @@ func fill(folder *runlog.Writer, shards []*runlog.Log, details map[string]runlog
 			}
 		}
 	}
-	return folder.Update(func(run *runlog.Run) {
+	return folder.Update(func(run *Header) {
 		run.Seconds, run.Usage = 0, nil
 		for _, shard := range shards {
 			run.Seconds += shard.Run.Seconds
-			run.Usage = runlog.SumUsage(run.Usage, shard.Run.Usage)
+			run.Usage = SumUsage(run.Usage, shard.Run.Usage)
 			for sample, turns := range shard.Run.NotIndexed {
 				run.SetNotIndexed(sample, turns)
 			}
@@ -261,9 +257,9 @@ const maxListed = 20
 // Describe completes a header with the questions, the shard, the build and the
 // name. The name changes with the header's data, selection and repeat, the user's label, and
 // configuration, which must stand for everything else that can change an answer.
-func Describe(h runlog.Run, label, configuration string, samples []datasets.Sample, shard Shard) runlog.Run {
+func Describe(h Header, label, configuration string, samples []datasets.Sample, shard Shard) Header {
 	rules := h.Build.Rules
-	h.Build = runlog.ThisBuild()
+	h.Build = ThisBuild()
 	h.Build.Rules = rules
 	h.Selection.Samples, h.Selection.Questions = SampleIDs(samples), questionIDs(samples)
 
@@ -278,21 +274,21 @@ func Describe(h runlog.Run, label, configuration string, samples []datasets.Samp
 		subject, configuration = names.File(label)+"_"+subject, names.Digest(label, configuration)
 	}
 	name := func(repeat int) string {
-		digest := names.Digest(runlog.Format, configuration, h.Data.SHA256, h.Selection, repeat)
+		digest := names.Digest(Format, configuration, h.Data.SHA256, h.Selection, repeat)
 		return names.File(subject) + "_" + h.System + "-" + h.Preset + "-" + h.Provider + "_" + digest
 	}
 	h.Name, h.Series = name(h.Repeat), name(0)
 
 	if shard.Count > 0 {
-		h.Shard = &runlog.Shard{Index: shard.Index, Count: shard.Count, All: h.Selection.Questions}
+		shard.All, h.Shard = h.Selection.Questions, &shard
 		h.Selection.Questions = questionIDs(Part(samples, shard))
 	}
 	return h
 }
 
-func folderName(h runlog.Run) string {
+func folderName(h Header) string {
 	if h.Shard == nil {
 		return h.Name
 	}
-	return fmt.Sprintf("%s%s%d-of-%d", h.Name, runlog.ShardMark, h.Shard.Index, h.Shard.Count)
+	return fmt.Sprintf("%s%s%d-of-%d", h.Name, ShardMark, h.Shard.Index, h.Shard.Count)
 }

@@ -6,13 +6,13 @@ import (
 	"testing"
 
 	"github.com/evimem-go/evimem/datasets"
-	"github.com/evimem-go/evimem/internal/runlog"
+	"github.com/evimem-go/evimem/internal/run"
 )
 
 // rightOn answers twelve questions of two categories, the first so many rightly.
 func rightOn(right int, series string, repeat int) *Result {
 	var cases []datasets.Case
-	var records []runlog.Record
+	var records []run.Record
 	for n := range 12 {
 		c, answer := question(fmt.Sprint("a:", n), "oak", "g"), reply(fmt.Sprint("a:", n), "fir", "x")
 		if c.Gold.Category.ID = fmt.Sprint(n % 2); n < right {
@@ -21,7 +21,7 @@ func rightOn(right int, series string, repeat int) *Result {
 		cases, records = append(cases, c), append(records, answer)
 	}
 	r := joined(cases, records)
-	r.Name, r.Run = fmt.Sprintf("%s #%d", series, repeat+1), &runlog.Run{Series: series, Repeat: repeat}
+	r.Name, r.Run = fmt.Sprintf("%s #%d", series, repeat+1), &run.Header{Series: series, Repeat: repeat}
 	return r
 }
 
@@ -74,7 +74,7 @@ func TestConfigurationsThatShareALabelStayApart(t *testing.T) {
 }
 
 func TestTheCostOfAReplyThatKeptNoTokensIsUnknown(t *testing.T) {
-	cost := costOf(runlog.Detail{Seconds: 1, Usage: []runlog.Usage{{Role: "assess", Calls: 1, InputTokens: 5}, {Role: "answer", Cached: 1}}})
+	cost := costOf(run.Detail{Seconds: 1, Usage: []run.Usage{{Role: "assess", Calls: 1, InputTokens: 5}, {Role: "answer", Cached: 1}}})
 	if cost != (Cost{Calls: 2}) {
 		t.Errorf("got %+v", cost)
 	}

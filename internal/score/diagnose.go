@@ -9,7 +9,7 @@ import (
 
 	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/internal/fitted"
-	"github.com/evimem-go/evimem/internal/runlog"
+	"github.com/evimem-go/evimem/internal/run"
 	"github.com/evimem-go/evimem/judge"
 	"github.com/evimem-go/evimem/memory"
 )
@@ -164,7 +164,7 @@ type RiskPoint struct {
 func (r *Result) Diagnose() Diagnosis {
 	right := r.Rightness()
 	d := Diagnosis{RightBy: right.Name, Misses: r.Misses(), K: r.K}
-	add := func(rows []Reliability, name string, has func(runlog.Record) bool) []Reliability {
+	add := func(rows []Reliability, name string, has func(run.Record) bool) []Reliability {
 		g := r.Headline().And(func(i Item) bool { return i.Replied() && has(i.Record) })
 		row := Reliability{Name: name, Questions: r.Count(g), Right: r.Estimate(right, g)}
 		if row.Questions == 0 {
@@ -180,7 +180,7 @@ func (r *Result) Diagnose() Diagnosis {
 		return append(rows, row)
 	}
 	for _, tier := range []memory.Tier{memory.Exact, memory.Inferrable, memory.Partial, memory.None} {
-		d.Tiers = add(d.Tiers, string(tier), func(record runlog.Record) bool { return record.Tier == tier })
+		d.Tiers = add(d.Tiers, string(tier), func(record run.Record) bool { return record.Tier == tier })
 	}
 	if !r.any(func(i Item) bool { return i.Record.Confidence > 0 }) {
 		return d
@@ -188,7 +188,7 @@ func (r *Result) Diagnose() Diagnosis {
 	const bands = 5
 	for band := range bands {
 		name := fmt.Sprintf("%.1f to %.1f", float64(band)/bands, float64(band+1)/bands)
-		d.Confidence = add(d.Confidence, name, func(record runlog.Record) bool {
+		d.Confidence = add(d.Confidence, name, func(record run.Record) bool {
 			return max(0, min(int(record.Confidence*bands), bands-1)) == band
 		})
 	}

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/evimem-go/evimem/datasets"
-	"github.com/evimem-go/evimem/internal/runlog"
+	"github.com/evimem-go/evimem/internal/run"
 	"github.com/evimem-go/evimem/judge"
 	"github.com/evimem-go/evimem/memory"
 )
@@ -16,18 +16,18 @@ func question(id, gold string, turns ...string) datasets.Case {
 	return datasets.Case{ID: id, Gold: datasets.Gold{Answer: gold, Turns: turns}}
 }
 
-func reply(id, hypothesis string, turns ...string) runlog.Record {
-	return runlog.Record{QuestionID: id, Hypothesis: hypothesis, EvidenceTurns: turns, EvidenceShown: len(turns)}
+func reply(id, hypothesis string, turns ...string) run.Record {
+	return run.Record{QuestionID: id, Hypothesis: hypothesis, EvidenceTurns: turns, EvidenceShown: len(turns)}
 }
 
-func joined(cases []datasets.Case, records []runlog.Record) *Result {
+func joined(cases []datasets.Case, records []run.Record) *Result {
 	return New(&datasets.Data{Samples: []datasets.Sample{{ID: "a", Cases: cases}}}, records)
 }
 
 func TestEveryMissGetsItsCause(t *testing.T) {
 	hidden, refusal := reply("", "fir", "x", "g"), reply("", memory.NotMentioned, "g")
 	hidden.EvidenceShown, refusal.EvidenceShown = 1, 0
-	for want, record := range map[Cause]runlog.Record{
+	for want, record := range map[Cause]run.Record{
 		"": reply("", "oak", "x"), NoReply: {Error: "the quota is spent"}, NotRefused: reply("", "oak"), GoldWrong: reply("", "fir", "g"),
 		NeverIndexed: reply("", "fir", "x"), NotRetrieved: reply("", "fir", "x"), NotShown: hidden,
 		PartlyRetrieved: reply("", "fir", "g"), RankedLow: reply("", "fir", "x", "y", "g"),
@@ -38,13 +38,13 @@ func TestEveryMissGetsItsCause(t *testing.T) {
 		if want == PartlyRetrieved {
 			c.Gold.Turns = []string{"g", "h"}
 		}
-		r := joined([]datasets.Case{c}, []runlog.Record{record})
+		r := joined([]datasets.Case{c}, []run.Record{record})
 		r.K = 2
 		if got := r.Hops(r.Items[0]); want == PartlyRetrieved && got != "one of two hops in the best 2" {
 			t.Errorf("the hops are %q", got)
 		}
 		if want == NeverIndexed {
-			r.Run = &runlog.Run{NotIndexed: map[string][]string{"a": {"g"}}}
+			r.Run = &run.Header{NotIndexed: map[string][]string{"a": {"g"}}}
 		}
 		if want == GoldWrong {
 			corrected := r.ApplyErrata([]datasets.Erratum{{CaseID: c.ID, WrongAnswer: true, Answer: "fir"}})
@@ -65,8 +65,8 @@ func TestEvidenceMetrics(t *testing.T) {
 	}
 	data := &datasets.Data{Samples: []datasets.Sample{{ID: "a", Cases: []datasets.Case{c}, Turns: []memory.Turn{turn("t1", "s1"), turn("t2", "s2"), turn("t3", "s2")}}}}
 	record := reply(c.ID, "oak", "t2", "t1", "t3")
-	record.Rounds = []runlog.Round{{Pool: []string{"t2"}}, {Pool: record.EvidenceTurns}}
-	r := New(data, []runlog.Record{record})
+	record.Rounds = []run.Round{{Pool: []string{"t2"}}, {Pool: record.EvidenceTurns}}
+	r := New(data, []run.Record{record})
 	for want, metrics := range map[float64][]Metric{
 		0:   {WithinTokens(19), byTurn("all", judge.All, 2), RecallAfter(1, 10)},
 		0.5: {WithinTokens(20), Recall(2), bySession("recall", judge.Recall, 1)},
@@ -82,7 +82,7 @@ func TestEvidenceMetrics(t *testing.T) {
 
 func TestReliabilityAndRisk(t *testing.T) {
 	fourQuestions := []datasets.Case{question("a:0", "oak", "D1:1"), question("a:1", "elm", "D1:2"), question("a:2", "2020", "D1:3"), question("a:3", "2021")}
-	records := []runlog.Record{reply("a:0", "oak", "D1:1"), reply("a:1", "fir", "x"), reply("a:2", "2020", "D1:3"), reply("a:3", "1999")}
+	records := []run.Record{reply("a:0", "oak", "D1:1"), reply("a:1", "fir", "x"), reply("a:2", "2020", "D1:3"), reply("a:3", "1999")}
 	for i, confidence := range []float64{0.9, 0.9, 1, 0.3} {
 		records[i].Confidence, records[i].Tier = confidence, memory.Exact
 	}
@@ -103,7 +103,7 @@ func TestReliabilityAndRisk(t *testing.T) {
 func TestASummaryKeepsRightWrongAndRefusedApart(t *testing.T) {
 	cases := []datasets.Case{question("0", "oak"), question("1", "oak"), question("2", "oak"), question("3", "oak"), question("4", "")}
 	cases[4].Gold.Unanswerable = true
-	records := []runlog.Record{reply("0", "oak"), reply("1", "oak"), reply("2", "fir"), reply("3", memory.NotMentioned), reply("4", "elm")}
+	records := []run.Record{reply("0", "oak"), reply("1", "oak"), reply("2", "fir"), reply("3", memory.NotMentioned), reply("4", "elm")}
 	for i, confidence := range []float64{0.95, 0.55, 0.95, 0, 0.95} {
 		records[i].Tier, records[i].Confidence = memory.Exact, confidence
 	}

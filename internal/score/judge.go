@@ -26,7 +26,7 @@ import (
 	"github.com/evimem-go/evimem/internal/english/dates"
 	"github.com/evimem-go/evimem/internal/fitted"
 	"github.com/evimem-go/evimem/internal/names"
-	"github.com/evimem-go/evimem/internal/runlog"
+	"github.com/evimem-go/evimem/internal/run"
 	"github.com/evimem-go/evimem/judge"
 	"github.com/evimem-go/evimem/model"
 )
@@ -252,7 +252,7 @@ func (r *Result) SaveVerdicts(j *Judgement) error {
 		maps.Copy(all.Verdicts, earlier.Verdicts)
 	}
 	maps.Copy(all.Verdicts, j.Verdicts)
-	return runlog.WriteJSON(path, all)
+	return run.WriteJSON(path, all)
 }
 
 // LoadVerdicts adds the saved verdicts of the given judges, or of all if none
@@ -372,7 +372,7 @@ func Trials(o *Options, size int) (trials []Trial, err error) {
 		var fitting []Item
 		for i, item := range items {
 			if answer := f.make(item.Case, items[(i+len(items)/2)%len(items)].Case); answer != "" {
-				fitting = append(fitting, item.with(runlog.Record{QuestionID: item.ID, Hypothesis: answer}))
+				fitting = append(fitting, item.with(run.Record{QuestionID: item.ID, Hypothesis: answer}))
 			}
 		}
 		chosen := make([]Item, min(size, len(fitting)))

@@ -6,7 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/evimem-go/evimem/internal/runlog"
+	"github.com/evimem-go/evimem/internal/run"
 	"github.com/evimem-go/evimem/judge"
 	"github.com/evimem-go/evimem/memory"
 	"github.com/evimem-go/evimem/model"
@@ -102,13 +102,13 @@ type Cost struct {
 }
 
 func (c Cost) plus(d Cost) Cost {
-	add := runlog.AddKnown
+	add := run.AddKnown
 	return Cost{c.Calls + d.Calls, add(c.InputTokens, d.InputTokens), add(c.OutputTokens, d.OutputTokens), add(c.Dollars, d.Dollars), add(c.Seconds, d.Seconds)}
 }
 
 func noCost() Cost { return Cost{0, new(0.0), new(0.0), new(0.0), new(0.0)} }
 
-func costOf(d runlog.Detail) Cost {
+func costOf(d run.Detail) Cost {
 	total := noCost()
 	*total.Seconds = d.Seconds
 	for _, u := range d.Usage {
@@ -130,7 +130,7 @@ func (r *Result) Costs() (map[string]Cost, error) {
 	if r.Dir == "" || r.costs != nil {
 		return r.costs, nil
 	}
-	details, err := runlog.ReadDetails(r.Dir)
+	details, err := run.ReadDetails(r.Dir)
 	if err != nil {
 		return nil, err
 	}

@@ -16,7 +16,7 @@ import (
 	"github.com/evimem-go/evimem/internal/input"
 	"github.com/evimem-go/evimem/internal/names"
 	"github.com/evimem-go/evimem/internal/python"
-	"github.com/evimem-go/evimem/internal/runlog"
+	"github.com/evimem-go/evimem/internal/run"
 )
 
 // Options say what answers are scored against.
@@ -61,7 +61,7 @@ func Open(o Options, paths ...string) (*Result, error) {
 		switch {
 		case err != nil:
 			return nil, err
-		case len(runs) > 1 && !slices.ContainsFunc(runs, func(dir string) bool { return !strings.Contains(filepath.Base(dir), runlog.ShardMark) }):
+		case len(runs) > 1 && !slices.ContainsFunc(runs, func(dir string) bool { return !strings.Contains(filepath.Base(dir), run.ShardMark) }):
 			return nil, fmt.Errorf("%s holds %d shards, and no whole run: iris merge joins them", path, len(runs))
 		case len(runs) > 1:
 			return nil, SeveralRunsError{fmt.Errorf("%s holds %d runs: name one, such as %s, or use iris compare", path, len(runs), runs[0])}
@@ -133,7 +133,7 @@ func tellApart(results []*Result) {
 // as iris merge leaves them beside it.
 func withoutMergedShards(dirs []string) []string {
 	return slices.DeleteFunc(slices.Clone(dirs), func(dir string) bool {
-		name, _, isShard := strings.Cut(filepath.Base(dir), runlog.ShardMark)
+		name, _, isShard := strings.Cut(filepath.Base(dir), run.ShardMark)
 		return isShard && slices.ContainsFunc(dirs, func(other string) bool { return filepath.Base(other) == name })
 	})
 }
@@ -147,17 +147,17 @@ func (o Options) locate(path string) (runs, files []string, err error) {
 		return nil, nil, err
 	}
 	if dir, name := filepath.Dir(path), filepath.Base(path); !info.IsDir() {
-		if runlog.IsRun(dir) && (name == runlog.RunFile || name == runlog.AnswersFile && o.Data == nil) {
+		if run.IsFolder(dir) && (name == run.HeaderFile || name == run.AnswersFile && o.Data == nil) {
 			return []string{dir}, nil, nil
 		}
 		return nil, []string{path}, nil
 	}
-	if runs, err = runlog.Find(path); err != nil || len(runs) > 0 {
+	if runs, err = run.Find(path); err != nil || len(runs) > 0 {
 		return withoutMergedShards(runs), nil, err
 	}
 	entries, err := os.ReadDir(path)
 	for _, e := range entries {
-		if e.Name() == runlog.AnswersFile || python.IsResultFile(e.Name()) {
+		if e.Name() == run.AnswersFile || python.IsResultFile(e.Name()) {
 			files = append(files, filepath.Join(path, e.Name()))
 		}
 	}
@@ -169,17 +169,17 @@ func (o Options) locate(path string) (runs, files []string, err error) {
 
 // openRun reads a run's folder, finished or not.
 func (o Options) openRun(dir string) (*Result, error) {
-	log, err := runlog.Read(dir)
+	log, err := run.Read(dir)
 	if err != nil {
 		return nil, err
 	}
-	run := &log.Run
-	data, err := o.recordedData(run.Data)
+	header := &log.Run
+	data, err := o.recordedData(header.Data)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w: name the data with --data", dir, err)
 	}
 	cases, due := casesByID(data), map[string]bool{}
-	for _, id := range run.Selection.Questions {
+	for _, id := range header.Selection.Questions {
 		if _, due[id] = cases[id]; !due[id] {
 			return nil, fmt.Errorf("%s was run on other data: %s has no question %q", dir, data, id)
 		}
@@ -193,30 +193,30 @@ func (o Options) openRun(dir string) (*Result, error) {
 }
 
 // FromLog is [New] for a run that has just been made on the data.
-func FromLog(data *datasets.Data, log *runlog.Log) *Result {
+func FromLog(data *datasets.Data, log *run.Log) *Result {
 	r := New(data, log.Records)
 	r.attach(log)
 	return r
 }
 
 // attach names the result after its run, and warns of what qualifies the run's scores.
-func (r *Result) attach(log *runlog.Log) {
-	run := &log.Run
-	r.Name, r.Dir, r.Run = cmp.Or(run.Label, filepath.Base(log.Dir)), log.Dir, run
-	if run.Series == "" { // the first release recorded none
-		recipe, _ := json.Marshal([]any{run.Build.Rules, run.Settings, run.Models, run.Prompts, run.Data, run.Selection}) // all were read from JSON
-		run.Series = fmt.Sprintf("%x", sha256.Sum256(recipe))
+func (r *Result) attach(log *run.Log) {
+	header := &log.Run
+	r.Name, r.Dir, r.Run = cmp.Or(header.Label, filepath.Base(log.Dir)), log.Dir, header
+	if header.Series == "" { // the first release recorded none
+		recipe, _ := json.Marshal([]any{header.Build.Rules, header.Settings, header.Models, header.Prompts, header.Data, header.Selection}) // all were read from JSON
+		header.Series = fmt.Sprintf("%x", sha256.Sum256(recipe))
 	}
-	if r.Data.Source.SHA256 != run.Data.SHA256 {
+	if r.Data.Source.SHA256 != header.Data.SHA256 {
 		r.warnf("%s is not the file that this run read (the checksums differ), though its questions match.", r.Data)
 	}
-	if run.Shard != nil && run.Shard.Count > 1 {
-		r.warnf("This is only shard %d/%d of a run.", run.Shard.Index, run.Shard.Count)
+	if header.Shard != nil && header.Shard.Count > 1 {
+		r.warnf("This is only shard %d/%d of a run.", header.Shard.Index, header.Shard.Count)
 	}
-	if run.UpperBound {
-		r.warnf("This run searched nothing: %s", runlog.UpperBoundNote)
+	if header.UpperBound {
+		r.warnf("This run searched nothing: %s", run.UpperBoundNote)
 	}
-	for _, fallback := range run.Fallbacks {
+	for _, fallback := range header.Fallbacks {
 		r.warnf("The run fell back: %s", fallback)
 	}
 }
@@ -244,7 +244,7 @@ func casesByID(data *datasets.Data) map[string]datasets.Case {
 }
 
 // join scores records against the expected questions that the options select.
-func (o Options) join(data *datasets.Data, records []runlog.Record, expected func(datasets.Sample, datasets.Case) bool) (*Result, error) {
+func (o Options) join(data *datasets.Data, records []run.Record, expected func(datasets.Sample, datasets.Case) bool) (*Result, error) {
 	if err := data.Check(o.Samples, o.Category); err != nil {
 		return nil, SelectionError{err}
 	}
@@ -275,7 +275,7 @@ func (o Options) join(data *datasets.Data, records []runlog.Record, expected fun
 
 // answerFiles is what was read from answers files, before it meets the data.
 type answerFiles struct {
-	lines  runlog.Lines
+	lines  run.Lines
 	python python.Results
 }
 
@@ -299,7 +299,7 @@ func (o Options) openFiles(paths []string) (*Result, error) {
 		return nil, fmt.Errorf("%s: %w", some(paths), err)
 	}
 	name := strings.TrimSuffix(filepath.Base(paths[0]), ".gz")
-	if r.Name = strings.TrimSuffix(name, filepath.Ext(name)); name == runlog.AnswersFile && filepath.Dir(paths[0]) != "." {
+	if r.Name = strings.TrimSuffix(name, filepath.Ext(name)); name == run.AnswersFile && filepath.Dir(paths[0]) != "." {
 		r.Name = filepath.Base(filepath.Dir(paths[0]))
 	}
 	r.Warnings = append(r.Warnings, files.lines.Warnings...)
@@ -330,7 +330,7 @@ func (f *answerFiles) add(text []byte) error {
 }
 
 // dataFor finds the benchmark that lines of answers belong to. With no lines it may be nil.
-func (o Options) dataFor(lines []runlog.Record) (*datasets.Data, error) {
+func (o Options) dataFor(lines []run.Record) (*datasets.Data, error) {
 	if o.Data != nil || len(lines) == 0 {
 		return o.Data, nil
 	}
@@ -350,7 +350,7 @@ func (o Options) joinFiles(data *datasets.Data, files answerFiles) (*Result, err
 	if len(records) == 0 || len(cases) == 0 {
 		return nil, errors.New("there are no answers, or no questions")
 	}
-	if !slices.ContainsFunc(records, func(r runlog.Record) bool { _, known := cases[r.QuestionID]; return known }) {
+	if !slices.ContainsFunc(records, func(r run.Record) bool { _, known := cases[r.QuestionID]; return known }) {
 		return nil, fmt.Errorf("none of the %d answers is to a question of %s: the first id is %.80q, and the data's look like %q",
 			len(records), data, records[0].QuestionID, data.Cases()[0].ID)
 	}

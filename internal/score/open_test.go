@@ -14,7 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/evimem-go/evimem/datasets"
-	"github.com/evimem-go/evimem/internal/runlog"
+	"github.com/evimem-go/evimem/internal/run"
 	"github.com/evimem-go/evimem/internal/testenv"
 	"github.com/evimem-go/evimem/locomo"
 	"github.com/evimem-go/evimem/memory"
@@ -42,11 +42,11 @@ func TestPythonFilesScoreAlikeWithAndWithoutData(t *testing.T) {
 func TestAnswersReadTheSameInAnyLayout(t *testing.T) {
 	testenv.Seed(t)
 	rapid.Check(t, func(t *rapid.T) {
-		var want []runlog.Record
+		var want []run.Record
 		var objects []string
 		indent := rapid.SampledFrom([]string{"", "\t"}).Draw(t, "indent")
 		for i := range rapid.IntRange(1, 4).Draw(t, "answers") {
-			record := runlog.Record{QuestionID: fmt.Sprint("a:", i), Hypothesis: rapid.String().Draw(t, "text"), EvidenceTurns: []string{"t"}, EvidenceShown: 1}
+			record := run.Record{QuestionID: fmt.Sprint("a:", i), Hypothesis: rapid.String().Draw(t, "text"), EvidenceTurns: []string{"t"}, EvidenceShown: 1}
 			line := map[string]any{"question_id": record.QuestionID, "hypothesis": record.Hypothesis, "evidence_turns": record.EvidenceTurns, "other": 1}
 			switch rapid.SampledFrom([]string{"text", "number", "list", "null", "abstention", "error"}).Draw(t, "kind") {
 			case "text":
@@ -86,7 +86,7 @@ func TestNumbersInOtherFormsAreReadAndOtherTypesNamed(t *testing.T) {
 		{"question_id": "a", "hypothesis": "x", "confidence": "0.5", "iterations": 2.0, "evidence_turns": ["s", "t"], "evidence_shown": 1.0}
 		{"question_id": "b", "hypothesis": "x", "confidence": "n/a", "iterations": 3, "evidence_turns": ["s"], "evidence_shown": "all"}
 		{"question_id": "c", "hypothesis": "x", "confidence": null, "evidence_turns": [7]}`)))
-	want := []runlog.Record{
+	want := []run.Record{
 		{QuestionID: "a", Hypothesis: "x", Confidence: 0.5, Iterations: 2, EvidenceTurns: []string{"s", "t"}, EvidenceShown: 1},
 		{QuestionID: "b", Hypothesis: "x", Iterations: 3, EvidenceTurns: []string{"s"}, EvidenceShown: 1},
 		{QuestionID: "c", Hypothesis: "x"},

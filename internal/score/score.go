@@ -16,7 +16,7 @@ import (
 
 	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/internal/names"
-	"github.com/evimem-go/evimem/internal/runlog"
+	"github.com/evimem-go/evimem/internal/run"
 	"github.com/evimem-go/evimem/judge"
 	"github.com/evimem-go/evimem/memory"
 )
@@ -36,8 +36,8 @@ const (
 // An Item is one question with the answer that it got.
 type Item struct {
 	datasets.Outcome
-	Sample     string        // the ID of the conversation that it is about
-	Record     runlog.Record // zero if Missing
+	Sample     string     // the ID of the conversation that it is about
+	Record     run.Record // zero if Missing
 	Status     Status
 	F1         float64
 	Superseded bool // a later answer to the question counts instead
@@ -50,7 +50,7 @@ type Item struct {
 // Replied reports whether there is a reply to score, be it a refusal.
 func (i Item) Replied() bool { return i.Status == Answered || i.Status == Refused }
 
-func (i Item) with(record runlog.Record) Item {
+func (i Item) with(record run.Record) Item {
 	if i.Record, i.Status = record, Failed; record.Failed() {
 		return i
 	}
@@ -66,7 +66,7 @@ func (i Item) with(record runlog.Record) Item {
 type Result struct {
 	Name string      // short, for tables
 	Dir  string      // the run's folder; empty for an answers file
-	Run  *runlog.Run // nil for an answers file
+	Run  *run.Header // nil for an answers file
 	Data *datasets.Data
 
 	Items []Item // in the order of the data
@@ -88,11 +88,11 @@ type Result struct {
 }
 
 // New joins records to the data's questions. Of several records for one, the last counts.
-func New(data *datasets.Data, records []runlog.Record) *Result {
+func New(data *datasets.Data, records []run.Record) *Result {
 	return join(data, records, func(datasets.Sample, datasets.Case) bool { return true })
 }
 
-func join(data *datasets.Data, records []runlog.Record, expected func(datasets.Sample, datasets.Case) bool) *Result {
+func join(data *datasets.Data, records []run.Record, expected func(datasets.Sample, datasets.Case) bool) *Result {
 	r := &Result{Data: data, K: DefaultK, turns: map[string]map[string]memory.Turn{}}
 	var asked []Item
 	index := map[string]int{} // -1 for a question that is not expected

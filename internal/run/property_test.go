@@ -1,4 +1,4 @@
-package runlog
+package run
 
 import (
 	"os"
@@ -79,7 +79,7 @@ func FuzzFolder(f *testing.F) {
 			}
 			return text.String(), nil
 		}
-		write(RunFile, run)
+		write(HeaderFile, run)
 		once, err := reread(answers)
 		if err != nil {
 			if !strings.Contains(err.Error(), dir) {

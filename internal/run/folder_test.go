@@ -1,4 +1,4 @@
-package runlog
+package run
 
 import (
 	"errors"
@@ -15,7 +15,7 @@ import (
 
 var check = testenv.Must
 
-var header = Run{Name: "run", Selection: Selection{Questions: []string{"a", "b", "c"}}}
+var header = Header{Name: "run", Selection: Selection{Questions: []string{"a", "b", "c"}}}
 
 // answer gives each question that has none an answer, in the order given.
 func answer(t testing.TB, dir string, ids ...string) string {
@@ -74,7 +74,7 @@ func TestDamageIsNamedAndLeftAlone(t *testing.T) {
 		{AnswersFile, a + "\r" + a + "\r", "answers.jsonl:1"},
 		{AnswersFile, "[" + a + "]", "answers.jsonl:1"},
 		{AnswersFile, `{"question_id": "a", "confidence": "0.5"}`, "answers.jsonl:1"},
-		{RunFile, `{"format": 2, "name": 7}`, "update it"},
+		{HeaderFile, `{"format": 2, "name": 7}`, "update it"},
 	} {
 		dir := t.TempDir()
 		answer(t, dir, "a")

@@ -1,4 +1,4 @@
-package runlog
+package run
 
 import (
 	"cmp"
@@ -16,11 +16,11 @@ import (
 // Format is the version of the folder's format that this package writes.
 const Format = 1
 
-// UpperBoundNote goes with every score of a run that is marked [Run.UpperBound].
+// UpperBoundNote goes with every score of a run that is marked [Header.UpperBound].
 const UpperBoundNote = "it was handed the gold evidence, so it is an upper bound and no memory system's result."
 
-// A Run says how a folder's answers were made.
-type Run struct {
+// A Header says how a folder's answers were made.
+type Header struct {
 	Format int `json:"format"`
 	// Name is the folder's name, less any shard. It ends in a digest of all that can change an answer.
 	Name string `json:"name"`
@@ -63,16 +63,18 @@ type Run struct {
 }
 
 // SetNotIndexed records the turns of a sample that its memory cannot search.
-func (r *Run) SetNotIndexed(sample string, turns []string) {
+func (r *Header) SetNotIndexed(sample string, turns []string) {
 	if len(turns) > 0 {
 		r.NotIndexed = with(r.NotIndexed, sample, turns)
 	}
 }
 
 // SetResultFile records the name of a sample's file in another program's format.
-func (r *Run) SetResultFile(sample, name string) { r.ResultFiles = with(r.ResultFiles, sample, name) }
+func (r *Header) SetResultFile(sample, name string) {
+	r.ResultFiles = with(r.ResultFiles, sample, name)
+}
 
-// with copies the map, which copies of the Run share.
+// with copies the map, which copies of the Header share.
 func with[V any](m map[string]V, key string, value V) map[string]V {
 	out := map[string]V{}
 	maps.Copy(out, m)
@@ -99,11 +101,11 @@ type Selection struct {
 	Questions []string `json:"questions"`
 }
 
-// A Shard is one part of a run that is split by conversation.
+// A Shard is one part of a run that is split by conversation. The zero Shard is the whole run.
 type Shard struct {
 	Index int `json:"index"` // from 0
 	Count int `json:"count"`
-	// All holds the IDs of the whole run's questions, in order.
+	// All holds, in a Header, the IDs of the whole run's questions, in order.
 	All []string `json:"all_questions"`
 }
 

@@ -1,4 +1,4 @@
-package runlog
+package run
 
 import (
 	"bufio"
@@ -21,7 +21,7 @@ import (
 
 // The files of a run's folder.
 const (
-	RunFile     = "run.json"
+	HeaderFile  = "run.json"
 	AnswersFile = "answers.jsonl"
 	DetailsFile = "details.jsonl"
 )
@@ -29,14 +29,14 @@ const (
 // A Log is a run's folder, read.
 type Log struct {
 	Dir string
-	Run Run
+	Run Header
 	// Records follows Run.Selection.Questions, less the questions that have no line yet.
 	Records []Record
 }
 
 // Read reads a run's folder, finished or not.
 func Read(dir string) (*Log, error) {
-	run, err := ReadRun(dir)
+	run, err := ReadHeader(dir)
 	if err != nil {
 		return nil, err
 	}
@@ -47,22 +47,22 @@ func Read(dir string) (*Log, error) {
 	return &Log{Dir: dir, Run: run, Records: inOrder(records, run.Selection.Questions)}, nil
 }
 
-// ReadRun reads a folder's run.json.
-func ReadRun(dir string) (Run, error) {
-	path := filepath.Join(dir, RunFile)
+// ReadHeader reads a folder's run.json.
+func ReadHeader(dir string) (Header, error) {
+	path := filepath.Join(dir, HeaderFile)
 	data, err := os.ReadFile(path)
 	if err != nil {
-		return Run{}, err
+		return Header{}, err
 	}
-	var run Run
+	var run Header
 	err = json.Unmarshal(bytes.TrimPrefix(data, byteOrderMark), &run)
 	switch {
 	case run.Format > Format:
-		return Run{}, fmt.Errorf("%s has format %d, and this program reads up to %d: update it", path, run.Format, Format)
+		return Header{}, fmt.Errorf("%s has format %d, and this program reads up to %d: update it", path, run.Format, Format)
 	case err != nil:
-		return Run{}, fmt.Errorf("%s: %w", path, err)
+		return Header{}, fmt.Errorf("%s: %w", path, err)
 	case run.Format < 1:
-		return Run{}, fmt.Errorf("%s does not describe a run: it has no format version", path)
+		return Header{}, fmt.Errorf("%s does not describe a run: it has no format version", path)
 	}
 	return run, nil
 }
@@ -78,7 +78,7 @@ func ReadDetails(dir string) (map[string]Detail, error) {
 
 // Find returns dir if it is a run's folder, or else the run folders directly in it, sorted.
 func Find(dir string) ([]string, error) {
-	if IsRun(dir) {
+	if IsFolder(dir) {
 		return []string{dir}, nil
 	}
 	entries, err := os.ReadDir(dir)
@@ -87,7 +87,7 @@ func Find(dir string) ([]string, error) {
 	}
 	var dirs []string
 	for _, e := range entries {
-		if sub := filepath.Join(dir, e.Name()); IsRun(sub) {
+		if sub := filepath.Join(dir, e.Name()); IsFolder(sub) {
 			dirs = append(dirs, sub)
 		}
 	}
@@ -97,9 +97,9 @@ func Find(dir string) ([]string, error) {
 // ShardMark follows the run's name in the name of a shard's folder.
 const ShardMark = ".shard-"
 
-// IsRun reports whether dir is a run's folder.
-func IsRun(dir string) bool {
-	_, err := os.Stat(filepath.Join(dir, RunFile))
+// IsFolder reports whether dir is a run's folder.
+func IsFolder(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, HeaderFile))
 	return err == nil
 }
 
@@ -170,7 +170,7 @@ type Writer struct {
 	lock *flock.Flock
 
 	mu      sync.Mutex
-	run     Run
+	run     Header
 	records map[string]Record
 	details map[string]Detail
 	answers *os.File
@@ -181,7 +181,7 @@ type Writer struct {
 // Open creates a run's folder, or takes up the one that is there: its time and
 // usage carry over, and so do its answers unless afresh. The run's name must
 // stand for its configuration.
-func Open(dir string, run Run, afresh bool) (*Writer, error) {
+func Open(dir string, run Header, afresh bool) (*Writer, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
@@ -201,8 +201,8 @@ func Open(dir string, run Run, afresh bool) (*Writer, error) {
 
 func (w *Writer) resume(afresh bool) (err error) {
 	w.run.Format = Format
-	if IsRun(w.dir) {
-		earlier, err := ReadRun(w.dir)
+	if IsFolder(w.dir) {
+		earlier, err := ReadHeader(w.dir)
 		if err != nil {
 			return err
 		}
@@ -263,7 +263,7 @@ func (w *Writer) Add(r Record, d Detail) error {
 }
 
 // Update changes run.json.
-func (w *Writer) Update(change func(*Run)) error {
+func (w *Writer) Update(change func(*Header)) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	change(&w.run)
@@ -314,7 +314,7 @@ func (w *Writer) writeRun() error {
 	for _, id := range w.run.Selection.Questions {
 		w.run.Complete = w.run.Complete && w.answered(id)
 	}
-	return WriteJSON(w.path(RunFile), w.run)
+	return WriteJSON(w.path(HeaderFile), w.run)
 }
 
 func (w *Writer) path(name string) string { return filepath.Join(w.dir, name) }
