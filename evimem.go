@@ -29,6 +29,7 @@ package evimem
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -154,6 +155,9 @@ type Models struct {
 	// Roles gives single roles a chat model of their own. The roles are
 	// "extract", "entities", "assess", "refine", "reason" and "answer".
 	Roles map[string]model.Caller
+	// OneCall has the "answer" role judge the evidence in the same call, as Chat
+	// does anyway unless Roles has one of the last four.
+	OneCall bool
 
 	// Extractor and Strategy, if set, replace what Chat or the rules would do
 	// in drawing facts and in answering.
@@ -256,6 +260,10 @@ func (m *Models) WithChat(roles iris.Roles) iris.Roles {
 	}
 	if caller := m.Caller("answer"); caller.Chat != nil {
 		roles.Answerer = answer.Chat{Caller: caller}
+		apart := slices.ContainsFunc([]string{"assess", "refine", "reason", "answer"}, func(role string) bool { return m.Roles[role].Chat != nil })
+		if m.OneCall || !apart {
+			roles.Assessor = iris.Decider{Caller: caller}
+		}
 	}
 	return roles
 }

@@ -9,8 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/evimem-go/evimem/internal/english"
-	"github.com/evimem-go/evimem/internal/english/dates"
 	"github.com/evimem-go/evimem/internal/excerpt"
 	"github.com/evimem-go/evimem/memory"
 	"github.com/evimem-go/evimem/model"
@@ -41,17 +39,9 @@ type brief struct {
 }
 
 func (s State) brief(x excerpt.Excerpt) brief {
-	queries := s.Queries
-	if s.Config.Moves.any() {
-		queries = nil
-		for _, made := range s.Searches {
-			made.Query.Like, made.Query.Exclude = nil, nil // IDs mean nothing to a model
-			queries = append(queries, string(made.Move)+": "+made.Query.String())
-		}
-	}
 	return brief{
 		Question: s.Question.Text, Asked: excerpt.Date(s.Question.At), Asker: s.Question.Asker, Temporal: s.Temporal,
-		Entities: s.Entities, Queries: queries, Evidence: x.Lines,
+		Entities: s.Entities, Queries: s.Queries, Evidence: x.Lines,
 		Missing: s.Verdict.Missing, Advice: s.strategy().Advice,
 	}
 }
@@ -69,44 +59,11 @@ func (c Chat) FindEntities(ctx context.Context, q memory.Question) ([]string, er
 }
 
 type verdictReply struct {
-	Cited      []int         `json:"cited"`
-	Missing    string        `json:"missing"`
-	Tier       string        `json:"tier"`
-	Confidence float64       `json:"confidence"`
-	NextQuery  string        `json:"next_query"`
-	Searches   []searchReply `json:"searches"`
-}
-
-type searchReply struct {
-	Move     memory.Move `json:"move"`
-	Text     string      `json:"text"`
-	Messages []int       `json:"messages"`
-}
-
-// mostSearches bounds a round, whatever a model asks for.
-const mostSearches = 3
-
-// search reads a model's choice. Code resolves a period, as models are poor at dates.
-func (r searchReply) search(s State, x excerpt.Excerpt) Search {
-	search := Search{Move: r.Move, From: x.Cited(r.Messages)}
-	switch text := unquote(r.Text); r.Move {
-	case memory.MoveSpeaker:
-		search.Speaker = text
-		for _, t := range memory.Sources(s.Pool) {
-			if len(english.Named(text, []string{t.Speaker})) > 0 {
-				search.Speaker = t.Speaker
-			}
-		}
-	case memory.MovePeriod:
-		for _, m := range dates.Find(text, s.Question.At) {
-			if !m.Period.IsZero() {
-				search.Since, search.Until = cmp.Or(search.Since, m.Period.From), m.Period.To
-			}
-		}
-	default:
-		search.Text = text
-	}
-	return search
+	Cited      []int   `json:"cited"`
+	Missing    string  `json:"missing"`
+	Tier       string  `json:"tier"`
+	Confidence float64 `json:"confidence"`
+	NextQuery  string  `json:"next_query"`
 }
 
 var tiersByName = map[string]memory.Tier{
@@ -133,43 +90,25 @@ type assessBrief struct {
 	brief
 	Tiers     bool // else a yes or a no
 	WantQuery bool
-	Typed     bool  // the reply is to choose searches rather than write a query
-	Moves     Moves // those that the reply may choose
 }
 
 // The tier comes after the findings, so that the model reads before it rules.
-func newAssessPrompt(tiers, nextKey, nextSchema string) *model.Prompt[assessBrief, verdictReply] {
+func newAssessPrompt(tiers string) *model.Prompt[assessBrief, verdictReply] {
 	return model.NewPrompt[assessBrief, verdictReply](prompts, model.Spec{Name: "assess", Role: "assess", MaxTokens: 400, Schema: `{
 	"type": "object", "additionalProperties": false,
-	"required": ["cited", "missing", "tier", "confidence", "` + nextKey + `"],
+	"required": ["cited", "missing", "tier", "confidence", "next_query"],
 	"properties": {
 		"cited": {"type": ["array", "null"], "items": {"type": "integer"}},
 		"missing": {"type": ["string", "null"]},
 		"tier": {"type": "string", "enum": [` + tiers + `]},
 		"confidence": {"type": "number"},
-		"` + nextKey + `": ` + nextSchema + `}}`})
+		"next_query": {"type": ["string", "null"]}}}`})
 }
 
-const (
-	fourTiers, twoTiers = `"EXACT", "INFERRABLE", "PARTIAL", "NONE"`, `"YES", "NO"`
-
-	querySchema    = `{"type": ["string", "null"]}`
-	searchesSchema = `{"type": ["array", "null"], "items": {
-		"type": "object", "additionalProperties": false, "required": ["move", "text", "messages"],
-		"properties": {
-			"move": {"type": "string", "enum": ["part", "after", "period", "speaker", "name", "linked", "more", "stop"]},
-			"text": {"type": ["string", "null"]},
-			"messages": {"type": ["array", "null"], "items": {"type": "integer"}}}}}`
-	// moveStop is how a model says that the question's premise is false.
-	moveStop memory.Move = "stop"
-)
-
-// assessPrompts has a prompt for each form of the reply.
-var assessPrompts = map[struct{ tiers, typed bool }]*model.Prompt[assessBrief, verdictReply]{
-	{true, false}:  newAssessPrompt(fourTiers, "next_query", querySchema),
-	{false, false}: newAssessPrompt(twoTiers, "next_query", querySchema),
-	{true, true}:   newAssessPrompt(fourTiers, "searches", searchesSchema),
-	{false, true}:  newAssessPrompt(twoTiers, "searches", searchesSchema),
+// assessPrompts has a prompt for each value of Config.Tiers.
+var assessPrompts = map[bool]*model.Prompt[assessBrief, verdictReply]{
+	true:  newAssessPrompt(`"EXACT", "INFERRABLE", "PARTIAL", "NONE"`),
+	false: newAssessPrompt(`"YES", "NO"`),
 }
 
 // Assess judges the pool and names what it lacks.
@@ -179,13 +118,8 @@ func (c Chat) Assess(ctx context.Context, s State) (Verdict, error) {
 		options.Fresh = s.Fresh
 	}
 	wantQuery := s.Config.CombineCalls && s.Config.Diagnosis
-	typed := wantQuery && s.Config.Moves.any()
-	prompt := assessPrompts[struct{ tiers, typed bool }{s.Config.Tiers, typed}]
-	reply, x, exchange, err := excerpt.Ask(ctx, prompt, c.Caller, options, func(x excerpt.Excerpt) assessBrief {
+	reply, x, exchange, err := excerpt.Ask(ctx, assessPrompts[s.Config.Tiers], c.Caller, options, func(x excerpt.Excerpt) assessBrief {
 		in := assessBrief{brief: s.brief(x), Tiers: s.Config.Tiers, WantQuery: wantQuery}
-		if typed {
-			in.Moves, in.Typed = s.Config.Moves, true
-		}
 		in.HasNew = len(options.Fresh) > 0
 		return in
 	})
@@ -196,18 +130,11 @@ func (c Chat) Assess(ctx context.Context, s State) (Verdict, error) {
 		Tier: reply.tier(), Confidence: reply.Confidence, Support: reply.Confidence,
 		Missing: unlessNone(reply.Missing), Cited: x.Cited(reply.Cited), Exchange: memory.Exchange(exchange),
 	}
-	for _, r := range reply.Searches[:min(mostSearches, len(reply.Searches))] {
-		if r.Move != moveStop {
-			v.Searches = append(v.Searches, r.search(s, x))
-		} else if !answerable(v.Tier) {
-			v.Gap = GapPremise
-		}
-	}
 	// There is always a search, or the loop would spend a call on the Refiner.
 	switch query := unquote(cmp.Or(unlessNone(reply.NextQuery), v.Missing)); {
-	case typed && v.Searches == nil:
+	case wantQuery && s.Config.Moves.any():
 		v.Searches = []Search{{Move: memory.MovePart, Text: query}, {Move: memory.MoveMore, From: v.Cited}}
-	case wantQuery && !typed:
+	case wantQuery:
 		v.Searches = s.reworded(query)
 	}
 	return v, nil

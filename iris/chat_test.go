@@ -26,7 +26,7 @@ func chatThatSettles(round int) *modeltest.Chat {
 	return modeltest.NewChat(func(r model.Request) (string, error) {
 		if r.Role == "assess" {
 			if assessed++; assessed < round {
-				return `{"missing": "the shop", "tier": "PARTIAL", "confidence": 0.3, "next_query": "second", "searches": [{"move": "part", "text": "` + []string{"second", "third"}[assessed-1] + `"}]}`, nil
+				return `{"missing": "the shop", "tier": "PARTIAL", "confidence": 0.3, "next_query": "` + []string{"second", "third"}[assessed-1] + `"}`, nil
 			}
 		}
 		return map[string]string{

@@ -47,19 +47,19 @@ func (l *Loop) Ask(ctx context.Context, from memory.Retriever, q memory.Question
 	}
 	for {
 		if err := in.retrieve(ctx); err != nil {
-			return in.fail("search", err)
+			return memory.Answer{}, in.failed("search", err)
 		}
 		if l.config.SinglePass {
 			return in.answerOrAbstain(ctx)
 		}
 		if err := in.assess(ctx); err != nil {
-			return in.fail("assess", err)
+			return memory.Answer{}, in.failed("assess", err)
 		}
 		if in.sufficient() || in.premiseFalse() || in.budgetSpent() {
 			return in.answerOrAbstain(ctx)
 		}
 		if err := in.refine(ctx); err != nil {
-			return in.fail("refine", err)
+			return memory.Answer{}, in.failed("refine", err)
 		}
 		if in.exhausted() {
 			return in.answerOrAbstain(ctx)
@@ -131,10 +131,10 @@ func (in *inquiry) assess(ctx context.Context) (err error) {
 		}
 	}
 	in.Verdict = in.calibrate(verdict)
-	if in.Config.PromoteCited {
-		in.pool.promote(verdict.Cited)
-		in.Pool, in.Fresh = in.pool.ranked(in.Round)
+	if in.pool.promote(verdict.read.shown(), wasRead); in.Config.PromoteCited {
+		in.pool.promote(verdict.Cited, wasCited)
 	}
+	in.Pool, in.Fresh = in.pool.ranked(in.Round)
 	round := &in.rounds[in.Round-1]
 	round.Tier, round.Confidence, round.Missing = in.Verdict.Tier, in.Verdict.Confidence, in.Verdict.Missing
 	round.Pool, round.Assessment = in.Pool, verdict.Exchange
@@ -154,7 +154,7 @@ func (in *inquiry) refine(ctx context.Context) (err error) {
 	case in.Verdict.Missing != "":
 		next, err = in.roles.Refiner.Refine(ctx, state)
 	}
-	if round.Refinement = next.Exchange; len(next.Searches) > 0 {
+	if round.Refinement = next.Exchange; next.Searches != nil {
 		in.next = slices.Clone(next.Searches)
 		if thin := in.thinEntities(); len(thin) > 0 && in.Round == 1 {
 			in.next = append(in.next, Search{Move: memory.MoveName, Text: strings.Join(thin, " ")})
@@ -173,8 +173,8 @@ func (in *inquiry) exhausted() bool {
 	return !slices.ContainsFunc(in.next, func(s Search) bool { _, ok := in.plan(s); return ok })
 }
 
-func (in *inquiry) fail(step string, err error) (memory.Answer, error) {
-	return memory.Answer{}, fmt.Errorf("round %d: %s: %w", in.Round, step, err)
+func (in *inquiry) failed(step string, err error) error {
+	return fmt.Errorf("round %d: %s: %w", in.Round, step, err)
 }
 
 // The values of [memory.Answer.Stop].
@@ -201,19 +201,9 @@ func (in *inquiry) answerOrAbstain(ctx context.Context) (memory.Answer, error) {
 	if reason := in.reasonToAbstain(mode); reason != "" {
 		return in.abstain(a, reason), nil
 	}
-	var err error
-	if in.needsChain() {
-		if a.Chain, err = in.roles.Reasoner.Reason(ctx, in.State); err != nil {
-			return in.fail("reason", err)
-		}
-	}
-	result, err := in.roles.Answerer.Answer(ctx, answer.Request{
-		Question: in.Question,
-		Evidence: in.Pool, Entities: a.Entities, Temporal: in.Temporal,
-		Mode: mode, Missing: in.Verdict.Missing, Chain: a.Chain, ContextTokens: in.Config.ContextTokens,
-	})
+	result, err := in.answer(ctx, &a, mode)
 	if err != nil {
-		return in.fail("answer", err)
+		return memory.Answer{}, err
 	}
 	a.AnswerTime = time.Since(in.started) - a.RetrievalTime
 	if result.Abstained {
@@ -237,6 +227,29 @@ func (in *inquiry) answerOrAbstain(ctx context.Context) (memory.Answer, error) {
 	return a, nil
 }
 
+// answer has the answer written, unless the verdict came with it. It sets a.Chain to any steps made beforehand.
+func (in *inquiry) answer(ctx context.Context, a *memory.Answer, mode answer.Mode) (result answer.Result, err error) {
+	if in.Verdict.Answer != nil {
+		result = *in.Verdict.Answer
+		result.Shown = in.pool.promoted()
+		return result, nil
+	}
+	if in.needsChain() {
+		if a.Chain, err = in.roles.Reasoner.Reason(ctx, in.State); err != nil {
+			return result, in.failed("reason", err)
+		}
+	}
+	result, err = in.roles.Answerer.Answer(ctx, answer.Request{
+		Question: in.Question,
+		Evidence: in.Pool, Entities: a.Entities, Temporal: in.Temporal,
+		Mode: mode, Missing: in.Verdict.Missing, Chain: a.Chain, ContextTokens: in.Config.ContextTokens,
+	})
+	if err != nil {
+		return result, in.failed("answer", err)
+	}
+	return result, nil
+}
+
 // check grades an answer by its own chance of being right, and returns the reason if it is to be withheld.
 func (in *inquiry) check(a *memory.Answer, r answer.Result) (reason string) {
 	c := in.Config
@@ -252,7 +265,7 @@ func (in *inquiry) check(a *memory.Answer, r answer.Result) (reason string) {
 	}
 	a.Approximate = a.Tier != memory.Exact && (r.WorkedOut || r.Confidence < c.DirectConfidence)
 	if c.PromoteCited {
-		in.pool.promote(r.Cited)
+		in.pool.promote(r.Cited, wasCited)
 		a.Evidence, _ = in.pool.ranked(in.Round)
 	}
 	return ""
@@ -301,6 +314,9 @@ func (s State) reasonToAbstain(mode answer.Mode) string {
 	case c.SinglePass:
 		return ""
 	case v.Tier == memory.None, v.Tier == memory.Partial && !c.AnswerPartial:
+		if v.Answer != nil {
+			return v.Answer.Reason
+		}
 		return "The evidence lacks " + strings.TrimRight(cmp.Or(v.Missing, "an answer to the question"), ". ") + "."
 	case !s.sufficient() && v.Confidence < c.WeakConfidence && countStatements(s.Pool) < c.WeakFacts:
 		return "Too little was found to answer from."

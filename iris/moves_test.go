@@ -9,7 +9,6 @@ import (
 
 	"github.com/evimem-go/evimem/iris"
 	"github.com/evimem-go/evimem/memory"
-	"github.com/evimem-go/evimem/model/modeltest"
 )
 
 // measured is a store that can go on from examples.
@@ -91,27 +90,6 @@ func TestASearchNeverWidensTheQuestionsFilter(t *testing.T) {
 		if !slices.Equal(q.Speakers, filter.Speakers) || q.Since.Before(day(10)) || q.Until.After(day(20)) || !slices.Contains(q.Exclude, "secret") {
 			t.Errorf("searched for %s", q)
 		}
-	}
-}
-
-func TestAFalsePremiseEndsTheSearch(t *testing.T) {
-	chat := modeltest.Replies(`{"cited": [1], "missing": "a van", "tier": "PARTIAL", "confidence": 0.1, "searches": [{"move": "stop"}, {"move": "more"}]}`)
-	config := iris.Default()
-	config.EntityTracking = false
-	if a := ask(t, config, chatRoles(chat), measured(), general); !a.Abstained || len(a.Rounds) != 1 || a.Stop != iris.StopPremise {
-		t.Errorf("%d rounds, stopped by %s", len(a.Rounds), a.Stop)
-	}
-}
-
-func TestAChatModelChoosesTheSearches(t *testing.T) {
-	chat := modeltest.Replies(`{"missing": "the shop", "tier": "PARTIAL", "confidence": 0.3, "searches": [
-		{"move": "period", "text": "3 to 9 May 2021"}, {"move": "speaker", "text": "ida"}, {"move": "linked", "messages": [2]}, {"move": "more"}]}`,
-		`{"tier": "EXACT", "confidence": 0.9}`, `{"answer": "a tandem"}`)
-	config := iris.Default()
-	config.EntityTracking = false
-	_, got, _ := strings.Cut(searchesOf(ask(t, config, chatRoles(chat), measured(), general)), " | ")
-	if want := "period Q; since 2021-05-03; until 2021-05-09 + speaker Q; said by Ida + linked Q; going on from 1 in hand"; got != want {
-		t.Errorf("got %s", got)
 	}
 }
 

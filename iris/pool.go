@@ -22,8 +22,16 @@ type pool struct {
 type entry struct {
 	memory.Evidence
 	round int // in which it first arrived
-	cited bool
+	use   use
 }
+
+// A use is what a verdict made of evidence. The greater ranks first.
+type use int
+
+const (
+	wasRead use = iota + 1
+	wasCited
+)
 
 // keptPlace is the lowest place of a search's best hit, whatever its score.
 const keptPlace = 10
@@ -60,13 +68,22 @@ func (p *pool) add(round int, s memory.Search, sideWeight float64) {
 	}
 }
 
-// promote ranks the cited evidence first. It stays so in later rounds.
-func (p *pool) promote(ids []string) {
+// promote ranks the evidence above any of less use. It stays so in later rounds.
+func (p *pool) promote(ids []string, to use) {
 	for _, id := range ids {
 		if at, known := p.byID[id]; known {
-			p.entries[at].cited = true
+			p.entries[at].use = max(p.entries[at].use, to)
 		}
 	}
+}
+
+func (p *pool) promoted() (n int) {
+	for _, e := range p.entries {
+		if e.use > 0 {
+			n++
+		}
+	}
+	return n
 }
 
 // ranked returns all the evidence, and that which arrived in the given round,
@@ -74,7 +91,7 @@ func (p *pool) promote(ids []string) {
 func (p *pool) ranked(round int) (all, fresh []memory.Evidence) {
 	entries := slices.Clone(p.entries)
 	slices.SortStableFunc(entries, func(a, b entry) int {
-		return cmp.Or(trueFirst(a.cited, b.cited), trueFirst(!a.Linked, !b.Linked), cmp.Compare(b.Score, a.Score))
+		return cmp.Or(cmp.Compare(b.use, a.use), trueFirst(!a.Linked, !b.Linked), cmp.Compare(b.Score, a.Score))
 	})
 	for _, e := range entries {
 		all = append(all, e.Evidence)

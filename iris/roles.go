@@ -10,7 +10,8 @@ import (
 )
 
 // Roles are the models that the loop consults. [Local] and [Chat] each fill
-// the first four, in any mixture. All must be safe for concurrent use, and a
+// the first four, in any mixture; a [Decider] as the Assessor leaves the
+// last three idle. All must be safe for concurrent use, and a
 // failure is an error, never a verdict.
 type Roles struct {
 	Entities EntityFinder
@@ -75,9 +76,14 @@ type Verdict struct {
 	Missing string   // what is lacking, in words; empty if nothing is
 	Gap     Gap      // the kind of thing that is lacking, if the assessor can tell
 	Cited   []string // the IDs of the evidence that the verdict rests on
-	// Searches, if the assessor chose them, save asking the Refiner.
+	// Searches, if the assessor chose them, save asking the Refiner. An empty list that is not nil ends the search.
 	Searches []Search
+	// Answer, if the assessor wrote one, saves asking the Reasoner and the Answerer.
+	// Its Reason says why the evidence falls short, should the loop abstain.
+	Answer   *answer.Result
 	Exchange memory.Exchange
+
+	read reading
 }
 
 // A Gap is a kind of thing that evidence can lack.

@@ -164,7 +164,8 @@ func (t Tokens) Plus(more Tokens) Tokens {
 // What an Endpoint's zero values stand for.
 const (
 	DefaultTimeout = 2 * time.Minute
-	DefaultRetries = 7 // about six seconds of back-off; a busy server gets twice as many, over three minutes
+	PatientTimeout = 20 * time.Minute // for a server on this machine, which may be slow and have a queue
+	DefaultRetries = 7                // about six seconds of back-off; a busy server gets twice as many, over three minutes
 )
 
 // An Endpoint says how to reach a provider.

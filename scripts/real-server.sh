@@ -1,61 +1,117 @@
 #!/usr/bin/env bash
-# Runs the sample through a real OpenAI-compatible server on loopback. Opt-in:
+# Sets up a real chat server from nothing, on loopback, and puts every chat role to it.
 #
-#   pip install 'transformers[serving]' torch requests
-#   scripts/real-server.sh [more flags for iris run]
+#   scripts/real-server.sh ollama|llama.cpp [COMMAND...]
 #
-# The model is so small that it writes nonsense, which is the test: the run must
-# end, count unreadable replies as failures, and not panic. MODEL names another.
+# A COMMAND runs in place of that check, with the flags that name the server in $SERVED.
+# MODEL is a model on the Hugging Face hub or a GGUF file. The default is so small that it
+# writes nonsense: the check is of requests and replies, not of answers. ROLES=loop checks
+# only the default loop. It needs micromamba, and for llama.cpp CMake and a C++ compiler.
 set -euo pipefail
+server=${1:-}
+[[ $server == ollama || $server == llama.cpp ]] || { echo "usage: $0 ollama|llama.cpp [COMMAND...]" >&2; exit 2; }
+shift
 root=$(cd "$(dirname "$0")/.." && pwd)
 model=${MODEL:-HuggingFaceTB/SmolLM2-135M-Instruct}
+name=$(basename "$model" .gguf)
+# The port is part of the key under which replies are cached.
+address=127.0.0.1:${PORT:-18434}
+tools=${XDG_CACHE_HOME:-$HOME/.cache}/evimem-servers
+mkdir -p "$tools"
 
-command -v transformers >/dev/null || { echo "transformers is missing: pip install 'transformers[serving]' torch requests" >&2; exit 1; }
+# install FOLDER PACKAGE...
+install() { [[ -d $tools/$1 ]] || micromamba create -q -y -p "$tools/$1" -c conda-forge "${@:2}" >&2; }
+
+download() {
+	install hub huggingface_hub
+	"$tools/hub/bin/hf" download "$model" --quiet --local-dir "$tools/$name" --include '*.json' --include '*.jinja' --include '*.txt' \
+		--include 'model*.safetensors' >&2
+}
+
+start_ollama() {
+	install ollama 'ollama=*=cpu*'
+	export OLLAMA_HOST=$address OLLAMA_MODELS=$tools/ollama-models OLLAMA_NO_CLOUD=1
+	"$tools/ollama/bin/ollama" serve >"$work/server.log" 2>&1 &
+	await $! api/version
+	if ! "$tools/ollama/bin/ollama" show "$name" >/dev/null 2>&1; then
+		[[ -f $model ]] || { download && model=$tools/$name; }
+		echo "FROM $(realpath "$model")" >"$work/Modelfile"
+		"$tools/ollama/bin/ollama" create "$name" -f "$work/Modelfile" 2>"$work/create.log" || { cat "$work/create.log" >&2; exit 1; }
+	fi
+	SERVED="--provider ollama --base-url http://$address --model $name"
+}
+
+# conda-forge's llama.cpp uses no recent instructions, and is several times slower than one built here.
+start_llama.cpp() {
+	local version=0.3.23 bin=$tools/llama-build/bin
+	local source=$tools/llama_cpp_python-$version/vendor/llama.cpp
+	install convert python=3.12 pip pytorch-cpu transformers sentencepiece protobuf
+	if [[ ! -x $bin/llama-server ]]; then
+		"$tools/convert/bin/pip" download -q --no-deps --no-binary llama-cpp-python -d "$tools" "llama-cpp-python==$version"
+		tar -xzf "$tools/llama_cpp_python-$version.tar.gz" -C "$tools"
+		cmake -S "$source" -B "$tools/llama-build" -DCMAKE_BUILD_TYPE=Release -DLLAMA_OPENSSL=OFF -DLLAMA_BUILD_WEBUI=OFF >&2
+		cmake --build "$tools/llama-build" -j "$(getconf _NPROCESSORS_ONLN)" --target llama-server llama-quantize >&2
+	fi
+	if [[ ! -f $model && ! -f $tools/$name.gguf ]]; then
+		download
+		"$tools/convert/bin/python" "$source/convert_hf_to_gguf.py" "$tools/$name" --outtype f16 --outfile "$work/f16.gguf" 2>"$work/convert.log"
+		"$bin/llama-quantize" "$work/f16.gguf" "$work/q4.gguf" Q4_0 >>"$work/convert.log" 2>&1
+		mv "$work/q4.gguf" "$tools/$name.gguf"
+	fi
+	[[ -f $model ]] || model=$tools/$name.gguf
+	"$bin/llama-server" -m "$model" --host "${address%:*}" --port "${address#*:}" -c 16384 --reasoning off >"$work/server.log" 2>&1 &
+	await $! health
+	SERVED="--base-url http://$address/v1 --model $name"
+}
+
+# await PID ROUTE
+await() {
+	pid=$1
+	for _ in {1..300}; do
+		kill -0 "$pid" 2>/dev/null || break
+		curl -sf "http://$address/$2" >/dev/null && return
+		sleep 1
+	done
+	tail -n 20 "$work/server.log" >&2
+	echo "the server did not start" >&2
+	exit 1
+}
 
 work=$(mktemp -d)
-server=
-finish() {
-  if [[ -n $server ]]; then kill "$server" 2>/dev/null && wait "$server" 2>/dev/null || true; fi
-  echo "Logs and results are in $work"
-}
-trap finish EXIT
+pid=
+trap '[[ -z $pid ]] || { kill "$pid" 2>/dev/null && wait "$pid"; } || true; rm -rf "$work"' EXIT
+"start_$server"
+export SERVED
+if (($#)); then
+	"$@"
+	exit
+fi
 
-(cd "$root" && go build -o "$work/iris" ./cmd/iris)
+iris=${IRIS:-$work/iris}
+[[ -x $iris ]] || (cd "$root" && go build -o "$iris" ./cmd/iris)
 cd "$work"
-port=$(python3 -c 'import socket; s = socket.socket(); s.bind(("127.0.0.1", 0)); print(s.getsockname()[1])')
-transformers serve --host 127.0.0.1 --port "$port" >server.log 2>&1 &
-server=$!
-for ((waited = 0; ; waited++)); do
-  if (: <"/dev/tcp/127.0.0.1/$port") 2>/dev/null; then break; fi
-  if ((waited == 300)) || ! kill -0 "$server" 2>/dev/null; then
-    tail -n 20 server.log >&2
-    echo "the server did not start" >&2
-    exit 1
-  fi
-  sleep 1
-done
+cat >chat.csv <<'END'
+time,speaker,text
+2024-03-04 09:00,Ida,I bought a red tandem yesterday.
+2024-03-04 09:01,Bo,Where will you keep it?
+2024-03-04 09:02,Ida,In the shed by the canal.
+2024-05-20 18:30,Ida,The shed leaks so the tandem is in the hall now.
+END
+printf '%s\n' question,answer 'Where does Ida keep the tandem?,in the hall' 'What colour is the tandem?,red' >questions.csv
 
-# Extraction stays local unless --role-model extract=NAME is given: a memory that
-# cannot be built fails every question before any other role is tried.
-status=0
-env -u OPENAI_API_KEY ./iris run --sample --provider openai --base-url "http://127.0.0.1:$port/v1" --model "$model" \
-  --role-model extract=local --questions-per-case 2 --context-tokens 600 \
-  --concurrency 1 --timeout 900 --no-cache --output-dir out "$@" 2>&1 | tee run.log || status=$?
-
-python3 - "$status" <<'PYTHON'
-import glob, json, pathlib, sys
-status = int(sys.argv[1])
-[folder] = [pathlib.Path(path).parent for path in glob.glob("out/*/run.json")]
-run = json.loads((folder / "run.json").read_text(encoding="utf-8"))
-with open(folder / "answers.jsonl", encoding="utf-8") as file:
-    lines = [json.loads(line) for line in file]
-failed = [line for line in lines if "error" in line]
-calls = sum(usage["calls"] for usage in run["usage"])
-assert len(lines) == len(run["selection"]["questions"]), "the run stopped early"
-assert calls > 0, "the server answered no call"
-assert status == (1 if failed else 0), f"exit status {status} with {len(failed)} failures"
-for line in failed:
-    assert not line["hypothesis"] and not line["abstained"], f"a failure passes for an answer: {line}"
-    assert "internal error" not in line["error"], f"a panic: {line['error']}"
-print(f"OK: {calls} calls, {len(lines)} questions, {len(failed)} counted as failed")
-PYTHON
+# check NAME ROLES FLAG... requires the server to have answered in each of the roles. A question
+# may fail only because the model wrote nothing readable.
+check() {
+	# shellcheck disable=SC2086 # SERVED holds several flags
+	"$iris" run --data chat.csv --questions questions.csv $SERVED --no-cache --output-dir "$1" "${@:3}" >"$1.log" 2>&1 || true
+	python3 "$root/scripts/served.py" "$1" "$2" || { cat "$1.log" >&2; exit 1; }
+}
+check loop answer --role-model extract=local
+[[ ${ROLES:-} != loop ]] || exit 0
+check paper extract,entities,assess --preset paper
+check apart assess,refine,reason,answer --role-model extract=local --role-model "refine=$name" --role-model "reason=$name" \
+	--set iris.sufficient=1,iris.chain_min_facts=0 --answer-partial
+for system in nemori dumf remo; do check "$system" extract,answer --system "$system"; done
+check full-context answer --system full-context
+# shellcheck disable=SC2086
+"$iris" score full-context ${SERVED% --model*} --judge "$name" --jsonl

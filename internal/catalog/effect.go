@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/evimem-go/evimem/internal/python"
 	"github.com/evimem-go/evimem/iris"
 	"github.com/evimem-go/evimem/memory"
 	"github.com/evimem-go/evimem/model"
@@ -22,11 +23,21 @@ func (p *Plan) prompted(role string) bool {
 	return p.roles[role].Provider != Local && !p.roles[role].isOutside()
 }
 
+// hasOwn reports whether the user gave a role a model, a sampling or a prompt of its own.
+func (p *Plan) hasOwn(role string) bool {
+	return *p.Roles.all()[slices.Index(allRoles, role)] != Role{} || slices.Contains(p.changedPrompts(), role+".tmpl")
+}
+
+// oneCall reports whether the answering model also judges the evidence, in the same call.
+func (p *Plan) oneCall() bool {
+	return p.Iris.CombineCalls && p.strategy() == strategyIris && !p.Iris.SinglePass && p.prompted("assess") && p.prompted("answer") &&
+		p.SmallModel == "" && p.env.Get(python.ModelVariable) == "" && !slices.ContainsFunc(foldedRoles, p.hasOwn)
+}
+
 // calledApart reports whether a role gets a call of its own although the settings
 // fold it into the call of another. It does once the user gives it anything of its own.
 func (p *Plan) calledApart(role, foldedInto string) bool {
-	given := *p.Roles.all()[slices.Index(allRoles, role)] != Role{} || slices.Contains(p.changedPrompts(), role+".tmpl")
-	return given && p.Iris.CombineCalls && p.strategy() == strategyIris && p.prompted(foldedInto)
+	return p.hasOwn(role) && p.Iris.CombineCalls && p.strategy() == strategyIris && p.prompted(foldedInto)
 }
 
 // A combiningAssessor overrules the loop on whether the verdict is to carry the next query.
@@ -72,7 +83,7 @@ func (p *Plan) consulted(ctx context.Context) (roles, templates []string, err er
 	ownAnswerer := p.system().Answerer != nil && p.strategy() == strategyOnce && !p.Iris.NoAnswer
 	for choice := 0; choice < tiers && !ownAnswerer; choice++ { // a system's own code may reach a server
 		parts := systems.Parts{Config: p.config(p.System)}
-		parts.Roles = map[string]model.Caller{}
+		parts.Roles, parts.OneCall = map[string]model.Caller{}, p.oneCall()
 		for _, role := range chatRoles {
 			parts.Roles[role] = model.Caller{Chat: recordingChat{role, choice, &seen}, Overrides: p.overrides}
 		}

@@ -172,7 +172,9 @@ func (r rehearsal) FindEntities(ctx context.Context, q memory.Question) ([]strin
 }
 
 func (r rehearsal) Assess(ctx context.Context, s iris.State) (iris.Verdict, error) {
-	v := iris.Verdict{Tier: memory.Exact, Confidence: 1, Support: 1}
+	v, err := r.Assessor.Assess(ctx, s)
+	v.Tier, v.Confidence, v.Support, v.Gap, v.Missing = memory.Exact, 1, 1, "", ""
+	v.Searches = nil
 	switch {
 	case s.Round < r.rounds:
 		v.Tier, v.Missing = memory.Partial, "more"
@@ -182,7 +184,6 @@ func (r rehearsal) Assess(ctx context.Context, s iris.State) (iris.Verdict, erro
 	case r.rounds > 1:
 		v.Tier = memory.Inferrable // which calls for a chain as well
 	}
-	_, err := r.Assessor.Assess(ctx, s)
 	return v, err
 }
 

@@ -23,6 +23,7 @@ import (
 	"github.com/evimem-go/evimem/model/bert"
 	"github.com/evimem-go/evimem/model/cache"
 	"github.com/evimem-go/evimem/model/gemini"
+	"github.com/evimem-go/evimem/model/ollama"
 	"github.com/evimem-go/evimem/model/openai"
 	"github.com/evimem-go/evimem/systems"
 )
@@ -76,7 +77,7 @@ func (m *Models) admit(ctx context.Context, plans ...*Plan) error {
 	for _, p := range plans {
 		for _, role := range p.hostedRoles() {
 			if p.roles[role].Model == "" {
-				return UsageError{errors.New("ollama has no default model: name one that it has pulled with --model")}
+				return UsageError{errors.New("ollama has no default embedder: name one that it has pulled with --embed-model")}
 			}
 			if err := m.replaceRetired(ctx, p, role); err != nil {
 				return err
@@ -188,9 +189,12 @@ func (m *Models) client(ctx context.Context, e endpoint) (c client, err error) {
 		Timeout: m.execution.timeout(),
 		Retries: m.execution.Retries, RequestsPerMinute: m.execution.RateLimit,
 	}
-	if e.Provider == Google {
+	switch e.Provider {
+	case Google:
 		c, err = gemini.New(ctx, how)
-	} else {
+	case Ollama:
+		c, err = ollama.New(how)
+	default:
 		c, err = openai.New(how)
 	}
 	if err != nil {
@@ -355,7 +359,7 @@ func openInProcess[T any](ctx context.Context, l *loader, open func(context.Cont
 func (l *loader) parts(ctx context.Context, use Use) (_ systems.Parts, err error) {
 	p := l.plan
 	parts := systems.Parts{Config: p.config(p.System), Timeout: p.timeout(), Models: evimem.Models{
-		Roles: map[string]model.Caller{}, Extractor: p.system().Extractor, Search: p.Search, Concurrency: p.Concurrency,
+		Roles: map[string]model.Caller{}, OneCall: p.oneCall(), Extractor: p.system().Extractor, Search: p.Search, Concurrency: p.Concurrency,
 	}}
 	for _, role := range chatRoles {
 		if e := p.roles[role]; e.Provider != Local && !e.isOutside() {

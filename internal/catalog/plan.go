@@ -17,6 +17,7 @@ import (
 	"github.com/evimem-go/evimem/model"
 	"github.com/evimem-go/evimem/model/bert"
 	"github.com/evimem-go/evimem/model/gemini"
+	"github.com/evimem-go/evimem/model/ollama"
 	"github.com/evimem-go/evimem/model/openai"
 	"github.com/evimem-go/evimem/systems/external"
 )
@@ -44,7 +45,9 @@ type Plan struct {
 var (
 	chatRoles = []string{"extract", "entities", "assess", "refine", "reason", "answer"}
 	loopRoles = chatRoles[1:]
-	allRoles  = append(slices.Clone(chatRoles), "embed")
+	// foldedRoles are those that one call can fill.
+	foldedRoles = chatRoles[2:]
+	allRoles    = append(slices.Clone(chatRoles), "embed")
 )
 
 // NewPlan decides the models. Its errors are all wrong usage.
@@ -66,7 +69,15 @@ func NewPlan(s Settings, env Environment) (*Plan, error) {
 			return nil, err
 		}
 	}
-	return p, p.fitSystem()
+	if err := p.fitSystem(); err != nil {
+		return nil, err
+	}
+	if p.oneCall() {
+		for _, role := range foldedRoles {
+			p.roles[role] = p.roles["answer"]
+		}
+	}
+	return p, nil
 }
 
 // callsNothing reports that no key is needed.
@@ -166,6 +177,7 @@ var Providers = []string{Local, Ollama, OpenAI, Google}
 
 var defaultModels = map[string]struct{ answer, small, embed, keyVariable string }{
 	OpenAI: {openai.DefaultChat, openai.DefaultSmallChat, openai.DefaultEmbedder, "OPENAI_API_KEY"},
+	Ollama: {answer: ollama.DefaultChat, small: ollama.DefaultChat},
 	Google: {gemini.DefaultChat, gemini.DefaultSmallChat, gemini.DefaultEmbedder, "GEMINI_API_KEY"},
 }
 
@@ -209,8 +221,9 @@ func (p *Plan) endpointOf(name string, role Role) (endpoint, error) {
 	if role.Model == "" && name == "answer" {
 		role.Model = p.Model
 	}
-	// The default preset saves a call by finding entities itself.
-	localByDefault := p.Provider == Local || name == "entities" && p.Preset == "default"
+	// The default preset saves a call by finding entities itself, and a small machine hours by drawing facts.
+	localByDefault := p.Provider == Local ||
+		p.Preset == "default" && (name == "entities" || name == "extract" && p.Provider == Ollama && p.system().LaceMem)
 	if role.Model == Local || role.Provider == Local || !role.namesModel() && localByDefault {
 		return byRules, nil
 	}

@@ -178,7 +178,9 @@ func NewSettings(assignments []Assignment) (Settings, error) {
 	if _, ok := presets[s.Preset]; !ok {
 		return Settings{}, unknown("preset", s.Preset, Presets)
 	}
-	s.applyDefaults()
+	if s.applyDefaults(); s.Provider == Ollama {
+		s.Concurrency = 1 // it answers one request at a time, and keeps only the last one's prefix
+	}
 	if err := s.assign(assignments); err != nil {
 		return Settings{}, err
 	}

@@ -37,7 +37,9 @@ func Ask[In, Out any](ctx context.Context, prompt *model.Prompt[In, Out], c mode
 	pool := o.Pool
 	x, err := ask(o)
 	try := func(part []memory.Evidence) error {
-		_, err := ask(Options{Question: o.Question, Pool: part, Tokens: o.Tokens})
+		o := o
+		o.Pool, o.Fresh = part, nil
+		_, err := ask(o)
 		return err
 	}
 	// Evidence that moves up in place of a blocked item may be blocked too.

@@ -15,9 +15,8 @@ import (
 )
 
 const (
-	// detailedRanks get their facts and the whole turn before them. Further
-	// down the budget buys more as verbatim turns, which the facts only repeat.
-	detailedRanks = 12
+	// usualInContext is how many of the best hits get the whole turn before them.
+	usualInContext = 12
 	// MaxTurnTokens keeps one pasted document from using up the budget.
 	MaxTurnTokens = 600
 	maxNoteTokens = 1500
@@ -38,7 +37,7 @@ type Excerpt struct {
 	// Evidence is the items of the pool that are included.
 	Evidence []memory.Evidence
 
-	cited [][]string // evidence IDs by message number, from 1
+	messages []*message // by number, from 1, with those of Options.After
 }
 
 // Options say what to lay out.
@@ -51,13 +50,25 @@ type Options struct {
 	// Tokens is the budget; 0 includes everything in full. The best item of
 	// Pool and of Fresh are included even if they exceed it.
 	Tokens int
+	// After holds the excerpts that this one goes on from. Their messages are not
+	// repeated, and can still be cited.
+	After []Excerpt
+
+	// TurnTokens is the size to which a turn is cut; 0 is MaxTurnTokens.
+	TurnTokens int
+	// InContext is how many of the best hits get the whole turn before them, and not just a question that it ends in.
+	InContext int
 }
 
 // New chooses and lays out the evidence.
 func New(o Options) Excerpt {
 	b := builder{
 		terms: english.Terms(o.Question), unlimited: o.Tokens == 0,
+		turnTokens: cmp.Or(o.TurnTokens, MaxTurnTokens), inContext: cmp.Or(o.InContext, usualInContext),
 		byTurn: map[string]*message{}, added: map[string]bool{}, headings: map[string]bool{},
+	}
+	if len(o.After) > 0 {
+		b.earlier = o.After[len(o.After)-1].messages
 	}
 	b.fill(o.Fresh, int(FreshShare*float64(o.Tokens)))
 	shown := b.fill(o.Pool, o.Tokens)
@@ -73,21 +84,36 @@ func New(o Options) Excerpt {
 	return x
 }
 
-// Cited returns the IDs of the evidence behind the given message numbers. A
-// number that was not offered is dropped.
+// Cited returns the IDs of the evidence behind the given message numbers.
 func (x Excerpt) Cited(numbers []int) []string {
 	var ids []string
-	for _, n := range numbers {
-		if n < 1 || n > len(x.cited) {
-			continue
-		}
-		for _, id := range x.cited[n-1] {
+	for _, m := range x.numbered(numbers) {
+		for _, id := range m.evidence {
 			if !slices.Contains(ids, id) {
 				ids = append(ids, id)
 			}
 		}
 	}
 	return ids
+}
+
+// Quoted returns all that was shown of the messages with the given numbers, their days included.
+func (x Excerpt) Quoted(numbers []int) string {
+	var parts []string
+	for _, m := range x.numbered(numbers) {
+		parts = append(parts, Date(m.turn.At), m.turn.Speaker, m.text, m.dates)
+	}
+	return strings.Join(parts, " ")
+}
+
+// numbered drops a number that was not offered.
+func (x Excerpt) numbered(numbers []int) (messages []*message) {
+	for _, n := range numbers {
+		if n >= 1 && n <= len(x.messages) {
+			messages = append(messages, x.messages[n-1])
+		}
+	}
+	return messages
 }
 
 type message struct {
@@ -102,13 +128,16 @@ type message struct {
 }
 
 type builder struct {
-	terms     []string
-	unlimited bool
-	byTurn    map[string]*message
-	added     map[string]bool // by evidence ID
-	headings  map[string]bool
-	messages  []*message
-	tokens    int
+	terms                 []string
+	unlimited             bool
+	turnTokens, inContext int
+
+	earlier  []*message
+	byTurn   map[string]*message
+	added    map[string]bool // by evidence ID
+	headings map[string]bool
+	messages []*message
+	tokens   int
 }
 
 // fill adds evidence in order until the budget is met, and returns how much.
@@ -117,7 +146,9 @@ func (b *builder) fill(evidence []memory.Evidence, budget int) int {
 		if b.added[e.ID] {
 			continue
 		}
-		parts := b.messagesOf(e, b.unlimited || rank < detailedRanks)
+		parts := slices.DeleteFunc(b.messagesOf(e, b.unlimited || rank < b.inContext), func(m *message) bool {
+			return slices.ContainsFunc(b.earlier, func(old *message) bool { return old.turn.ID == m.turn.ID && len(old.text) >= len(m.text) })
+		})
 		cost := 0
 		for _, m := range parts {
 			cost += b.cost(m)
@@ -149,8 +180,8 @@ func (b *builder) messagesOf(e memory.Evidence, detailed bool) []*message {
 		}
 	}
 	for i, t := range e.Turns {
-		m := &message{turn: t, order: e.PositionOf(i), text: b.focus(t.Content(), MaxTurnTokens), evidence: []string{e.ID}}
-		if detailed && i == 0 {
+		m := &message{turn: t, order: e.PositionOf(i), text: b.focus(t.Content(), b.turnTokens), evidence: []string{e.ID}}
+		if detailed && i == 0 && e.ID != t.ID { // the facts of a whole turn only repeat it, at times wrongly
 			for _, f := range e.Facts[:min(len(e.Facts), maxFacts)] {
 				m.facts = append(m.facts, Focus(f.String(), b.terms, MaxTurnTokens/maxFacts))
 			}
@@ -189,7 +220,7 @@ func noteOf(e memory.Evidence) memory.Turn {
 func resolvedDates(text string, turn memory.Turn) string {
 	var resolved []string
 	for _, d := range dates.InTurn(text, turn) {
-		if d.Relative && !d.Period.IsZero() {
+		if d.Relative && !d.Period.IsZero() && d.Period.String() != dates.DayOf(turn.At).String() { // the heading has the day itself
 			sign := " = "
 			if d.Vague {
 				sign = " = roughly "
@@ -206,7 +237,7 @@ func resolvedDates(text string, turn memory.Turn) string {
 // context is as much of the previous turn as a reply needs to make sense.
 func (b *builder) context(previous memory.Turn, detailed bool) string {
 	if detailed {
-		return Focus(previous.Content(), b.terms, MaxTurnTokens/4)
+		return Focus(previous.Content(), b.terms, b.turnTokens/4)
 	}
 	asked := LastQuestion(previous.Text)
 	if asked != "" && asked != strings.TrimSpace(previous.Text) {
@@ -247,7 +278,7 @@ func (b *builder) merge(m *message) {
 
 func (b *builder) layOut() Excerpt {
 	slices.SortStableFunc(b.messages, func(m, n *message) int { return cmp.Compare(m.order, n.order) })
-	var x Excerpt
+	x := Excerpt{messages: slices.Concat(b.earlier, b.messages)}
 	for i, m := range b.messages {
 		switch {
 		case i == 0 || heading(m.turn) != heading(b.messages[i-1].turn) || !m.turn.Follows(b.messages[i-1].turn):
@@ -255,8 +286,7 @@ func (b *builder) layOut() Excerpt {
 		case m.order > b.messages[i-1].order+1:
 			x.Lines = append(x.Lines, ellipsis)
 		}
-		x.Lines = append(x.Lines, m.lines(i+1)...)
-		x.cited = append(x.cited, m.evidence)
+		x.Lines = append(x.Lines, m.lines(len(b.earlier)+i+1)...)
 	}
 	return x
 }

@@ -25,10 +25,12 @@ func TestLayoutIsInTimeOrderWithDatesAndContext(t *testing.T) {
 	fern := turnAt(5, "I repotted the fern yesterday.")
 	fern.Previous = &memory.Turn{ID: "t4", Speaker: "Bo", Text: "Any gardening?", At: wednesday}
 	fern.Facts = []memory.Fact{{Subject: "Ida", Predicate: "repotted", Object: "the fern", Time: "2021-03-09"}}
+	fern.ID = "t5a"
 	secondFact := fern
 	secondFact.ID, secondFact.Facts = "t5b", []memory.Fact{{Subject: "Ida", Predicate: "has", Object: "a fern"}}
 	kite := turnAt(1, "Look!")
 	kite.Turns[0].Caption = "a red kite"
+	kite.Facts = []memory.Fact{{Subject: "Ida", Predicate: "only repeats a whole turn"}}
 	undated := turnAt(9, "I left yesterday.")
 	undated.Turns[0].At = time.Time{}
 
@@ -47,7 +49,7 @@ func TestLayoutIsInTimeOrderWithDatesAndContext(t *testing.T) {
 	if diff := cmp.Diff(want, x.Lines); diff != "" || x.Shown != 4 {
 		t.Errorf("shown %d; %s", x.Shown, diff)
 	}
-	if got := x.Cited([]int{3, 3, 7, -1, 0, 2, 1}); !slices.Equal(got, []string{"t5", "t5b", "t1"}) {
+	if got := x.Cited([]int{3, 3, 7, -1, 0, 2, 1}); !slices.Equal(got, []string{"t5a", "t5b", "t1"}) {
 		t.Errorf("cited %v", got)
 	}
 }

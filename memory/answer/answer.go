@@ -191,7 +191,7 @@ func (c Chat) Answer(ctx context.Context, r Request) (Result, error) {
 	}
 	steps := slices.DeleteFunc(reply.Steps, func(step string) bool { return strings.TrimSpace(step) == "" })
 	text := strings.TrimSpace(reply.Answer)
-	if !strings.EqualFold(strings.Trim(text, `."* `), memory.NotMentioned) {
+	if !Declines(text) {
 		return Result{Text: text, Chain: steps, Shown: x.Shown}, nil
 	}
 	reason := "The answering model found no ground for an answer in the evidence."
@@ -199,4 +199,9 @@ func (c Chat) Answer(ctx context.Context, r Request) (Result, error) {
 		reason = strings.Join(steps, " ")
 	}
 	return Result{Abstained: true, Reason: reason, Shown: x.Shown}, nil
+}
+
+// Declines reports whether a model's answer is the words of an abstention.
+func Declines(text string) bool {
+	return strings.EqualFold(strings.Trim(text, `."* `), memory.NotMentioned)
 }

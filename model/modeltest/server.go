@@ -18,10 +18,10 @@ import (
 	"github.com/evimem-go/evimem/model"
 )
 
-// A Call is one request to a Server, in either provider's protocol.
+// A Call is one request to a Server, in any provider's protocol.
 type Call struct {
-	Gemini bool
-	Model  string
+	Gemini, Ollama bool
+	Model          string
 
 	// Of a chat call.
 	System, User string
@@ -70,7 +70,7 @@ type ServerOptions struct {
 }
 
 // A Server is a mock provider on loopback. It serves OpenAI's routes under any
-// base URL, such as URL+"/v1", and Gemini's under URL.
+// base URL, such as URL+"/v1", and Gemini's and Ollama's under URL.
 type Server struct {
 	URL string
 
@@ -173,7 +173,7 @@ func (c geminiContent) text() string {
 	return text.String()
 }
 
-// requestBody has the fields of all four routes.
+// requestBody has the fields of all the routes.
 type requestBody struct {
 	Model          string
 	Messages       []struct{ Role, Content string }
@@ -183,6 +183,7 @@ type requestBody struct {
 			Schema json.RawMessage
 		} `json:"json_schema"`
 	} `json:"response_format"`
+	Format     json.RawMessage
 	Input      []string
 	Dimensions int
 
@@ -204,8 +205,11 @@ func readCall(r *http.Request, body []byte) (call Call, width int, ok bool) {
 	call = Call{Model: req.Model, URL: r.URL.RequestURI(), Header: r.Header.Clone(), Body: string(body)}
 	name, method, _ := strings.Cut(path.Base(r.URL.Path), ":")
 	switch {
-	case strings.HasSuffix(r.URL.Path, "/chat/completions"):
+	case strings.HasSuffix(r.URL.Path, "/chat/completions"), r.URL.Path == "/api/chat":
 		call.Prompt, call.Schema = req.ResponseFormat.JSONSchema.Name, req.ResponseFormat.JSONSchema.Schema
+		if call.Ollama = name == "chat"; call.Ollama {
+			call.Schema = req.Format
+		}
 		for _, message := range req.Messages {
 			if message.Role == "system" {
 				call.System += message.Content
@@ -250,6 +254,9 @@ func replyBody(call Call, r Response) object {
 		finish = "length"
 	}
 	output := model.EstimateTokens(r.Text)
+	if call.Ollama {
+		return object{"model": call.Model, "message": object{"content": r.Text}, "done": true, "done_reason": finish, "prompt_eval_count": input, "eval_count": output}
+	}
 	return object{
 		"model":   call.Model + "-snapshot",
 		"choices": []object{{"message": object{"role": "assistant", "content": r.Text}, "finish_reason": finish}},

@@ -196,7 +196,7 @@ func TestEmbeddingsArePlacedByIndex(t *testing.T) {
 }
 
 func TestStrictSchemaKeepsOrder(t *testing.T) {
-	got := strictSchema([]byte(`{"required":["z"],"properties":{"z":{},"a":{"items":{"properties":{"y":{},"b":{}}}}}}`))
+	got := remote.StrictSchema([]byte(`{"required":["z"],"properties":{"z":{},"a":{"items":{"properties":{"y":{},"b":{}}}}}}`))
 	want := `{"additionalProperties":false,"properties":{"z":{},"a":{"items":` +
 		`{"additionalProperties":false,"properties":{"y":{},"b":{}},"required":["y","b"]}}},"required":["z","a"]}`
 	if string(got) != want {

@@ -1,6 +1,7 @@
 package question
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -34,6 +35,8 @@ type Shape struct {
 	Kind Kind
 	// List is set if several items are wanted, perhaps from several occasions.
 	List bool
+	// Sweeping is set if a whole story is wanted: a summary, or events in their order.
+	Sweeping bool
 	// Hypothetical is set if the answer is to be inferred: "would", "might", "likely".
 	Hypothetical bool
 	// Focus is the head noun asked for, in lower case: "books" in "What kind of
@@ -54,6 +57,8 @@ var (
 	guesses      = english.NewSet("would might could likely probably possibly presumably potentially wouldn't")
 )
 
+var sweeping = regexp.MustCompile(`(?i)\b(summar(y|i[sz]e)|sum up|overview|recap|timeline|chronological|in (what|which|the) order|order (in which|of)|in order\W*$|(walk|take) me through|catch me up)`)
+
 // Gathers reports whether the answer is put together from several mentions.
 func (s Shape) Gathers() bool { return s.List || s.Kind == Count }
 
@@ -67,6 +72,7 @@ func Parse(text string) Shape {
 	at := opening(words)
 	var s Shape
 	s.Hypothetical = slices.ContainsFunc(words[min(at, len(words)):], func(w string) bool { return guesses[w] })
+	s.Sweeping = sweeping.MatchString(text)
 	if at == len(words) {
 		return s
 	}

@@ -255,7 +255,7 @@ func (c *Chat) countPadded(ctx context.Context, req model.Request, d Dialect) (c
 
 func (c *Chat) cutShort(ctx context.Context, req model.Request, counted int) error {
 	share := headroom * min(1, float64(counted)/float64(sizeOf(req)))
-	return c.tooLong(ctx, req, share, &failure{message: fmt.Sprintf("it reads only %d tokens of a long prompt (for Ollama, raise OLLAMA_CONTEXT_LENGTH)", counted)})
+	return c.tooLong(ctx, req, share, &failure{message: fmt.Sprintf("it reads only %d tokens of a long prompt (for Ollama, give --provider ollama, which sets num_ctx)", counted)})
 }
 
 // tooLong also puts the shortage on the run's record, since it changes what is asked.

@@ -56,7 +56,6 @@ type Client struct {
 func NewClient(e model.Endpoint, defaultURL, keyName string) (*Client, error) {
 	e.APIKey = strings.TrimSpace(e.APIKey)
 	e.BaseURL = cmp.Or(strings.TrimSpace(e.BaseURL), defaultURL)
-	e.Timeout = cmp.Or(e.Timeout, model.DefaultTimeout)
 	e.Retries = max(cmp.Or(e.Retries, model.DefaultRetries), 0)
 	full, err := url.Parse(e.BaseURL)
 	switch {
@@ -72,6 +71,10 @@ func NewClient(e model.Endpoint, defaultURL, keyName string) (*Client, error) {
 	case e.RequestsPerMinute < 0 || math.IsNaN(e.RequestsPerMinute):
 		return nil, fmt.Errorf("requests per minute must be positive, not %v", e.RequestsPerMinute)
 	}
+	if full.Hostname() == "localhost" || net.ParseIP(full.Hostname()).IsLoopback() {
+		e.Timeout = cmp.Or(e.Timeout, model.PatientTimeout)
+	}
+	e.Timeout = cmp.Or(e.Timeout, model.DefaultTimeout)
 	limit := rate.Inf
 	if e.RequestsPerMinute > 0 {
 		limit = rate.Limit(e.RequestsPerMinute / 60)

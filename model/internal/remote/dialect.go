@@ -1,6 +1,8 @@
 package remote
 
 import (
+	"bytes"
+	"encoding/json"
 	"regexp"
 	"strings"
 
@@ -172,4 +174,58 @@ func (d Dialect) changes(usual Dialect, req model.Request) []string {
 	note(d.NoSystem, "no system message")
 	note(d.Thinks && !usual.Thinks && d.Limit != NoLimit, "extra room for reasoning")
 	return list
+}
+
+// StrictSchema rewrites a schema for a server that enforces it, as OpenAI's strict mode does: an object
+// must require all its properties and allow no others. Properties keep their
+// order, since that is the order in which the model writes them. What cannot be
+// read is passed on for the server to judge.
+func StrictSchema(schema json.RawMessage) json.RawMessage {
+	var node Object
+	if json.Unmarshal(schema, &node) != nil || node == nil {
+		return schema
+	}
+	if items, ok := node["items"]; ok {
+		node["items"] = StrictSchema(items)
+	}
+	if properties, ok := node["properties"]; ok {
+		names, rewritten, err := strictProperties(properties)
+		if err != nil {
+			return schema
+		}
+		node["properties"] = rewritten
+		node.Set("required", names)
+		node.Set("additionalProperties", false)
+	}
+	strict, err := json.Marshal(node)
+	if err != nil {
+		return schema
+	}
+	return strict
+}
+
+func strictProperties(properties json.RawMessage) (names []json.Token, rewritten json.RawMessage, err error) {
+	decoder := json.NewDecoder(bytes.NewReader(properties))
+	if _, err := decoder.Token(); err != nil {
+		return nil, nil, err
+	}
+	names = []json.Token{}
+	var members [][]byte
+	for decoder.More() {
+		name, err := decoder.Token()
+		if err != nil {
+			return nil, nil, err
+		}
+		var property json.RawMessage
+		if err := decoder.Decode(&property); err != nil {
+			return nil, nil, err
+		}
+		quoted, err := json.Marshal(name)
+		if err != nil {
+			return nil, nil, err
+		}
+		names = append(names, name)
+		members = append(members, append(append(quoted, ':'), StrictSchema(property)...))
+	}
+	return names, json.RawMessage("{" + string(bytes.Join(members, []byte(","))) + "}"), nil
 }

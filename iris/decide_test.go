@@ -1,0 +1,122 @@
+package iris_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/evimem-go/evimem/iris"
+	"github.com/evimem-go/evimem/memory"
+	"github.com/evimem-go/evimem/model"
+	"github.com/evimem-go/evimem/model/modeltest"
+)
+
+// decide asks with a Decider. Any other role's call would be an error.
+func decide(t *testing.T, from memory.Retriever, question string, replies ...string) (memory.Answer, []model.Request) {
+	t.Helper()
+	chat := modeltest.Replies(replies[0], replies[1:]...)
+	roles := iris.Roles{
+		Entities: &script{}, Assessor: iris.Decider{Caller: model.Caller{Chat: chat}},
+		Refiner: &script{fails: "refine"}, Reasoner: &script{fails: "reason"}, Answerer: &script{fails: "answer"},
+	}
+	return ask(t, iris.Default(), roles, from, question), chat.Requests()
+}
+
+// longChat has its hits in the order in which they were said, so message 1 is t0.
+func longChat() *stubStore {
+	var hits []memory.Evidence
+	for i := range 60 {
+		e := fact(fmt.Sprint("t", i), 0.9-float64(i)/100, "Ida", fmt.Sprint("paid 35 pounds for the tandem in shop ", i))
+		e.Position, e.Match = 2*i, &memory.Match{}
+		hits = append(hits, e)
+	}
+	return &stubStore{filed: map[string][]memory.Evidence{"": hits, "saddle": {fact("late", 0.001, "Ida", "got the saddle at Harlow's")}}}
+}
+
+func TestOneCallGivesTheAnswerAndItsCitations(t *testing.T) {
+	a, calls := decide(t, longChat(), general, `{"cited": [4], "notes": "Ida bought it.", "answer": "a tandem", "tier": "EXACT"}`)
+	if len(calls) != 1 || a.Text != "a tandem" || a.Tier != memory.Exact || a.Evidence[0].ID != "t3" || a.Shown != strings.Count(calls[0].User, "] Ida") || a.Shown > 12 {
+		t.Errorf("%d calls gave %q, %s, from %d of %v", len(calls), a.Text, a.Tier, a.Shown, ids(a.Evidence))
+	}
+}
+
+func TestAnAnswerThatItsCitationsDoNotBearOutIsNotExact(t *testing.T) {
+	for reply, want := range map[string]memory.Tier{
+		`"cited": [1], "answer": "35 pounds"`:      memory.Exact,
+		`"cited": [1], "answer": "Yes"`:            memory.Exact,
+		`"cited": [1], "answer": "53 pounds"`:      memory.Inferrable,
+		`"cited": [1], "answer": "a green canoe"`:  memory.Inferrable,
+		`"cited": [], "answer": "35 pounds"`:       memory.Inferrable,
+		`"cited": [99], "answer": "35 pounds"`:     memory.Inferrable,
+		`"cited": [1], "answer": "Not mentioned."`: memory.Partial,
+	} {
+		a, _ := decide(t, longChat(), general, `{"tier": "EXACT", `+reply+`}`)
+		if a.Tier != want || a.Abstained != (want == memory.Partial) {
+			t.Errorf("%s is %s, abstained %v; want %s", reply, a.Tier, a.Abstained, want)
+		}
+	}
+}
+
+func TestALaterPromptExtendsTheEarlierOne(t *testing.T) {
+	a, calls := decide(t, longChat(), general,
+		`{"cited": [2], "tier": "PARTIAL", "searches": [{"move": "part", "text": "saddle"}]}`,
+		`{"cited": [2, 11], "answer": "Harlow's", "tier": "EXACT"}`)
+	added, extends := strings.CutPrefix(calls[1].User, calls[0].User)
+	if !extends || calls[1].System != calls[0].System || !strings.Contains(added, "[11] Ida: I got the saddle") || strings.Contains(added, "shop 1.") {
+		t.Errorf("the second prompt:\n%s", calls[1].User)
+	}
+	if got := ids(a.Evidence[:2]); a.Tier != memory.Exact || !slices.Equal(got, []string{"t1", "late"}) || a.Shown != strings.Count(calls[1].User, "] Ida") {
+		t.Errorf("%s from %v and %d in all", a.Tier, got, a.Shown)
+	}
+}
+
+func TestASearchThatBringsNothingToCiteIsTheLast(t *testing.T) {
+	a, calls := decide(t, longChat(), general, `{"cited": [1], "notes": "No shop is named.", "tier": "PARTIAL"}`)
+	if len(calls) != 2 || !a.Abstained || a.Reason != "No shop is named." || a.Stop != iris.StopExhausted {
+		t.Errorf("%d calls, stopped by %s: %q", len(calls), a.Stop, a.Reason)
+	}
+}
+
+func TestAFalsePremiseIsCorrectedAtOnce(t *testing.T) {
+	a, calls := decide(t, longChat(), general, `{"cited": [1], "notes": "It was a tandem, not a van.", "tier": "FALSE", "searches": [{"move": "more"}]}`)
+	if len(calls) != 1 || !a.Abstained || a.Stop != iris.StopPremise || a.Reason != "It was a tandem, not a van." {
+		t.Errorf("%d calls, stopped by %s: %q", len(calls), a.Stop, a.Reason)
+	}
+}
+
+func TestAChatModelChoosesTheSearches(t *testing.T) {
+	for searches, want := range map[string]string{
+		`{"move": "period", "text": "3 to 9 May 2021"}, {"move": "speaker", "text": "ida"}, {"move": "linked"}`: "period Q; since 2021-05-03; until 2021-05-09 + speaker Q; said by Ida + more ",
+		`{"move": "linked"}`: "linked Q; going on from 1 in hand",
+	} {
+		a, _ := decide(t, longChat(), general, `{"cited": [2], "tier": "PARTIAL", "searches": [`+searches+`]}`)
+		if _, got, _ := strings.Cut(searchesOf(a), " | "); !strings.HasPrefix(got, want) {
+			t.Errorf("got %s; want %s", got, want)
+		}
+	}
+}
+
+func TestASummaryIsGivenMoreToRead(t *testing.T) {
+	if a, _ := decide(t, longChat(), "Summarise Ida's shopping.", `{"cited": [1], "answer": "Tandems.", "tier": "INFERRABLE"}`); a.Shown != 60 {
+		t.Errorf("%d hits were shown", a.Shown)
+	}
+}
+
+func TestCodeRedoesAModelsSums(t *testing.T) {
+	for _, tc := range []struct{ notes, answer, want string }{
+		{"The outages took 25 + 40 + 15 = 70 minutes.", "70 minutes", "80 minutes"},
+		{"£1,200 + 3 * £12.50 = £1,240", "£1,240 on 2024-03-12", "£1237.5 on 2024-03-12"},
+		{"So 2021-03-09 - 2021-02-01 = 38.", "38 days", "36 days"},
+		{"", "12 km + 30 km = 41 km", "12 km + 30 km = 42 km"},
+		{"12 + 30 = 42", "42", "42"},
+		{"2021-04-05 - 2021-03-01 = 5 weeks", "5 weeks", "5 weeks"},
+		{"2 years + 1 month = 2.08", "2.08", "2.08"},
+		{"(4 + 6) * 2 + 9 = 15 + 14", "15", "15"},
+	} {
+		reply := fmt.Sprintf(`{"cited": [1], "notes": %q, "answer": %q, "tier": "INFERRABLE"}`, tc.notes, tc.answer)
+		if a, _ := decide(t, longChat(), general, reply); a.Text != tc.want {
+			t.Errorf("%q after %q became %q", tc.answer, tc.notes, a.Text)
+		}
+	}
+}

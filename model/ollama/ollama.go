@@ -1,0 +1,153 @@
+// Package ollama reaches an Ollama server by its own chat route, which unlike
+// its copy of OpenAI's lets a request set the context size.
+package ollama
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"sync"
+
+	"github.com/evimem-go/evimem/model"
+	"github.com/evimem-go/evimem/model/internal/remote"
+	"github.com/evimem-go/evimem/model/openai"
+)
+
+// DefaultChat is the best of the small models that docs/results.md compares.
+const DefaultChat = "granite3.3:2b"
+
+// The context size grows with the prompts, by doubling, and never shrinks: each change makes Ollama load the model again.
+const leastContext, mostContext = 8192, 32768
+
+// A Client is one server. Its embedders go by OpenAI's route.
+type Client struct {
+	*openai.Client
+	remote *remote.Client
+
+	mu       sync.Mutex
+	contexts map[string]int // by model
+}
+
+// New checks the endpoint's settings. It makes no request. The base URL is
+// Ollama's usual address unless it is set, and may end in /v1.
+func New(endpoint model.Endpoint) (*Client, error) {
+	endpoint.BaseURL = cmp.Or(endpoint.BaseURL, "http://localhost:11434")
+	endpoint.Timeout = cmp.Or(endpoint.Timeout, model.PatientTimeout)
+	r, err := remote.NewClient(endpoint, "", "")
+	if err != nil {
+		return nil, err
+	}
+	if r.Key() != "" {
+		r.Header.Set("Authorization", "Bearer "+r.Key())
+	}
+	r.Base.Path = strings.TrimSuffix(r.Base.Path, "/v1")
+	if base, query, _ := strings.Cut(endpoint.BaseURL, "?"); !strings.HasSuffix(strings.TrimRight(base, "/"), "/v1") {
+		endpoint.BaseURL = strings.TrimRight(base, "/") + "/v1?" + query
+	}
+	embedders, err := openai.New(endpoint)
+	return &Client{Client: embedders, remote: r, contexts: map[string]int{}}, err
+}
+
+// Chat returns the named chat model.
+func (c *Client) Chat(name string) model.Chat {
+	return advising{c.remote.Chat(name, remote.Dialect{}, func(ctx context.Context, req model.Request, d remote.Dialect) (remote.Completion, error) {
+		var completion remote.Completion
+		ctx = remote.WithEdits(ctx, remote.Edits{
+			Request: func(body remote.Object) { c.fill(body, name, req, d) },
+			Reply: func(body []byte) (_ []byte, err error) {
+				completion, err = readCompletion(body)
+				return nil, err
+			},
+		})
+		post, err := http.NewRequestWithContext(ctx, http.MethodPost, c.remote.Base.JoinPath("api/chat").String(), bytes.NewReader([]byte("{}")))
+		if err != nil {
+			return completion, err
+		}
+		post.Header.Set("Content-Type", "application/json")
+		response, err := c.remote.RoundTrip(post)
+		if err != nil {
+			return completion, err
+		}
+		return completion, response.Body.Close()
+	})}
+}
+
+func (c *Client) fill(body remote.Object, name string, req model.Request, d remote.Dialect) {
+	messages := []map[string]string{{"role": "user", "content": req.User}}
+	if req.System != "" {
+		messages = append([]map[string]string{{"role": "system", "content": req.System}}, messages...)
+	}
+	options := map[string]any{"num_ctx": c.contextFor(name, req), "temperature": req.Temperature}
+	if d.Limit != remote.NoLimit {
+		options["num_predict"] = req.MaxTokens
+	}
+	if req.Sampling.Seed != nil {
+		options["seed"] = *req.Sampling.Seed
+	}
+	body.Set("model", name)
+	body.Set("messages", messages)
+	body.Set("options", options)
+	body.Set("stream", false)
+	switch d.Format {
+	case remote.JSONSchema:
+		body["format"] = remote.StrictSchema(req.Schema)
+	case remote.JSONObject:
+		body.Set("format", "json")
+	}
+	if level := d.Level(req); level == remote.NoReasoning.String() {
+		body.Set("think", false)
+	} else if level != "" {
+		body.Set("think", level)
+	}
+	body.Merge([]byte(req.Sampling.ExtraBody))
+}
+
+func (c *Client) contextFor(name string, req model.Request) int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	// Numbers and other scripts take more tokens than the estimate.
+	needed := model.EstimateTokens(req.System, req.User)*3/2 + req.MaxTokens
+	size := max(leastContext, c.contexts[name])
+	for size < min(needed, mostContext) {
+		size *= 2
+	}
+	c.contexts[name] = size
+	return size
+}
+
+func readCompletion(body []byte) (remote.Completion, error) {
+	var reply struct {
+		Model   string
+		Message struct{ Content, Thinking string }
+		Done    bool
+		Reason  string `json:"done_reason"`
+		Input   int    `json:"prompt_eval_count"`
+		Output  int    `json:"eval_count"`
+	}
+	if json.Unmarshal(body, &reply) != nil || !reply.Done {
+		return remote.Completion{}, remote.Garbled(body)
+	}
+	return remote.Completion{
+		Text: reply.Message.Content, CutOff: reply.Reason == "length", Reasoned: reply.Message.Thinking != "",
+		Tokens: model.Tokens{Input: reply.Input, Output: reply.Output}, Served: reply.Model,
+	}, nil
+}
+
+// advising adds to the two errors of a first try what there is to do.
+type advising struct{ *remote.Chat }
+
+func (a advising) Complete(ctx context.Context, req model.Request) (model.Reply, error) {
+	reply, err := a.Chat.Complete(ctx, req)
+	switch {
+	case errors.Is(err, model.ErrServerDown):
+		err = fmt.Errorf("%w; install Ollama from https://ollama.com/download, start it with `ollama serve`, and run `ollama pull %s`", err, a.Name())
+	case errors.Is(err, model.ErrUnknownModel):
+		err = fmt.Errorf("%w; run `ollama pull %s`", err, a.Name())
+	}
+	return reply, err
+}
