@@ -33,7 +33,6 @@ func TestBadInputIsRefusedBeforeAnyWork(t *testing.T) {
 		{"iris run --sample --system nemory", 2, []string{"choices are", "evimem"}},
 		{"iris run --sample --preset best", 2, []string{"default, paper, reference"}},
 		{"iris run --sample --provider acme", 2, []string{"local, ollama, openai, google_ai"}},
-		{"iris run --sample --provider ollama", 2, []string{"--model"}},
 		{"iris run --sample --api-key a-key", 2, []string{"--provider"}},
 		{"iris run --sample --provider openai", 2, []string{"OPENAI_API_KEY"}},
 		{"iris run --sample --model gpt-4o", 2, []string{"gpt-4o", "OPENAI_API_KEY"}},

@@ -256,7 +256,7 @@ func play(c modeltest.Call) modeltest.Response {
 		return modeltest.Response{Text: toJSON(map[string]any{"facts": facts, "entities": []string{}})}
 	}
 	digest := crc32.ChecksumIEEE([]byte(c.User))
-	tier, round := "PARTIAL", 1+strings.Count(c.User, " attempt ")
+	tier, round := "PARTIAL", 1+strings.Count(c.User, " attempt ")+strings.Count(c.User, "A further search")
 	if round > len(question)%3 {
 		tier = []string{"EXACT", "INFERRABLE", "INFERRABLE"}[len(question)%3]
 	}

@@ -95,7 +95,7 @@ func TestNoGoldReachesAModelOrAMemory(t *testing.T) {
 		if leak := gold.FindString(toJSON(c)); leak != "" {
 			t.Errorf("a %s call holds %q", c.Prompt, leak)
 		}
-		if c.Prompt == "assess" || c.Prompt == "answer" {
+		if c.Prompt == "decide" || c.Prompt == "answer" {
 			d.contains(c.User, "Monday 10 June 2024", "<asker>user</asker>")
 		}
 	}

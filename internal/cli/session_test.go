@@ -65,10 +65,10 @@ func TestKilledRunEndsWithTheSameAnswers(t *testing.T) {
 	if d.answers("killed") != d.answers("undisturbed") {
 		t.Error("the answers differ from those of an undisturbed run")
 	}
-	paid, needed := 0, count(sound.fresh(), "extract", "assess", "answer")
+	paid, needed := 0, count(sound.fresh(), "extract", "decide")
 	for _, c := range flaky.fresh() {
 		if !c.Fault {
-			paid += count([]modeltest.Call{c}, "extract", "assess", "answer")
+			paid += count([]modeltest.Call{c}, "extract", "decide")
 		}
 	}
 	if paid > needed+kills*concurrency {
@@ -125,7 +125,7 @@ func TestFailedQuestionsAreCountedAndTriedAgain(t *testing.T) {
 	d.writeData("c")
 	p := d.provider(modeltest.ServerOptions{})
 	p.instead(func(c modeltest.Call) *modeltest.Response {
-		if c.Prompt == "assess" && strings.Contains(asked(c), "allergic") {
+		if c.Prompt == "decide" && strings.Contains(asked(c), "allergic") {
 			return &modeltest.Response{Text: "I would rather not say."}
 		}
 		return nil
@@ -231,10 +231,10 @@ func TestRepeatsAskAfresh(t *testing.T) {
 	p := d.provider(modeltest.ServerOptions{})
 	command := "iris run --data data.json --output-dir out" + p.flags
 	d.do(command)
-	once := count(p.fresh(), "assess", "answer")
+	once := count(p.fresh(), "decide")
 	d.contains(d.do(command+"--repeats 3").stdout, "Spread over 3 repeats", "standard deviation")
-	if calls := p.fresh(); count(calls, "assess", "answer") != 2*once || count(calls, "extract") > 0 || len(d.runs("out")) != 3 {
-		t.Errorf("two more repeats made %d calls; one run makes %d", count(calls, "assess", "answer"), once)
+	if calls := p.fresh(); count(calls, "decide") != 2*once || count(calls, "extract") > 0 || len(d.runs("out")) != 3 {
+		t.Errorf("two more repeats made %d calls; one run makes %d", count(calls, "decide"), once)
 	}
 }
 
