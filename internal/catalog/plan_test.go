@@ -30,7 +30,7 @@ func TestWhoFillsEachRole(t *testing.T) {
 		}},
 		{"provider=openai preset=paper model=big", "OPENAI_API_KEY=o", "flag", OpenAI, map[string]string{"answer": "big flag", "entities": "gpt-6-luna flag"}},
 		{"embed_model=local", "GEMINI_API_KEY=g", "", Google, map[string]string{"answer": gemini.DefaultChat + " g", "embed": bert.DefaultEmbedder}},
-		{"provider=ollama model=m", "OPENAI_API_KEY=o OPENAI_BASE_URL=" + server, "", Ollama, map[string]string{"extract": "m at http://localhost:11434/v1", "embed": bert.DefaultEmbedder}},
+		{"provider=ollama model=m", "OPENAI_API_KEY=o OPENAI_BASE_URL=" + server, "", Ollama, map[string]string{"extract": "local", "assess": "m at http://localhost:11434/v1", "embed": bert.DefaultEmbedder}},
 		{"provider=ollama embed_model=e", "OLLAMA_HOST=box", "", Ollama, map[string]string{"embed": "e at http://box:11434/v1"}},
 		{"provider=ollama model=m base_url=http://box:2", "", "", Ollama, map[string]string{"answer": "m at http://box:2/v1"}},
 		{"model=m", "OPENAI_BASE_URL=" + server, "", OpenAI, map[string]string{"extract": "m at " + server, "embed": bert.DefaultEmbedder}},

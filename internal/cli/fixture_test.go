@@ -263,9 +263,12 @@ func play(c modeltest.Call) modeltest.Response {
 	if strings.Contains(string(c.Schema), `"YES"`) {
 		tier = map[bool]string{true: "NO", false: "YES"}[tier == "PARTIAL"]
 	}
-	query := fmt.Sprint(question, " attempt ", round)
+	query, cited := fmt.Sprint(question, " attempt ", round), []int{}
+	if strings.Contains(c.User, "<messages>") { // the newest, so that the search goes on
+		cited = append(cited, strings.Count(c.User, "\n["))
+	}
 	return modeltest.Response{Text: toJSON(map[string]any{
-		"entities": []string{}, "cited": []int{}, "missing": "a detail", "tier": tier, "confidence": 0.9,
+		"entities": []string{}, "cited": cited, "notes": "a note"[:6*(len(question)%2)], "missing": "a detail", "tier": tier, "confidence": 0.9,
 		"searches": []map[string]string{{"move": "part", "text": query}}, "next_query": query, "query": query, "steps": []string{"a step"}[:len(question)%2], "answer": fmt.Sprint("reply ", digest),
 	})}
 }

@@ -105,7 +105,7 @@ func TestNoGoldReachesAModelOrAMemory(t *testing.T) {
 			t.Errorf("%s holds %q", path, leak)
 		}
 	}
-	if count(calls, "answer") == 0 || len(memories) < 5 {
+	if count(calls, "decide") == 0 || len(memories) < 5 {
 		t.Errorf("only %d calls and %d files were checked", len(calls), len(memories))
 	}
 }

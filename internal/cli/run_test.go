@@ -96,9 +96,9 @@ func TestCallsAndTheirAccounts(t *testing.T) {
 	rounds, resent := map[int]bool{}, 0
 	for _, r := range log.Records {
 		rounds[r.Iterations] = true
-		if n := byQuestion[r.Question]; n == 0 || n > r.Iterations+2 {
+		if n := byQuestion[r.Question]; n == 0 || n > r.Iterations+1 {
 			t.Errorf("%s took %d calls for %d rounds", r.QuestionID, n, r.Iterations)
-		} else if n > r.Iterations+1 {
+		} else if n > r.Iterations {
 			resent++
 		}
 	}
@@ -229,7 +229,7 @@ func TestNothingStaleIsReused(t *testing.T) {
 		before := len(d.runs("out"))
 		d.do(command + flags)
 		calls := p.fresh()
-		if len(d.runs("out")) != before+1 || count(calls, "answer") == 0 {
+		if len(d.runs("out")) != before+1 || count(calls, "decide", "answer") == 0 {
 			t.Errorf("%s: answers were reused", what)
 		}
 		if got := count(calls, "extract") > 0; got != rebuilds {

@@ -51,12 +51,11 @@ func TestAnErrorSaysWhatToInstallOrPull(t *testing.T) {
 	s := modeltest.NewServer(t, func(modeltest.Call) modeltest.Response {
 		return modeltest.Response{Status: http.StatusNotFound, Body: `{"error": "model 'm' not found"}`}
 	}, modeltest.ServerOptions{})
-	chat := open(t, s.URL).Chat("m")
-	if _, err := chat.Complete(t.Context(), model.Request{User: "Hi"}); !errors.Is(err, model.ErrUnknownModel) || !strings.Contains(err.Error(), "`ollama pull m`") {
+	if _, err := open(t, s.URL).Chat("m").Complete(t.Context(), model.Request{User: "Hi"}); !errors.Is(err, model.ErrUnknownModel) || !strings.Contains(err.Error(), "`ollama pull m`") {
 		t.Errorf("without the model: %v", err)
 	}
 	s.Close()
-	if _, err := chat.Complete(t.Context(), model.Request{User: "Hi"}); !model.IsFatal(err) || !strings.Contains(err.Error(), "install Ollama") {
+	if _, err := open(t, s.URL).Chat("m").Complete(t.Context(), model.Request{User: "Hi"}); !model.IsFatal(err) || !strings.Contains(err.Error(), "install Ollama") {
 		t.Errorf("without the server: %v", err)
 	}
 }
