@@ -72,7 +72,7 @@ func questionOf(c *cli.Context) (evimem.Question, error) {
 		Filter: evimem.Filter{Speakers: c.StringSlice("speaker"), Since: since, Until: until, Sources: c.StringSlice("source")},
 	}
 	switch {
-	case slices.Contains(slices.Concat(q.Filter.Speakers, q.Filter.Sources), ""):
+	case slices.Contains(slices.Concat(q.Speakers, q.Sources), ""):
 		return q, usagef("--speaker and --source each need a name")
 	case !until.IsZero() && until.Format(time.DateOnly) < since.Format(time.DateOnly):
 		return q, usagef("--until is before --since")

@@ -205,7 +205,7 @@ func forgetCommand() *cli.Command {
 			filterFlags(), memoryModelOptions()),
 		Before: func(c *cli.Context) error {
 			q, err := questionOf(c)
-			if err == nil && q.Filter.Narrows() == (c.NArg() > 0) {
+			if err == nil && q.Narrows() == (c.NArg() > 0) {
 				return usagef("name the ids of the turns to forget, which iris search shows, or else give some of --speaker, --source, --since and --until")
 			}
 			return err

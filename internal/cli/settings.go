@@ -77,7 +77,7 @@ func variableOf(flag string) string {
 	return "IRIS_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
 }
 
-var forOneRole = regexp.MustCompile(`(?s)^(\w+)=(.*)`)
+var forOneRole = regexp.MustCompile(`(?s)^\s*(\w+)\s*=(.*)`)
 
 func fromFlags(c *cli.Context, o options) ([]catalog.Assignment, error) {
 	var list []catalog.Assignment
@@ -88,22 +88,15 @@ func fromFlags(c *cli.Context, o options) ([]catalog.Assignment, error) {
 	for _, f := range o {
 		switch option, name := optionOf(f), f.Names()[0]; {
 		case option.key == "" || !c.IsSet(name):
-		case strings.Contains(option.key, "ROLE"):
-			byRole, err := assignments(c, name)
-			if err != nil {
-				return nil, err
-			}
-			for _, a := range byRole {
-				a.Key = strings.Replace(option.key, "ROLE", a.Key, 1)
-				list = append(list, a)
-			}
 		case len(c.StringSlice(name)) > 0:
 			for _, value := range c.StringSlice(name) {
-				a := catalog.Assignment{Key: option.key, Value: value, From: "--" + name}
+				key, needsRole := strings.CutPrefix(option.key, "roles.ROLE.")
 				if m := forOneRole.FindStringSubmatch(value); m != nil {
-					a.Key, a.Value = "roles."+m[1]+"."+a.Key, m[2]
+					key, value = "roles."+m[1]+"."+key, m[2]
+				} else if needsRole {
+					return nil, fmt.Errorf("--%s takes NAME=VALUE, not %q", name, value)
 				}
-				list = append(list, a)
+				list = append(list, catalog.Assignment{Key: key, Value: value, From: "--" + name})
 			}
 		case option.key == "max_cost" && isZero(c.String(name)):
 			// The setting's 0 means no limit, the opposite of what this flag would seem to say.

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -38,17 +39,13 @@ func ParseShard(text string, getenv func(string) string) (Shard, error) {
 }
 
 func scheduledShard(givenCount string, getenv func(string) string) (index, count string, err error) {
-	if task := getenv("SLURM_ARRAY_TASK_ID"); task != "" {
-		if givenCount != "" {
-			return task, givenCount, nil // lets a few failed tasks be submitted again
-		}
-		return slurmShard(getenv)
-	}
-	index, count = getenv("JOB_COMPLETION_INDEX"), givenCount
-	if count == "" {
-		count = getenv("JOB_COMPLETIONS")
-	}
+	task := getenv("SLURM_ARRAY_TASK_ID")
+	index, count = getenv("JOB_COMPLETION_INDEX"), cmp.Or(givenCount, getenv("JOB_COMPLETIONS"))
 	switch {
+	case task != "" && givenCount != "":
+		return task, givenCount, nil // lets a few failed tasks be submitted again
+	case task != "":
+		return slurmShard(getenv)
 	case index == "":
 		err = errors.New("neither SLURM_ARRAY_TASK_ID nor JOB_COMPLETION_INDEX is set, so this is no Slurm array task or indexed Kubernetes job")
 	case count == "":
