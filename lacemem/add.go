@@ -1,6 +1,7 @@
 package lacemem
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -140,14 +141,16 @@ func (tx *transaction) newInserter() *inserter {
 	return &inserter{
 		tx:           tx,
 		position:     tx.lastPosition(),
-		anyForgotten: tx.getBool(`SELECT EXISTS (SELECT 1 FROM lacemem_seen WHERE position IS NULL)`),
+		anyForgotten: tx.getBool(`SELECT EXISTS (SELECT 1 FROM lacemem_seen WHERE position IS NULL) OR EXISTS (SELECT 1 FROM lacemem_forgotten)`),
 	}
 }
 
 // add stores a turn and its row of lacemem_seen, which is new unless it has an ID.
 func (in *inserter) add(t memory.Turn, seen seenRow) {
 	tx := in.tx
-	seen.Source = tx.sourceNamed(t.Source)
+	if seen.Source == 0 {
+		seen.Source = tx.sourceNamed(t.Source)
+	}
 	if seen.ID == 0 {
 		tx.placeLast(&seen)
 	}
@@ -242,8 +245,10 @@ func (tx *transaction) classifyTurns(turns []memory.Turn, how admission) (fresh 
 }
 
 func (tx *transaction) findTurn(id string) (turn memory.Turn, found bool) {
-	if _, turns := tx.selectTurns(`dia_id = ?`, id); len(turns) > 0 {
-		return turns[0], true
+	// Most IDs that are asked for are new, and this query takes a third of the time.
+	if position := tx.getInt(`SELECT position FROM raw_memory WHERE dia_id = ?`, id); position != 0 {
+		_, turns := tx.selectTurns(`position = ?`, position)
+		return cmp.Or(turns...), true
 	}
 	return turn, false
 }

@@ -332,7 +332,9 @@ func (im *importing) importMessage(row incomingRow, from source, to destination)
 	seen.Source, seen.Given, seen.Edited = from.id, hash(given.ID), row.Edited
 
 	var stored seenRow
-	im.get(&stored, `SELECT `+seenColumns+` FROM lacemem_seen WHERE id = ?`, row.Seen)
+	if row.Seen != 0 {
+		im.get(&stored, `SELECT `+seenColumns+` FROM lacemem_seen WHERE id = ?`, row.Seen)
+	}
 	// A text that an update replaced was forgotten with its turn.
 	forgotten := stored.ID != 0 && (!stored.Replaced || im.wasForgotten(turnDigest(t)))
 	var outcome Outcome
@@ -410,7 +412,7 @@ func (im *importing) update(t *memory.Turn, seen, stored seenRow, from source, r
 // insert stores a message that was paired with no turn, unless its ID shows that
 // it is known all the same. An ID that another turn has is made to differ.
 func (im *importing) insert(t *memory.Turn, seen seenRow, row incomingRow, from source, to destination) Outcome {
-	if !im.opts.Restore && im.isForgotten(*t, row, from, to) {
+	if !im.opts.Restore && im.inserter.anyForgotten && im.isForgotten(*t, row, from, to) {
 		im.placeLast(&seen)
 		im.saveSeen(seen)
 		return Forgotten

@@ -38,7 +38,7 @@ type view struct {
 const maxLoads = 500
 
 func newView(tx *transaction, method string, withVectors bool) *view {
-	v := &view{index: search.NewIndex(int(tx.lastPosition()) + segmentTurns), withVectors: withVectors, lean: tx.lean(), turns: map[int]*memory.Turn{}}
+	v := &view{index: search.NewIndex(), withVectors: withVectors, lean: tx.lean(), turns: map[int]*memory.Turn{}}
 	switch {
 	case method == MethodTuples:
 		v.tuples = newTupleIndex(tx.file.python)
@@ -60,9 +60,7 @@ func (v *view) extendable(tx *transaction) bool {
 // load appends the turns that v does not have. If the transaction fails, v is of no use.
 func (v *view) load(tx *transaction) {
 	added := span{v.last + 1, tx.lastPosition()}
-	for _, segment := range tx.segmentsAfter(wordSegments, v.last) {
-		v.index.Load(segment)
-	}
+	v.index.Load(tx.segmentsAfter(wordSegments, v.last)...)
 	switch e := v.embeddings; {
 	case v.tuples != nil:
 		v.tuples.load(tx, v, added)

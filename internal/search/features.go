@@ -43,7 +43,7 @@ var matchFeatures = []feature{
 	{"coverage", func(f *fit, i int) float64 { return f.coverage(i, 0, 0) }},
 	{"coverage_in_all", func(f *fit, i int) float64 { all, _ := f.termsIn(i); return f.shareOf(all) }},
 	{"dense", func(f *fit, i int) float64 { return float64(f.dense[i]) }},
-	{"whole", func(f *fit, i int) float64 { return float64(f.whole[i]) }},
+	{"whole", whole},
 	{"fact_words", func(f *fit, i int) float64 { return float64(f.factWords[i]) }},
 	{"fact_dense", func(f *fit, i int) float64 { return float64(max(0, f.factDense[i])) }},
 }
@@ -76,7 +76,7 @@ var speakerFeatures = []feature{
 }
 
 func ifNamed(holds func(*fit, int) bool) func(*fit, int) float64 {
-	return func(f *fit, i int) float64 { return fitted.Flag(!f.anonymous && holds(f, i)) }
+	return func(f *fit, i int) float64 { return fitted.Flag(f.named() && holds(f, i)) }
 }
 
 var dateFeatures = []feature{
@@ -95,7 +95,7 @@ var neighbourFeatures = []feature{
 	{"dense_2_before", at(-2, dense)},
 	{"dense_before", at(-1, dense)},
 	{"dense_after", at(1, dense)},
-	{"whole_before", at(-1, func(f *fit, i int) float64 { return float64(f.whole[i]) })},
+	{"whole_before", at(-1, whole)},
 	{"dense_2_after", at(2, dense)},
 	{"words_before", at(-1, words)},
 	{"words_after", at(1, words)},
@@ -143,6 +143,13 @@ func (f *fit) sessionOf(i int) *sessionFit { return &f.sessions[f.docs[i].sessio
 
 func words(f *fit, i int) float64 { return float64(f.words[i]) }
 func dense(f *fit, i int) float64 { return float64(max(0, f.dense[i])) }
+
+func whole(f *fit, i int) float64 {
+	if f.named() {
+		return float64(f.whole[i])
+	}
+	return float64(f.dense[i])
+}
 
 func soon(days float64) float64 {
 	if days <= 0 {

@@ -33,14 +33,14 @@ func (f *fit) follow(ctx context.Context, first ranking, q memory.Query, exclude
 	switch {
 	case len(found) == 0:
 	case q.Follow == memory.MoveAfter:
-		r = f.rank(ctx, "after", slices.Concat(f.followFeatures(first, e), queryFeatures, plainFeatures), first.docs)
+		r = f.rank(ctx, "after", f.followFeatures(first, e), slices.Concat(queryFeatures, plainFeatures), first.docs)
 		for i, share := range r.share {
 			r.share[i] = min(1, afterLead*share)
 		}
 	case len(found) < len(first.docs):
 		// This model learns from the evidence that the examples leave out, and shares out the belief that they leave.
 		rest := slices.DeleteFunc(slices.Clone(first.docs), func(i int) bool { return slices.Contains(found, i) })
-		r = f.rank(ctx, "more", slices.Concat(f.followFeatures(first, e), f.config.features()), rest)
+		r = f.rank(ctx, "more", f.followFeatures(first, e), f.config.features(), rest)
 		left := 0.0
 		for _, i := range rest {
 			left += first.share[i]
@@ -163,14 +163,14 @@ func (f *fit) overlaps(docs, examples []int) map[int]map[int]overlap {
 		all[j] = map[int]overlap{}
 		for _, term := range terms {
 			if _, known := holders[term]; !known && !slices.Contains(f.terms, term) {
-				holders[term], f.room.occurrences[0] = nil, f.occurrences(term, f.room.occurrences[0])
+				holders[term], f.room.occurrences[0] = nil, f.term(term).occurrences(f.room.occurrences[0])
 				for _, o := range f.room.occurrences[0] {
 					if listed[o.doc] {
 						holders[term] = append(holders[term], int(o.doc))
 					}
 				}
 			}
-			rarity := f.parts.rarity(f.partsWith(term)) / math.Log(2+float64(len(f.partOf)))
+			rarity := f.parts.rarity(f.term(term).parts) / math.Log(2+float64(len(f.partOf)))
 			for _, i := range holders[term] {
 				o, lengths := all[j][i], float64(5+f.docs[i].terms)*float64(5+len(terms))
 				all[j][i] = overlap{o.sum + rarity/math.Sqrt(lengths), max(o.rarest, rarity*rarity)}

@@ -9,7 +9,6 @@ package search
 
 import (
 	"cmp"
-	"iter"
 	"slices"
 	"sort"
 	"strings"
@@ -53,9 +52,9 @@ type Index struct {
 	byVoice  map[voice]int32
 	speakers question.Speakers
 
-	segments  []segment
-	terms     map[string]*term
-	byInitial map[byte][]string // the terms of the texts
+	segments  []*segment
+	byInitial [256][]string   // the terms of the texts
+	known     map[uint32]bool // their hashes; of two that share one, the later is still found, but is never new
 
 	parts, pairs, facts, sessions collection // pairs of adjacent terms are counted by document
 	partOf, factOf                []int32    // the document of each
@@ -89,21 +88,12 @@ const daySeconds = 24 * 60 * 60
 func dayNumber(midnight time.Time) int32 { return int32(midnight.Unix() / daySeconds) }
 func midnightOf(day int32) time.Time     { return time.Unix(int64(day)*daySeconds, 0).UTC() }
 
-type term struct {
-	lists []list
-	parts int // how many hold it
-}
-
-// A list is where a segment has a term's occurrences.
-type list struct{ segment, offset int32 }
-
-// NewIndex returns an empty index, with room for so many documents.
-func NewIndex(room int) *Index {
-	short := func() collection { return collection{k1: k1, b: b, lengths: make([]int32, 0, room)} }
+// NewIndex returns an empty index.
+func NewIndex() *Index {
+	short := collection{k1: k1, b: b}
 	return &Index{
-		docs: make([]indexed, 0, room), order: Order{docs: make([]placed, 0, room)}, partOf: make([]int32, 0, room),
-		byVoice: map[voice]int32{}, terms: map[string]*term{}, byInitial: map[byte][]string{},
-		parts: short(), pairs: short(), facts: short(), sessions: collection{k1: 1.2, b: 0.75},
+		byVoice: map[voice]int32{}, known: map[uint32]bool{},
+		parts: short, pairs: short, facts: short, sessions: collection{k1: 1.2, b: 0.75},
 	}
 }
 
@@ -137,7 +127,7 @@ func (x *Index) WithKey(key int64) (int, bool) {
 
 // Holders returns the documents whose text or caption has a term, in order.
 func (x *Index) Holders(term string) (docs []int) {
-	for _, o := range x.occurrences(term, nil) {
+	for _, o := range x.find(term).occurrences(nil) {
 		docs = append(docs, int(o.doc))
 	}
 	return slices.Compact(docs)
@@ -161,36 +151,32 @@ func (x *Index) eventsOf(i int) []event {
 // An occurrence is a place among the terms of a document.
 type occurrence struct{ doc, place int32 }
 
-// lists yields each segment that has a term, with its occurrences in texts and then in facts.
-func (x *Index) lists(text string) iter.Seq2[*segment, reader] {
-	return func(yield func(*segment, reader) bool) {
-		if t := x.terms[text]; t != nil {
-			for _, l := range t.lists {
-				if s := &x.segments[l.segment]; !yield(s, s.data[l.offset:]) {
-					return
-				}
-			}
-		}
-	}
+// A term is what the segments have of one.
+type term struct {
+	lists []list
+	parts int // how many hold it
 }
 
-// occurrences returns those of a term in the texts, in order, and in room if that is large enough.
-func (x *Index) occurrences(term string, room []occurrence) []occurrence {
-	found := slices.Grow(room[:0], x.partsWith(term))
-	for s, lists := range x.lists(term) {
-		for r, doc := lists.bytes(), s.firstDoc; len(r) > 0; {
+func (x *Index) find(text string) (t term) {
+	hash := hashOf(text)
+	for _, s := range x.segments {
+		if l, ok := s.find(text, hash); ok {
+			t.lists, t.parts = append(t.lists, l), t.parts+l.parts
+		}
+	}
+	return t
+}
+
+// occurrences returns those in the texts, in order, and in room if that is large enough.
+func (t term) occurrences(room []occurrence) []occurrence {
+	found := slices.Grow(room[:0], t.parts)
+	for _, l := range t.lists {
+		for r, doc := (reader{data: l.inTexts}), l.firstDoc; r.more(); {
 			doc += r.int()
 			found = append(found, occurrence{doc, r.int()})
 		}
 	}
 	return found
-}
-
-func (x *Index) partsWith(term string) int {
-	if t := x.terms[term]; t != nil {
-		return t.parts
-	}
-	return 0
 }
 
 // Each of the following appends postings to an empty list.
@@ -221,10 +207,9 @@ func (x *Index) inSessions(list []posting, found []occurrence) []posting {
 	return list
 }
 
-func (x *Index) inFacts(list []posting, term string) []posting {
-	for s, lists := range x.lists(term) {
-		lists.bytes()
-		for r, fact := lists.bytes(), s.firstFact; len(r) > 0; {
+func inFacts(list []posting, t term) []posting {
+	for _, l := range t.lists {
+		for r, fact := (reader{data: l.inFacts}), l.firstFact; r.more(); {
 			fact += r.int()
 			list = counted(list, fact)
 		}
@@ -248,14 +233,13 @@ func adjacent(list []posting, first, second []occurrence) []posting {
 // misspellings returns the indexed terms that are one slip of the keyboard from
 // a term, where one of the two is rare enough to be the slip. Short words and
 // those with digits are too easily another word, and must match exactly.
-func (x *Index) misspellings(term string) (near []string) {
+func (x *Index) misspellings(term string, unknown bool) (near []string) {
 	const shortest = 5
 	if len(term) < shortest || strings.ContainsFunc(term, func(r rune) bool { return r < 'a' || r > 'z' }) {
 		return nil
 	}
-	unknown := x.partsWith(term) == 0
 	for _, other := range x.byInitial[term[0]] {
-		if len(other) >= shortest-1 && oneSlipApart(term, other) && (unknown || x.partsWith(other) == 1) {
+		if len(other) >= shortest-1 && oneSlipApart(term, other) && (unknown || x.find(other).parts == 1) {
 			near = append(near, other)
 		}
 	}

@@ -44,7 +44,13 @@ type fit struct {
 	turns   map[int]*memory.Turn
 	fetched map[int][]float32
 
+	found   map[string]term
+	listed  []int       // the shortlist
+	slots   map[int]int // each document's place in it
+	columns map[columnKey][]float64
+
 	anonymous bool // the features are to be those of a query that names nobody
+	askedWho  bool // a feature has looked at that
 }
 
 // A room holds the measures of one search and is then used again, since in a
@@ -83,6 +89,7 @@ func (s Searcher) newFit(ctx context.Context, q memory.Query, room *room) (f *fi
 	f = &fit{
 		Index: x, store: s.Store, vectors: s.Embeddings, config: s.Config, room: room,
 		sessions: make([]sessionFit, len(x.order.sessions)), turns: map[int]*memory.Turn{},
+		found: map[string]term{}, columns: map[columnKey][]float64{},
 	}
 	f.Analysis = question.Shared(ctx, memory.Question{Text: q.Text, At: q.At, Asker: q.Asker}, x.speakers)
 	for _, k := range f.Keywords {
@@ -103,6 +110,15 @@ func (s Searcher) newFit(ctx context.Context, q memory.Query, room *room) (f *fi
 	room.none, f.words, f.pairs, f.factWords, f.dense, f.factDense, f.whole = none, none, none, none, none, none, none
 	f.mask, err = x.Mask(q.Filter, s.Store)
 	return f, err
+}
+
+func (f *fit) term(text string) term {
+	t, known := f.found[text]
+	if !known {
+		t = f.find(text)
+		f.found[text] = t
+	}
+	return t
 }
 
 // fetch reads documents into f.turns.
@@ -132,7 +148,7 @@ func (f *fit) measureWords() {
 	parts, sessions := zeroed(&room.byPart, len(x.partOf)), make([]float32, len(f.sessions))
 	// match scores a term. Under a bit, it also notes the parts that hold it.
 	match := func(term string, weight float64, bit uint64) {
-		room.occurrences[0] = x.occurrences(term, room.occurrences[0])
+		room.occurrences[0] = f.term(term).occurrences(room.occurrences[0])
 		room.postings = x.inSessions(room.postings[:0], room.occurrences[0])
 		accumulate(&x.sessions, sessions, room.postings, 1)
 		room.postings = x.inParts(room.postings[:0], room.occurrences[0])
@@ -143,7 +159,7 @@ func (f *fit) measureWords() {
 	}
 	for bit, term := range terms {
 		match(term, 1, 1<<bit)
-		for _, other := range x.misspellings(term) {
+		for _, other := range x.misspellings(term, f.term(term).parts == 0) {
 			match(other, 0.5, 1<<bit)
 		}
 	}
@@ -158,7 +174,7 @@ func (f *fit) measureWords() {
 
 	pairs, found := zeroed(&room.pairs, len(x.docs)), &room.occurrences
 	for i, term := range f.terms {
-		if found[0], found[1] = found[1], x.occurrences(term, found[0]); i > 0 {
+		if found[0], found[1] = found[1], f.term(term).occurrences(found[0]); i > 0 {
 			room.postings = adjacent(room.postings[:0], found[0], found[1])
 			accumulate(&x.pairs, pairs, room.postings, 1)
 		}
@@ -168,7 +184,7 @@ func (f *fit) measureWords() {
 	if f.config.Facts {
 		facts := zeroed(&room.byFact, len(x.factOf))
 		for _, term := range terms {
-			room.postings = x.inFacts(room.postings[:0], term)
+			room.postings = inFacts(room.postings[:0], f.term(term))
 			accumulate(&x.facts, facts, room.postings, 1)
 		}
 		f.factWords = shareOfBest(f.bestOf(facts, x.factOf, &room.factWords), nil)
@@ -183,14 +199,25 @@ func (f *fit) counts(i int) bool {
 
 func (f *fit) measureSessions() {
 	fitting := 0.0 // how many sessions the query's dates fit
+	wanted := make(Mask, len(f.sessions))
+	for _, i := range f.listed {
+		wanted[f.docs[i].session] = true
+	}
 	for docs := range f.order.Sessions() {
-		s := &f.sessions[f.docs[docs[0]].session]
+		n := f.docs[docs[0]].session
+		if !wanted[n] && len(f.Times) == 0 {
+			continue
+		}
+		s := &f.sessions[n]
 		for _, i := range docs {
-			if f.counts(int(i)) && f.mask.Has(int(i)) {
+			if !f.counts(int(i)) || !f.mask.Has(int(i)) {
+				continue
+			}
+			if wanted[n] {
 				s.bestDense, s.bestFact = max(s.bestDense, f.dense[i]), max(s.bestFact, f.factDense[i])
-				if len(f.Times) > 0 {
-					s.dated = max(s.dated, f.dayOf(int(i)).near, f.happenedThen(int(i)))
-				}
+			}
+			if len(f.Times) > 0 {
+				s.dated = max(s.dated, f.dayOf(int(i)).near, f.happenedThen(int(i)))
 			}
 		}
 		fitting += s.dated
@@ -255,7 +282,7 @@ func (f *fit) rough(i int32) float32 {
 func (f *fit) measureCoverage(terms []string) {
 	total := 0.0
 	for bit, term := range terms {
-		f.rarities = append(f.rarities, f.parts.rarity(f.partsWith(term)))
+		f.rarities = append(f.rarities, f.parts.rarity(f.term(term).parts))
 		total += f.rarities[bit]
 	}
 	for bit := range f.rarities {

@@ -21,7 +21,7 @@ const (
 // rerank is the second stage. The cross-encoder's opinion is one more signal
 // rather than the ranking, as it knows nothing of dates or neighbours.
 func (f *fit) rerank(ctx context.Context, first ranking, read logits) ranking {
-	return f.rank(ctx, "reranked", slices.Concat([]feature{first.logShare()}, read.features(), f.config.features()), first.docs)
+	return f.rank(ctx, "reranked", append([]feature{first.logShare()}, read.features()...), f.config.features(), first.docs)
 }
 
 // worthReading returns the best candidates and their rivals.

@@ -47,7 +47,7 @@ type Documents []Document
 
 // Index returns a new index of the documents.
 func (d Documents) Index() *Index {
-	x := NewIndex(len(d))
+	x := NewIndex()
 	x.Load(Encode(d))
 	return x
 }
@@ -120,8 +120,8 @@ func (s Searcher) Search(ctx context.Context, q memory.Query) ([]Hit, error) {
 		return nil, err
 	}
 	// The last table of a model is the one that a fit learns from.
-	topics := f.unnamed().rank(ctx, name, f.config.features(), docs)
-	ranked := f.rank(ctx, name, f.config.features(), docs)
+	topics := f.unnamed().rank(ctx, name, nil, f.config.features(), docs)
+	ranked := f.rank(ctx, name, nil, f.config.features(), docs)
 	var read logits
 	if s.Reranker != nil && s.Config.RerankDepth > 0 {
 		if read, err = f.read(ctx, f.worthReading(ranked, topics), s.Reranker); err != nil {
@@ -167,6 +167,10 @@ func (s Searcher) measure(ctx context.Context, f *fit, limit int) (name string, 
 		toQuery.correct(f.fetched)
 		toWhole.correct(f.fetched)
 	}
+	f.listed, f.slots = docs, make(map[int]int, len(docs))
+	for slot, i := range docs {
+		f.slots[i] = slot
+	}
 	f.measureSessions()
 	if err == nil && fitted.Probed(ctx) {
 		err = f.fetch(docs) // for their IDs
@@ -174,10 +178,16 @@ func (s Searcher) measure(ctx context.Context, f *fit, limit int) (name string, 
 	return name, docs, err
 }
 
+// named reports whether the features are to know whom the query names.
+func (f *fit) named() bool {
+	f.askedWho = true
+	return !f.anonymous
+}
+
 // unnamed is the fit that the documents would have, had the query named nobody.
 func (f *fit) unnamed() *fit {
 	g := *f
-	g.anonymous, g.whole = true, f.dense
+	g.anonymous = true
 	return &g
 }
 
@@ -208,18 +218,52 @@ func (f *fit) shortlist(size int, dense bool) []int {
 	return docs
 }
 
-// rank scores the documents by a fitted model. Ties go to the earlier.
-func (f *fit) rank(ctx context.Context, model string, features []feature, docs []int) ranking {
-	t, probed := fitted.Table{Model: model}, fitted.Probed(ctx)
-	for _, feature := range features {
-		t.Features = append(t.Features, feature.name)
-	}
-	values := make([]float64, 0, len(docs)*len(features))
-	for _, i := range docs {
-		for _, feature := range features {
-			values = append(values, feature.value(f, i))
+// A columnKey names the values of a feature for the shortlist.
+type columnKey struct {
+	name      string
+	anonymous bool
+}
+
+// column works out a feature that is the same in every stage, once for the
+// search. If it depends on whom the query names, it does so once for either case.
+func (f *fit) column(of feature) []float64 {
+	key := columnKey{of.name, f.anonymous}
+	if f.columns[key] == nil {
+		f.askedWho = false
+		f.columns[key] = f.values(of)
+		if !f.askedWho {
+			f.columns[columnKey{of.name, !f.anonymous}] = f.columns[key]
 		}
-		if t.Rows = append(t.Rows, values[len(values)-len(features):]); probed {
+	}
+	return f.columns[key]
+}
+
+func (f *fit) values(of feature) []float64 {
+	values := make([]float64, len(f.listed))
+	for n, i := range f.listed {
+		values[n] = of.value(f, i)
+	}
+	return values
+}
+
+// rank scores documents of the shortlist by a fitted model, from the features of
+// this stage and those common to all. Ties go to the earlier.
+func (f *fit) rank(ctx context.Context, model string, ofStage, common []feature, docs []int) ranking {
+	t := fitted.Table{Model: model}
+	var columns [][]float64
+	for _, feature := range ofStage {
+		t.Features, columns = append(t.Features, feature.name), append(columns, f.values(feature))
+	}
+	for _, feature := range common {
+		t.Features, columns = append(t.Features, feature.name), append(columns, f.column(feature))
+	}
+	values, probed := make([]float64, 0, len(docs)*len(columns)), fitted.Probed(ctx)
+	for _, i := range docs {
+		slot := f.slots[i]
+		for _, column := range columns {
+			values = append(values, column[slot])
+		}
+		if t.Rows = append(t.Rows, values[len(values)-len(columns):]); probed {
 			t.IDs = append(t.IDs, f.turns[i].ID)
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
+	"hash/crc32"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -17,8 +19,9 @@ import (
 // A segment holds all that a search needs of some documents, so that a store can
 // keep it and need not parse them again. It depends on no other document.
 //
-// It is a run of varints and strings: the number of documents, a record of each,
-// and then a record of each term, with where it occurs in the texts and in the facts.
+// It is made of varints and strings: a header, a record of each document, and a
+// record of each term, with where it occurs in the texts and in the facts. It ends
+// on a table of the terms, by their hashes.
 
 // The flags of a document.
 const (
@@ -48,18 +51,17 @@ type termWriter struct {
 }
 
 type segmentWriter struct {
-	data         []byte
-	settings     map[setting]int
-	terms        []*termWriter // as they first occur
-	byTerm       map[string]*termWriter
-	key, instant int64 // of the last document
-	parts, facts int   // so far
+	data                 []byte
+	settings             map[setting]int
+	terms                []*termWriter // as they first occur
+	byTerm               map[string]*termWriter
+	key, instant         int64 // of the last document
+	parts, facts, events int   // so far
 }
 
 // Encode returns the segment of the documents, for [Index.Load].
 func Encode(docs []Document) []byte {
 	w := segmentWriter{settings: map[setting]int{}, byTerm: map[string]*termWriter{}}
-	w.ints(len(docs))
 	for i, doc := range docs {
 		terms := termsOf(doc.Turn)
 		w.writeDocument(doc, terms)
@@ -82,13 +84,25 @@ func Encode(docs []Document) []byte {
 			w.facts++
 		}
 	}
-	for _, t := range w.terms {
+	records := w.data
+	w.data = nil
+	w.ints(len(docs), w.parts, w.facts, w.events, len(w.terms))
+	w.data = append(w.data, records...)
+	table := make([]uint64, len(w.terms))
+	for i, t := range w.terms {
+		table[i] = uint64(hashOf(t.term))<<32 | uint64(len(w.data))
 		w.strings(t.term)
 		w.ints(t.parts)
 		w.strings(string(t.inTexts), string(t.inFacts))
 	}
+	slices.Sort(table)
+	for _, entry := range table {
+		w.data = binary.LittleEndian.AppendUint64(w.data, entry)
+	}
 	return w.data
 }
+
+func hashOf(term string) uint32 { return crc32.ChecksumIEEE([]byte(term)) }
 
 func termsOf(t memory.Turn) []string { return english.Terms(t.Text + "\n" + t.Caption) }
 
@@ -144,6 +158,7 @@ func (w *segmentWriter) writeDocument(doc Document, terms []string) {
 	}
 	sentences, questions, ofSelf, names := readManner(doc.Text)
 	w.ints(len(terms), sentences, questions, ofSelf, min(names, 3), min(numbers, 3), min(strings.Count(doc.Text, "\n"), 20), len(events))
+	w.events += len(events)
 	for _, e := range events {
 		w.signed(int64(dayNumber(e.From)-day), int64(dayNumber(e.To)-day))
 	}
@@ -195,17 +210,22 @@ func readManner(text string) (sentences, questions, ofSelf, names int) {
 	return len(spans), questions, ofSelf, names
 }
 
-// A reader is what is left of a segment.
-type reader []byte
+// A reader goes through a part of a segment.
+type reader struct {
+	data []byte
+	at   int
+}
 
-func (r *reader) uint() uint64 {
-	if b := (*r)[0]; b < 0x80 {
-		*r = (*r)[1:]
-		return uint64(b)
+func (r *reader) more() bool { return r.at < len(r.data) }
+
+func (r *reader) uint() (v uint64) {
+	for shift := 0; ; shift += 7 {
+		b := r.data[r.at]
+		r.at++
+		if v |= uint64(b&0x7f) << (shift & 63); b < 0x80 {
+			return v
+		}
 	}
-	v, n := binary.Uvarint(*r)
-	*r = (*r)[n:]
-	return v
 }
 
 func (r *reader) int() int32 { return int32(r.uint()) }
@@ -215,56 +235,95 @@ func (r *reader) signed() int64 {
 	return int64(v>>1) ^ -int64(v&1)
 }
 
-func (r *reader) bytes() reader {
-	n := r.uint()
-	v := (*r)[:n]
-	*r = (*r)[n:]
-	return v
+func (r *reader) bytes() []byte {
+	n := int(r.uint())
+	r.at += n
+	return r.data[r.at-n : r.at]
 }
 
 // A segment is one that was loaded.
 type segment struct {
-	data                []byte
+	data, table         []byte
 	firstDoc, firstFact int32
 }
 
-// Load appends the documents of a segment, which must be as [Encode] made it
-// under this [SegmentVersion]. The index keeps the bytes.
-func (x *Index) Load(data []byte) {
-	s, r := segment{data, int32(len(x.docs)), int32(len(x.factOf))}, reader(data)
-	var before loaded
-	for range r.int() {
-		x.loadDocument(&r, &before)
-		for range r.int() {
-			x.facts.add(r.int())
-			x.factOf = append(x.factOf, int32(len(x.docs)-1))
-		}
-	}
-	for len(r) > 0 {
-		text := r.bytes()
-		t := x.terms[string(text)]
-		if t == nil {
-			t = new(term)
-			x.terms[string(text)] = t
-		}
-		parts := int(r.int())
-		t.lists = append(t.lists, list{int32(len(x.segments)), int32(len(data) - len(r))})
-		if inTexts := r.bytes(); t.parts == 0 && parts > 0 {
-			x.byInitial[text[0]] = append(x.byInitial[text[0]], string(text))
-			x.creditNewTerm(s, inTexts)
-		}
-		t.parts += parts
-		r.bytes()
-	}
-	x.segments = append(x.segments, s)
+// A list is a segment's record of a term.
+type list struct {
+	*segment
+	term, inTexts, inFacts []byte
+	parts                  int
 }
 
-// creditNewTerm counts a term's occurrences in the first document that has it.
-func (x *Index) creditNewTerm(s segment, inTexts reader) {
-	d := &x.docs[s.firstDoc+inTexts.int()]
-	for same := true; same; same = len(inTexts) > 0 && inTexts.int() == 0 {
-		d.novelty = min(d.novelty+1, 10)
-		inTexts.int()
+func (s *segment) hashAt(i int) uint32 { return binary.LittleEndian.Uint32(s.table[8*i+4:]) }
+
+func (s *segment) listAt(i int) list {
+	r := reader{s.data, int(binary.LittleEndian.Uint32(s.table[8*i:]))}
+	return list{segment: s, term: r.bytes(), parts: int(r.uint()), inTexts: r.bytes(), inFacts: r.bytes()}
+}
+
+// find starts where a hash would lie if all were evenly spread, which is never far off.
+func (s *segment) find(term string, hash uint32) (list, bool) {
+	n := len(s.table) / 8
+	i := int(uint64(hash) * uint64(n) >> 32)
+	for i > 0 && s.hashAt(i-1) >= hash {
+		i--
+	}
+	for ; i < n && s.hashAt(i) <= hash; i++ {
+		if s.hashAt(i) == hash && string(s.listAt(i).term) == term {
+			return s.listAt(i), true
+		}
+	}
+	return list{}, false
+}
+
+// Load appends the documents of segments, which must be as [Encode] made them
+// under this [SegmentVersion]. The index keeps the bytes.
+func (x *Index) Load(segments ...[]byte) {
+	var docs, parts, facts, events int
+	readers, counts, terms := make([]reader, len(segments)), make([]int, len(segments)), make([]int, len(segments))
+	for i, data := range segments {
+		r := &readers[i]
+		r.data = data
+		counts[i] = int(r.uint())
+		docs, parts, facts, events, terms[i] = docs+counts[i], parts+int(r.uint()), facts+int(r.uint()), events+int(r.uint()), int(r.uint())
+	}
+	x.docs, x.order.docs, x.pairs.lengths = withRoom(x.docs, docs), withRoom(x.order.docs, docs), withRoom(x.pairs.lengths, docs)
+	x.partOf, x.parts.lengths = withRoom(x.partOf, parts), withRoom(x.parts.lengths, parts)
+	x.factOf, x.facts.lengths, x.events = withRoom(x.factOf, facts), withRoom(x.facts.lengths, facts), withRoom(x.events, events)
+	for i, data := range segments {
+		s := &segment{data, data[len(data)-8*terms[i]:], int32(len(x.docs)), int32(len(x.factOf))}
+		var before loaded
+		for range counts[i] {
+			x.loadDocument(&readers[i], &before)
+		}
+		x.segments = append(x.segments, s)
+		x.loadNewTerms(s)
+	}
+}
+
+// withRoom makes room for n more, and for some after those.
+func withRoom[T any](s []T, n int) []T {
+	if cap(s)-len(s) >= n {
+		return s
+	}
+	return append(make([]T, 0, (len(s)+n)*17/16), s...)
+}
+
+// loadNewTerms notes the terms that no earlier text has, and credits them to the first that does.
+func (x *Index) loadNewTerms(s *segment) {
+	for i := range len(s.table) / 8 {
+		if x.known[s.hashAt(i)] {
+			continue
+		}
+		if l := s.listAt(i); l.parts > 0 {
+			x.known[s.hashAt(i)], x.byInitial[l.term[0]] = true, append(x.byInitial[l.term[0]], string(l.term))
+			r := reader{data: l.inTexts}
+			d := &x.docs[s.firstDoc+r.int()]
+			for same := true; same; same = r.more() && r.int() == 0 {
+				d.novelty = min(d.novelty+1, 10)
+				r.int()
+			}
+		}
 	}
 }
 
@@ -304,6 +363,10 @@ func (x *Index) loadDocument(r *reader, before *loaded) {
 	for part := range int32(countParts(int(d.terms))) {
 		x.parts.add(min(partTerms, d.terms-part*partStep))
 		x.partOf = append(x.partOf, int32(len(x.docs)))
+	}
+	for range r.int() {
+		x.facts.add(r.int())
+		x.factOf = append(x.factOf, int32(len(x.docs)))
 	}
 	x.docs = append(x.docs, d)
 }

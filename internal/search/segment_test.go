@@ -31,13 +31,13 @@ func TestSegmentsScoreAsPlainBM25OverPartsHoweverTheyAreCut(t *testing.T) {
 	}
 	var first []Hit
 	for _, size := range []int{len(docs), 7, 1} {
-		x := NewIndex(0)
+		x := NewIndex()
 		for some := range slices.Chunk(docs, size) {
 			x.Load(Encode(some))
 		}
-		scores, postings := make([]float64, len(x.partOf)), x.inParts(nil, x.occurrences("7", nil))
+		scores, postings := make([]float64, len(x.partOf)), x.inParts(nil, x.find("7").occurrences(nil))
 		accumulate(&x.parts, scores, postings, 1)
-		if !slices.Equal(scores, plain.Scores([]string{"7"})) || x.partsWith("7") != len(postings) {
+		if !slices.Equal(scores, plain.Scores([]string{"7"})) || x.find("7").parts != len(postings) {
 			t.Errorf("segments of %d score otherwise", size)
 		}
 		hits, err := Searcher{Index: x, Store: docs, Config: Default()}.Search(t.Context(), memory.Query{Text: "7 12 30", Limit: 200})

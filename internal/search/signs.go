@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math"
 	"math/bits"
+	"slices"
 
 	"github.com/viterin/vek/vek32"
 )
@@ -104,12 +105,14 @@ func (x *Signs) measure(dst, query []float32) {
 func toPlanes(planes [][3]uint64, v []float32) (step float32) {
 	const bestStep = 0.293 // for eight levels of a normal variable, in standard deviations
 	step = max(bestStep*vek32.Norm(v)/float32(math.Sqrt(float64(len(v)))), 1e-20)
-	clear(planes)
-	for j, element := range v {
-		level, p := uint64(min(7, max(0, int(element*(0.5/step)+4)))), &planes[j/64]
-		p[0] |= level & 1 << (j % 64)
-		p[1] |= level >> 1 & 1 << (j % 64)
-		p[2] |= level >> 2 << (j % 64)
+	perLevel := 0.5 / step
+	for w := range planes {
+		var ones, twos, fours uint64
+		for _, element := range slices.Backward(v[64*w : min(64*w+64, len(v))]) {
+			level := uint64(min(7, max(0, int(element*perLevel+4))))
+			ones, twos, fours = ones<<1|level&1, twos<<1|level>>1&1, fours<<1|level>>2
+		}
+		planes[w] = [3]uint64{ones, twos, fours}
 	}
 	return step
 }
