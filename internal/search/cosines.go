@@ -37,8 +37,7 @@ func (f *fit) likenessOf(query []float32, room *[]float32) likeness {
 	l := likeness{of: zeroed(room, len(f.docs))}
 	if scale, ok := unitScale(query); ok {
 		l.query = appendScaled(nil, query, scale)
-		f.vectors.Signs.measure(l.of, l.query)
-		l.standardise(f.mask)
+		l.standardise(f.mask, f.vectors.Signs.measure(l.of, l.query))
 	}
 	return l
 }
@@ -54,12 +53,13 @@ func likenessAmong(rows *Vectors, query, zeros []float32, mask Mask) likeness {
 			l.of[i] = noCosine
 		}
 	}
-	l.standardise(mask)
+	l.standardise(mask, 0)
 	return l
 }
 
 // standardise turns the cosines into deviations; 0 for a row that is absent or outside the mask.
-func (l *likeness) standardise(mask Mask) {
+// Estimates spread further than the cosines, by the variance of their noise, and are drawn in.
+func (l *likeness) standardise(mask Mask, noise float64) {
 	var count, sum, squares float64
 	for i, c := range l.of {
 		if c := float64(c); !math.IsNaN(c) && mask.Has(i) {
@@ -67,25 +67,25 @@ func (l *likeness) standardise(mask Mask) {
 		}
 	}
 	l.mean = sum / count
-	l.deviation = math.Sqrt(squares/count - l.mean*l.mean)
+	variance, scale := squares/count-l.mean*l.mean, 0.0
+	if l.deviation = math.Sqrt(max(variance-noise, variance/2)); l.deviation > leastDeviation {
+		scale = l.deviation / variance
+	}
 	for i, c := range l.of {
-		if l.of[i] = 0; mask.Has(i) {
-			l.set(i, c)
+		if l.of[i] = 0; scale > 0 && !math.IsNaN(float64(c)) && mask.Has(i) {
+			l.of[i] = float32((float64(c) - l.mean) * scale)
 		}
 	}
 }
 
-func (l *likeness) set(i int, cosine float32) {
-	if c := float64(cosine); !math.IsNaN(c) && l.deviation > 1e-6 {
-		l.of[i] = float32((c - l.mean) / l.deviation)
-	}
-}
+// leastDeviation tells rows that differ from rounding errors.
+const leastDeviation = 1e-6
 
 // correct replaces the estimates of the documents whose vectors were fetched.
 func (l *likeness) correct(vectors map[int][]float32) {
 	for i, v := range vectors {
-		if len(v) == len(l.query) {
-			l.set(i, simd.Dot(l.query, v))
+		if len(v) == len(l.query) && l.deviation > leastDeviation {
+			l.of[i] = float32((float64(simd.Dot(l.query, v)) - l.mean) / l.deviation)
 		}
 	}
 }

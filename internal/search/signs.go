@@ -25,6 +25,8 @@ type signBlock struct {
 	mean    []float32 // empty if no row has a vector
 	factors []float32 // for each row m·r, or NaN if it is absent, and then |r|²/|r|₁
 	signs   []uint64
+
+	present, squares float64 // the rows that are not absent, and the sum of their second factors, squared
 }
 
 func signWords(width int) int { return (width + 63) / 64 }
@@ -75,11 +77,19 @@ func (x *Signs) Load(data []byte) {
 	for i := range signs {
 		signs[i] = binary.LittleEndian.Uint64(data[8*i:])
 	}
-	x.blocks = append(x.blocks, signBlock{floats[:width], floats[width:], signs})
+	b := signBlock{mean: floats[:width], factors: floats[width:], signs: signs}
+	for f := range slices.Chunk(b.factors, 2) {
+		if !math.IsNaN(float64(f[0])) {
+			b.present, b.squares = b.present+1, b.squares+float64(f[1]*f[1])
+		}
+	}
+	x.blocks = append(x.blocks, b)
 }
 
-// measure fills dst with the estimated cosines of a query of unit length.
-func (x *Signs) measure(dst, query []float32) {
+// measure fills dst with the estimated cosines of a query of unit length, and
+// returns the variance of their errors.
+func (x *Signs) measure(dst, query []float32) (noise float64) {
+	var present float64
 	rest, planes := make([]float32, len(query)), make([][3]uint64, signWords(len(query)))
 	for _, b := range x.blocks {
 		rows := dst[:len(b.factors)/2]
@@ -94,12 +104,18 @@ func (x *Signs) measure(dst, query []float32) {
 		along := base / max(vek32.Dot(b.mean, b.mean), 1e-20)
 		vek32.Add_Inplace(vek32.MulNumber_Into(rest, b.mean, -along), query)
 		step, agreeing := toPlanes(planes, rest), 7*len(query)
+		noise, present = noise+signLoss*float64(vek32.Dot(rest, rest))*b.squares, present+b.present
 		for i := range rows {
 			differing := differences(b.signs[i*len(planes):], planes)
 			rows[i] = base + along*b.factors[2*i] + b.factors[2*i+1]*step*float32(agreeing-2*differing)
 		}
 	}
+	return noise / max(1, present)
 }
+
+// signLoss is the share of a normal variable's variance that its sign leaves out,
+// 1 - 2/π, and a little for the rounding of the query.
+const signLoss = 0.39
 
 // toPlanes rounds each element of v to step × (±1 ±2 ±4), and sets a bit for each plus.
 func toPlanes(planes [][3]uint64, v []float32) (step float32) {
@@ -130,7 +146,7 @@ func differences(signs []uint64, planes [][3]uint64) (n int) {
 func (x *Signs) usual(width int) []float32 {
 	mean, count := make([]float32, width), float32(0)
 	for _, b := range x.blocks {
-		if rows := float32(len(b.factors) / 2); len(b.mean) == width {
+		if rows := float32(b.present); len(b.mean) == width {
 			vek32.Add_Inplace(mean, vek32.MulNumber(b.mean, rows))
 			count += rows
 		}
