@@ -13,7 +13,7 @@ import (
 // the order added. Either may be nil or have absent rows.
 //
 // A large index has Signs in place of both. The cosines of the shortlist are then
-// worked out from the [Store]'s vectors, and a document's stands in for its facts'.
+// worked out from the [Store]'s vectors, and those of the facts are guessed.
 type Embeddings struct {
 	Documents, Facts *Vectors
 	Signs            *Signs
@@ -104,7 +104,7 @@ func (f *fit) measureCosines(query, whole []float32) (toQuery, toWhole likeness)
 	switch v := f.vectors; {
 	case !f.config.Facts:
 	case v.Signs != nil:
-		f.factDense = f.dense
+		f.guessesFacts = true
 	case v.Facts != nil:
 		facts := likenessAmong(v.Facts, query, zeroed(&f.room.byFact, len(f.factOf)), nil)
 		f.factDense = f.bestOf(facts.of, f.factOf, &f.room.factDense)
@@ -113,6 +113,17 @@ func (f *fit) measureCosines(query, whole []float32) (toQuery, toWhole likeness)
 		f.dense, f.whole = f.factDense, f.factDense // the Python version's files embed only tuples
 	}
 	return toQuery, toWhole
+}
+
+// factCosine is the likeness of document i's best fact to the query, or 0. The guess
+// is a least-squares fit over the shortlists of LoCoMo's and REALTALK's development questions.
+func (f *fit) factCosine(i int) float32 {
+	if !f.guessesFacts {
+		return f.factDense[i]
+	} else if d := &f.docs[i]; !d.hasFacts || d.is(byAssistant) {
+		return 0
+	}
+	return max(0, 0.4*f.dense[i]+1.7*f.factWords[i]+0.3)
 }
 
 // sharedSigns rows take long enough to pay for waking a core.

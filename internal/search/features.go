@@ -45,7 +45,7 @@ var matchFeatures = []feature{
 	{"dense", func(f *fit, i int) float64 { return float64(f.dense[i]) }},
 	{"whole", whole},
 	{"fact_words", func(f *fit, i int) float64 { return float64(f.factWords[i]) }},
-	{"fact_dense", func(f *fit, i int) float64 { return float64(max(0, f.factDense[i])) }},
+	{"fact_dense", func(f *fit, i int) float64 { return float64(f.factCosine(i)) }},
 }
 
 // These are the same for every document, and so only change what the others count for.

@@ -68,8 +68,9 @@ type indexed struct {
 	firstPart, firstEvent int32
 	selfShare, askShare   float32 // of its sentences
 
-	flags                                 uint8
-	names, novelty, numbers, lines, facts uint8 // counted only as far as they matter
+	flags                          uint8
+	names, novelty, numbers, lines uint8 // counted only as far as they matter
+	hasFacts                       bool
 }
 
 func (d *indexed) is(flag uint8) bool { return d.flags&flag != 0 }

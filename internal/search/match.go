@@ -38,6 +38,7 @@ type fit struct {
 	rarities                []float64 // by bit, as shares
 	bestCoverage            float64
 	mentions                []int // the documents that name the subject
+	guessesFacts            bool  // they have no vectors, so factDense is empty
 	lastDay                 dayFit
 
 	// What was read from the store, by document.
@@ -214,7 +215,7 @@ func (f *fit) measureSessions() {
 				continue
 			}
 			if wanted[n] {
-				s.bestDense, s.bestFact = max(s.bestDense, f.dense[i]), max(s.bestFact, f.factDense[i])
+				s.bestDense, s.bestFact = max(s.bestDense, f.dense[i]), max(s.bestFact, f.factCosine(int(i)))
 			}
 			if len(f.Times) > 0 {
 				s.dated = max(s.dated, f.dayOf(int(i)).near, f.happenedThen(int(i)))
@@ -276,7 +277,7 @@ func (f *fit) happenedThen(i int) float64 {
 // rough is a fit that needs no fitted weights. One standard deviation of cosine
 // is worth about a quarter of the best keyword score.
 func (f *fit) rough(i int32) float32 {
-	return f.words[i] + f.factWords[i]/2 + (max(0, f.dense[i], f.whole[i])+max(0, f.factDense[i])/2)/4
+	return f.words[i] + f.factWords[i]/2 + (max(0, f.dense[i], f.whole[i])+f.factCosine(int(i))/2)/4
 }
 
 func (f *fit) measureCoverage(terms []string) {

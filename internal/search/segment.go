@@ -365,7 +365,7 @@ func (x *Index) loadDocument(r *reader, before *loaded) {
 		x.partOf = append(x.partOf, int32(len(x.docs)))
 	}
 	for range r.int() {
-		d.facts = min(d.facts+1, 10)
+		d.hasFacts = true
 		x.facts.add(r.int())
 		x.factOf = append(x.factOf, int32(len(x.docs)))
 	}
