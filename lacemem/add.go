@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/evimem-go/evimem/internal/search"
-	"github.com/evimem-go/evimem/internal/sqlite"
 	"github.com/evimem-go/evimem/memory"
 	"github.com/evimem-go/evimem/model"
 )
@@ -69,9 +68,6 @@ func (m *Memory) change(ctx context.Context, alter func() error) error {
 	return m.refreshIfLoaded(ctx)
 }
 
-// largeBuild is a number of segments.
-const largeBuild = 4
-
 func (m *Memory) build(ctx context.Context, f *file) error {
 	err := m.extract(ctx, f)
 	// One batch that always fails must not keep the others from their vectors.
@@ -79,15 +75,16 @@ func (m *Memory) build(ctx context.Context, f *file) error {
 	if err != nil && !partly {
 		return err
 	}
-	indexed, embedErr := f.index(ctx, wordSegments, m.opts.Progress)
-	if indexed >= largeBuild {
+	segments, embedErr := f.index(ctx, wordSegments, m.opts.Progress)
+	if segments*segmentTurns >= largeBuild {
 		m.dropView() // so that keywords find the turns while their vectors follow
 	}
+	embedded := 0
 	if embedErr == nil && m.opts.Embedder != nil {
-		_, embedErr = f.precompute(ctx, PrecomputeOptions{Embedder: m.opts.Embedder, Concurrency: m.opts.Concurrency, Progress: m.opts.Progress})
+		embedded, embedErr = f.precompute(ctx, PrecomputeOptions{Embedder: m.opts.Embedder, Concurrency: m.opts.Concurrency, Progress: m.opts.Progress})
 	}
-	if embedErr == nil && indexed >= largeBuild {
-		embedErr = f.explain(sqlite.Scrub(f.db, false)) // which leaves little for the next Forget to write
+	if embedErr == nil {
+		embedErr = f.scrubAhead(segments*segmentTurns + embedded)
 	}
 	if err == nil || model.IsFatal(embedErr) || errors.Is(embedErr, errOvertaken) {
 		return embedErr

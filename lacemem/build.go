@@ -1,6 +1,7 @@
 package lacemem
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -57,6 +58,9 @@ func Precompute(ctx context.Context, path string, opts PrecomputeOptions) (int, 
 		embedded += more
 		return err
 	})
+	if err == nil {
+		err = f.scrubAhead(embedded)
+	}
 	if closeErr := f.close(); err == nil {
 		err = closeErr
 	}
@@ -74,13 +78,12 @@ func (f *file) precompute(ctx context.Context, opts PrecomputeOptions) (int, err
 	embedded, err := f.embed(ctx, opts)
 	if err == nil {
 		err = f.link(ctx, opts.Progress)
+	} else if _, partly := errors.AsType[*IncompleteError](err); !partly {
+		return embedded, err
 	}
-	for _, kind := range []segmentKind{wordSegments, signSegments} {
-		if err == nil {
-			_, err = f.index(ctx, kind, opts.Progress)
-		}
-	}
-	return embedded, err
+	_, wordsErr := f.index(ctx, wordSegments, opts.Progress)
+	_, signsErr := f.index(ctx, signSegments, opts.Progress)
+	return embedded, cmp.Or(err, wordsErr, signsErr)
 }
 
 // Verify reads every row of the database at path, and fails unless it is

@@ -145,6 +145,17 @@ func (f *file) scrub(ctx context.Context) error {
 	})
 }
 
+// largeBuild is a number of rows.
+const largeBuild = 4 * segmentTurns
+
+// scrubAhead clears what a large build has left in the pages, so that the next Forget has few to write.
+func (f *file) scrubAhead(rows int) error {
+	if rows < largeBuild || f.python {
+		return nil
+	}
+	return f.explain(sqlite.Scrub(f.db, false))
+}
+
 // errOvertaken ends a write or a search that may rest on a turn forgotten since it was read.
 var errOvertaken = errors.New("turns were forgotten meanwhile")
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io/fs"
+	"math"
 	"runtime"
 
 	"golang.org/x/sync/errgroup"
@@ -109,7 +110,7 @@ func (tx *transaction) segmentsAfter(kind segmentKind, position int64) (data [][
 			tx.get(&stored, `SELECT last, checksum, data FROM lacemem_segment WHERE number = ? AND kind = ? AND version = ?`,
 				s.first/segmentTurns, kind.name, search.SegmentVersion())
 		}
-		if len(stored.Data) > 0 && crc32.ChecksumIEEE(stored.Data) == stored.Checksum {
+		if len(stored.Data) > 0 && checksum(stored.Last, stored.Data) == stored.Checksum {
 			spans, data, s.first = append(spans, s), append(data, stored.Data), stored.Last+1
 		}
 		if s.first <= s.last {
@@ -170,9 +171,14 @@ func (tx *transaction) storeSegments(kind segmentKind, spans []span) {
 	for i, s := range spans {
 		tx.exec(`DELETE FROM lacemem_segment WHERE number = ? AND kind = ?`, s.first/segmentTurns, kind.name)
 		// It ends on a turn that is there, so no position that is given out later can lie in it.
-		tx.exec(`INSERT INTO lacemem_segment SELECT ?, ?, ?, position, ?, ? FROM raw_memory WHERE position BETWEEN ? AND ? ORDER BY position DESC LIMIT 1`,
-			s.first/segmentTurns, kind.name, search.SegmentVersion(), crc32.ChecksumIEEE(data[i]), data[i], s.first, s.last)
+		if last := tx.getInt(`SELECT position FROM raw_memory WHERE position BETWEEN ? AND ? ORDER BY position DESC LIMIT 1`, s.first, s.last); last != 0 {
+			tx.exec(`INSERT INTO lacemem_segment VALUES (?, ?, ?, ?, ?, ?)`, last/segmentTurns, kind.name, search.SegmentVersion(), last, checksum(last, data[i]), data[i])
+		}
 	}
+}
+
+func checksum(last int64, data []byte) uint32 {
+	return crc32.Update(uint32(last), crc32.IEEETable, data)
 }
 
 // writeAndIndex is write for a change that may cost segments and calls for no build.
@@ -195,5 +201,10 @@ func (tx *transaction) lean() bool {
 }
 
 func (tx *transaction) lastPosition() int64 {
-	return tx.getInt(`SELECT coalesce(max(position), 0) FROM raw_memory`)
+	last := tx.getInt(`SELECT coalesce(max(position), 0) FROM raw_memory`)
+	if last > math.MaxInt32 {
+		tx.failf("%w: a turn has the position %d", sqlite.ErrCorrupt, last)
+		return 0
+	}
+	return last
 }

@@ -54,9 +54,12 @@ func TestSegmentsOnlySaveTime(t *testing.T) {
 	equal(t, "on disk after", onDisk(t, path, "t1022"), false)
 
 	want := retrieve(t, m, "old kettle", 5)
-	for _, damage := range []string{`data = substr(data, 1, 99)`, `data = x'', checksum = 0`, `version = 'older', data = x'00', checksum = 3523407757`} {
+	for _, damage := range []string{`data = substr(data, 1, 99)`, `data = x''`, `last = last - 5`, `version = 'older'`} {
 		equal(t, damage, retrieve(t, open(t, damaged(t, path, `UPDATE lacemem_segment SET `+damage), opts), "old kettle", 5), want)
 	}
+	older := damaged(t, path, `UPDATE lacemem_segment SET version = 'older'`)
+	must(t, open(t, older, opts).Add(t.Context(), nil))
+	equal(t, "versions after a write", rows(t, older, `SELECT count(*), sum(version = 'older') FROM lacemem_segment`), []string{"2 0"})
 }
 
 func TestLeanMemory(t *testing.T) {

@@ -2,7 +2,6 @@ package search
 
 import (
 	"math"
-	"sync"
 
 	"github.com/viterin/vek/vek32"
 
@@ -35,7 +34,7 @@ func (f *fit) likenessOf(query []float32, room *[]float32) likeness {
 		return likenessAmong(f.vectors.Documents, query, zeroed(room, len(f.docs)), f.mask)
 	}
 	l := likeness{of: zeroed(room, len(f.docs))}
-	if scale, ok := unitScale(query); ok {
+	if scale, ok := unitScale(query); ok && f.vectors.Signs.rows == len(f.docs) {
 		l.query = appendScaled(nil, query, scale)
 		l.standardise(f.mask, f.vectors.Signs.measure(l.of, l.query))
 	}
@@ -92,14 +91,9 @@ func (l *likeness) correct(vectors map[int][]float32) {
 
 // measureCosines returns the likenesses that it has set f.dense and f.whole to.
 func (f *fit) measureCosines(query, whole []float32) (toQuery, toWhole likeness) {
-	var other sync.WaitGroup
-	if measure := func() { toWhole = f.likenessOf(whole, &f.room.whole) }; f.vectors.Signs != nil && len(f.docs) >= sharedSigns {
-		other.Go(measure)
-	} else {
-		measure()
-	}
+	wait := aside(len(f.docs), func() { toWhole = f.likenessOf(whole, &f.room.whole) })
 	toQuery = f.likenessOf(query, &f.room.dense)
-	other.Wait()
+	wait()
 	f.dense, f.whole = toQuery.of, toWhole.of
 	switch v := f.vectors; {
 	case !f.config.Facts:
@@ -125,9 +119,6 @@ func (f *fit) factCosine(i int) float32 {
 	}
 	return max(0, 0.4*f.dense[i]+1.7*f.factWords[i]+0.3)
 }
-
-// sharedSigns rows take long enough to pay for waking a core.
-const sharedSigns = 50_000
 
 // fetchVectors reads the vectors of the shortlist from the store.
 func (f *fit) fetchVectors(docs []int) error {

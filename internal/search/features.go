@@ -133,7 +133,7 @@ var priorFeatures = []feature{
 	{"asks", func(f *fit, i int) float64 { return float64(f.docs[i].askShare) }},
 	{"bare", func(f *fit, i int) float64 { return 1 / float64(1+f.docs[i].terms) }},
 	{"lines", func(f *fit, i int) float64 { return math.Log1p(float64(f.docs[i].lines)) }},
-	{"new_words", func(f *fit, i int) float64 { return math.Log(1 + float64(f.docs[i].novelty)) }},
+	{"new_words", func(f *fit, i int) float64 { return math.Log(1 + float64(f.novelty[i])) }},
 	{"names", func(f *fit, i int) float64 { return math.Log(1 + float64(f.docs[i].names)) }},
 	{"image", flagged(hasImage)},
 	{"opens_session", func(f *fit, i int) float64 { return 1 / float64(1+f.order.Place(i)/2) }},

@@ -55,6 +55,7 @@ type Index struct {
 	segments  []*segment
 	byInitial [256][]string   // the terms of the texts
 	known     map[uint32]bool // their hashes; of two that share one, the later is still found, but is never new
+	novelty   []uint8         // by document: how many of its terms no earlier one has, up to 10
 
 	parts, pairs, facts, sessions collection // pairs of adjacent terms are counted by document
 	partOf, factOf                []int32    // the document of each
@@ -68,9 +69,9 @@ type indexed struct {
 	firstPart, firstEvent int32
 	selfShare, askShare   float32 // of its sentences
 
-	flags                          uint8
-	names, novelty, numbers, lines uint8 // counted only as far as they matter
-	hasFacts                       bool
+	flags                 uint8
+	names, numbers, lines uint8 // counted only as far as they matter
+	hasFacts              bool
 }
 
 func (d *indexed) is(flag uint8) bool { return d.flags&flag != 0 }

@@ -245,6 +245,7 @@ func (r *reader) bytes() []byte {
 type segment struct {
 	data, table         []byte
 	firstDoc, firstFact int32
+	docs                int
 }
 
 // A list is a segment's record of a term.
@@ -280,25 +281,37 @@ func (s *segment) find(term string, hash uint32) (list, bool) {
 // under this [SegmentVersion]. The index keeps the bytes.
 func (x *Index) Load(segments ...[]byte) {
 	var docs, parts, facts, events int
-	readers, counts, terms := make([]reader, len(segments)), make([]int, len(segments)), make([]int, len(segments))
+	readers, first := make([]reader, len(segments)), len(x.segments)
 	for i, data := range segments {
-		r := &readers[i]
+		s, r := &segment{data: data, firstDoc: int32(len(x.docs) + docs), firstFact: int32(len(x.factOf) + facts)}, &readers[i]
 		r.data = data
-		counts[i] = int(r.uint())
-		docs, parts, facts, events, terms[i] = docs+counts[i], parts+int(r.uint()), facts+int(r.uint()), events+int(r.uint()), int(r.uint())
+		s.docs = int(r.uint())
+		docs, parts, facts, events = docs+s.docs, parts+int(r.uint()), facts+int(r.uint()), events+int(r.uint())
+		s.table, x.segments = data[len(data)-8*int(r.uint()):], append(x.segments, s)
 	}
+	x.novelty = append(x.novelty, make([]uint8, docs)...)
+	defer aside(docs, func() { x.loadNewTerms(x.segments[first:]) })()
+
 	x.docs, x.order.docs, x.pairs.lengths = withRoom(x.docs, docs), withRoom(x.order.docs, docs), withRoom(x.pairs.lengths, docs)
 	x.partOf, x.parts.lengths = withRoom(x.partOf, parts), withRoom(x.parts.lengths, parts)
 	x.factOf, x.facts.lengths, x.events = withRoom(x.factOf, facts), withRoom(x.facts.lengths, facts), withRoom(x.events, events)
-	for i, data := range segments {
-		s := &segment{data, data[len(data)-8*terms[i]:], int32(len(x.docs)), int32(len(x.factOf))}
+	for i, s := range x.segments[first:] {
 		var before loaded
-		for range counts[i] {
+		for range s.docs {
 			x.loadDocument(&readers[i], &before)
 		}
-		x.segments = append(x.segments, s)
-		x.loadNewTerms(s)
 	}
+}
+
+// aside has another core do work on so many documents, if that pays for waking it.
+func aside(docs int, work func()) (wait func()) {
+	var other sync.WaitGroup
+	if docs < 50_000 {
+		work()
+	} else {
+		other.Go(work)
+	}
+	return other.Wait
 }
 
 // withRoom makes room for n more, and for some after those.
@@ -310,18 +323,20 @@ func withRoom[T any](s []T, n int) []T {
 }
 
 // loadNewTerms notes the terms that no earlier text has, and credits them to the first that does.
-func (x *Index) loadNewTerms(s *segment) {
-	for i := range len(s.table) / 8 {
-		if x.known[s.hashAt(i)] {
-			continue
-		}
-		if l := s.listAt(i); l.parts > 0 {
-			x.known[s.hashAt(i)], x.byInitial[l.term[0]] = true, append(x.byInitial[l.term[0]], string(l.term))
-			r := reader{data: l.inTexts}
-			d := &x.docs[s.firstDoc+r.int()]
-			for same := true; same; same = r.more() && r.int() == 0 {
-				d.novelty = min(d.novelty+1, 10)
-				r.int()
+func (x *Index) loadNewTerms(segments []*segment) {
+	for _, s := range segments {
+		for i := range len(s.table) / 8 {
+			if x.known[s.hashAt(i)] {
+				continue
+			}
+			if l := s.listAt(i); l.parts > 0 {
+				x.known[s.hashAt(i)], x.byInitial[l.term[0]] = true, append(x.byInitial[l.term[0]], string(l.term))
+				r := reader{data: l.inTexts}
+				novelty := &x.novelty[s.firstDoc+r.int()]
+				for same := true; same; same = r.more() && r.int() == 0 {
+					*novelty = min(*novelty+1, 10)
+					r.int()
+				}
 			}
 		}
 	}

@@ -19,6 +19,7 @@ import (
 // the length of q - am, so a is chosen to make that least.
 type Signs struct {
 	blocks []signBlock
+	rows   int
 }
 
 type signBlock struct {
@@ -83,7 +84,7 @@ func (x *Signs) Load(data []byte) {
 			b.present, b.squares = b.present+1, b.squares+float64(f[1]*f[1])
 		}
 	}
-	x.blocks = append(x.blocks, b)
+	x.blocks, x.rows = append(x.blocks, b), x.rows+rows
 }
 
 // measure fills dst with the estimated cosines of a query of unit length, and
