@@ -132,7 +132,7 @@ func TestPublicPackagesAreMeantToBe(t *testing.T) {
 	public := []string{
 		root, "bench", "iris", "lacemem", "importer", "datasets", "locomo", "judge",
 		"memory", "memory/answer", "memory/memorytest",
-		"model", "model/bert", "model/cache", "model/gemini", "model/openai", "model/modeltest",
+		"model", "model/bert", "model/cache", "model/gemini", "model/ollama", "model/openai", "model/modeltest",
 	}
 	for pkg := range readGraph(t) {
 		hidden := within(pkg, "cmd", "scripts") || slices.Contains(strings.Split(pkg, "/"), "internal")
@@ -162,14 +162,16 @@ func TestProvidersHaveOneImporter(t *testing.T) {
 	allowed := map[string]string{
 		"model/openai":                       "internal/catalog",
 		"model/gemini":                       "internal/catalog",
+		"model/ollama":                       "internal/catalog",
 		"model/bert":                         "internal/catalog",
 		"github.com/sashabaranov/go-openai":  "model/openai",
 		"github.com/google/generative-ai-go": "model/gemini",
 	}
+	excepted := map[[2]string]bool{{root, "model/bert"}: true, {"model/ollama", "model/openai"}: true}
 	for pkg, imports := range readGraph(t) {
 		for _, imported := range imports {
 			for provider, importer := range allowed {
-				if within(imported, provider) && !within(pkg, provider, importer, "internal/testenv", "scripts") && (pkg != root || provider != "model/bert") {
+				if within(imported, provider) && !within(pkg, provider, importer, "internal/testenv", "scripts") && !excepted[[2]string{pkg, provider}] {
 					t.Errorf("%s imports %s, which only %s may", pkg, imported, importer)
 				}
 			}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -27,25 +28,59 @@ type Decider struct {
 
 // A reading is what a Decider has shown its model so far.
 type reading struct {
-	excerpts []excerpt.Excerpt // one for each round
-	searches int               // how many of State.Searches they drew on
+	rounds   []shownRound
+	searches int // how many of State.Searches they drew on
+}
+
+// A shownRound is what one round adds to the prompt.
+type shownRound struct {
+	Evidence []string // lines; see package excerpt
+	// Doubt is set if the messages may well hold no answer. Only then is the model
+	// offered a refusal, since a small one would take it half of the time.
+	Doubt   bool
+	excerpt excerpt.Excerpt
 }
 
 // decideBrief is what the template can refer to.
 type decideBrief struct {
 	Question, Asked, Asker string
-	Rounds                 [][]string // the lines that each round added; see package excerpt
-	Long                   bool       // a summary or an ordering is wanted
+	Rounds                 []shownRound
+	Kind                   string // of answer; see question.Kind
+	List, Hypothetical     bool
+	Long                   bool // a summary or an ordering is wanted
+	Working                bool // the reply is to show its working
 	Tiers                  bool
 	Moves                  Moves
 }
 
 type decision struct {
-	Cited    []int         `json:"cited"`
-	Notes    string        `json:"notes"`
+	Working  string        `json:"working"`
 	Answer   string        `json:"answer"`
+	Cited    []int         `json:"cited"`
 	Tier     string        `json:"tier"`
 	Searches []searchReply `json:"searches"`
+}
+
+// The answer comes first, as a small model that must cite, quote or rule before it
+// answers goes by its first find. Only what takes working out has that before it.
+func newDecidePrompt(working string) *model.Prompt[decideBrief, decision] {
+	return model.NewPrompt[decideBrief, decision](prompts, model.Spec{Name: "decide", Role: "answer", MaxTokens: 700, Schema: `{
+	"type": "object", "additionalProperties": false, "required": ["answer", "tier"],
+	"properties": {` + working + `
+		"answer": {"type": "string"},
+		"cited": {"type": "array", "items": {"type": "integer"}},
+		"tier": {"type": "string", "enum": ["EXACT", "INFERRABLE", "PARTIAL", "DENIED"]},
+		"searches": {"type": "array", "items": {
+			"type": "object", "additionalProperties": false, "required": ["move"],
+			"properties": {
+				"move": {"type": "string", "enum": ["part", "name", "more", "after", "period", "speaker", "linked"]},
+				"text": {"type": "string"}}}}}}`})
+}
+
+// decidePrompts has a prompt for each value of decideBrief.Working.
+var decidePrompts = map[bool]*model.Prompt[decideBrief, decision]{
+	false: newDecidePrompt(""),
+	true:  newDecidePrompt(`"working": {"type": "string"},`),
 }
 
 // Validate keeps an empty answer from passing as an abstention.
@@ -56,69 +91,65 @@ func (d *decision) Validate() error {
 	return nil
 }
 
-// tierFalse is how a model says that the question's premise is false.
-const tierFalse = "FALSE"
-
-// The answer comes before the tier: a small model that must rule first refuses what it could answer.
-var decidePrompt = model.NewPrompt[decideBrief, decision](prompts, model.Spec{Name: "decide", Role: "answer", MaxTokens: 700, Schema: `{
-	"type": "object", "additionalProperties": false, "required": ["cited", "notes", "answer", "tier"],
-	"properties": {
-		"cited": {"type": ["array", "null"], "items": {"type": "integer"}},
-		"notes": {"type": ["string", "null"]},
-		"answer": {"type": ["string", "null"]},
-		"tier": {"type": "string", "enum": ["EXACT", "INFERRABLE", "PARTIAL", "FALSE"]},
-		"searches": {"type": "array", "items": {
-			"type": "object", "additionalProperties": false, "required": ["move", "text"],
-			"properties": {
-				"move": {"type": "string", "enum": ["part", "name", "more", "after", "period", "speaker", "linked"]},
-				"text": {"type": ["string", "null"]}}}}}}`})
-
 const (
-	firstHits      = 10 // are read in round 1; each later round reads as many as all before it
-	hitsInContext  = 3  // come with the whole turn before them
-	turnTokens     = 200
-	mostSearches   = 2
-	exactChance    = 0.9
-	inferredChance = 0.7
-	openChance     = 0.6 // of an answer that asks for another search
+	firstHits     = 10 // are read in round 1; each later round reads as many as all before it
+	hitsInContext = 3  // come with the whole turn before them
+	turnTokens    = 200
+	mostSearches  = 2
+	// Below this support of the local assessor lie two thirds of the everyday questions without an answer, and a fifth of the others.
+	doubtfulSupport = 0.7
+
+	// A small model's own confidence is worthless, so the confidence goes by the tier.
+	exactConfidence, inferredConfidence = 0.9, 0.7
+	openConfidence                      = 0.6 // of an answer that is worth another search
 )
 
 // Assess shows the model the next messages, and returns its verdict with its answer.
 func (d Decider) Assess(ctx context.Context, s State) (Verdict, error) {
-	shape, read := question.Parse(s.Question.Text), s.Verdict.read
+	shape, before := question.Parse(s.Question.Text), slices.Clip(s.Verdict.read.rounds)
 	options := excerpt.Options{
-		Question: s.Question.Text, Tokens: s.Config.ContextTokens, After: read.excerpts,
-		Pool: s.unread(shape), TurnTokens: turnTokens, InContext: hitsInContext,
-	}
-	for _, x := range read.excerpts {
-		options.Tokens = max(min(1, options.Tokens), options.Tokens-x.Tokens)
+		Question: s.Question.Text, Pool: s.unread(shape), Tokens: s.Config.ContextTokens,
+		TurnTokens: turnTokens, InContext: hitsInContext,
 	}
 	if len(options.Pool) == 0 { // the model would only say the same again
 		s.Verdict.Searches = []Search{}
 		return s.Verdict, nil
 	}
-	reply, x, exchange, err := excerpt.Ask(ctx, decidePrompt, d.Caller, options, func(x excerpt.Excerpt) decideBrief {
-		in := decideBrief{
-			Question: s.Question.Text, Asked: excerpt.Date(s.Question.At), Asker: s.Question.Asker,
-			Long: shape.Sweeping, Tiers: s.Config.Tiers, Moves: s.Config.Moves,
-		}
-		for _, x := range append(slices.Clip(read.excerpts), x) {
-			in.Rounds = append(in.Rounds, x.Lines)
-		}
+	for _, r := range before {
+		options.After, options.Tokens = r.excerpt, max(min(1, options.Tokens), options.Tokens-r.excerpt.Tokens)
+	}
+	in := decideBrief{
+		Question: s.Question.Text, Asked: excerpt.Date(s.Question.At), Asker: s.Question.Asker,
+		Kind: shape.Kind.String(), List: shape.List, Hypothetical: shape.Hypothetical, Long: shape.Sweeping,
+		Working: shape.Kind == question.Count || shape.Kind == question.Duration || shape.Hypothetical,
+		Tiers:   s.Config.Tiers, Moves: s.Config.Moves,
+	}
+	doubt := !shape.Hypothetical && !shape.Sweeping && s.inDoubt(ctx)
+	reply, x, exchange, err := excerpt.Ask(ctx, decidePrompts[in.Working], d.Caller, options, func(x excerpt.Excerpt) decideBrief {
+		in.Rounds = append(before, shownRound{x.Lines, doubt, x})
 		return in
 	})
 	if err != nil {
 		return Verdict{}, err
 	}
-	v := reply.verdict(s, x)
-	v.read, v.Exchange = reading{append(slices.Clip(read.excerpts), x), len(s.Searches)}, memory.Exchange(exchange)
+	v := reply.verdict(s, shape, x)
+	v.read, v.Exchange = reading{append(before, shownRound{x.Lines, doubt, x}), len(s.Searches)}, memory.Exchange(exchange)
 	return v, nil
+}
+
+// inDoubt reports whether the conversation may well hold no answer, by the last verdict or else by the local assessor.
+func (s State) inDoubt(ctx context.Context) bool {
+	if s.Verdict.Answer != nil {
+		return s.Verdict.Gap != GapItems
+	}
+	v, err := Local{}.Assess(ctx, s)
+	return err != nil || s.Pool[0].Match == nil || v.Support < doubtfulSupport
 }
 
 // shown lists the IDs of the evidence that was read.
 func (r reading) shown() (ids []string) {
-	for _, x := range r.excerpts {
-		for _, e := range x.Evidence {
+	for _, round := range r.rounds {
+		for _, e := range round.excerpt.Evidence {
 			ids = append(ids, e.ID)
 		}
 	}
@@ -149,42 +180,46 @@ func (s State) unread(shape question.Shape) (next []memory.Evidence) {
 	return next
 }
 
-// verdict reads a reply, and checks its answer against the messages that it cites.
-func (d decision) verdict(s State, x excerpt.Excerpt) Verdict {
-	notes, text := mendSums(strings.TrimSpace(d.Notes), strings.TrimSpace(d.Answer))
-	v := Verdict{Tier: memory.Tier(d.Tier), Cited: x.Cited(d.Cited), Searches: []Search{}}
-	v.Answer = &answer.Result{Text: text, Reason: cmp.Or(notes, "The messages do not tell.")}
-	if notes != "" {
-		v.Answer.Chain = []string{notes}
+// verdict reads a reply, and checks its answer against the messages.
+func (d decision) verdict(s State, shape question.Shape, x excerpt.Excerpt) Verdict {
+	working, text := mendSums(strings.TrimSpace(d.Working), strings.TrimSpace(d.Answer))
+	declined := text == "" || answer.Declines(text)
+	v := Verdict{Tier: memory.Inferrable, Confidence: inferredConfidence, Cited: x.Cited(d.Cited), Searches: []Search{}}
+	v.Answer = &answer.Result{Text: text, Abstained: declined, Reason: "The closest messages do not tell."}
+	if working != "" {
+		v.Answer.Chain = []string{working}
 	}
-	switch declined := unlessNone(text) == "" || answer.Declines(text); {
-	case d.Tier == tierFalse:
-		v.Tier, v.Gap, v.Answer.Abstained = memory.Partial, GapPremise, true
+	denied := d.Tier == "DENIED"
+	switch {
+	case denied && !declined && shape.Kind != question.YesNo && !plainNo.MatchString(text):
+		v.Tier, v.Confidence, v.Gap, v.Answer.Abstained, v.Answer.Reason = memory.Partial, 0, GapPremise, true, text
 		return v
-	case declined || v.Tier == memory.Partial:
-		v.Tier, v.Answer.Abstained = memory.Partial, declined
-	case v.Tier == memory.Exact && bearsOut(x.Quoted(d.Cited), text, s.Question.Text):
-		v.Confidence = exactChance
-	default:
-		v.Tier, v.Confidence = memory.Inferrable, inferredChance
+	case declined || d.Tier == string(memory.Partial):
+		v.Tier, v.Confidence = memory.Partial, 0
+	case d.Tier == string(memory.Inferrable):
+	case bearsOut(x.Quoted(d.Cited), text, s.Question.Text):
+		v.Tier, v.Confidence = memory.Exact, exactConfidence
+	case s.Round == 1 && working == "" && shape.Kind != question.YesNo && !bearsOut(strings.Join(x.Lines, " "), text, s.Question.Text):
+		v.Confidence, v.Gap, v.Missing = openConfidence, GapWords, "a message that states “"+text+"”"
 	}
 	v.Support = v.Confidence
 
+	// A round that gave the model nothing new to cite ends the search.
+	if s.Round > 1 && (declined || !slices.ContainsFunc(v.Cited, func(id string) bool { return slices.ContainsFunc(x.Evidence, hasID(id)) })) {
+		return v
+	}
 	for _, r := range d.Searches[:min(mostSearches, len(d.Searches))] {
 		v.Searches, v.Missing = append(v.Searches, r.search(s, v.Cited)), cmp.Or(v.Missing, unquote(r.Text))
+		if answerable(v.Tier) {
+			v.Confidence, v.Gap = openConfidence, cmp.Or(v.Gap, GapItems)
+		}
 	}
-	// A round that gave the model nothing new to cite ends the search.
-	stuck := s.Round > 1 && !slices.ContainsFunc(v.Cited, func(id string) bool { return slices.ContainsFunc(x.Evidence, hasID(id)) })
-	switch wantsMore := slices.ContainsFunc(v.Searches, func(s Search) bool { return s.Move == memory.MoveMore }); {
-	case stuck:
-		v.Searches = []Search{}
-	case wantsMore:
-		v.Confidence = min(v.Confidence, openChance)
-	default:
-		v.Searches = append(v.Searches, Search{Move: memory.MoveMore})
-	}
+	v.Searches = append(v.Searches, Search{Move: memory.MoveMore})
 	return v
 }
+
+// plainNo matches a denial that is itself the answer, in questions whose shape cannot be read.
+var plainNo = regexp.MustCompile(`(?i)^(no|nein|non|não|nee|nie|нет|不是?|没有?)\PL*$`)
 
 func hasID(id string) func(memory.Evidence) bool {
 	return func(e memory.Evidence) bool { return e.ID == id }

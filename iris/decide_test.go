@@ -35,7 +35,7 @@ func longChat() *stubStore {
 }
 
 func TestOneCallGivesTheAnswerAndItsCitations(t *testing.T) {
-	a, calls := decide(t, longChat(), general, `{"cited": [4], "notes": "Ida bought it.", "answer": "a tandem", "tier": "EXACT"}`)
+	a, calls := decide(t, longChat(), general, `{"cited": [4], "answer": "a tandem", "tier": "EXACT"}`)
 	if len(calls) != 1 || a.Text != "a tandem" || a.Tier != memory.Exact || a.Evidence[0].ID != "t3" || a.Shown != strings.Count(calls[0].User, "] Ida") || a.Shown > 12 {
 		t.Errorf("%d calls gave %q, %s, from %d of %v", len(calls), a.Text, a.Tier, a.Shown, ids(a.Evidence))
 	}
@@ -60,7 +60,7 @@ func TestAnAnswerThatItsCitationsDoNotBearOutIsNotExact(t *testing.T) {
 
 func TestALaterPromptExtendsTheEarlierOne(t *testing.T) {
 	a, calls := decide(t, longChat(), general,
-		`{"cited": [2], "tier": "PARTIAL", "searches": [{"move": "part", "text": "saddle"}]}`,
+		`{"answer": "", "cited": [2], "tier": "PARTIAL", "searches": [{"move": "part", "text": "saddle"}]}`,
 		`{"cited": [2, 11], "answer": "Harlow's", "tier": "EXACT"}`)
 	added, extends := strings.CutPrefix(calls[1].User, calls[0].User)
 	if !extends || calls[1].System != calls[0].System || !strings.Contains(added, "[11] Ida: I got the saddle") || strings.Contains(added, "shop 1.") {
@@ -72,14 +72,29 @@ func TestALaterPromptExtendsTheEarlierOne(t *testing.T) {
 }
 
 func TestASearchThatBringsNothingToCiteIsTheLast(t *testing.T) {
-	a, calls := decide(t, longChat(), general, `{"cited": [1], "notes": "No shop is named.", "tier": "PARTIAL"}`)
-	if len(calls) != 2 || !a.Abstained || a.Reason != "No shop is named." || a.Stop != iris.StopExhausted {
+	a, calls := decide(t, longChat(), general, `{"answer": "Not mentioned", "cited": [1], "tier": "PARTIAL"}`)
+	if len(calls) != 2 || !a.Abstained || a.Stop != iris.StopExhausted {
 		t.Errorf("%d calls, stopped by %s: %q", len(calls), a.Stop, a.Reason)
 	}
 }
 
+func TestAnAnswerThatNoMessageHoldsIsAskedForAgainWithARefusalOnOffer(t *testing.T) {
+	a, calls := decide(t, longChat(), general, `{"answer": "a green canoe", "cited": [1], "tier": "EXACT"}`, `{"answer": "Not mentioned", "tier": "EXACT"}`)
+	if len(calls) != 2 || !a.Abstained || !strings.HasSuffix(calls[1].User, `"Not mentioned".`) {
+		t.Errorf("%d calls gave %q", len(calls), a.Text)
+	}
+}
+
+func TestADenialAnswersAYesOrNoQuestion(t *testing.T) {
+	for question, text := range map[string]string{"Did Ida buy a van?": "No, a tandem", "Hat Ida einen Bus gekauft?": "Nein."} {
+		if a, _ := decide(t, longChat(), question, `{"answer": "`+text+`", "cited": [1], "tier": "DENIED"}`); a.Text != text {
+			t.Errorf("%s: %s", question, a.Text)
+		}
+	}
+}
+
 func TestAFalsePremiseIsCorrectedAtOnce(t *testing.T) {
-	a, calls := decide(t, longChat(), general, `{"cited": [1], "notes": "It was a tandem, not a van.", "tier": "FALSE", "searches": [{"move": "more"}]}`)
+	a, calls := decide(t, longChat(), general, `{"cited": [1], "answer": "It was a tandem, not a van.", "tier": "DENIED", "searches": [{"move": "more"}]}`)
 	if len(calls) != 1 || !a.Abstained || a.Stop != iris.StopPremise || a.Reason != "It was a tandem, not a van." {
 		t.Errorf("%d calls, stopped by %s: %q", len(calls), a.Stop, a.Reason)
 	}
@@ -90,7 +105,7 @@ func TestAChatModelChoosesTheSearches(t *testing.T) {
 		`{"move": "period", "text": "3 to 9 May 2021"}, {"move": "speaker", "text": "ida"}, {"move": "linked"}`: "period Q; since 2021-05-03; until 2021-05-09 + speaker Q; said by Ida + more ",
 		`{"move": "linked"}`: "linked Q; going on from 1 in hand",
 	} {
-		a, _ := decide(t, longChat(), general, `{"cited": [2], "tier": "PARTIAL", "searches": [`+searches+`]}`)
+		a, _ := decide(t, longChat(), general, `{"answer": "", "cited": [2], "tier": "PARTIAL", "searches": [`+searches+`]}`)
 		if _, got, _ := strings.Cut(searchesOf(a), " | "); !strings.HasPrefix(got, want) {
 			t.Errorf("got %s; want %s", got, want)
 		}
@@ -114,8 +129,8 @@ func TestCodeRedoesAModelsSums(t *testing.T) {
 		{"2 years + 1 month = 2.08", "2.08", "2.08"},
 		{"(4 + 6) * 2 + 9 = 15 + 14", "15", "15"},
 	} {
-		reply := fmt.Sprintf(`{"cited": [1], "notes": %q, "answer": %q, "tier": "INFERRABLE"}`, tc.notes, tc.answer)
-		if a, _ := decide(t, longChat(), general, reply); a.Text != tc.want {
+		reply := fmt.Sprintf(`{"cited": [1], "working": %q, "answer": %q, "tier": "INFERRABLE"}`, tc.notes, tc.answer)
+		if a, _ := decide(t, longChat(), "How many was that?", reply); a.Text != tc.want {
 			t.Errorf("%q after %q became %q", tc.answer, tc.notes, a.Text)
 		}
 	}

@@ -23,9 +23,9 @@ var (
 	anyNumber   = regexp.MustCompile(numberPattern + `(?:[-:,]\d+)*`)
 )
 
-// mendSums corrects the result of each sum that is written out in the notes or
+// mendSums corrects the result of each sum that is written out in the working or
 // the answer, and that result where the answer repeats it.
-func mendSums(notes, answer string) (_, _ string) {
+func mendSums(working, answer string) (_, _ string) {
 	right := map[string]string{}
 	mend := func(text string) string {
 		return sumPattern.ReplaceAllStringFunc(text, func(sum string) string {
@@ -39,10 +39,10 @@ func mendSums(notes, answer string) (_, _ string) {
 			return strings.TrimSuffix(sum, stated) + right[stated]
 		})
 	}
-	if notes = mend(notes); sumPattern.MatchString(answer) {
-		return notes, mend(answer)
+	if working = mend(working); sumPattern.MatchString(answer) {
+		return working, mend(answer)
 	}
-	return notes, anyNumber.ReplaceAllStringFunc(answer, func(n string) string {
+	return working, anyNumber.ReplaceAllStringFunc(answer, func(n string) string {
 		if mended, ok := right[n]; ok {
 			return mended
 		}

@@ -268,7 +268,7 @@ func play(c modeltest.Call) modeltest.Response {
 		cited = append(cited, strings.Count(c.User, "\n["))
 	}
 	return modeltest.Response{Text: toJSON(map[string]any{
-		"entities": []string{}, "cited": cited, "notes": "a note"[:6*(len(question)%2)], "missing": "a detail", "tier": tier, "confidence": 0.9,
+		"entities": []string{}, "cited": cited, "working": "a note"[:6*(len(question)%2)], "missing": "a detail", "tier": tier, "confidence": 0.9,
 		"searches": []map[string]string{{"move": "part", "text": query}}, "next_query": query, "query": query, "steps": []string{"a step"}[:len(question)%2], "answer": fmt.Sprint("reply ", digest),
 	})}
 }

@@ -50,9 +50,9 @@ type Options struct {
 	// Tokens is the budget; 0 includes everything in full. The best item of
 	// Pool and of Fresh are included even if they exceed it.
 	Tokens int
-	// After holds the excerpts that this one goes on from. Their messages are not
-	// repeated, and can still be cited.
-	After []Excerpt
+	// After is the excerpt that this one goes on from, if any. Its messages, and
+	// those before it, are not repeated and can still be cited.
+	After Excerpt
 
 	// TurnTokens is the size to which a turn is cut; 0 is MaxTurnTokens.
 	TurnTokens int
@@ -63,12 +63,9 @@ type Options struct {
 // New chooses and lays out the evidence.
 func New(o Options) Excerpt {
 	b := builder{
-		terms: english.Terms(o.Question), unlimited: o.Tokens == 0,
+		terms: english.Terms(o.Question), unlimited: o.Tokens == 0, earlier: o.After.messages,
 		turnTokens: cmp.Or(o.TurnTokens, MaxTurnTokens), inContext: cmp.Or(o.InContext, usualInContext),
 		byTurn: map[string]*message{}, added: map[string]bool{}, headings: map[string]bool{},
-	}
-	if len(o.After) > 0 {
-		b.earlier = o.After[len(o.After)-1].messages
 	}
 	b.fill(o.Fresh, int(FreshShare*float64(o.Tokens)))
 	shown := b.fill(o.Pool, o.Tokens)
