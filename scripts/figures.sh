@@ -183,7 +183,7 @@ step_speed() {
 }
 
 step_scale() {
-	scripts/bench.sh -only scale >"$work/tables"
+	scripts/bench.sh -data "$locomo" -only scale >"$work/tables"
 	save scale tail -n +3 "$work/tables"
 }
 

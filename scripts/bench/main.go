@@ -70,14 +70,17 @@ func run() error {
 
 	fmt.Printf("%s, %d cores, %s/%s, %s, kernel `%s`, %s.\n\n", processor(), runtime.NumCPU(),
 		runtime.GOOS, runtime.GOARCH, runtime.Version(), bert.Kernel(), time.Now().Format(time.DateOnly))
-	if *only == "scale" {
-		return b.scale(ctx)
-	}
 	file, err := catalog.LoadData(ctx, datasets.Source{Path: b.data}, false, os.Stderr)
 	if err != nil {
 		return err
 	}
-	b.samples, b.data = file.Samples, file.Source.Path
+	b.samples = file.Samples
+	if b.data, err = filepath.Abs(file.Source.Path); err != nil { // commands run in folders of their own
+		return err
+	}
+	if *only == "scale" {
+		return b.scale(ctx)
+	}
 	fmt.Println("| Work | Threads | EviMem | Peers, and how many times as long they take | Target |\n|---|---|---|---|---|")
 	for _, name := range names {
 		if err := parts[name](ctx); err != nil {

@@ -229,12 +229,8 @@ func (b *bench) embed(ctx context.Context) error {
 	for _, turn := range b.samples[0].Turns[:min(embedTurns, len(b.samples[0].Turns))] {
 		texts = append(texts, turn.Text)
 	}
-	data, err := json.Marshal(texts)
-	if err != nil {
-		return err
-	}
 	path := filepath.Join(b.scratch, "texts.json")
-	if err := os.WriteFile(path, data, 0o644); err != nil {
+	if err := writeJSON(path, texts); err != nil {
 		return err
 	}
 	files, err := b.download(ctx, "onnx/model.onnx", "onnx/model_quantized.onnx", "tokenizer.json")

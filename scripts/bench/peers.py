@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import sys
 import time
 from collections import Counter
@@ -101,9 +100,9 @@ class SqliteVec:
     def build(self, path: str, turns: list[Any], rows: Any) -> None:
         self.open(path)
         with self.db:
-            self.db.execute("CREATE VIRTUAL TABLE turns USING fts5(speaker, text, time UNINDEXED, tokenize = porter)")
+            self.db.execute("CREATE VIRTUAL TABLE turns USING fts5(id UNINDEXED, speaker, text, time UNINDEXED, tokenize = porter)")
             self.db.execute(f"CREATE VIRTUAL TABLE vectors USING vec0(vector float[{rows.shape[1]}])")
-            self.db.executemany("INSERT INTO turns (rowid, speaker, text, time) VALUES (CAST(:id AS INTEGER), :speaker, :text, :time)", turns)
+            self.db.executemany("INSERT INTO turns VALUES (:id, :speaker, :text, :time)", turns)
             self.db.executemany("INSERT INTO vectors (rowid, vector) VALUES (?, ?)", ((i + 1, row.tobytes()) for i, row in enumerate(rows)))
             self.db.execute("INSERT INTO turns (turns) VALUES ('optimize')")
         self.db.execute("VACUUM")
@@ -111,12 +110,12 @@ class SqliteVec:
     def search(self, words: list[str], vector: Any) -> list[str]:
         scores: Counter[int] = Counter()
         for query, argument in (
-            ("SELECT rowid FROM turns WHERE turns MATCH ? ORDER BY rank LIMIT ?", " OR ".join(words)),
+            ("SELECT rowid FROM turns WHERE turns MATCH ? ORDER BY rank LIMIT ?", " OR ".join(json.dumps(word, ensure_ascii=False) for word in words)),
             ("SELECT rowid FROM vectors WHERE vector MATCH ? AND k = ?", vector.tobytes()),
         ):
-            for rank, (row,) in enumerate(self.db.execute(query, (argument, TOP))):
+            for rank, (row,) in enumerate(self.db.execute(query, (argument, 5 * TOP))):
                 scores[row] += 1 / (60 + rank)
-        return [str(self.db.execute("SELECT rowid, text FROM turns WHERE rowid = ?", (row,)).get[0]) for row, _ in scores.most_common(TOP)]
+        return [self.db.execute("SELECT id, text FROM turns WHERE rowid = ?", (row,)).get[0] for row, _ in scores.most_common(TOP)]
 
 
 class Lance:
@@ -132,28 +131,28 @@ class Lance:
 
     def build(self, path: str, turns: list[Any], rows: Any) -> None:
         import pyarrow
+        from lancedb.index import FTS
 
         texts = pyarrow.Table.from_pylist([{"id": t["id"], "text": f"{t['speaker']}: {t['text']}", "time": t["time"]} for t in turns])
         vectors = pyarrow.FixedSizeListArray.from_arrays(rows.reshape(-1), rows.shape[1])
-        self.connect(path).create_table("turns", texts.append_column("vector", vectors)).create_fts_index("text")
+        self.connect(path).create_table("turns", texts.append_column("vector", vectors)).create_index("text", config=FTS())
 
     def search(self, words: list[str], vector: Any) -> list[str]:
-        found = self.table.search(query_type="hybrid").vector(vector).text(" ".join(words)).select(["id", "text"]).limit(TOP)
+        found = self.table.search(query_type="hybrid").vector(vector).text(" ".join(words)).limit(TOP)
         return [row["id"] for row in found.to_list()]
 
 
 def use_store(store: SqliteVec | Lance, step: str, path: str) -> None:
     needles = json.loads(Path("needles.json").read_text(encoding="utf-8"))
     if step == "build":
-        turns = [json.loads(line) for line in Path("chat.jsonl").read_text(encoding="utf-8").splitlines()]
+        turns = json.loads(Path("turns.json").read_text(encoding="utf-8"))
         store.build(path, turns, matrix("rows", str(len(needles[0]["Vector"]))))
         return
-    seconds, found, start = [], 0, time.perf_counter()
+    seconds, found, start = [], 0.0, time.perf_counter()
     store.open(path)
     for needle in needles:
-        # The peers are spared the words that every needle has.
-        words = [word for word in re.findall(r"\w+", needle["Text"]) if word not in ("What", "did", "say", "about", "the", "and")]
-        found += needle["ID"] in store.search(words, np.array(needle["Vector"], dtype="<f4"))
+        hits = store.search(needle["Words"], np.array(needle["Vector"], dtype="<f4"))
+        found += len(set(hits) & set(needle["IDs"])) / len(needle["IDs"])
         seconds.append(time.perf_counter() - start)
         start = time.perf_counter()
     print(json.dumps({"first": seconds[0], "each": float(np.median(seconds[1:])), "recall": found / len(needles)}))

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -18,8 +17,6 @@ import (
 	"time"
 
 	"github.com/evimem-go/evimem"
-	"github.com/evimem-go/evimem/internal/search"
-	"github.com/evimem-go/evimem/lacemem"
 	"github.com/evimem-go/evimem/model/bert"
 )
 
@@ -94,19 +91,26 @@ func (b *bench) measureSize(s *sandbox, turns int) (cells [][2]string) {
 // the first, the median of the rest, and the share that it found in its top 10.
 type lookup struct{ First, Each, Recall float64 }
 
+// comparePeers times the stores on the made-up chat in s. Recall means more on real talk, so they also search some of that.
 func (b *bench) comparePeers(s *sandbox) string {
+	talk := b.newSandbox(s.ctx)
 	s.step(b, nil, "export")
-	table := fmt.Sprintf("\n| at %s turns | opening and one search | each further search | recall@10 | on disk |\n|---|--:|--:|--:|--:|\n", grouped(peerTurns))
+	talk.step(b, nil, "locomo", b.data)
+	table := "\n| store | opening and one search | each further search | on disk | recall@10, made-up chat | recall@10, LoCoMo |\n|---|--:|--:|--:|--:|--:|\n"
 	for _, store := range [][3]string{{"EviMem", "", "memory.db"}, {"sqlite-vec with FTS5", "sqlite-vec", "vec.db"}, {"LanceDB", "lancedb", "lance"}} {
-		var l lookup
-		if store[1] == "" {
-			s.step(b, &l, "needles")
-		} else {
-			s.run(nil, b.python("", store[1], 0, "build", store[2]).args...)
-			s.run(&l, b.python("", store[1], 0, "search", store[2]).args...)
+		var l [2]lookup
+		for i, in := range []*sandbox{s, talk} {
+			if store[1] == "" {
+				in.step(b, &l[i], "needles", strconv.FormatBool(in == talk))
+			} else {
+				in.run(nil, b.python("", store[1], 0, "build", store[2]).args...)
+				in.run(&l[i], b.python("", store[1], 0, "search", store[2]).args...)
+			}
 		}
-		table += fmt.Sprintf("| %s | %s | %s | %.1f | %s |\n", store[0], duration(l.First), duration(l.Each), 100*l.Recall, sizeOf(filepath.Join(s.dir, store[2])))
+		table += fmt.Sprintf("| %s | %s | %s | %s | %.1f | %.1f |\n",
+			store[0], duration(l[0].First), duration(l[0].Each), sizeOf(filepath.Join(s.dir, store[2])), 100*l[0].Recall, 100*l[1].Recall)
 	}
+	s.err = cmp.Or(s.err, talk.err)
 	return table
 }
 
@@ -147,118 +151,4 @@ func (s *sandbox) run(result any, args ...string) float64 {
 		s.peak = max(s.peak, peak.Int()*cmp.Or(map[string]int64{"darwin": 1}[runtime.GOOS], 1024))
 	}
 	return seconds
-}
-
-// scaleSteps work in the current folder, and return what to print.
-var scaleSteps = map[string]func(context.Context, []string) (any, error){
-	"chat": writeChat, "export": exportChat, "warm": timeWarm, "needles": findNeedles,
-	"vectors": func(ctx context.Context, _ []string) (any, error) {
-		embedder, err := newSynthetic(ctx)
-		if err != nil {
-			return nil, err
-		}
-		return lacemem.Precompute(ctx, "memory.db", lacemem.PrecomputeOptions{Embedder: embedder, BatchSize: 5000, Concurrency: 2})
-	},
-}
-
-func writeChat(_ context.Context, args []string) (any, error) {
-	turns, err := strconv.Atoi(args[0])
-	file, createErr := os.Create("chat.jsonl")
-	out, talker := bufio.NewWriter(file), newTalker(1)
-	for err = cmp.Or(err, createErr); err == nil && talker.said < turns; {
-		err = json.NewEncoder(out).Encode(talker.turn())
-	}
-	return turns, cmp.Or(err, out.Flush(), file.Close())
-}
-
-// A needle asks for one turn, by its speaker and two things that it names.
-type needle struct {
-	Text, ID string
-	Vector   []float32
-}
-
-// needles makes up the chat again, and shows each turn to see.
-func needles(see func(evimem.Turn)) (all []needle) {
-	for talker := newTalker(1); talker.said < peerTurns; {
-		turn := talker.turn()
-		if see(turn); talker.said%(peerTurns/searchQueries) == 1 {
-			things := talker.named
-			all = append(all, needle{Text: fmt.Sprintf("What did %s say about the %s and the %s?", turn.Speaker, things[0], things[len(things)-1]), ID: turn.ID})
-		}
-	}
-	return all
-}
-
-// exportChat writes for the peers the vectors that our turns have, and the needles.
-func exportChat(ctx context.Context, _ []string) (any, error) {
-	embedder, err := newSynthetic(ctx)
-	if err != nil {
-		return nil, err
-	}
-	var rows [][]float32
-	var previous *evimem.Turn
-	all := needles(func(t evimem.Turn) {
-		if previous != nil && previous.At.Day() != t.At.Day() {
-			previous = nil
-		}
-		rows, previous = append(rows, embedder.vector(search.Passage(previous, t))), &t
-	})
-	for i, n := range all {
-		all[i].Vector = embedder.vector(n.Text)
-	}
-	text, err := json.Marshal(all)
-	return len(rows), cmp.Or(err, os.WriteFile("needles.json", text, 0o644), writeMatrix("rows", rows))
-}
-
-func findNeedles(ctx context.Context, _ []string) (any, error) {
-	embedder, err := newSynthetic(ctx)
-	if err != nil {
-		return nil, err
-	}
-	all, start := needles(func(evimem.Turn) {}), time.Now()
-	m, err := evimem.Open(ctx, "memory.db", evimem.Options{Models: &evimem.Models{Embedder: embedder}})
-	var l lookup
-	var seconds []float64
-	for i := 0; i < len(all) && err == nil; i++ {
-		var hits []evimem.Hit
-		hits, err = m.Search(ctx, evimem.Query{Text: all[i].Text})
-		seconds, start = append(seconds, time.Since(start).Seconds()), time.Now()
-		for _, hit := range hits {
-			if hit.ID == all[i].ID {
-				l.Recall += 1 / float64(len(all))
-			}
-		}
-	}
-	if err != nil {
-		return nil, err
-	}
-	l.First, l.Each = seconds[0], median(seconds[1:])
-	return l, m.Close()
-}
-
-// timeWarm runs the default embedder too, so that its time counts.
-func timeWarm(ctx context.Context, _ []string) (any, error) {
-	embedder, err := newSynthetic(ctx)
-	if err != nil {
-		return nil, err
-	}
-	embedder.runReal = true
-	m, err := evimem.Open(ctx, "memory.db", evimem.Options{Models: &evimem.Models{Embedder: embedder}})
-	talker := newTalker(3)
-	talker.at = time.Now().UTC()
-	timed := func(work func() error) float64 {
-		seconds := make([]float64, 41)
-		for i := 0; i < len(seconds) && err == nil; i++ {
-			start := time.Now()
-			err = work()
-			seconds[i] = time.Since(start).Seconds()
-		}
-		return median(seconds)
-	}
-	searching := timed(func() error { _, err := m.Search(ctx, evimem.Query{Text: talker.question()}); return err })
-	adding := timed(func() error { t := talker.turn(); t.ID = ""; _, err := m.Add(ctx, t); return err })
-	if err != nil {
-		return nil, err
-	}
-	return map[string]float64{"search": searching, "add": adding}, m.Close()
 }
