@@ -122,7 +122,7 @@ func (f *fit) followFeatures(first ranking, e examples) []feature {
 		{"adds_words", func(f *fit, i int) float64 { return f.shareOf(f.heldInPart(i) &^ inHand) }},
 		e.mean("shared_words", func(_ *fit, i, j int) float64 { return math.Sqrt(shared[j][i].sum) }),
 		e.mean("rarest_shared", func(_ *fit, i, j int) float64 { return shared[j][i].rarest }),
-		e.mean("linked", func(f *fit, i, j int) float64 { return fitted.Flag(slices.Contains(e.links[j], i)) }),
+		e.mean("linked", func(_ *fit, i, j int) float64 { return fitted.Flag(slices.Contains(e.links[j], i)) }),
 		e.mean("same_speaker", func(f *fit, i, j int) float64 { return fitted.Flag(f.speaker(i) == f.speaker(j)) }),
 		e.mean("next", func(_ *fit, i, j int) float64 { return fitted.Flag(offset(i, j) == 1) }),
 		e.mean("answers", func(f *fit, i, j int) float64 { return fitted.Flag(offset(i, j) == 1 && f.docs[j].is(asks)) }),

@@ -4,7 +4,7 @@ import json
 import os
 import sys
 import time
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable
 from itertools import count
 from pathlib import Path
@@ -108,14 +108,15 @@ class SqliteVec:
         self.db.execute("VACUUM")
 
     def search(self, words: list[str], vector: Any) -> list[str]:
-        scores: Counter[int] = Counter()
+        scores: dict[int, float] = defaultdict(float)
         for query, argument in (
             ("SELECT rowid FROM turns WHERE turns MATCH ? ORDER BY rank LIMIT ?", " OR ".join(json.dumps(word, ensure_ascii=False) for word in words)),
             ("SELECT rowid FROM vectors WHERE vector MATCH ? AND k = ?", vector.tobytes()),
         ):
             for rank, (row,) in enumerate(self.db.execute(query, (argument, 5 * TOP))):
                 scores[row] += 1 / (60 + rank)
-        return [self.db.execute("SELECT id, text FROM turns WHERE rowid = ?", (row,)).get[0] for row, _ in scores.most_common(TOP)]
+        best = sorted(scores, key=lambda row: -scores[row])[:TOP]
+        return [self.db.execute("SELECT id, text FROM turns WHERE rowid = ?", (row,)).get[0] for row in best]
 
 
 class Lance:
