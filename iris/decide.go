@@ -92,9 +92,9 @@ func (d *decision) Validate() error {
 }
 
 const (
-	firstHits     = 10 // are read in round 1; each later round reads as many as all before it
-	hitsInContext = 3  // come with the whole turn before them
-	turnTokens    = 200
+	firstHits     = 10  // are read in round 1; each later round reads as many as all before it
+	hitsInContext = 3   // come with the whole turn before them
+	turnTokens    = 200 // in round 1
 	mostSearches  = 2
 	// Below this support of the local assessor lie two thirds of the everyday questions without an answer, and a fifth of the others.
 	doubtfulSupport = 0.7
@@ -117,6 +117,10 @@ func (d Decider) Assess(ctx context.Context, s State) (Verdict, error) {
 	}
 	for _, r := range before {
 		options.After, options.Tokens = r.excerpt, max(min(1, options.Tokens), options.Tokens-r.excerpt.Tokens)
+	}
+	if len(before) > 0 { // what was cited comes again if more of it can be shown
+		cited := slices.DeleteFunc(slices.Clone(s.Pool), func(e memory.Evidence) bool { return !slices.Contains(s.Verdict.Cited, e.ID) })
+		options.Pool, options.TurnTokens = append(cited, options.Pool...), excerpt.MaxTurnTokens
 	}
 	in := decideBrief{
 		Question: s.Question.Text, Asked: excerpt.Date(s.Question.At), Asker: s.Question.Asker,
@@ -150,7 +154,9 @@ func (s State) inDoubt(ctx context.Context) bool {
 func (r reading) shown() (ids []string) {
 	for _, round := range r.rounds {
 		for _, e := range round.excerpt.Evidence {
-			ids = append(ids, e.ID)
+			if !slices.Contains(ids, e.ID) {
+				ids = append(ids, e.ID)
+			}
 		}
 	}
 	return ids
@@ -199,13 +205,13 @@ func (d decision) verdict(s State, shape question.Shape, x excerpt.Excerpt) Verd
 	case d.Tier == string(memory.Inferrable):
 	case bearsOut(x.Quoted(d.Cited), text, s.Question.Text):
 		v.Tier, v.Confidence = memory.Exact, exactConfidence
-	case s.Round == 1 && working == "" && shape.Kind != question.YesNo && !bearsOut(strings.Join(x.Lines, " "), text, s.Question.Text):
+	case s.Round == 1 && working == "" && shape.Kind != question.YesNo && !bearsOut(x.Quoted(x.Numbers()), text, s.Question.Text):
 		v.Confidence, v.Gap, v.Missing = openConfidence, GapWords, "a message that states “"+text+"”"
 	}
 	v.Support = v.Confidence
 
 	// A round that gave the model nothing new to cite ends the search.
-	if s.Round > 1 && (declined || !slices.ContainsFunc(v.Cited, func(id string) bool { return slices.ContainsFunc(x.Evidence, hasID(id)) })) {
+	if s.Round > 1 && (declined || !slices.ContainsFunc(v.Cited, func(id string) bool { return !slices.Contains(s.Verdict.read.shown(), id) })) {
 		return v
 	}
 	for _, r := range d.Searches[:min(mostSearches, len(d.Searches))] {
@@ -220,10 +226,6 @@ func (d decision) verdict(s State, shape question.Shape, x excerpt.Excerpt) Verd
 
 // plainNo matches a denial that is itself the answer, in questions whose shape cannot be read.
 var plainNo = regexp.MustCompile(`(?i)^(no|nein|non|não|nee|nie|нет|不是?|没有?)\PL*$`)
-
-func hasID(id string) func(memory.Evidence) bool {
-	return func(e memory.Evidence) bool { return e.ID == id }
-}
 
 // bearsOut reports whether the quoted messages hold every number of an answer and most
 // of its other words. Those of the question, and a yes or a no, prove nothing either way.

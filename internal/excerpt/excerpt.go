@@ -103,6 +103,14 @@ func (x Excerpt) Quoted(numbers []int) string {
 	return strings.Join(parts, " ")
 }
 
+// Numbers lists those of all the messages.
+func (x Excerpt) Numbers() (numbers []int) {
+	for i := range x.messages {
+		numbers = append(numbers, i+1)
+	}
+	return numbers
+}
+
 // numbered drops a number that was not offered.
 func (x Excerpt) numbered(numbers []int) (messages []*message) {
 	for _, n := range numbers {
