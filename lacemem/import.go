@@ -79,7 +79,8 @@ func (m *Memory) Import(ctx context.Context, in *Incoming, opts ImportOptions) (
 		// With the memory attached, one transaction sees both databases.
 		path, err := filepath.Abs(m.file.path)
 		if in.file.path = m.file.path; err == nil {
-			_, err = in.file.db.Exec(`ATTACH ? AS memory; PRAGMA memory.secure_delete = 1`, path)
+			// Its indexes of hashes are written all over, which 32 MiB of cache absorbs.
+			_, err = in.file.db.Exec(`ATTACH ? AS memory; PRAGMA memory.secure_delete = 1; PRAGMA memory.cache_size = -32768`, path)
 		}
 		if err != nil {
 			return m.file.explain(err)

@@ -61,7 +61,7 @@ func exportChat(ctx context.Context, _ []string) (any, error) {
 	var needles []needle
 	for talker := newTalker(1); talker.said < peerTurns; {
 		turn := lacemem.WithSession(talker.turn())
-		if turns = append(turns, turn); talker.said%(peerTurns/searchQueries+1) == 1 {
+		if turns = append(turns, turn); talker.said%1001 == 1 {
 			things := talker.named
 			needles = append(needles, needle{Text: fmt.Sprintf("What did %s say about the %s and the %s?", turn.Speaker, things[0], things[len(things)-1]), IDs: []string{turn.ID}})
 		}
