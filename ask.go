@@ -116,7 +116,7 @@ func hitsOf(evidence []memory.Evidence) []Hit {
 type Reply struct {
 	Text        string      `json:"hypothesis"` // "Not mentioned" when abstaining
 	Abstained   bool        `json:"abstained"`
-	Approximate bool        `json:"approximate"` // inferred rather than stated
+	Approximate bool        `json:"approximate"` // worked out rather than stated, or not sure
 	Tier        memory.Tier `json:"tier"`
 	Confidence  float64     `json:"confidence"`
 	Rounds      int         `json:"iterations"`

@@ -194,6 +194,9 @@ func (in *inquiry) answerOrAbstain(ctx context.Context) (memory.Answer, error) {
 		Evidence: in.Pool, Temporal: in.Temporal, Entities: in.entityNames(),
 		Rounds: in.rounds, Stop: in.stopReason(), RetrievalTime: time.Since(in.started),
 	}
+	for _, r := range in.Verdict.read.rounds {
+		a.ContextTokens += r.excerpt.Tokens
+	}
 	if in.Config.NoAnswer {
 		return a, nil
 	}

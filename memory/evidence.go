@@ -116,7 +116,7 @@ type Answer struct {
 	Text        string // NotMentioned when abstaining; empty when told not to answer
 	Abstained   bool
 	Reason      string // one sentence on why it abstained
-	Approximate bool   // inferred rather than stated
+	Approximate bool   // worked out rather than stated, or not sure
 	Tier        Tier
 	Confidence  float64 // from 0 to 1
 

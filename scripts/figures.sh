@@ -1,15 +1,15 @@
 #!/usr/bin/env bash
-# Measures the figures of docs/results.md again, with no key, and puts them in place.
+# Measures the figures of docs/results.md again, with no key or with a local chat model, and puts them in place.
 #
 #   scripts/figures.sh DATA [STEP...]
 #
 # DATA is the folder that docs/architecture.md describes under "Test data". Each step
 # replaces what stands between "<!-- figures: NAME -->" and "<!-- end -->", and quotes no
-# benchmark text. With no STEP all are taken: allow three hours on two otherwise idle cores.
+# benchmark text. With no STEP all are taken: allow five hours on two otherwise idle cores.
 # KEEP_CACHE=1 reuses the models' outputs from earlier runs, which is several times as fast.
 set -euo pipefail
 steps=(locomo loop ablations signals heldout remo approximations judge picture
-	benchmarks context systems speed scale load page concurrency)
+	benchmarks chat context systems speed scale load page concurrency)
 
 usage() {
 	printf 'figures.sh: %s\nusage: scripts/figures.sh DATA [STEP...]\nsteps: %s\n' "$1" "${steps[*]}" >&2
@@ -172,6 +172,10 @@ step_benchmarks() {
 	iris score --summary "${runs[@]}" --format markdown >"$work/tables"
 	save benchmarks figures benchmarks <"$work/tables"
 }
+
+served() { (cd "$work" && MODEL=HuggingFaceTB/SmolLM3-3B "$root/scripts/real-server.sh" llama.cpp "$@"); }
+
+step_chat() { save chat served python3 "$root/scripts/chat.py" ./iris "$locomo"; }
 
 step_systems() {
 	save_columns systems "configuration,F1,recall@10,recall in 2500 tokens" env IRIS="$work/iris" OUT="$work" scripts/systems.sh "$locomo"

@@ -134,7 +134,7 @@ func endpointFlags() options {
 
 func modelFlags() options {
 	return append(endpointFlags(),
-		valueFlag(groupModels, "model", "model", "the `NAME` of the answering model; with a base URL or ollama, of every chat role's (default for openai: gpt-6-luna)"),
+		valueFlag(groupModels, "model", "model", "the `NAME` of the answering model; with a base URL or ollama, of every chat role (default: the provider's)"),
 		rare(valueFlag(groupModels, "small-model", "small_model", "the `NAME` of the other chat roles' model")),
 		valueFlag(groupModels, "embed-model", "embed_model", "the embedder's `NAME`; local is the in-process one, local:NAME another, and none means keywords alone"),
 		rare(valueFlag(groupModels, "rerank-model", "rerank_model", "the in-process reranker's `NAME` or folder, or none")),
@@ -209,7 +209,7 @@ func answerFlags() options {
 		valueFlag(groupMethod, "max-iterations", "iris.max_iterations", "search at most `N` times (default: 3)"),
 		valueFlag(groupMethod, "top-k", "iris.top_k", "the first round finds `N` hits"),
 		rare(valueFlag(groupMethod, "context-tokens", "iris.context_tokens", "show a chat model at most `N` tokens of evidence; 0 shows all")),
-		valueFlag(groupMethod, "abstain-threshold", "iris.abstain_threshold", "abstain below this `SUPPORT`, from 0 to 1; higher refuses more"),
+		valueFlag(groupMethod, "abstain-threshold", "iris.abstain_threshold", "abstain below this `CHANCE` that an answer exists, or is right, from 0 to 1; higher refuses more"),
 		switchFlag(groupMethod, "answer-partial", "iris.answer_partial", "answer on a final PARTIAL verdict instead of abstaining"),
 		onFlag(groupMethod, "approximate", "iris.approximate", "give answers marked approximate; off abstains instead"),
 	}

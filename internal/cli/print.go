@@ -149,7 +149,7 @@ func printAnswer(w io.Writer, q evimem.Question, a evimem.Answer, explain bool) 
 	fmt.Fprintln(w, oneLine(reply.Text))
 	verdict := fmt.Sprintf("%s, confidence %.2f", reply.Tier, reply.Confidence)
 	if reply.Approximate {
-		verdict += ", inferred rather than stated"
+		verdict += ", approximate"
 	}
 	fmt.Fprintf(w, "(%s)\n", verdict)
 	heading, quotes := "Evidence:", reply.Quotes(quotedTurns)

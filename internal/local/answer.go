@@ -129,8 +129,9 @@ func (d *draft) read(ctx context.Context, a Answerer) (err error) {
 // choose returns the best candidate, and the features by which it is to be checked.
 func (d *draft) choose(ctx context.Context, candidates []candidate) (candidate, fitted.Row) {
 	rows := make([]fitted.Row, len(candidates))
+	shape := d.shapeFeatures()
 	for i, c := range candidates {
-		rows[i] = slices.Concat(d.shapeFeatures(), d.describe(c, candidates))
+		rows[i] = slices.Concat(shape, d.describe(c, candidates))
 	}
 	shares := fitted.Softmax(models.ScoreRows(ctx, "answer"+d.variant, rows, func(i int) string { return candidates[i].text }))
 	// An answer that is sure but for its edges beats one that scores a little higher alone.
@@ -147,7 +148,7 @@ func (d *draft) choose(ctx context.Context, candidates []candidate) (candidate, 
 		agreeing += shares[j] * fitted.Flag(inclusion(candidates[best].terms, other.terms) > 0.99)
 	}
 	support, found := d.chances(ctx)
-	check := slices.Concat(d.features(), d.describe(candidates[best], candidates))
+	check := slices.Concat(d.features(), rows[best][len(shape):])
 	check.Add("votes", logit(votes[best]))
 	check.Add("agreeing", logit(agreeing))
 	check.Add("support", logit(support))

@@ -355,7 +355,8 @@ func (d *draft) withoutEcho(text string) string {
 		if negations[lower] || !echoes && (!english.IsFunctionWord(lower) || english.Numbers[lower]) && !slices.Contains(d.People, w) {
 			break
 		}
-		if echoes && slices.ContainsFunc(words[i+1:], func(w string) bool { return len(english.Terms(w)) > 0 }) || cut == i && i > 0 && d.Kind == question.Where && english.Prepositions[lower] {
+		links := slices.Contains([]string{"is", "are", "was", "were"}, lower) || d.Kind == question.Where && english.Prepositions[lower]
+		if echoes && slices.ContainsFunc(words[i+1:], func(w string) bool { return len(english.Terms(w)) > 0 }) || cut == i && i > 0 && links {
 			cut = i + 1
 		}
 	}

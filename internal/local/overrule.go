@@ -100,7 +100,7 @@ func (v *review) stillTrue() []*pooledTurn {
 // in "I'm not allergic to walnuts", or a date for what the sentence says never happened.
 // Nor is a plan the past, or an assistant's advice a fact about the one who asks.
 func (d *draft) denied(c candidate) bool {
-	if d.Kind == question.YesNo || d.Kind == question.Why || slices.ContainsFunc(d.Words, func(w string) bool { return negations[w] || denials[w] }) {
+	if d.Kind == question.YesNo || d.Kind == question.Why || slices.ContainsFunc(d.Words, func(w string) bool { return negations[w] }) {
 		return false
 	}
 	s := c.at.in.sentenceAt(c.at.from)

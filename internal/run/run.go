@@ -176,7 +176,9 @@ func (r runner) answer(ctx context.Context, system memory.System, history datase
 	start := time.Now()
 	answer, err := r.ask(model.WithMeter(heard, meter), system, history, c)
 	seconds := time.Since(start).Seconds()
-	answer.ContextTokens = excerpt.New(excerpt.Options{Question: c.Question.Text, Pool: answer.Evidence, Tokens: r.ContextTokens}).Tokens
+	if answer.ContextTokens == 0 {
+		answer.ContextTokens = excerpt.New(excerpt.Options{Question: c.Question.Text, Pool: answer.Evidence, Tokens: r.ContextTokens}).Tokens
+	}
 	record := NewRecord(c.ID, c.Question, named(history, answer))
 	record.Passages = read.Passages()
 	if err != nil {

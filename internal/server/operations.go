@@ -188,7 +188,7 @@ type askInput struct {
 type askOutput struct {
 	Answer      string      `json:"answer"`
 	Abstained   bool        `json:"abstained" jsonschema:"the stored messages do not hold the answer"`
-	Approximate bool        `json:"approximate" jsonschema:"the answer is inferred rather than stated"`
+	Approximate bool        `json:"approximate" jsonschema:"the answer is worked out rather than stated, or is not sure"`
 	Tier        memory.Tier `json:"tier" jsonschema:"how well the evidence fits: EXACT, INFERRABLE, PARTIAL or NONE"`
 	Confidence  float64     `json:"confidence"`
 	Reason      string      `json:"reason,omitempty" jsonschema:"why it abstained"`

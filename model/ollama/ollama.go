@@ -18,8 +18,8 @@ import (
 	"github.com/evimem-go/evimem/model/openai"
 )
 
-// DefaultChat is the best of the small models that docs/results.md compares.
-const DefaultChat = "granite3.3:2b"
+// DefaultChat is the model that docs/results.md measures. Ollama pulls it from the Hugging Face hub.
+const DefaultChat = "hf.co/ggml-org/SmolLM3-3B-GGUF:Q4_K_M"
 
 // The context size grows with the prompts, by doubling, and never shrinks: each change makes Ollama load the model again.
 const leastContext, mostContext = 8192, 32768
@@ -78,6 +78,10 @@ func (c *Client) Chat(name string) model.Chat {
 }
 
 func (c *Client) fill(body remote.Object, name string, req model.Request, d remote.Dialect) {
+	// SmolLM3's template ignores "think", and reads this switch instead.
+	if d.Level(req) == remote.NoReasoning.String() && strings.Contains(strings.ToLower(name), "smollm3") {
+		req.System = strings.TrimSpace(req.System + " /no_think")
+	}
 	messages := []map[string]string{{"role": "user", "content": req.User}}
 	if req.System != "" {
 		messages = append([]map[string]string{{"role": "system", "content": req.System}}, messages...)

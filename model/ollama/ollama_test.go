@@ -47,6 +47,16 @@ func TestARequestSetsTheContextAndTheSchemaAndNoThinking(t *testing.T) {
 	}
 }
 
+func TestTheDefaultModelIsToldInWordsNotToThink(t *testing.T) {
+	s := modeltest.NewServer(t, func(modeltest.Call) modeltest.Response { return modeltest.Response{Text: "Hello"} }, modeltest.ServerOptions{})
+	for i, tc := range []struct{ effort, want string }{{"", "/no_think"}, {"high", ""}} {
+		_, err := open(t, s.URL).Chat(ollama.DefaultChat).Complete(t.Context(), model.Request{User: "Hi", Sampling: model.Sampling{ReasoningEffort: tc.effort}})
+		if err != nil || s.Calls()[i].System != tc.want {
+			t.Errorf("effort %q: system %q, %v", tc.effort, s.Calls()[i].System, err)
+		}
+	}
+}
+
 func TestAnErrorSaysWhatToInstallOrPull(t *testing.T) {
 	s := modeltest.NewServer(t, func(modeltest.Call) modeltest.Response {
 		return modeltest.Response{Status: http.StatusNotFound, Body: `{"error": "model 'm' not found"}`}
