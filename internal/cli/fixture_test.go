@@ -264,12 +264,16 @@ func play(c modeltest.Call) modeltest.Response {
 		tier = map[bool]string{true: "NO", false: "YES"}[tier == "PARTIAL"]
 	}
 	query, cited := fmt.Sprint(question, " attempt ", round), []int{}
-	if strings.Contains(c.User, "<messages>") { // the newest, so that the search goes on
-		cited = append(cited, strings.Count(c.User, "\n["))
+	searches := []map[string]string{{"move": "part", "text": query}}
+	if strings.Contains(c.User, "<messages>") {
+		cited = append(cited, strings.Count(c.User, "\n[")) // the newest, so that the search goes on
+		if tier != "PARTIAL" {
+			tier, searches = "INFERRABLE", searches[:0] // no message bears the made-up answer out
+		}
 	}
 	return modeltest.Response{Text: toJSON(map[string]any{
 		"entities": []string{}, "cited": cited, "working": "a note"[:6*(len(question)%2)], "missing": "a detail", "tier": tier, "confidence": 0.9,
-		"searches": []map[string]string{{"move": "part", "text": query}}, "next_query": query, "query": query, "steps": []string{"a step"}[:len(question)%2], "answer": fmt.Sprint("reply ", digest),
+		"searches": searches, "next_query": query, "query": query, "steps": []string{"a step"}[:len(question)%2], "answer": fmt.Sprint("reply ", digest),
 	})}
 }
 
