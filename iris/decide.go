@@ -22,7 +22,8 @@ type Decider struct {
 // A reading is what a Decider has shown its model so far.
 type reading struct {
 	rounds   []shownRound
-	searches int // how many of State.Searches they drew on
+	searches int      // how many of State.Searches they drew on
+	verdict  *Verdict // the last, before the loop calibrated it
 }
 
 // A shownRound is what one round adds to the prompt.
@@ -73,6 +74,7 @@ const (
 	firstHits     = 10  // are read in round 1; each later round reads as many as all before it
 	hitsInContext = 3   // come with the whole turn before them
 	turnTokens    = 200 // in round 1
+	leastTokens   = 100 // of the budget must be left for a later round
 	// Below this support of the local assessor lie two thirds of the everyday questions without an answer, and a fifth of the others.
 	doubtfulSupport = 0.7
 )
@@ -84,12 +86,13 @@ func (d Decider) Assess(ctx context.Context, s State) (Verdict, error) {
 		Question: s.Question.Text, Pool: s.unread(shape), Tokens: s.Config.ContextTokens,
 		TurnTokens: turnTokens, InContext: hitsInContext,
 	}
-	if len(options.Pool) == 0 { // the model would only say the same again
-		s.Verdict.Searches = []Search{}
-		return s.Verdict, nil
-	}
 	for _, r := range before {
 		options.After, options.Tokens = r.excerpt, max(min(1, options.Tokens), options.Tokens-r.excerpt.Tokens)
+	}
+	if len(before) > 0 && (len(options.Pool) == 0 || options.Tokens > 0 && options.Tokens < leastTokens) {
+		last := *s.Verdict.read.verdict // with nothing more to read, the model would say the same again
+		last.Searches, last.Exchange = []Search{}, memory.Exchange{}
+		return last, nil
 	}
 	if len(before) > 0 { // what was cited comes again if more of it can be shown
 		cited := slices.DeleteFunc(slices.Clone(s.Pool), func(e memory.Evidence) bool { return !slices.Contains(s.Verdict.Cited, e.ID) })
@@ -106,7 +109,7 @@ func (d Decider) Assess(ctx context.Context, s State) (Verdict, error) {
 	} else if shape.Kind == question.Count || shape.Kind == question.Duration || shape.Hypothetical {
 		prompt, in.Working = workingPrompt, true
 	}
-	doubt := !shape.Hypothetical && !shape.Sweeping && s.inDoubt(ctx)
+	doubt := !s.Config.AnswerPartial && !shape.Hypothetical && !shape.Sweeping && s.inDoubt(ctx)
 	reply, x, exchange, err := excerpt.Ask(ctx, prompt, d.Caller, options, func(x excerpt.Excerpt) decideBrief {
 		in.Rounds = append(before, shownRound{x.Lines, doubt, x})
 		return in
@@ -115,7 +118,7 @@ func (d Decider) Assess(ctx context.Context, s State) (Verdict, error) {
 		return Verdict{}, err
 	}
 	v := reply.verdict(s, shape, x)
-	v.read, v.Exchange = reading{append(before, shownRound{x.Lines, doubt, x}), len(s.Searches)}, memory.Exchange(exchange)
+	v.read, v.Exchange = reading{append(before, shownRound{x.Lines, doubt, x}), len(s.Searches), &v}, memory.Exchange(exchange)
 	return v, nil
 }
 
@@ -150,7 +153,7 @@ func (s State) unread(shape question.Shape) (next []memory.Evidence) {
 		for _, made := range s.Searches[s.Verdict.read.searches:] {
 			lists = append(lists, made.Found)
 		}
-	case shape.Sweeping:
+	case shape.Sweeping, s.Config.ContextTokens == 0:
 		return s.Pool
 	case shape.Gathers():
 		want += firstHits / 2

@@ -86,7 +86,7 @@ func TestAnAnswerThatNoMessageHoldsIsAskedForAgainWithARefusalOnOffer(t *testing
 }
 
 func TestADenialAnswersAYesOrNoQuestion(t *testing.T) {
-	for question, text := range map[string]string{"Did Ida buy a van?": "No, a tandem", "Hat Ida einen Bus gekauft?": "Nein."} {
+	for question, text := range map[string]string{"Did Ida buy a van?": "No, a tandem", "Hat Ida einen Bus gekauft?": "Nein, ein Tandem."} {
 		if a, _ := decide(t, longChat(), question, `{"answer": "`+text+`", "cited": [1], "tier": "DENIED"}`); a.Text != text {
 			t.Errorf("%s: %s", question, a.Text)
 		}
@@ -124,7 +124,14 @@ func TestCodeRedoesAModelsSums(t *testing.T) {
 		{"£1,200 + 3 * £12.50 = £1,240", "£1,240 on 2024-03-12", "£1237.5 on 2024-03-12"},
 		{"So 2021-03-09 - 2021-02-01 = 38.", "38 days", "36 days"},
 		{"", "12 km + 30 km = 41 km", "12 km + 30 km = 42 km"},
+		{"Bread was 3, milk 2. In all: 3 + 2 + 7 = 11. So that is it.", "11", "12"},
 		{"12 + 30 = 42", "42", "42"},
+		{"2 x $15 + $60 = $90", "$90", "$90"},
+		{"1.5 hours + 2 hours = 3 hours 30 minutes", "3 hours 30 minutes", "3 hours 30 minutes"},
+		{"Camping March 10 - 14 = 5 days", "5 days", "5 days"},
+		{"2021-04-05 - 2021-03-01 = 25 working days", "25", "25"},
+		{"8 km + 8 km = 10 miles", "10 miles", "10 miles"},
+		{"", "25 + 40 + 15 = 65 + 15 = 80", "25 + 40 + 15 = 65 + 15 = 80"},
 		{"2021-04-05 - 2021-03-01 = 5 weeks", "5 weeks", "5 weeks"},
 		{"2 years + 1 month = 2.08", "2.08", "2.08"},
 		{"(4 + 6) * 2 + 9 = 15 + 14", "15", "15"},
@@ -133,5 +140,28 @@ func TestCodeRedoesAModelsSums(t *testing.T) {
 		if a, _ := decide(t, longChat(), "How many was that?", reply); a.Text != tc.want {
 			t.Errorf("%q after %q became %q", tc.answer, tc.notes, a.Text)
 		}
+	}
+}
+
+func TestAnAnswerStandsWhenThereIsNothingMoreToRead(t *testing.T) {
+	tight := iris.Default()
+	tight.ContextTokens = 120
+	for config, from := range map[iris.Config]*stubStore{iris.Default(): aboutIda(), tight: longChat()} {
+		chat := modeltest.Replies(`{"answer": "a tandem", "cited": [1], "tier": "EXACT"}`)
+		roles := (&script{entities: []string{"Volvo"}}).roles() // which no message names
+		roles.Assessor = iris.Decider{Caller: model.Caller{Chat: chat}}
+		if a := ask(t, config, roles, from, general); a.Text != "a tandem" || len(chat.Requests()) != 1 {
+			t.Errorf("within %d tokens, %d calls gave %q", config.ContextTokens, len(chat.Requests()), a.Text)
+		}
+	}
+}
+
+func TestNoRefusalIsOfferedIfPartialAnswersAreWanted(t *testing.T) {
+	config, chat := iris.Default(), modeltest.Replies(`{"answer": "a tandem", "tier": "PARTIAL"}`)
+	config.AnswerPartial = true
+	roles := (&script{}).roles()
+	roles.Assessor = iris.Decider{Caller: model.Caller{Chat: chat}}
+	if a := ask(t, config, roles, longChat(), general); a.Text != "a tandem" || strings.Contains(chat.Requests()[1].User, memory.NotMentioned) {
+		t.Errorf("got %q", a.Text)
 	}
 }

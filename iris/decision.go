@@ -62,7 +62,10 @@ func (d decision) verdict(s State, shape question.Shape, x excerpt.Excerpt) Verd
 	case s.Round == 1 && working == "" && shape.Kind != question.YesNo && !bearsOut(x.Quoted(x.Numbers()), text, s.Question.Text):
 		v.Confidence, v.Gap, v.Missing = openConfidence, GapWords, "a message that states “"+text+"”"
 	}
-	v.Support = v.Confidence
+	// The threshold is to meet the confidence that the answer will be given with.
+	if v.Support = v.Confidence; v.Tier == memory.Inferrable {
+		v.Support -= s.Config.ApproximatePenalty
+	}
 
 	// A round that gave the model nothing new to cite ends the search.
 	if s.Round > 1 && (declined || !slices.ContainsFunc(v.Cited, func(id string) bool { return !slices.Contains(s.Verdict.read.shown(), id) })) {
@@ -82,7 +85,7 @@ func (d decision) verdict(s State, shape question.Shape, x excerpt.Excerpt) Verd
 }
 
 // plainNo matches a denial that is itself the answer, in questions whose shape cannot be read.
-var plainNo = regexp.MustCompile(`(?i)^(no|nein|non|não|nee|nie|нет|不是?|没有?)\PL*$`)
+var plainNo = regexp.MustCompile(`(?i)^(no|nein|non|não|nee|nie|нет|不是?|没有?)\s*([,.!;:，。]|$)`)
 
 // bearsOut reports whether the quoted messages hold every number of an answer and most
 // of its other words. Those of the question, and a yes or a no, prove nothing either way.

@@ -9,55 +9,59 @@ import (
 	"time"
 )
 
-// Models choose the right numbers far more often than they add them up rightly, so code redoes their sums.
+// Models choose the right numbers far more often than they add them up rightly, so code redoes
+// their sums. It touches only the plainest, since any other may mean more than it writes out.
 
 const (
+	datePattern    = `\d{4}-\d\d-\d\d`
 	numberPattern  = `\d+(?:,\d{3})*(?:\.\d+)?`
-	operandPattern = `\p{Sc}?(\d{4}-\d\d-\d\d|` + numberPattern + `)( ?\pL+)?` // with its currency or unit
+	operandPattern = `\p{Sc}?(` + datePattern + `|` + numberPattern + `)( ?\pL+)?` // with its currency or unit
 )
 
 var (
-	// A sum starts a clause or follows a word, so that no tail of a longer one, such as one with brackets, is taken for it.
-	sumPattern  = regexp.MustCompile(`(?:^|\pL[.,:;]? \(?)(` + operandPattern + `(?: [-+*×] ` + operandPattern + `)+) = \p{Sc}?(` + numberPattern + `)`)
-	termPattern = regexp.MustCompile(`(?:^| ([-+*×]) )` + operandPattern)
-	anyNumber   = regexp.MustCompile(numberPattern + `(?:[-:,]\d+)*`)
+	clause = regexp.MustCompile(`(?m).+?(?:[.;:] |$)`)
+	// plainSum matches a clause that ends in a sum and has no other number.
+	plainSum = regexp.MustCompile(`^\D*?(?P<terms>` + operandPattern + `(?: [-+*×] ` + operandPattern + `)+) = \p{Sc}?(?P<result>` + numberPattern + `)(?P<unit> ?\pL+)?\W*$`)
+	term     = regexp.MustCompile(`(?:^| ([-+*×]) )` + operandPattern)
+	number   = regexp.MustCompile(numberPattern + `(?:[-:,]\d+)*`)
 )
 
-// mendSums corrects the result of each sum that is written out in the working or
-// the answer, and that result where the answer repeats it.
+// mendSums corrects the result of each sum in the working or the answer, and that result where the answer repeats it.
 func mendSums(working, answer string) (_, _ string) {
 	right := map[string]string{}
 	mend := func(text string) string {
-		return sumPattern.ReplaceAllStringFunc(text, func(sum string) string {
-			parts := sumPattern.FindStringSubmatch(sum)
-			stated, total := parts[len(parts)-1], evaluate(parts[1])
-			// A result that is far out is likely to be in another unit.
-			if off := math.Abs(total - valueOf(stated)); !(off >= 0.01 && off < total/2) {
-				return sum
-			}
-			right[stated] = strconv.FormatFloat(math.Round(total*100)/100, 'f', -1, 64)
-			return strings.TrimSuffix(sum, stated) + right[stated]
-		})
-	}
-	if working = mend(working); sumPattern.MatchString(answer) {
-		return working, mend(answer)
-	}
-	return working, anyNumber.ReplaceAllStringFunc(answer, func(n string) string {
-		if mended, ok := right[n]; ok {
-			return mended
+		m := plainSum.FindStringSubmatch(text)
+		if m == nil {
+			return text
 		}
-		return n
-	})
+		terms, stated := m[plainSum.SubexpIndex("terms")], m[plainSum.SubexpIndex("result")]
+		total := evaluate(terms, m[plainSum.SubexpIndex("unit")])
+		// A result that is far out is likely to be in another unit, and a difference may count both its ends.
+		off := valueOf(stated) - total
+		if !(math.Abs(off) >= 0.01 && math.Abs(off) < total/2) || off == 1 && strings.Contains(terms, " - ") {
+			return text
+		}
+		right[stated] = strconv.FormatFloat(math.Round(total*100)/100, 'f', -1, 64)
+		at := strings.LastIndex(text, stated)
+		return text[:at] + right[stated] + text[at+len(stated):]
+	}
+	if working = clause.ReplaceAllStringFunc(working, mend); strings.Contains(answer, " = ") {
+		return working, clause.ReplaceAllStringFunc(answer, mend)
+	}
+	return working, number.ReplaceAllStringFunc(answer, func(n string) string { return cmp.Or(right[n], n) })
 }
 
-// evaluate returns NaN for a sum whose terms have different units.
-func evaluate(sum string) float64 {
-	total, product, unit := 0.0, 0.0, ""
-	for _, term := range termPattern.FindAllStringSubmatch(sum, -1) {
-		if unit = cmp.Or(unit, term[3]); term[3] != "" && term[3] != unit {
+// evaluate returns NaN if a term has another unit than the rest, or than the result.
+func evaluate(terms, unit string) float64 {
+	total, product := 0.0, 0.0
+	for _, t := range term.FindAllStringSubmatch(terms, -1) {
+		if strings.Contains(t[2], "-") {
+			t[3] = " days"
+		}
+		if unit = cmp.Or(unit, t[3]); t[3] != "" && t[3] != unit {
 			return math.NaN()
 		}
-		switch value := valueOf(term[2]); term[1] {
+		switch value := valueOf(t[2]); t[1] {
 		case "*", "×":
 			product *= value
 		case "-":

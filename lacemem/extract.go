@@ -184,8 +184,8 @@ func (tx *transaction) insertBatch(turns []turnRow, tuples []Tuple, blocked int)
 				tupleID(position), turn.ID, turn.Dia, turn.Speaker, cmp.Or(t.Kind, "other"),
 				t.Subject, orNull(t.SubjectType), t.Predicate, orNull(t.Object), orNull(t.ObjectType),
 				orNull(t.Time), orNull(t.TimeText), fingerprint(t.Fact), orNull(turn.Time), orNull(turn.Time), position)
-			for earlier := max(0, place-sameTurnReach); earlier < place && !lean; earlier++ {
-				tx.insertEdge(sameTurn, edgeRow{tuplePosition(turn.Position, earlier), position, 1})
+			if !lean {
+				tx.linkInTurn(position)
 			}
 		}
 	}

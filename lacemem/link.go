@@ -46,6 +46,13 @@ func (tx *transaction) insertEdge(kind string, e edgeRow) {
 		edgeID(e.from, e.to), tupleID(e.from), tupleID(e.to), kind, e.weight)
 }
 
+// linkInTurn joins the tuple at a position to those before it in its turn.
+func (tx *transaction) linkInTurn(position int64) {
+	for earlier := position - min(position%tuplesPerTurn, sameTurnReach); earlier < position; earlier++ {
+		tx.insertEdge(sameTurn, edgeRow{earlier, position, 1})
+	}
+}
+
 // lastLinkable is the position of the last turn up to which every tuple and
 // its vector are there. A lean memory links none.
 func (tx *transaction) lastLinkable() int64 {
@@ -101,6 +108,14 @@ func (f *file) linkBetween(ctx context.Context, firstTurn, lastTurn, generation 
 		tx.meta.Linked = max(tx.meta.Linked, lastTurn)
 		for _, e := range edges {
 			tx.insertEdge(similar, e)
+		}
+		if tx.lastPosition() > smallTurns { // these turns may have been stored while the memory was lean
+			var positions []int64
+			tx.selectAll(&positions, `SELECT position FROM memory_index WHERE position >= ? AND position < ?`,
+				tuplePosition(firstTurn, 0), tuplePosition(lastTurn+1, 0))
+			for _, position := range positions {
+				tx.linkInTurn(position)
+			}
 		}
 	})
 }

@@ -82,10 +82,15 @@ func TestLeanMemory(t *testing.T) {
 
 func TestSearchByTuplesCompletesALeanMemory(t *testing.T) {
 	turns := chatter("t", 60)
-	want := retrieve(t, open(t, built(t, fakes(), turns), fakes()), "Ilse mended old kettle", 5)
+	turns[55].Text = "oiled the gate. fed the hens. swept the yard."
+	const edges = `SELECT id, edge_type FROM memory_index_edge ORDER BY id`
+	whole := built(t, fakes(), turns)
+	want := retrieve(t, open(t, whole, fakes()), "Ilse mended old kettle", 5)
 	lacemem.SetSmallTurns(t, 50)
-	m := open(t, built(t, lacemem.Options{Extractor: &splitter{}, Embedder: newEmbedder()}, turns), fakes())
+	path := built(t, lacemem.Options{Extractor: &splitter{}, Embedder: newEmbedder()}, turns)
+	m := open(t, path, fakes())
 	must(t, m.Add(t.Context(), nil))
+	equal(t, "edges", rows(t, path, edges), rows(t, whole, edges))
 	equal(t, "evidence", retrieve(t, m, "Ilse mended old kettle", 5), want)
 }
 

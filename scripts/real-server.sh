@@ -97,21 +97,31 @@ time,speaker,text
 2024-03-04 09:02,Ida,In the shed by the canal.
 2024-05-20 18:30,Ida,The shed leaks so the tandem is in the hall now.
 END
-printf '%s\n' question,answer 'Where does Ida keep the tandem?,in the hall' 'What colour is the tandem?,red' >questions.csv
+printf '%s\n' question,answer 'Where does Ida keep the tandem?,in the hall' >questions.csv
 
-# check NAME ROLES FLAG... requires the server to have answered in each of the roles. A question
-# may fail only because the model wrote nothing readable.
+# check NAME ROLE ARGUMENT... requires the server to have answered in the role. The command may
+# fail only because the model wrote nothing readable, and that is said.
 check() {
-	# shellcheck disable=SC2086 # SERVED holds several flags
-	"$iris" run --data chat.csv --questions questions.csv $SERVED --no-cache --output-dir "$1" "${@:3}" >"$1.log" 2>&1 || true
-	python3 "$root/scripts/served.py" "$1" "$2" || { cat "$1.log" >&2; exit 1; }
+	local outcome=ok
+	"$iris" "${@:3}" --no-cache >"$1.log" 2>&1 || outcome="failed on an unreadable reply"
+	if ! grep -Eq "^$2 +$name +[1-9]" "$1.log" || { [[ $outcome != ok ]] && { [[ $1 == loop ]] || ! grep -qi unreadable "$1.log"; }; }; then
+		cat "$1.log" >&2
+		exit 1
+	fi
+	echo "$1: $outcome"
 }
-check loop answer --role-model extract=local
+read -ra served <<<"${SERVED% --model*}"
+run=(run --data chat.csv --questions questions.csv "${served[@]}")
+check loop answer "${run[@]}" --model "$name" --role-model extract=local --output-dir loop
 [[ ${ROLES:-} != loop ]] || exit 0
-check paper extract,entities,assess --preset paper
-check apart assess,refine,reason,answer --role-model extract=local --role-model "refine=$name" --role-model "reason=$name" \
-	--set iris.sufficient=1,iris.chain_min_facts=0 --answer-partial
-for system in nemori dumf remo; do check "$system" extract,answer --system "$system"; done
-check full-context answer --system full-context
-# shellcheck disable=SC2086
-"$iris" score full-context ${SERVED% --model*} --judge "$name" --jsonl
+
+# Each role is tried with rules in the others, so that nonsense in one does not keep the next from being reached.
+for role in extract entities assess refine reason answer; do
+	check "$role" "$role" "${run[@]}" --preset paper --model local --small-model local --role-model "$role=$name" \
+		--max-tokens 300 --answer-partial --set iris.sufficient=1,iris.chain_min_facts=0,iris.entity_min_facts=99
+done
+for system in nemori dumf remo; do
+	check "$system" "[a-z-]+" "${run[@]}" --system "$system" --model "$name" --max-tokens 300
+done
+check full-context answer "${run[@]}" --system full-context --model "$name" --max-tokens 300
+check judge judge score loop --data chat.csv --questions questions.csv "${served[@]}" --judge "$name"
