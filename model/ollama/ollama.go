@@ -18,7 +18,7 @@ import (
 	"github.com/evimem-go/evimem/model/openai"
 )
 
-// DefaultChat is the model that docs/results.md measures. Ollama pulls it from the Hugging Face hub.
+// DefaultChat is the model that docs/results.md measures, there in another quantisation. Ollama pulls it from the Hugging Face hub.
 const DefaultChat = "hf.co/ggml-org/SmolLM3-3B-GGUF:Q4_K_M"
 
 // The context size grows with the prompts, by doubling, and never shrinks: each change makes Ollama load the model again.
