@@ -89,12 +89,13 @@ func (d Decider) Assess(ctx context.Context, s State) (Verdict, error) {
 	for _, r := range before {
 		options.After, options.Tokens = r.excerpt, max(min(1, options.Tokens), options.Tokens-r.excerpt.Tokens)
 	}
-	if len(before) > 0 && (len(options.Pool) == 0 || options.Tokens > 0 && options.Tokens < leastTokens) {
-		last := *s.Verdict.read.verdict // with nothing more to read, the model would say the same again
-		last.Searches, last.Exchange = []Search{}, memory.Exchange{}
-		return last, nil
-	}
-	if len(before) > 0 { // what was cited comes again if more of it can be shown
+	if len(before) > 0 {
+		if len(options.Pool) == 0 || options.Tokens > 0 && options.Tokens < leastTokens {
+			last := *s.Verdict.read.verdict // with nothing more to read, the model would say the same again
+			last.Searches, last.Exchange = []Search{}, memory.Exchange{}
+			return last, nil
+		}
+		// What was cited comes again if more of it can be shown.
 		cited := slices.DeleteFunc(slices.Clone(s.Pool), func(e memory.Evidence) bool { return !slices.Contains(s.Verdict.Cited, e.ID) })
 		options.Pool, options.TurnTokens = append(cited, options.Pool...), excerpt.MaxTurnTokens
 	}
@@ -110,15 +111,16 @@ func (d Decider) Assess(ctx context.Context, s State) (Verdict, error) {
 		prompt, in.Working = workingPrompt, true
 	}
 	doubt := !s.Config.AnswerPartial && !shape.Hypothetical && !shape.Sweeping && s.inDoubt(ctx)
+	endingIn := func(x excerpt.Excerpt) []shownRound { return append(before, shownRound{x.Lines, doubt, x}) }
 	reply, x, exchange, err := excerpt.Ask(ctx, prompt, d.Caller, options, func(x excerpt.Excerpt) decideBrief {
-		in.Rounds = append(before, shownRound{x.Lines, doubt, x})
+		in.Rounds = endingIn(x)
 		return in
 	})
 	if err != nil {
 		return Verdict{}, err
 	}
 	v := reply.verdict(s, shape, x)
-	v.read, v.Exchange = reading{append(before, shownRound{x.Lines, doubt, x}), len(s.Searches), &v}, memory.Exchange(exchange)
+	v.read, v.Exchange = reading{endingIn(x), len(s.Searches), &v}, memory.Exchange(exchange)
 	return v, nil
 }
 
@@ -127,8 +129,11 @@ func (s State) inDoubt(ctx context.Context) bool {
 	if s.Verdict.Answer != nil {
 		return s.Verdict.Gap != GapItems
 	}
+	if s.Pool[0].Match == nil { // the assessor would have no measures to go by
+		return true
+	}
 	v, err := Local{}.Assess(ctx, s)
-	return err != nil || s.Pool[0].Match == nil || v.Support < doubtfulSupport
+	return err != nil || v.Support < doubtfulSupport
 }
 
 // shown lists the IDs of the evidence that was read.

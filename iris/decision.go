@@ -49,9 +49,8 @@ func (d decision) verdict(s State, shape question.Shape, x excerpt.Excerpt) Verd
 	if working != "" {
 		v.Answer.Chain = []string{working}
 	}
-	denied := d.Tier == "DENIED"
 	switch {
-	case denied && !declined && shape.Kind != question.YesNo && !plainNo.MatchString(text):
+	case d.Tier == "DENIED" && !declined && shape.Kind != question.YesNo && !plainNo.MatchString(text):
 		v.Tier, v.Confidence, v.Gap, v.Answer.Abstained, v.Answer.Reason = memory.Partial, 0, GapPremise, true, text
 		return v
 	case declined || d.Tier == string(memory.Partial):
@@ -68,7 +67,9 @@ func (d decision) verdict(s State, shape question.Shape, x excerpt.Excerpt) Verd
 	}
 
 	// A round that gave the model nothing new to cite ends the search.
-	if s.Round > 1 && (declined || !slices.ContainsFunc(v.Cited, func(id string) bool { return !slices.Contains(s.Verdict.read.shown(), id) })) {
+	shown := s.Verdict.read.shown()
+	citesNew := slices.ContainsFunc(v.Cited, func(id string) bool { return !slices.Contains(shown, id) })
+	if s.Round > 1 && (declined || !citesNew) {
 		return v
 	}
 	for _, r := range d.Searches[:min(mostSearches, len(d.Searches))] {

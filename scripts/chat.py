@@ -43,8 +43,9 @@ def measure(iris: str, folder: str, data: list[str], flags: list[str]) -> list[o
     scored = lines(subprocess.run([iris, "score", str(run), *data, "--jsonl"], stdout=subprocess.PIPE, text=True, check=True).stdout)
     refused = {a["question_id"]: a["abstained"] for a in lines((run / "answers.jsonl").read_text(encoding="utf-8"))}
     usage = [u for d in lines((run / "details.jsonl").read_text(encoding="utf-8")) for u in d.get("usage", []) if u["role"] != "embed"]
-    unanswerable = [s for s in scored if s["question_id"] in without_answer(data)]
-    answerable = [s for s in scored if s not in unanswerable]
+    no_answer = without_answer(data)
+    unanswerable = [s for s in scored if s["question_id"] in no_answer]
+    answerable = [s for s in scored if s["question_id"] not in no_answer]
     return [
         f"{sum(bool(s['correct']) for s in answerable)} of {len(answerable)}",
         f"{sum(refused[s['question_id']] for s in unanswerable)} of {len(unanswerable)}",
