@@ -152,6 +152,9 @@ func (p *parser) span(i int) (match, bool) {
 	if d, k, _ := p.dayNumber(p.skip(j, "the")); d > 0 && links(k) {
 		if to, ok := p.calendar(k + 1); ok && to.Period.Precision == ByDay && d < to.Period.From.Day() {
 			to.Period, to.Day = days(to.Period.From.AddDate(0, 0, d-to.Period.From.Day()), to.Period.To), 0
+			if to.Month != 0 && !p.isWeekday(k+1) {
+				to.Period = p.rangeMeant(j, to.Period)
+			}
 			return to, true
 		}
 	}
@@ -175,7 +178,36 @@ func (p *parser) span(i int) (match, bool) {
 	} else if m.Relative {
 		m.Month = from.Month
 	}
+	if from.Month != 0 && to.Month != 0 {
+		if p.isMovedFrom(j) && m.Period.Days() > 300 {
+			return match{}, false // brought forward: two dates, not most of a year
+		}
+		if !p.isWeekday(j) { // which has settled the year
+			m.Period = p.rangeMeant(j, m.Period)
+		}
+	}
 	return m, from.Period.From.Before(to.Period.From)
+}
+
+// rangeMeant picks the year of a range at token i that names none. The range counts
+// as one date, so one that is under way is not put off for a year.
+func (p *parser) rangeMeant(i int, period Period) Period {
+	isLeapDay := func(t time.Time) bool { return t.Month() == time.February && t.Day() == 29 }
+	if period.Precision != ByMonth && (isLeapDay(period.From) || isLeapDay(period.To)) {
+		return period // the years around it have no such day
+	}
+	return inYears(period).choose(0, p.today, p.tenseOfDate(i))
+}
+
+// inYears is the period in every year, numbered from its own.
+func inYears(period Period) recurring {
+	return func(n int) Period {
+		a, b := addMonths(period.From, 12*n), addMonths(period.To, 12*n)
+		if period.Precision == ByMonth {
+			b = MonthOf(b).To
+		}
+		return Period{a, b, period.Precision}
+	}
 }
 
 // spanEnd reads the end of a range, which may lean on its start: the 9 of "May 3-9".
@@ -195,21 +227,12 @@ func (p *parser) spanEnd(from match) (match, bool) {
 
 // align gives an end that names no year the one that puts it next to the other.
 func align(from, to match) (Period, Period) {
-	inYears := func(m match) recurring {
-		return func(n int) Period {
-			a, b := addMonths(m.Period.From, 12*n), addMonths(m.Period.To, 12*n)
-			if m.Period.Precision == ByMonth {
-				b = MonthOf(b).To
-			}
-			return Period{a, b, m.Period.Precision}
-		}
-	}
 	gap := to.Period.From.Year() - from.Period.From.Year()
 	switch {
 	case from.Month != 0 && to.Month == 0:
-		return inYears(from).previous(gap, to.Period.From), to.Period
+		return inYears(from.Period).previous(gap, to.Period.From), to.Period
 	case to.Month != 0:
-		return from.Period, inYears(to).upcoming(-gap, from.Period.From)
+		return from.Period, inYears(to.Period).upcoming(-gap, from.Period.From)
 	}
 	return from.Period, to.Period
 }

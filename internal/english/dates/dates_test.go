@@ -148,6 +148,32 @@ func TestFindResolves(t *testing.T) {
 	}
 }
 
+func TestARangeWithoutAYearGoesByTheRuleOfOneDate(t *testing.T) {
+	for text, want := range map[string]string{
+		"They moved the lesson from jan 5 to jan 7":      "2025-01-05/2025-01-07",
+		"They moved the lesson from the 5th to 7 Jan":    "2025-01-05/2025-01-07",
+		"They moved the lesson from jan 7 to jan 5":      "2025-01-07 2025-01-05",
+		"I moved to Lyon and worked from jan 5 to jan 7": "2024-01-05/2024-01-07",
+		"I checked, and the fair is from jan 5 to jan 7": "2025-01-05/2025-01-07",
+		"I got tickets for 5-7 Jan":                      "2025-01-05/2025-01-07",
+		"I was away from 5 to 7 Jan":                     "2024-01-05/2024-01-07",
+		"I will be away from 5 to 7 Dec":                 "2025-12-05/2025-12-07",
+		"I will be away from dec 20 to jan 7":            "2024-12-20/2025-01-07",
+		"I'm away from dec 20 until jan 7":               "2024-12-20/2025-01-07",
+		"We rent it from May to January":                 "2024-05/2025-01",
+		"Away from Fri 5 Jan to Sun 7 Jan":               "2024-01-05/2024-01-07",
+		"I will be away from 29 Feb to 2 March":          "2028-02-29/2028-03-02",
+	} {
+		var got []string
+		for _, m := range Find(text, date(2024, time.December, 28)) {
+			got = append(got, m.Period.ISO())
+		}
+		if strings.Join(got, " ") != want {
+			t.Errorf("%s: got %s, want %s", text, got, want)
+		}
+	}
+}
+
 func TestFindIgnoresLookalikes(t *testing.T) {
 	for _, text := range []string{
 		"I may go", "May I come in?", "This may help", "Those 3 may break", "She sat in the sun", "They wed young",

@@ -34,6 +34,24 @@ func TestAWrittenDateIsFoundWheneverItIsSaid(t *testing.T) {
 	})
 }
 
+func TestARangeWithoutAYearKeepsItsLengthAndItsTense(t *testing.T) {
+	testenv.Seed(t)
+	rapid.Check(t, func(t *rapid.T) {
+		said, from := anyDay.Draw(t, "said"), date(2021, time.January, rapid.IntRange(1, 365).Draw(t, "from"))
+		to := from.AddDate(0, 0, rapid.IntRange(1, 200).Draw(t, "length"))
+		written := from.Format("from Jan 2") + to.Format(" to Jan 2")
+		past, future := findOne(t, "I was away "+written, said).Period, findOne(t, "I will be away "+written, said).Period
+		for _, p := range []Period{past, future} {
+			if p.From.Format("from Jan 2")+p.To.Format(" to Jan 2") != written || !p.From.Before(p.To) || p.Days() > 202 {
+				t.Fatalf("%s: got %s", written, p)
+			}
+		}
+		if past.From.After(said) || future.To.Before(said) || past.Contains(said) && past != future {
+			t.Fatalf("%s: was %s, will be %s", written, past, future)
+		}
+	})
+}
+
 func TestARelativeDateHoldsTheDayThatItCountsTo(t *testing.T) {
 	testenv.Seed(t)
 	rapid.Check(t, func(t *rapid.T) {

@@ -29,7 +29,8 @@ var (
 	// Verbs of fixing or telling a date, which may lie ahead although they are past.
 	arranging = english.NewSet(`reserved arranged organised organized agreed confirmed decided promised offered suggested proposed
 		asked said told heard postponed rescheduled delayed registered`)
-	presentBe = english.NewSet(`am is are i'm we're you're they're be`)
+	rescheduling = english.NewSet(`moved pushed changed shifted switched bumped postponed rescheduled delayed`)
+	presentBe    = english.NewSet(`am is are i'm we're you're they're be`)
 )
 
 // reach bounds how many tokens either side of a phrase are read for its tense.
@@ -72,7 +73,7 @@ func (p *parser) tenseOfDate(i int) Tense {
 	for p.isWeekday(start-1) || p.is(start-1, "the", ",") {
 		start--
 	}
-	if p.is(start-1, "for", "to") { // "got tickets for 18 April"
+	if p.is(start-1, "for", "to") || p.isMovedFrom(start) { // "got tickets for 18 April"
 		return Present
 	}
 	for j := start - 1; j >= i-reach && !p.endsSentence(j); j-- {
@@ -81,11 +82,21 @@ func (p *parser) tenseOfDate(i int) Tense {
 				return Present
 			}
 			break
-		} else if p.is(j, "is", "are") && p.is(j+1, "on", "in") {
+		} else if p.is(j, "is", "are") && p.is(j+1, "on", "in", "from", "between") {
 			return Present
 		}
 	}
 	return Past
+}
+
+// isMovedFrom reports whether token i starts the old date of "they moved it from 3 May to 9 May".
+func (p *parser) isMovedFrom(i int) bool {
+	for j := i - 2; p.is(i-1, "from") && j >= i-reach && !p.endsSentence(j); j-- {
+		if p.tenseOfWord(j) != Present {
+			return rescheduling[p.word(j)]
+		}
+	}
+	return false
 }
 
 // isUnderWay reports whether a word is the verb of "I'm opening".
