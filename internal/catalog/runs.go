@@ -32,6 +32,7 @@ type Work struct {
 	Mine      []datasets.Sample // those of this shard
 	Rebuild   bool
 	NoEmbed   bool
+	Baseline  int // of a sweep: the index of the plan that the others are measured against
 }
 
 // Prepare admits the plans, and chooses the work that the first one's settings
@@ -112,9 +113,12 @@ func (m *Models) Run(ctx context.Context, plans []*Plan, w Work) (logs []*run.Lo
 		}
 		jobs, changed = append(jobs, repeats...), append(changed, p.changedPrompts()...)
 	}
-	base := usualBaseline(plans)
-	inUse := maps.Clone(jobs[base*plans[0].Repeats].Header.Models)
-	if called, _, err := plans[base].consulted(ctx); err == nil {
+	base := jobs[w.Baseline*plans[0].Repeats].Header
+	for i := range jobs { // two rows may share a folder
+		jobs[i].Header.Baseline = len(plans) > 1 && jobs[i].Header.Series == base.Series
+	}
+	inUse := maps.Clone(base.Models)
+	if called, _, err := plans[w.Baseline].consulted(ctx); err == nil {
 		maps.DeleteFunc(inUse, func(role, _ string) bool { return slices.Contains(loopRoles, role) && !slices.Contains(called, role) })
 	}
 	m.progress.Printf("Models: %s.", describeModels(inUse))
@@ -280,7 +284,8 @@ const withLoop = " + IRIS"
 
 // Baselines returns, for each row of a sweep, the row that it is measured against,
 // which may be itself. That is the named one. With no name, a sweep over systems sets
-// each loop against its own single pass, and any other goes by the [usualBaseline].
+// each loop against its own single pass, and any other goes by the row that changes
+// nothing, or else the first.
 func Baselines(plans []*Plan, name string) ([]int, error) {
 	var labels []string
 	for _, p := range plans {
@@ -297,15 +302,10 @@ func Baselines(plans []*Plan, name string) ([]int, error) {
 		case paired && slices.Contains(labels, strings.Replace(label, withLoop, "", 1)):
 			against[i] = slices.Index(labels, strings.Replace(label, withLoop, "", 1))
 		default:
-			against[i] = usualBaseline(plans)
+			against[i] = max(0, slices.IndexFunc(plans, func(p *Plan) bool { return len(p.row.Assignments) == 0 }))
 		}
 	}
 	return against, nil
-}
-
-// usualBaseline is the row that changes nothing, or else the first.
-func usualBaseline(plans []*Plan) int {
-	return max(0, slices.IndexFunc(plans, func(p *Plan) bool { return len(p.row.Assignments) == 0 }))
 }
 
 // maxVariants refuses a grid that could never finish.

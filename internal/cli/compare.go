@@ -27,7 +27,7 @@ func compareCommand() *cli.Command {
 		Usage:     "paired differences between runs or answers files",
 		ArgsUsage: "A B...",
 		Description: "Each B is set against A on the questions that they share. A folder of runs stands for all of\n" +
-			"them, and its A is the sweep's full system, or else the first by label. The repeats of a run are pooled.",
+			"them, and its A is the sweep's baseline, or else the first by label. The repeats of a run are pooled.",
 		UsageText: `iris sweep --sample --systems evimem,bm25 --strategy once --output-dir pair
 iris compare pair --baseline bm25
 iris compare pair --table --metric accuracy --format latex
@@ -142,7 +142,7 @@ func poolRepeats(results []*score.Result, baseline int) ([]*score.Result, int) {
 }
 
 func baselineFlag(group string) option {
-	return valueFlag(group, "baseline", "", "measure the others against the run of this `NAME` or folder (default: the first, or in a sweep's folder the full system)")
+	return valueFlag(group, "baseline", "", "measure the others against the run of this `NAME` or folder (default: the first, or in a sweep's folder that sweep's)")
 }
 
 // openInOrder reads the paths, puts the results in the order in which they are shown, and finds the baseline.
@@ -165,8 +165,7 @@ func openInOrder(options score.Options, paths []string, baselineName string) (re
 		}
 		return len(rows)
 	}
-	isFull := func(r *score.Result) bool { return place(r) < len(rows) && len(rows[place(r)].Assignments) == 0 }
-	base := results[max(0, slices.IndexFunc(results[:end], isFull))]
+	base := results[max(0, slices.IndexFunc(results[:end], func(r *score.Result) bool { return r.Run != nil && r.Run.Baseline }))]
 	if baselineName != "" {
 		if base, err = namedResult(results, baselineName); err != nil {
 			return nil, 0, err

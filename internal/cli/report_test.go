@@ -44,8 +44,8 @@ func TestReportPutsASweepInOrder(t *testing.T) {
 	d.wantsPage("iris report ablations/", "+ entity tracking (full)", rows...)
 
 	d.do(sweep + "--grid top_k=10,5 --output-dir grid")
-	d.wantsPage("iris report grid", "top_k=5", "top_k=5", "top_k=10")
-	d.wantsPage("iris report grid --baseline top_k=10", "top_k=10", "top_k=5", "top_k=10")
+	d.wantsPage("iris report grid", "top_k=10", "top_k=5", "top_k=10")
+	d.wantsPage("iris report grid --baseline top_k=5", "top_k=5", "top_k=5", "top_k=10")
 	d.fails("iris report grid --baseline other", 2, `"top_k=5", "top_k=10"`)
 
 	dirs := d.runs("grid")
@@ -58,15 +58,27 @@ func TestReportPutsASweepInOrder(t *testing.T) {
 	}
 }
 
+func TestASweepsFolderKeepsItsBaseline(t *testing.T) {
+	d := newDesk(t)
+	const sweep = "iris sweep --sample --questions-per-case 2 --embed-model none --rerank-model none --reader-model none --output-dir out "
+	for _, c := range [][2]string{{"", "top_k=10"}, {"--baseline top_k=7", "top_k=7"}, {"--repeats 2", "top_k=10"}} {
+		o := d.do(sweep + "--grid top_k=10,5,7 " + c[0])
+		d.contains(o.stdout, `differences from "`+c[1]+`"`)
+		d.contains(o.stderr, "iris report out\n")
+		d.contains(d.do("iris compare out").stdout, "A: "+c[1]+";")
+		d.wantsPage("iris report out", c[1], "top_k=5", "top_k=7", "top_k=10")
+	}
+}
+
 func TestReportPoolsRepeatsAsCompareDoes(t *testing.T) {
 	d := newDesk(t)
 	d.do("iris sweep --sample --questions-per-case 3 --grid top_k=10,5 --repeats 2 --output-dir out" + withoutWeights)
-	d.wantsPage("iris report out", "top_k=5", "top_k=5", "top_k=10")
+	d.wantsPage("iris report out", "top_k=10", "top_k=5", "top_k=10")
 
 	for _, dir := range d.runs("out") { // as the first release wrote them
 		d.write(dir+"/run.json", strings.Replace(d.read(dir, "run.json"), `"series"`, `"unknown"`, 1))
 	}
-	d.wantsPage("iris report out", "top_k=5", "top_k=5", "top_k=10")
+	d.wantsPage("iris report out", "top_k=10", "top_k=5", "top_k=10")
 }
 
 func TestReportLeavesOutMergedShards(t *testing.T) {
@@ -76,7 +88,7 @@ func TestReportLeavesOutMergedShards(t *testing.T) {
 		d.do("iris sweep --data data.json --embed-model none --rerank-model none --reader-model none --grid top_k=5,10 --output-dir out --shard " + shard)
 	}
 	d.do("iris merge out")
-	d.wantsPage("iris report out", "top_k=5", "top_k=5", "top_k=10")
+	d.wantsPage("iris report out", "top_k=10", "top_k=5", "top_k=10")
 }
 
 func TestReportOfAnAnswersFile(t *testing.T) {

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -190,6 +189,7 @@ func (s *scoring) sweep(plans []*catalog.Plan) error {
 			return asUsage(err)
 		}
 	}
+	s.work.Baseline = against[0]
 	data := s.work.Data.With(s.work.All)
 	var guesses []*score.Result
 	for i, p := range plans {
@@ -290,7 +290,7 @@ func reportLine(outputDir string, logs []*run.Log, baseline int) string {
 		}
 	}
 	if all, err := run.Find(outputDir); err == nil && len(all) == len(dirs) {
-		return "iris report " + shellWord(outputDir) + " --baseline " + shellWord(filepath.Base(logs[baseline].Dir))
+		return "iris report " + shellWord(outputDir)
 	}
 	return "iris report \\\n    " + strings.Join(dirs, " \\\n    ")
 }

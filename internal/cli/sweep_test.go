@@ -38,7 +38,7 @@ func TestAblationsShareWorkAndResume(t *testing.T) {
 		t.Errorf("rows %q, want %q", got, want)
 	}
 	_, report, _ := strings.Cut(o.stderr, "every question:\n")
-	d.contains(report, "iris report out --baseline ")
+	d.contains(report, "iris report out\n")
 	d.do(report)
 	if len(d.runs("out")) != len(want) {
 		t.Errorf("%d folders for %d configurations", len(d.runs("out")), len(want))

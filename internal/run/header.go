@@ -26,7 +26,9 @@ type Header struct {
 	Name string `json:"name"`
 	// Label is a short name for tables, such as a sweep's row.
 	Label string `json:"label"`
-	Build Build  `json:"build"`
+	// Baseline marks the run that its sweep measured the others against.
+	Baseline bool  `json:"baseline,omitempty"`
+	Build    Build `json:"build"`
 
 	System   string            `json:"system"`
 	Strategy string            `json:"strategy,omitempty"`
