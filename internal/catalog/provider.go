@@ -197,10 +197,6 @@ func (p *Plan) baseURL(provider string) (address string, onlyInFile bool) {
 	case provider == Ollama:
 		address, onlyInFile = ollamaHost(p.env.Get("OLLAMA_HOST")), p.env.OnlyInFile("OLLAMA_HOST")
 	}
-	// Ollama is known by its host, but has OpenAI's routes under /v1.
-	if u, err := url.Parse(address); provider == Ollama && err == nil && strings.Trim(u.Path, "/") == "" {
-		address = u.JoinPath("v1").String()
-	}
 	return address, onlyInFile
 }
 
