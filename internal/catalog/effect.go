@@ -25,7 +25,7 @@ func (p *Plan) prompted(role string) bool {
 
 // hasOwn reports whether the user gave a role a model, a sampling or a prompt of its own.
 func (p *Plan) hasOwn(role string) bool {
-	return *p.Roles.all()[slices.Index(allRoles, role)] != Role{} || slices.Contains(p.changedPrompts(), role+".tmpl")
+	return *p.Roles.all()[slices.Index(allRoles, role)] != Role{} || slices.Contains(p.edited, role+".tmpl")
 }
 
 // oneCall reports whether the answering model also judges the evidence, in the same call.
@@ -119,8 +119,8 @@ func (p *Plan) consulted(ctx context.Context) (roles, templates []string, err er
 
 // effects says, of each thing that the user set for the chat roles, why it has no effect, or "" if it has one.
 func (p *Plan) effects(ctx context.Context) (map[string]string, error) {
-	why, edited := map[string]string{}, p.changedPrompts()
-	if p.Roles == (Roles{}) && p.Sampling == (model.Sampling{}) && len(edited) == 0 {
+	why := map[string]string{}
+	if p.Roles == (Roles{}) && p.Sampling == (model.Sampling{}) && len(p.edited) == 0 {
 		return why, nil
 	}
 	called, templates, err := p.consulted(ctx)
@@ -142,7 +142,7 @@ func (p *Plan) effects(ctx context.Context) (map[string]string, error) {
 	if p.Sampling != (model.Sampling{}) {
 		unless(slices.ContainsFunc(chatRoles, chats), p.Sampling.String(), "no chat model is called")
 	}
-	for _, name := range edited {
+	for _, name := range p.edited {
 		unless(slices.Contains(templates, name), fmt.Sprintf("the edit of %s in %s", name, p.Prompts), "no chat model is sent that prompt; --role-model gives a local role a model")
 	}
 	return why, err

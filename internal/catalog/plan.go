@@ -38,7 +38,8 @@ type Plan struct {
 	keyFor     string // the provider that --api-key and --base-url are for
 	staysLocal bool   // no role may be hosted
 	roles      map[string]endpoint
-	overrides  fs.FS // the user's prompts; may be nil
+	overrides  fs.FS    // the user's prompts; may be nil
+	edited     []string // those of them that differ from the system's
 }
 
 // The roles that a chat model or local rules can fill, those of them that the loop has, and all that have a model.
@@ -61,6 +62,7 @@ func NewPlan(s Settings, env Environment) (*Plan, error) {
 	if p.overrides, err = model.LoadOverrides(s.Prompts, promptsOf(Systems()...)...); err != nil {
 		return nil, err
 	}
+	p.edited = p.changedPrompts()
 	if p.Pricing, err = model.LoadPrices(s.Prices); err != nil {
 		return nil, err
 	}
@@ -103,7 +105,7 @@ func (p *Plan) label() string {
 	for _, f := range p.departures() {
 		parts = append(parts, fmt.Sprintf("%s=%v", f.key[strings.LastIndex(f.key, ".")+1:], f.value))
 	}
-	if len(p.changedPrompts()) > 0 && p.usesChat() {
+	if len(p.edited) > 0 && p.usesChat() {
 		parts = append(parts, "prompts="+filepath.Base(p.Prompts))
 	}
 	return strings.Join(parts, ", ")

@@ -111,7 +111,7 @@ func (m *Models) Run(ctx context.Context, plans []*Plan, w Work) (logs []*run.Lo
 				m.progress.Warn(fmt.Sprintf("%s is usually a part of the %s call; with a model, prompt or sampling of its own it gets a call of its own", pair[0], pair[1]))
 			}
 		}
-		jobs, changed = append(jobs, repeats...), append(changed, p.changedPrompts()...)
+		jobs, changed = append(jobs, repeats...), append(changed, p.edited...)
 	}
 	base := jobs[w.Baseline*plans[0].Repeats].Header
 	for i := range jobs { // two rows may share a folder
