@@ -130,15 +130,18 @@ func readCompletion(body []byte) (remote.Completion, error) {
 		Message struct{ Content, Thinking string }
 		Done    bool
 		Reason  string `json:"done_reason"`
-		Input   int    `json:"prompt_eval_count"`
-		Output  int    `json:"eval_count"`
 	}
 	if json.Unmarshal(body, &reply) != nil || !reply.Done {
 		return remote.Completion{}, remote.Garbled(body)
 	}
+	var counts struct {
+		Input  float64 `json:"prompt_eval_count"`
+		Output float64 `json:"eval_count"`
+	}
+	_ = json.Unmarshal(body, &counts) // an odd count is estimated, and no reason to lose a reply
 	return remote.Completion{
 		Text: reply.Message.Content, CutOff: reply.Reason == "length", Reasoned: reply.Message.Thinking != "",
-		Tokens: model.Tokens{Input: reply.Input, Output: reply.Output}, Served: reply.Model,
+		Tokens: model.Tokens{Input: int(counts.Input), Output: int(counts.Output)}, Served: reply.Model,
 	}, nil
 }
 

@@ -57,6 +57,20 @@ func TestTheDefaultModelIsToldInWordsNotToThink(t *testing.T) {
 	}
 }
 
+func TestAnOddCountLosesNoReply(t *testing.T) {
+	for counts, want := range map[string]model.Tokens{
+		`"prompt_eval_count": 26.0, "eval_count": 12.0`: {Input: 26, Output: 12},
+		`"prompt_eval_count": "26", "eval_count": "12"`: {Input: model.EstimateTokens("", "Hi"), Output: model.EstimateTokens("Hello")},
+	} {
+		s := modeltest.NewServer(t, func(modeltest.Call) modeltest.Response {
+			return modeltest.Response{Status: http.StatusOK, Body: `{"message": {"content": "Hello"}, "done": true, ` + counts + `}`}
+		}, modeltest.ServerOptions{})
+		if reply, err := open(t, s.URL).Chat("m").Complete(t.Context(), model.Request{User: "Hi"}); err != nil || reply.Text != "Hello" || reply.Tokens != want {
+			t.Errorf("%s: %+v, %v", counts, reply, err)
+		}
+	}
+}
+
 func TestAnErrorSaysWhatToInstallOrPull(t *testing.T) {
 	s := modeltest.NewServer(t, func(modeltest.Call) modeltest.Response {
 		return modeltest.Response{Status: http.StatusNotFound, Body: `{"error": "model 'm' not found"}`}
