@@ -45,13 +45,18 @@ func TestFormat1LaceMemOpens(t *testing.T) {
 }
 
 func TestFormat1VectorsServeTheDefaultEmbedder(t *testing.T) {
-	m, err := lacemem.Open(t.Context(), testenv.Format1(t, "lacemem.db"), lacemem.Options{Embedder: testenv.Embedder(t), Search: lacemem.PaperSearch()})
+	// No word of the query is in the conversation.
+	equal(t, "best turn", bestByTuples(t, testenv.Format1(t, "lacemem.db"), "feline allergy").ID, "D2:4")
+}
+
+// bestByTuples searches the stored vectors of a memory's tuples with the default embedder.
+func bestByTuples(t *testing.T, path, query string) evimem.Turn {
+	m, err := lacemem.Open(t.Context(), path, lacemem.Options{Embedder: testenv.Embedder(t), Search: lacemem.PaperSearch()})
 	must(t, err)
 	defer func() { must(t, m.Close()) }()
-	// No word of the query is in the conversation.
-	found, err := m.Retrieve(t.Context(), evimem.Query{Text: "feline allergy", Limit: 1})
+	found, err := m.Retrieve(t.Context(), evimem.Query{Text: query, Limit: 1})
 	must(t, err)
-	equal(t, "best turn", found[0].Turns[0].ID, "D2:4")
+	return found[0].Turns[0]
 }
 
 func TestFormat1OwnMemoryOpens(t *testing.T) {
@@ -132,8 +137,9 @@ func TestAddingAgainCorrectsWhatFormat1Misread(t *testing.T) {
 	equal(t, "day", turnSaying(t, m, "deux").At.Format(time.DateOnly), "2024-05-15")
 }
 
-func TestFormat1SystemFileOpens(t *testing.T) {
-	path := testenv.Format1(t, "remo.db")
+func TestFormat1SystemFileOpens(t *testing.T) { remoOpens(t, testenv.Format1(t, "remo.db")) }
+
+func remoOpens(t *testing.T, path string) {
 	files, err := remo.Export(t.Context(), path, t.TempDir()) // reads every record and vector
 	must(t, err)
 	equal(t, "messages, pairs and summaries", files, 64)
@@ -152,7 +158,13 @@ func TestFormat1SystemFileOpens(t *testing.T) {
 }
 
 func TestFormat1RunOpens(t *testing.T) {
-	dir := testenv.Format1(t, "run")
+	lines := readRun(t, testenv.Format1(t, "run"))
+	equal(t, "F1", f1Of(lines), []float64{1.0 / 3, 1, 1, 1})
+	equal(t, "saved verdict", lines[0].Verdicts["mock (paper)"].Reason, "a mock passes everything")
+}
+
+// readRun checks that nothing in a run's folder is lost, and scores its stored answers.
+func readRun(t *testing.T, dir string) []score.Line {
 	log, err := run.Read(dir)
 	must(t, err)
 	details, err := run.ReadDetails(dir)
@@ -169,12 +181,14 @@ func TestFormat1RunOpens(t *testing.T) {
 	result, err := score.Open(score.Options{Load: load}, dir)
 	must(t, err)
 	result.LoadVerdicts()
-	var f1 []float64
-	for _, line := range result.Lines() {
+	return result.Lines()
+}
+
+func f1Of(lines []score.Line) (f1 []float64) {
+	for _, line := range lines {
 		f1 = append(f1, line.F1)
 	}
-	equal(t, "F1", f1, []float64{1.0 / 3, 1, 1, 1})
-	equal(t, "saved verdict", result.Lines()[0].Verdicts["mock (paper)"].Reason, "a mock passes everything")
+	return f1
 }
 
 // keepsAll checks that what was read from a file of JSON values still has each of their keys, with its value.

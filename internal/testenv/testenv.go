@@ -78,10 +78,15 @@ func Seed(t testing.TB) {
 }
 
 // Format1 returns the path of a copy of a file in testdata/v1, since opening it may migrate it.
-func Format1(t testing.TB, name string) string {
+func Format1(t testing.TB, name string) string { return copyOf(t, "v1", name) }
+
+// Format2 is [Format1] for testdata/v2.
+func Format2(t testing.TB, name string) string { return copyOf(t, "v2", name) }
+
+func copyOf(t testing.TB, folder, name string) string {
 	t.Helper()
 	dir := t.TempDir()
-	Must(t, os.CopyFS(dir, os.DirFS(filepath.Join(Root(t), "testdata", "v1"))))
+	Must(t, os.CopyFS(dir, os.DirFS(filepath.Join(Root(t), "testdata", folder))))
 	return filepath.Join(dir, name)
 }
 
