@@ -138,7 +138,7 @@ func (tx *transaction) newInserter() *inserter {
 	return &inserter{
 		tx:           tx,
 		position:     tx.lastPosition(),
-		anyForgotten: tx.getBool(`SELECT EXISTS (SELECT 1 FROM lacemem_seen WHERE position IS NULL) OR EXISTS (SELECT 1 FROM lacemem_forgotten)`),
+		anyForgotten: tx.Bool(`SELECT EXISTS (SELECT 1 FROM lacemem_seen WHERE position IS NULL) OR EXISTS (SELECT 1 FROM lacemem_forgotten)`),
 	}
 }
 
@@ -162,7 +162,7 @@ func (in *inserter) add(t memory.Turn, seen seenRow) {
 	in.anyUnnamed = in.anyUnnamed || isUnnamed(t.Speaker)
 	seen.Position, seen.Replaced = in.position, false
 	tx.saveSeen(seen)
-	tx.exec(`INSERT INTO raw_memory
+	tx.Exec(`INSERT INTO raw_memory
 		(id, dia_id, speaker, raw_text, record_time, update_time, caption, session, metadata, position, batch, source, role, date_order, after_gap)
 		VALUES (?1, ?2, ?3, ?4, ?5, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14)`,
 		rawID(in.position), t.ID, t.Speaker, t.Text, orNull(formatTime(t.At)), t.Caption, t.Session, t.Metadata,
@@ -171,7 +171,7 @@ func (in *inserter) add(t memory.Turn, seen seenRow) {
 
 func (in *inserter) close() {
 	if in.earlierBatch != 0 && in.turns < leastBatchTurns {
-		in.tx.exec(`UPDATE raw_memory SET batch = ? WHERE position >= ?`, in.earlierBatch, in.batch)
+		in.tx.Exec(`UPDATE raw_memory SET batch = ? WHERE position >= ?`, in.earlierBatch, in.batch)
 	}
 	if in.anyUnnamed {
 		in.tx.joinUser()
@@ -211,7 +211,7 @@ func (tx *transaction) classifyTurns(turns []memory.Turn, how admission) (fresh 
 	people, given := tx.people(), map[string]memory.Turn{}
 	for i, turn := range turns {
 		if err := validateTurn(turn); err != nil {
-			tx.failf("turn %d of %d %w", i+1, len(turns), err)
+			tx.Failf("turn %d of %d %w", i+1, len(turns), err)
 			break
 		}
 		earlier, known := given[turn.ID]
@@ -233,7 +233,7 @@ func (tx *transaction) classifyTurns(turns []memory.Turn, how admission) (fresh 
 		case field == "" || field == "session" && !how.strict:
 			merged.Present = append(merged.Present, turn.ID)
 		case how.strict:
-			tx.failf("turn %.80q: %w (its %s differs)", turn.ID, ErrConflict, field)
+			tx.Failf("turn %.80q: %w (its %s differs)", turn.ID, ErrConflict, field)
 		default:
 			merged.Conflicts = append(merged.Conflicts, Conflict{turn.ID, field})
 		}
@@ -243,7 +243,7 @@ func (tx *transaction) classifyTurns(turns []memory.Turn, how admission) (fresh 
 
 func (tx *transaction) findTurn(id string) (turn memory.Turn, found bool) {
 	// Most IDs that are asked for are new, and this query takes a third of the time.
-	if position := tx.getInt(`SELECT position FROM raw_memory WHERE dia_id = ?`, id); position != 0 {
+	if position := tx.Int(`SELECT position FROM raw_memory WHERE dia_id = ?`, id); position != 0 {
 		_, turns := tx.selectTurns(`position = ?`, position)
 		return cmp.Or(turns...), true
 	}

@@ -68,14 +68,14 @@ func (tx *transaction) appendTurns(now time.Time, arrivals []Arrival) []Result {
 			results[i].Outcome = Present
 			continue
 		}
-		for tx.getBool(`SELECT 1 FROM raw_memory WHERE dia_id = ?`, a.ID) {
+		for tx.Bool(`SELECT 1 FROM raw_memory WHERE dia_id = ?`, a.ID) {
 			a.ID = chainID(a.ID, now.String(), fmt.Sprint(tx.meta.Revision))
 		}
 		if a.Live {
 			a.At = now
 		}
 		if err := validateTurn(a.Turn); err != nil {
-			tx.failf("message %d %w", i+1, err)
+			tx.Failf("message %d %w", i+1, err)
 		}
 		given[a.ID], results[i].ID, fresh = true, a.ID, append(fresh, WithSession(a.Turn))
 	}
@@ -131,7 +131,7 @@ func (tx *transaction) findByID(arrivals []Arrival) []Result {
 		}
 		if taken && (other.Text != a.Text && !tx.hadText(a.ID, a.Text) || people.of(other.Speaker) != people.of(a.Speaker) || !a.Live && !other.At.Equal(a.At)) {
 			if !madeUp {
-				tx.fail(&ConflictError{a.ID})
+				tx.Fail(&ConflictError{a.ID})
 			}
 			results[i] = Result{}
 		}
@@ -169,7 +169,7 @@ func (tx *transaction) findAtEnd(now time.Time, arrivals []Arrival) (results []R
 	// Several agents may take turns in a session, each with a window and metadata of its own.
 	for _, metadata := range []any{nil, first.Metadata} {
 		var rows []latestRow
-		tx.selectAll(&rows, latest, first.Source, first.Session, hash(first.Session), len(arrivals), metadata)
+		tx.Select(&rows, latest, first.Source, first.Session, hash(first.Session), len(arrivals), metadata)
 		for n := len(rows); n > len(results); n-- {
 			moved := n >= 2 && n < len(arrivals)
 			same := func(i int) bool {

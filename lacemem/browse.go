@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/evimem-go/evimem/internal/sqlite"
 	"github.com/evimem-go/evimem/memory"
 )
 
@@ -49,7 +50,7 @@ func (tx *transaction) extendTimeline(old *timeline) *timeline {
 	}
 	known, people := len(line.entries), tx.people()
 	line.entries = slices.Clip(line.entries)
-	for row := range eachRow[turnRow](tx, `SELECT `+tx.turnColumns()+` FROM raw_memory WHERE position > ? ORDER BY position`, line.latest.position) {
+	for row := range sqlite.Rows[turnRow](tx.Tx, `SELECT `+tx.turnColumns()+` FROM raw_memory WHERE position > ? ORDER BY position`, line.latest.position) {
 		turn := people.asPerson(tx.turnOf(row))
 		if line.latest.Turn, line.latest.position = &turn, row.Position; !turn.At.IsZero() {
 			line.latest.instant = turn.At.UnixMicro()
@@ -89,7 +90,7 @@ func (m *Memory) Details(ctx context.Context, id string) (Details, error) {
 func (tx *transaction) knownTurn(id string) (turn memory.Turn, position int64) {
 	rows, turns := tx.selectTurns(`dia_id = ?`, id)
 	if len(rows) == 0 {
-		tx.fail(notFound(id))
+		tx.Fail(notFound(id))
 		return turn, 0
 	}
 	return turns[0], rows[0].Position
@@ -106,7 +107,7 @@ func (tx *transaction) history(id string) []Version {
 	versions := []Version{}
 	if tx.meta.Format > 1 {
 		var rows []historyRow
-		tx.selectAll(&rows, historyRows+` WHERE position = (SELECT position FROM raw_memory WHERE dia_id = ?) ORDER BY h.id`, id)
+		tx.Select(&rows, historyRows+` WHERE position = (SELECT position FROM raw_memory WHERE dia_id = ?) ORDER BY h.id`, id)
 		for _, r := range rows {
 			versions = append(versions, Version{r.Text, time.UnixMilli(r.Replaced)})
 		}
@@ -124,7 +125,7 @@ func (m *Memory) UpdateTimes(ctx context.Context) (map[string]time.Time, error) 
 	return readValue(ctx, m.file, func(tx *transaction) map[string]time.Time {
 		times := map[string]time.Time{}
 		if tx.meta.Format > 1 {
-			for r := range eachRow[historyRow](tx, historyRows+` ORDER BY h.id`) {
+			for r := range sqlite.Rows[historyRow](tx.Tx, historyRows+` ORDER BY h.id`) {
 				times[r.Dia] = time.UnixMilli(r.Replaced)
 			}
 		}
@@ -141,14 +142,14 @@ func (m *Memory) Update(ctx context.Context, now time.Time, id, text string) err
 		return m.writeTurns(ctx, m.file, func(tx *transaction) {
 			old, position := tx.knownTurn(id)
 			turn := old
-			if turn.Text = text; tx.err != nil || text == old.Text {
+			if turn.Text = text; tx.Err() != nil || text == old.Text {
 				return
 			}
 			if err := validateTurn(turn); err != nil {
-				tx.failf("the turn %w", err)
+				tx.Failf("the turn %w", err)
 			}
-			tx.exec(`INSERT INTO lacemem_history (position, text, replaced) VALUES (?, ?, ?)`, position, old.Text, now.UnixMilli())
-			tx.exec(`UPDATE raw_memory SET raw_text = ? WHERE position = ?`, text, position)
+			tx.Exec(`INSERT INTO lacemem_history (position, text, replaced) VALUES (?, ?, ?)`, position, old.Text, now.UnixMilli())
+			tx.Exec(`UPDATE raw_memory SET raw_text = ? WHERE position = ?`, text, position)
 			// Both texts are remembered, so that importing the chat again does not undo the update.
 			seen := tx.seenAt(position)
 			before := seen
@@ -166,7 +167,7 @@ func (m *Memory) SetMetadata(ctx context.Context, id, metadata string) error {
 	return m.file.write(ctx, func(tx *transaction) {
 		_, position := tx.knownTurn(id)
 		tx.meta.Generation++
-		tx.exec(`UPDATE raw_memory SET metadata = ? WHERE position = ?`, metadata, position)
+		tx.Exec(`UPDATE raw_memory SET metadata = ? WHERE position = ?`, metadata, position)
 	})
 }
 

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"sync"
 
-	"github.com/evimem-go/evimem/internal/sqlite"
 	"github.com/evimem-go/evimem/model"
 )
 
@@ -96,7 +95,7 @@ func Verify(ctx context.Context, path string) (info Info, err error) {
 	defer func() { _ = f.close() }() // nothing was written
 	err = f.read(ctx, func(tx *transaction) {
 		info = tx.info()
-		tx.fail(sqlite.CheckPages(tx.sql))
+		tx.CheckPages()
 		for _, s := range tx.spansAfter(0) {
 			tx.documents(s)
 		}
@@ -106,11 +105,11 @@ func Verify(ctx context.Context, path string) (info Info, err error) {
 		}
 		switch last := tx.lastLinkable(); {
 		case info.Unextracted > 0:
-			tx.failf("%d of %d turns have not been extracted", info.Unextracted, info.Turns)
+			tx.Failf("%d of %d turns have not been extracted", info.Unextracted, info.Turns)
 		case info.Unembedded > 0:
-			tx.failf("vectors missing: %d", info.Unembedded)
+			tx.Failf("vectors missing: %d", info.Unembedded)
 		case last > tx.meta.Linked:
-			tx.failf("%d turns lack their similarity edges", last-tx.meta.Linked)
+			tx.Failf("%d turns lack their similarity edges", last-tx.meta.Linked)
 		}
 	})
 	return info, err

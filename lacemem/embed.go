@@ -186,7 +186,7 @@ func decodeVector(value []byte, width int) (v []float32, ok bool) {
 func (tx *transaction) vectorOf(id string, value []byte) []float32 {
 	v, ok := decodeVector(value, tx.meta.Width)
 	if !ok {
-		tx.failf("the vector of %s is not %d numbers like the others: make them anew with precompute --force", id, tx.meta.Width)
+		tx.Failf("the vector of %s is not %d numbers like the others: make them anew with precompute --force", id, tx.meta.Width)
 		return nil
 	}
 	return v
@@ -195,7 +195,7 @@ func (tx *transaction) vectorOf(id string, value []byte) []float32 {
 // vectors yields those of the rows that meet an SQL condition, in order and with their positions.
 func (tx *transaction) vectors(table, condition string, args ...any) iter.Seq2[int64, []float32] {
 	return func(yield func(int64, []float32) bool) {
-		for r := range eachRow[tupleRow](tx, `SELECT position, id, embedding FROM `+table+` WHERE `+condition+` ORDER BY position`, args...) {
+		for r := range sqlite.Rows[tupleRow](tx.Tx, `SELECT position, id, embedding FROM `+table+` WHERE `+condition+` ORDER BY position`, args...) {
 			if !yield(r.Position, tx.vectorOf(r.ID, r.Embedding)) {
 				return
 			}
@@ -216,7 +216,7 @@ func (j *embedJob) store(ctx context.Context, batch []passage, vectors [][]float
 			encode = encodeBytes
 		}
 		for i, p := range batch {
-			tx.exec(`UPDATE `+p.table+` SET embedding = ? WHERE rowid = ?`, encode(vectors[i]), p.row)
+			tx.Exec(`UPDATE `+p.table+` SET embedding = ? WHERE rowid = ?`, encode(vectors[i]), p.row)
 			if vectors[i] == nil && p.text != "" {
 				blocked++
 			}
@@ -241,7 +241,7 @@ func (j *embedJob) admit(tx *transaction, vectors [][]float32) {
 	tx.checkEmbedder(j.Embedder, j.EmbedderNamed)
 	for _, v := range vectors {
 		if v != nil {
-			tx.fail(j.file.checkWidth(tx.meta, j.Embedder, len(v)))
+			tx.Fail(j.file.checkWidth(tx.meta, j.Embedder, len(v)))
 			tx.meta.Embedder, tx.meta.Width = j.Embedder.Name(), len(v)
 		}
 	}
@@ -252,10 +252,10 @@ func (tx *transaction) clearVectors() {
 	tx.meta.Embedder, tx.meta.Width, tx.meta.Linked = "", 0, 0
 	tx.meta.Generation++
 	for _, table := range []string{turnTable, tupleTable} {
-		tx.exec(`UPDATE ` + table + ` SET embedding = NULL WHERE embedding <> x''`)
+		tx.Exec(`UPDATE ` + table + ` SET embedding = NULL WHERE embedding <> x''`)
 	}
 	tx.setNote(blockedTextsNote, "")
-	tx.exec(`DELETE FROM memory_index_edge WHERE edge_type = ?`, similar)
+	tx.Exec(`DELETE FROM memory_index_edge WHERE edge_type = ?`, similar)
 }
 
 const turnTable, tupleTable = "raw_memory", "memory_index"
@@ -291,13 +291,13 @@ func toEmbed(all bool) string {
 
 func (tx *transaction) countToEmbed(all bool) (total int) {
 	for _, table := range tx.embedded() {
-		total += int(tx.getInt(`SELECT count(*) FROM ` + table + ` WHERE ` + toEmbed(all)))
+		total += int(tx.Int(`SELECT count(*) FROM ` + table + ` WHERE ` + toEmbed(all)))
 	}
 	return total
 }
 
 func (tx *transaction) tuplePassages(clauses string, args ...any) (batch []passage) {
-	for r := range eachRow[tupleRow](tx, `SELECT `+tupleColumns+` FROM memory_index `+clauses, args...) {
+	for r := range sqlite.Rows[tupleRow](tx.Tx, `SELECT `+tupleColumns+` FROM memory_index `+clauses, args...) {
 		p := passage{table: tupleTable, row: r.Position, label: fmt.Sprintf("tuple %.60q", r.Statement()), text: r.Statement()}
 		if _, turns := tx.selectTurns(`id = ?`, r.Raw); slices.ContainsFunc(turns, memory.Turn.ByAssistant) {
 			p.text = ""
@@ -310,7 +310,7 @@ func (tx *transaction) tuplePassages(clauses string, args ...any) (batch []passa
 func (tx *transaction) turnPassages(clauses string, args ...any) (batch []passage) {
 	var wanted []int64
 	chosen := `SELECT position FROM raw_memory ` + clauses
-	tx.selectAll(&wanted, chosen, args...)
+	tx.Select(&wanted, chosen, args...)
 	// A passage may draw on the turn before, so that is read too.
 	rows, turns := tx.selectTurns(`position IN (WITH chosen AS (`+chosen+`) SELECT position FROM chosen
 		UNION SELECT (SELECT max(position) FROM raw_memory WHERE position < chosen.position) FROM chosen)`, args...)
@@ -350,7 +350,7 @@ func (f *file) dropStaleVectors(ctx context.Context, opts PrecomputeOptions) err
 		if !opts.Force {
 			tx.checkEmbedder(opts.Embedder, opts.EmbedderNamed)
 		}
-		if tx.exec(`UPDATE raw_memory SET embedding = NULL WHERE embedding IS NOT NULL`) > 0 {
+		if tx.Exec(`UPDATE raw_memory SET embedding = NULL WHERE embedding IS NOT NULL`) > 0 {
 			tx.meta.Generation++
 		}
 		tx.setNote(passagesNote, current)

@@ -33,7 +33,7 @@ func (m *Memory) extract(ctx context.Context, f *file) error {
 	}
 	var pending []pendingBatch
 	err := f.read(ctx, func(tx *transaction) {
-		tx.selectAll(&pending, `SELECT min(position) AS first, max(position) AS last, count(*) AS turns
+		tx.Select(&pending, `SELECT min(position) AS first, max(position) AS last, count(*) AS turns
 			FROM raw_memory WHERE NOT extracted GROUP BY batch ORDER BY batch`)
 	})
 	if err != nil || len(pending) == 0 {
@@ -165,7 +165,7 @@ func halves(text string) []string {
 
 // insertBatch stores the tuples of the given turns, unless another process has.
 func (tx *transaction) insertBatch(turns []turnRow, tuples []Tuple, blocked int) {
-	claimed := tx.exec(`UPDATE raw_memory SET extracted = 1 WHERE position BETWEEN ? AND ? AND NOT extracted`,
+	claimed := tx.Exec(`UPDATE raw_memory SET extracted = 1 WHERE position BETWEEN ? AND ? AND NOT extracted`,
 		turns[0].Position, turns[len(turns)-1].Position)
 	if claimed == 0 {
 		return
@@ -177,7 +177,7 @@ func (tx *transaction) insertBatch(turns []turnRow, tuples []Tuple, blocked int)
 	for _, turn := range turns {
 		for place, t := range byTurn[turn.Dia] {
 			position := tuplePosition(turn.Position, place)
-			tx.exec(`INSERT INTO memory_index
+			tx.Exec(`INSERT INTO memory_index
 				(id, raw_id, dia_id, speaker, memory_type, subject, subject_type, predicate, object, object_type,
 				 event_time, event_time_text, fingerprint, record_time, updated_at, position)
 				VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,

@@ -3,11 +3,9 @@ package lacemem
 import (
 	"cmp"
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 	"io/fs"
-	"iter"
 	"slices"
 
 	"github.com/jmoiron/sqlx"
@@ -52,7 +50,7 @@ func (blankError) Unwrap() error { return fs.ErrNotExist }
 func openFile(ctx context.Context, path string, how access) (*file, error) {
 	f, err := connect(path, sqlite.Options{ReadOnly: true})
 	if err == nil {
-		err = f.transact(ctx, true, func(tx *transaction) { tx.fail(f.identify(tx)) })
+		err = f.transact(ctx, true, func(tx *transaction) { tx.Fail(f.identify(tx)) })
 		if err == nil && how == inspect && !f.python {
 			return f, nil
 		}
@@ -82,7 +80,7 @@ func createFile(ctx context.Context, path string) (*file, error) {
 		if err := f.identify(tx); errors.Is(err, errBlank) {
 			tx.createTables()
 		} else { // another process has got here first
-			tx.fail(err)
+			tx.Fail(err)
 		}
 	})
 	if err != nil {
@@ -93,7 +91,7 @@ func createFile(ctx context.Context, path string) (*file, error) {
 }
 
 func (tx *transaction) createTables() {
-	tx.exec(schema+additions+metaSchema+`INSERT INTO lacemem_meta (format) VALUES (?)`, Format)
+	tx.Exec(schema+additions+metaSchema+`INSERT INTO lacemem_meta (format) VALUES (?)`, Format)
 	tx.setNote(passagesNote, search.PassageVersion())
 }
 
@@ -123,11 +121,11 @@ func (f *file) close() error { return f.db.Close() }
 // identify finds out whose file this is, and whether it is sound.
 func (f *file) identify(tx *transaction) error {
 	var names []string
-	if tx.selectAll(&names, `SELECT name FROM sqlite_schema`); len(names) == 0 {
-		return cmp.Or(tx.err, errBlank)
+	if tx.Select(&names, `SELECT name FROM sqlite_schema`); len(names) == 0 {
+		return cmp.Or(tx.Err(), errBlank)
 	}
 	format := pythonFormat
-	if slices.Contains(names, "lacemem_meta") && tx.sql.Get(&format, `SELECT format FROM lacemem_meta`) != nil {
+	if slices.Contains(names, "lacemem_meta") && !tx.Try(&format, `SELECT format FROM lacemem_meta`) {
 		return fmt.Errorf("%w: its format version cannot be read", sqlite.ErrCorrupt)
 	}
 	if format > Format {
@@ -139,33 +137,28 @@ func (f *file) identify(tx *transaction) error {
 			return ErrNotMemory
 		}
 	}
-	if tx.getInt(`SELECT page_count * page_size FROM pragma_page_count, pragma_page_size`) > checkedBytes {
-		return nil
+	if tx.Int(`SELECT page_count * page_size FROM pragma_page_count, pragma_page_size`) <= checkedBytes {
+		tx.CheckPages()
 	}
-	return sqlite.CheckPages(tx.sql)
+	return nil
 }
 
 // checkedBytes is the size up to which a file is checked whole as it is opened.
 // Damage to a larger one shows when the part is read.
 const checkedBytes = 32 << 20
 
-// A transaction keeps its first error, as a bufio.Writer does. From then on its
-// statements do nothing and its queries find nothing, and it ends with that
-// error, uncommitted. It is never open during a model call.
+// A transaction is one on a memory's file. It is never open during a model call.
 type transaction struct {
-	sql  *sqlx.Tx
-	err  error
-	file *file
-	meta meta // changes to it are saved by write
-
-	statements map[string]*sqlx.Stmt
-	aliases    People // nil until read
+	*sqlite.Tx
+	file    *file
+	meta    meta   // changes to it are saved by write
+	aliases People // nil until read
 }
 
 // read runs do on a consistent view of the file.
 func (f *file) read(ctx context.Context, do func(*transaction)) error {
 	return f.transact(ctx, true, func(tx *transaction) {
-		if tx.get(&tx.meta, `SELECT * FROM lacemem_meta`); tx.err == nil {
+		if tx.Get(&tx.meta, `SELECT * FROM lacemem_meta`); tx.Err() == nil {
 			do(tx)
 		}
 	})
@@ -184,19 +177,19 @@ func readValue[T any](ctx context.Context, f *file, do func(*transaction) T) (T,
 func (f *file) write(ctx context.Context, do func(*transaction)) error {
 	return f.transact(ctx, false, func(tx *transaction) {
 		if f.frozen {
-			tx.fail(ErrReadOnly)
+			tx.Fail(ErrReadOnly)
 		}
-		tx.get(&tx.meta, `SELECT * FROM lacemem_meta`)
+		tx.Get(&tx.meta, `SELECT * FROM lacemem_meta`)
 		tx.migrate()
 		if f.guard != nil {
 			f.guard(tx)
 		}
-		if tx.err != nil {
+		if tx.Err() != nil {
 			return
 		}
 		do(tx)
 		m := tx.meta
-		tx.exec(`UPDATE lacemem_meta SET source = ?, extractor = ?, embedder = ?, width = ?, dropped = ?, linked = ?,
+		tx.Exec(`UPDATE lacemem_meta SET source = ?, extractor = ?, embedder = ?, width = ?, dropped = ?, linked = ?,
 			reembedding = ?, generation = ?, revision = revision + 1`,
 			m.Source, m.Extractor, m.Embedder, m.Width, m.Dropped, m.Linked, m.Reembedding, m.Generation)
 	})
@@ -211,11 +204,7 @@ func (f *file) transact(ctx context.Context, readOnly bool, do func(*transaction
 
 // run is transact with its error left bare, for a caller that explains it.
 func (f *file) run(readOnly bool, do func(*transaction)) error {
-	return sqlite.Transact(f.db, readOnly, func(begun *sqlx.Tx) error {
-		tx := &transaction{sql: begun, file: f, statements: map[string]*sqlx.Stmt{}}
-		do(tx)
-		return tx.err
-	})
+	return sqlite.Transact(f.db, readOnly, func(tx *sqlite.Tx) { do(&transaction{Tx: tx, file: f}) })
 }
 
 // explain makes an error name the file, once.
@@ -226,95 +215,12 @@ func (f *file) explain(err error) error {
 	return fmt.Errorf("%s: %w", f.path, sqlite.Explain(err))
 }
 
-// fail ends the transaction with err, unless that is nil or it has failed already.
-func (tx *transaction) fail(err error) {
-	if tx.err == nil {
-		tx.err = err
-	}
-}
-
-func (tx *transaction) failf(format string, args ...any) { tx.fail(fmt.Errorf(format, args...)) }
-
-// prepared keeps a statement for the rest of the transaction, which may run it for every turn.
-func (tx *transaction) prepared(query string, use func(*sqlx.Stmt) error) {
-	if tx.err == nil && tx.statements[query] == nil {
-		tx.statements[query], tx.err = tx.sql.Preparex(query)
-	}
-	if tx.err == nil {
-		tx.err = use(tx.statements[query])
-	}
-}
-
-// exec returns how many rows it changed.
-func (tx *transaction) exec(query string, args ...any) (changed int64) {
-	tx.prepared(query, func(s *sqlx.Stmt) error {
-		result, err := s.Exec(args...)
-		if err == nil {
-			changed, err = result.RowsAffected()
-		}
-		return err
-	})
-	return changed
-}
-
-// get leaves dest as it is if there is no row.
-func (tx *transaction) get(dest any, query string, args ...any) {
-	tx.prepared(query, func(s *sqlx.Stmt) error {
-		if err := s.Get(dest, args...); !errors.Is(err, sql.ErrNoRows) {
-			return err
-		}
-		return nil
-	})
-}
-
-// getInt returns 0 if there is no row.
-func (tx *transaction) getInt(query string, args ...any) (n int64) {
-	tx.get(&n, query, args...)
-	return n
-}
-
-// getBool returns false if there is no row.
-func (tx *transaction) getBool(query string, args ...any) bool { return tx.getInt(query, args...) != 0 }
-
-func (tx *transaction) selectAll(dest any, query string, args ...any) {
-	tx.prepared(query, func(s *sqlx.Stmt) error { return s.Select(dest, args...) })
-}
-
 func (tx *transaction) hasColumns(table string, needed ...string) bool {
 	var columns []string
-	tx.selectAll(&columns, `SELECT name FROM pragma_table_info(?)`, table)
+	tx.Select(&columns, `SELECT name FROM pragma_table_info(?)`, table)
 	return containsAll(columns, needed)
 }
 
 func containsAll(whole, part []string) bool {
 	return !slices.ContainsFunc(part, func(name string) bool { return !slices.Contains(whole, name) })
-}
-
-// eachRow yields the rows of a query one at a time, so that a large table is
-// never in memory twice. It stops once the transaction has failed.
-func eachRow[Row any](tx *transaction, query string, args ...any) iter.Seq[Row] {
-	return func(yield func(Row) bool) {
-		// The statement is the loop's alone, which may run the same query again.
-		statement := tx.statements[query]
-		delete(tx.statements, query)
-		if statement == nil && tx.err == nil {
-			statement, tx.err = tx.sql.Preparex(query)
-		}
-		if tx.err != nil {
-			return
-		}
-		defer func() { tx.statements[query] = statement }()
-		rows, err := statement.Queryx(args...)
-		if tx.fail(err); err != nil {
-			return
-		}
-		defer func() { _ = rows.Close() }() // Err reports what matters
-		var row Row
-		for tx.err == nil && rows.Next() {
-			if tx.fail(rows.StructScan(&row)); tx.err == nil && !yield(row) {
-				return
-			}
-		}
-		tx.fail(rows.Err())
-	}
 }

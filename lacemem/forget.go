@@ -92,15 +92,15 @@ func (tx *transaction) forgetTurns(ids []string) {
 	var positions []int64
 	for _, id := range ids {
 		if rows, turns := tx.selectTurns(`dia_id = ?`, id); len(rows) > 0 {
-			tx.exec(`INSERT OR REPLACE INTO lacemem_forgotten VALUES (?, 1), (?, 1)`, turnDigest(turns[0]), idDigest(id))
+			tx.Exec(`INSERT OR REPLACE INTO lacemem_forgotten VALUES (?, 1), (?, 1)`, turnDigest(turns[0]), idDigest(id))
 			for _, version := range tx.history(id) {
 				turns[0].Text = version.Text
-				tx.exec(`INSERT OR REPLACE INTO lacemem_forgotten VALUES (?, 1)`, turnDigest(turns[0]))
+				tx.Exec(`INSERT OR REPLACE INTO lacemem_forgotten VALUES (?, 1)`, turnDigest(turns[0]))
 			}
 			tx.setGapAfter(tx.seenAt(rows[0].Position), true)
 			positions = append(positions, rows[0].Position)
 		} else if !tx.wasForgotten(idDigest(id)) {
-			tx.fail(notFound(id))
+			tx.Fail(notFound(id))
 		}
 	}
 	tx.retract(nil, positions)
@@ -118,8 +118,8 @@ func (tx *transaction) retract(changed, removed []int64) {
 // to be removed, and removes the latter.
 func (tx *transaction) invalidate(changed, removed []int64) {
 	all := slices.Concat(changed, removed)
-	tx.exec(invalidation, jsonList(all))
-	tx.exec(removal, jsonList(removed))
+	tx.Exec(invalidation, jsonList(all))
+	tx.Exec(removal, jsonList(removed))
 	tx.meta.Source = ""
 	tx.meta.Generation++
 	tx.unlinkAround(all)
@@ -141,7 +141,7 @@ func (f *file) scrub(ctx context.Context) error {
 		return fmt.Errorf("forgotten text may remain until the next add or forget, in unused parts of %w", f.explain(err))
 	}
 	return f.write(ctx, func(tx *transaction) {
-		tx.exec(`DELETE FROM lacemem_note WHERE key = ? AND value = ? OR key = ?`, unscrubbedNote, pending, migratedNote)
+		tx.Exec(`DELETE FROM lacemem_note WHERE key = ? AND value = ? OR key = ?`, unscrubbedNote, pending, migratedNote)
 	})
 }
 
@@ -170,7 +170,7 @@ func (f *file) derive(ctx context.Context, work func(*file) error) error {
 		guarded := *f
 		guarded.guard = func(tx *transaction) {
 			if tx.note(removalNote) != before {
-				tx.fail(errOvertaken)
+				tx.Fail(errOvertaken)
 			}
 		}
 		if err := work(&guarded); !errors.Is(err, errOvertaken) {
@@ -188,7 +188,7 @@ func turnDigest(t memory.Turn) []byte {
 func idDigest(id string) []byte { return names.Fingerprint(id)[:8] }
 
 func (tx *transaction) wasForgotten(digest []byte) bool {
-	return tx.getBool(`SELECT 1 FROM lacemem_forgotten WHERE digest = ?`, digest)
+	return tx.Bool(`SELECT 1 FROM lacemem_forgotten WHERE digest = ?`, digest)
 }
 
 // rareTurns is the most other turns that a word may be in and still give something away.

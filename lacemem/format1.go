@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/evimem-go/evimem/internal/sqlite"
 	"github.com/evimem-go/evimem/memory"
 )
 
@@ -28,13 +29,13 @@ func (tx *transaction) migrate() {
 	if tx.meta.Format != 1 {
 		return
 	}
-	tx.exec(additions + `UPDATE raw_memory SET role = ` + format1Role + `, after_gap = ` + format1Gap + `;
+	tx.Exec(additions + `UPDATE raw_memory SET role = ` + format1Role + `, after_gap = ` + format1Gap + `;
 		UPDATE lacemem_meta SET format = 2`)
 	tx.meta.Format = 2
 	tx.meta.Generation++
 	tx.setNote(migratedNote, "1")
-	tx.exec(`INSERT INTO lacemem_source SELECT 0, ? FROM raw_memory LIMIT 1`, tx.format1Source())
-	for row := range eachRow[turnRow](tx, `SELECT `+tx.turnColumns()+` FROM raw_memory ORDER BY position`) {
+	tx.Exec(`INSERT INTO lacemem_source SELECT 0, ? FROM raw_memory LIMIT 1`, tx.format1Source())
+	for row := range sqlite.Rows[turnRow](tx.Tx, `SELECT `+tx.turnColumns()+` FROM raw_memory ORDER BY position`) {
 		turn := tx.turnOf(row)
 		seen := newSeenRow(turn)
 		seen.Position = row.Position
@@ -52,21 +53,21 @@ func (im *importing) correctMisread() {
 	const misread = `SELECT i.n, s.id AS seen, s.position FROM incoming i CROSS JOIN raw_memory r ON r.dia_id = i.dia
 		CROSS JOIN lacemem_seen s ON s.position = r.position AND NOT s.replaced
 		WHERE NOT i.hasid AND i.thread = 0 AND (r.speaker <> i.speaker AND r.raw_text = i.bare OR abs(s.tick - i.tick) > 2 * ?)`
-	for r := range eachRow[struct{ N, Seen, Position int64 }](im.transaction, misread, zoneReach) {
+	for r := range sqlite.Rows[struct{ N, Seen, Position int64 }](im.Tx, misread, zoneReach) {
 		var row incomingRow
-		im.get(&row, incomingRowN, r.N)
+		im.Get(&row, incomingRowN, r.N)
 		t := im.turnOf(row.turnRow)
 		seen := newSeenRow(t)
 		im.changed, im.corrected[r.Position] = append(im.changed, r.Position), true
-		im.exec(`UPDATE raw_memory SET speaker = ?, raw_text = ?, session = ?, record_time = ?4, update_time = ?4 WHERE position = ?5`,
+		im.Exec(`UPDATE raw_memory SET speaker = ?, raw_text = ?, session = ?, record_time = ?4, update_time = ?4 WHERE position = ?5`,
 			t.Speaker, t.Text, t.Session, row.Time, r.Position)
-		im.exec(`UPDATE lacemem_seen SET session = ?, tick = ?, words = ? WHERE id = ?`, seen.Session, seen.Tick, seen.Words, r.Seen)
+		im.Exec(`UPDATE lacemem_seen SET session = ?, tick = ?, words = ? WHERE id = ?`, seen.Session, seen.Tick, seen.Words, r.Seen)
 	}
 }
 
 func (im *importing) loadFormat1Forgotten() {
 	im.format1Forgotten = map[string]bool{}
-	for r := range eachRow[forgottenRow](im.transaction, `SELECT digest FROM lacemem_forgotten WHERE NOT seen`) {
+	for r := range sqlite.Rows[forgottenRow](im.Tx, `SELECT digest FROM lacemem_forgotten WHERE NOT seen`) {
 		im.format1Forgotten[string(r.Digest)] = true
 	}
 }

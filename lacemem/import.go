@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/evimem-go/evimem/internal/sqlite"
 	"github.com/evimem-go/evimem/memory"
 )
 
@@ -121,10 +122,10 @@ func (im *importing) run(tx *transaction, carried state) {
 	im.inserter = tx.newInserter()
 	im.correctMisread()
 	im.loadFormat1Forgotten()
-	im.total = int(tx.getInt(`SELECT count(*) FROM incoming`))
+	im.total = int(tx.Int(`SELECT count(*) FROM incoming`))
 	im.report()
 	var order []int
-	tx.selectAll(&order, `SELECT chat FROM incoming GROUP BY chat ORDER BY min(instant), chat`)
+	tx.Select(&order, `SELECT chat FROM incoming GROUP BY chat ORDER BY min(instant), chat`)
 	for _, number := range order {
 		im.importChat(number)
 	}
@@ -143,10 +144,10 @@ type destination struct {
 }
 
 func (im *importing) importChat(number int) {
-	im.exec(`DELETE FROM pair`)
-	c, anyStored := im.chats[number], im.getBool(`SELECT 1 FROM lacemem_seen LIMIT 1`)
+	im.Exec(`DELETE FROM pair`)
+	c, anyStored := im.chats[number], im.Bool(`SELECT 1 FROM lacemem_seen LIMIT 1`)
 	var threads []thread
-	im.selectAll(&threads, `SELECT chat, thread, min(tick) AS first, max(tick) AS last, count(*) AS messages
+	im.Select(&threads, `SELECT chat, thread, min(tick) AS first, max(tick) AS last, count(*) AS messages
 		FROM incoming WHERE chat = ? GROUP BY thread ORDER BY min(n)`, number)
 	destinations := map[int64]destination{}
 	matches := im.withdraw(number)
@@ -155,9 +156,9 @@ func (im *importing) importChat(number int) {
 			destinations[threads[i].Thread] = im.destinationOf(threads[i], found[0])
 			matches = append(matches, found...)
 		}
-		im.fail(im.ctx.Err())
+		im.Fail(im.ctx.Err())
 	}
-	if im.err != nil {
+	if im.Err() != nil {
 		return
 	}
 	source := im.sourceFor(c, threads[0], matches)
@@ -168,10 +169,10 @@ func (im *importing) importChat(number int) {
 	// Sessions by their first time, and turns by time within each.
 	const asSpoken = `SELECT n FROM incoming WHERE chat = ? WINDOW session AS (PARTITION BY session)
 		ORDER BY min(instant) OVER session, min(n) OVER session, instant, n`
-	for r := range eachRow[struct{ N int }](im.transaction, asSpoken, number) {
+	for r := range sqlite.Rows[struct{ N int }](im.Tx, asSpoken, number) {
 		var row incomingRow
-		im.fail(im.ctx.Err())
-		im.get(&row, incomingRowN, r.N)
+		im.Fail(im.ctx.Err())
+		im.Get(&row, incomingRowN, r.N)
 		im.importMessage(row, source, destinations[row.Thread])
 		im.done++
 		im.report()
@@ -180,7 +181,7 @@ func (im *importing) importChat(number int) {
 
 func (im *importing) report() {
 	const step = 1000
-	if im.err == nil && im.total >= step && (im.done%step == 0 || im.done == im.total) {
+	if im.Err() == nil && im.total >= step && (im.done%step == 0 || im.done == im.total) {
 		im.progress.report(Storing, im.done, im.total)
 	}
 }
@@ -191,8 +192,8 @@ func (im *importing) recogniseInEitherOrder(c chat, t thread) []match {
 	if len(matches) > 0 || !im.opts.OrderGiven || !t.dated() {
 		return matches
 	}
-	im.exec(`UPDATE incoming SET tick = swapped WHERE chat = ? AND thread = 0`, t.Chat)
-	im.get(&t, `SELECT min(tick) AS first, max(tick) AS last FROM incoming WHERE chat = ? AND thread = 0`, t.Chat)
+	im.Exec(`UPDATE incoming SET tick = swapped WHERE chat = ? AND thread = 0`, t.Chat)
+	im.Get(&t, `SELECT min(tick) AS first, max(tick) AS last FROM incoming WHERE chat = ? AND thread = 0`, t.Chat)
 	matches = im.recognise(c, t)
 	for i := range matches {
 		matches[i].swapped = true
@@ -205,12 +206,12 @@ func (im *importing) destinationOf(t thread, m match) (d destination) {
 	moved := max(m.Shift, -m.Shift) > 2*zoneReach
 	d.recognised, d.redate = true, t.dated() && (im.opts.ZoneGiven || m.swapped || moved)
 	if !t.dated() {
-		im.get(&d.session, `SELECT r.session FROM lacemem_seen s CROSS JOIN raw_memory r ON r.position = s.position
+		im.Get(&d.session, `SELECT r.session FROM lacemem_seen s CROSS JOIN raw_memory r ON r.position = s.position
 			WHERE s.source = ? AND s.thread = ? LIMIT 1`, m.Source, m.Thread)
 		return d
 	}
 	var minutes struct{ Shift, Wall time.Duration }
-	im.get(&minutes, `SELECT s.tick - i.tick AS shift, coalesce((SELECT unixepoch(substr(record_time, 1, 16)) - unixepoch(substr(i.time, 1, 16))
+	im.Get(&minutes, `SELECT s.tick - i.tick AS shift, coalesce((SELECT unixepoch(substr(record_time, 1, 16)) - unixepoch(substr(i.time, 1, 16))
 		FROM raw_memory WHERE position = s.position), 0) / 60 AS wall FROM incoming i CROSS JOIN pair p ON p.n = i.n
 		CROSS JOIN lacemem_seen s ON s.id = p.seen WHERE i.chat = ? AND i.thread = ? ORDER BY i.tick DESC LIMIT 1`, t.Chat, t.Thread)
 	if d.wallShift = minutes.Wall * time.Minute; !d.redate {
@@ -226,13 +227,13 @@ func (im *importing) withdraw(chat int) []match {
 		candidate
 		Position int64
 	}
-	im.selectAll(&turns, `SELECT s.position, s.source, (SELECT name FROM lacemem_source WHERE id = s.source) AS name
+	im.Select(&turns, `SELECT s.position, s.source, (SELECT name FROM lacemem_source WHERE id = s.source) AS name
 		FROM withdrawn w CROSS JOIN raw_memory r ON r.dia_id IN (w.dia, ? || '/' || w.dia) CROSS JOIN lacemem_seen s ON s.position = r.position
 		WHERE w.chat = ? AND +s.words = w.words AND NOT s.replaced`, im.opts.Prefix, chat)
 	for _, t := range turns {
 		im.removed = append(im.removed, t.Position)
 		im.counts[Withdrawn]++
-		im.exec(`UPDATE lacemem_seen SET replaced = 1 WHERE position = ?`, t.Position)
+		im.Exec(`UPDATE lacemem_seen SET replaced = 1 WHERE position = ?`, t.Position)
 	}
 	if im.branched = len(turns) > 0; !im.branched {
 		return nil
@@ -262,7 +263,7 @@ type source struct {
 
 func (im *importing) storeName(s source) {
 	if s.unnamed {
-		im.exec(`UPDATE lacemem_source SET name = ? WHERE id = ? AND name IS NULL`, s.name, s.id)
+		im.Exec(`UPDATE lacemem_source SET name = ? WHERE id = ? AND name IS NULL`, s.name, s.id)
 	}
 }
 
@@ -276,20 +277,20 @@ func (im *importing) sourceFor(c chat, first thread, matches []match) source {
 		} else if im.opts.Rename && s.name != c.name {
 			im.meta.Generation++
 			s.name = im.freeName(c.name)
-			im.exec(`UPDATE lacemem_source SET name = ? WHERE id = ?`, s.name, s.id)
+			im.Exec(`UPDATE lacemem_source SET name = ? WHERE id = ?`, s.name, s.id)
 		}
 		return s
 	}
 	if id := im.findSource(c.name); id >= 0 && (!c.guessed || first.dated() && im.continues(first, id)) {
 		return source{id: id, name: c.name, given: c.name}
 	}
-	id := im.getInt(`INSERT INTO lacemem_source (name) VALUES (NULL) RETURNING id`)
+	id := im.Int(`INSERT INTO lacemem_source (name) VALUES (NULL) RETURNING id`)
 	return source{id: id, name: im.freeName(c.name), isNew: true, unnamed: true, given: c.name}
 }
 
 // continues reports whether a chat in days is another period of a source: the same people, at other times.
 func (im *importing) continues(t thread, source int64) bool {
-	apart := im.getBool(`SELECT NOT EXISTS (SELECT 1 FROM lacemem_seen WHERE source = ?1 AND thread = 0 AND tick BETWEEN ?2 AND ?3)
+	apart := im.Bool(`SELECT NOT EXISTS (SELECT 1 FROM lacemem_seen WHERE source = ?1 AND thread = 0 AND tick BETWEEN ?2 AND ?3)
 		AND NOT EXISTS (SELECT 1 FROM incoming WHERE chat = ?4 AND session <> substr(time, 1, 10))`, source, t.First, t.Last, t.Chat)
 	return apart && nested(im.bothSpeakers(t, source))
 }
@@ -334,7 +335,7 @@ func (im *importing) importMessage(row incomingRow, from source, to destination)
 
 	var stored seenRow
 	if row.Seen != 0 {
-		im.get(&stored, `SELECT `+seenColumns+` FROM lacemem_seen WHERE id = ?`, row.Seen)
+		im.Get(&stored, `SELECT `+seenColumns+` FROM lacemem_seen WHERE id = ?`, row.Seen)
 	}
 	// A text that an update replaced was forgotten with its turn.
 	forgotten := stored.ID != 0 && (!stored.Replaced || im.wasForgotten(turnDigest(t)))
@@ -355,7 +356,7 @@ func (im *importing) importMessage(row incomingRow, from source, to destination)
 		}
 		outcome = im.insert(&t, seen, row, from, to)
 	}
-	if im.counts[outcome]++; im.opts.Each != nil && im.err == nil {
+	if im.counts[outcome]++; im.opts.Each != nil && im.Err() == nil {
 		im.opts.Each(row.N-1, Result{t.ID, outcome})
 	}
 }
@@ -365,7 +366,7 @@ func (im *importing) importMessage(row incomingRow, from source, to destination)
 func (im *importing) update(t *memory.Turn, seen, stored seenRow, from source, redate bool) (outcome Outcome) {
 	_, turns := im.selectTurns(`position = ?`, stored.Position)
 	if len(turns) == 0 {
-		im.failf("the record of its messages names a turn that is missing")
+		im.Failf("the record of its messages names a turn that is missing")
 		return outcome
 	}
 	old := turns[0]
@@ -376,8 +377,8 @@ func (im *importing) update(t *memory.Turn, seen, stored seenRow, from source, r
 		stored.Source = from.id
 		im.storeName(from)
 		im.meta.Generation++
-		im.exec(`UPDATE lacemem_seen SET source = ? WHERE position = ?`, from.id, stored.Position)
-		im.exec(`UPDATE raw_memory SET source = ?, date_order = ? WHERE position = ?`, from.id, t.DateOrder, stored.Position)
+		im.Exec(`UPDATE lacemem_seen SET source = ? WHERE position = ?`, from.id, stored.Position)
+		im.Exec(`UPDATE raw_memory SET source = ?, date_order = ? WHERE position = ?`, from.id, t.DateOrder, stored.Position)
 	}
 	if seen.Words != stored.Words {
 		// Both texts are remembered, so that neither export undoes the edit.
@@ -387,7 +388,7 @@ func (im *importing) update(t *memory.Turn, seen, stored seenRow, from source, r
 			other.Words, other.Edited = seen.Words, false
 		} else {
 			outcome, stored.Words, stored.Edited = Edited, seen.Words, seen.Edited
-			im.exec(`UPDATE raw_memory SET raw_text = ?, caption = ? WHERE position = ?`, t.Text, t.Caption, stored.Position)
+			im.Exec(`UPDATE raw_memory SET raw_text = ?, caption = ? WHERE position = ?`, t.Text, t.Caption, stored.Position)
 		}
 		im.saveSeen(other)
 		im.saveSeen(stored)
@@ -400,9 +401,9 @@ func (im *importing) update(t *memory.Turn, seen, stored seenRow, from source, r
 		if old.Session == old.At.Format(time.DateOnly) {
 			old.Session = t.At.Format(time.DateOnly)
 		}
-		im.exec(`UPDATE raw_memory SET record_time = ?1, update_time = ?1, session = ?2, date_order = ?3 WHERE position = ?4`,
+		im.Exec(`UPDATE raw_memory SET record_time = ?1, update_time = ?1, session = ?2, date_order = ?3 WHERE position = ?4`,
 			formatTime(t.At), old.Session, t.DateOrder, stored.Position)
-		im.exec(`UPDATE lacemem_seen SET tick = ?, session = ? WHERE position = ?`, seen.Tick, hash(old.Session), stored.Position)
+		im.Exec(`UPDATE lacemem_seen SET tick = ?, session = ? WHERE position = ?`, seen.Tick, hash(old.Session), stored.Position)
 	}
 	if outcome != Present {
 		im.changed = append(im.changed, stored.Position)
@@ -442,7 +443,7 @@ func (im *importing) isForgotten(t memory.Turn, row incomingRow, from source, to
 	}
 	if from.isNew {
 		// A source that was forgotten whole has no name to go by, so an ID from the file must do.
-		return im.getBool(`SELECT 1 FROM lacemem_seen s CROSS JOIN lacemem_source c ON c.id = s.source WHERE words = ? AND +position IS NULL
+		return im.Bool(`SELECT 1 FROM lacemem_seen s CROSS JOIN lacemem_source c ON c.id = s.source WHERE words = ? AND +position IS NULL
 			AND (thread <> 0 AND ? AND NOT replaced AND c.name = ? OR c.name IS NULL AND ? AND +given = ?)`,
 			wordsHash(t), t.At.IsZero(), from.given, row.HasID, hash(row.Dia))
 	}

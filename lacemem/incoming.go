@@ -68,10 +68,10 @@ func ReadIncoming(scan func(yield func(memory.Message) error) error) (*Incoming,
 func (in *Incoming) Close() error { return in.file.close() }
 
 func (in *Incoming) read(tx *transaction, scan func(yield func(memory.Message) error) error) {
-	tx.exec(incomingSchema)
+	tx.Exec(incomingSchema)
 	places := map[chat]int{}
 	var instant int64 // what is undated follows what came before it
-	tx.fail(scan(func(m memory.Message) error {
+	tx.Fail(scan(func(m memory.Message) error {
 		hasID := m.ID != ""
 		if !hasID {
 			m.ID = memory.NthID(m.Identity, 1)
@@ -90,20 +90,20 @@ func (in *Incoming) read(tx *transaction, scan func(yield func(memory.Message) e
 			in.owners = append(in.owners, m.Speaker)
 		}
 		if m.Withdrawn {
-			tx.exec(`INSERT OR IGNORE INTO withdrawn VALUES (?, ?, ?)`, places[c], m.ID, wordsHash(m.Turn))
-			return tx.err
+			tx.Exec(`INSERT OR IGNORE INTO withdrawn VALUES (?, ?, ?)`, places[c], m.ID, wordsHash(m.Turn))
+			return tx.Err()
 		}
 		if !m.At.IsZero() {
 			instant = m.At.UnixMicro()
 		}
 		s := newSeenRow(m.Turn)
-		tx.exec(`INSERT INTO incoming VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, 1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		tx.Exec(`INSERT INTO incoming VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, 1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 			places[c], s.Thread, s.Tick, s.Second, s.Words, s.Given, m.Edited, minuteOf(swapDayAndMonth(m.At)), instant,
 			hasID, m.Identity, m.Line, len(m.Text)+len(m.Caption),
 			m.ID, m.Speaker, m.Session, formatTime(m.At), string(m.Role), m.DateOrder, m.AfterGap, m.Metadata, m.Caption, m.Text, m.Bare)
-		return tx.err
+		return tx.Err()
 	}))
-	tx.exec(numbering)
+	tx.Exec(numbering)
 	tx.nameRepeats()
 	tx.checkGivenIDs()
 }
@@ -129,10 +129,10 @@ func (tx *transaction) nameRepeats() {
 		N, Place int
 		Identity string
 	}
-	for r := range eachRow[repeat](tx, `SELECT * FROM (SELECT n, identity, row_number() OVER (PARTITION BY chat, identity ORDER BY n) AS place
+	for r := range sqlite.Rows[repeat](tx.Tx, `SELECT * FROM (SELECT n, identity, row_number() OVER (PARTITION BY chat, identity ORDER BY n) AS place
 		FROM incoming WHERE NOT hasid) WHERE place > 1`) {
 		id := memory.NthID(r.Identity, r.Place)
-		tx.exec(`UPDATE incoming SET dia = ?, given = ? WHERE n = ?`, id, hash(id), r.N)
+		tx.Exec(`UPDATE incoming SET dia = ?, given = ? WHERE n = ?`, id, hash(id), r.N)
 	}
 }
 
@@ -141,10 +141,10 @@ func (tx *transaction) checkGivenIDs() {
 		Dia         string
 		First, Last int
 	}
-	tx.get(&clash, `SELECT dia, min(line) AS first, max(line) AS last FROM incoming WHERE hasid GROUP BY chat, dia
+	tx.Get(&clash, `SELECT dia, min(line) AS first, max(line) AS last FROM incoming WHERE hasid GROUP BY chat, dia
 		HAVING min(words) <> max(words) OR min(speaker) <> max(speaker) OR min(time) <> max(time) LIMIT 1`)
 	if clash.Dia != "" {
-		tx.failf("%sthe id %.60q belongs to a different turn (%smake the ids unique, or leave them out)", where(clash.Last), clash.Dia, where(clash.First))
+		tx.Failf("%sthe id %.60q belongs to a different turn (%smake the ids unique, or leave them out)", where(clash.Last), clash.Dia, where(clash.First))
 	}
 }
 
@@ -205,7 +205,7 @@ func (im *importing) recognise(c chat, t thread) []match {
 		reach, step = zoneReach, zoneStep
 	}
 	var candidates []candidate
-	im.selectAll(&candidates, voting, t.Chat, t.Thread, reach, step, c.name)
+	im.Select(&candidates, voting, t.Chat, t.Thread, reach, step, c.name)
 	var matches []match
 	for tries := 0; len(candidates) > 0 && tries < 4; tries++ {
 		best := candidates[0]
@@ -221,7 +221,7 @@ func (im *importing) recognise(c chat, t thread) []match {
 		if m, ok := im.try(c, t, shifts); ok {
 			matches = append(matches, m)
 		} else {
-			im.exec(`DELETE FROM pair WHERE attempt = ?`, im.attempt)
+			im.Exec(`DELETE FROM pair WHERE attempt = ?`, im.attempt)
 		}
 	}
 	return matches
@@ -232,7 +232,7 @@ func (im *importing) try(c chat, t thread, shifts []candidate) (m match, same bo
 	m.candidate = shifts[0]
 	im.pairByWords(t, shifts)
 	var a agreement
-	im.get(&a, `SELECT count(*) AS pairs, count(DISTINCT i.words) AS texts, total(i.size) AS bytes,
+	im.Get(&a, `SELECT count(*) AS pairs, count(DISTINCT i.words) AS texts, total(i.size) AS bytes,
 		coalesce(min(i.tick), 0) AS first, coalesce(max(i.tick), 0) AS last,
 		total(i.hasid AND i.given <> k.given AND i.dia IS NOT k.dia) AS otherids, total(NOT i.hasid AND i.given = k.given) AS sameids `+pairs, im.attempt)
 	m.renamed, a.strangers = im.compareSpeakers(t, m.Source)
@@ -253,8 +253,8 @@ func (im *importing) pairByWords(t thread, shifts []candidate) {
 	if t.dated() {
 		slack = summerTime
 	}
-	im.exec(`DELETE FROM known`)
-	im.exec(`INSERT INTO known
+	im.Exec(`DELETE FROM known`)
+	im.Exec(`INSERT INTO known
 		SELECT s.id, tick, second, words, given, row_number() OVER (PARTITION BY tick, words ORDER BY replaced, s.id), edited, replaced, dia_id, speaker
 		FROM lacemem_seen s LEFT JOIN raw_memory r ON r.position = s.position
 		WHERE s.source = ? AND thread = ? AND tick BETWEEN ? AND ?`,
@@ -264,8 +264,8 @@ func (im *importing) pairByWords(t thread, shifts []candidate) {
 		WHERE i.chat = ?1 AND i.thread = ?2 AND k.words = i.words AND (NOT k.replaced OR k.edited >= i.edited) AND `
 	if !t.dated() {
 		const inReach = ` AND (i.hasid OR +k.tick >= ?4)` // a made-up ID comes again with the same two messages
-		im.exec(pairing+`k.dia = i.dia`+inReach, t.Chat, t.Thread, im.attempt, t.First+best.Shift)
-		im.exec(pairing+`k.given = i.given`+inReach, t.Chat, t.Thread, im.attempt, t.First+best.Shift)
+		im.Exec(pairing+`k.dia = i.dia`+inReach, t.Chat, t.Thread, im.attempt, t.First+best.Shift)
+		im.Exec(pairing+`k.given = i.given`+inReach, t.Chat, t.Thread, im.attempt, t.First+best.Shift)
 	}
 	for _, s := range shifts {
 		// A rare shift counts only where the export should have had the stored message.
@@ -274,7 +274,7 @@ func (im *importing) pairByWords(t thread, shifts []candidate) {
 			from = t.First + s.Shift
 		}
 		// Android's exports have no seconds.
-		im.exec(pairing+`k.tick = i.tick + ?4 AND k.nth = i.nth AND +k.tick >= ?5
+		im.Exec(pairing+`k.tick = i.tick + ?4 AND k.nth = i.nth AND +k.tick >= ?5
 			AND (k.second = i.second OR k.second = 0 OR i.second = 0)`, t.Chat, t.Thread, im.attempt, s.Shift, from)
 	}
 }
@@ -284,7 +284,7 @@ func (im *importing) pairByWords(t thread, shifts []candidate) {
 // the other lacks, as when the same greeting went to two friends.
 func (im *importing) compareSpeakers(t thread, source int64) (renamed map[string]string, strangers bool) {
 	var said []struct{ Incoming, Stored string }
-	im.selectAll(&said, `SELECT i.speaker AS incoming, k.speaker AS stored `+pairs+` AND k.speaker IS NOT NULL GROUP BY 1, 2 ORDER BY count(*) DESC`, im.attempt)
+	im.Select(&said, `SELECT i.speaker AS incoming, k.speaker AS stored `+pairs+` AND k.speaker IS NOT NULL GROUP BY 1, 2 ORDER BY count(*) DESC`, im.attempt)
 	incoming, stored := im.bothSpeakers(t, source)
 	renamed, taken := map[string]string{}, map[string]bool{}
 	for _, s := range said {
@@ -299,8 +299,8 @@ func (im *importing) compareSpeakers(t thread, source int64) (renamed map[string
 // bothSpeakers returns the people of an incoming thread and of a stored source.
 func (im *importing) bothSpeakers(t thread, source int64) (incoming, stored []string) {
 	const person = `SELECT coalesce((SELECT person FROM lacemem_alias WHERE name = speaker), speaker) FROM `
-	im.selectAll(&incoming, person+`(SELECT DISTINCT speaker FROM incoming WHERE chat = ? AND thread = ?)`, t.Chat, t.Thread)
-	im.selectAll(&stored, person+`(SELECT DISTINCT speaker FROM raw_memory WHERE source = ?)`, source)
+	im.Select(&incoming, person+`(SELECT DISTINCT speaker FROM incoming WHERE chat = ? AND thread = ?)`, t.Chat, t.Thread)
+	im.Select(&stored, person+`(SELECT DISTINCT speaker FROM raw_memory WHERE source = ?)`, source)
 	return incoming, stored
 }
 
@@ -317,7 +317,7 @@ func (im *importing) pairEdits(t thread, shifts []candidate, renamed map[string]
 			Text, Was        string
 			Marked           bool
 		}
-		im.selectAll(&found, `SELECT i.n, k.id AS seen, i.speaker AS incoming, coalesce(k.speaker, i.speaker) AS stored,
+		im.Select(&found, `SELECT i.n, k.id AS seen, i.speaker AS incoming, coalesce(k.speaker, i.speaker) AS stored,
 				i.hasid OR i.edited OR k.edited AS marked, i.text, coalesce((SELECT raw_text FROM raw_memory WHERE dia_id = k.dia), i.text) AS was
 			FROM incoming i CROSS JOIN known k ON k.id IN (
 				SELECT id FROM (SELECT id FROM known WHERE tick = i.tick + ?3 LIMIT 50) UNION ALL SELECT id FROM known WHERE given = i.given UNION ALL SELECT id FROM known WHERE dia = i.dia)
@@ -328,7 +328,7 @@ func (im *importing) pairEdits(t thread, shifts []candidate, renamed map[string]
 			ORDER BY i.n, k.id`, t.Chat, t.Thread, s.Shift)
 		for _, f := range found {
 			if is := people.of(f.Incoming); cmp.Or(renamed[is], is) == people.of(f.Stored) && (f.Marked || alike(f.Text, f.Was)) {
-				edits += int(im.exec(`INSERT OR IGNORE INTO pair VALUES (?, ?, ?)`, f.N, f.Seen, im.attempt))
+				edits += int(im.Exec(`INSERT OR IGNORE INTO pair VALUES (?, ?, ?)`, f.N, f.Seen, im.attempt))
 			}
 		}
 	}
@@ -358,13 +358,13 @@ type agreement struct {
 func (im *importing) measureOverlap(t thread, stored candidate, a *agreement) {
 	var span struct{ First, Last int64 }
 	const of = ` FROM lacemem_seen WHERE source = ?1 AND thread = ?2`
-	im.get(&span, `SELECT (SELECT min(tick)`+of+`) - ?3 AS first, (SELECT max(tick)`+of+`) - ?3 AS last`, stored.Source, stored.Thread, stored.Shift)
+	im.Get(&span, `SELECT (SELECT min(tick)`+of+`) - ?3 AS first, (SELECT max(tick)`+of+`) - ?3 AS last`, stored.Source, stored.Thread, stored.Shift)
 	a.whole = span.First == t.First && span.Last == t.Last
 	if stored.Name == DefaultSource && t.dated() { // it may hold other chats before and after
 		span.First, span.Last = a.First, a.Last
 	}
 	a.fromStart = a.First == t.First && a.First == span.First
-	im.get(&a.overlap, `SELECT min(
+	im.Get(&a.overlap, `SELECT min(
 		(SELECT count(*) FROM incoming WHERE chat = ?1 AND thread = ?2 AND tick BETWEEN ?3 AND ?4),
 		(SELECT count(*) FROM known WHERE tick BETWEEN ?3 + ?5 AND ?4 + ?5 AND NOT replaced))`,
 		t.Chat, t.Thread, max(t.First, span.First), min(t.Last, span.Last), stored.Shift)

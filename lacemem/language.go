@@ -26,12 +26,12 @@ func (f *file) chooseEmbedder(ctx context.Context, opts PrecomputeOptions) (Prec
 		if stored = cmp.Or(tx.meta.Reembedding, tx.meta.embedder()); !opts.Force && stored != "" && stored != pair.Name() {
 			return stored == pair.OtherName
 		}
-		waiting := tx.getInt(`SELECT count(*) FROM raw_memory WHERE embedding IS NULL`)
-		if !opts.Force && (waiting == 0 || tx.getBool(`SELECT EXISTS (SELECT 1 FROM raw_memory LIMIT 1 OFFSET ?)`, languageSample+2*waiting)) {
+		waiting := tx.Int(`SELECT count(*) FROM raw_memory WHERE embedding IS NULL`)
+		if !opts.Force && (waiting == 0 || tx.Bool(`SELECT EXISTS (SELECT 1 FROM raw_memory LIMIT 1 OFFSET ?)`, languageSample+2*waiting)) {
 			return false
 		}
 		var texts []string
-		tx.selectAll(&texts, `SELECT substr(raw_text, 1, 300) FROM raw_memory ORDER BY position DESC LIMIT ?`, languageSample)
+		tx.Select(&texts, `SELECT substr(raw_text, 1, 300) FROM raw_memory ORDER BY position DESC LIMIT ?`, languageSample)
 		return !english.Is(strings.Join(texts, "\n"))
 	})
 	if opts.Embedder = pair.Embedder; err != nil || !other {

@@ -42,7 +42,7 @@ type edgeRow struct {
 func edgeID(from, to int64) string { return fmt.Sprintf("me_%012x%012x", to, from) }
 
 func (tx *transaction) insertEdge(kind string, e edgeRow) {
-	tx.exec(`INSERT OR IGNORE INTO memory_index_edge (id, src_id, dst_id, edge_type, weight) VALUES (?, ?, ?, ?, ?)`,
+	tx.Exec(`INSERT OR IGNORE INTO memory_index_edge (id, src_id, dst_id, edge_type, weight) VALUES (?, ?, ?, ?, ?)`,
 		edgeID(e.from, e.to), tupleID(e.from), tupleID(e.to), kind, e.weight)
 }
 
@@ -59,7 +59,7 @@ func (tx *transaction) lastLinkable() int64 {
 	if tx.lean() {
 		return 0
 	}
-	return tx.getInt(`SELECT min(last) FROM (
+	return tx.Int(`SELECT min(last) FROM (
 		SELECT coalesce(max(position), 0) AS last FROM raw_memory
 		UNION ALL SELECT min(position) - 1 FROM raw_memory WHERE NOT extracted
 		UNION ALL SELECT min(position) / ? - 1 FROM memory_index WHERE embedding IS NULL)`, tuplesPerTurn)
@@ -111,7 +111,7 @@ func (f *file) linkBetween(ctx context.Context, firstTurn, lastTurn, generation 
 		}
 		if tx.lastPosition() > smallTurns { // these turns may have been stored while the memory was lean
 			var positions []int64
-			tx.selectAll(&positions, `SELECT position FROM memory_index WHERE position >= ? AND position < ?`,
+			tx.Select(&positions, `SELECT position FROM memory_index WHERE position >= ? AND position < ?`,
 				tuplePosition(firstTurn, 0), tuplePosition(lastTurn+1, 0))
 			for _, position := range positions {
 				tx.linkInTurn(position)
@@ -175,13 +175,13 @@ func (w *window) cover(tx *transaction, first, last int64) {
 	const slack = 512 // tuples, so that it is not read afresh at every turn
 	if gap := first - w.lastTurn - 1; w.lastTurn == 0 || w.generation != tx.meta.Generation || gap < 0 || gap > slack || len(w.positions) > similarWindow+slack {
 		*w = window{generation: tx.meta.Generation}
-		from = tx.getInt(`SELECT position FROM memory_index WHERE position < ? ORDER BY position DESC LIMIT 1 OFFSET ?`, tuplePosition(first, 0), similarWindow-1)
+		from = tx.Int(`SELECT position FROM memory_index WHERE position < ? ORDER BY position DESC LIMIT 1 OFFSET ?`, tuplePosition(first, 0), similarWindow-1)
 	}
 	for position, v := range tx.vectors(tupleTable, `position >= ? AND position < ?`, from, tuplePosition(last+1, 0)) {
 		w.positions = append(w.positions, position)
 		w.vectors.Add(v)
 	}
-	if w.lastTurn = last; tx.err != nil {
+	if w.lastTurn = last; tx.Err() != nil {
 		w.lastTurn = 0 // it is not whole
 	}
 }
@@ -194,13 +194,13 @@ const soundNote = "lacemem.sound"
 // a removed tuple, so that link makes those again and no others.
 func (tx *transaction) unlinkAround(removed []int64) {
 	var stale struct{ First, Last, End int64 }
-	tx.get(&stale, `SELECT min(?1, coalesce(min(position), ?1)) AS first, max(?2, coalesce(max(position), ?2)) AS last,
+	tx.Get(&stale, `SELECT min(?1, coalesce(min(position), ?1)) AS first, max(?2, coalesce(max(position), ?2)) AS last,
 		(SELECT coalesce(max(position), 0) FROM raw_memory) AS "end" FROM raw_memory WHERE NOT extracted`,
 		slices.Min(removed), slices.Max(removed))
 	reach := stale.End
-	tx.get(&reach, `SELECT position / ? FROM memory_index WHERE position >= ? ORDER BY position LIMIT 1 OFFSET ?`,
+	tx.Get(&reach, `SELECT position / ? FROM memory_index WHERE position >= ? ORDER BY position LIMIT 1 OFFSET ?`,
 		tuplesPerTurn, tuplePosition(stale.Last+1, 0), similarWindow)
-	tx.exec(`DELETE FROM memory_index_edge WHERE edge_type = ? AND id >= ? AND id < ?`,
+	tx.Exec(`DELETE FROM memory_index_edge WHERE edge_type = ? AND id >= ? AND id < ?`,
 		similar, edgeID(0, tuplePosition(stale.First, 0)), edgeID(0, tuplePosition(reach+1, 0)))
 	// The positions after the end will be given out again.
 	linked := min(tx.meta.Linked, stale.End)

@@ -163,8 +163,8 @@ func (e *ConflictError) Unwrap() error { return ErrConflict }
 // These checks keep one file from mixing two sources, extractors or embedders.
 
 func (tx *transaction) checkSource(source string) {
-	if source != "" && source != tx.meta.Source && tx.getBool(`SELECT EXISTS (SELECT 1 FROM raw_memory)`) {
-		tx.fail(&memory.MismatchError{Path: tx.file.path, What: "data", Stored: tx.meta.Source, Given: source})
+	if source != "" && source != tx.meta.Source && tx.Bool(`SELECT EXISTS (SELECT 1 FROM raw_memory)`) {
+		tx.Fail(&memory.MismatchError{Path: tx.file.path, What: "data", Stored: tx.meta.Source, Given: source})
 	}
 }
 
@@ -177,7 +177,7 @@ func (m *Memory) checkExtractor(tx *transaction) {
 	name := extractor.Name()
 	byRules := strings.HasPrefix(name, localRules) && strings.HasPrefix(tx.meta.Extractor, localRules)
 	if name != tx.meta.Extractor && !byRules {
-		tx.fail(&memory.MismatchError{Path: tx.file.path, What: "extractor", Stored: tx.meta.Extractor, Given: name})
+		tx.Fail(&memory.MismatchError{Path: tx.file.path, What: "extractor", Stored: tx.meta.Extractor, Given: name})
 	}
 }
 
@@ -187,7 +187,7 @@ func (tx *transaction) checkEmbedder(embedder model.Embedder, named bool) {
 	case ok && pair.OtherName == tx.meta.Embedder:
 	case tx.meta.Embedder != "" || !named && !isPythonEmbedder(embedder.Name()):
 		stored := cmp.Or(tx.meta.Embedder, PythonEmbedder+" (assumed)")
-		tx.fail(&memory.MismatchError{Path: tx.file.path, What: "embedder", Stored: stored, Given: embedder.Name()})
+		tx.Fail(&memory.MismatchError{Path: tx.file.path, What: "embedder", Stored: stored, Given: embedder.Name()})
 	}
 }
 
@@ -276,7 +276,7 @@ func (tx *transaction) info() Info {
 		Width: tx.meta.Width, Dropped: tx.meta.Dropped, Unembedded: tx.countToEmbed(false),
 		BlockedTurns: tx.noteCount(blockedTurnsNote), BlockedTexts: tx.noteCount(blockedTextsNote),
 	}
-	tx.get(&info, `SELECT (SELECT count(*) FROM raw_memory) AS turns, (SELECT count(*) FROM memory_index) AS tuples,
+	tx.Get(&info, `SELECT (SELECT count(*) FROM raw_memory) AS turns, (SELECT count(*) FROM memory_index) AS tuples,
 		(SELECT count(*) FROM memory_index_edge) AS edges, (SELECT count(*) FROM raw_memory WHERE NOT extracted) AS unextracted`)
 	return info
 }
@@ -297,7 +297,7 @@ func (m *Memory) Unfinished(ctx context.Context) (unextracted, unembedded bool, 
 }
 
 func (tx *transaction) unfinished() (unextracted, unembedded bool) {
-	return tx.getBool(`SELECT 1 FROM raw_memory WHERE NOT extracted`), tx.countToEmbed(false) > 0
+	return tx.Bool(`SELECT 1 FROM raw_memory WHERE NOT extracted`), tx.countToEmbed(false) > 0
 }
 
 // Turn returns the turn with an ID, or an error that wraps [ErrNotFound].
@@ -383,14 +383,14 @@ func (m *Memory) SetNote(ctx context.Context, key, value string) error {
 }
 
 func (tx *transaction) note(key string) (value string) {
-	tx.get(&value, `SELECT value FROM lacemem_note WHERE key = ?`, key)
+	tx.Get(&value, `SELECT value FROM lacemem_note WHERE key = ?`, key)
 	return value
 }
 
 func (tx *transaction) setNote(key, value string) {
 	if value == "" {
-		tx.exec(`DELETE FROM lacemem_note WHERE key = ?`, key)
+		tx.Exec(`DELETE FROM lacemem_note WHERE key = ?`, key)
 	} else {
-		tx.exec(`INSERT OR REPLACE INTO lacemem_note VALUES (?, ?)`, key, value)
+		tx.Exec(`INSERT OR REPLACE INTO lacemem_note VALUES (?, ?)`, key, value)
 	}
 }

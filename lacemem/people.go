@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/evimem-go/evimem/internal/sqlite"
 	"github.com/evimem-go/evimem/memory"
 )
 
@@ -65,7 +66,7 @@ func isUnnamed(speaker string) bool {
 func (tx *transaction) people() People {
 	if tx.aliases == nil && tx.meta.Format >= 2 {
 		tx.aliases = People{}
-		for r := range eachRow[struct{ Name, Person string }](tx, `SELECT * FROM lacemem_alias`) {
+		for r := range sqlite.Rows[struct{ Name, Person string }](tx.Tx, `SELECT * FROM lacemem_alias`) {
 			tx.aliases[r.Name] = r.Person
 		}
 	}
@@ -80,7 +81,7 @@ func (m *Memory) People(ctx context.Context) (People, error) {
 // rawSpeakers lists the names as the turns have them.
 func (tx *transaction) rawSpeakers() (speakers []string) {
 	// Hopping from name to name in the index costs nothing for each turn.
-	tx.selectAll(&speakers, `WITH RECURSIVE hop (name) AS (SELECT '' UNION ALL
+	tx.Select(&speakers, `WITH RECURSIVE hop (name) AS (SELECT '' UNION ALL
 		SELECT (SELECT min(speaker) FROM raw_memory WHERE speaker > name) FROM hop WHERE name IS NOT NULL)
 		SELECT name FROM hop WHERE name <> ''`)
 	return speakers
@@ -198,7 +199,7 @@ func (tx *transaction) joinIfStrangers(person, other string) {
 	const chatsOf = `SELECT source, iif(source = (SELECT id FROM lacemem_source WHERE name = '` + DefaultSource + `'), session, '') FROM raw_memory
 		WHERE speaker IN (SELECT ?%d UNION SELECT name FROM lacemem_alias WHERE person = ?%[1]d)`
 	a, b := fmt.Sprintf(chatsOf, 1), fmt.Sprintf(chatsOf, 2)
-	if tx.getBool(`SELECT EXISTS (`+a+`) AND EXISTS (`+b+`) AND NOT EXISTS (`+a+` INTERSECT `+b+`)`, person, other) {
+	if tx.Bool(`SELECT EXISTS (`+a+`) AND EXISTS (`+b+`) AND NOT EXISTS (`+a+` INTERSECT `+b+`)`, person, other) {
 		tx.join(person, other)
 	}
 }
@@ -211,7 +212,7 @@ func (tx *transaction) join(name, other string) {
 	}
 	tx.aliases = nil
 	tx.meta.Generation++
-	tx.exec(`UPDATE lacemem_alias SET person = ?1 WHERE person IN (?2, ?3);
+	tx.Exec(`UPDATE lacemem_alias SET person = ?1 WHERE person IN (?2, ?3);
 		INSERT OR REPLACE INTO lacemem_alias VALUES (?2, ?1), (?3, ?1);
 		DELETE FROM lacemem_alias WHERE name = ?1`, name, a, b)
 }
@@ -233,7 +234,7 @@ func (m *Memory) Split(ctx context.Context, names ...string) error {
 	return m.file.writeAndIndex(ctx, func(tx *transaction) {
 		for _, name := range names {
 			tx.meta.Generation++
-			tx.exec(`DELETE FROM lacemem_alias WHERE person = ?`, tx.knownPerson(name))
+			tx.Exec(`DELETE FROM lacemem_alias WHERE person = ?`, tx.knownPerson(name))
 		}
 	})
 }
@@ -242,7 +243,7 @@ func (m *Memory) Split(ctx context.Context, names ...string) error {
 func (tx *transaction) knownPerson(name string) string {
 	person := tx.personNamed(name)
 	if speakers := tx.speakers(); !slices.Contains(speakers, person) {
-		tx.failf("nobody is called %.80q; the speakers are %.300s", name, strings.Join(speakers, ", "))
+		tx.Failf("nobody is called %.80q; the speakers are %.300s", name, strings.Join(speakers, ", "))
 	}
 	return person
 }

@@ -51,7 +51,7 @@ func convertPython(ctx context.Context, original *file) (*file, error) {
 	err = f.transact(ctx, false, (*transaction).createTables)
 	if err == nil {
 		err = f.write(ctx, func(to *transaction) {
-			to.fail(original.run(true, func(from *transaction) { to.copyPython(ctx, from) }))
+			to.Fail(original.run(true, func(from *transaction) { to.copyPython(ctx, from) }))
 		})
 	}
 	if err != nil {
@@ -62,21 +62,21 @@ func convertPython(ctx context.Context, original *file) (*file, error) {
 
 func (tx *transaction) copyPython(ctx context.Context, from *transaction) {
 	positions, places := tx.copyPythonTurns(from), map[int64]int{}
-	tx.exec(`ALTER TABLE memory_index ADD origin INTEGER`)
+	tx.Exec(`ALTER TABLE memory_index ADD origin INTEGER`)
 	if from.hasColumns("lacemem_meta", "format") {
-		from.get(&from.meta, `SELECT * FROM lacemem_meta`)
+		from.Get(&from.meta, `SELECT * FROM lacemem_meta`)
 	}
 	vectors := "NULL"
 	if from.hasColumns("memory_index", "embedding") {
 		vectors = "embedding"
 	}
-	for r := range eachRow[tupleRow](from, `SELECT `+tupleColumns+`, `+vectors+` AS embedding FROM memory_index ORDER BY rowid`) {
-		from.fail(ctx.Err())
+	for r := range sqlite.Rows[tupleRow](from.Tx, `SELECT `+tupleColumns+`, `+vectors+` AS embedding FROM memory_index ORDER BY rowid`) {
+		from.Fail(ctx.Err())
 		turn := positions[r.Raw]
 		if places[turn]++; places[turn] > tuplesPerTurn {
-			tx.failf("a turn has more than %d tuples", tuplesPerTurn)
+			tx.Failf("a turn has more than %d tuples", tuplesPerTurn)
 		}
-		tx.exec(`INSERT OR IGNORE INTO memory_index (position, origin, id, raw_id, dia_id, speaker, memory_type, fingerprint,
+		tx.Exec(`INSERT OR IGNORE INTO memory_index (position, origin, id, raw_id, dia_id, speaker, memory_type, fingerprint,
 			subject, predicate, object, event_time, event_time_text, embedding) VALUES (?, ?, ?, ?, '', '', '', '', ?, ?, ?, ?, ?, ?)`,
 			tuplePosition(turn, places[turn]-1), r.Position, r.ID, rawID(turn), r.Subject, r.Predicate, r.Object, r.Time, r.TimeText, tx.fromJSON(r.Embedding))
 	}
@@ -84,8 +84,8 @@ func (tx *transaction) copyPython(ctx context.Context, from *transaction) {
 	if tx.meta.Reembedding, tx.meta.Linked = from.meta.Reembedding, int64(len(positions)); from.meta.Width == tx.meta.Width {
 		tx.meta.Embedder = from.meta.Embedder
 	}
-	for e := range eachRow[storedEdge](from, `SELECT `+edgeColumns+` FROM memory_index_edge ORDER BY rowid`) {
-		tx.exec(`INSERT INTO memory_index_edge VALUES (?1, ?2, ?3, '', ?4, ?1)`, e.Position, e.Src, e.Dst, e.Weight)
+	for e := range sqlite.Rows[storedEdge](from.Tx, `SELECT `+edgeColumns+` FROM memory_index_edge ORDER BY rowid`) {
+		tx.Exec(`INSERT INTO memory_index_edge VALUES (?1, ?2, ?3, '', ?4, ?1)`, e.Position, e.Src, e.Dst, e.Weight)
 	}
 }
 
@@ -116,26 +116,26 @@ func (f *file) embedPython(ctx context.Context, opts PrecomputeOptions) (int, er
 	}
 	// What has been paid for is kept, even after an interrupt.
 	err = f.read(context.WithoutCancel(ctx), func(from *transaction) {
-		from.fail(original.run(false, func(to *transaction) { to.takeVectors(from) }))
+		from.Fail(original.run(false, func(to *transaction) { to.takeVectors(from) }))
 	})
 	return embedded, cmp.Or(errors.Join(err, original.close()), embedErr)
 }
 
 func (tx *transaction) takeVectors(from *transaction) {
 	if !tx.hasColumns("memory_index", "embedding") {
-		tx.exec(`ALTER TABLE memory_index ADD COLUMN embedding TEXT`)
+		tx.Exec(`ALTER TABLE memory_index ADD COLUMN embedding TEXT`)
 	}
-	tx.exec(`DROP TABLE IF EXISTS lacemem_meta;`+metaSchema+`INSERT INTO lacemem_meta (format, embedder, width, reembedding) VALUES (?1, ?2, ?3, ?4)`,
+	tx.Exec(`DROP TABLE IF EXISTS lacemem_meta;`+metaSchema+`INSERT INTO lacemem_meta (format, embedder, width, reembedding) VALUES (?1, ?2, ?3, ?4)`,
 		pythonFormat, from.meta.Embedder, from.meta.Width, from.meta.Reembedding)
-	for r := range eachRow[tupleRow](from, `SELECT origin AS position, id, embedding, embedding IS NOT NULL AS embedded FROM memory_index`) {
+	for r := range sqlite.Rows[tupleRow](from.Tx, `SELECT origin AS position, id, embedding, embedding IS NOT NULL AS embedded FROM memory_index`) {
 		// A vector that could not be read is left as it is.
 		if v, ok := decodeVector(r.Embedding, from.meta.Width); ok {
 			text, err := json.Marshal(append([]float32{}, v...))
-			tx.fail(err)
-			tx.exec(`UPDATE memory_index SET embedding = iif(?, ?, NULL) WHERE rowid = ?`, r.Embedded, string(text), r.Position)
+			tx.Fail(err)
+			tx.Exec(`UPDATE memory_index SET embedding = iif(?, ?, NULL) WHERE rowid = ?`, r.Embedded, string(text), r.Position)
 		}
 	}
-	tx.fail(from.err) // half of the vectors must not be committed
+	tx.Fail(from.Err()) // half of the vectors must not be committed
 }
 
 // The casts keep the driver from parsing a DATETIME column. A tuple whose raw
@@ -159,7 +159,7 @@ func (tx *transaction) copyPythonTurns(from *transaction) map[string]int64 {
 		session, turn int
 	}
 	var rows []numbered
-	for row := range eachRow[turnRow](from, pythonTurns) {
+	for row := range sqlite.Rows[turnRow](from.Tx, pythonTurns) {
 		n := numbered{turnRow: row}
 		if parts := dialogueID.FindStringSubmatch(row.Dia); parts != nil {
 			n.session, _ = strconv.Atoi(parts[1]) // the pattern admits only short numbers
@@ -181,7 +181,7 @@ func (tx *transaction) copyPythonTurns(from *transaction) map[string]int64 {
 		positions[row.ID] = byDia[row.Dia]
 	}
 	tx.insertTurns(turns)
-	tx.exec(`UPDATE raw_memory SET extracted = 1, embedding = x''`)
+	tx.Exec(`UPDATE raw_memory SET extracted = 1, embedding = x''`)
 	return positions
 }
 

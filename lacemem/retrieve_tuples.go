@@ -49,17 +49,17 @@ func (x *tupleIndex) load(tx *transaction, v *view, turns span) {
 	}
 	people := tx.people()
 	query := `SELECT ` + tupleColumns + `, ` + vector + ` AS embedding FROM memory_index WHERE position >= ? ORDER BY ` + order
-	for row := range eachRow[tupleRow](tx, query, tuplePosition(turns.first, 0)) {
+	for row := range sqlite.Rows[tupleRow](tx.Tx, query, tuplePosition(turns.first, 0)) {
 		turn, ok := v.index.WithKey(row.Position / tuplesPerTurn)
 		if !ok {
-			tx.failf("%w: tuple %s has no turn", sqlite.ErrCorrupt, row.ID)
+			tx.Failf("%w: tuple %s has no turn", sqlite.ErrCorrupt, row.ID)
 		}
 		row.Subject, x.byID[row.ID] = people.of(row.Subject), len(x.tuples)
 		x.words.add(len(x.tuples), row.Statement())
 		x.vectors.Add(tx.vectorOf(row.ID, row.Embedding))
 		x.tuples = append(x.tuples, indexedTuple{Fact: row.Fact, id: row.ID, turn: turn})
 	}
-	for e := range eachRow[storedEdge](tx, `SELECT `+edgeColumns+` FROM memory_index_edge WHERE rowid > ? ORDER BY rowid`, x.lastEdge) {
+	for e := range sqlite.Rows[storedEdge](tx.Tx, `SELECT `+edgeColumns+` FROM memory_index_edge WHERE rowid > ? ORDER BY rowid`, x.lastEdge) {
 		a, hasA := x.byID[e.Src]
 		b, hasB := x.byID[e.Dst]
 		if x.lastEdge = e.Position; hasA && hasB { // the Python version's exports have no foreign keys

@@ -165,7 +165,7 @@ func (tx *transaction) turnColumns() string {
 
 // selectTurns returns the rows that meet an SQL condition, and their turns.
 func (tx *transaction) selectTurns(condition string, args ...any) (rows []turnRow, turns []memory.Turn) {
-	tx.selectAll(&rows, `SELECT `+tx.turnColumns()+` FROM raw_memory WHERE `+condition+` ORDER BY position`, args...)
+	tx.Select(&rows, `SELECT `+tx.turnColumns()+` FROM raw_memory WHERE `+condition+` ORDER BY position`, args...)
 	turns = make([]memory.Turn, len(rows))
 	for i, row := range rows {
 		row.Speaker = tx.people().shown(row.Speaker)
@@ -177,7 +177,7 @@ func (tx *transaction) selectTurns(condition string, args ...any) (rows []turnRo
 func (tx *transaction) turnOf(r turnRow) memory.Turn {
 	at, err := parseTime(r.Time)
 	if err != nil {
-		tx.failf("%w: turn %q has the time %q", sqlite.ErrCorrupt, r.Dia, r.Time)
+		tx.Failf("%w: turn %q has the time %q", sqlite.ErrCorrupt, r.Dia, r.Time)
 	}
 	return memory.Turn{
 		ID: r.Dia, Source: r.Source, Session: r.Session, Speaker: r.Speaker, Role: memory.Role(r.Role), Text: r.Text, Caption: r.Caption,
@@ -202,7 +202,7 @@ const tupleColumns = `rowid AS position, coalesce(id, '') AS id, coalesce(raw_id
 func (tx *transaction) facts(s span) map[int64][]memory.Fact {
 	facts, people := map[int64][]memory.Fact{}, tx.people()
 	const query = `SELECT ` + tupleColumns + ` FROM memory_index WHERE position >= ? AND position < ? ORDER BY position`
-	for row := range eachRow[tupleRow](tx, query, tuplePosition(s.first, 0), tuplePosition(s.last+1, 0)) {
+	for row := range sqlite.Rows[tupleRow](tx.Tx, query, tuplePosition(s.first, 0), tuplePosition(s.last+1, 0)) {
 		row.Subject = people.of(row.Subject)
 		facts[row.Position/tuplesPerTurn] = append(facts[row.Position/tuplesPerTurn], row.Fact)
 	}

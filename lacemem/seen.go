@@ -13,6 +13,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/evimem-go/evimem/internal/names"
+	"github.com/evimem-go/evimem/internal/sqlite"
 	"github.com/evimem-go/evimem/memory"
 )
 
@@ -68,13 +69,13 @@ func wordsHash(t memory.Turn) int64 {
 }
 
 func (tx *transaction) saveSeen(s seenRow) {
-	tx.exec(`INSERT OR REPLACE INTO lacemem_seen VALUES (nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, 0))`,
+	tx.Exec(`INSERT OR REPLACE INTO lacemem_seen VALUES (nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, 0))`,
 		s.ID, s.Source, s.Thread, s.Session, s.Tick, s.Second, s.Words, s.Given, s.Edited, s.Replaced, s.Position)
 }
 
 // seenAt returns the row of a turn's present text.
 func (tx *transaction) seenAt(position int64) (s seenRow) {
-	tx.get(&s, `SELECT `+seenColumns+` FROM lacemem_seen WHERE position = ? AND NOT replaced`, position)
+	tx.Get(&s, `SELECT `+seenColumns+` FROM lacemem_seen WHERE position = ? AND NOT replaced`, position)
 	return s
 }
 
@@ -83,7 +84,7 @@ func (tx *transaction) placeLast(s *seenRow) {
 	if s.Thread == 0 {
 		return
 	}
-	s.Tick = tx.getInt(`WITH RECURSIVE free (tick) AS (
+	s.Tick = tx.Int(`WITH RECURSIVE free (tick) AS (
 		SELECT 1 + coalesce((SELECT tick FROM lacemem_seen WHERE source = ?1 AND thread = ?2 AND +position IS NOT NULL ORDER BY tick DESC LIMIT 1), 0)
 		UNION ALL SELECT tick + 1 FROM free WHERE EXISTS (SELECT 1 FROM lacemem_seen WHERE source = ?1 AND thread = ?2 AND tick = free.tick)
 	) SELECT max(tick) FROM free`, s.Source, s.Thread)
@@ -93,11 +94,11 @@ func (tx *transaction) placeLast(s *seenRow) {
 // one. If the turn is itself a forgotten one, it takes its old place again.
 func (tx *transaction) markGaps(t *memory.Turn, s *seenRow) {
 	if s.ID == 0 {
-		tx.get(s, `SELECT id, tick FROM lacemem_seen WHERE words = ? AND +source = ? AND thread = ? AND given = ?
+		tx.Get(s, `SELECT id, tick FROM lacemem_seen WHERE words = ? AND +source = ? AND thread = ? AND given = ?
 			AND (tick = ? OR thread <> 0) AND +position IS NULL`, s.Words, s.Source, s.Thread, s.Given, s.Tick)
 	}
 	before := int64(-1)
-	tx.get(&before, fmt.Sprintf(seenBeside, "<", "DESC"), s.Source, s.Thread, s.Tick, s.ID, s.Session)
+	tx.Get(&before, fmt.Sprintf(seenBeside, "<", "DESC"), s.Source, s.Thread, s.Tick, s.ID, s.Session)
 	t.AfterGap = t.AfterGap || before == 0
 	if s.ID != 0 {
 		tx.meta.Generation++
@@ -111,7 +112,7 @@ const seenBeside = `SELECT coalesce(position, 0) FROM (SELECT * FROM lacemem_see
 	AND (tick, id) %s (?3, coalesce(nullif(?4, 0), 1 << 62)) ORDER BY tick %s, id %[2]s LIMIT 1000) WHERE session = ?5 AND NOT replaced LIMIT 1`
 
 func (tx *transaction) setGapAfter(s seenRow, gap bool) {
-	tx.exec(`UPDATE raw_memory SET after_gap = ?6 WHERE position = (`+fmt.Sprintf(seenBeside, ">", "ASC")+`)`, s.Source, s.Thread, s.Tick, s.ID, s.Session, gap)
+	tx.Exec(`UPDATE raw_memory SET after_gap = ?6 WHERE position = (`+fmt.Sprintf(seenBeside, ">", "ASC")+`)`, s.Source, s.Thread, s.Tick, s.ID, s.Session, gap)
 }
 
 // sourceNamed returns the number of a source, which it makes if need be.
@@ -119,13 +120,13 @@ func (tx *transaction) sourceNamed(name string) int64 {
 	if id := tx.findSource(name); id >= 0 {
 		return id
 	}
-	return tx.getInt(`INSERT INTO lacemem_source (name) VALUES (?) RETURNING id`, name)
+	return tx.Int(`INSERT INTO lacemem_source (name) VALUES (?) RETURNING id`, name)
 }
 
 // findSource returns -1 if no source has the name.
 func (tx *transaction) findSource(name string) int64 {
 	id := int64(-1)
-	tx.get(&id, `SELECT id FROM lacemem_source WHERE name = ?`, name)
+	tx.Get(&id, `SELECT id FROM lacemem_source WHERE name = ?`, name)
 	return id
 }
 
@@ -151,17 +152,17 @@ func (m *Memory) State(ctx context.Context) (text []byte, err error) {
 	s := state{Sources: map[int64]string{}}
 	err = m.file.read(ctx, func(tx *transaction) {
 		s.User, s.Aliases = tx.note(userNote), tx.people()
-		tx.selectAll(&s.Forgotten, `SELECT * FROM lacemem_forgotten`)
+		tx.Select(&s.Forgotten, `SELECT * FROM lacemem_forgotten`)
 		if tx.meta.Format == 1 {
 			return
 		}
 		const gone = `FROM lacemem_seen WHERE position IS NULL OR replaced`
-		tx.selectAll(&s.Gone, `SELECT `+seenColumns+` `+gone+` ORDER BY id`)
+		tx.Select(&s.Gone, `SELECT `+seenColumns+` `+gone+` ORDER BY id`)
 		type named struct {
 			ID   int64
 			Name string
 		}
-		for r := range eachRow[named](tx, `SELECT * FROM lacemem_source WHERE name IS NOT NULL AND id IN (SELECT source `+gone+`)`) {
+		for r := range sqlite.Rows[named](tx.Tx, `SELECT * FROM lacemem_source WHERE name IS NOT NULL AND id IN (SELECT source `+gone+`)`) {
 			s.Sources[r.ID] = r.Name
 		}
 	})
@@ -177,11 +178,11 @@ func (m *Memory) State(ctx context.Context) (text []byte, err error) {
 // takeState adds what another memory knew. It removes no turn that this one holds.
 func (tx *transaction) takeState(s state) {
 	for _, f := range s.Forgotten {
-		tx.exec(`INSERT OR IGNORE INTO lacemem_forgotten VALUES (?, ?)`, f.Digest, f.Seen)
+		tx.Exec(`INSERT OR IGNORE INTO lacemem_forgotten VALUES (?, ?)`, f.Digest, f.Seen)
 	}
 	fresh := slices.DeleteFunc(s.Gone, func(row seenRow) bool {
 		name, named := s.Sources[row.Source]
-		return tx.getBool(`SELECT 1 FROM lacemem_seen WHERE words = ? AND tick = ? AND given = ?
+		return tx.Bool(`SELECT 1 FROM lacemem_seen WHERE words = ? AND tick = ? AND given = ?
 			AND (?4 OR source = (SELECT id FROM lacemem_source WHERE name = ?5))`, row.Words, row.Tick, row.Given, !named, name)
 	})
 	sources := map[int64]int64{}
@@ -190,7 +191,7 @@ func (tx *transaction) takeState(s state) {
 		if name, named := s.Sources[row.Source]; named {
 			id = tx.sourceNamed(name)
 		} else if !made {
-			id = tx.getInt(`INSERT INTO lacemem_source (name) VALUES (NULL) RETURNING id`)
+			id = tx.Int(`INSERT INTO lacemem_source (name) VALUES (NULL) RETURNING id`)
 		}
 		sources[row.Source], row.Source = id, id
 		tx.saveSeen(row)

@@ -66,12 +66,12 @@ var (
 // documents returns the turns of a span as searches see them, with their facts.
 func (tx *transaction) documents(s span) (docs []search.Document) {
 	facts, people := tx.facts(s), tx.people()
-	for row := range eachRow[turnRow](tx, `SELECT `+tx.turnColumns()+` FROM raw_memory WHERE position BETWEEN ? AND ? ORDER BY position`, s.first, s.last) {
+	for row := range sqlite.Rows[turnRow](tx.Tx, `SELECT `+tx.turnColumns()+` FROM raw_memory WHERE position BETWEEN ? AND ? ORDER BY position`, s.first, s.last) {
 		docs = append(docs, search.Document{Turn: people.asPerson(tx.turnOf(row)), Facts: facts[row.Position], Key: row.Position})
 		delete(facts, row.Position)
 	}
 	for position := range facts {
-		tx.failf("%w: the tuples of %s have no turn", sqlite.ErrCorrupt, rawID(position))
+		tx.Failf("%w: the tuples of %s have no turn", sqlite.ErrCorrupt, rawID(position))
 	}
 	return docs
 }
@@ -89,12 +89,12 @@ func (tx *transaction) makeSegments(kind segmentKind, spans []span, data [][]byt
 	var workers errgroup.Group
 	workers.SetLimit(runtime.GOMAXPROCS(0))
 	for i, s := range spans {
-		if data[i] == nil && tx.err == nil {
+		if data[i] == nil && tx.Err() == nil {
 			encode := kind.read(tx, s)
 			workers.Go(func() error { data[i] = encode(); return nil })
 		}
 	}
-	tx.fail(workers.Wait())
+	tx.Fail(workers.Wait())
 }
 
 // segmentsAfter returns segments of all the turns after a position, stored or made now.
@@ -107,7 +107,7 @@ func (tx *transaction) segmentsAfter(kind segmentKind, position int64) (data [][
 			Data     []byte
 		}
 		if whole := s.first == 1 || s.first%segmentTurns == 0; whole && tx.meta.Format > 1 {
-			tx.get(&stored, `SELECT last, checksum, data FROM lacemem_segment WHERE number = ? AND kind = ? AND version = ?`,
+			tx.Get(&stored, `SELECT last, checksum, data FROM lacemem_segment WHERE number = ? AND kind = ? AND version = ?`,
 				s.first/segmentTurns, kind.name, search.SegmentVersion())
 		}
 		if len(stored.Data) > 0 && checksum(stored.Last, stored.Data) == stored.Checksum {
@@ -117,7 +117,7 @@ func (tx *transaction) segmentsAfter(kind segmentKind, position int64) (data [][
 			spans, data = append(spans, s), append(data, nil)
 		}
 	}
-	if tx.makeSegments(kind, spans, data); tx.err != nil {
+	if tx.makeSegments(kind, spans, data); tx.Err() != nil {
 		return nil
 	}
 	return data
@@ -129,7 +129,7 @@ func (tx *transaction) unindexed(kind segmentKind) (due []span) {
 		return nil
 	}
 	var ends []int64
-	tx.selectAll(&ends, `SELECT last FROM lacemem_segment WHERE kind = ? AND version = ?`, kind.name, search.SegmentVersion())
+	tx.Select(&ends, `SELECT last FROM lacemem_segment WHERE kind = ? AND version = ?`, kind.name, search.SegmentVersion())
 	covered := make(map[int64]int64, len(ends))
 	for _, last := range ends {
 		covered[last/segmentTurns] = last
@@ -137,7 +137,7 @@ func (tx *transaction) unindexed(kind segmentKind) (due []span) {
 	spans := tx.spansAfter(0)
 	for i, s := range spans {
 		if from := max(s.first, covered[s.first/segmentTurns]+1); from <= s.last {
-			loose := tx.getInt(`SELECT count(*) FROM (SELECT 1 FROM raw_memory WHERE position BETWEEN ? AND ? LIMIT ?)`, from, s.last, looseTurns)
+			loose := tx.Int(`SELECT count(*) FROM (SELECT 1 FROM raw_memory WHERE position BETWEEN ? AND ? LIMIT ?)`, from, s.last, looseTurns)
 			if loose == looseTurns || loose > 0 && i < len(spans)-1 {
 				due = append(due, s)
 			}
@@ -169,10 +169,10 @@ func (tx *transaction) storeSegments(kind segmentKind, spans []span) {
 	data := make([][]byte, len(spans))
 	tx.makeSegments(kind, spans, data)
 	for i, s := range spans {
-		tx.exec(`DELETE FROM lacemem_segment WHERE number = ? AND kind = ?`, s.first/segmentTurns, kind.name)
+		tx.Exec(`DELETE FROM lacemem_segment WHERE number = ? AND kind = ?`, s.first/segmentTurns, kind.name)
 		// It ends on a turn that is there, so no position that is given out later can lie in it.
-		if last := tx.getInt(`SELECT position FROM raw_memory WHERE position BETWEEN ? AND ? ORDER BY position DESC LIMIT 1`, s.first, s.last); last != 0 {
-			tx.exec(`INSERT INTO lacemem_segment VALUES (?, ?, ?, ?, ?, ?)`, last/segmentTurns, kind.name, search.SegmentVersion(), last, checksum(last, data[i]), data[i])
+		if last := tx.Int(`SELECT position FROM raw_memory WHERE position BETWEEN ? AND ? ORDER BY position DESC LIMIT 1`, s.first, s.last); last != 0 {
+			tx.Exec(`INSERT INTO lacemem_segment VALUES (?, ?, ?, ?, ?, ?)`, last/segmentTurns, kind.name, search.SegmentVersion(), last, checksum(last, data[i]), data[i])
 		}
 	}
 }
@@ -201,9 +201,9 @@ func (tx *transaction) lean() bool {
 }
 
 func (tx *transaction) lastPosition() int64 {
-	last := tx.getInt(`SELECT coalesce(max(position), 0) FROM raw_memory`)
+	last := tx.Int(`SELECT coalesce(max(position), 0) FROM raw_memory`)
 	if last > math.MaxInt32 {
-		tx.failf("%w: a turn has the position %d", sqlite.ErrCorrupt, last)
+		tx.Failf("%w: a turn has the position %d", sqlite.ErrCorrupt, last)
 		return 0
 	}
 	return last

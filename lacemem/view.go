@@ -108,7 +108,7 @@ func (m *Memory) tryView(ctx context.Context, refreshed bool, do func(reading) e
 	err := r.read(func(tx *transaction) {
 		// During an Add, only a removal is worth loading half a build for.
 		if tx.meta.Revision != r.meta.Revision && !refreshed && !m.adding.Load() {
-			tx.fail(errOvertaken)
+			tx.Fail(errOvertaken)
 		}
 	})
 	if err != nil {
@@ -164,7 +164,7 @@ type reading struct {
 func (r reading) read(do func(*transaction)) error {
 	return r.file.read(r.ctx, func(tx *transaction) {
 		if tx.meta.Generation != r.meta.Generation {
-			tx.fail(errOvertaken)
+			tx.Fail(errOvertaken)
 		} else {
 			do(tx)
 		}
@@ -206,7 +206,7 @@ func (r reading) Turns(docs []int) ([]*memory.Turn, error) {
 
 func (r reading) loadTurns(tx *transaction, docs []int) {
 	people := tx.people()
-	for row := range eachRow[turnRow](tx, `SELECT `+tx.turnColumns()+` FROM raw_memory WHERE `+atPositions, r.positions(docs)) {
+	for row := range sqlite.Rows[turnRow](tx.Tx, `SELECT `+tx.turnColumns()+` FROM raw_memory WHERE `+atPositions, r.positions(docs)) {
 		i, _ := r.index.WithKey(row.Position)
 		r.turns[i] = new(people.asPerson(tx.turnOf(row)))
 	}
@@ -218,7 +218,7 @@ func (r reading) Find(ids []string) (docs []int, err error) {
 	}
 	err = r.read(func(tx *transaction) {
 		for _, id := range ids {
-			if i, ok := r.index.WithKey(tx.getInt(`SELECT position FROM raw_memory WHERE dia_id = ?`, id)); ok {
+			if i, ok := r.index.WithKey(tx.Int(`SELECT position FROM raw_memory WHERE dia_id = ?`, id)); ok {
 				docs = append(docs, i)
 			}
 		}
@@ -240,7 +240,7 @@ func (r reading) Links(docs []int) (map[int][]int, error) {
 		return links, nil
 	}
 	return links, r.read(func(tx *transaction) {
-		for pair := range eachRow[struct{ Turn, Other int64 }](tx, linkedTurns, r.positions(docs), r.config.MinEdgeWeight) {
+		for pair := range sqlite.Rows[struct{ Turn, Other int64 }](tx.Tx, linkedTurns, r.positions(docs), r.config.MinEdgeWeight) {
 			i, _ := r.index.WithKey(pair.Turn)
 			if j, ok := r.index.WithKey(pair.Other); ok {
 				links[i] = append(links[i], j)

@@ -4,14 +4,11 @@ package sqlite
 import (
 	"bytes"
 	"cmp"
-	"context"
-	"database/sql"
 	sqldriver "database/sql/driver"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io/fs"
-	"math"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -117,29 +114,6 @@ func address(abs string, opts Options) string {
 	return (&url.URL{Scheme: "file", Path: path, RawQuery: query.Encode()}).String()
 }
 
-// Transact commits all that do does, or none of it. It takes no context, since a
-// rollback in the background could outlive Close: long work watches its own.
-func Transact(db *sqlx.DB, readOnly bool, do func(*sqlx.Tx) error) error {
-	tx, err := db.BeginTxx(context.Background(), &sql.TxOptions{ReadOnly: readOnly})
-	if err != nil {
-		return err
-	}
-	defer func() { _ = tx.Rollback() }() // does nothing after Commit
-	if err := do(tx); err != nil {
-		return err
-	}
-	return tx.Commit()
-}
-
-// CheckPages reads the whole database, and returns [ErrCorrupt] if it is damaged.
-func CheckPages(tx *sqlx.Tx) error {
-	var verdict string
-	if err := tx.Get(&verdict, `PRAGMA quick_check(1)`); err != nil || verdict == "ok" {
-		return err
-	}
-	return ErrCorrupt
-}
-
 // Scrub leaves no byte in a database but those of its rows. Under secure_delete,
 // which [Open] sets, SQLite clears what it frees, but not the copies left in the
 // middle of a page when rows moved. Those are cleared here. A file that was ever
@@ -153,14 +127,13 @@ func Scrub(db *sqlx.DB, rewrite bool) error {
 		_, err := db.Exec(`VACUUM`)
 		return err
 	}
-	return Transact(db, false, func(tx *sqlx.Tx) error {
+	return Transact(db, false, func(tx *Tx) {
 		var stale []int64
 		// The first page holds only the schema.
-		err := tx.Select(&stale, `SELECT pgno FROM sqlite_dbpage WHERE pgno > 1 AND evimem_scrubbed(data) IS NOT NULL`)
-		for i := 0; i < len(stale) && err == nil; i++ {
-			_, err = tx.Exec(`UPDATE sqlite_dbpage SET data = evimem_scrubbed(data) WHERE pgno = ?`, stale[i])
+		tx.Select(&stale, `SELECT pgno FROM sqlite_dbpage WHERE pgno > 1 AND evimem_scrubbed(data) IS NOT NULL`)
+		for _, page := range stale {
+			tx.Exec(`UPDATE sqlite_dbpage SET data = evimem_scrubbed(data) WHERE pgno = ?`, page)
 		}
-		return err
 	})
 }
 
@@ -229,10 +202,7 @@ func EncodeVector(v []float32) []byte {
 	if len(v) == 0 {
 		return nil
 	}
-	blob := make([]byte, 0, 4*len(v))
-	for _, x := range v {
-		blob = binary.LittleEndian.AppendUint32(blob, math.Float32bits(x))
-	}
+	blob, _ := binary.Append(nil, binary.LittleEndian, v) // it fails only for other types
 	return blob
 }
 
@@ -245,8 +215,6 @@ func DecodeVector(blob []byte) ([]float32, error) {
 		return nil, nil
 	}
 	v := make([]float32, len(blob)/4)
-	for i := range v {
-		v[i] = math.Float32frombits(binary.LittleEndian.Uint32(blob[4*i:]))
-	}
-	return v, nil
+	_, err := binary.Decode(blob, binary.LittleEndian, v)
+	return v, err
 }

@@ -250,12 +250,10 @@ func (d *disk) get(ctx context.Context, keys []key) (map[key][]byte, error) {
 func (d *disk) put(keys []key, values [][]byte) error {
 	d.access.Lock()
 	defer d.access.Unlock()
-	return d.fault(sqlite.Transact(d.db, false, func(tx *sqlx.Tx) error {
-		insert, err := tx.Prepare(`INSERT OR REPLACE INTO entries (key, value) VALUES (?, ?)`)
-		for i := 0; i < len(keys) && err == nil; i++ {
-			_, err = insert.Exec(keys[i][:], values[i])
+	return d.fault(sqlite.Transact(d.db, false, func(tx *sqlite.Tx) {
+		for i, k := range keys {
+			tx.Exec(`INSERT OR REPLACE INTO entries (key, value) VALUES (?, ?)`, k[:], values[i])
 		}
-		return err
 	}))
 }
 

@@ -13,7 +13,6 @@ import (
 	"io/fs"
 	"os"
 	"regexp"
-	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -69,8 +68,7 @@ type File struct {
 	db   *sqlx.DB
 	opts Options
 
-	width  atomic.Int64 // of every vector; 0 until there is one
-	adding sync.Mutex   // held from finding turns new to storing them
+	width atomic.Int64 // of every vector; 0 until there is one
 
 	mu        sync.RWMutex // held for writing through each transaction that changes these
 	meta      meta
@@ -82,7 +80,7 @@ type File struct {
 type meta struct {
 	Format                           int
 	System, Recipe, Embedder, Source string
-	Revision                         int
+	Revision                         int64
 }
 
 // Open opens a system's file, or creates it. With an empty path all is kept in
@@ -90,7 +88,7 @@ type meta struct {
 // from the embedder: its version, models and settings. A file that was built
 // otherwise is refused with a [memory.MismatchError].
 func Open(ctx context.Context, path, system, recipe string, opts Options) (*File, error) {
-	want := meta{Format: Format, System: system, Recipe: recipe, Embedder: "none", Source: opts.Source}
+	want := meta{System: system, Recipe: recipe, Embedder: "none", Source: opts.Source}
 	if opts.Embedder != nil {
 		want.Embedder = opts.Embedder.Name()
 	}
@@ -99,20 +97,13 @@ func Open(ctx context.Context, path, system, recipe string, opts Options) (*File
 		return nil, err
 	}
 	f.opts = opts
-	load := func(tx *sqlx.Tx) error { return f.load(tx, want) }
-	if err = f.transact(ctx, true, load); errors.Is(err, errBlank) {
-		err = f.transact(ctx, false, func(tx *sqlx.Tx) error {
-			// Another process may have got here first.
-			if err := load(tx); !errors.Is(err, errBlank) {
-				return err
+	if err = f.transact(ctx, true, func(tx *sqlite.Tx) { f.load(tx, want) }); errors.Is(err, errBlank) {
+		err = f.transact(ctx, false, func(tx *sqlite.Tx) {
+			if isBlank(tx) { // another process may have got here first
+				tx.Exec(schema + toFormat2)
+				tx.Exec(`INSERT INTO system_meta VALUES (?, ?, ?, ?, ?, 0)`, Format, system, recipe, want.Embedder, opts.Source)
 			}
-			if _, err := tx.Exec(schema + toFormat2); err != nil {
-				return err
-			}
-			if _, err := tx.NamedExec(`INSERT INTO system_meta VALUES (:format, :system, :recipe, :embedder, :source, 0)`, want); err != nil {
-				return err
-			}
-			return load(tx)
+			f.load(tx, want)
 		})
 	}
 	if err != nil {
@@ -130,7 +121,7 @@ func Remove(ctx context.Context, path, system string) error {
 	} else if err != nil {
 		return err
 	}
-	err = f.transact(ctx, true, func(tx *sqlx.Tx) error { return f.identify(tx, system) })
+	err = f.transact(ctx, true, func(tx *sqlite.Tx) { f.identify(tx, system) })
 	_ = f.Close() // nothing was written
 	if err != nil && !errors.Is(err, errBlank) {
 		return err
@@ -139,7 +130,7 @@ func Remove(ctx context.Context, path, system string) error {
 }
 
 func connect(path string, opts sqlite.Options) (f *File, err error) {
-	f = &File{path: path, positions: map[string]int{}, marks: map[string]int{}}
+	f = &File{path: path, positions: map[string]int{}}
 	if path == "" {
 		f.path = "the memory"
 		f.db, err = sqlx.Open("sqlite", ":memory:")
@@ -164,87 +155,80 @@ func (f *File) Recipe() string {
 	return f.meta.Recipe
 }
 
+func isBlank(tx *sqlite.Tx) bool { return !tx.Bool(`SELECT 1 FROM sqlite_schema`) }
+
 // identify reads whose file this is.
-func (f *File) identify(tx *sqlx.Tx, system string) error {
-	var tables []string
-	switch err := tx.Select(&tables, `SELECT name FROM sqlite_schema`); {
-	case err != nil:
-		return err
-	case len(tables) == 0:
-		return errBlank
-	case !slices.Contains(tables, "system_meta"):
-		return fmt.Errorf("a SQLite database, but not a memory of %s", system)
+func (f *File) identify(tx *sqlite.Tx, system string) {
+	switch {
+	case isBlank(tx):
+		tx.Fail(errBlank)
+	case !tx.Bool(`SELECT 1 FROM sqlite_schema WHERE name = 'system_meta'`):
+		tx.Failf("a SQLite database, but not a memory of %s", system)
+	case tx.Try(&f.meta.Format, `SELECT format FROM system_meta`) && f.meta.Format > Format:
+		tx.Failf("written by a newer EviMem (format %d; this one reads %d)", f.meta.Format, Format)
+	case !tx.Try(&f.meta, `SELECT * FROM system_meta`):
+		tx.Failf("%w: its description cannot be read", sqlite.ErrCorrupt)
+	case f.meta.System != system:
+		tx.Failf("a memory of %.40q, not of %s", f.meta.System, system)
 	}
-	if err := tx.Get(&f.meta.Format, `SELECT format FROM system_meta`); err == nil && f.meta.Format > Format {
-		return fmt.Errorf("written by a newer EviMem (format %d; this one reads %d)", f.meta.Format, Format)
-	}
-	if err := tx.Get(&f.meta, `SELECT * FROM system_meta`); err != nil {
-		return fmt.Errorf("%w: its description cannot be read", sqlite.ErrCorrupt)
-	}
-	if f.meta.System != system {
-		return fmt.Errorf("a memory of %.40q, not of %s", f.meta.System, system)
-	}
-	return nil
 }
 
 // rulesVersion is how a recipe names the local extractor. Its version is not
 // compared, so that a memory still opens and grows after an upgrade.
 var rulesVersion = regexp.MustCompile(`(local-rules-)\d+`)
 
-func (f *File) load(tx *sqlx.Tx, want meta) error {
-	if err := f.identify(tx, want.System); err != nil {
-		return err
-	}
-	if err := sqlite.CheckPages(tx); err != nil {
-		return err
-	}
-	if err := errors.Join(f.loadTurns(tx), f.loadMarks(tx), f.loadWidth(tx)); err != nil {
-		return err
+// read takes in all of the file that is kept in memory.
+func (f *File) read(tx *sqlite.Tx, system string) {
+	f.identify(tx, system)
+	tx.CheckPages()
+	f.loadTurns(tx)
+	f.marks = readMarks(tx)
+	f.width.Store(tx.Int(`SELECT length(vector) / 4 FROM vectors LIMIT 1`))
+}
+
+// load is read for a file that must have been built as wanted.
+func (f *File) load(tx *sqlite.Tx, want meta) {
+	if f.read(tx, want.System); tx.Err() != nil {
+		return
 	}
 	if f.opts.Embedder = model.MatchPrefixes(f.opts.Embedder, f.meta.Embedder); f.opts.Embedder != nil {
 		want.Embedder = f.opts.Embedder.Name()
 	}
 	switch {
 	case rulesVersion.ReplaceAllString(f.meta.Recipe, "$1") != rulesVersion.ReplaceAllString(want.Recipe, "$1"):
-		return &memory.MismatchError{Path: f.path, What: "settings", Stored: f.meta.Recipe, Given: want.Recipe}
+		tx.Fail(&memory.MismatchError{Path: f.path, What: "settings", Stored: f.meta.Recipe, Given: want.Recipe})
 	case f.meta.Embedder != want.Embedder:
-		return &memory.MismatchError{Path: f.path, What: "embedder", Stored: f.meta.Embedder, Given: want.Embedder}
+		tx.Fail(&memory.MismatchError{Path: f.path, What: "embedder", Stored: f.meta.Embedder, Given: want.Embedder})
 	case want.Source != "" && f.meta.Source != want.Source && len(f.turns) > 0:
-		return &memory.MismatchError{Path: f.path, What: "data", Stored: f.meta.Source, Given: want.Source}
+		tx.Fail(&memory.MismatchError{Path: f.path, What: "data", Stored: f.meta.Source, Given: want.Source})
 	}
-	return nil
 }
 
-// write commits all that do does, or none of it, and then lets apply bring the
-// file's fields up to date.
-func (f *File) write(ctx context.Context, do func(*sqlx.Tx) error, apply func()) error {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	err := f.transact(ctx, false, func(tx *sqlx.Tx) error {
-		var revision int
-		if err := tx.Get(&revision, `UPDATE system_meta SET revision = revision + 1 RETURNING revision`); err != nil {
-			return err
-		}
-		if revision != f.meta.Revision+1 {
-			return ErrChanged
-		}
+// write commits all that do does, or none of it. Its caller holds f.mu.
+func (f *File) write(ctx context.Context, do func(*sqlite.Tx)) error {
+	err := f.transact(ctx, false, func(tx *sqlite.Tx) {
+		f.checkUnchanged(tx)
+		tx.Exec(`UPDATE system_meta SET revision = revision + 1`)
 		if f.meta.Format == 1 {
-			if _, err := tx.Exec(toFormat2); err != nil {
-				return err
-			}
+			tx.Exec(toFormat2)
 		}
-		return do(tx)
+		do(tx)
 	})
 	if err == nil {
 		f.meta.Format = Format
 		f.meta.Revision++
-		apply()
 	}
 	return err
 }
 
+func (f *File) checkUnchanged(tx *sqlite.Tx) {
+	if tx.Int(`SELECT revision FROM system_meta`) != f.meta.Revision {
+		tx.Fail(ErrChanged)
+	}
+}
+
 // transact's errors are fatal, since no further model call could be stored.
-func (f *File) transact(ctx context.Context, readOnly bool, do func(*sqlx.Tx) error) error {
+func (f *File) transact(ctx context.Context, readOnly bool, do func(*sqlite.Tx)) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -262,13 +246,7 @@ func OpenAsBuilt(ctx context.Context, path, system string) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	err = f.transact(ctx, true, func(tx *sqlx.Tx) error {
-		if err := f.identify(tx, system); err != nil {
-			return err
-		}
-		return f.load(tx, f.meta)
-	})
-	if err != nil {
+	if err := f.transact(ctx, true, func(tx *sqlite.Tx) { f.read(tx, system) }); err != nil {
 		return nil, errors.Join(err, f.Close())
 	}
 	if f.meta.Embedder != "none" {

@@ -4,13 +4,10 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"database/sql"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/jmoiron/sqlx"
 	"github.com/viterin/vek/vek32"
 
 	"github.com/evimem-go/evimem/internal/english"
@@ -170,14 +167,11 @@ func (f *File) Embed(ctx context.Context, texts []string) ([][]float32, error) {
 			return f.embed(ctx, model.ForPassage, batch)
 		},
 		func(batch []string, made [][]float32) error {
-			return f.transact(context.WithoutCancel(ctx), false, func(tx *sqlx.Tx) error {
+			return f.transact(context.WithoutCancel(ctx), false, func(tx *sqlite.Tx) {
 				for i, text := range batch {
 					known[text] = made[i]
-					if _, err := tx.Exec(`INSERT OR REPLACE INTO vectors VALUES (?, ?)`, f.digest(text), sqlite.EncodeVector(made[i])); err != nil {
-						return err
-					}
+					tx.Exec(`INSERT OR REPLACE INTO vectors VALUES (?, ?)`, f.digest(text), sqlite.EncodeVector(made[i]))
 				}
-				return nil
 			})
 		})
 	if err != nil {
@@ -192,30 +186,21 @@ func (f *File) Embed(ctx context.Context, texts []string) ([][]float32, error) {
 // lookUp returns the stored vectors by text, and the distinct texts that have none.
 func (f *File) lookUp(ctx context.Context, texts []string) (known map[string][]float32, missing []string, err error) {
 	known = map[string][]float32{}
-	err = f.transact(ctx, true, func(tx *sqlx.Tx) error {
-		find, err := tx.Preparex(`SELECT vector FROM vectors WHERE digest = ?`)
-		if err != nil {
-			return err
-		}
+	err = f.transact(ctx, true, func(tx *sqlite.Tx) {
 		for _, text := range texts {
 			if _, seen := known[text]; seen || strings.TrimSpace(text) == "" {
 				continue
 			}
-			var blob []byte
-			if err := find.Get(&blob, f.digest(text)); errors.Is(err, sql.ErrNoRows) {
+			var found [][]byte
+			if tx.Select(&found, `SELECT vector FROM vectors WHERE digest = ?`, f.digest(text)); len(found) == 0 {
 				known[text], missing = nil, append(missing, text)
 				continue
-			} else if err != nil {
-				return err
 			}
-			if known[text], err = sqlite.DecodeVector(blob); err != nil {
-				return err
-			}
-			if len(blob) == 0 || !f.takesWidth(len(known[text])) {
-				return fmt.Errorf("%w: its vectors differ in width", sqlite.ErrCorrupt)
+			vector, err := sqlite.DecodeVector(found[0])
+			if known[text] = vector; err != nil || len(vector) == 0 || !f.takesWidth(len(vector)) {
+				tx.Failf("%w: its vectors differ in width", sqlite.ErrCorrupt)
 			}
 		}
-		return nil
 	})
 	return known, missing, err
 }
@@ -263,13 +248,6 @@ func (f *File) embed(ctx context.Context, purpose model.Purpose, texts []string)
 func (f *File) takesWidth(width int) bool {
 	f.width.CompareAndSwap(0, int64(width))
 	return f.width.Load() == int64(width)
-}
-
-func (f *File) loadWidth(tx *sqlx.Tx) error {
-	var width int64
-	err := tx.Get(&width, `SELECT coalesce((SELECT length(vector) / 4 FROM vectors LIMIT 1), 0)`)
-	f.width.Store(width)
-	return err
 }
 
 // EmbedGroups returns one vector for each group of texts: the mean of theirs. It is
