@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/evimem-go/evimem/internal/english"
@@ -36,14 +35,8 @@ type Skimmer struct {
 	Reranker model.Reranker
 	Writer   model.Writer // for the answerer, as in [answer.Local]
 
-	facts memo[setting, []memory.Fact]
-	pages memo[[sha256.Size]byte, indexed]
-}
-
-// setting is all that a turn's facts depend on.
-type setting struct {
-	turn, previous memory.Turn
-	speakers       string
+	mu    sync.Mutex
+	pages map[[sha256.Size]byte]indexed // starts afresh when it is full
 }
 
 // An indexed page can be searched.
@@ -52,13 +45,13 @@ type indexed struct {
 	searcher search.Searcher
 }
 
-// How much is remembered: the turns of a few conversations, and the pages of the questions under way.
-const keptFacts, keptPages = 20_000, 64
+// keptPages is enough for the questions that are under way.
+const keptPages = 64
 
 // rank returns the page's turns, best first, as the hybrid search would have found them.
 func (s *Skimmer) rank(ctx context.Context, q memory.Question, p *page) ([]memory.Evidence, error) {
 	lines := inContext(p.lines)
-	x, err := s.pages.get(digest(lines), keptPages, func() (indexed, error) { return s.index(ctx, lines) })
+	x, err := s.indexOnce(ctx, lines)
 	if err != nil {
 		return nil, err
 	}
@@ -75,14 +68,39 @@ func (s *Skimmer) rank(ctx context.Context, q memory.Question, p *page) ([]memor
 	return ranked, nil
 }
 
+// indexOnce spares the roles of a round from each indexing the same page.
+func (s *Skimmer) indexOnce(ctx context.Context, lines []memory.Evidence) (indexed, error) {
+	var text []byte
+	for _, line := range lines {
+		text = fmt.Appendln(text, line.Position, line.Turns, line.Previous)
+	}
+	key := sha256.Sum256(text)
+	s.mu.Lock()
+	x, known := s.pages[key]
+	s.mu.Unlock()
+	if known {
+		return x, nil
+	}
+	x, err := s.index(ctx, lines)
+	if err != nil {
+		return x, err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.pages == nil || len(s.pages) >= keptPages {
+		s.pages = map[[sha256.Size]byte]indexed{}
+	}
+	s.pages[key] = x
+	return x, nil
+}
+
 func (s *Skimmer) index(ctx context.Context, lines []memory.Evidence) (x indexed, err error) {
 	x = indexed{lines, search.Searcher{Reranker: s.Reranker, Config: search.Default()}}
 	var docs search.Documents
 	var passages, statements []string
-	people := speakers(lines)
 	for i := range lines {
 		line := &lines[i]
-		if line.Facts, err = s.factsOf(ctx, *line, people); err != nil {
+		if line.Facts, err = factsOf(ctx, *line); err != nil {
 			return x, err
 		}
 		doc := search.Document{Turn: line.Turns[0], Facts: line.Facts}
@@ -115,18 +133,16 @@ func (s *Skimmer) index(ctx context.Context, lines []memory.Evidence) (x indexed
 }
 
 // factsOf draws a turn's facts by rule. They are how the assessor tells whose a fact is.
-func (s *Skimmer) factsOf(ctx context.Context, line memory.Evidence, speakers []string) ([]memory.Fact, error) {
-	key, batch := setting{turn: line.Turns[0], speakers: strings.Join(speakers, "\n")}, lacemem.Batch{Turns: line.Turns, Speakers: speakers}
+func factsOf(ctx context.Context, line memory.Evidence) (facts []memory.Fact, err error) {
+	batch := lacemem.Batch{Turns: line.Turns}
 	if line.Previous != nil {
-		key.previous, batch.Context = *line.Previous, []memory.Turn{*line.Previous}
+		batch.Context = []memory.Turn{*line.Previous}
 	}
-	return s.facts.get(key, keptFacts, func() (facts []memory.Fact, err error) {
-		tuples, err := lacemem.LocalExtractor{}.Extract(ctx, batch)
-		for _, t := range tuples {
-			facts = append(facts, t.Fact)
-		}
-		return facts, err
-	})
+	tuples, err := lacemem.LocalExtractor{}.Extract(ctx, batch)
+	for _, t := range tuples {
+		facts = append(facts, t.Fact)
+	}
+	return facts, err
 }
 
 func (s *Skimmer) embed(ctx context.Context, texts []string) (*search.Vectors, error) {
@@ -136,32 +152,6 @@ func (s *Skimmer) embed(ctx context.Context, texts []string) (*search.Vectors, e
 		matrix.Add(v)
 	}
 	return &matrix, err
-}
-
-// A memo keeps results, and starts afresh when it is full.
-type memo[K comparable, V any] struct {
-	mu     sync.Mutex
-	values map[K]V
-}
-
-func (m *memo[K, V]) get(key K, limit int, compute func() (V, error)) (V, error) {
-	m.mu.Lock()
-	value, ok := m.values[key]
-	m.mu.Unlock()
-	if ok {
-		return value, nil
-	}
-	value, err := compute()
-	if err != nil {
-		return value, err
-	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.values == nil || len(m.values) >= limit {
-		m.values = map[K]V{}
-	}
-	m.values[key] = value
-	return value, nil
 }
 
 // Roles returns the local roles, each of which skims its evidence first. The reader may be nil.
@@ -294,22 +284,4 @@ func inContext(lines []memory.Evidence) []memory.Evidence {
 		}
 	}
 	return lines
-}
-
-func speakers(lines []memory.Evidence) (names []string) {
-	for _, line := range lines {
-		if name := line.Turns[0].Speaker; name != "" && !slices.Contains(names, name) {
-			names = append(names, name)
-		}
-	}
-	slices.Sort(names)
-	return names
-}
-
-func digest(lines []memory.Evidence) [sha256.Size]byte {
-	var text []byte
-	for _, line := range lines {
-		text = fmt.Appendln(text, line.Position, line.Turns, line.Previous)
-	}
-	return sha256.Sum256(text)
 }
