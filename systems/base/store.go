@@ -67,6 +67,13 @@ func (s *Store) Retrieve(ctx context.Context, q memory.Query) ([]memory.Evidence
 	return Search(ctx, s.file.Turns(), view, q)
 }
 
+// View returns what the method's Load made of the file as it is now.
+func (s *Store) View(ctx context.Context) (memory.Retriever, error) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.load(ctx)
+}
+
 func (s *Store) load(ctx context.Context) (memory.Retriever, error) {
 	s.loading.Lock()
 	defer s.loading.Unlock()

@@ -68,18 +68,6 @@ type dumf struct {
 
 // Open opens or creates a memory. An empty path keeps it in memory.
 func Open(ctx context.Context, path string, o Options) (*base.Store, error) {
-	d, err := newDuMF(ctx, path, o)
-	if err != nil {
-		return nil, err
-	}
-	return d.store(), nil
-}
-
-func (d *dumf) store() *base.Store {
-	return base.NewStore(d.file, base.Method{Build: d.build, Load: d.load})
-}
-
-func newDuMF(ctx context.Context, path string, o Options) (*dumf, error) {
 	if err := o.Config.Validate(); err != nil {
 		return nil, err
 	}
@@ -95,7 +83,7 @@ func newDuMF(ctx context.Context, path string, o Options) (*dumf, error) {
 	if o.Writer.Chat != nil {
 		d.writer = chat{f, o.Writer}
 	}
-	return d, nil
+	return base.NewStore(f, base.Method{Build: d.build, Load: d.load}), nil
 }
 
 // Config holds the constants of the read path. None changes what is stored.

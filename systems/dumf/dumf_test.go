@@ -46,7 +46,6 @@ func (s script) chat() *modeltest.Chat {
 type subject struct {
 	*testing.T
 	*base.Store
-	system *dumf
 }
 
 func open(t *testing.T, adjust func(*Options), sessions ...[]memory.Turn) subject {
@@ -55,11 +54,11 @@ func open(t *testing.T, adjust func(*Options), sessions ...[]memory.Turn) subjec
 	if adjust != nil {
 		adjust(&o)
 	}
-	d, err := newDuMF(t.Context(), "", o)
+	store, err := Open(t.Context(), "", o)
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := subject{t, d.store(), d}
+	s := subject{t, store}
 	t.Cleanup(func() { _ = s.Close() })
 	if err := s.Add(t.Context(), slices.Concat(sessions...)); err != nil {
 		t.Fatal(err)
@@ -70,7 +69,7 @@ func open(t *testing.T, adjust func(*Options), sessions ...[]memory.Turn) subjec
 func writtenBy(s script) func(*Options) { return func(o *Options) { o.Writer.Chat = s.chat() } }
 
 func (s subject) view() *view {
-	v, err := s.system.load(s.Context())
+	v, err := s.View(s.Context())
 	if err != nil {
 		s.Fatal(err)
 	}
@@ -255,9 +254,9 @@ func TestFormat1Opens(t *testing.T) {
 	testenv.KeepsRecords[record](t, path, "session", 3)
 
 	embedder := modeltest.NewEmbedder("words", 64)
-	d, err := newDuMF(t.Context(), path, Options{Options: base.Options{Embedder: embedder}, Config: Default()})
+	store, err := Open(t.Context(), path, Options{Options: base.Options{Embedder: embedder}, Config: Default()})
 	testenv.Must(t, err)
-	s := subject{t, d.store(), d}
+	s := subject{t, store}
 	defer func() { testenv.Must(t, s.Close()) }()
 	testenv.Must(t, s.Add(t.Context(), nil))
 	best, v := s.search(memory.Query{Text: "rhubarb tart", Limit: 5})[0], s.view()

@@ -16,7 +16,6 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/evimem-go/evimem/internal/excerpt"
@@ -70,24 +69,6 @@ type Options struct {
 
 // Open opens the local file at path, or creates it. It does not call the server.
 func Open(ctx context.Context, path string, opts Options) (*base.Store, error) {
-	s, err := OpenSystem(ctx, path, opts)
-	if err != nil {
-		return nil, err
-	}
-	return s.Store, nil
-}
-
-// A System is a store whose server also writes the answers.
-type System struct {
-	*base.Store
-	remote remote
-
-	mu   sync.Mutex
-	view *view // nil after a change
-}
-
-// OpenSystem is [Open] for a server that has POST /answer.
-func OpenSystem(ctx context.Context, path string, opts Options) (*System, error) {
 	if err := opts.Config.Validate(); err != nil {
 		return nil, err
 	}
@@ -99,30 +80,25 @@ func OpenSystem(ctx context.Context, path string, opts Options) (*System, error)
 		return nil, err
 	}
 	r := remote{opts.Config, c, file}
-	load := func(ctx context.Context) (memory.Retriever, error) { return r.load(ctx) }
-	return &System{Store: base.NewStore(file, base.Method{Build: r.send, Load: load}), remote: r}, nil
+	return base.NewStore(file, base.Method{Build: r.send, Load: r.load}), nil
 }
 
-// Add implements [memory.System].
-func (s *System) Add(ctx context.Context, turns []memory.Turn) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.view = nil
-	return s.Store.Add(ctx, turns)
+// A System is a store whose server also writes the answers.
+type System struct{ *base.Store }
+
+// OpenSystem is [Open] for a server that has POST /answer.
+func OpenSystem(ctx context.Context, path string, opts Options) (System, error) {
+	store, err := Open(ctx, path, opts)
+	return System{store}, err
 }
 
 // Ask implements [memory.System]. The evidence is whatever the server says that it used.
-func (s *System) Ask(ctx context.Context, q memory.Question) (_ memory.Answer, err error) {
-	s.mu.Lock()
-	if s.view == nil {
-		s.view, err = s.remote.load(ctx)
-	}
-	v := s.view
-	s.mu.Unlock()
+func (s System) Ask(ctx context.Context, q memory.Question) (memory.Answer, error) {
+	loaded, err := s.View(ctx)
 	if err != nil {
 		return memory.Answer{}, err
 	}
-	started := time.Now()
+	v, started := loaded.(*view), time.Now()
 	var reply answerReply
 	if _, err := v.client.call(ctx, "answer", asked(q, object{"question": q.Text, "user_id": v.user}), &reply); err != nil {
 		return memory.Answer{}, err
@@ -219,7 +195,7 @@ type view struct {
 	sources map[string][]int // by the memory's ID
 }
 
-func (r remote) load(ctx context.Context) (*view, error) {
+func (r remote) load(ctx context.Context) (memory.Retriever, error) {
 	receipts, err := base.Records[receipt](ctx, r.file, receiptKind)
 	if err != nil {
 		return nil, err

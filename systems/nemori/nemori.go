@@ -79,18 +79,6 @@ type nemori struct {
 
 // Open opens or creates a memory. An empty path keeps it in memory.
 func Open(ctx context.Context, path string, o Options) (*base.Store, error) {
-	n, err := newNemori(ctx, path, o)
-	if err != nil {
-		return nil, err
-	}
-	return n.store(), nil
-}
-
-func (n *nemori) store() *base.Store {
-	return base.NewStore(n.file, base.Method{Build: n.build, Load: n.load})
-}
-
-func newNemori(ctx context.Context, path string, o Options) (*nemori, error) {
 	if err := o.Config.Validate(); err != nil {
 		return nil, err
 	}
@@ -106,7 +94,7 @@ func newNemori(ctx context.Context, path string, o Options) (*nemori, error) {
 	if o.Writer.Chat != nil {
 		n.writer = chat{f, o.Config.Writing, o.Writer}
 	}
-	return n, nil
+	return base.NewStore(f, base.Method{Build: n.build, Load: n.load}), nil
 }
 
 // The ways to divide a conversation into episodes.

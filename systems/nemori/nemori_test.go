@@ -166,9 +166,9 @@ func TestFormat1Opens(t *testing.T) {
 	testenv.KeepsRecords[statement](t, path, "statement", 12)
 
 	embedder := modeltest.NewEmbedder("words", 64)
-	n, err := newNemori(t.Context(), path, Options{Options: base.Options{Embedder: embedder}, Config: Default()})
+	store, err := Open(t.Context(), path, Options{Options: base.Options{Embedder: embedder}, Config: Default()})
 	testenv.Must(t, err)
-	s := subject{n.store(), n}
+	s := subject{store}
 	defer func() { testenv.Must(t, s.Close()) }()
 	testenv.Must(t, s.Add(t.Context(), nil))
 	best := find(t, s, "rhubarb tart")[0]
@@ -229,16 +229,15 @@ func options(c model.Chat) Options {
 // A subject is a memory under test.
 type subject struct {
 	*base.Store
-	system *nemori
 }
 
 func open(t *testing.T, o Options, adds ...[]memory.Turn) subject {
 	t.Helper()
-	n, err := newNemori(t.Context(), "", o)
+	store, err := Open(t.Context(), "", o)
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := subject{n.store(), n}
+	s := subject{store}
 	t.Cleanup(func() { _ = s.Close() })
 	for _, turns := range adds {
 		if err := s.Add(t.Context(), turns); err != nil {
@@ -250,11 +249,11 @@ func open(t *testing.T, o Options, adds ...[]memory.Turn) subject {
 
 func stored(t *testing.T, s subject) records {
 	t.Helper()
-	r, err := s.system.read(t.Context())
+	v, err := s.View(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}
-	return r
+	return v.(*view).records
 }
 
 func layout(t *testing.T, s subject) string {
