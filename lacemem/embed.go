@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/evimem-go/evimem/internal/english"
 	"github.com/evimem-go/evimem/internal/search"
 	"github.com/evimem-go/evimem/internal/sqlite"
 	"github.com/evimem-go/evimem/memory"
@@ -72,15 +73,16 @@ func (j *embedJob) dispatch(ctx context.Context, table string) error {
 
 // embedBatch halves a batch that fails, so that one bad text holds up no other.
 func (j *embedJob) embedBatch(ctx context.Context, batch []passage) error {
-	vectors, err := embedPassages(ctx, j.Embedder, batch)
+	texts := make([]string, len(batch))
+	for i, p := range batch {
+		texts[i] = p.text
+	}
+	vectors, err := embedTexts(ctx, j.Embedder, model.ForPassage, texts)
 	switch {
 	case err == nil:
 		return j.store(ctx, batch, vectors)
 	case model.IsFatal(err):
 		return err
-	case len(batch) == 1 && errors.Is(err, model.ErrBlocked):
-		model.Record(ctx, model.Usage{Role: model.EmbedRole, Model: j.Embedder.Name(), Blocked: 1})
-		return j.store(ctx, batch, [][]float32{nil}) // keywords still find it
 	case len(batch) == 1 || errors.Is(err, errVectorCount):
 		j.workers.fail(fmt.Errorf("%s: %w", batch[0].label, err))
 		return nil
@@ -98,58 +100,37 @@ func (j *embedJob) embedBatch(ctx context.Context, batch []passage) error {
 
 var errVectorCount = errors.New("the embedder did not return one vector per text")
 
-// embedPassages returns a vector for each passage, nil for the blank ones,
-// which are not sent.
-func embedPassages(ctx context.Context, embedder model.Embedder, batch []passage) ([][]float32, error) {
-	var texts []string
-	var places []int
-	for i, p := range batch {
-		if p.text != "" {
-			texts, places = append(texts, p.text), append(places, i)
-		}
-	}
-	vectors := make([][]float32, len(batch))
-	if len(texts) == 0 {
+// embedTexts holds an embedder to its contract. An empty text is not sent, and gets
+// a nil vector. So does one that a safety filter blocks: keywords still find it.
+func embedTexts(ctx context.Context, embedder model.Embedder, purpose model.Purpose, texts []string) ([][]float32, error) {
+	vectors, sent := make([][]float32, len(texts)), slices.DeleteFunc(slices.Clone(texts), func(text string) bool { return text == "" })
+	if len(sent) == 0 {
 		return vectors, nil
 	}
-	made, err := embedTexts(ctx, embedder, model.ForPassage, texts)
-	for i, v := range made {
-		vectors[places[i]] = v
-	}
-	return vectors, err
-}
-
-// embedTexts holds an embedder to its contract, for texts that are not blank.
-func embedTexts(ctx context.Context, embedder model.Embedder, purpose model.Purpose, texts []string) ([][]float32, error) {
-	vectors, err := embedder.Embed(ctx, purpose, texts)
-	switch {
-	case err != nil:
-		return nil, err
-	case len(vectors) != len(texts):
-		return nil, fmt.Errorf("%w (%d for %d)", errVectorCount, len(vectors), len(texts))
-	case slices.ContainsFunc(vectors, func(v []float32) bool { return len(v) == 0 || !finite(v) }):
-		return nil, fmt.Errorf("%s returned a vector that is empty or not finite", embedder.Name())
-	}
-	return vectors, nil
-}
-
-// embedUnlessBlocked is embedTexts for a search, which goes by keywords for a
-// text that a safety filter blocks. That text's vector is nil.
-func embedUnlessBlocked(ctx context.Context, embedder model.Embedder, purpose model.Purpose, texts []string) ([][]float32, error) {
-	vectors, err := embedTexts(ctx, embedder, purpose, texts)
-	switch {
-	case !errors.Is(err, model.ErrBlocked):
-		return vectors, err
-	case len(texts) == 1:
+	made, err := embedder.Embed(ctx, purpose, sent)
+	switch blocked := errors.Is(err, model.ErrBlocked); {
+	case blocked && len(sent) == 1:
 		model.Record(ctx, model.Usage{Role: model.EmbedRole, Model: embedder.Name(), Blocked: 1})
-		return [][]float32{nil}, nil
-	}
-	for half := range slices.Chunk(texts, (len(texts)+1)/2) {
-		more, err := embedUnlessBlocked(ctx, embedder, purpose, half)
+		return vectors, nil
+	case blocked:
+		half := (len(texts) + 1) / 2
+		first, err := embedTexts(ctx, embedder, purpose, texts[:half])
 		if err != nil {
 			return nil, err
 		}
-		vectors = append(vectors, more...)
+		second, err := embedTexts(ctx, embedder, purpose, texts[half:])
+		return append(first, second...), err
+	case err != nil:
+		return nil, err
+	case len(made) != len(sent):
+		return nil, fmt.Errorf("%w (%d for %d)", errVectorCount, len(made), len(sent))
+	case slices.ContainsFunc(made, func(v []float32) bool { return len(v) == 0 || !finite(v) }):
+		return nil, fmt.Errorf("%s returned a vector that is empty or not finite", embedder.Name())
+	}
+	for i, text := range texts {
+		if text != "" {
+			vectors[i], made = made[0], made[1:]
+		}
 	}
 	return vectors, nil
 }
@@ -355,4 +336,51 @@ func (f *file) dropStaleVectors(ctx context.Context, opts PrecomputeOptions) err
 		}
 		tx.setNote(passagesNote, current)
 	})
+}
+
+// languageSample is how many of the newest turns tell a memory's language.
+const languageSample = 200
+
+// chooseEmbedder settles which of a [model.ByLanguage] is to make the vectors. A
+// memory leaves the English one when its turns prove to be in another language,
+// unless that would cost far more than the present build does anyway. It never goes back.
+func (f *file) chooseEmbedder(ctx context.Context, opts PrecomputeOptions) (PrecomputeOptions, error) {
+	pair, ok := opts.Embedder.(model.ByLanguage)
+	if !ok {
+		return opts, nil
+	}
+	var stored string
+	other, err := readValue(ctx, f, func(tx *transaction) bool {
+		if stored = cmp.Or(tx.meta.Reembedding, tx.meta.embedder()); !opts.Force && stored != "" && stored != pair.Name() {
+			return stored == pair.OtherName
+		}
+		waiting := tx.Int(`SELECT count(*) FROM raw_memory WHERE embedding IS NULL`)
+		if !opts.Force && (waiting == 0 || tx.Bool(`SELECT EXISTS (SELECT 1 FROM raw_memory LIMIT 1 OFFSET ?)`, languageSample+2*waiting)) {
+			return false
+		}
+		var texts []string
+		tx.Select(&texts, `SELECT substr(raw_text, 1, 300) FROM raw_memory ORDER BY position DESC LIMIT ?`, languageSample)
+		return !english.Is(strings.Join(texts, "\n"))
+	})
+	if opts.Embedder = pair.Embedder; err != nil || !other {
+		return opts, err
+	}
+	embedder, err := pair.Other(ctx)
+	if embedder != nil {
+		opts.Embedder, opts.Force = embedder, opts.Force || stored == pair.Name()
+	}
+	return opts, err
+}
+
+// queryEmbedder returns the embedder whose vectors a view holds.
+func (m *Memory) queryEmbedder(ctx context.Context, v *view) (model.Embedder, error) {
+	pair, ok := m.opts.Embedder.(model.ByLanguage)
+	if !ok || v.meta.Embedder != pair.OtherName {
+		return m.opts.Embedder, nil
+	}
+	embedder, err := pair.Other(ctx)
+	if embedder == nil && err == nil {
+		err = fmt.Errorf("%s has the vectors of %s, which cannot be had", m.file.path, pair.OtherName)
+	}
+	return embedder, err
 }

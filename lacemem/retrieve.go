@@ -63,7 +63,7 @@ func (m *Memory) embedQueries(ctx context.Context, v *view, texts []string) ([][
 	if err != nil {
 		return nil, err
 	}
-	vectors, err := embedUnlessBlocked(ctx, embedder, model.ForQuery, texts)
+	vectors, err := embedTexts(ctx, embedder, model.ForQuery, texts)
 	if err != nil {
 		return nil, fmt.Errorf("embedding the query: %w", err)
 	}

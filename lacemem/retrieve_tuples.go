@@ -128,7 +128,7 @@ func (m *Memory) withLateTuples(r reading, q memory.Query, mask search.Mask, vec
 	if err != nil {
 		return nil, err
 	}
-	made, err := embedUnlessBlocked(r.ctx, embedder, model.ForPassage, texts)
+	made, err := embedTexts(r.ctx, embedder, model.ForPassage, texts)
 	if err != nil {
 		return nil, fmt.Errorf("embedding candidates: %w", err)
 	}
