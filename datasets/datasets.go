@@ -9,15 +9,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
-	"golang.org/x/text/collate"
-	"golang.org/x/text/language"
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/evimem-go/evimem/internal/input"
@@ -249,29 +244,6 @@ func (c Case) Asks(question string) bool {
 
 var straightQuotes = strings.NewReplacer("‘", "'", "’", "'", "“", `"`, "”", `"`)
 
-// Glob returns the paths below a folder that match the first pattern to match
-// any. Numbers in them are ordered by value, so that 2 comes before 10.
-func Glob(folder string, patterns ...string) []string {
-	if folder == "" {
-		return nil
-	}
-	for _, pattern := range patterns {
-		if paths, _ := fs.Glob(os.DirFS(folder), pattern); len(paths) > 0 { // a bad pattern matches nothing
-			for i, path := range paths {
-				paths[i] = filepath.Join(folder, path)
-			}
-			return SortNumbered(paths)
-		}
-	}
-	return nil
-}
-
-// SortNumbered sorts a list in place, with numbers ordered by value, and returns it.
-func SortNumbered(list []string) []string {
-	collate.New(language.Und, collate.Numeric).SortStrings(list)
-	return list
-}
-
 // ReadJSON decodes each value of a file: the items of a list, its lines, or its only
 // object. It is an error if there is none. Errors name the file and the line.
 func ReadJSON[T any](path string, visit func(T) error) error {
@@ -340,38 +312,4 @@ func (used IDs) Add(id string) string {
 	}
 	used[free] = true
 	return free
-}
-
-// Flaws collects the flaws of published data that do not stop a run, by kind.
-type Flaws map[string][]string
-
-// The kinds of flaw that benchmarks have in common.
-const (
-	FlawEvidence    = "evidence that is malformed or names no turn is left out of recall"
-	FlawBlankAnswer = "a question whose answer is blank is left out"
-)
-
-// Add notes one flaw, in a sample or a question.
-func (f Flaws) Add(kind, where, what string) {
-	f[kind] = append(f[kind], fmt.Sprintf("%.60q in %s", what, where))
-}
-
-// Evidence returns the distinct cited IDs that exist, and notes the others.
-func (f Flaws) Evidence(caseID string, cited []string, turns IDs) (found []string) {
-	for _, id := range cited {
-		if !turns[id] {
-			f.Add(FlawEvidence, caseID, id)
-		} else {
-			found = append(found, id)
-		}
-	}
-	return names.Distinct(found)
-}
-
-// Warnings has a line for each kind, with its count and first examples.
-func (f Flaws) Warnings() (warnings []string) {
-	for _, kind := range slices.Sorted(maps.Keys(f)) {
-		warnings = append(warnings, fmt.Sprintf("%s (%d in the data): %s", kind, len(f[kind]), names.List(f[kind], 2)))
-	}
-	return warnings
 }

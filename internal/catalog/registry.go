@@ -15,11 +15,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/evimem-go/evimem/bench/beam"
+	"github.com/evimem-go/evimem/bench/clones"
 	"github.com/evimem-go/evimem/bench/longmemeval"
 	"github.com/evimem-go/evimem/bench/questions"
-	"github.com/evimem-go/evimem/bench/realtalk"
-	"github.com/evimem-go/evimem/bench/rhelm"
 	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/internal/input"
 	"github.com/evimem-go/evimem/iris"
@@ -255,7 +253,7 @@ func (p *Plan) fitAnsweringServer() error {
 // benchmarks are asked in this order whether they recognise a source. The first
 // takes whatever comes with --questions, and the last is the default.
 var benchmarks = []datasets.Benchmark{
-	questions.Benchmark(), questions.Everyday(), longmemeval.Benchmark(), realtalk.Benchmark(), beam.Benchmark(), rhelm.Benchmark(), locomo.Benchmark(),
+	questions.Benchmark(), questions.Everyday(), longmemeval.Benchmark(), clones.RealTalk(), clones.BEAM(), clones.RHELM(), locomo.Benchmark(),
 }
 
 func defaultBenchmark() datasets.Benchmark { return benchmarks[len(benchmarks)-1] }

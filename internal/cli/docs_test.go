@@ -183,7 +183,7 @@ func (d *desk) furnish(page string, words []string) {
 			continue
 		}
 		switch {
-		case is(`^bench/\w+/testdata(/chats/\w+)?$`):
+		case is(`^bench/\w+/testdata/\w+$`):
 			testenv.Must(d, os.CopyFS(name, os.DirFS(filepath.Join(testenv.Root(d), name))))
 		case is(`^examples/`):
 			d.write(name, ours(name))

@@ -118,7 +118,7 @@ func TestADryRunCountsTheVerdictsThatWouldBePaidFor(t *testing.T) {
 
 	// No made-up reply suits the prompt for BEAM's order of events.
 	d.write("beam.jsonl", `{"question_id": "100K-1:event_ordering:0", "hypothesis": "a, b, c"}`)
-	beam := filepath.Join(testenv.Root(t), "bench", "beam", "testdata", "chats", "100K")
+	beam := filepath.Join(testenv.Root(t), "bench", "clones", "testdata", "beam", "chats", "100K")
 	d.contains(oneLine(d.do("iris score beam.jsonl --judge gpt-4o --dry-run --data "+beam).stdout), "judge gpt-4o 1 ")
 }
 

@@ -1,4 +1,4 @@
-package rhelm_test
+package clones
 
 import (
 	"fmt"
@@ -10,7 +10,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/evimem-go/evimem/bench/rhelm"
 	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/internal/testenv"
 	"github.com/evimem-go/evimem/memory"
@@ -18,8 +17,8 @@ import (
 	"github.com/evimem-go/evimem/model/modeltest"
 )
 
-func load(t *testing.T) *datasets.Data {
-	data, err := rhelm.Benchmark().Load(t.Context(), datasets.Source{Path: "testdata"})
+func loadRHELM(t *testing.T) *datasets.Data {
+	data, err := RHELM().Load(t.Context(), datasets.Source{Path: "testdata/rhelm"})
 	testenv.Must(t, err)
 	return data
 }
@@ -39,7 +38,7 @@ func TestChatsMailAndAttachmentsAreTurns(t *testing.T) {
 		{ID: "2024-03-02:1", Source: "chat", Session: "2024-03-02", Speaker: una, Role: memory.User, Text: "I sold my canoe.", At: morning},
 		{ID: "2024-03-02:1:assistant", Source: "chat", Session: "2024-03-02", Speaker: "assistant", Role: memory.Assistant, Text: "Will you miss it?", At: morning},
 	}
-	data := load(t)
+	data := loadRHELM(t)
 	if diff := cmp.Diff(want, data.Samples[0].Turns); diff != "" {
 		t.Error(diff)
 	}
@@ -59,7 +58,7 @@ func TestChatsMailAndAttachmentsAreTurns(t *testing.T) {
 }
 
 func TestAnyTurnFindsWhatIsCited(t *testing.T) {
-	cases, recall := load(t).Cases(), rhelm.Benchmark().Tables[0].Metrics[0]
+	cases, recall := loadRHELM(t).Cases(), RHELM().Tables[0].Metrics[0]
 	for i, want := range []float64{1, 0.5, 0} {
 		if got, applies := recall.Of(datasets.Outcome{Case: cases[i], Turns: []string{"2024-03-02:1:assistant", "Emails_2024-03-01:2"}}); got != want || !applies {
 			t.Errorf("%s: %v, want %v", cases[i].ID, got, want)
@@ -82,12 +81,12 @@ func TestBadAndPartialClones(t *testing.T) {
 		{"emails/Dr._Una_Voss/undated.txt", "Hello", "expected a day", true},
 	} {
 		dir := t.TempDir()
-		testenv.Must(t, os.CopyFS(dir, os.DirFS("testdata/data")))
+		testenv.Must(t, os.CopyFS(dir, os.DirFS("testdata/rhelm/data")))
 		testenv.Must(t, os.RemoveAll(filepath.Join(dir, c.path)))
 		if c.content != "" {
 			testenv.Must(t, os.WriteFile(filepath.Join(dir, c.path), []byte(c.content), 0o600))
 		}
-		data, err := rhelm.Benchmark().Load(t.Context(), datasets.Source{Path: dir})
+		data, err := RHELM().Load(t.Context(), datasets.Source{Path: dir})
 		said := fmt.Sprint(err)
 		if err == nil {
 			said = fmt.Sprint(data.Warnings)
@@ -99,7 +98,7 @@ func TestBadAndPartialClones(t *testing.T) {
 }
 
 func TestAFalsePremiseMustBeCorrected(t *testing.T) {
-	b, cases := rhelm.Benchmark(), load(t).Cases()
+	b, cases := RHELM(), loadRHELM(t).Cases()
 	for answer, want := range map[string]bool{"It was your canoe that you sold.": true, "You needed the money.": false} {
 		if got, err := b.Local(t.Context(), cases[0], answer); err != nil || got.Correct != want {
 			t.Errorf("%q: %+v, %v", answer, got, err)

@@ -1,4 +1,4 @@
-package datasets_test
+package clones
 
 import (
 	"archive/tar"
@@ -19,9 +19,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/evimem-go/evimem/bench/beam"
-	"github.com/evimem-go/evimem/bench/realtalk"
-	"github.com/evimem-go/evimem/bench/rhelm"
 	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/internal/testenv"
 )
@@ -59,12 +56,12 @@ func TestADownloadReadsLikeAClone(t *testing.T) {
 		name, fixture string
 		part          string
 	}{
-		{realtalk.Benchmark(), 0, "realtalk", "realtalk", ""},
-		{beam.Benchmark(), 0, "beam-100k", "beam", "chats/100K"},
-		{beam.Benchmark(), 3, "beam-10m", "beam", "chats/10M"},
-		{rhelm.Benchmark(), 0, "rhelm", "rhelm", ""},
+		{RealTalk(), 0, "realtalk", "realtalk", ""},
+		{BEAM(), 0, "beam-100k", "beam", "chats/100K"},
+		{BEAM(), 3, "beam-10m", "beam", "chats/10M"},
+		{RHELM(), 0, "rhelm", "rhelm", ""},
 	} {
-		fixture := filepath.Join("..", "bench", c.fixture, "testdata")
+		fixture := filepath.Join("testdata", c.fixture)
 		d := serve(t, c.benchmark.Downloads[c.download], fixture, func(_, reply string) string { return reply })
 		if _, err := d.Fetch(t.Context(), true, nil); d.Name != c.name || err == nil || !strings.Contains(err.Error(), "offline") {
 			t.Errorf("%s, offline at first: %v", d.Name, err)
@@ -90,7 +87,7 @@ func TestABadDownloadIsNotKept(t *testing.T) {
 	} {
 		faults := make(chan struct{}, 1)
 		faults <- struct{}{}
-		d := serve(t, realtalk.Benchmark().Downloads[0], "../bench/realtalk/testdata", func(_, reply string) string {
+		d := serve(t, RealTalk().Downloads[0], "testdata/realtalk", func(_, reply string) string {
 			if strings.Contains(reply, edit[0]) && len(faults) > 0 {
 				<-faults
 				return strings.ReplaceAll(reply, edit[0], edit[1])
@@ -135,9 +132,9 @@ func TestTheDevelopmentData(t *testing.T) {
 		benchmark datasets.Benchmark
 		want      counts
 	}{
-		"realtalk": {realtalk.Benchmark(), counts{4, 3490, 288, 279, 2}},
-		"beam":     {beam.Benchmark(), counts{9, 2614, 180, 161, 1}},
-		"rhelm":    {rhelm.Benchmark(), counts{3, 7509, 289, 287, 1}},
+		"realtalk": {RealTalk(), counts{4, 3490, 288, 279, 2}},
+		"beam":     {BEAM(), counts{9, 2614, 180, 161, 1}},
+		"rhelm":    {RHELM(), counts{3, 7509, 289, 287, 1}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			folder := unpack(t, testenv.Data(t, "benchmarks/"+name+"-dev.tar.gz"))

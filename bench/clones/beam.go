@@ -1,8 +1,4 @@
-// Package beam reads and scores BEAM (Tavakoli et al., arXiv 2510.27246): chats
-// with an assistant, of 100 thousand to 10 million tokens, that test ten abilities.
-//
-// Of a message only the role, ID, text and day are read. The rest is the generator's.
-package beam
+package clones
 
 import (
 	"cmp"
@@ -28,13 +24,15 @@ import (
 	"github.com/evimem-go/evimem/model"
 )
 
-// Benchmark returns BEAM's entry.
-func Benchmark() datasets.Benchmark {
+// BEAM returns the entry of BEAM (Tavakoli et al., arXiv 2510.27246): chats with an
+// assistant, of 100 thousand to 10 million tokens, that test ten abilities. Of a
+// message only the role, ID, text and day are read. The rest is the generator's.
+func BEAM() datasets.Benchmark {
 	b := datasets.Benchmark{
 		Name: "BEAM", Categories: datasets.Categories(abilities...),
-		Recognise: func(s datasets.Source) bool { return len(chats(s.Path)) > 0 },
-		Read:      read,
-		Local:     judgeLocally, Chat: judgeByChat, Prompts: prompts, CountsUnanswerable: true,
+		Recognise: func(s datasets.Source) bool { return len(beamChats(s.Path)) > 0 },
+		Read:      readBEAM,
+		Local:     judgeBEAMLocally, Chat: judgeBEAMByChat, Prompts: beamPrompts, CountsUnanswerable: true,
 	}
 	for _, size := range []string{"100K", "500K", "1M", "10M"} {
 		b.Downloads = append(b.Downloads, datasets.FromGitHub("beam-"+strings.ToLower(size), "mohammadtavakoli78/BEAM",
@@ -56,18 +54,18 @@ var abilities = []string{
 	"knowledge_update", "multi_session_reasoning", preference, "summarization", "temporal_reasoning",
 }
 
-// chats returns the folders of the chats in a clone, in its chats folder or in
+// beamChats returns the folders of the chats in a clone, in its chats folder or in
 // one size's, or the one that is named. Either file is enough, so that the lack of the other is reported.
-func chats(path string) (folders []string) {
+func beamChats(path string) (folders []string) {
 	for _, pattern := range []string{"chats/[0-9]*[KM]/[0-9]*/", "[0-9]*[KM]/[0-9]*/", "[0-9]*/"} {
-		for _, found := range slices.Concat(datasets.Glob(path, pattern+"chat.json"), datasets.Glob(path, pattern+"probing_questions")) {
+		for _, found := range slices.Concat(glob(path, pattern+"chat.json"), glob(path, pattern+"probing_questions")) {
 			folders = append(folders, filepath.Dir(found))
 		}
 		if len(folders) > 0 {
-			return slices.Compact(datasets.SortNumbered(folders))
+			return slices.Compact(sortNumbered(folders))
 		}
 	}
-	if len(datasets.Glob(path, "probing_questions")) > 0 {
+	if len(glob(path, "probing_questions")) > 0 {
 		return []string{path}
 	}
 	return nil
@@ -77,15 +75,15 @@ func chats(path string) (folders []string) {
 // size is streamed, as a clone holds many hundreds of megabytes of it.
 const longestHeld = 5000
 
-func read(ctx context.Context, s datasets.Source) (*datasets.Data, error) {
+func readBEAM(ctx context.Context, s datasets.Source) (*datasets.Data, error) {
 	root, err := filepath.Abs(s.Path) // a chat is named after its folders
 	if err != nil {
 		return nil, err
 	}
-	data, flaws, sizes := new(datasets.Data), datasets.Flaws{}, []string{}
-	for _, folder := range chats(root) {
+	data, flawed, sizes := new(datasets.Data), flaws{}, []string{}
+	for _, folder := range beamChats(root) {
 		size := filepath.Base(filepath.Dir(folder))
-		sample, err := readSample(size+"-"+filepath.Base(folder), folder, flaws)
+		sample, err := readBEAMSample(size+"-"+filepath.Base(folder), folder, flawed)
 		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return nil, err
 		}
@@ -93,26 +91,26 @@ func read(ctx context.Context, s datasets.Source) (*datasets.Data, error) {
 	}
 	if sizes = slices.Compact(sizes); len(sizes) > 1 {
 		data.Warnings = []string{fmt.Sprintf("the data has the sizes %s, and a figure over several compares with no published one: name one size's folder, such as --data %s",
-			strings.Join(sizes, ", "), filepath.Dir(chats(s.Path)[0]))}
+			strings.Join(sizes, ", "), filepath.Dir(beamChats(s.Path)[0]))}
 	}
-	data.Warnings = append(data.Warnings, flaws.Warnings()...)
+	data.Warnings = append(data.Warnings, flawed.warnings()...)
 	return data, nil
 }
 
-func readSample(id, folder string, flaws datasets.Flaws) (datasets.Sample, error) {
+func readBEAMSample(id, folder string, flawed flaws) (datasets.Sample, error) {
 	path := filepath.Join(folder, "chat.json")
-	c, err := readChat(id, path, flaws)
+	c, err := readBEAMChat(id, path, flawed)
 	if err != nil {
 		return datasets.Sample{}, err
 	}
 	sample := datasets.Sample{ID: id, Turns: c.turns}
 	if len(c.turns) > longestHeld {
 		sample.Turns, sample.Stream = nil, datasets.NewStream(path, c.turns, func() (datasets.History, error) {
-			again, err := readChat(id, path, datasets.Flaws{})
+			again, err := readBEAMChat(id, path, flaws{})
 			return datasets.History{Turns: again.turns}, err
 		})
 	}
-	err = datasets.ReadJSON(filepath.Join(folder, "probing_questions", "probing_questions.json"), func(file map[string][]question) error {
+	err = datasets.ReadJSON(filepath.Join(folder, "probing_questions", "probing_questions.json"), func(file map[string][]beamQuestion) error {
 		for _, ability := range slices.Sorted(maps.Keys(file)) {
 			for i, q := range file[ability] {
 				asked, err := q.asCase(ability)
@@ -120,7 +118,7 @@ func readSample(id, folder string, flaws datasets.Flaws) (datasets.Sample, error
 					return fmt.Errorf("%s[%d] %w", ability, i, err)
 				}
 				asked.ID = fmt.Sprint(id, ":", ability, ":", i)
-				asked.Gold.Turns = flaws.Evidence(asked.ID, q.Evidence, c.ids)
+				asked.Gold.Turns = flawed.evidence(asked.ID, q.Evidence, c.ids)
 				sample.Cases = append(sample.Cases, asked)
 			}
 		}
@@ -132,24 +130,24 @@ func readSample(id, folder string, flaws datasets.Flaws) (datasets.Sample, error
 	return sample, err
 }
 
-// A chat is one whose batches are being read. Each batch is a session.
-type chat struct {
+// A beamChat is one whose batches are being read. Each batch is a session.
+type beamChat struct {
 	id       string
 	turns    []memory.Turn
 	ids      datasets.IDs
 	sessions int
-	flaws    datasets.Flaws
+	flawed   flaws
 }
 
-type message struct {
+type beamMessage struct {
 	ID      json.Number `json:"id"`
 	Role    memory.Role `json:"role"`
 	Content string      `json:"content"`
 	Day     string      `json:"time_anchor"`
 }
 
-func readChat(id, path string, flaws datasets.Flaws) (*chat, error) {
-	c := &chat{id: id, ids: datasets.IDs{}, flaws: flaws}
+func readBEAMChat(id, path string, flawed flaws) (*beamChat, error) {
+	c := &beamChat{id: id, ids: datasets.IDs{}, flawed: flawed}
 	err := datasets.ReadJSON(path, c.addEntry)
 	if err == nil && len(c.turns) == 0 {
 		err = fmt.Errorf("%s holds no messages", path)
@@ -158,15 +156,15 @@ func readChat(id, path string, flaws datasets.Flaws) (*chat, error) {
 }
 
 // addEntry reads a batch or, in the largest size, a plan's list of batches.
-func (c *chat) addEntry(entry map[string]json.RawMessage) error {
+func (c *beamChat) addEntry(entry map[string]json.RawMessage) error {
 	if entry["turns"] != nil {
-		var exchanges [][]message
+		var exchanges [][]beamMessage
 		if err := input.Unmarshal(entry["turns"], &exchanges, "the entry"); err != nil {
 			return fmt.Errorf("turns: %w", err)
 		}
 		return c.addBatch(slices.Concat(exchanges...))
 	}
-	for _, key := range datasets.SortNumbered(slices.Collect(maps.Keys(entry))) {
+	for _, key := range sortNumbered(slices.Collect(maps.Keys(entry))) {
 		var batches []map[string]json.RawMessage
 		if !strings.HasPrefix(key, "plan") || json.Unmarshal(entry[key], &batches) != nil {
 			return errors.New(`expected a batch with "turns", or a plan with a list of batches`)
@@ -184,7 +182,7 @@ func (c *chat) addEntry(entry map[string]json.RawMessage) error {
 // from. The assistant sometimes echoes it.
 var mark = regexp.MustCompile(`\s*->->(?: *[\w/]+ *, *[\w/]+\)?| *\d+)?`)
 
-func (c *chat) addBatch(messages []message) error {
+func (c *beamChat) addBatch(messages []beamMessage) error {
 	c.sessions++
 	var day time.Time
 	for i, m := range messages {
@@ -194,12 +192,12 @@ func (c *chat) addBatch(messages []message) error {
 		if m.Day != "" {
 			var err error
 			if day, err = time.Parse("January-2-2006", strings.TrimSpace(m.Day)); err != nil {
-				c.flaws.Add("a batch whose time_anchor is no day is left undated", c.id, m.Day)
+				c.flawed.add("a batch whose time_anchor is no day is left undated", c.id, m.Day)
 			}
 		}
 		id := c.ids.Add(m.ID.String())
 		if id != m.ID.String() {
-			c.flaws.Add("a message id is used again, and evidence is taken to mean its first use", c.id, m.ID.String())
+			c.flawed.add("a message id is used again, and evidence is taken to mean its first use", c.id, m.ID.String())
 		}
 		c.turns = append(c.turns, memory.Turn{
 			ID: id, Session: fmt.Sprint("batch_", c.sessions), Speaker: string(m.Role), Role: m.Role,
@@ -209,8 +207,8 @@ func (c *chat) addBatch(messages []message) error {
 	return nil
 }
 
-// A question has its gold under one of five keys, by ability.
-type question struct {
+// A beamQuestion has its gold under one of five keys, by ability.
+type beamQuestion struct {
 	Question   string         `json:"question"`
 	Answer     datasets.Texts `json:"answer"`
 	Ideal      datasets.Texts `json:"ideal_answer"`
@@ -222,7 +220,7 @@ type question struct {
 	Evidence   datasets.Texts `json:"source_chat_ids"`
 }
 
-func (q question) asCase(ability string) (datasets.Case, error) {
+func (q beamQuestion) asCase(ability string) (datasets.Case, error) {
 	c := datasets.Case{Question: memory.Question{Text: strings.TrimSpace(q.Question), Asker: string(memory.User)}}
 	c.Gold = datasets.Gold{Category: datasets.Category{ID: ability}, Labels: []string(q.Rubric)}
 	if ability == abstention {
@@ -239,8 +237,8 @@ func (q question) asCase(ability string) (datasets.Case, error) {
 	return c, nil
 }
 
-//go:embed prompts
-var prompts embed.FS
+//go:embed prompts/judge-beam*
+var beamPrompts embed.FS
 
 // lists are a rubric's events and an answer's items, each by its number from 1.
 type lists struct{ Events, Items map[int]string }
@@ -256,14 +254,14 @@ func (m matching) Check(in lists) error {
 }
 
 var (
-	linePrompt  = judge.NewScorePrompt(prompts, "beam", 0, 0.5, 1) // its gold is one line of the rubric
-	matchPrompt = model.NewPrompt[lists, matching](prompts, model.Spec{
+	linePrompt  = judge.NewScorePrompt(beamPrompts, "beam", 0, 0.5, 1) // its gold is one line of the rubric
+	matchPrompt = model.NewPrompt[lists, matching](beamPrompts, model.Spec{
 		Name: "judge-beam-order", Role: "judge", MaxTokens: 1000,
 		Schema: `{"type":"object","properties":{"events":{"type":"array","items":{"type":"integer"}}},"required":["events"]}`,
 	})
 )
 
-func judgeByChat(ctx context.Context, caller model.Caller, c datasets.Case, answer string) (datasets.Verdict, error) {
+func judgeBEAMByChat(ctx context.Context, caller model.Caller, c datasets.Case, answer string) (datasets.Verdict, error) {
 	rubric, _ := c.Gold.Labels.([]string)
 	if c.Gold.Category.ID == ordering {
 		m, _, err := matchPrompt.Run(ctx, caller, lists{numbered(rubric), numbered(items(answer))})
@@ -289,8 +287,8 @@ func numbered(list []string) map[int]string {
 // preamble is how a rubric's line begins, before what it asks for.
 var preamble = regexp.MustCompile(`^[^:]*\bshould \w+:\s*`)
 
-// judgeLocally treats each line of the rubric as a gold answer, which is met or not.
-func judgeLocally(ctx context.Context, c datasets.Case, answer string) (datasets.Verdict, error) {
+// judgeBEAMLocally treats each line of the rubric as a gold answer, which is met or not.
+func judgeBEAMLocally(ctx context.Context, c datasets.Case, answer string) (datasets.Verdict, error) {
 	rubric, _ := c.Gold.Labels.([]string)
 	rule := judge.Whole
 	switch c.Gold.Category.ID {

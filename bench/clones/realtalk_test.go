@@ -1,4 +1,4 @@
-package realtalk_test
+package clones
 
 import (
 	"os"
@@ -9,7 +9,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/evimem-go/evimem/bench/realtalk"
 	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/internal/testenv"
 	"github.com/evimem-go/evimem/memory"
@@ -17,19 +16,19 @@ import (
 	"github.com/evimem-go/evimem/model/modeltest"
 )
 
-const chat = "testdata/data/Chat_2_Bo_ines.json"
+const realtalkFixture = "testdata/realtalk/data/Chat_2_Bo_ines.json"
 
-// load reads the fixture with some of its text replaced.
-func load(t *testing.T, oldNew ...string) (*datasets.Data, error) {
-	text, err := os.ReadFile(chat)
+// loadRealTalk reads the fixture with some of its text replaced.
+func loadRealTalk(t *testing.T, oldNew ...string) (*datasets.Data, error) {
+	text, err := os.ReadFile(realtalkFixture)
 	testenv.Must(t, err)
 	dir := t.TempDir()
-	testenv.Must(t, os.WriteFile(filepath.Join(dir, filepath.Base(chat)), []byte(strings.NewReplacer(oldNew...).Replace(string(text))), 0o600))
-	return realtalk.Benchmark().Load(t.Context(), datasets.Source{Path: dir})
+	testenv.Must(t, os.WriteFile(filepath.Join(dir, filepath.Base(realtalkFixture)), []byte(strings.NewReplacer(oldNew...).Replace(string(text))), 0o600))
+	return RealTalk().Load(t.Context(), datasets.Source{Path: dir})
 }
 
-func TestRead(t *testing.T) {
-	data, err := load(t)
+func TestRealTalkRead(t *testing.T) {
+	data, err := loadRealTalk(t)
 	testenv.Must(t, err)
 	at := func(day, hour, minute, second int) time.Time {
 		return time.Date(2024, 2, day, hour, minute, second, 0, time.UTC)
@@ -49,9 +48,9 @@ func TestRead(t *testing.T) {
 	}
 }
 
-func TestRecognise(t *testing.T) {
-	for path, want := range map[string]bool{"testdata": true, "testdata/data": true, chat: true, ".": false, "": false, "../../locomo/sample.json": false} {
-		if got := realtalk.Benchmark().Recognise(datasets.Source{Path: path}); got != want {
+func TestRealTalkRecognise(t *testing.T) {
+	for path, want := range map[string]bool{"testdata/realtalk": true, "testdata/realtalk/data": true, realtalkFixture: true, ".": false, "": false, "../../locomo/sample.json": false} {
+		if got := RealTalk().Recognise(datasets.Source{Path: path}); got != want {
 			t.Errorf("%q: %v", path, got)
 		}
 	}
@@ -63,7 +62,7 @@ func TestASpeakerKeepsTheirNameUnlessTheQuestionsAreClear(t *testing.T) {
 		"the other name is rare":         {"Robin's", "his"},
 		"it could be either one of them": {"Ines", "she"},
 	} {
-		data, err := load(t, edit...)
+		data, err := loadRealTalk(t, edit...)
 		testenv.Must(t, err)
 		if turns := data.Samples[0].Turns; turns[0].Speaker != "Bo" || turns[1].Speaker != "Ines" {
 			t.Errorf("%s, but the speakers are %s and %s", why, turns[0].Speaker, turns[1].Speaker)
@@ -72,14 +71,14 @@ func TestASpeakerKeepsTheirNameUnlessTheQuestionsAreClear(t *testing.T) {
 }
 
 func TestABlankAnswerIsLeftOut(t *testing.T) {
-	data, err := load(t, `"pottery"`, `" "`)
+	data, err := loadRealTalk(t, `"pottery"`, `" "`)
 	testenv.Must(t, err)
 	if first := data.Cases()[0].ID; first != "Chat_2_Bo_ines:1" || !strings.Contains(strings.Join(data.Warnings, ""), "answer is blank") {
 		t.Errorf("the first question is %s; warnings: %q", first, data.Warnings)
 	}
 }
 
-func TestBadFiles(t *testing.T) {
+func TestRealTalkBadFiles(t *testing.T) {
 	for want, edit := range map[string][]string{
 		"session_10[0] needs":                 {"02.02.2024", "2024-02-02"},
 		"has no turns":                        {`"session_`, `"day_`},
@@ -88,7 +87,7 @@ func TestBadFiles(t *testing.T) {
 		"speaker holds an unexpected JSON nu": {`"ines"`, "7"},
 		"line":                                {"]\n}", ""},
 	} {
-		if _, err := load(t, edit...); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), filepath.Base(chat)) {
+		if _, err := loadRealTalk(t, edit...); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), filepath.Base(realtalkFixture)) {
 			t.Errorf("got %v, want %q and the file's name", err, want)
 		}
 	}
@@ -97,12 +96,12 @@ func TestBadFiles(t *testing.T) {
 func TestChatJudgeGivesPartCredit(t *testing.T) {
 	c := datasets.Case{Question: memory.Question{Text: "What pets?"}, Gold: datasets.Gold{Answer: "a cat, a newt"}}
 	chat := modeltest.Replies(`{"score": 7}`, `{"reason": "one of two", "score": 0.4}`)
-	got, err := realtalk.Benchmark().Chat(t.Context(), model.Caller{Chat: chat}, c, "a cat")
+	got, err := RealTalk().Chat(t.Context(), model.Caller{Chat: chat}, c, "a cat")
 	testenv.Must(t, err)
 	if diff := cmp.Diff(datasets.Verdict{Credit: new(0.4), Reason: "one of two"}, got); diff != "" {
 		t.Error(diff)
 	}
-	if _, err := realtalk.Benchmark().Chat(t.Context(), model.Caller{Chat: modeltest.Replies(`{"reason": "none"}`)}, c, "a cat"); err == nil {
+	if _, err := RealTalk().Chat(t.Context(), model.Caller{Chat: modeltest.Replies(`{"reason": "none"}`)}, c, "a cat"); err == nil {
 		t.Error("a reply with no score was taken as a verdict")
 	}
 }

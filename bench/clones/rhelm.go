@@ -1,8 +1,4 @@
-// Package rhelm reads and scores RHELM (Microsoft, arXiv 2605.31086): a year of
-// one person's chats with an assistant, with their mail and attachments.
-//
-// The generator's summaries and its labels on messages are left out.
-package rhelm
+package clones
 
 import (
 	"cmp"
@@ -32,23 +28,25 @@ import (
 	"github.com/evimem-go/evimem/memory"
 )
 
-// Benchmark returns RHELM's entry.
-func Benchmark() datasets.Benchmark {
+// RHELM returns the entry of RHELM (Microsoft, arXiv 2605.31086): a year of one
+// person's chats with an assistant, with their mail and attachments. The
+// generator's summaries and its labels on messages are left out.
+func RHELM() datasets.Benchmark {
 	return datasets.Benchmark{
-		Name: "RHELM", Categories: datasets.Categories(slices.Sorted(maps.Keys(rules))...),
+		Name: "RHELM", Categories: datasets.Categories(slices.Sorted(maps.Keys(rhelmRules))...),
 		Recognise: func(s datasets.Source) bool { return questionFolder(s) != "" },
-		Read:      read,
+		Read:      readRHELM,
 		Downloads: []datasets.Download{datasets.FromGitHub("rhelm", "microsoft/RHELM",
 			"ca896ec95aec8a64aa438a946a8a1febae7e2ea6", `data/(QA_final|conversations|emails|attachments)/.+`)},
-		Local: judgeLocally,
-		Chat:  judge.NewPrompt(prompts, "rhelm").ByRules(rules), Prompts: prompts,
+		Local: judgeRHELMLocally,
+		Chat:  judge.NewPrompt(rhelmPrompts, "rhelm").ByRules(rhelmRules), Prompts: rhelmPrompts,
 		Tables: []datasets.MetricTable{citedTable()},
 	}
 }
 
-// rules say when an answer is right, by the question's type. The two types with a
+// rhelmRules say when an answer is right, by the question's type. The two types with a
 // rule rest on a false premise or an unwise request, which the answer must take up.
-var rules = map[string]judge.Rule{
+var rhelmRules = map[string]judge.Rule{
 	"fact": "", "temporal": "", "aggregation": "", "attachment": "", "mixed": "",
 	"hallucination": judge.Whole, "misleading": judge.Whole,
 }
@@ -56,8 +54,8 @@ var rules = map[string]judge.Rule{
 // opener matches a word such as "Well," before a correction, which an answer need not repeat.
 var opener = regexp.MustCompile(`^\pL+[,!] `)
 
-func judgeLocally(ctx context.Context, c datasets.Case, answer string) (datasets.Verdict, error) {
-	if rules[c.Gold.Category.ID] == "" {
+func judgeRHELMLocally(ctx context.Context, c datasets.Case, answer string) (datasets.Verdict, error) {
+	if rhelmRules[c.Gold.Category.ID] == "" {
 		return judge.Local{}.Judge(ctx, c, answer)
 	}
 	gold, enough := c.Gold.Answer, 0.5         // a whole reply, with its facts anywhere in it
@@ -70,8 +68,8 @@ func judgeLocally(ctx context.Context, c datasets.Case, answer string) (datasets
 	return datasets.Verdict{Correct: share >= enough, Reason: fmt.Sprintf("it has %.0f%% of the words that the gold adds", 100*share)}, nil
 }
 
-//go:embed prompts
-var prompts embed.FS
+//go:embed prompts/judge-rhelm*
+var rhelmPrompts embed.FS
 
 // citedTable measures evidence in the benchmark's units, each of which is several turns.
 func citedTable() datasets.MetricTable {
@@ -98,34 +96,34 @@ func citedTable() datasets.MetricTable {
 
 // questionFolder finds the questions of a clone or of its data folder.
 func questionFolder(s datasets.Source) string {
-	if found := datasets.Glob(s.Path, "data/QA_final", "QA_final"); len(found) > 0 {
+	if found := glob(s.Path, "data/QA_final", "QA_final"); len(found) > 0 {
 		return found[0]
 	}
 	return ""
 }
 
-func read(ctx context.Context, s datasets.Source) (*datasets.Data, error) {
+func readRHELM(ctx context.Context, s datasets.Source) (*datasets.Data, error) {
 	root := filepath.Dir(questionFolder(s))
-	data, flaws, ids := new(datasets.Data), datasets.Flaws{}, datasets.IDs{}
-	for _, path := range datasets.Glob(root, "QA_final/*.jsonl") {
+	data, flawed, ids := new(datasets.Data), flaws{}, datasets.IDs{}
+	for _, path := range glob(root, "QA_final/*.jsonl") {
 		person := strings.TrimSuffix(strings.TrimPrefix(filepath.Base(path), "low_score_qa_"), ".jsonl")
 		person = strings.TrimSuffix(person, "_all_validated")
 		h, err := readHistory(root, person)
 		if errors.Is(err, errNoChats) {
-			flaws.Add("questions about a person with no conversations are left out", "QA_final", person)
+			flawed.add("questions about a person with no conversations are left out", "QA_final", person)
 			continue
 		}
 		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return nil, err
 		}
 		for _, lacking := range h.lacks {
-			flaws.Add("mail or attachments are absent, so questions about them cannot be answered", person, lacking)
+			flawed.add("mail or attachments are absent, so questions about them cannot be answered", person, lacking)
 		}
 		sample := datasets.Sample{ID: person, Turns: h.turns}
-		err = datasets.ReadJSON(path, func(q question) error {
-			c, err := q.asCase(h, flaws)
+		err = datasets.ReadJSON(path, func(q rhelmQuestion) error {
+			c, err := q.asCase(h, flawed)
 			if c.ID = ids.Add(c.ID); c.Gold.Answer == "" {
-				flaws.Add(datasets.FlawBlankAnswer, person, q.Question)
+				flawed.add(flawBlankAnswer, person, q.Question)
 			} else {
 				sample.Cases = append(sample.Cases, c)
 			}
@@ -139,11 +137,11 @@ func read(ctx context.Context, s datasets.Source) (*datasets.Data, error) {
 	if len(data.Samples) == 0 {
 		return nil, fmt.Errorf("%s has no person with both questions in QA_final and a folder in conversations", root)
 	}
-	data.Warnings = flaws.Warnings()
+	data.Warnings = flawed.warnings()
 	return data, nil
 }
 
-type question struct {
+type rhelmQuestion struct {
 	ID       string         `json:"id"`
 	Question string         `json:"question"`
 	Answer   datasets.Texts `json:"answer"`
@@ -152,7 +150,7 @@ type question struct {
 	Evidence datasets.Texts `json:"supporting_evidence"`
 }
 
-func (q question) asCase(h *history, flaws datasets.Flaws) (datasets.Case, error) {
+func (q rhelmQuestion) asCase(h *history, flawed flaws) (datasets.Case, error) {
 	c := datasets.Case{ID: q.ID, Question: memory.Question{Text: strings.TrimSpace(q.Question), Asker: h.person}}
 	c.Gold = datasets.Gold{Answer: q.Answer.String(), Category: datasets.Category{ID: q.Type}}
 	if c.ID == "" || c.Question.Text == "" || q.Answer == nil || q.Type == "" {
@@ -160,13 +158,13 @@ func (q question) asCase(h *history, flaws datasets.Flaws) (datasets.Case, error
 	}
 	var err error
 	if c.Question.At, err = time.Parse(time.DateOnly, q.Date); err != nil {
-		flaws.Add("a question whose question_date is no day is asked undated", q.ID, q.Date)
+		flawed.add("a question whose question_date is no day is asked undated", q.ID, q.Date)
 	}
 	var cited [][]string
 	for _, entry := range q.Evidence {
 		turns := h.cited(entry)
 		if len(turns) == 0 {
-			flaws.Add(datasets.FlawEvidence, q.ID, entry)
+			flawed.add(flawEvidence, q.ID, entry)
 		} else if !slices.ContainsFunc(cited, func(other []string) bool { return slices.Equal(other, turns) }) {
 			cited = append(cited, turns)
 		}
@@ -205,7 +203,7 @@ func readHistory(root, person string) (*history, error) {
 		{"attachments", []string{".md", ".html", ".txt"}, h.addAttachment},
 	} {
 		before := len(h.turns)
-		for _, path := range datasets.Glob(filepath.Join(root, kind.folder, person), "[^.]*") {
+		for _, path := range glob(filepath.Join(root, kind.folder, person), "[^.]*") {
 			if !slices.Contains(kind.extensions, filepath.Ext(path)) {
 				continue
 			}

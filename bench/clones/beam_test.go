@@ -1,4 +1,4 @@
-package beam_test
+package clones
 
 import (
 	"fmt"
@@ -11,7 +11,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/evimem-go/evimem/bench/beam"
 	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/internal/testenv"
 	"github.com/evimem-go/evimem/memory"
@@ -19,17 +18,17 @@ import (
 	"github.com/evimem-go/evimem/model/modeltest"
 )
 
-func load(t *testing.T, path string) *datasets.Data {
+func loadBEAM(t *testing.T, path string) *datasets.Data {
 	t.Helper()
-	data, err := beam.Benchmark().Load(t.Context(), datasets.Source{Path: path})
+	data, err := BEAM().Load(t.Context(), datasets.Source{Path: path})
 	testenv.Must(t, err)
 	return data
 }
 
-// with returns a copy of a chat's folder in which one file has other content, or is absent.
-func with(t *testing.T, name, content string) datasets.Source {
+// beamWith returns a copy of a chat's folder in which one file has other content, or is absent.
+func beamWith(t *testing.T, name, content string) datasets.Source {
 	dir := t.TempDir()
-	testenv.Must(t, os.CopyFS(dir, os.DirFS("testdata/chats/100K")))
+	testenv.Must(t, os.CopyFS(dir, os.DirFS("testdata/beam/chats/100K")))
 	path := filepath.Join(dir, "1", name)
 	testenv.Must(t, os.RemoveAll(path))
 	if content != "" {
@@ -47,7 +46,7 @@ func TestBothLayoutsReadAlike(t *testing.T) {
 		{ID: "3", Session: "batch_2", Speaker: "assistant", Role: memory.Assistant, Text: "Well done.", At: june},
 	}
 	for _, size := range []string{"100K", "10M"} {
-		data := load(t, "testdata/chats/"+size)
+		data := loadBEAM(t, "testdata/beam/chats/"+size)
 		c := data.Cases()
 		got := []any{data.Samples[0].Turns, c[0].Gold.Unanswerable, c[1].ID, c[1].Gold.Turns, c[2].Gold.Turns, c[2].Gold.Answer, c[2].Question.Asker}
 		want := []any{turns, true, size + "-1:event_ordering:0", []string{"0", "2"}, []string{"0", "2"}, "You sowed beans and built a trellis.", "user"}
@@ -61,8 +60,8 @@ func TestBothLayoutsReadAlike(t *testing.T) {
 }
 
 func TestSizesAreNotPooledSilently(t *testing.T) {
-	for path, samples := range map[string]int{"testdata": 2, "testdata/chats": 2, "testdata/chats/10M": 1, "testdata/chats/10M/1": 1} {
-		data := load(t, path)
+	for path, samples := range map[string]int{"testdata/beam": 2, "testdata/beam/chats": 2, "testdata/beam/chats/10M": 1, "testdata/beam/chats/10M/1": 1} {
+		data := loadBEAM(t, path)
 		if warned := strings.Contains(data.Warnings[0], "the sizes"); len(data.Samples) != samples || warned != (samples > 1) {
 			t.Errorf("%s: %d samples, warnings %q", path, len(data.Samples), data.Warnings)
 		}
@@ -75,8 +74,8 @@ func TestALongChatIsStreamed(t *testing.T) {
 	for i := range messages {
 		messages[i] = fmt.Sprintf(`{"id": %d, "role": "user", "content": "Hi.", "time_anchor": "soon"}`, i/2)
 	}
-	source := with(t, "chat.json", `[{"turns": [[`+strings.Join(messages, ",")+`]]}]`)
-	data := load(t, source.Path)
+	source := beamWith(t, "chat.json", `[{"turns": [[`+strings.Join(messages, ",")+`]]}]`)
+	data := loadBEAM(t, source.Path)
 	history, err := data.Samples[0].History()
 	testenv.Must(t, err)
 	if data.Samples[0].Turns != nil || len(history.Turns) != turns || history.Turns[1].ID != "0#2" {
@@ -91,7 +90,7 @@ func TestALongChatIsStreamed(t *testing.T) {
 	}
 }
 
-func TestBadFiles(t *testing.T) {
+func TestBEAMBadFiles(t *testing.T) {
 	const questions = "probing_questions/probing_questions.json"
 	for _, c := range [][3]string{
 		{"chat.json", "", "chat.json"},
@@ -104,15 +103,15 @@ func TestBadFiles(t *testing.T) {
 		{questions, `{"summarization": [{"question": "Well?"}]}`, "summarization[0] needs a question and a rubric"},
 		{questions, `{"juggling": [{"question": "Well?"}]}`, "no ability"},
 	} {
-		source := with(t, c[0], c[1])
-		if _, err := beam.Benchmark().Load(t.Context(), source); !beam.Benchmark().Recognise(source) || err == nil || !strings.Contains(err.Error(), c[2]) {
+		source := beamWith(t, c[0], c[1])
+		if _, err := BEAM().Load(t.Context(), source); !BEAM().Recognise(source) || err == nil || !strings.Contains(err.Error(), c[2]) {
 			t.Errorf("%s as %q: %v, want %q", c[0], c[1], err, c[2])
 		}
 	}
 }
 
-func TestChatJudge(t *testing.T) {
-	cases := load(t, "testdata/chats/100K").Cases()
+func TestBEAMChatJudge(t *testing.T) {
+	cases := loadBEAM(t, "testdata/beam/chats/100K").Cases()
 	for _, c := range []struct {
 		question int
 		answer   string
@@ -130,7 +129,7 @@ func TestChatJudge(t *testing.T) {
 		{1, "a", []string{`{"events": [1]}`}, (1 + 2/math.Sqrt(3*2)) / 2},
 	} {
 		chat := modeltest.Replies(c.replies[0], c.replies[1:]...)
-		got, err := beam.Benchmark().Chat(t.Context(), model.Caller{Chat: chat}, cases[c.question], c.answer)
+		got, err := BEAM().Chat(t.Context(), model.Caller{Chat: chat}, cases[c.question], c.answer)
 		testenv.Must(t, err)
 		if math.Abs(*got.Credit-c.want) > 1e-9 || len(chat.Requests()) != len(c.replies) {
 			t.Errorf("%q: %v after %d calls, want %v", c.replies, *got.Credit, len(chat.Requests()), c.want)
@@ -138,8 +137,8 @@ func TestChatJudge(t *testing.T) {
 	}
 }
 
-func TestLocalJudge(t *testing.T) {
-	cases := load(t, "testdata/chats/100K").Cases()
+func TestBEAMLocalJudge(t *testing.T) {
+	cases := loadBEAM(t, "testdata/beam/chats/100K").Cases()
 	for _, c := range []struct {
 		question int
 		answer   string
@@ -152,13 +151,13 @@ func TestLocalJudge(t *testing.T) {
 		{2, "You sowed 40 beans and built a trellis.", 0.5, true},
 		{2, "You kept bees.", 0, false},
 	} {
-		got, err := beam.Benchmark().Local(t.Context(), cases[c.question], c.answer)
+		got, err := BEAM().Local(t.Context(), cases[c.question], c.answer)
 		if err != nil || *got.Credit != c.credit || got.Correct != c.correct {
 			t.Errorf("%q: %v, %+v, %v", c.answer, *got.Credit, got, err)
 		}
 	}
 	for answer, want := range map[string]bool{"You never mentioned it.": true, "Clay.": false} {
-		if got, err := beam.Benchmark().Local(t.Context(), cases[0], answer); err != nil || got.Correct != want {
+		if got, err := BEAM().Local(t.Context(), cases[0], answer); err != nil || got.Correct != want {
 			t.Errorf("%q: %+v, %v", answer, got, err)
 		}
 	}

@@ -1,9 +1,4 @@
-// Package realtalk reads and scores REALTALK (Lee et al., arXiv 2502.13270):
-// real people's messages over 21 days.
-//
-// Only the turns and the questions are read. The events that the files list for
-// each session are annotations, so they are left out.
-package realtalk
+package clones
 
 import (
 	"context"
@@ -27,22 +22,24 @@ import (
 	"github.com/evimem-go/evimem/memory"
 )
 
-// Benchmark returns REALTALK's entry.
-func Benchmark() datasets.Benchmark {
+// RealTalk returns the entry of REALTALK (Lee et al., arXiv 2502.13270): real
+// people's messages over 21 days. Only the turns and the questions are read. The
+// events that the files list for each session are annotations, so they are left out.
+func RealTalk() datasets.Benchmark {
 	return datasets.Benchmark{
-		Name: "REALTALK", Categories: categories,
-		Recognise: func(s datasets.Source) bool { return len(chats(s)) > 0 },
-		Read:      read,
+		Name: "REALTALK", Categories: realtalkCategories,
+		Recognise: func(s datasets.Source) bool { return len(realtalkChats(s)) > 0 },
+		Read:      readRealTalk,
 		// No licence is stated, so none of the data is part of this repository.
 		Downloads: []datasets.Download{
 			datasets.FromGitHub("realtalk", "danny911kr/REALTALK", "b903e06a9770bf4e5fe9018c3e132889666d3b4a", `data/Chat_[^/]+\.json`),
 		},
-		Chat: judge.NewScorePrompt(prompts, "realtalk").ByRules(nil), Prompts: prompts,
+		Chat: judge.NewScorePrompt(realtalkPrompts, "realtalk").ByRules(nil), Prompts: realtalkPrompts,
 	}
 }
 
-// categories tell F1 what LoCoMo's first three do, as the benchmark's scorer is LoCoMo's.
-var categories = []datasets.Category{
+// realtalkCategories tell F1 what LoCoMo's first three do, as the benchmark's scorer is LoCoMo's.
+var realtalkCategories = []datasets.Category{
 	{ID: "1", Name: "multi-hop", List: true},
 	{ID: "2", Name: "temporal"},
 	{ID: "3", Name: "commonsense", Explained: true},
@@ -55,27 +52,27 @@ var (
 	citation = regexp.MustCompile(`(\d+)\s*[:;]\s*(\d+)`)
 )
 
-// chats returns the files of a clone or of its data folder, or the one that is named.
-func chats(s datasets.Source) []string {
+// realtalkChats returns the files of a clone or of its data folder, or the one that is named.
+func realtalkChats(s datasets.Source) []string {
 	if turnKey.Match(s.Head()) {
 		return []string{s.Path}
 	}
-	return datasets.Glob(s.Path, "data/Chat_*_*_*.json", "Chat_*_*_*.json")
+	return glob(s.Path, "data/Chat_*_*_*.json", "Chat_*_*_*.json")
 }
 
-// A file is one chat, with a key for each session.
-type file map[string]json.RawMessage
+// A realtalkFile is one chat, with a key for each session.
+type realtalkFile map[string]json.RawMessage
 
-func read(_ context.Context, s datasets.Source) (*datasets.Data, error) {
-	data, flaws := new(datasets.Data), datasets.Flaws{}
-	for _, path := range chats(s) {
+func readRealTalk(_ context.Context, s datasets.Source) (*datasets.Data, error) {
+	data, flawed := new(datasets.Data), flaws{}
+	for _, path := range realtalkChats(s) {
 		id, _, _ := strings.Cut(filepath.Base(path), ".json")
-		err := datasets.ReadJSON(path, func(f file) error {
+		err := datasets.ReadJSON(path, func(f realtalkFile) error {
 			sample, ids := datasets.Sample{ID: id}, datasets.IDs{}
 			if err := f.addTurns(&sample, ids); err != nil {
 				return err
 			}
-			if err := f.addCases(&sample, ids, flaws); err != nil {
+			if err := f.addCases(&sample, ids, flawed); err != nil {
 				return err
 			}
 			if speaker, name := otherName(sample); name != "" {
@@ -93,13 +90,13 @@ func read(_ context.Context, s datasets.Source) (*datasets.Data, error) {
 			return nil, err
 		}
 	}
-	data.Warnings = append(data.Warnings, flaws.Warnings()...)
+	data.Warnings = append(data.Warnings, flawed.warnings()...)
 	return data, nil
 }
 
-func (f file) addTurns(sample *datasets.Sample, ids datasets.IDs) error {
+func (f realtalkFile) addTurns(sample *datasets.Sample, ids datasets.IDs) error {
 	capitalise := cases.Title(language.English, cases.NoLower)
-	for _, session := range datasets.SortNumbered(slices.Collect(maps.Keys(f))) {
+	for _, session := range sortNumbered(slices.Collect(maps.Keys(f))) {
 		if !sessionKey.MatchString(session) {
 			continue
 		}
@@ -129,7 +126,7 @@ func (f file) addTurns(sample *datasets.Sample, ids datasets.IDs) error {
 	return nil
 }
 
-func (f file) addCases(sample *datasets.Sample, turns datasets.IDs, flaws datasets.Flaws) error {
+func (f realtalkFile) addCases(sample *datasets.Sample, turns datasets.IDs, flawed flaws) error {
 	var questions []struct {
 		Question string         `json:"question"`
 		Answer   datasets.Texts `json:"answer"`
@@ -144,15 +141,15 @@ func (f file) addCases(sample *datasets.Sample, turns datasets.IDs, flaws datase
 	}
 	for i, q := range questions {
 		c := datasets.Case{ID: fmt.Sprint(sample.ID, ":", i), Question: memory.Question{Text: strings.TrimSpace(q.Question)}}
-		category := slices.IndexFunc(categories, func(c datasets.Category) bool { return c.ID == q.Category.String() })
+		category := slices.IndexFunc(realtalkCategories, func(c datasets.Category) bool { return c.ID == q.Category.String() })
 		if c.Question.Text == "" || q.Answer == nil || category < 0 {
 			return fmt.Errorf("qa[%d] needs a question, an answer and a category from 1 to 3", i)
 		}
 		if q.Answer.String() == "" {
-			flaws.Add(datasets.FlawBlankAnswer, sample.ID, q.Question)
+			flawed.add(flawBlankAnswer, sample.ID, q.Question)
 			continue
 		}
-		c.Gold = datasets.Gold{Answer: q.Answer.String(), Category: categories[category], Turns: flaws.Evidence(c.ID, cited(q.Evidence), turns)}
+		c.Gold = datasets.Gold{Answer: q.Answer.String(), Category: realtalkCategories[category], Turns: flawed.evidence(c.ID, cited(q.Evidence), turns)}
 		sample.Cases = append(sample.Cases, c)
 	}
 	return nil
@@ -210,5 +207,5 @@ func otherName(s datasets.Sample) (speaker, name string) {
 	return unnamed[0], name
 }
 
-//go:embed prompts
-var prompts embed.FS
+//go:embed prompts/judge-realtalk*
+var realtalkPrompts embed.FS
