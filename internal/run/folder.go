@@ -3,6 +3,7 @@ package run
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -173,8 +174,6 @@ type Writer struct {
 	run     Header
 	records map[string]Record
 	details map[string]Detail
-	answers *os.File
-	beside  *os.File
 	broken  error // a write failed, so the files may end in half a line and must not grow
 }
 
@@ -194,7 +193,7 @@ func Open(dir string, run Header, afresh bool) (*Writer, error) {
 		return nil, fmt.Errorf("%s %w: wait for it to end", dir, ErrLocked)
 	}
 	if err := w.resume(afresh); err != nil {
-		return nil, errors.Join(err, w.closeFiles(), w.lock.Unlock())
+		return nil, errors.Join(err, w.lock.Unlock())
 	}
 	return w, nil
 }
@@ -222,14 +221,7 @@ func (w *Writer) resume(afresh bool) (err error) {
 		}
 	}
 	// Rewriting drops a torn last line, which the next line would otherwise run into.
-	if err := w.rewrite(); err != nil {
-		return err
-	}
-	if w.answers, err = os.OpenFile(w.path(AnswersFile), os.O_WRONLY|os.O_APPEND, 0); err != nil {
-		return err
-	}
-	w.beside, err = os.OpenFile(w.path(DetailsFile), os.O_WRONLY|os.O_APPEND, 0)
-	return err
+	return w.rewrite()
 }
 
 // Answered reports whether a question has a line that is not a failure.
@@ -252,8 +244,8 @@ func (w *Writer) Add(r Record, d Detail) error {
 		return w.broken
 	}
 	// The detail goes first, so that no answer is without one.
-	if w.broken = encoder(w.beside).Encode(d); w.broken == nil {
-		w.broken = encoder(w.answers).Encode(r)
+	if w.broken = appendLine(w.path(DetailsFile), d); w.broken == nil {
+		w.broken = appendLine(w.path(AnswersFile), r)
 	}
 	if w.broken != nil {
 		return w.broken
@@ -281,20 +273,7 @@ func (w *Writer) Log() (*Log, map[string]Detail) {
 func (w *Writer) Close() error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	err := w.closeFiles()
-	if err == nil {
-		err = w.rewrite()
-	}
-	return errors.Join(err, w.lock.Unlock())
-}
-
-func (w *Writer) closeFiles() (err error) {
-	for _, f := range []*os.File{w.answers, w.beside} {
-		if f != nil {
-			err = errors.Join(err, f.Close())
-		}
-	}
-	return err
+	return errors.Join(w.rewrite(), w.lock.Unlock())
 }
 
 func (w *Writer) rewrite() error {
@@ -333,6 +312,14 @@ func WriteJSON(path string, v any) error {
 		e.SetIndent("", "  ")
 		return e.Encode(v)
 	})
+}
+
+func appendLine(path string, v any) error {
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
+	if err != nil {
+		return err
+	}
+	return cmp.Or(encoder(f).Encode(v), f.Close())
 }
 
 func writeLines[T any](path string, values []T) error {
