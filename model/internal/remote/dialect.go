@@ -3,6 +3,7 @@ package remote
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"regexp"
 	"strings"
 
@@ -188,44 +189,20 @@ func StrictSchema(schema json.RawMessage) json.RawMessage {
 	if items, ok := node["items"]; ok {
 		node["items"] = StrictSchema(items)
 	}
-	if properties, ok := node["properties"]; ok {
-		names, rewritten, err := strictProperties(properties)
-		if err != nil {
-			return schema
+	if properties := node["properties"]; bytes.HasPrefix(properties, []byte("{")) {
+		// It has just been read as JSON, so nothing below can fail.
+		decoder, names, members := json.NewDecoder(bytes.NewReader(properties)), []json.Token{}, [][]byte{}
+		for _, _ = decoder.Token(); decoder.More(); {
+			var property json.RawMessage
+			name, _ := decoder.Token()
+			_ = decoder.Decode(&property)
+			quoted, _ := json.Marshal(name)
+			names, members = append(names, name), append(members, fmt.Appendf(quoted, ":%s", StrictSchema(property)))
 		}
-		node["properties"] = rewritten
+		node["properties"] = fmt.Appendf(nil, "{%s}", bytes.Join(members, []byte(",")))
 		node.Set("required", names)
 		node.Set("additionalProperties", false)
 	}
-	strict, err := json.Marshal(node)
-	if err != nil {
-		return schema
-	}
+	strict, _ := json.Marshal(node)
 	return strict
-}
-
-func strictProperties(properties json.RawMessage) (names []json.Token, rewritten json.RawMessage, err error) {
-	decoder := json.NewDecoder(bytes.NewReader(properties))
-	if _, err := decoder.Token(); err != nil {
-		return nil, nil, err
-	}
-	names = []json.Token{}
-	var members [][]byte
-	for decoder.More() {
-		name, err := decoder.Token()
-		if err != nil {
-			return nil, nil, err
-		}
-		var property json.RawMessage
-		if err := decoder.Decode(&property); err != nil {
-			return nil, nil, err
-		}
-		quoted, err := json.Marshal(name)
-		if err != nil {
-			return nil, nil, err
-		}
-		names = append(names, name)
-		members = append(members, append(append(quoted, ':'), StrictSchema(property)...))
-	}
-	return names, json.RawMessage("{" + string(bytes.Join(members, []byte(","))) + "}"), nil
 }
