@@ -53,7 +53,7 @@ func TestEverydayQuestions(t *testing.T) {
 			map[string]string{
 				"What is the door code?": "9034", "Who is bringing the projector?": "Tom", "Who paid the deposit?": "Yuki",
 				"Where did Yuki go?": "Tokyo", "When is Yuki back?": "20 March 2024", "What did Tom break?": "ankle",
-				"Where does Sofia live?": "Delft", "What did Lena bake?": refused,
+				"Where does Sofia live?": "Delft", "What did Lena bake?": refused, "Does Lena have a dog?": refused, "Is Sofia married?": refused,
 			},
 		},
 	} {

@@ -148,7 +148,7 @@ type Models struct {
 	Embedder model.Embedder // finds turns by meaning
 	Reranker model.Reranker // puts the best finds first
 	Reader   model.Reader   // picks the words of an answer when there is no Chat
-	Writer   model.Writer   // gives the Reader a second opinion
+	Checker  model.Checker  // weighs and checks the Reader's answers
 	// Chat draws facts from turns, judges the evidence and writes the answers.
 	// Without it rules do, which read only English.
 	Chat model.Chat
@@ -169,7 +169,7 @@ type Models struct {
 	Concurrency int
 }
 
-// LocalModels returns the default embedder, reranker, reader and writer, which run in
+// LocalModels returns the default embedder, reranker, reader and checker, which run in
 // process. It downloads those that are not on disk; if it cannot, the error
 // wraps [bert.ErrUnavailable]. Those for other languages than English are
 // downloaded when first needed. Nothing of what they read is written to disk.
@@ -191,7 +191,7 @@ func CachedModels(ctx context.Context, opts bert.Options, memo *cache.Cache) (*M
 	if err != nil {
 		return nil, err
 	}
-	writer, err := bert.OpenWriter(ctx, bert.DefaultWriter, opts)
+	checker, err := bert.OpenChecker(ctx, bert.DefaultChecker, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -199,7 +199,7 @@ func CachedModels(ctx context.Context, opts bert.Options, memo *cache.Cache) (*M
 		Embedder: bert.EmbedderByLanguage(embedder, opts, memo.Embedder),
 		Reranker: bert.RerankerByLanguage(reranker, opts, memo.Reranker),
 		Reader:   memo.Reader(reader),
-		Writer:   memo.Writer(writer),
+		Checker:  memo.Checker(checker),
 	}, nil
 }
 
@@ -241,7 +241,7 @@ func (m *Models) ChosenExtractor() lacemem.Extractor {
 // LocalRoles returns the loop's roles as rules and the Reader fill them.
 func (m *Models) LocalRoles() iris.Roles {
 	local := iris.Local{}
-	return iris.Roles{Entities: local, Assessor: local, Refiner: local, Reasoner: local, Answerer: answer.Local{Reader: m.Reader, Writer: m.Writer}}
+	return iris.Roles{Entities: local, Assessor: local, Refiner: local, Reasoner: local, Answerer: answer.Local{Reader: m.Reader, Checker: m.Checker}}
 }
 
 // WithChat replaces each of the roles that has a chat model.

@@ -26,7 +26,7 @@ func withDefaults(t testing.TB) evimem.Options {
 	testenv.Embedder(t)
 	testenv.Reranker(t)
 	testenv.Reader(t)
-	testenv.Writer(t)
+	testenv.Checker(t)
 	return evimem.Options{}
 }
 

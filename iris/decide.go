@@ -6,6 +6,7 @@ import (
 
 	"github.com/evimem-go/evimem/internal/english/question"
 	"github.com/evimem-go/evimem/internal/excerpt"
+	"github.com/evimem-go/evimem/internal/local"
 	"github.com/evimem-go/evimem/memory"
 	"github.com/evimem-go/evimem/model"
 )
@@ -81,7 +82,7 @@ const (
 
 // Assess shows the model the next messages, and returns its verdict with its answer.
 func (d Decider) Assess(ctx context.Context, s State) (Verdict, error) {
-	shape, before := question.Parse(s.Question.Text), slices.Clip(s.Verdict.read.rounds)
+	shape, before := local.Analyse(ctx, s.Question, s.Pool).Shape, slices.Clip(s.Verdict.read.rounds)
 	options := excerpt.Options{
 		Question: s.Question.Text, Pool: s.unread(shape), Tokens: s.Config.ContextTokens,
 		TurnTokens: turnTokens, InContext: hitsInContext,

@@ -61,16 +61,21 @@ func (d decision) verdict(s State, shape question.Shape, x excerpt.Excerpt) Verd
 	case s.Round == 1 && working == "" && shape.Kind != question.YesNo && !bearsOut(x.Quoted(x.Numbers()), text, s.Question.Text):
 		v.Confidence, v.Gap, v.Missing = openConfidence, GapWords, "a message that states “"+text+"”"
 	}
+	d.searchOn(s, &v, declined)
 	// The threshold is to meet the confidence that the answer will be given with.
 	if v.Support = v.Confidence; v.Tier == memory.Inferrable {
 		v.Support -= s.Config.ApproximatePenalty
 	}
+	return v
+}
 
+// searchOn gives a verdict the searches that the reply asks for.
+func (d decision) searchOn(s State, v *Verdict, declined bool) {
 	// A round that gave the model nothing new to cite ends the search.
 	shown := s.Verdict.read.shown()
 	citesNew := slices.ContainsFunc(v.Cited, func(id string) bool { return !slices.Contains(shown, id) })
 	if s.Round > 1 && (declined || !citesNew) {
-		return v
+		return
 	}
 	for _, r := range d.Searches[:min(mostSearches, len(d.Searches))] {
 		v.Searches, v.Missing = append(v.Searches, r.search(s, v.Cited)), cmp.Or(v.Missing, unquote(r.Text))
@@ -82,7 +87,6 @@ func (d decision) verdict(s State, shape question.Shape, x excerpt.Excerpt) Verd
 		v.Missing = cmp.Or(v.Missing, "a message that tells this")
 	}
 	v.Searches = append(v.Searches, Search{Move: memory.MoveMore})
-	return v
 }
 
 // plainNo matches a denial that is itself the answer, in questions whose shape cannot be read.

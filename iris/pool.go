@@ -46,7 +46,10 @@ func (p *pool) add(round int, s memory.Search, sideWeight float64) {
 		p.byID = map[string]int{}
 	}
 	side := len(s.Query.Like) == 0 && s.Move != memory.MoveQuestion
-	held, _ := p.ranked(round)
+	var held []memory.Evidence
+	if side {
+		held, _ = p.ranked(round)
+	}
 	for rank, e := range s.Found {
 		if side {
 			e.Score, e.Match = e.Score*sideWeight, nil

@@ -94,18 +94,11 @@ type Span struct {
 	Score      float32
 }
 
-// A Writer is a small model that replies to a prompt in a few words of its own.
-type Writer interface {
+// A Checker is a small language model that weighs replies to a prompt, and writes none.
+type Checker interface {
 	Name() string
-	// Write returns the likeliest reply, and how likely a reply is to open with each of the words.
-	Write(ctx context.Context, prompt string, words []string) (Written, error)
-}
-
-// Written is a Writer's reply. Chances are given as their natural logarithms.
-type Written struct {
-	Text     string
-	Tokens   []float32 // the chance of each token of Text, and of its ending there
-	Openings []float32 // one for each word
+	// Weigh returns, for each reply, the natural logarithm of the chance of each of its tokens, and of its ending there.
+	Weigh(ctx context.Context, prompt string, replies []string) ([][]float32, error)
 }
 
 // A Chat is a language model that answers requests. An implementation calls

@@ -26,7 +26,7 @@ ROBERTA = "deepset/roberta-base-squad2"
 DISTILBERT = "distilbert/distilbert-base-cased-distilled-squad"
 GRANITE = "ibm-granite/granite-embedding-107m-multilingual"
 MMARCO = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
-WRITER = "google/flan-t5-base"
+CHECKER = "google/flan-t5-base"
 
 AWKWARD = [
     "Odile's ferry didn't leave; they'll wait, I'M sure.",
@@ -69,7 +69,7 @@ PROMPTS = [
     # Long enough for every bucket of distance.
     "\n".join([PASSAGES[2], *[PASSAGES[1]] * 8, QUESTION]),
 ]
-OPENINGS = ["yes", "no"]
+REPLIES = ["yes", "no", "under the blue flowerpot", "under the shed", "Zoë 🙂"]
 
 
 class Model:
@@ -180,25 +180,15 @@ def readings(cache: Path) -> Iterator[Row]:
 
 
 def replies(cache: Path) -> Iterator[Row]:
-    model = Model(cache, WRITER, "AutoModelForSeq2SeqLM")
-    firsts = [model.tokenizer(word)["input_ids"][0] for word in OPENINGS]
+    model = Model(cache, CHECKER, "AutoModelForSeq2SeqLM")
     for text in PROMPTS:
-        output = model.network.generate(
-            model.tokenizer(text, return_tensors="pt")["input_ids"],
-            max_new_tokens=32,
-            output_logits=True,
-            return_dict_in_generate=True,
-        )
-        logs = torch.cat(output.logits).log_softmax(-1)
-        reply = model.tokenizer.decode(output.sequences[0], skip_special_tokens=True)
-        yield {
-            "model": WRITER,
-            "text": text,
-            "answer": reply.strip(),
-            "tokens": rounded(logs.max(-1).values),
-            "words": OPENINGS,
-            "openings": rounded(logs[0, firsts]),
-        }
+        prompt = model.tokenizer(text, return_tensors="pt")["input_ids"]
+        chances = []
+        for reply in REPLIES:
+            ids = model.tokenizer(reply, return_tensors="pt")["input_ids"]
+            logs = model.network(prompt, labels=ids).logits[0].log_softmax(-1)
+            chances.append(rounded(logs.gather(1, ids.T)[:, 0]))
+        yield {"model": CHECKER, "text": text, "replies": REPLIES, "chances": chances}
 
 
 def main() -> None:

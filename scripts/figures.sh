@@ -108,7 +108,7 @@ step_signals() {
 fit() {
 	unpack
 	go run ./scripts/fit -data "$locomo" -data "$longmemeval" -data "$clones/realtalk" \
-		-data "$clones/beam/chats/100K" -data "$clones/rhelm" -data everyday-dev "$@"
+		-data "$clones/beam/chats/100K" -data "$clones/rhelm" -data everyday-dev -data scripts/fit/data/practice.turns.jsonl "$@"
 }
 
 step_heldout() { save heldout fit search assessor reader report; }

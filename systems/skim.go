@@ -33,7 +33,7 @@ const SkimVersion = 2
 type Skimmer struct {
 	Embedder model.Embedder
 	Reranker model.Reranker
-	Writer   model.Writer // for the answerer, as in [answer.Local]
+	Checker  model.Checker // for the answerer, as in [answer.Local]
 
 	mu    sync.Mutex
 	pages map[[sha256.Size]byte]indexed // starts afresh when it is full
@@ -156,7 +156,7 @@ func (s *Skimmer) embed(ctx context.Context, texts []string) (*search.Vectors, e
 
 // Roles returns the local roles, each of which skims its evidence first. The reader may be nil.
 func (s *Skimmer) Roles(reader model.Reader) iris.Roles {
-	r := skimmingRoles{Skimmer: s, answerer: answer.Local{Reader: reader, Writer: s.Writer}}
+	r := skimmingRoles{Skimmer: s, answerer: answer.Local{Reader: reader, Checker: s.Checker}}
 	return iris.Roles{Entities: r.local, Assessor: r, Refiner: r, Reasoner: r, Answerer: r}
 }
 

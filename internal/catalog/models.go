@@ -312,13 +312,13 @@ func (l *loader) reader(ctx context.Context) (model.Reader, error) {
 	return l.memo().Reader(reader), nil
 }
 
-// writer is of no use without a reader.
-func (l *loader) writer(ctx context.Context) (model.Writer, error) {
-	writer, err := openInProcess(ctx, l, bert.OpenWriter, "writer", inProcess(l.plan.WriterModel, bert.DefaultWriter), "answering WITHOUT THE WRITER")
-	if writer == nil {
+// checker is of no use without a reader.
+func (l *loader) checker(ctx context.Context) (model.Checker, error) {
+	checker, err := openInProcess(ctx, l, bert.OpenChecker, "checker", inProcess(l.plan.CheckerModel, bert.DefaultChecker), "answering WITHOUT THE CHECKER")
+	if checker == nil {
 		return nil, err
 	}
-	return l.memo().Writer(writer), nil
+	return l.memo().Checker(checker), nil
 }
 
 func (l *loader) bertOptions(e endpoint) bert.Options {
@@ -395,13 +395,13 @@ func (l *loader) localRoles(ctx context.Context, parts *systems.Parts) (_ iris.R
 	}
 	if p.roles["answer"].Provider == Local && !p.Iris.NoAnswer {
 		if parts.Reader, err = l.reader(ctx); parts.Reader != nil {
-			parts.Writer, err = l.writer(ctx)
+			parts.Checker, err = l.checker(ctx)
 		}
 	}
 	if err != nil || !reads || p.system().LaceMem {
 		return parts.LocalRoles(), err
 	}
-	l.skimmer = &systems.Skimmer{Writer: parts.Writer}
+	l.skimmer = &systems.Skimmer{Checker: parts.Checker}
 	if l.skimmer.Reranker, err = l.reranker(ctx); err == nil && p.roles["embed"].Provider == Local {
 		l.skimmer.Embedder, err = l.embedder(ctx, p.roles["embed"])
 	}
@@ -428,7 +428,7 @@ func (l *loader) modelNames(parts systems.Parts) map[string]string {
 	if p.strategy() == strategyIris {
 		roles = loopRoles
 	}
-	byRole := map[string]string{"read": nameOf(parts.Reader), "write": nameOf(parts.Writer)}
+	byRole := map[string]string{"read": nameOf(parts.Reader), "check": nameOf(parts.Checker)}
 	for _, role := range slices.Concat(p.system().Roles, roles) {
 		byRole[role] = p.roles[role].String()
 	}

@@ -82,7 +82,7 @@ type ModelSettings struct {
 	EmbedDimensions int            `json:"embed_dimensions"`
 	RerankModel     string         `json:"rerank_model"`
 	ReaderModel     string         `json:"reader_model"`
-	WriterModel     string         `json:"writer_model"`
+	CheckerModel    string         `json:"checker_model"`
 	Precision       string         `json:"precision"`
 	Prompts         string         `json:"prompts"` // a folder of templates that replace built-in ones
 	Sampling        model.Sampling `json:",inline"` // of every chat role

@@ -117,7 +117,7 @@ func TestTheFirstWalkGivesItsAnswer(t *testing.T) {
 	testenv.Embedder(t)
 	testenv.Reranker(t)
 	testenv.Reader(t)
-	testenv.Writer(t)
+	testenv.Checker(t)
 	blocks := fenced.FindAllStringSubmatch(manual(t)["docs/first-memory.md"], -1)
 	chat, add, ask, shown := blocks[0][2], blocks[1][2], blocks[2][2], blocks[3][2]
 	t.Chdir(t.TempDir())

@@ -138,7 +138,7 @@ func modelFlags() options {
 		rare(valueFlag(groupModels, "small-model", "small_model", "the `NAME` of the other chat roles' model")),
 		valueFlag(groupModels, "embed-model", "embed_model", "the embedder's `NAME`; local is the in-process one, local:NAME another, and none means keywords alone"),
 		rare(valueFlag(groupModels, "rerank-model", "rerank_model", "the in-process reranker's `NAME` or folder, or none")),
-		rare(valueFlag(groupModels, "writer-model", "writer_model", "the in-process writer's `NAME` or folder, or none; unused without a reader")),
+		rare(valueFlag(groupModels, "checker-model", "checker_model", "the in-process checker's `NAME` or folder, or none; unused without a reader")),
 		rare(valueFlag(groupModels, "reader-model", "reader_model", "the in-process span reader's `NAME` or folder, or none")),
 		precisionFlag(),
 		rare(listFlag(groupModels, "role-model", "roles.ROLE.model", "one role's model, as `ROLE=NAME`; NAME may be local. The roles are extract, entities, assess, refine, reason, answer and embed")),

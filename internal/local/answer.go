@@ -24,23 +24,26 @@ type Result struct {
 	Shown        int      // it was taken from the first Shown pieces of evidence
 }
 
-// An Answerer writes short answers. Two readers of different kinds read the
-// passage, and code adds what they cannot do: dates, counts and sums. One fitted
-// model chooses among all these candidates, and another checks the choice.
+// An Answerer gives short answers. A reader marks spans of the passage, and code
+// adds what it cannot do: dates, counts and sums. One fitted model chooses among
+// all these candidates, and another gives the chance that the choice is right.
 type Answerer struct {
-	Reader model.Reader // marks the spans that could answer; may be nil
-	Writer model.Writer // answers in its own words; may be nil, and is unused without a Reader
+	Reader  model.Reader  // marks the spans that could answer; may be nil
+	Checker model.Checker // weighs the candidates and checks the choice; may be nil, and is unused without a Reader
 }
+
+// The fitted models come in variants, by the language models at hand. These end their names.
+const checked, unchecked, unread = "", ".unchecked", ".unread"
 
 // A draft is an answer in the making.
 type draft struct {
 	*review
 	passage
-	variant string // of the fitted models, by the readers at hand
+	variant string
 
 	spans    []span // best first
 	noAnswer float64
-	written  model.Written
+	replies  map[string]reply // by the Checker
 }
 
 // Answer answers from the evidence, which is best first.
@@ -60,15 +63,13 @@ func (a Answerer) Answer(ctx context.Context, q memory.Question, evidence []memo
 	case d.wholePeriod():
 		return d.everythingThen(r), nil
 	}
-	if err := d.read(ctx, a); err != nil {
+	best, confidence, err := d.answer(ctx, a)
+	if err != nil {
 		return Result{}, fmt.Errorf("reading the evidence: %w", err)
-	}
-	candidates := slices.DeleteFunc(d.candidates(), d.denied)
-	if len(candidates) == 0 {
+	} else if best.text == "" {
 		return r, nil
 	}
-	best, check := d.choose(ctx, candidates)
-	r.Text, r.Reason, r.WorkedOut, r.Confidence = best.text, "", best.workedOut, chance(ctx, "right"+d.variant, check)
+	r.Text, r.Reason, r.WorkedOut, r.Confidence = best.text, "", best.workedOut, confidence
 	if best.at.from < best.at.to && best.at.String() == best.text {
 		r.Text = d.withoutEcho(best.text)
 	}
@@ -95,43 +96,47 @@ func (d *draft) everythingThen(r Result) Result {
 	return r
 }
 
-// The words whose chance of opening the Writer's reply is wanted.
-var openings = []string{"yes", "no", "unanswerable"}
-
-func (d *draft) read(ctx context.Context, a Answerer) (err error) {
+// answer returns the best candidate, if there is one, and the chance that it is right.
+func (d *draft) answer(ctx context.Context, a Answerer) (best candidate, confidence float64, err error) {
 	if a.Reader == nil {
-		d.variant, d.spans = ".unread", d.chunks()
-		return nil
+		d.variant, d.spans = unread, d.chunks()
+	} else if err := d.read(ctx, a.Reader); err != nil {
+		return best, 0, err
+	} else if a.Checker == nil {
+		d.variant = unchecked
 	}
-	asked := strings.TrimRight(strings.Join(strings.Fields(d.Timeless()), " "), "?") + "?"
-	readings, err := a.Reader.Read(ctx, asked, []string{d.text})
-	if err != nil {
-		return err
-	} else if len(readings) != 1 {
-		return fmt.Errorf("%s returned %d readings of one passage", a.Reader.Name(), len(readings))
+	candidates := slices.DeleteFunc(d.candidates(), d.denied)
+	if len(candidates) == 0 {
+		return best, 0, nil
 	}
-	d.noAnswer = float64(readings[0].NoAnswer)
-	for _, s := range readings[0].Spans {
-		for _, l := range d.lines {
-			if from, to := max(0, s.Start-l.start), min(len(l.text), s.End-l.start); from < to {
-				d.addSpan(l, from, to, float64(s.Score))
-			}
+	if d.variant == checked {
+		if err := d.weigh(ctx, a.Checker, candidates); err != nil {
+			return best, 0, err
 		}
 	}
-	if a.Writer == nil {
-		d.variant = ".unwritten"
-	} else if d.Kind != question.When { // it adds nothing to the dates that code finds
-		d.written, err = a.Writer.Write(ctx, d.newestFirst()+" Answer the question about this chat. Question: "+asked+" Answer:", openings)
+	best, check := d.choose(ctx, candidates)
+	if best.text == "No" && d.Kind == question.YesNo && len(d.words) > 0 && d.covered() == 0 {
+		return candidate{}, 0, nil // silence is no denial
 	}
-	return err
+	if d.variant == checked && d.Kind != question.YesNo {
+		var odds float64
+		odds, err = d.verify(ctx, a.Checker, best)
+		check.Add("verified", clamp(odds, -6, 6)/2)
+	}
+	return best, chance(ctx, "right"+d.variant, check), err
+}
+
+// asked is the question as the models get it.
+func (d *draft) asked() string {
+	return strings.TrimRight(strings.Join(strings.Fields(d.Timeless()), " "), "?") + "?"
 }
 
 // choose returns the best candidate, and the features by which it is to be checked.
 func (d *draft) choose(ctx context.Context, candidates []candidate) (candidate, fitted.Row) {
 	rows := make([]fitted.Row, len(candidates))
-	shape := d.shapeFeatures()
+	shape, lead := d.shapeFeatures(), d.lead(candidates)
 	for i, c := range candidates {
-		rows[i] = slices.Concat(shape, d.describe(c, candidates))
+		rows[i] = slices.Concat(shape, d.describe(c, lead, candidates))
 	}
 	shares := fitted.Softmax(models.ScoreRows(ctx, "answer"+d.variant, rows, func(i int) string { return candidates[i].text }))
 	// An answer that is sure but for its edges beats one that scores a little higher alone.
@@ -143,12 +148,18 @@ func (d *draft) choose(ctx context.Context, candidates []candidate) (candidate, 
 		votes[i] = (10*votes[i] + shares[i]) / 11
 	}
 	best := slices.Index(votes, slices.Max(votes))
+	if whole := slices.IndexFunc(candidates, candidates[best].isPartOf); d.List && whole >= 0 {
+		best = whole
+	}
 	agreeing := 0.0
 	for j, other := range candidates {
 		agreeing += shares[j] * fitted.Flag(inclusion(candidates[best].terms, other.terms) > 0.99)
 	}
 	support, found := d.chances(ctx)
 	check := slices.Concat(d.features(), rows[best][len(shape):])
+	if d.Kind == question.YesNo {
+		d.describeSilence(&check)
+	}
 	check.Add("votes", logit(votes[best]))
 	check.Add("agreeing", logit(agreeing))
 	check.Add("support", logit(support))

@@ -5,7 +5,6 @@ import (
 	"math"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode"
 
@@ -24,7 +23,13 @@ type span struct {
 
 func (s span) String() string { return s.in.text[s.from:s.to] }
 
+func (s span) same(t span) bool { return s.in == t.in && s.from == t.from && s.to == t.to }
+
 func (s span) overlaps(t span) bool { return s.in == t.in && s.from < t.to && t.from < s.to }
+
+func (s span) isDate() bool {
+	return slices.ContainsFunc(s.in.times, func(m dates.Mention) bool { return !m.Period.IsZero() && s.overlaps(span{s.in, m.Start, m.End, 0}) })
+}
 
 // wholeWords widens a span to the spaces around it, so that a code or a price stays whole, less any punctuation.
 func (s span) wholeWords() span {
@@ -35,13 +40,6 @@ func (s span) wholeWords() span {
 	s.from = s.to - len(strings.TrimLeft(text[s.from:s.to], edges))
 	s.to = s.from + len(strings.TrimRight(text[s.from:s.to], edges))
 	return s
-}
-
-func (d *draft) addSpan(l *line, from, to int, score float64) {
-	s := span{l, from, to, score}.wholeWords()
-	if s.from < s.to && !slices.ContainsFunc(d.spans, func(t span) bool { return t.in == l && t.from == s.from && t.to == s.to }) {
-		d.spans = append(d.spans, s)
-	}
 }
 
 var aWord = regexp.MustCompile(`\S+`)
@@ -78,6 +76,7 @@ func (d *draft) chunks() (spans []span) {
 // A candidate is something that could be given as the answer.
 type candidate struct {
 	text      string
+	reply     string // the text as the Checker would put it; empty if it is not to be weighed
 	terms     []string
 	at        span    // the words that it comes from, which may be none of a line
 	sources   []*line // that line, and any others
@@ -86,7 +85,7 @@ type candidate struct {
 }
 
 func newCandidate(kind, text string, at span) candidate {
-	c := candidate{text: text, terms: english.Terms(text), at: at, sources: []*line{at.in}}
+	c := candidate{text: text, reply: at.String(), terms: english.Terms(text), at: at, sources: []*line{at.in}}
 	if len(c.terms) == 0 {
 		c.terms = english.Words(text)
 	}
@@ -94,10 +93,16 @@ func newCandidate(kind, text string, at span) candidate {
 	return c
 }
 
+// as gives the candidate other words for the Checker.
+func (c candidate) as(reply string) candidate {
+	c.reply = reply
+	return c
+}
+
 // reckoned is a candidate that is worked out from several spans.
 func reckoned(kind, text string, from []span) candidate {
 	c := newCandidate(kind, text, from[0])
-	c.sources, c.workedOut = nil, true
+	c.reply, c.sources, c.workedOut = "", nil, true
 	for _, s := range from {
 		if !slices.Contains(c.sources, s.in) {
 			c.sources = append(c.sources, s.in)
@@ -130,11 +135,13 @@ func (d *draft) candidates() (all []candidate) {
 	case question.Duration:
 		all = d.lengthsOfTime()
 	case question.Count:
-		all = slices.Concat(d.counts(), d.total())
+		all = slices.Concat(d.counts(), d.ordinals())
 	case question.Who:
 		for _, l := range d.ranked() {
-			if english.FirstPerson(l.turn.Text) && !l.turn.ByAssistant() && l.turn.Speaker != "" && !slices.Contains(d.People, l.turn.Speaker) {
-				all = append(all, newCandidate("speaker", l.turn.Speaker, d.closest(l)))
+			// People leave out their "I", as in "booked the table".
+			if self := english.FirstPerson(l.turn.Text); (self || l.place < 2) && !l.turn.ByAssistant() && l.turn.Speaker != "" && !slices.Contains(d.People, l.turn.Speaker) {
+				all = append(all, newCandidate("speaker", l.turn.Speaker, d.closest(l)).as(l.turn.Speaker))
+				all[len(all)-1].features.Flag("speaker.self", self)
 			}
 		}
 	}
@@ -143,11 +150,35 @@ func (d *draft) candidates() (all []candidate) {
 			all = append(all, newCandidate("span", s.String(), s))
 		}
 	}
-	if c, ok := d.fromWriter(); ok && !slices.ContainsFunc(all, func(other candidate) bool { return other.text == c.text }) {
-		all = append(all, c)
+	if d.Kind == question.Count || d.asksTotal() {
+		all = append(all, d.sums()...)
 	}
 	if d.List {
 		all = append(all, d.lists()...)
+	}
+	if slices.Contains([]question.Kind{question.What, question.Where, question.Why, question.How}, d.Kind) {
+		all = append(all, d.statements()...)
+	}
+	return all
+}
+
+// statements are whole sentences and short messages. A reason or a list is often no less, and
+// where the reader cannot tell which of the words answer, all of them do.
+func (d *draft) statements() (all []candidate) {
+	const mostWords, mostBytes = 25, 200
+	for _, l := range d.lines {
+		first := slices.IndexFunc(d.spans, func(s span) bool { return s.in == l })
+		if first < 0 {
+			continue
+		}
+		sentence := l.sentenceAt(d.spans[first].from)
+		for i, s := range []span{{l, sentence.Start, sentence.End, 0}, {l, 0, len(l.text), 0}} {
+			s.to = s.from + len(strings.TrimRight(s.String(), " .!"))
+			known := slices.ContainsFunc(d.spans, s.same) || len(all) > 0 && all[len(all)-1].at.same(s)
+			if !known && len(s.String()) <= mostBytes && len(strings.Fields(s.String())) <= mostWords && d.mayQuote(s) {
+				all = append(all, newCandidate([...]string{"sentence", "message"}[i], s.String(), s).as(""))
+			}
+		}
 	}
 	return all
 }
@@ -168,24 +199,6 @@ func (d *draft) mayQuote(s span) bool {
 	})
 }
 
-// fromWriter returns the Writer's reply, if the passage has most of its words. A memory must be able to cite.
-func (d *draft) fromWriter() (_ candidate, ok bool) {
-	text := strings.TrimRight(d.written.Text, ". ")
-	terms := english.Terms(text)
-	var source *line
-	for _, l := range slices.Backward(d.lines) {
-		if at := strings.Index(l.text, text); at >= 0 && len(terms) > 0 {
-			s := span{l, at, at + len(text), 0}.wholeWords()
-			return newCandidate("written", s.String(), s), d.mayQuote(s)
-		}
-		if source == nil || common(terms, l.terms) > common(terms, source.terms) {
-			source = l
-		}
-	}
-	c := newCandidate("reworded", text, d.closest(source))
-	return c, 2*common(terms, english.Terms(d.text)) > len(terms) && common(terms, d.terms()) < len(terms)
-}
-
 func (d *draft) yesAndNo() (both []candidate) {
 	lines := d.ranked()
 	denial := func(l *line) float64 {
@@ -199,11 +212,11 @@ func (d *draft) yesAndNo() (both []candidate) {
 		}
 	}
 	for i, text := range []string{"No", "Yes"} {
-		sign := float64(2*i - 1)
+		sign, reply := float64(2*i-1), strings.ToLower(text)
 		if d.Hypothetical {
-			text = "Likely " + strings.ToLower(text)
+			text = "Likely " + reply
 		}
-		c := newCandidate("closed", text, d.closest(lines[0]))
+		c := newCandidate("closed", text, d.closest(lines[0])).as(reply)
 		c.terms, c.workedOut = []string{text}, d.Hypothetical
 		if last != lines[0] {
 			c.sources = append(c.sources, last)
@@ -215,16 +228,11 @@ func (d *draft) yesAndNo() (both []candidate) {
 		c.features.Add("yes.denied_last", sign*denial(last))
 		c.features.Add("yes.denied_share", sign*sum(lines, func(l *line) float64 { return l.share * denial(l) }))
 		c.features.Add("yes.changed_later", sign*fitted.Flag(last != lines[0])*last.changes())
-		if len(d.written.Openings) == len(openings) {
-			odds := sign * clamp(float64(d.written.Openings[0]-d.written.Openings[1]), -4, 4)
-			c.features.Add("yes.written", odds)
-			c.features.Add("no.written", fitted.Flag(sign < 0)*odds) // the Writer says no when it cannot tell
-		}
 		both = append(both, c)
 	}
-	// With no Writer to read them, only a turn that has the question's words can say.
+	// With no Checker to read them, only a turn that has the question's words can say.
 	switch stated := lines[0].coverage >= 0.4; {
-	case len(d.written.Openings) > 0:
+	case d.variant == checked:
 		return both
 	case stated && denial(lines[0]) == 0:
 		return both[1:]
@@ -245,7 +253,7 @@ func (d *draft) options() (both []candidate) {
 		if start := strings.Index(strings.ToLower(l.text), strings.ToLower(option)); start >= 0 && len(strings.ToLower(l.text)) == len(l.text) {
 			at = span{l, start, min(start+len(option), len(l.text)), 0}
 		}
-		c := newCandidate("option", option, at)
+		c := newCandidate("option", option, at).as(option)
 		c.features.Add("option.held", fit(l)/float64(max(1, len(terms))))
 		both = append(both, c)
 	}
@@ -269,9 +277,19 @@ func (d *draft) bestOfEachLine() (items []span) {
 			items = append(items, s)
 		}
 	}
-	worth := func(s span) float64 { return s.score + 2*math.Log(s.in.share+1e-3) }
-	slices.SortStableFunc(items, func(a, b span) int { return cmp.Compare(worth(b), worth(a)) })
+	slices.SortStableFunc(items, likelierFirst)
 	return items
+}
+
+// worth is how likely a span is to answer, as a log, by the Reader and the search.
+func (s span) worth() float64 { return s.score + 2*math.Log(s.in.share+1e-3) }
+
+func likelierFirst(a, b span) int { return cmp.Compare(b.worth(), a.worth()) }
+
+// isPartOf reports that a list has the candidate, and adds only items whose lines fit the question as well.
+func (c candidate) isPartOf(list candidate) bool {
+	return len(c.sources) == 1 && len(list.sources) > 1 && common(c.terms, list.terms) == len(c.terms) && c.at.in.closest > 0 &&
+		!slices.ContainsFunc(list.sources, func(l *line) bool { return l.closest < c.at.in.closest || l.label != c.at.in.label })
 }
 
 // lists joins the first two items, the first three, and so on.
@@ -286,64 +304,6 @@ func (d *draft) lists() (lists []candidate) {
 		}
 	}
 	return lists
-}
-
-var cardinals = strings.Fields("zero one two three four five six seven eight nine")
-
-// spell writes small numbers as words, as prose does.
-func spell(n int) string {
-	if n < len(cardinals) {
-		return cardinals[n]
-	}
-	return strconv.Itoa(n)
-}
-
-// counts takes each day that tells of the thing as one occasion: the first two days, the first three, and so on.
-func (d *draft) counts() (counts []candidate) {
-	var days []span
-	for _, l := range d.ranked() {
-		if d.Has("much") || l.closest == 0 || d.isRival(l.pooledTurn) || slices.ContainsFunc(days, func(s span) bool { return s.in.day().Equal(l.day()) }) {
-			continue
-		}
-		days = append(days, d.closest(l))
-		text := spell(len(days))
-		if d.Focus == "times" {
-			text = strings.NewReplacer("one times", "once", "two times", "twice").Replace(text + " times")
-		}
-		counts = append(counts, reckoned("count", text, days))
-	}
-	if len(counts) > 0 {
-		counts[len(counts)-1].features.Add("count.all", 1)
-	}
-	return counts
-}
-
-var anAmount = regexp.MustCompile(`(\p{Sc}?)(\d{1,3}(?:,\d{3})+|\d{1,9})(\.\d+)?`)
-
-// total adds up the amounts of the first two lines, the first three, and so on.
-func (d *draft) total() (totals []candidate) {
-	var parts []span
-	total, sign := 0.0, ""
-	for _, s := range d.bestOfEachLine() {
-		m := anAmount.FindStringSubmatch(s.String())
-		if m == nil {
-			continue
-		}
-		amount, _ := strconv.ParseFloat(strings.ReplaceAll(m[2], ",", "")+m[3], 64) // the pattern allows only a number
-		if total, parts = total+amount, append(parts, s); sign == "" {
-			sign = m[1]
-		}
-		if len(parts) > 1 {
-			c := reckoned("sum", sign+strconv.FormatFloat(math.Round(total*100)/100, 'f', -1, 64), parts)
-			c.features.Flag("sum.asked", d.Has("total", "altogether", "overall", "combined", "all", "spent"))
-			totals = append(totals, c)
-		}
-	}
-	return totals
-}
-
-func hasNumber(text string) bool {
-	return strings.ContainsFunc(text, unicode.IsDigit) || slices.ContainsFunc(english.Words(text), func(w string) bool { return english.Numbers[w] })
 }
 
 // withoutEcho drops an opening that only repeats the question, as "I live in" does for "Where do I live?"
@@ -368,9 +328,7 @@ func shapeOf(c candidate) string {
 	switch {
 	case c.at.from == c.at.to:
 		return ""
-	case slices.ContainsFunc(c.at.in.times, func(m dates.Mention) bool {
-		return !m.Period.IsZero() && c.at.overlaps(span{c.at.in, m.Start, m.End, 0})
-	}):
+	case c.at.isDate():
 		return "date"
 	case hasNumber(c.text):
 		return "number"

@@ -1,8 +1,11 @@
 package local
 
 import (
+	"cmp"
 	"math"
 	"slices"
+	"strings"
+	"unicode"
 
 	"github.com/evimem-go/evimem/internal/english"
 	"github.com/evimem-go/evimem/internal/english/dates"
@@ -21,12 +24,13 @@ func (l *line) changes() float64 {
 }
 
 // describe returns the features of one of the candidates.
-func (d *draft) describe(c candidate, all []candidate) fitted.Row {
+func (d *draft) describe(c, lead candidate, all []candidate) fitted.Row {
 	r := slices.Clone(c.features)
 	d.describeLine(&r, c.at)
 	d.describeWords(&r, c)
 	d.describeReadings(&r, c)
-	d.describeRivals(&r, c, all)
+	d.describeChecks(&r, c, all)
+	d.describeSuccession(&r, c, lead)
 	return r
 }
 
@@ -34,7 +38,7 @@ func (d *draft) describe(c candidate, all []candidate) fitted.Row {
 func (d *draft) describeLine(r *fitted.Row, at span) {
 	l, best := at.in, d.ranked()[0]
 	r.Add("line.share", math.Log(l.share+1e-3)/3)
-	r.Flag("line.first", l == best)
+	r.Add("line.place", 1/float64(1+l.place))
 	r.Flag("line.context", l.context)
 	r.Add("line.coverage", d.coverage(l.terms))
 	r.Add("line.coverage_nearby", l.coverage)
@@ -46,10 +50,9 @@ func (d *draft) describeLine(r *fitted.Row, at span) {
 	if len(d.Times) > 0 {
 		r.Flag("line.then", d.saidThen(l.pooledTurn) || d.happenedThen(l.pooledTurn))
 	}
-	place := slices.Index(d.lines, l)
-	r.Add("line.late", float64(place+1)/float64(len(d.lines)))
-	r.Flag("line.after_first", place > slices.Index(d.lines, best))
-	r.Add("line.changed_later", highest(d.lines[place+1:], func(later *line) float64 { return later.changes() * math.Pow(later.share, 0.3) }))
+	r.Add("line.late", float64(l.order+1)/float64(len(d.lines)))
+	r.Flag("line.after_first", l.order > best.order)
+	r.Add("line.changed_later", highest(d.lines[l.order+1:], func(later *line) float64 { return later.changes() * math.Pow(later.share, 0.3) }))
 
 	s := l.sentenceAt(at.from)
 	sentence := l.text[s.Start:s.End]
@@ -105,65 +108,87 @@ func termOf(word string) string {
 	return ""
 }
 
-// spanScore is the Reader's score for a candidate's words, or far below its best if it marked none of them.
-func (d *draft) spanScore(c candidate) float64 {
-	const unmarked = 15
-	score := d.spans[0].score - unmarked
-	for _, s := range d.spans {
-		if s.in == c.at.in && s.from == c.at.from && s.to == c.at.to {
-			return max(score, s.score)
-		} else if s.overlaps(c.at) {
-			score = max(score, s.score-1)
-		}
-	}
-	return score
-}
-
-// describeReadings says how far each reader agrees.
-func (d *draft) describeReadings(r *fitted.Row, c candidate) {
-	if len(d.spans) > 0 && d.variant != ".unread" {
-		score := d.spanScore(c)
-		r.Add("reader.gap", (score-d.spans[0].score)/5)
-		r.Add("reader.chance", math.Exp((score-d.spans[0].score)/2))
-		r.Add("reader.score", score/10)
-		r.Add("reader.margin", clamp(d.spans[0].score-d.noAnswer, -15, 15)/5)
-		r.Add("reader.likeness", likeness(english.Terms(c.text), english.Terms(d.spans[0].String())))
-		first := slices.IndexFunc(d.spans, func(s span) bool { return s.in == c.at.in })
-		r.Flag("reader.best_in_line", first >= 0 && d.spans[first].overlaps(c.at))
-	}
-	if w := d.written; len(w.Tokens) > 0 && len(w.Openings) == len(openings) {
-		terms := english.Terms(w.Text)
-		sureness := math.Exp(float64(slices.Min(w.Tokens[:max(1, len(w.Tokens)-1)]))) // where it ends matters little
-		r.Add("writer.likeness", likeness(c.terms, terms))
-		r.Add("writer.inclusion", inclusion(c.terms, terms))
-		r.Add("writer.sureness", sureness)
-		r.Add("writer.backing", sureness*inclusion(c.terms, terms))
-		r.Add("writer.declines", max(-12, float64(w.Openings[2]))/4)
-	}
-}
-
-// describeRivals sets a candidate against other values of its shape, as the latest of them tends to hold.
-func (d *draft) describeRivals(r *fitted.Row, c candidate, all []candidate) {
+// lead is the candidate that the search and the readers like best. They take the plainest
+// statement, so if the fact has changed, this is mostly its old value.
+func (d *draft) lead(all []candidate) candidate {
+	const unweighed = -5
 	strength := func(c candidate) float64 {
-		if len(d.spans) == 0 {
-			return math.Pow(c.at.in.share, 0.3)
+		gap := float64(unweighed)
+		if reply, ok := d.replies[c.reply]; ok {
+			gap = reply.whole - d.bestReply()
 		}
-		return math.Pow(c.at.in.share, 0.3) * math.Exp((d.spanScore(c)-d.spans[0].score)/6)
+		return math.Log(c.at.in.share+1e-3)/2 + d.spanScore(c.at)/3 + gap/2
 	}
-	var earlier, later float64
-	shape := shapeOf(c)
-	for _, other := range all {
-		if shape == "" || other.workedOut || inclusion(c.terms, other.terms) > 0.5 || shapeOf(other) != shape {
-			continue
-		}
-		if other.at.in.start+other.at.from > c.at.in.start+c.at.from {
-			later = max(later, strength(other))
-		} else {
-			earlier = max(earlier, strength(other))
+	return slices.MaxFunc(all, func(a, b candidate) int { return cmp.Compare(strength(a), strength(b)) })
+}
+
+// describeSuccession says how much a candidate looks like a new value for the lead.
+func (d *draft) describeSuccession(r *fitted.Row, c, lead candidate) {
+	l, old := c.at.in, lead.at.in
+	r.Flag("lead", c.text == lead.text && l == old)
+	r.Flag("before", l.order < old.order)
+	if cmp.Or(l.order-old.order, c.at.from-lead.at.from) <= 0 || likeness(c.terms, lead.terms) > 0.9 || c.workedOut && len(c.sources) > 1 {
+		return
+	}
+	sameShape := shapeOf(c) != "" && shapeOf(c) == shapeOf(lead)
+	r.Flag("after."+shapeOf(c), sameShape)
+	r.Flag("after.form", sameShape && formOf(c.at.String()) == formOf(lead.at.String()))
+	r.Add("after.likeness", likeness(c.terms, lead.terms))
+	a, _ := amountOf(c.at.String())
+	if b, _ := amountOf(lead.at.String()); a*b > 0 {
+		r.Add("after.amount", min(a, b)/max(a, b))
+	}
+	if l == old {
+		r.Add("after.in_line", 1)
+		return
+	}
+	asked, shared := d.terms(), 0.0
+	for _, term := range slices.Compact(slices.Sorted(slices.Values(l.terms))) {
+		if slices.Contains(old.terms, term) && !slices.Contains(asked, term) {
+			shared += 2 / sum(d.lines, func(l *line) float64 { return fitted.Flag(slices.Contains(l.terms, term)) })
 		}
 	}
-	r.Add("rival.earlier", earlier)
-	r.Add("rival.later", later)
-	r.Add("rival.replaced", earlier*c.at.in.changes())
-	r.Add("strength", strength(c))
+	r.Add("after", 1)
+	r.Add("after.shared", math.Log1p(shared))
+	r.Flag("after.asked", slices.ContainsFunc(asked, func(t string) bool { return slices.Contains(l.terms, t) && slices.Contains(old.terms, t) }))
+	r.Flag("after.quotes", slices.ContainsFunc(lead.terms, func(t string) bool {
+		return slices.Contains(l.terms, t) && !slices.Contains(c.terms, t) && !slices.Contains(asked, t)
+	}))
+	r.Flag("after.speaker", l.label == old.label)
+	r.Flag("after.same_day", l.nextTo(old, math.MaxInt))
+	r.Flag("after.next", l.nextTo(old, 1))
+	r.Add("after.changes", l.changes())
+	r.Add("after.changes_shape", fitted.Flag(sameShape)*l.changes())
+	r.Add("after.share", math.Log(l.share+1e-3)/3)
+	r.Add("after.place", 1/float64(1+l.place))
+}
+
+// formOf gives "£45 a term" and "£52 per year" the same text.
+func formOf(text string) string {
+	return string(slices.Compact([]rune(strings.Map(func(r rune) rune {
+		switch {
+		case unicode.IsDigit(r):
+			return '0'
+		case unicode.IsLetter(r):
+			return 'a'
+		}
+		return r
+	}, text))))
+}
+
+// covered is the most of the question's words that any line holds.
+func (d *draft) covered() float64 {
+	return highest(d.lines, func(l *line) float64 { return l.coverage })
+}
+
+// describeSilence says whether the passage speaks of the matter at all. A yes or a no is to be had even if it does not.
+func (d *draft) describeSilence(r *fitted.Row) {
+	covered := d.covered()
+	r.Add("closed.lacks", 1-covered)
+	r.Flag("closed.lacks_all", covered == 0)
+	r.Add("closed.lacks_anywhere", math.Log1p(float64(len(d.unmatchedBy(d.turns)))))
+	r.Add("closed.relevance", highest(d.best(), relevance))
+	if d.replies != nil {
+		r.Add("closed.declines", max(floor, d.replies[noReply].opening)/2)
+	}
 }

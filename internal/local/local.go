@@ -25,7 +25,7 @@ var weightsJSON []byte
 var models = fitted.MustParse(weightsJSON)
 
 // rulesVersion is to be raised with any change of code that changes an answer.
-const rulesVersion = 6
+const rulesVersion = 7
 
 // Version changes whenever the rules or the fitted weights do, the search's included.
 func Version() string {
@@ -74,9 +74,9 @@ const (
 	gapPremise Gap = "premise"
 )
 
-// analyse returns the search's analysis of the question. If the store made none,
+// Analyse returns the search's analysis of the question. If the store made none,
 // it reads the question against the speakers of the evidence.
-func analyse(ctx context.Context, q memory.Question, evidence []memory.Evidence) *question.Analysis {
+func Analyse(ctx context.Context, q memory.Question, evidence []memory.Evidence) *question.Analysis {
 	const maxBytes = 2000 // about all that fits in the reader
 	q.Text = strings.ToValidUTF8(q.Text[:min(len(q.Text), maxBytes)], "")
 	var speakers question.Speakers

@@ -7,6 +7,7 @@ import (
 
 	"github.com/evimem-go/evimem/internal/english"
 	"github.com/evimem-go/evimem/internal/english/dates"
+	"github.com/evimem-go/evimem/internal/english/question"
 	"github.com/evimem-go/evimem/internal/excerpt"
 	"github.com/evimem-go/evimem/memory"
 )
@@ -15,7 +16,7 @@ import (
 type line struct {
 	*pooledTurn
 	label, text string
-	start       int // of text in the passage
+	order       int // in the passage
 	place       int // in the ranking
 	context     bool
 	times       []dates.Mention // in text
@@ -23,10 +24,7 @@ type line struct {
 }
 
 // A passage is the best turns with what they reply to, in the order in which they were said.
-type passage struct {
-	lines []*line
-	text  string
-}
+type passage struct{ lines []*line }
 
 // A correction is often far down the ranking, so the passage takes in much that is unlikely.
 const (
@@ -45,12 +43,14 @@ func (v *review) passage() (p passage) {
 			return
 		}
 		l := &line{pooledTurn: f, place: len(p.lines), label: "Me", text: text, context: context}
-		// Whoever asks stays "I", as in the question. Any other "I" would be taken for them.
+		// Whoever asks stays "I", as in the question. Any other "I" gets a name, if it matters who that is.
 		if !v.FirstPerson || f.turn.Speaker != v.Asker && v.Asker != "" {
-			l.label, l.text = cmp.Or(f.turn.Speaker, "Someone"), english.ThirdPerson(text, f.turn.Speaker, "")
+			if l.label = cmp.Or(f.turn.Speaker, "Someone"); len(v.People) > 0 || v.Kind == question.Who {
+				l.text = english.ThirdPerson(text, f.turn.Speaker, "")
+			}
 		}
 		l.label = strings.Join(strings.Fields(l.label), " ")
-		l.times, l.terms = append(dates.InTurn(l.text, f.turn), dates.BareDays(l.text, f.turn.At)...), english.Terms(l.text)
+		l.times, l.terms = dates.InTurn(l.text, f.turn), english.Terms(l.text)
 		p.lines, used = append(p.lines, l), used+2+english.EstimateTokens(text)
 	}
 	turns := v.stillTrue()
@@ -76,9 +76,8 @@ func (v *review) passage() (p passage) {
 		}
 	}
 	slices.SortStableFunc(p.lines, func(a, b *line) int { return cmp.Or(a.turn.At.Compare(b.turn.At), a.Position-b.Position) })
-	for _, l := range p.lines {
-		l.start = len(p.text) + len(l.label) + len(": ")
-		p.text += l.String() + "\n"
+	for i, l := range p.lines {
+		l.order = i
 	}
 	return p
 }
@@ -88,22 +87,6 @@ func (l *line) String() string {
 		return l.label + ": " + l.text
 	}
 	return l.label + ": " + l.text + "."
-}
-
-// newestFirst is the likelier part of the passage, with its days reversed. A small model
-// loses its way in more, and tends to take the first value that it meets.
-func (p passage) newestFirst() string {
-	const most, least = 8, 0.01
-	ranked := p.ranked()
-	lines := slices.DeleteFunc(slices.Clone(p.lines), func(l *line) bool {
-		return !l.context && (slices.Index(ranked, l) >= most || l.share < least*ranked[0].share)
-	})
-	slices.SortStableFunc(lines, func(a, b *line) int { return dates.Day(b.turn.At).Compare(dates.Day(a.turn.At)) })
-	var texts []string
-	for _, l := range lines {
-		texts = append(texts, l.String())
-	}
-	return strings.Join(texts, " ")
 }
 
 // ranked returns the lines that the search found, best first.

@@ -49,7 +49,7 @@ type pooledTurn struct {
 const reviewDepth, reviewTokens = 40, 300
 
 func newReview(ctx context.Context, q memory.Question, evidence []memory.Evidence, trackPeople bool) *review {
-	v := &review{Analysis: analyse(ctx, q, evidence), matched: slices.ContainsFunc(evidence, func(e memory.Evidence) bool { return e.Match != nil })}
+	v := &review{Analysis: Analyse(ctx, q, evidence), matched: slices.ContainsFunc(evidence, func(e memory.Evidence) bool { return e.Match != nil })}
 	if trackPeople {
 		v.subject = v.Subject
 	}

@@ -146,10 +146,10 @@ func Reader(t testing.TB) *bert.Reader {
 	return Model(t, bert.OpenReader, bert.DefaultReader, bert.Int16)
 }
 
-// Writer returns the default writer.
-func Writer(t testing.TB) *bert.Writer {
+// Checker returns the default checker.
+func Checker(t testing.TB) *bert.Checker {
 	t.Helper()
-	return Model(t, bert.OpenWriter, bert.DefaultWriter, bert.Int16)
+	return Model(t, bert.OpenChecker, bert.DefaultChecker, bert.Int16)
 }
 
 // Model returns any model that is in the user's cache. It never downloads one.

@@ -71,8 +71,8 @@ type Answerer interface {
 type Local struct {
 	// Reader marks the words that could answer. If it is nil, rules do.
 	Reader model.Reader
-	// Writer gives a second opinion, and is what can tell yes from no. It may be nil.
-	Writer model.Writer
+	// Checker weighs those words and checks the answer, and is what can tell yes from no. It may be nil.
+	Checker model.Checker
 }
 
 // Answer implements [Answerer].

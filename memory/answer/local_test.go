@@ -117,11 +117,13 @@ func TestLocalPhrasesByRules(t *testing.T) {
 }
 
 func TestLocalPhrasesWithReader(t *testing.T) {
-	l := answer.Local{Reader: testenv.Reader(t), Writer: testenv.Writer(t)}
+	l := answer.Local{Reader: testenv.Reader(t), Checker: testenv.Checker(t)}
 	checkLocal(t, l, []localCase{
 		{"Who fixed Ines's roof?", "uncle", ranked("2021-03-10 Ines: The storm was bad. Luckily my uncle fixed the roof.")},
 		{"How much did the ladder cost?", "£40", ranked("2021-03-10 Ines: The ladder cost £40, and it was worth it.")},
-		{"What did I borrow?", "a ladder", ranked("2021-03-10 user: The gutter was blocked, so I borrowed a ladder.")},
+		{"What did I borrow?", "ladder", ranked("2021-03-10 user: The gutter was blocked, so I borrowed a ladder.")},
+		{"How much did the ladder and the paint cost in total?", "£65", ranked("2021-03-10 Ines: The ladder cost £40 and the paint £25.")},
+		{"How many times has the boiler failed?", "three times", ranked("2021-03-10 Ines: Third time the boiler has failed this winter.")},
 	})
 	got := askLocal(t, l, "What tools has Ines borrowed?",
 		ranked("2021-03-10 Ines: I borrowed a chisel.", "2021-05-10 Ines: Yesterday I borrowed a drill.", "2021-06-10 Ines: I borrowed a chisel again."))
@@ -217,7 +219,7 @@ func TestALaterStatementSupersedesWithoutErasing(t *testing.T) {
 		{"Where did I live before?", "Madrid", evidence},
 	}
 	checkLocal(t, answer.Local{}, cases[:2])
-	checkLocal(t, answer.Local{Reader: testenv.Reader(t), Writer: testenv.Writer(t)}, cases)
+	checkLocal(t, answer.Local{Reader: testenv.Reader(t), Checker: testenv.Checker(t)}, cases)
 }
 
 func TestAWeekdayIsNobody(t *testing.T) {
@@ -244,6 +246,26 @@ func TestARunningTotalIsTheLatest(t *testing.T) {
 		r, err := answer.Local{}.Answer(t.Context(), answer.Request{Question: memory.Question{Text: question, Asker: "user"}, Evidence: evidence})
 		if err != nil || !strings.HasPrefix(r.Text, want) {
 			t.Errorf("%s: got %+v, %v", question, r, err)
+		}
+	}
+}
+
+// brokenChecker weighs too few replies, or fails.
+type brokenChecker struct{ err error }
+
+func (brokenChecker) Name() string { return "broken" }
+
+func (c brokenChecker) Weigh(context.Context, string, []string) ([][]float32, error) {
+	return nil, c.err
+}
+
+func TestACheckerThatFailsIsAnError(t *testing.T) {
+	for _, failure := range []error{nil, errors.New("broken")} {
+		_, err := answer.Local{Reader: &spyReader{}, Checker: brokenChecker{failure}}.Answer(t.Context(), answer.Request{
+			Question: memory.Question{Text: "Did Ines borrow a ladder?"}, Evidence: ranked("2021-03-10 Ines: I borrowed a ladder."),
+		})
+		if err == nil || !strings.Contains(err.Error(), "broken") {
+			t.Errorf("got %v", err)
 		}
 	}
 }

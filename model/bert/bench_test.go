@@ -90,7 +90,7 @@ func BenchmarkFirstCall(b *testing.B) {
 	testenv.Embedder(b)
 	testenv.Reranker(b)
 	testenv.Reader(b)
-	testenv.Writer(b)
+	testenv.Checker(b)
 	run := func(role string, work func()) {
 		b.Run(role, func(b *testing.B) {
 			work()
@@ -104,8 +104,8 @@ func BenchmarkFirstCall(b *testing.B) {
 		must(must(bert.OpenReranker(ctx, bert.DefaultReranker, opts)).Rerank(ctx, benchQuestion, benchTexts(24, 30)))
 	})
 	run("reader", func() { must(must(bert.OpenReader(ctx, bert.DefaultReader, opts)).Read(ctx, benchQuestion, passage)) })
-	run("writer", func() {
-		must(must(bert.OpenWriter(ctx, bert.DefaultWriter, opts)).Write(ctx, passage[0]+"\n"+benchQuestion, nil))
+	run("checker", func() {
+		must(must(bert.OpenChecker(ctx, bert.DefaultChecker, opts)).Weigh(ctx, passage[0]+"\n"+benchQuestion, benchTexts(16, 3)))
 	})
 }
 

@@ -1,6 +1,6 @@
 // Package bert runs small transformers in process, without cgo: a sentence
 // embedder, a cross-encoder that reranks, a reader that picks answer spans, and
-// a T5 writer that replies in a few words of its own.
+// a T5 checker that weighs replies to a prompt.
 //
 // A model is named as on the Hugging Face hub, from where it is downloaded
 // once, or by the folder that holds its files. Opening one is cheap: its
@@ -36,7 +36,7 @@ const (
 	DefaultEmbedder = "intfloat/e5-small-v2"
 	DefaultReranker = "cross-encoder/ms-marco-MiniLM-L6-v2"
 	DefaultReader   = "deepset/roberta-base-squad2"
-	DefaultWriter   = "google/flan-t5-base"
+	DefaultChecker  = "google/flan-t5-base"
 )
 
 // ErrUnavailable reports that a model's files are not on disk and cannot be downloaded.
@@ -215,7 +215,7 @@ var roles = map[headKind]string{
 	noHead:    "an embedder",
 	scoreHead: "a reranker",
 	spanHead:  "a reader",
-	textHead:  "a writer",
+	textHead:  "a checker",
 }
 
 // loaded is a model in memory.
@@ -287,8 +287,6 @@ func (f folder) load(c checkpoint, precision Precision) (l loaded, err error) {
 	case err != nil:
 	case l.Size > c.Config.Vocabulary:
 		err = fmt.Errorf("the tokenizer has %d tokens, but the model only %d", l.Size, c.Config.Vocabulary)
-	case l.t5 != nil && l.pieces == nil:
-		err = errors.New("unsupported tokenizer: a writer needs a Unigram one, like T5's")
 	default:
 		return l, nil
 	}

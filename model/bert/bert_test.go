@@ -23,7 +23,7 @@ var (
 	_ model.Embedder = (*bert.Embedder)(nil)
 	_ model.Reranker = (*bert.Reranker)(nil)
 	_ model.Reader   = (*bert.Reader)(nil)
-	_ model.Writer   = (*bert.Writer)(nil)
+	_ model.Checker  = (*bert.Checker)(nil)
 )
 
 var tinyTolerance = map[bert.Precision]float64{bert.Float32: 2e-5, bert.Int16: 2e-3}

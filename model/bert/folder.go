@@ -181,7 +181,7 @@ var pinned = map[string]pin{
 		tokenizerConfigFile: "7a33226d4265e3989cc6341666af179d0cc710136f4059aae0dd8c0797cba556",
 		piecesFile:          "06b4d46c8e752d410213d9548eb27a54db70fda0319b6271fb8d59dead5e1cab",
 	}},
-	DefaultWriter: {"7bcac572ce56db69c1ea7c8af255c5d7c9672fc2", map[string]string{
+	DefaultChecker: {"7bcac572ce56db69c1ea7c8af255c5d7c9672fc2", map[string]string{
 		configFile:          "7c1853dbfa0e4aac093eb109a358b6ab25fe86b7c15185a91322f0ed26f0f940",
 		weightsFile:         "1dfb70afdcedceb9f9fae2f9b68e004ad934361fb35b9b2bd50b45ea90790fc8",
 		tokenizerFile:       "fe2ebbbbde2985be723e0ce18217853e4020c5e9d35bd07be2c27ab9d3ead57a",

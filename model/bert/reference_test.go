@@ -21,7 +21,7 @@ import (
 
 var all = flag.Bool("all", false, "also check the alternative models, which fetchmodels -all downloads")
 
-var usualModels = []string{bert.DefaultEmbedder, bert.DefaultReranker, bert.DefaultReader, bert.DefaultWriter, "sentence-transformers/all-MiniLM-L6-v2"}
+var usualModels = []string{bert.DefaultEmbedder, bert.DefaultReranker, bert.DefaultReader, bert.DefaultChecker, "sentence-transformers/all-MiniLM-L6-v2"}
 
 // logitTolerance is how far a logit may lie from the Python model's.
 var logitTolerance = map[bert.Precision]float64{bert.Float32: 0.001, bert.Int16: 0.05}
@@ -33,8 +33,9 @@ type reference struct {
 	Repeats                       int
 	IDs                           []int32
 	Offsets                       [][2]int
-	Words                         []string
-	Vector, Tokens, Openings      []float32
+	Replies                       []string
+	Chances                       [][]float32
+	Vector                        []float32
 	Score, None                   float32
 }
 
@@ -144,10 +145,9 @@ func TestRepliesMatchPython(t *testing.T) {
 	}
 	eachModel(t, "replies.jsonl", func(t *testing.T, name string, refs []reference) {
 		for precision, tolerance := range tolerances {
-			writer := testenv.Model(t, bert.OpenWriter, name, precision)
+			checker := testenv.Model(t, bert.OpenChecker, name, precision)
 			for _, r := range refs {
-				want := model.Written{Text: r.Answer, Tokens: r.Tokens, Openings: r.Openings}
-				if diff := cmp.Diff(want, must(writer.Write(t.Context(), r.Text, r.Words)), cmpopts.EquateApprox(0, tolerance)); diff != "" {
+				if diff := cmp.Diff(r.Chances, must(checker.Weigh(t.Context(), r.Text, r.Replies)), cmpopts.EquateApprox(0.01, tolerance)); diff != "" {
 					t.Errorf("%s, %.30q (-Python +Go):\n%s", precision, r.Text, diff)
 				}
 			}

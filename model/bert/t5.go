@@ -8,12 +8,10 @@ import (
 	"io"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/viterin/vek/vek32"
 
 	"github.com/evimem-go/evimem/internal/simd"
-	"github.com/evimem-go/evimem/model"
 )
 
 // A t5 is the encoder and decoder of a T5 v1.1 model, such as FLAN-T5.
@@ -165,10 +163,34 @@ func (m *t5) normalise(dst, x, gain []float32) {
 	}
 }
 
-// run takes more tokens through a stack, and returns their vectors in w.y. Each
-// block's keys and values of the tokens so far are in past, which it extends,
-// and those of the encoded text are in source.
-func (m *t5) run(ctx context.Context, w *workspace, stack *t5Stack, ids []int32, past, source [][]float32) error {
+// A biasing gives what a head adds to a query's score for each key.
+type biasing func(head, query int) []float32
+
+// inLine is the biasing of an encoder's tokens.
+func (m *t5) inLine(tokens int) biasing {
+	room := simd.PadRows(tokens)
+	bias := m.bias(&m.encoder, room)
+	return func(head, query int) []float32 { return bias[head][room-query:] }
+}
+
+// inTree is the biasing of a decoder's tokens that each see only their ancestors. The root's parent is -1.
+func (m *t5) inTree(parents []int) biasing {
+	bias, n := m.bias(&m.decoder, maxReply), len(parents)
+	table := slices.Repeat([]float32{-1e9}, len(bias)*simd.PadRows(n)*n)
+	row := func(head, query int) []float32 { return table[(query*len(bias)+head)*n:] }
+	for query := range parents {
+		for key, back := query, 0; key >= 0; key, back = parents[key], back+1 {
+			for head := range bias {
+				row(head, query)[key] = bias[head][maxReply-back]
+			}
+		}
+	}
+	return row
+}
+
+// run takes tokens through a stack, and returns their vectors in w.y. A decoder's
+// blocks find the keys and values of the encoded text in source.
+func (m *t5) run(ctx context.Context, w *workspace, stack *t5Stack, ids []int32, bias biasing, source [][]float32) error {
 	rows, width, inner := len(ids), m.config.Width, m.config.Inner
 	room, widest := simd.PadRows(rows), max(width, m.config.attentionWidth)
 	w.x, w.y, w.q = simd.Resize(w.x, room*width), simd.Resize(w.y, room*widest), simd.Resize(w.q, room*widest)
@@ -179,9 +201,7 @@ func (m *t5) run(ctx context.Context, w *workspace, stack *t5Stack, ids []int32,
 			return fmt.Errorf("the words' vectors: %w", err)
 		}
 	}
-	keyValueWidth := 2 * m.config.attentionWidth
-	bias := m.bias(stack, len(past[0])/keyValueWidth+room)
-	attend := func(a t5Attention, keyValues []float32, by func(head, query int) []float32) {
+	attend := func(a t5Attention, keyValues []float32, by biasing) {
 		a.query.Apply(w.q, w.y, rows, &w.scratch)
 		simd.Attention{Width: m.config.attentionWidth, Heads: m.config.Heads, Unscaled: true, Bias: by}.Apply(w.y, w.q, rows, keyValues, &w.scratch)
 		a.mix.Apply(w.q, w.y, rows, &w.scratch)
@@ -193,8 +213,7 @@ func (m *t5) run(ctx context.Context, w *workspace, stack *t5Stack, ids []int32,
 		}
 		m.normalise(w.y, x, b.self.norm)
 		b.self.keyValue.Apply(w.kv, w.y, rows, &w.scratch)
-		past[i] = append(past[i], w.kv[:rows*keyValueWidth]...)
-		attend(b.self, past[i], func(head, query int) []float32 { return bias[head][room-query:] })
+		attend(b.self, w.kv[:2*rows*m.config.attentionWidth], bias)
 		if source != nil {
 			m.normalise(w.y, x, b.cross.norm)
 			attend(b.cross, source[i], nil)
@@ -213,7 +232,7 @@ func (m *t5) run(ctx context.Context, w *workspace, stack *t5Stack, ids []int32,
 
 // encode returns the keys and values by which each block of the decoder reads a text.
 func (m *t5) encode(ctx context.Context, w *workspace, ids []int32) (source [][]float32, err error) {
-	if err := m.run(ctx, w, &m.encoder, ids, make([][]float32, m.config.Layers), nil); err != nil {
+	if err := m.run(ctx, w, &m.encoder, ids, m.inLine(len(ids)), nil); err != nil {
 		return nil, err
 	}
 	for _, b := range m.decoder.blocks {
@@ -223,84 +242,91 @@ func (m *t5) encode(ctx context.Context, w *workspace, ids []int32) (source [][]
 	return source, nil
 }
 
-// decode takes one more token of a reply, and returns the log of every token's chance
-// to come next. The result lies in w.
-func (m *t5) decode(ctx context.Context, w *workspace, id int32, past, source [][]float32) ([]float32, error) {
-	if err := m.run(ctx, w, &m.decoder, []int32{id}, past, source); err != nil {
+// decode takes a tree of tokens, and returns for each the log of every token's
+// chance to come next. The result lies in w.
+func (m *t5) decode(ctx context.Context, w *workspace, ids []int32, parents []int, source [][]float32) ([][]float32, error) {
+	if err := m.run(ctx, w, &m.decoder, ids, m.inTree(parents), source); err != nil {
 		return nil, err
 	}
-	w.inner = simd.Resize(w.inner, simd.PadRows(1)*m.config.Vocabulary)
-	m.vocabulary.Apply(w.inner, w.y, 1, &w.scratch)
-	logits := w.inner[:m.config.Vocabulary]
-	top, sum := slices.Max(logits), 0.0
-	for _, logit := range logits {
-		if logit > top-20 { // the rest add next to nothing
-			sum += math.Exp(float64(logit - top))
-		}
+	size := m.config.Vocabulary
+	w.inner, w.kv = simd.Resize(w.inner, simd.PadRows(len(ids))*size), simd.Resize(w.kv, size)
+	m.vocabulary.Apply(w.inner, w.y, len(ids), &w.scratch)
+	rows := slices.Collect(slices.Chunk(w.inner[:len(ids)*size], size))
+	for _, logits := range rows {
+		vek32.SubNumber_Inplace(logits, vek32.Max(logits))
+		vek32.MaximumNumber_Inplace(logits, -80) // below which Exp fails
+		vek32.SubNumber_Inplace(logits, float32(math.Log(float64(vek32.Sum(vek32.Exp_Into(w.kv[:size], logits))))))
 	}
-	vek32.SubNumber_Inplace(logits, top+float32(math.Log(sum)))
-	return logits, nil
+	return rows, nil
 }
 
-// maxWritten bounds the tokens of a reply.
-const maxWritten = 32
+// maxReply bounds the tokens of a reply.
+const maxReply = 32
 
-// A Writer is a T5 model that follows instructions. It implements [model.Writer].
-type Writer struct{ *encoder }
+// A Checker is a T5 model that follows instructions. It implements [model.Checker].
+type Checker struct{ *encoder }
 
-// OpenWriter opens the writer with a hub name or in a folder.
-func OpenWriter(ctx context.Context, nameOrFolder string, opts Options) (*Writer, error) {
+// OpenChecker opens the checker with a hub name or in a folder.
+func OpenChecker(ctx context.Context, nameOrFolder string, opts Options) (*Checker, error) {
 	enc, err := open(ctx, nameOrFolder, textHead, opts)
 	if err != nil {
 		return nil, err
 	}
-	return &Writer{enc}, nil
+	return &Checker{enc}, nil
 }
 
-// Write takes the likeliest token at each step, up to 32 of them. A special token,
-// such as the one for a character that the model cannot spell, has its chance in
-// Tokens but adds nothing to Text. A word's opening is the chance of its first
-// token. Of a prompt too long for the model it reads the beginning.
-func (r *Writer) Write(ctx context.Context, prompt string, words []string) (model.Written, error) {
+// Weigh reads the first 512 tokens of the prompt, and the first 32 of each reply.
+func (c *Checker) Weigh(ctx context.Context, prompt string, replies []string) ([][]float32, error) {
 	if err := ctx.Err(); err != nil {
-		return model.Written{}, err
+		return nil, err
 	}
-	l, err := r.load()
+	l, err := c.load()
 	if err != nil {
-		return model.Written{}, err
+		return nil, err
 	}
-	reply, err := l.write(ctx, l.appendText(nil, l.Encode(prompt, r.maxTokens-1)), words)
+	chances, err := l.weigh(ctx, l.appendText(nil, l.Encode(prompt, c.maxTokens-1)), replies)
 	if err := cmp.Or(l.unchanged(), err); err != nil {
-		return model.Written{}, err
+		return nil, err
 	}
-	return reply, nil
+	return chances, nil
 }
 
-func (l loaded) write(ctx context.Context, prompt []int32, words []string) (reply model.Written, _ error) {
+// weigh decodes all the replies at once, as a tree of their beginnings.
+func (l loaded) weigh(ctx context.Context, prompt []int32, replies []string) ([][]float32, error) {
 	w, err := takeWorkspace(ctx)
 	if err != nil {
-		return reply, err
+		return nil, err
 	}
 	defer func() { workspaces <- w }()
 	source, err := l.t5.encode(ctx, w, prompt)
 	if err != nil {
-		return reply, err
+		return nil, err
 	}
-	past := make([][]float32, len(source))
-	for id := int32(0); len(reply.Tokens) < maxWritten; {
-		logs, err := l.t5.decode(ctx, w, id, past, source)
-		if err != nil {
-			return reply, err
-		}
-		for _, word := range words[len(reply.Openings):] { // at the first step only
-			reply.Openings = append(reply.Openings, logs[l.appendText(nil, l.Encode(word, 1))[0]])
-		}
-		id = int32(vek32.ArgMax(logs[:len(l.pieces)])) // the model's vocabulary is padded
-		if reply.Tokens = append(reply.Tokens, logs[id]); id == l.Separator {
-			break
-		}
-		reply.Text += l.pieces[id]
+	type step struct {
+		from int // a node of the tree
+		id   int32
 	}
-	reply.Text = strings.TrimSpace(strings.ReplaceAll(reply.Text, wordMarker, " "))
-	return reply, nil
+	ids, parents, nodes := []int32{0}, []int{-1}, map[step]int{}
+	paths := make([][]step, len(replies))
+	for i, reply := range replies {
+		at := 0
+		for _, id := range l.appendText(nil, l.Encode(reply, maxReply-1)) {
+			s := step{at, id}
+			if paths[i] = append(paths[i], s); nodes[s] == 0 && id != l.Separator {
+				nodes[s], ids, parents = len(ids), append(ids, id), append(parents, at)
+			}
+			at = nodes[s]
+		}
+	}
+	logs, err := l.t5.decode(ctx, w, ids, parents, source)
+	if err != nil {
+		return nil, err
+	}
+	chances := make([][]float32, len(replies))
+	for i, path := range paths {
+		for _, s := range path {
+			chances[i] = append(chances[i], logs[s.from][s.id])
+		}
+	}
+	return chances, nil
 }

@@ -27,8 +27,7 @@ type tokenizer struct {
 	// DoubleSeparator says that two separators lie between the texts of a pair.
 	DoubleSeparator bool
 	// Size is one more than the largest ID.
-	Size   int
-	pieces []string // the text of each ID, empty for a special token; only of a Unigram tokenizer
+	Size int
 
 	// split may return more than limit tokens, but stops soon after.
 	split func(text string, limit int) []token
@@ -259,12 +258,9 @@ func loadUnigram(pieces, compiled []byte) (*tokenizer, error) {
 		return nil, err
 	}
 	u.unknown, u.unknownScore, u.longest = u.vocabulary["<unk>"], slices.Min(u.scores)-unknownPenalty, longestKey(u.vocabulary)
-	t.pieces = make([]string, t.Size)
-	for id, entry := range entries {
+	for _, entry := range entries {
 		if piece := entry.piece; slices.Contains([]string{"<s>", "</s>", "<unk>", "<pad>", "<mask>"}, piece) || strings.HasPrefix(piece, "<extra_id_") {
 			delete(u.vocabulary, piece)
-		} else {
-			t.pieces[id] = piece
 		}
 	}
 	return t, nil

@@ -113,29 +113,29 @@ func (r reader) Read(ctx context.Context, question string, passages []string) ([
 	})
 }
 
-// Writer returns w with its replies cached by prompt. It returns nil for nil.
-func (c *Cache) Writer(w model.Writer) model.Writer {
-	if w == nil {
+// Checker returns m with its chances cached by prompt and replies. It returns nil for nil.
+func (c *Cache) Checker(m model.Checker) model.Checker {
+	if m == nil {
 		return nil
 	}
-	return writer{w, c}
+	return checker{m, c}
 }
 
-type writer struct {
-	model.Writer
+type checker struct {
+	model.Checker
 	cache *Cache
 }
 
-func (w writer) Write(ctx context.Context, prompt string, words []string) (model.Written, error) {
-	keys := keysOf([]string{prompt}, append([]string{"write", w.Name(), address(w.Writer)}, words...)...)
-	replies, err := resolveJSON(ctx, w.cache, keys, func([]int) ([]model.Written, error) {
-		reply, err := w.Writer.Write(ctx, prompt, words)
-		return []model.Written{reply}, err
+func (c checker) Weigh(ctx context.Context, prompt string, replies []string) ([][]float32, error) {
+	keys := keysOf([]string{prompt}, append([]string{"weigh", c.Name(), address(c.Checker)}, replies...)...)
+	chances, err := resolveJSON(ctx, c.cache, keys, func([]int) ([][][]float32, error) {
+		chances, err := c.Checker.Weigh(ctx, prompt, replies)
+		return [][][]float32{chances}, err
 	})
 	if err != nil {
-		return model.Written{}, err
+		return nil, err
 	}
-	return replies[0], nil
+	return chances[0], nil
 }
 
 // keysOf returns a key for each text within a scope, which is hashed only once.

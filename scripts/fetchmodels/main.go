@@ -26,7 +26,7 @@ func main() {
 			"distilbert/distilbert-base-cased-distilled-squad")
 	}
 	opts := bert.Options{Progress: os.Stderr}
-	if _, err := bert.OpenWriter(ctx, bert.DefaultWriter, opts); err != nil {
+	if _, err := bert.OpenChecker(ctx, bert.DefaultChecker, opts); err != nil {
 		log.Fatal("fetchmodels: ", err)
 	}
 	for _, name := range names {

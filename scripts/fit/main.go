@@ -56,7 +56,7 @@ var steps = map[string]func(*fitter, context.Context) error{
 
 func main() {
 	var paths []string
-	flag.Func("data", "a benchmark's `path` or name, and perhaps #A,B for only those conversations", func(path string) error {
+	flag.Func("data", "a benchmark's `path` or name, or NAME.turns.jsonl beside NAME.questions.jsonl, and perhaps #A,B for only those conversations", func(path string) error {
 		paths = append(paths, path)
 		return nil
 	})
@@ -250,7 +250,12 @@ const folds = 3
 func (f *fitter) load(ctx context.Context, paths []string) error {
 	for n, path := range paths {
 		path, only, _ := strings.Cut(path, "#")
-		data, err := catalog.LoadData(ctx, datasets.Source{Path: path}, true, io.Discard)
+		source := datasets.Source{Path: path}
+		stem, paired := strings.CutSuffix(path, ".turns.jsonl")
+		if paired {
+			source.Questions = datasets.QuestionFile{Path: stem + ".questions.jsonl", Timezone: "UTC"}
+		}
+		data, err := catalog.LoadData(ctx, source, true, io.Discard)
 		if err != nil {
 			return err
 		} else if data.Source.Builtin && (path == "everyday" || path == "everyday-held-out") && !slices.Equal(flag.Args(), []string{"context"}) {
@@ -278,7 +283,9 @@ func (f *fitter) load(ctx context.Context, paths []string) error {
 			}
 			f.conversations = append(f.conversations, c)
 		}
-		f.sets = append(f.sets, data.Name())
+		if f.sets = append(f.sets, data.Name()); paired {
+			f.sets[n] = filepath.Base(stem)
+		}
 	}
 	if len(f.heldOut) < 2 {
 		return errors.New("holding data out takes at least two conversations, or two sets with -leave-out-sets")

@@ -138,36 +138,40 @@ const fewUnits = 8
 // fitReader fits the choice of an answer and then its check, for each set of readers.
 func (f *fitter) fitReader(ctx context.Context) error {
 	for _, variant := range []struct {
-		suffix   string
-		search   lacemem.SearchConfig
-		answerer local.Answerer
+		search    lacemem.SearchConfig
+		answerers map[string]local.Answerer // by the suffix of their models
 	}{
-		{"", lacemem.DefaultSearch(), local.Answerer{Reader: f.models.Reader, Writer: f.models.Writer}},
-		{".unwritten", lacemem.DefaultSearch(), local.Answerer{Reader: f.models.Reader}},
-		{".unread", keywordsAlone(), local.Answerer{}},
+		{lacemem.DefaultSearch(), map[string]local.Answerer{"": {Reader: f.models.Reader, Checker: f.models.Checker}, ".unchecked": {Reader: f.models.Reader}}},
+		{keywordsAlone(), map[string]local.Answerer{".unread": {}}},
 	} {
-		choice, check := "answer"+variant.suffix, "right"+variant.suffix
 		trials, err := f.try(ctx, f.loop(variant.search, iris.Default()))
-		if err == nil {
-			// What the assessor finds hopeless never comes to the reader.
-			trials = where(trials, func(t *trial) bool { return t.answerable() || !t.doubted() })
-			err = f.answerAll(ctx, trials, variant.answerer, choice)
-		}
-		if err == nil {
-			_, err = f.learn(localFile, choice, winnable(examplesOf(where(trials, (*trial).answerable), choice, 1, answerGain)), objective{choiceLoss, 20, fewUnits, 15})
-		}
-		if err == nil {
-			err = f.answerAll(ctx, trials, variant.answerer, check)
-		}
-		if err == nil {
-			examples := examplesOf(where(trials, func(t *trial) bool { return !t.doubted() }), check, 1, func(t *trial, _ string) float64 { return t.right(t.answer.Text) })
-			_, err = f.learn(localFile, check, examples, objective{loss: logisticLoss, ridge: 80})
+		for suffix, answerer := range variant.answerers {
+			if err == nil {
+				err = f.fitAnswerer(ctx, trials, answerer, "answer"+suffix, "right"+suffix)
+			}
 		}
 		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (f *fitter) fitAnswerer(ctx context.Context, trials []*trial, a local.Answerer, choice, check string) error {
+	// What the assessor finds hopeless never comes to the check.
+	answerable, believed := where(trials, (*trial).answerable), where(trials, func(t *trial) bool { return !t.doubted() })
+	if err := f.answerAll(ctx, answerable, a, choice); err != nil {
+		return err
+	}
+	if _, err := f.learn(localFile, choice, winnable(examplesOf(answerable, choice, 1, answerGain)), objective{choiceLoss, 20, 2 * fewUnits, 8}); err != nil {
+		return err
+	}
+	if err := f.answerAll(ctx, believed, a, check); err != nil {
+		return err
+	}
+	examples := examplesOf(believed, check, 1, func(t *trial, _ string) float64 { return t.right(t.answer.Text) })
+	_, err := f.learn(localFile, check, examples, objective{loss: logisticLoss, ridge: 80})
+	return err
 }
 
 // answerAll answers each trial from the evidence that it has.
@@ -189,7 +193,7 @@ func (f *fitter) answerAll(ctx context.Context, trials []*trial, a local.Answere
 func answerGain(t *trial, text string) float64 {
 	f1 := judge.F1(t.Case, text)
 	if labels, _ := t.Gold.Labels.(judge.Labels); len(labels.Accept) > 0 {
-		return t.right(text) * (0.7 + 0.3*f1)
+		return t.right(text) * (0.6 + 0.4*f1)
 	}
 	return f1 * f1
 }

@@ -117,7 +117,8 @@ type network struct {
 
 // minimise finds weights of low loss by Adam. The same examples give the same weights.
 func (o objective) minimise(examples []example) fitted.Weights {
-	const steps, batch, rate = 1000, 32, 0.01
+	const epochs, batch, rate = 12, 32, 0.01
+	steps := max(1000, epochs*len(examples)/batch)
 	random := rand.New(rand.NewPCG(1, 2))
 	n, rows := standardise(examples)
 	n.weights = n.zeros(o.hidden)
@@ -138,7 +139,7 @@ func (o objective) minimise(examples []example) fitted.Weights {
 			order = order[1:]
 		}
 		t := float64(step + 1)
-		pace := rate * (1 - t/steps) * math.Sqrt(1-math.Pow(0.999, t)) / (1 - math.Pow(0.9, t))
+		pace := rate * (1 - t/float64(steps)) * math.Sqrt(1-math.Pow(0.999, t)) / (1 - math.Pow(0.9, t))
 		for u, row := range n.weights {
 			for i, w := range row {
 				g := gradient[u][i]/batch + o.prior(n, u, i)*w/float64(len(examples))

@@ -1,8 +1,7 @@
 package dates
 
 import (
-	"regexp"
-	"strconv"
+	"cmp"
 	"strings"
 	"time"
 
@@ -21,7 +20,7 @@ var (
 		early mid late year`)
 	// Words that may follow a date, and so show that a number counts nothing.
 	connectives = english.NewSet(`and but or so when while as at in on to for with of by from after before because if that which
-		i we he she they you it the a an my our his her their was is were has had did does will too though then
+		i we he she they you it the a an my our his her their was is were has had did does will too though then now not
 		until till this i'm i've i'll we're we've`)
 )
 
@@ -122,7 +121,7 @@ func (p *parser) dayFirst(i int) (match, bool) {
 		return match{}, false
 	}
 	y := p.yearAfter(p.afterMonth(j))
-	if y.year == 0 && p.verbLike(j) && !ordinal && !p.is(i-1, "on") {
+	if y.year == 0 && p.verbLike(j) && !ordinal && !p.is(i-1, "on") && !p.closes(j+1) {
 		return match{}, false
 	}
 	return p.inYear(i, y, m, d)
@@ -138,7 +137,8 @@ func (p *parser) monthFirst(i int) (match, bool) {
 	if d, next, ordinal := p.dayNumber(p.skip(j, "the")); d > 0 && units[p.word(next)] == 0 {
 		y := p.yearAfter(next)
 		spelled := ordinal && !inFigures(p.word(next-1))
-		doubtful := p.verbLike(i) || spelled || p.is(j, "the")
+		// No verb "may" comes before a number, but one can march 20 miles.
+		doubtful := p.verbLike(i) && (!inFigures(p.word(j)) || !p.is(i, "may") && !p.closes(next)) || spelled || p.is(j, "the")
 		if y.year != 0 || !doubtful || p.is(i-1, "on") || (ordinal && !p.verbLike(i) && p.closes(next)) {
 			return p.inYear(i, y, m, d)
 		}
@@ -165,13 +165,13 @@ func (p *parser) inYear(i int, y yearRef, m time.Month, d int) (match, bool) {
 	if y.year != 0 {
 		return p.occurrence(i, y, r)
 	}
-	period := p.meant(i, r, p.today.Year())
+	period := p.meant(i, r, p.today.Year(), Present)
 	return match{Mention{Period: period, Relative: true, Month: m, Day: d}, y.next}, !period.IsZero()
 }
 
 // meant picks the last or the next occurrence of the date at token i: the one
-// that falls on the weekday before it, or else by its tense.
-func (p *parser) meant(i int, r recurring, n int) Period {
+// that falls on the weekday before it, or else by its tense, which is usual if nothing shows it.
+func (p *parser) meant(i int, r recurring, n int, usual Tense) Period {
 	if weekday, ok := p.weekdayBefore(i); ok {
 		last, next := r.choose(n, p.today, Past), r.choose(n, p.today, Future)
 		if fits := next.From.Weekday() == weekday; next.Precision == ByDay && fits != (last.From.Weekday() == weekday) {
@@ -181,7 +181,7 @@ func (p *parser) meant(i int, r recurring, n int) Period {
 			return last
 		}
 	}
-	return r.choose(n, p.today, p.tenseOfDate(i))
+	return r.choose(n, p.today, cmp.Or(p.tenseOfDate(i), usual))
 }
 
 // weekdayBefore reads the start of "Sat., the 18th of April".
@@ -219,10 +219,10 @@ func (p *parser) closes(i int) bool {
 	return w == "" || connectives[w] || (w[0] < '0' && w != "%") || strings.Contains("?:;…", w)
 }
 
-// dayAlone reads "on the 15th".
+// dayAlone reads "on the 15th". Unless the tense is past, that day is still to come.
 func (p *parser) dayAlone(i int) (match, bool) {
 	d, next, ordinal := p.dayNumber(i + 1)
-	cued := p.isWeekday(i-1) || p.is(i-1, "on", "by", "until", "since", "for")
+	cued := p.isWeekday(i-1) || p.is(i-1, "on", "by", "until", "till", "since", "for", "from", "to", "is", "its", "it's")
 	if !p.is(i, "the") || !ordinal || !cued || !inFigures(p.word(i+1)) || !p.closes(next) {
 		return match{}, false
 	}
@@ -230,7 +230,7 @@ func (p *parser) dayAlone(i int) (match, bool) {
 	if shift, ok := shifts[p.word(next+1)]; ok && p.is(next, "of") && p.is(next+2, "month") && !r(shift).IsZero() {
 		return relative(r(shift), "", next+3)
 	}
-	if period := p.meant(i, r, 0); !period.IsZero() && !p.is(next, "of") {
+	if period := p.meant(i, r, 0, Future); !period.IsZero() && !p.is(next, "of") {
 		return relative(period, "", next)
 	}
 	return match{}, false
@@ -317,31 +317,3 @@ func (p *parser) monthAndDay(a, b int, dotted bool) (m, d int) {
 
 func isYear(n int) bool  { return n >= 1000 && n < 2200 }
 func isMonth(n int) bool { return n >= 1 && n <= 12 }
-
-// The day must end its phrase, as it does not in "on the 3rd floor".
-var bareDay = regexp.MustCompile(`(?i)\b(?:on|by|until|till|from) (the (\d{1,2})(?:st|nd|rd|th))(?: (?:at|and|but|so|for|with|to)\b|\s*(?:[^\pL\pN\s]|$))`)
-
-// BareDays finds days that are given without their month, as in "back on the
-// 20th". Each is the last such day in the past tense, and otherwise the next.
-func BareDays(text string, said time.Time) []Mention {
-	if said.IsZero() {
-		return nil
-	}
-	var found []Mention
-	matches, step := bareDay.FindAllStringSubmatchIndex(text, -1), 1
-	if len(matches) > 0 && TenseOf(text) == Past {
-		step = -1
-	}
-	for _, m := range matches {
-		n, _ := strconv.Atoi(text[m[4]:m[5]])
-		if n < 1 || n > 31 {
-			continue
-		}
-		day := Day(said)
-		for day.Day() != n {
-			day = day.AddDate(0, 0, step)
-		}
-		found = append(found, Mention{Text: text[m[2]:m[3]], Start: m[2], End: m[3], Period: DayOf(day), Relative: true})
-	}
-	return found
-}

@@ -81,16 +81,3 @@ func FuzzParseISO(f *testing.F) {
 		}
 	})
 }
-
-func FuzzBareDays(f *testing.F) {
-	f.Add("I paid on the 30th, and am back by the 2nd.")
-	f.Fuzz(func(t *testing.T, text string) {
-		for _, m := range BareDays(text, wednesday) {
-			var day int
-			_, err := fmt.Sscanf(m.Text[len("the "):], "%d", &day)
-			if gap := DaysBetween(wednesday, m.Period.From); err != nil || m.Text != text[m.Start:m.End] || m.Period.From.Day() != day || max(gap, -gap) > 62 {
-				t.Errorf("bad mention %+v", m)
-			}
-		}
-	})
-}

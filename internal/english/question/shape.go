@@ -74,6 +74,9 @@ func Parse(text string) Shape {
 	s.Hypothetical = slices.ContainsFunc(words[min(at, len(words)):], func(w string) bool { return guesses[w] })
 	s.Sweeping = sweeping.MatchString(text)
 	if at == len(words) {
+		if noun := head(words); noun == "date" || noun == "day" { // "date of the move", "launch day"
+			s.Kind, s.Focus = When, noun
+		}
 		return s
 	}
 	rest := words[at+1:]

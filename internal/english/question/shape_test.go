@@ -8,6 +8,8 @@ import (
 func TestParse(t *testing.T) {
 	for text, want := range map[string]Shape{
 		"When did Ann sell the van?":                    {Kind: When},
+		"date of the audit":                             {Kind: When, Focus: "date"},
+		"launch day":                                    {Kind: When, Focus: "day"},
 		"when's the audit":                              {Kind: When},
 		"In which year did Ann retire?":                 {Kind: When, Focus: "year"},
 		"Which year's vintage did Ann pour?":            {Kind: When, Focus: "year"},

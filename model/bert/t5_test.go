@@ -15,7 +15,6 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/evimem-go/evimem/model"
 	"github.com/evimem-go/evimem/model/bert"
 )
 
@@ -152,71 +151,58 @@ func (m tinyT5) run(stack string, pieces []string, source matrix) (x matrix) {
 	return m.scaled(stack+".final_", "", x)
 }
 
-// write returns the reply to the pieces, with the openings of "yes" and "boat", and the reply's pieces.
-func (m tinyT5) write(prompt string) (reply model.Written, pieces []string) {
-	source, pieces := m.run("encoder", strings.Fields(prompt+" </s>"), nil), []string{"<pad>"}
-	for len(pieces) <= 32 && !slices.Contains(pieces, "</s>") {
-		logs := m.times("lm_head", m.run("decoder", pieces, source)[len(pieces)-1])
-		floats.AddConst(-floats.LogSumExp(logs), logs)
-		if len(pieces) == 1 {
-			reply.Openings = []float32{float32(logs[slices.Index(t5Pieces, "▁yes")]), float32(logs[slices.Index(t5Pieces, "▁boat")])}
-		}
-		id := floats.MaxIdx(logs[:len(t5Pieces)])
-		if pieces, reply.Tokens = append(pieces, t5Pieces[id]), append(reply.Tokens, float32(logs[id])); id >= 4 {
-			reply.Text += t5Pieces[id]
-		}
+// weigh returns the chance of each piece of a reply, and of its end, decoding that reply alone.
+func (m tinyT5) weigh(prompt, reply string) (chances []float32) {
+	source, pieces := m.run("encoder", strings.Fields(prompt+" </s>"), nil), strings.Fields("<pad> "+reply+" </s>")
+	for i, vector := range m.run("decoder", pieces[:len(pieces)-1], source) {
+		logits := m.times("lm_head", vector)
+		chances = append(chances, float32(logits[slices.Index(t5Pieces, pieces[i+1])]-floats.LogSumExp(logits)))
 	}
-	reply.Text = strings.TrimSpace(strings.ReplaceAll(reply.Text, "▁", " "))
-	return reply, pieces[1:]
+	return chances
 }
 
-func TestWriterFollowsTheTextbook(t *testing.T) {
-	written, longest := map[string]bool{}, 0
-	for i, tc := range []struct{ prompt, pieces string }{
+func TestCheckerFollowsTheTextbook(t *testing.T) {
+	type text struct{ written, pieces string }
+	texts := []text{
 		{"the red boats", "▁the ▁red ▁boat s"},
+		{"the red", "▁the ▁red"},
 		{"", ""},
 		{"</s> <pad><extra_id_0> 猫", "▁ < / s > ▁ < pad > < extra_id_0 > ▁ <unk>"},
-		{"no", "▁no"},
-		{strings.Repeat("the red boats ", 35), strings.Repeat("▁the ▁red ▁boat s ", 35)},
-		{"yes", "▁yes"},
-	} {
+		{"the boats", "▁the ▁boat s"},
+		{"the red", "▁the ▁red"},
+	}
+	prompts := append([]text{{strings.Repeat("the red boats ", 35), strings.Repeat("▁the ▁red ▁boat s ", 35)}}, texts[:4]...)
+	replies := append(texts, text{strings.Repeat("no ", 40), strings.Repeat("▁no ", 31)})
+	for i, prompt := range prompts {
 		m := newTinyT5(uint64(i))
-		if i < 4 { // make the reply open with each special token in turn
-			_, pieces := m.write(tc.pieces)
-			head, first := m.tiny["lm_head.weight"], slices.Index(t5Pieces, pieces[0])
-			head[i], head[first] = head[first], head[i]
-		}
-		want, pieces := m.write(tc.pieces)
-		for _, piece := range pieces {
-			written[piece], longest = true, max(longest, len(pieces))
+		var written []string
+		var want [][]float32
+		for _, reply := range replies {
+			written, want = append(written, reply.written), append(want, m.weigh(prompt.pieces, reply.pieces))
 		}
 		for precision, tolerance := range map[bert.Precision]float64{bert.Float32: 1e-4, bert.Int16: 1e-2} {
-			w := must(bert.OpenWriter(t.Context(), m.save(t, nil), bert.Options{Precision: precision}))
-			got := must(w.Write(t.Context(), tc.prompt, []string{"yes", "boats"}))
-			if diff := cmp.Diff(want, got, cmpopts.EquateApprox(0, tolerance)); diff != "" {
-				t.Errorf("%s, %.30q (-want +got):\n%s", precision, tc.prompt, diff)
+			c := must(bert.OpenChecker(t.Context(), m.save(t, nil), bert.Options{Precision: precision}))
+			if diff := cmp.Diff(want, must(c.Weigh(t.Context(), prompt.written, written)), cmpopts.EquateApprox(0, tolerance)); diff != "" {
+				t.Errorf("%s, %.30q (-want +got):\n%s", precision, prompt.written, diff)
 			}
 		}
 	}
-	if longest != 32 || slices.ContainsFunc(t5Pieces[:4], func(special string) bool { return !written[special] }) {
-		t.Errorf("the cases must reach the limit and write every special token: got %d and %v", longest, written)
-	}
 }
 
-func TestWriterCutsALongPromptAndStopsWhenCancelled(t *testing.T) {
-	w := must(bert.OpenWriter(t.Context(), newTinyT5(1).save(t, nil), bert.Options{}))
+func TestCheckerCutsALongPromptAndStopsWhenCancelled(t *testing.T) {
+	w := must(bert.OpenChecker(t.Context(), newTinyT5(1).save(t, nil), bert.Options{}))
 	full := strings.Repeat("red ", 511)
-	if diff := cmp.Diff(must(w.Write(t.Context(), full, nil)), must(w.Write(t.Context(), full+"boats", nil))); diff != "" {
+	if diff := cmp.Diff(must(w.Weigh(t.Context(), full, []string{"no"})), must(w.Weigh(t.Context(), full+"boats", []string{"no"}))); diff != "" {
 		t.Error(diff)
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := w.Write(ctx, "red", nil); !errors.Is(err, context.Canceled) {
+	if _, err := w.Weigh(ctx, "red", nil); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v, want context.Canceled", err)
 	}
 }
 
-func TestUnusableWriterIsExplained(t *testing.T) {
+func TestUnusableCheckerIsExplained(t *testing.T) {
 	m, ctx := newTinyT5(1), t.Context()
 	for _, tc := range []struct{ old, replacement, want string }{
 		{"gated-gelu", "relu", "feed_forward_proj is relu, and must be gated-gelu"},
@@ -230,12 +216,10 @@ func TestUnusableWriterIsExplained(t *testing.T) {
 		{`"d_kv": 16`, `"d_kv": 32`, "has shape [48 32], want [96 32]"},
 		{`"num_layers": 2`, `"num_layers": 3`, `no tensor "encoder.block.2.`},
 	} {
-		_, err := bert.OpenWriter(ctx, m.save(t, map[string]string{"config.json": strings.Replace(t5Config, tc.old, tc.replacement, 1)}), bert.Options{})
+		_, err := bert.OpenChecker(ctx, m.save(t, map[string]string{"config.json": strings.Replace(t5Config, tc.old, tc.replacement, 1)}), bert.Options{})
 		wantError(t, err, tc.want)
 	}
 	wantError(t, embed(t, m.save(t, nil), bert.Options{}), "cannot serve as an embedder: it is a t5 model")
-	_, err := bert.OpenWriter(ctx, newTiny(1).save(t, "tiny", nil), bert.Options{})
-	wantError(t, err, "cannot serve as a writer: it is a bert model")
-	_, err = must(bert.OpenWriter(ctx, m.save(t, map[string]string{"tokenizer.json": ""}), bert.Options{})).Write(ctx, "red", nil)
-	wantError(t, err, "a writer needs a Unigram one")
+	_, err := bert.OpenChecker(ctx, newTiny(1).save(t, "tiny", nil), bert.Options{})
+	wantError(t, err, "cannot serve as a checker: it is a bert model")
 }

@@ -1,0 +1,137 @@
+package local
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/evimem-go/evimem/internal/english/dates"
+	"github.com/evimem-go/evimem/internal/english/question"
+	"github.com/evimem-go/evimem/internal/fitted"
+	"github.com/evimem-go/evimem/model"
+)
+
+// The Checker is asked twice: which candidate it would give, and whether the chosen one's own lines bear that out.
+
+const noReply = "unanswerable"
+
+// weigh has the Checker weigh the short candidates against each other, and against giving none.
+func (d *draft) weigh(ctx context.Context, checker model.Checker, candidates []candidate) (err error) {
+	const mostReplies, mostWords = 20, 8
+	replies := []string{noReply}
+	for _, c := range candidates {
+		if c.reply != "" && len(replies) <= mostReplies && len(strings.Fields(c.reply)) <= mostWords && !slices.Contains(replies, c.reply) {
+			replies = append(replies, c.reply)
+		}
+	}
+	prompt := d.newestFirst() + ` Answer the question about this chat. If the chat does not say, reply "` + noReply + `". Question: ` + d.asked()
+	d.replies, err = weighed(ctx, checker, prompt, replies)
+	return err
+}
+
+// verify returns the log odds, by the Checker, that a candidate is right by the lines that it comes from.
+func (d *draft) verify(ctx context.Context, checker model.Checker, c candidate) (float64, error) {
+	const reach = 2 // turns
+	var texts []string
+	for _, l := range d.lines {
+		if l.place == 0 || slices.Contains(c.sources, l) || l.nextTo(c.at.in, reach) {
+			texts = append(texts, l.String())
+		}
+	}
+	chat, proposed := strings.Join(texts, " "), cmp.Or(c.reply, c.text)
+	if d.Kind == question.When && c.reply == "" {
+		chat = "On " + c.text + ". " + chat
+	}
+	replies, err := weighed(ctx, checker, chat+" Question: "+d.asked()+" Proposed answer: "+proposed+". Is the proposed answer right according to the chat? Reply yes or no.", []string{"yes", "no"})
+	if err != nil {
+		return 0, err
+	}
+	return replies["yes"].opening - replies["no"].opening, nil
+}
+
+// A reply has the logs of the Checker's chances that it opens as this one does, and that it is just this one.
+type reply struct{ opening, whole float64 }
+
+func weighed(ctx context.Context, checker model.Checker, prompt string, texts []string) (map[string]reply, error) {
+	chances, err := checker.Weigh(ctx, prompt, texts)
+	if err != nil {
+		return nil, err
+	} else if len(chances) != len(texts) || slices.ContainsFunc(chances, func(tokens []float32) bool { return len(tokens) == 0 }) {
+		return nil, fmt.Errorf("%s did not weigh each of %d replies", checker.Name(), len(texts))
+	}
+	replies := map[string]reply{}
+	for i, tokens := range chances {
+		replies[texts[i]] = reply{float64(tokens[0]), sum(tokens, func(t float32) float64 { return float64(t) })}
+	}
+	return replies, nil
+}
+
+// nextTo reports that two lines were said on one day, at most some turns apart.
+func (l *line) nextTo(other *line, turns int) bool {
+	return dates.Day(l.turn.At).Equal(dates.Day(other.turn.At)) && max(l.Position-other.Position, other.Position-l.Position) <= turns
+}
+
+// newestFirst is the likelier part of the passage, with its days reversed. A small model
+// loses its way in more, and tends to take the first value that it meets.
+func (p passage) newestFirst() string {
+	const most, least = 8, 0.01
+	ranked := p.ranked()
+	lines := slices.DeleteFunc(slices.Clone(p.lines), func(l *line) bool {
+		return !l.context && (slices.Index(ranked, l) >= most || l.share < least*ranked[0].share)
+	})
+	slices.SortStableFunc(lines, func(a, b *line) int { return dates.Day(b.turn.At).Compare(dates.Day(a.turn.At)) })
+	var texts []string
+	for _, l := range lines {
+		texts = append(texts, l.String())
+	}
+	return strings.Join(texts, " ")
+}
+
+// floor bounds the log of a chance, below which its size says no more.
+const floor = -12
+
+// bestReply is the log of the chance of the likeliest candidate.
+func (d *draft) bestReply() float64 {
+	best := float64(floor)
+	for text, reply := range d.replies {
+		if text != noReply {
+			best = max(best, reply.whole)
+		}
+	}
+	return best
+}
+
+// describeChecks says how far the Checker agrees.
+func (d *draft) describeChecks(r *fitted.Row, c candidate, all []candidate) {
+	if d.replies == nil {
+		return
+	}
+	best, total := d.bestReply(), 0.0
+	var within, inLine float64 // the Checker's belief in words of this candidate, and of its line
+	var seen []string
+	for _, other := range all {
+		if reply, ok := d.replies[other.reply]; ok && !slices.Contains(seen, other.reply) {
+			p := math.Exp(reply.whole - best)
+			seen, total = append(seen, other.reply), total+p
+			within += p * fitted.Flag(common(other.terms, c.terms) == len(other.terms))
+			inLine += p * fitted.Flag(other.at.in == c.at.in || other.at.from < other.at.to && strings.Contains(c.at.in.text, other.reply))
+		}
+	}
+	r.Add("checker.declines", max(floor, d.replies[noReply].opening)/4)
+	r.Add("checker.best", best/4)
+	r.Add("checker.within", logit(within/(total+1e-9))/3)
+	r.Add("checker.in_line", logit(inLine/(total+1e-9))/3)
+	if reply, ok := d.replies[c.reply]; ok {
+		r.Add("checker.weighed", 1)
+		r.Add("checker.gap", max(floor, reply.whole-best)/4)
+		r.Add("checker.chance", math.Exp(reply.whole))
+		r.Add("checker.opening", max(floor, reply.opening)/4)
+	}
+	if d.Kind == question.YesNo {
+		odds := clamp(d.replies["yes"].opening-d.replies["no"].opening, -4, 4)
+		r.Add("checker."+c.reply, odds) // it says no when it cannot tell, so the two differ
+	}
+}

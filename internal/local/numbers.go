@@ -1,0 +1,121 @@
+package local
+
+import (
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/evimem-go/evimem/internal/english"
+)
+
+var cardinals = strings.Fields("zero one two three four five six seven eight nine")
+
+// spell writes small numbers as words, as prose does.
+func spell(n int) string {
+	if n < len(cardinals) {
+		return cardinals[n]
+	}
+	return strconv.Itoa(n)
+}
+
+func (d *draft) spellCount(n int) string {
+	if d.Focus == "times" {
+		return strings.NewReplacer("one times", "once", "two times", "twice").Replace(spell(n) + " times")
+	}
+	return spell(n)
+}
+
+var ordinals = strings.Fields("second third fourth fifth sixth seventh eighth ninth")
+
+// ordinals are the counts that the lines give in passing, as in "the third fall".
+func (d *draft) ordinals() (counts []candidate) {
+	for _, l := range d.lines {
+		for _, t := range english.Tokens(l.text) {
+			if n := slices.Index(ordinals, t.Lower) + 2; n >= 2 {
+				counts = append(counts, newCandidate("ordinal", d.spellCount(n), span{l, t.Start, t.End, 0}).as(strconv.Itoa(n)))
+			}
+		}
+	}
+	return counts
+}
+
+// counts takes each day that tells of the thing as one occasion: the first two days, the first three, and so on.
+func (d *draft) counts() (counts []candidate) {
+	var days []span
+	for _, l := range d.ranked() {
+		if d.Has("much") || l.closest == 0 || d.isRival(l.pooledTurn) || slices.ContainsFunc(days, func(s span) bool { return s.in.day().Equal(l.day()) }) {
+			continue
+		}
+		days = append(days, d.closest(l))
+		counts = append(counts, reckoned("count", d.spellCount(len(days)), days).as(strconv.Itoa(len(days))))
+	}
+	if len(counts) > 0 {
+		counts[len(counts)-1].features.Add("count.all", 1)
+	}
+	return counts
+}
+
+var anAmount = regexp.MustCompile(`(\p{Sc}?)(\d{1,3}(?:,\d{3})+|\d{1,9})(\.\d+)?`)
+
+// amountOf reads the first number in a text, and any sign of a currency before it.
+func amountOf(text string) (amount float64, sign string) {
+	m := anAmount.FindStringSubmatch(text)
+	if m == nil {
+		return 0, ""
+	}
+	amount, _ = strconv.ParseFloat(strings.ReplaceAll(m[2], ",", "")+m[3], 64) // the pattern allows only a number
+	return amount, m[1]
+}
+
+// amounts are the numbers of the passage that are no part of a date, the likeliest first.
+func (d *draft) amounts() (all []span) {
+	for _, l := range d.lines {
+		for _, at := range anAmount.FindAllStringIndex(l.text, -1) {
+			if s := (span{l, at[0], at[1], 0}); !s.isDate() {
+				s.score = d.spanScore(s)
+				all = append(all, s)
+			}
+		}
+	}
+	slices.SortStableFunc(all, likelierFirst)
+	return all
+}
+
+// sums adds up the likeliest amounts in every way.
+func (d *draft) sums() (sums []candidate) {
+	const most = 4
+	amounts := d.amounts()
+	amounts = amounts[:min(most, len(amounts))]
+	for chosen := range 1 << len(amounts) {
+		var parts []span
+		total, least, greatest, sign := 0.0, math.Inf(1), 0.0, ""
+		for i, s := range amounts {
+			if amount, currency := amountOf(s.String()); chosen>>i&1 == 1 {
+				parts, total, least, greatest, sign = append(parts, s), total+amount, min(least, amount), max(greatest, amount), max(sign, currency)
+			}
+		}
+		if len(parts) < 2 || least == 0 {
+			continue
+		}
+		c := reckoned("sum", sign+strconv.FormatFloat(math.Round(total*100)/100, 'f', -1, 64), parts)
+		c.features.Flag("sum.asked", d.asksTotal())
+		c.features.Flag("sum.one_line", len(c.sources) == 1)
+		c.features.Add("sum.alike", math.Log(least/greatest)/3)
+		c.features.Add("sum.gap", max(-20, parts[len(parts)-1].worth()-amounts[0].worth())/10)
+		c.features.Add("sum.coverage", d.coverage(slices.Concat(parts[0].in.terms, parts[len(parts)-1].in.terms)))
+		c.features.Flag("sum.best", chosen&(chosen+1) == 0) // it passes over no likelier amount
+		sums = append(sums, c)
+	}
+	return sums
+}
+
+func (d *draft) asksTotal() bool {
+	return d.Has("total", "altogether", "together", "overall", "combined", "spent", "all", "plus") || d.HasPhrase("so far")
+}
+
+func hasNumber(text string) bool {
+	return strings.ContainsFunc(text, unicode.IsDigit) || slices.ContainsFunc(english.Words(text), func(w string) bool { return english.Numbers[w] })
+}
