@@ -139,7 +139,7 @@ func (d *draft) candidates() (all []candidate) {
 	case question.Who:
 		for _, l := range d.ranked() {
 			// People leave out their "I", as in "booked the table".
-			if self := english.FirstPerson(l.turn.Text); (self || l.place < 2) && !l.turn.ByAssistant() && l.turn.Speaker != "" && !slices.Contains(d.People, l.turn.Speaker) {
+			if self := english.FirstPerson(l.turn.Text); (self || l.place < 2 && !english.IsQuestion(l.sentence)) && !l.turn.ByAssistant() && l.turn.Speaker != "" && !slices.Contains(d.People, l.turn.Speaker) {
 				all = append(all, newCandidate("speaker", l.turn.Speaker, d.closest(l)).as(l.turn.Speaker))
 				all[len(all)-1].features.Flag("speaker.self", self)
 			}
@@ -186,11 +186,13 @@ func (d *draft) statements() (all []candidate) {
 // timeLike matches words that could say when, with the word before them.
 var timeLike = regexp.MustCompile(`(?i)\b(at|after|before|during|when|until|every|around|noon|midnight)\b|day|night|morning|evening|week|month|year|\d[:.]\d\d|\d ?[ap]m|\d(st|nd|rd|th)|\d{4}`)
 
+var nobody = english.NewSet("anyone anybody someone somebody who")
+
 // mayQuote rules out words that only repeat the question. For "when" it rules out
 // those that name no time, and a "yesterday" that means nothing apart from its day.
 func (d *draft) mayQuote(s span) bool {
-	terms := english.Terms(s.String())
-	if common(terms, d.terms()) == len(terms) || d.Kind == question.Who && english.Weekdays[strings.TrimSuffix(strings.ToLower(s.String()), "s")] {
+	terms, lower := english.Terms(s.String()), strings.ToLower(s.String())
+	if common(terms, d.terms()) == len(terms) || d.Kind == question.Who && (english.Weekdays[strings.TrimSuffix(lower, "s")] || nobody[lower]) {
 		return false
 	}
 	wordBefore := strings.LastIndexByte(s.in.text[:max(0, s.from-1)], ' ') + 1

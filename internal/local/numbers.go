@@ -70,11 +70,14 @@ func amountOf(text string) (amount float64, sign string) {
 	return amount, m[1]
 }
 
-// amounts are the numbers of the passage that are no part of a date, the likeliest first.
+// plainAmount matches a word that is a number and no more, unlike 45,50 or 1.5k or -15.
+var plainAmount = regexp.MustCompile(`^` + anAmount.String() + `(/\pL+|[a-jln-z]\pL*|[km]\pL+)?$`)
+
+// amounts are the plain numbers of the lines that the search found, the likeliest first.
 func (d *draft) amounts() (all []span) {
-	for _, l := range d.lines {
+	for _, l := range d.ranked() {
 		for _, at := range anAmount.FindAllStringIndex(l.text, -1) {
-			if s := (span{l, at[0], at[1], 0}); !s.isDate() {
+			if s := (span{l, at[0], at[1], 0}); !s.isDate() && plainAmount.MatchString(s.wholeWords().String()) {
 				s.score = d.spanScore(s)
 				all = append(all, s)
 			}
@@ -91,16 +94,24 @@ func (d *draft) sums() (sums []candidate) {
 	amounts = amounts[:min(most, len(amounts))]
 	for chosen := range 1 << len(amounts) {
 		var parts []span
-		total, least, greatest, sign := 0.0, math.Inf(1), 0.0, ""
+		var signs []string
+		total, least, greatest := 0.0, math.Inf(1), 0.0
 		for i, s := range amounts {
 			if amount, currency := amountOf(s.String()); chosen>>i&1 == 1 {
-				parts, total, least, greatest, sign = append(parts, s), total+amount, min(least, amount), max(greatest, amount), max(sign, currency)
+				parts, total, least, greatest = append(parts, s), total+amount, min(least, amount), max(greatest, amount)
+				if currency != "" && !slices.Contains(signs, currency) {
+					signs = append(signs, currency)
+				}
 			}
 		}
-		if len(parts) < 2 || least == 0 {
+		if len(parts) < 2 || least == 0 || len(signs) > 1 {
 			continue
 		}
-		c := reckoned("sum", sign+strconv.FormatFloat(math.Round(total*100)/100, 'f', -1, 64), parts)
+		text := strconv.FormatFloat(math.Round(total*100)/100, 'f', -1, 64)
+		if len(signs) == 1 {
+			text = signs[0] + strings.TrimSuffix(strconv.FormatFloat(total, 'f', 2, 64), ".00")
+		}
+		c := reckoned("sum", text, parts)
 		c.features.Flag("sum.asked", d.asksTotal())
 		c.features.Flag("sum.one_line", len(c.sources) == 1)
 		c.features.Add("sum.alike", math.Log(least/greatest)/3)

@@ -269,3 +269,21 @@ func TestACheckerThatFailsIsAnError(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyPlainAmountsOfOneCurrencyAreAdded(t *testing.T) {
+	const total = "How much were the lunch and the taxi in total?"
+	l := answer.Local{Reader: testenv.Reader(t), Checker: testenv.Checker(t)}
+	checkLocal(t, l, []localCase{{total, "$15.50", ranked("2021-03-10 Ines: Lunch was $12.40 and the taxi was $3.10")}})
+	for _, amounts := range [][2]string{{"€300", "$200"}, {"€45,50", "€10"}, {"$1.5k", "$400"}, {"$45", "-$15"}} {
+		if got := askLocal(t, l, total, ranked("2021-03-10 Ines: Lunch was "+amounts[0]+" and the taxi was "+amounts[1])); got.WorkedOut {
+			t.Errorf("%v: got %q", amounts, got.Text)
+		}
+	}
+}
+
+func TestWhoeverAsksIsNotTheAnswer(t *testing.T) {
+	got := askLocal(t, answer.Local{Reader: testenv.Reader(t)}, "Who fed the cat?", ranked("2021-03-10 Olu: did anyone feed the cat?"))
+	if got.Text == "Olu" || got.Text == "anyone" {
+		t.Errorf("got %q", got.Text)
+	}
+}

@@ -219,10 +219,10 @@ func (p *parser) closes(i int) bool {
 	return w == "" || connectives[w] || (w[0] < '0' && w != "%") || strings.Contains("?:;…", w)
 }
 
-// dayAlone reads "on the 15th". Unless the tense is past, that day is still to come.
+// dayAlone reads "on the 15th". Unless the tense is past or that day has only just gone, it is still to come.
 func (p *parser) dayAlone(i int) (match, bool) {
 	d, next, ordinal := p.dayNumber(i + 1)
-	cued := p.isWeekday(i-1) || p.is(i-1, "on", "by", "until", "till", "since", "for", "from", "to", "is", "its", "it's")
+	cued := p.isWeekday(i-1) || p.is(i-1, "on", "by", "until", "till", "since", "for", "from", "to")
 	if !p.is(i, "the") || !ordinal || !cued || !inFigures(p.word(i+1)) || !p.closes(next) {
 		return match{}, false
 	}
@@ -230,7 +230,12 @@ func (p *parser) dayAlone(i int) (match, bool) {
 	if shift, ok := shifts[p.word(next+1)]; ok && p.is(next, "of") && p.is(next+2, "month") && !r(shift).IsZero() {
 		return relative(r(shift), "", next+3)
 	}
-	if period := p.meant(i, r, 0, Future); !period.IsZero() && !p.is(next, "of") {
+	const justGone = 3 // days
+	usual := Future
+	if DaysBetween(r.choose(0, p.today, Past).From, p.today) <= justGone {
+		usual = Present
+	}
+	if period := p.meant(i, r, 0, usual); !period.IsZero() && !p.is(next, "of") {
 		return relative(period, "", next)
 	}
 	return match{}, false

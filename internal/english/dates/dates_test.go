@@ -54,6 +54,7 @@ I was in Rome [from 3 April to 9 April] | 2023-04-03/2023-04-09
 It arrived on [the 15th]. | 2024-02-15
 I'll go on [the 15th]. | 2024-03-15
 Back on [the 9th] | 2024-04-09
+Dentist on [the 12th], no cavities | 2024-03-12
 It is due by [the 31st], sadly. | 2024-03-31
 they cancelled, rebooked for [the 9th] | 2024-04-09
 the vet moved it to [the 20th], same time | 2024-03-20
@@ -184,7 +185,7 @@ func TestARangeWithoutAYearGoesByTheRuleOfOneDate(t *testing.T) {
 func TestFindIgnoresLookalikes(t *testing.T) {
 	for _, text := range []string{
 		"I may go", "May I come in?", "This may help", "Those 3 may break", "She sat in the sun", "They wed young",
-		"We march on", "we march 20 abreast", "those 3 may leave", "I live on the 3rd floor", "Back on the 45th",
+		"We march on", "we march 20 abreast", "those 3 may leave", "I live on the 3rd floor", "Back on the 45th", "My favourite symphony is the 9th",
 		"April and June came to dinner", "I got it from April's mother", "an august body",
 		"It costs around 2000 dollars", "version 1.2.3", "a score of 3/4", "my last week at work", "the last night of the tour",
 		"I swim every Monday", "What a day!", "One day I will", "twice a week", "She is 5 years old", "a 3-year-old",
