@@ -37,7 +37,7 @@ const (
 
 	// A small model's own confidence is worthless, so the confidence goes by the tier.
 	exactConfidence, inferredConfidence = 0.9, 0.7
-	openConfidence                      = 0.6 // of an answer that is worth another search
+	openConfidence                      = 0.65 // of an answer that is worth another search
 )
 
 // verdict reads a reply, and checks its answer against the messages.
