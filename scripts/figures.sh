@@ -174,8 +174,8 @@ step_benchmarks() {
 	local english
 	english=$(grep -o '"conversation":"[^"]*"' bench/questions/everyday/held-out.questions.jsonl | cut -d'"' -f4 | grep -Ev '^(de|es|zh)-' | sort -u | paste -sd, -)
 	iris run --provider local --data everyday-held-out --indices "$english" --output-dir english >&2
-	iris score --summary english --format markdown | sed '/^Right and wrong/,$d' >"$work/tables"
-	save english figures columns n right wrong refused "n unanswerable" "of these, refused" <"$work/tables"
+	iris score --summary english --format markdown | figures columns run "n right" right wrong refused "n unanswerable" "of these, refused" >"$work/tables"
+	save english sed '1s/n right/answerable/' "$work/tables"
 }
 
 served() { (cd "$work" && MODEL=HuggingFaceTB/SmolLM3-3B "$root/scripts/real-server.sh" llama.cpp "$@"); }
