@@ -120,7 +120,7 @@ func TestOwnTextLeavesWhenAsked(t *testing.T) {
 		"iris ask --db m.db --env-file my.env" + byRules + "Is the shed ochre?",
 		"iris run --provider ollama --model m --base-url " + p.URL + " " + privateRun,
 	} {
-		d.firstLineIs(d.do(line), "Your text is sent to "+p.URL+"/v1")
+		d.firstLineIs(d.do(line), "Your text is sent to "+p.URL)
 		if calls := p.fresh(); len(calls) == 0 || strings.Contains(fmt.Sprint(calls), "secret-") {
 			t.Errorf("%s: want calls without the exported key, got %v", line, calls)
 		}

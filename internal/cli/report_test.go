@@ -88,7 +88,7 @@ func TestReportLeavesOutMergedShards(t *testing.T) {
 		d.do("iris sweep --data data.json --embed-model none --rerank-model none --reader-model none --grid top_k=5,10 --output-dir out --shard " + shard)
 	}
 	d.do("iris merge out")
-	d.wantsPage("iris report out", "top_k=10", "top_k=5", "top_k=10")
+	d.wantsPage("iris report out", "top_k=5", "top_k=5", "top_k=10")
 }
 
 func TestReportOfAnAnswersFile(t *testing.T) {

@@ -1,6 +1,7 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -71,7 +72,7 @@ func (a Answerer) Answer(ctx context.Context, q memory.Question, evidence []memo
 	}
 	r.Text, r.Reason, r.WorkedOut, r.Confidence = best.text, "", best.workedOut, confidence
 	if best.at.from < best.at.to && best.at.String() == best.text {
-		r.Text = d.withoutEcho(best.text)
+		r.Text = d.withoutEcho(cmp.Or(best.at.asSaid(), best.text))
 	}
 	for _, l := range best.sources {
 		if r.Cited = append(r.Cited, l.ID); len(best.sources) > 1 || !strings.Contains(l.text, best.text) {
@@ -123,7 +124,11 @@ func (d *draft) answer(ctx context.Context, a Answerer) (best candidate, confide
 		odds, err = d.verify(ctx, a.Checker, best)
 		check.Add("verified", clamp(odds, -6, 6)/2)
 	}
-	return best, chance(ctx, "right"+d.variant, check), err
+	confidence = chance(ctx, "right"+d.variant, check)
+	if best.text == "No" && d.deniesOutright(best.at.in) {
+		confidence = max(confidence, outright)
+	}
+	return best, confidence, err
 }
 
 // asked is the question as the models get it.

@@ -119,3 +119,12 @@ func (d *draft) denied(c candidate) bool {
 func (v *review) personal() bool {
 	return v.FirstPerson && slices.Equal(v.People, []string{v.Asker}) && !v.Has("you", "ask", "asked", "should", "could", "can", "any")
 }
+
+// outright is the least confidence in a "No" that is said in so many words. The fitted check has seen
+// few of those, and doubts them as it does a "No" from silence.
+const outright = 0.6
+
+// deniesOutright reports that a line has most of the question's words, and denies one of them.
+func (d *draft) deniesOutright(l *line) bool {
+	return d.Kind == question.YesNo && l.closest > 0.5 && d.coverage(d.givenUp(l.sentence)) > 0
+}

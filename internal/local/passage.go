@@ -16,8 +16,9 @@ import (
 type line struct {
 	*pooledTurn
 	label, text string
-	order       int // in the passage
-	place       int // in the ranking
+	said        string // text before any "I" got a name
+	order       int    // in the passage
+	place       int    // in the ranking
 	context     bool
 	times       []dates.Mention // in text
 	terms       []string
@@ -42,7 +43,7 @@ func (v *review) passage() (p passage) {
 		if text == "" || slices.ContainsFunc(p.lines, func(l *line) bool { return l.turn.ID == f.turn.ID }) {
 			return
 		}
-		l := &line{pooledTurn: f, place: len(p.lines), label: "Me", text: text, context: context}
+		l := &line{pooledTurn: f, place: len(p.lines), label: "Me", text: text, said: text, context: context}
 		// Whoever asks stays "I", as in the question. Any other "I" gets a name, if it matters who that is.
 		if !v.FirstPerson || f.turn.Speaker != v.Asker && v.Asker != "" {
 			if l.label = cmp.Or(f.turn.Speaker, "Someone"); len(v.People) > 0 || v.Kind == question.Who {
@@ -104,6 +105,17 @@ func (l *line) sentenceAt(at int) english.Span {
 		}
 	}
 	return english.Span{End: len(l.text)}
+}
+
+// asSaid returns the speaker's own words for a span of whole sentences. For any other span it returns none.
+func (s span) asSaid() string {
+	read, said := english.Sentences(s.in.text), english.Sentences(s.in.said)
+	first := slices.IndexFunc(read, func(r english.Span) bool { return r.Start == s.from })
+	last := slices.IndexFunc(read, func(r english.Span) bool { return len(strings.TrimRight(s.in.text[:r.End], " .!")) == s.to })
+	if first < 0 || last < first || len(read) != len(said) {
+		return ""
+	}
+	return strings.TrimRight(s.in.said[said[first].Start:said[last].End], " .!")
 }
 
 // quote cites the turn in a step of reasoning.
