@@ -42,9 +42,10 @@ type draft struct {
 	passage
 	variant string
 
-	spans    []span // best first
-	noAnswer float64
-	replies  map[string]reply // by the Checker
+	spans     []span // best first
+	noAnswer  float64
+	replies   map[string]reply // by the Checker
+	bestReply float64          // the log of the chance of the likeliest candidate among them
 }
 
 // Answer answers from the evidence, which is best first.
@@ -153,8 +154,10 @@ func (d *draft) choose(ctx context.Context, candidates []candidate) (candidate, 
 		votes[i] = (10*votes[i] + shares[i]) / 11
 	}
 	best := slices.Index(votes, slices.Max(votes))
-	if whole := slices.IndexFunc(candidates, candidates[best].isPartOf); d.List && whole >= 0 {
-		best = whole
+	if d.List {
+		if whole := slices.IndexFunc(candidates, candidates[best].isPartOf); whole >= 0 {
+			best = whole
+		}
 	}
 	agreeing := 0.0
 	for j, other := range candidates {

@@ -28,20 +28,23 @@ func (d *draft) weigh(ctx context.Context, checker model.Checker, candidates []c
 		}
 	}
 	prompt := d.newestFirst() + ` Answer the question about this chat. If the chat does not say, reply "` + noReply + `". Question: ` + d.asked()
-	d.replies, err = weighed(ctx, checker, prompt, replies)
-	return err
+	if d.replies, err = weighed(ctx, checker, prompt, replies); err != nil {
+		return err
+	}
+	d.bestReply = floor
+	for _, text := range replies[1:] {
+		d.bestReply = max(d.bestReply, d.replies[text].whole)
+	}
+	return nil
 }
 
 // verify returns the log odds, by the Checker, that a candidate is right by the lines that it comes from.
 func (d *draft) verify(ctx context.Context, checker model.Checker, c candidate) (float64, error) {
 	const reach = 2 // turns
-	var texts []string
-	for _, l := range d.lines {
-		if l.place == 0 || slices.Contains(c.sources, l) || l.nextTo(c.at.in, reach) {
-			texts = append(texts, l.String())
-		}
-	}
-	chat, proposed := strings.Join(texts, " "), cmp.Or(c.reply, c.text)
+	lines := slices.DeleteFunc(slices.Clone(d.lines), func(l *line) bool {
+		return l.place != 0 && !slices.Contains(c.sources, l) && !l.nextTo(c.at.in, reach)
+	})
+	chat, proposed := joined(lines), cmp.Or(c.reply, c.text)
 	if d.Kind == question.When && c.reply == "" {
 		chat = "On " + c.text + ". " + chat
 	}
@@ -83,6 +86,10 @@ func (p passage) newestFirst() string {
 		return !l.context && (slices.Index(ranked, l) >= most || l.share < least*ranked[0].share)
 	})
 	slices.SortStableFunc(lines, func(a, b *line) int { return dates.Day(b.turn.At).Compare(dates.Day(a.turn.At)) })
+	return joined(lines)
+}
+
+func joined(lines []*line) string {
 	var texts []string
 	for _, l := range lines {
 		texts = append(texts, l.String())
@@ -93,23 +100,12 @@ func (p passage) newestFirst() string {
 // floor bounds the log of a chance, below which its size says no more.
 const floor = -12
 
-// bestReply is the log of the chance of the likeliest candidate.
-func (d *draft) bestReply() float64 {
-	best := float64(floor)
-	for text, reply := range d.replies {
-		if text != noReply {
-			best = max(best, reply.whole)
-		}
-	}
-	return best
-}
-
 // describeChecks says how far the Checker agrees.
 func (d *draft) describeChecks(r *fitted.Row, c candidate, all []candidate) {
 	if d.replies == nil {
 		return
 	}
-	best, total := d.bestReply(), 0.0
+	best, total := d.bestReply, 0.0
 	var within, inLine float64 // the Checker's belief in words of this candidate, and of its line
 	var seen []string
 	for _, other := range all {

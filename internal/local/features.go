@@ -115,7 +115,7 @@ func (d *draft) lead(all []candidate) candidate {
 	strength := func(c candidate) float64 {
 		gap := float64(unweighed)
 		if reply, ok := d.replies[c.reply]; ok {
-			gap = reply.whole - d.bestReply()
+			gap = reply.whole - d.bestReply
 		}
 		return math.Log(c.at.in.share+1e-3)/2 + d.spanScore(c.at)/3 + gap/2
 	}
@@ -130,8 +130,9 @@ func (d *draft) describeSuccession(r *fitted.Row, c, lead candidate) {
 	if cmp.Or(l.order-old.order, c.at.from-lead.at.from) <= 0 || likeness(c.terms, lead.terms) > 0.9 || c.workedOut && len(c.sources) > 1 {
 		return
 	}
-	sameShape := shapeOf(c) != "" && shapeOf(c) == shapeOf(lead)
-	r.Flag("after."+shapeOf(c), sameShape)
+	shape := shapeOf(c)
+	sameShape := shape != "" && shape == shapeOf(lead)
+	r.Flag("after."+shape, sameShape)
 	r.Flag("after.form", sameShape && formOf(c.at.String()) == formOf(lead.at.String()))
 	r.Add("after.likeness", likeness(c.terms, lead.terms))
 	a, _ := amountOf(c.at.String())
