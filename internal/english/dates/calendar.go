@@ -219,11 +219,11 @@ func (p *parser) closes(i int) bool {
 	return w == "" || connectives[w] || (w[0] < '0' && w != "%") || strings.Contains("?:;…", w)
 }
 
-// dayAlone reads "on the 15th". Unless the tense is past or that day has only just gone, it is still to come.
+// dayAlone reads "on the 15th" and the end of "Friday 15th". Unless the tense is past or that day has only just gone, it is still to come.
 func (p *parser) dayAlone(i int) (match, bool) {
-	d, next, ordinal := p.dayNumber(i + 1)
-	cued := p.isWeekday(i-1) || p.is(i-1, "on", "by", "until", "till", "since", "for", "from", "to")
-	if !p.is(i, "the") || !ordinal || !cued || !inFigures(p.word(i+1)) || !p.closes(next) {
+	d, next, ordinal := p.dayNumber(p.skip(i, "the"))
+	cued := p.isWeekday(i-1) || p.is(i, "the") && p.is(i-1, "on", "by", "until", "till", "since", "for", "from", "to")
+	if !ordinal || !cued || !inFigures(p.word(next-1)) || !p.closes(next) {
 		return match{}, false
 	}
 	r := recurring(func(n int) Period { return validDay(p.today.Year(), p.today.Month()+time.Month(n), d) })
