@@ -24,7 +24,7 @@ type Decider struct {
 type reading struct {
 	rounds   []shownRound
 	searches int      // how many of State.Searches they drew on
-	verdict  *Verdict // the last, before the loop calibrated it
+	verdict  *Verdict // the last, as it stands if nothing more is found
 }
 
 // A shownRound is what one round adds to the prompt.
@@ -63,21 +63,25 @@ func newDecidePrompt(opening string, tokens int) *model.Prompt[decideBrief, deci
 				"text": {"type": "string", "maxLength": 120}}}}}}`})
 }
 
-const shortAnswer = `"answer": {"type": "string", "maxLength": 1000}`
+const shortAnswer = `"answer": {"type": "string", "maxLength": 2500}`
 
 var (
-	shortPrompt   = newDecidePrompt(shortAnswer, 700)
-	workingPrompt = newDecidePrompt(`"working": {"type": "string", "maxLength": 1000}, `+shortAnswer, 1000)
+	shortPrompt   = newDecidePrompt(shortAnswer, 1000)
+	workingPrompt = newDecidePrompt(`"working": {"type": "string", "maxLength": 1000}, `+shortAnswer, 1300)
 	longPrompt    = newDecidePrompt(`"answer": {"type": "string"}`, 1500)
 )
 
 const (
-	firstHits     = 10  // are read in round 1; each later round reads as many as all before it
+	// Round 1 reads the best hits, down to leastShare of the best one's score.
+	leastHits, mostHits = 4, 15
+	leastShare          = 0.01
+
+	laterHits     = 10  // are read in a later round, or as many as in all before it
 	hitsInContext = 3   // come with the whole turn before them
 	turnTokens    = 200 // in round 1
 	leastTokens   = 100 // of the budget must be left for a later round
-	// Below this support of the local assessor lie two thirds of the everyday questions without an answer, and a fifth of the others.
-	doubtfulSupport = 0.7
+	// Below this support of the local assessor lie five in six everyday questions without an answer, and a quarter of the others.
+	doubtfulSupport = 0.8
 )
 
 // Assess shows the model the next messages, and returns its verdict with its answer.
@@ -90,19 +94,19 @@ func (d Decider) Assess(ctx context.Context, s State) (Verdict, error) {
 	for _, r := range before {
 		options.After, options.Tokens = r.excerpt, max(min(1, options.Tokens), options.Tokens-r.excerpt.Tokens)
 	}
-	if len(before) > 0 {
+	if len(before) == 0 && shape.Sweeping && !s.budgetSpent() {
+		options.Tokens -= options.Tokens / 3 // kept for what the model finds lacking
+	} else if len(before) > 0 {
 		if len(options.Pool) == 0 || options.Tokens > 0 && options.Tokens < leastTokens {
-			last := *s.Verdict.read.verdict // with nothing more to read, the model would say the same again
-			last.Searches, last.Exchange = []Search{}, memory.Exchange{}
-			return last, nil
+			return *s.Verdict.read.verdict, nil // with nothing more to read, the model would say the same again
 		}
 		// What was cited comes again if more of it can be shown.
 		cited := slices.DeleteFunc(slices.Clone(s.Pool), func(e memory.Evidence) bool { return !slices.Contains(s.Verdict.Cited, e.ID) })
-		options.Pool, options.TurnTokens = append(cited, options.Pool...), excerpt.MaxTurnTokens
+		options.Pool, options.TurnTokens = append(options.Pool, cited...), excerpt.MaxTurnTokens
 	}
 	in := decideBrief{
 		Question: s.Question.Text, Asked: excerpt.Date(s.Question.At), Asker: s.Question.Asker,
-		Kind: shape.Kind.String(), List: shape.List, Hypothetical: shape.Hypothetical, Long: shape.Sweeping,
+		Kind: shape.Kind.String(), List: shape.List, Hypothetical: shape.Hypothetical && !shape.Sweeping, Long: shape.Sweeping,
 		Tiers: s.Config.Tiers, Moves: s.Config.Moves,
 	}
 	prompt := shortPrompt
@@ -120,22 +124,33 @@ func (d Decider) Assess(ctx context.Context, s State) (Verdict, error) {
 	if err != nil {
 		return Verdict{}, err
 	}
-	v := reply.verdict(s, shape, x)
-	v.read, v.Exchange = reading{endingIn(x), len(s.Searches), &v}, memory.Exchange(exchange)
+	rounds := endingIn(x)
+	last := reply.verdict(s, shape, rounds[len(before)])
+	v := last
+	switch citesNew := slices.ContainsFunc(reply.Cited, x.IsNew); {
+	case last.Gap == GapPremise:
+	case len(before) == 0, citesNew && !last.Answer.Abstained:
+		v = reply.searchOn(s, last)
+	case !citesNew && s.Verdict.read.verdict.Gap == "" && answerable(s.Verdict.read.verdict.Tier):
+		last = *s.Verdict.read.verdict // more text sways a small model, even if it finds nothing there
+		v = last
+	}
+	last.read = reading{rounds, len(s.Searches), &last}
+	v.read, v.Exchange = last.read, memory.Exchange(exchange)
 	return v, nil
 }
 
-// inDoubt reports whether the conversation may well hold no answer, by the last verdict or else by the local assessor.
+// inDoubt reports whether the conversation may well hold no answer, by the local assessor.
 func (s State) inDoubt(ctx context.Context) bool {
-	if s.Verdict.Answer != nil {
-		return s.Verdict.Gap != GapItems
-	}
-	if s.Pool[0].Match == nil { // the assessor would have no measures to go by
+	if !s.measured() {
 		return true
 	}
 	v, err := Local{}.Assess(ctx, s)
 	return err != nil || v.Support < doubtfulSupport
 }
+
+// measured reports whether the store says how well its hits fit, as the local assessor needs.
+func (s State) measured() bool { return s.Pool[0].Match != nil }
 
 // shown lists the IDs of the evidence that was read.
 func (r reading) shown() (ids []string) {
@@ -149,21 +164,33 @@ func (r reading) shown() (ids []string) {
 	return ids
 }
 
+// firstHits returns the best of the pool: few if the search is sure of them, and more for a list or a count.
+func (s State) firstHits(shape question.Shape) []memory.Evidence {
+	least, most := leastHits, mostHits
+	if shape.Sweeping || s.Config.ContextTokens == 0 {
+		return s.Pool
+	} else if shape.Gathers() {
+		least, most = 2*least, most+most/2
+	}
+	for i, e := range s.Pool {
+		if i == most || i >= least && s.measured() && e.Score < leastShare*s.Pool[0].Score {
+			return s.Pool[:i]
+		}
+	}
+	return s.Pool
+}
+
 // unread returns the evidence for this round to show. After the first, each new
 // search takes turns with the pool, in which its hits may stand far down.
 func (s State) unread(shape question.Shape) (next []memory.Evidence) {
 	shown, lists := s.Verdict.read.shown(), [][]memory.Evidence{s.Pool}
-	want := max(firstHits, len(shown))
-	switch {
-	case len(shown) > 0:
-		for _, made := range s.Searches[s.Verdict.read.searches:] {
-			lists = append(lists, made.Found)
-		}
-	case shape.Sweeping, s.Config.ContextTokens == 0:
-		return s.Pool
-	case shape.Gathers():
-		want += firstHits / 2
+	if len(shown) == 0 {
+		return s.firstHits(shape)
 	}
+	for _, made := range s.Searches[s.Verdict.read.searches:] {
+		lists = append(lists, made.Found)
+	}
+	want := max(laterHits, len(shown))
 	for i := 0; i < len(s.Pool)*len(lists) && len(next) < want; i++ {
 		list := lists[i%len(lists)]
 		if at := slices.IndexFunc(list, func(e memory.Evidence) bool { return !slices.Contains(shown, e.ID) }); at >= 0 {

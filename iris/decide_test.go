@@ -36,7 +36,7 @@ func longChat() *stubStore {
 
 func TestOneCallGivesTheAnswerAndItsCitations(t *testing.T) {
 	a, calls := decide(t, longChat(), general, `{"cited": [4], "answer": "a tandem", "tier": "EXACT"}`)
-	if len(calls) != 1 || a.Text != "a tandem" || a.Tier != memory.Exact || a.Evidence[0].ID != "t3" || a.Shown != strings.Count(calls[0].User, "] Ida") || a.Shown > 12 {
+	if len(calls) != 1 || a.Text != "a tandem" || a.Tier != memory.Exact || a.Evidence[0].ID != "t3" || a.Shown != strings.Count(calls[0].User, "] Ida") || a.Shown > 16 {
 		t.Errorf("%d calls gave %q, %s, from %d of %v", len(calls), a.Text, a.Tier, a.Shown, ids(a.Evidence))
 	}
 }
@@ -61,9 +61,9 @@ func TestAnAnswerThatItsCitationsDoNotBearOutIsNotExact(t *testing.T) {
 func TestALaterPromptExtendsTheEarlierOne(t *testing.T) {
 	a, calls := decide(t, longChat(), general,
 		`{"answer": "", "cited": [2], "tier": "PARTIAL", "searches": [{"move": "part", "text": "saddle"}]}`,
-		`{"cited": [2, 11], "answer": "Harlow's", "tier": "EXACT"}`)
+		`{"cited": [2, 16], "answer": "Harlow's", "tier": "EXACT"}`)
 	added, extends := strings.CutPrefix(calls[1].User, calls[0].User)
-	if !extends || calls[1].System != calls[0].System || !strings.Contains(added, "[11] Ida: I got the saddle") || strings.Contains(added, "shop 1.") {
+	if !extends || calls[1].System != calls[0].System || !strings.Contains(added, "[16] Ida: I got the saddle") || strings.Contains(added, "shop 1.") {
 		t.Errorf("the second prompt:\n%s", calls[1].User)
 	}
 	if got := ids(a.Evidence[:2]); a.Tier != memory.Exact || !slices.Equal(got, []string{"t1", "late"}) || a.Shown != strings.Count(calls[1].User, "] Ida") {
@@ -78,10 +78,44 @@ func TestASearchThatBringsNothingToCiteIsTheLast(t *testing.T) {
 	}
 }
 
-func TestAnAnswerThatNoMessageHoldsIsAskedForAgainWithARefusalOnOffer(t *testing.T) {
+func TestAnAnswerThatNoMessageHoldsIsAskedForAgain(t *testing.T) {
 	a, calls := decide(t, longChat(), general, `{"answer": "a green canoe", "cited": [1], "tier": "EXACT"}`, `{"answer": "Not mentioned", "tier": "EXACT"}`)
-	if len(calls) != 2 || !a.Abstained || !strings.HasSuffix(calls[1].User, `"Not mentioned".`) {
+	if len(calls) != 2 || !a.Abstained {
 		t.Errorf("%d calls gave %q", len(calls), a.Text)
+	}
+}
+
+func TestOnlyANewMessageChangesAnAnswerThatWasBorneOut(t *testing.T) {
+	for second, want := range map[string]string{
+		`"answer": "Not mentioned", "cited": []`: "a tandem",
+		`"answer": "35 pounds", "cited": [2]`:    "a tandem",
+		`"answer": "a saddle", "cited": [16]`:    "a saddle",
+	} {
+		a, calls := decide(t, longChat(), general, `{"answer": "a tandem", "cited": [1], "tier": "EXACT", "searches": [{"move": "part", "text": "saddle"}]}`, `{"tier": "EXACT", `+second+`}`)
+		if len(calls) != 2 || a.Text != want || a.Tier != memory.Exact || a.Confidence != 0.9 {
+			t.Errorf("%s: %d calls gave %q, %s at %v", second, len(calls), a.Text, a.Tier, a.Confidence)
+		}
+	}
+}
+
+func TestHitsThatTheSearchThinksLittleOfAreLeftForLater(t *testing.T) {
+	from := longChat()
+	for i := 6; i < len(from.filed[""]); i++ {
+		from.filed[""][i].Score /= 1000
+	}
+	if a, _ := decide(t, from, general, `{"cited": [1], "answer": "a tandem", "tier": "EXACT"}`); a.Shown != 6 {
+		t.Errorf("%d hits were shown", a.Shown)
+	}
+}
+
+func TestAnAnswerIsNotExactIfTheSearchGaveCauseForDoubt(t *testing.T) {
+	unmeasured := longChat()
+	unmeasured.filed[""][0].Match = nil
+	for from, want := range map[*stubStore]memory.Tier{longChat(): memory.Inferrable, unmeasured: memory.Exact} {
+		a, calls := decide(t, from, "Which vehicle did the lighthouse keeper repaint?", `{"cited": [1], "answer": "a tandem", "tier": "EXACT"}`)
+		if a.Tier != want || !strings.HasSuffix(calls[0].User, `"Not mentioned".`) {
+			t.Errorf("%s, not %s, after:\n%s", a.Tier, want, calls[0].User)
+		}
 	}
 }
 
@@ -94,16 +128,20 @@ func TestADenialAnswersAYesOrNoQuestion(t *testing.T) {
 }
 
 func TestAFalsePremiseIsCorrectedAtOnce(t *testing.T) {
-	a, calls := decide(t, longChat(), general, `{"cited": [1], "answer": "It was a tandem, not a van.", "tier": "DENIED", "searches": [{"move": "more"}]}`)
-	if len(calls) != 1 || !a.Abstained || a.Stop != iris.StopPremise || a.Reason != "It was a tandem, not a van." {
-		t.Errorf("%d calls, stopped by %s: %q", len(calls), a.Stop, a.Reason)
+	const correction = "She paid for a tandem, not a van."
+	for cited, want := range map[string]string{"[1]": "Not mentioned as asked. " + correction, "[]": memory.NotMentioned} {
+		a, calls := decide(t, longChat(), general, `{"cited": `+cited+`, "answer": "`+correction+`", "tier": "DENIED", "searches": [{"move": "more"}]}`)
+		if len(calls) != 1 || a.Text != want || a.Stop != iris.StopPremise || a.Abstained != (a.Reason == correction) {
+			t.Errorf("%d calls, stopped by %s: %q, since %q", len(calls), a.Stop, a.Text, a.Reason)
+		}
 	}
 }
 
 func TestAChatModelChoosesTheSearches(t *testing.T) {
 	for searches, want := range map[string]string{
 		`{"move": "period", "text": "3 to 9 May 2021"}, {"move": "speaker", "text": "ida"}, {"move": "linked"}`: "period Q; since 2021-05-03; until 2021-05-09 + speaker Q; said by Ida + more ",
-		`{"move": "linked"}`: "linked Q; going on from 1 in hand",
+		`{"move": "after", "text": "saddle"}`: "after “saddle”; going on from 1 in hand",
+		`{"move": "linked"}`:                  "linked Q; going on from 1 in hand",
 	} {
 		a, _ := decide(t, longChat(), general, `{"answer": "", "cited": [2], "tier": "PARTIAL", "searches": [`+searches+`]}`)
 		if _, got, _ := strings.Cut(searchesOf(a), " | "); !strings.HasPrefix(got, want) {
@@ -125,6 +163,7 @@ func TestCodeRedoesAModelsSums(t *testing.T) {
 		{"So 2021-03-09 - 2021-02-01 = 38.", "38 days", "36 days"},
 		{"", "12 km + 30 km = 41 km", "12 km + 30 km = 42 km"},
 		{"Bread was 3, milk 2. In all: 3 + 2 + 7 = 11. So that is it.", "11", "12"},
+		{"3 + 2 + 7 = 11", "11, by 11 May", "12, by 11 May"},
 		{"12 + 30 = 42", "42", "42"},
 		{"2 x $15 + $60 = $90", "$90", "$90"},
 		{"1.5 hours + 2 hours = 3 hours 30 minutes", "3 hours 30 minutes", "3 hours 30 minutes"},

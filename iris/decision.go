@@ -10,7 +10,6 @@ import (
 	"github.com/evimem-go/evimem/internal/english"
 	"github.com/evimem-go/evimem/internal/english/dates"
 	"github.com/evimem-go/evimem/internal/english/question"
-	"github.com/evimem-go/evimem/internal/excerpt"
 	"github.com/evimem-go/evimem/memory"
 	"github.com/evimem-go/evimem/memory/answer"
 )
@@ -41,7 +40,8 @@ const (
 )
 
 // verdict reads a reply, and checks its answer against the messages.
-func (d decision) verdict(s State, shape question.Shape, x excerpt.Excerpt) Verdict {
+func (d decision) verdict(s State, shape question.Shape, round shownRound) Verdict {
+	x := round.excerpt
 	working, text := mendSums(strings.TrimSpace(d.Working), strings.TrimSpace(d.Answer))
 	declined := text == "" || answer.Declines(text)
 	v := Verdict{Tier: memory.Inferrable, Confidence: inferredConfidence, Cited: x.Cited(d.Cited), Searches: []Search{}}
@@ -51,32 +51,34 @@ func (d decision) verdict(s State, shape question.Shape, x excerpt.Excerpt) Verd
 	}
 	switch {
 	case d.Tier == "DENIED" && !declined && shape.Kind != question.YesNo && !plainNo.MatchString(text):
-		v.Tier, v.Confidence, v.Gap, v.Answer.Abstained, v.Answer.Reason = memory.Partial, 0, GapPremise, true, text
-		return v
+		// The opening words are what scorers take for a refusal.
+		v.Gap, v.Answer.Text, v.Answer.Reason = GapPremise, memory.NotMentioned+" as asked. "+text, text
+		if !bearsOut(x.Quoted(d.Cited), text, s.Question.Text) {
+			v.Tier, v.Confidence, v.Answer.Abstained = memory.Partial, 0, true
+		}
 	case declined || d.Tier == string(memory.Partial):
 		v.Tier, v.Confidence = memory.Partial, 0
 	case d.Tier == string(memory.Inferrable):
 	case bearsOut(x.Quoted(d.Cited), text, s.Question.Text):
-		v.Tier, v.Confidence = memory.Exact, exactConfidence
+		if !round.Doubt || !s.measured() { // or they may tell it of someone or something else
+			v.Tier, v.Confidence = memory.Exact, exactConfidence
+		}
 	case s.Round == 1 && working == "" && shape.Kind != question.YesNo && !bearsOut(x.Quoted(x.Numbers()), text, s.Question.Text):
 		v.Confidence, v.Gap, v.Missing = openConfidence, GapWords, "a message that states “"+text+"”"
 	}
-	d.searchOn(s, &v, declined)
-	// The threshold is to meet the confidence that the answer will be given with.
+	return s.Config.withSupport(v)
+}
+
+// withSupport lets the threshold meet the confidence that the answer will be given with.
+func (c Config) withSupport(v Verdict) Verdict {
 	if v.Support = v.Confidence; v.Tier == memory.Inferrable {
-		v.Support -= s.Config.ApproximatePenalty
+		v.Support -= c.ApproximatePenalty
 	}
 	return v
 }
 
 // searchOn gives a verdict the searches that the reply asks for.
-func (d decision) searchOn(s State, v *Verdict, declined bool) {
-	// A round that gave the model nothing new to cite ends the search.
-	shown := s.Verdict.read.shown()
-	citesNew := slices.ContainsFunc(v.Cited, func(id string) bool { return !slices.Contains(shown, id) })
-	if s.Round > 1 && (declined || !citesNew) {
-		return
-	}
+func (d decision) searchOn(s State, v Verdict) Verdict {
 	for _, r := range d.Searches[:min(mostSearches, len(d.Searches))] {
 		v.Searches, v.Missing = append(v.Searches, r.search(s, v.Cited)), cmp.Or(v.Missing, unquote(r.Text))
 		if answerable(v.Tier) {
@@ -87,6 +89,7 @@ func (d decision) searchOn(s State, v *Verdict, declined bool) {
 		v.Missing = cmp.Or(v.Missing, "a message that tells this")
 	}
 	v.Searches = append(v.Searches, Search{Move: memory.MoveMore})
+	return s.Config.withSupport(v)
 }
 
 // plainNo matches a denial that is itself the answer, in questions whose shape cannot be read.

@@ -76,7 +76,7 @@ func (s State) reworded(query string) (searches []Search) {
 // off, if it can find nothing, or if it was made before.
 func (in *inquiry) plan(s Search) (_ memory.Search, ok bool) {
 	c := in.Config
-	q := in.Question.Query(in.Question.Text, c.topK(in.Round))
+	q := in.Question.Query(cmp.Or(s.Text, in.Question.Text), c.topK(in.Round))
 	switch s.Move {
 	case memory.MoveQuestion:
 		if in.Round > 1 && len(in.next) > 1 {
@@ -85,10 +85,6 @@ func (in *inquiry) plan(s Search) (_ memory.Search, ok bool) {
 	case memory.MoveAfter, memory.MoveLinked, memory.MoveMore:
 		if !in.goOn(&q, s) {
 			return memory.Search{}, false
-		}
-	default:
-		if s.Text != "" {
-			q.Text = s.Text
 		}
 	}
 	if s.Speaker != "" {

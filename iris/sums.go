@@ -48,7 +48,10 @@ func mendSums(working, answer string) (_, _ string) {
 	if working = clause.ReplaceAllStringFunc(working, mend); strings.Contains(answer, " = ") {
 		return working, clause.ReplaceAllStringFunc(answer, mend)
 	}
-	return working, number.ReplaceAllStringFunc(answer, func(n string) string { return cmp.Or(right[n], n) })
+	return working, number.ReplaceAllStringFunc(answer, func(n string) string {
+		defer delete(right, n) // the same number again is something else, such as a day
+		return cmp.Or(right[n], n)
+	})
 }
 
 // evaluate returns NaN if a term has another unit than the rest, or than the result.

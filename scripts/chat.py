@@ -1,4 +1,4 @@
-"""Measures the loop, its first round alone and the no-key reader on fixed samples, as a step of figures.sh.
+"""Measures the loop, its first round alone, one pass with no verdict and the no-key reader on fixed samples, as a step of figures.sh.
 
     SERVED="FLAGS THAT NAME THE MODEL" chat.py IRIS LOCOMO [SET...]
 
@@ -28,11 +28,11 @@ def everyday(_: str) -> list[str]:
 
 
 def locomo(path: str) -> list[str]:
-    """Every fortieth question. The file lists them by category, so this keeps the mix."""
+    """Every thirtieth question. The file lists them by category, so this keeps the mix."""
     samples = json.loads(Path(path).read_text(encoding="utf-8"))
     skip = 0
     for sample in samples:
-        sample["qa"], skip = sample["qa"][skip::40], (skip - len(sample["qa"])) % 40
+        sample["qa"], skip = sample["qa"][skip::30], (skip - len(sample["qa"])) % 30
     Path("sample.json").write_text(json.dumps(samples), encoding="utf-8")
     return ["--data", "sample.json"]
 
@@ -65,14 +65,19 @@ def without_answer(data: list[str]) -> set[str]:
 
 def main(iris: str, locomo_file: str, *chosen: str) -> None:
     served = [*os.environ["SERVED"].split(), "--role-model", "extract=local", "--concurrency", "1"]
-    ways = {"the loop": served, "one pass": [*served, "--max-iterations", "1"], "no key": ["--provider", "local"]}
+    ways = {
+        "the loop": served,
+        "its first round": [*served, "--max-iterations", "1"],
+        "one pass": [*served, "--single-pass", "--context-tokens", "500"],
+        "no key": ["--provider", "local"],
+    }
     print("| sample | way | answerable, right | unanswerable, refused | wrong, of all | right or rightly refused | prompt tokens | calls |")
     print("|---|---|" + "--:|" * 6)
     for name, sample in {"everyday-held-out": everyday, "LoCoMo": locomo}.items():
         if name in chosen or not chosen:
             data = sample(locomo_file)
             for way, flags in ways.items():
-                print("| " + " | ".join(map(str, [name, way, *measure(iris, f"{name} {way}", data, flags)])) + " |")
+                print("| " + " | ".join(map(str, [name, way, *measure(iris, f"{name} {way}", data, flags)])) + " |", flush=True)
 
 
 if __name__ == "__main__":

@@ -451,7 +451,7 @@ func nameOf(m interface{ Name() string }) string {
 func describeModels(byRole map[string]string) string {
 	var order []string
 	roles := map[string][]string{}
-	for _, role := range slices.Concat(allRoles, []string{"skim", "rerank", "read", "write"}) {
+	for _, role := range slices.Concat(allRoles, []string{"skim", "rerank", "read", "check"}) {
 		name, ok := byRole[role]
 		if !ok || name == none {
 			continue

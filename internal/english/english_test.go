@@ -69,6 +69,7 @@ func TestNames(t *testing.T) {
 		"What did Will buy in May?":                         "Will",
 		"Will's van broke.":                                 "Will",
 		"May bought a kite. May I see it?":                  "May",
+		"What did Ines do in mid-June?":                     "Ines",
 		"Where does May live?":                              "May",
 		"What is April's job?":                              "April",
 		"What did she do on 3 May, or May 4?":               "",

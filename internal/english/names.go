@@ -86,6 +86,8 @@ func isName(tokens []Token, i int) bool {
 		return false
 	case Months[t.Lower]:
 		return monthIsName(tokens, i)
+	case Months[t.Lower[strings.LastIndex(t.Lower, "-")+1:]] && !t.Capitalized(): // "mid-June"
+		return false
 	case !opensSentence(tokens, i):
 		return t.Lower == "will" || t.Text == "US" || !IsFunctionWord(t.Lower) || standsOut(tokens, i)
 	}

@@ -38,6 +38,7 @@ type Excerpt struct {
 	Evidence []memory.Evidence
 
 	messages []*message // by number, from 1, with those of Options.After
+	earlier  int        // how many those are
 }
 
 // Options say what to lay out.
@@ -110,6 +111,9 @@ func (x Excerpt) Numbers() (numbers []int) {
 	}
 	return numbers
 }
+
+// IsNew reports whether a number is that of a message which Options.After lacked.
+func (x Excerpt) IsNew(number int) bool { return number > x.earlier && number <= len(x.messages) }
 
 // numbered drops a number that was not offered.
 func (x Excerpt) numbered(numbers []int) (messages []*message) {
@@ -205,7 +209,14 @@ func (b *builder) focus(text string, tokens int) string {
 	if b.unlimited {
 		return text
 	}
-	return Focus(text, b.terms, tokens)
+	focused := Focus(text, b.terms, tokens)
+	if strings.HasPrefix(focused, ellipsis) && focused != text { // a long message tends to open with what it is about
+		opening := Focus(english.FirstSentence(text), nil, tokens/5)
+		if rest := Focus(text, b.terms, tokens-english.EstimateTokens(opening)); strings.HasPrefix(rest, ellipsis) {
+			return strings.TrimSuffix(opening, " "+ellipsis) + " " + rest
+		}
+	}
+	return focused
 }
 
 const noteSpeaker = "(from memory)"
@@ -283,7 +294,7 @@ func (b *builder) merge(m *message) {
 
 func (b *builder) layOut() Excerpt {
 	slices.SortStableFunc(b.messages, func(m, n *message) int { return cmp.Compare(m.order, n.order) })
-	x := Excerpt{messages: slices.Concat(b.earlier, b.messages)}
+	x := Excerpt{messages: slices.Concat(b.earlier, b.messages), earlier: len(b.earlier)}
 	for i, m := range b.messages {
 		switch {
 		case i == 0 || heading(m.turn) != heading(b.messages[i-1].turn) || !m.turn.Follows(b.messages[i-1].turn):

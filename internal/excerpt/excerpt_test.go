@@ -54,6 +54,14 @@ func TestLayoutIsInTimeOrderWithDatesAndContext(t *testing.T) {
 	}
 }
 
+func TestALongTurnKeepsItsOpening(t *testing.T) {
+	long := turnAt(1, "The kiln has fired 150 times. "+strings.Repeat("Nothing much goes on here. ", 100)+"The glaze is cobalt.")
+	line := New(Options{Question: "Which glaze?", Pool: []memory.Evidence{long}, Tokens: 500, TurnTokens: 60}).Lines[1]
+	if !strings.HasPrefix(line, "[1] Ida: The kiln has fired 150 times. … ") || !strings.Contains(line, "cobalt") || english.EstimateTokens(line) > 70 {
+		t.Error(line)
+	}
+}
+
 func TestTheBudgetKeepsTheBestAndTheFreshest(t *testing.T) {
 	var pool []memory.Evidence
 	for i := range 200 {

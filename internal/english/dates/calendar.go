@@ -166,6 +166,13 @@ func (p *parser) inYear(i int, y yearRef, m time.Month, d int) (match, bool) {
 		return p.occurrence(i, y, r)
 	}
 	period := p.meant(i, r, p.today.Year(), Present)
+	const closeBy = 21 // days, within which no tense puts a day into another year
+	if _, fixed := p.weekdayBefore(i); d > 0 && !fixed {
+		nearest := recurring(r).choose(p.today.Year(), p.today, Present)
+		if off := DaysBetween(nearest.From, p.today); max(off, -off) <= closeBy {
+			period = nearest
+		}
+	}
 	return match{Mention{Period: period, Relative: true, Month: m, Day: d}, y.next}, !period.IsZero()
 }
 
@@ -225,6 +232,9 @@ func (p *parser) dayAlone(i int) (match, bool) {
 	cued := p.isWeekday(i-1) || p.is(i, "the") && p.is(i-1, "on", "by", "until", "till", "since", "for", "from", "to")
 	if !ordinal || !cued || !inFigures(p.word(next-1)) || !p.closes(next) {
 		return match{}, false
+	}
+	if _, after, second := p.dayNumber(next + 1); second && p.is(next, "and", "or", "to") && !p.closes(after) {
+		return match{}, false // "the 17th and 18th centuries"
 	}
 	r := recurring(func(n int) Period { return validDay(p.today.Year(), p.today.Month()+time.Month(n), d) })
 	if shift, ok := shifts[p.word(next+1)]; ok && p.is(next, "of") && p.is(next+2, "month") && !r(shift).IsZero() {

@@ -44,6 +44,9 @@ I had lunch there on [Tuesday, the 18th of April] | 2023-04-18
 Lunch on [Tue April 18] | 2023-04-18
 Dinner on [Sat 12/14] | 2024-12-14
 She picked [Monday the 25th]. | 2024-03-25
+We changed the plan, and it targets [March 31] | 2024-03-31
+The first sprint will end [March 8] | 2024-03-08
+Maps from the 17th and 18th centuries came [yesterday] | 2024-03-12
 Paid. Reopen [Friday 5th] | 2024-04-05
 See you [Friday] 2nd floor | 2024-03-15
 I got tickets for [18 April] | 2024-04-18
