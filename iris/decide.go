@@ -63,7 +63,8 @@ func newDecidePrompt(opening string, tokens int) *model.Prompt[decideBrief, deci
 				"text": {"type": "string", "maxLength": 120}}}}}}`})
 }
 
-const shortAnswer = `"answer": {"type": "string", "maxLength": 2500}`
+// llama.cpp silently drops a schema that has a bound of 2,000 or more.
+const shortAnswer = `"answer": {"type": "string", "maxLength": 1900}`
 
 var (
 	shortPrompt   = newDecidePrompt(shortAnswer, 1000)

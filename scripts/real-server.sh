@@ -118,7 +118,7 @@ check loop answer "${run[@]}" --model "$name" --role-model extract=local --outpu
 # Each role is tried with rules in the others, so that nonsense in one does not keep the next from being reached.
 for role in extract entities assess refine reason answer; do
 	check "$role" "$role" "${run[@]}" --preset paper --model local --small-model local --role-model "$role=$name" \
-		--max-tokens 300 --answer-partial --set iris.sufficient=1,iris.chain_min_facts=0,iris.entity_min_facts=99
+		--max-tokens 300 --answer-partial --set iris.sufficient=1 --set iris.chain_min_facts=0 --set iris.entity_min_facts=99
 done
 for system in nemori dumf remo; do
 	check "$system" "[a-z-]+" "${run[@]}" --system "$system" --model "$name" --max-tokens 300
