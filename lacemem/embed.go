@@ -327,10 +327,19 @@ func (f *file) dropStaleVectors(ctx context.Context, opts PrecomputeOptions) err
 	if stored, err := f.note(ctx, passagesNote); err != nil || stored == current {
 		return err
 	}
-	return f.write(ctx, func(tx *transaction) {
+	stale, err := readValue(ctx, f, func(tx *transaction) []passage {
 		if !opts.Force {
 			tx.checkEmbedder(opts.Embedder, opts.EmbedderNamed)
 		}
+		return tx.turnPassages(`WHERE length(embedding) > 0 ORDER BY rowid DESC LIMIT 1`)
+	})
+	if len(stale) > 0 && err == nil { // they are better than none, so the embedder must first prove to work
+		_, err = embedTexts(ctx, opts.Embedder, model.ForPassage, []string{stale[0].text})
+	}
+	if err != nil {
+		return err
+	}
+	return f.write(ctx, func(tx *transaction) {
 		if tx.Exec(`UPDATE raw_memory SET embedding = NULL WHERE embedding IS NOT NULL`) > 0 {
 			tx.meta.Generation++
 		}

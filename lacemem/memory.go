@@ -15,6 +15,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -297,7 +298,8 @@ func (m *Memory) Unfinished(ctx context.Context) (unextracted, unembedded bool, 
 }
 
 func (tx *transaction) unfinished() (unextracted, unembedded bool) {
-	return tx.Bool(`SELECT 1 FROM raw_memory WHERE NOT extracted`), tx.countToEmbed(false) > 0
+	lacksVectors := func(table string) bool { return tx.Bool(`SELECT 1 FROM ` + table + ` WHERE embedding IS NULL`) }
+	return tx.Bool(`SELECT 1 FROM raw_memory WHERE NOT extracted`), slices.ContainsFunc(tx.embedded(), lacksVectors)
 }
 
 // Turn returns the turn with an ID, or an error that wraps [ErrNotFound].

@@ -143,8 +143,13 @@ func TestVectorsOfOtherPassagesAreMadeAgain(t *testing.T) {
 	want := layers(t, path)
 	execute(t, path, `UPDATE lacemem_note SET value = 'older' WHERE key = 'lacemem.passages';
 		UPDATE raw_memory SET embedding = (SELECT embedding FROM raw_memory WHERE position = 1)`)
+	stale, down := layers(t, path), newEmbedder()
+	down.Fail = func(string) error { return errors.New("the server is down") }
+	refused(t, open(t, path, lacemem.Options{Extractor: &splitter{}, Embedder: down}).Add(t.Context(), nil), "the server is down")
+	equal(t, "layers after a failure", layers(t, path), stale)
+
 	embedder := newEmbedder()
 	must(t, open(t, path, lacemem.Options{Extractor: &splitter{}, Embedder: embedder}).Add(t.Context(), nil))
-	equal(t, "texts embedded", len(embedder.Texts()), 5)
+	equal(t, "texts embedded", len(embedder.Texts()), 1+5) // the first tries the embedder
 	equal(t, "layers", layers(t, path), want)
 }

@@ -108,8 +108,8 @@ func (m *Memory) searchTuples(r reading, q memory.Query) ([]memory.Evidence, err
 	return evidence, err
 }
 
-// withLateTuples adds to the nearest tuples those of an assistant that have the
-// query's words and prove to be as near.
+// withLateTuples adds to the nearest tuples those with no vector, an assistant's
+// or a large memory's, that have the query's words and prove to be as near.
 func (m *Memory) withLateTuples(r reading, q memory.Query, mask search.Mask, vector []float32, hits []search.Scored) ([]search.Scored, error) {
 	if vector == nil {
 		return hits, nil
@@ -117,7 +117,7 @@ func (m *Memory) withLateTuples(r reading, q memory.Query, mask search.Mask, vec
 	var late []search.Scored
 	var texts []string
 	for _, hit := range r.tuples.words.top(q.Text, 2*q.Limit, mask) {
-		if t := r.tuples.tuples[hit.Index]; !r.tuples.vectors.Has(hit.Index) && r.index.ByAssistant(t.turn) {
+		if t := r.tuples.tuples[hit.Index]; !r.tuples.vectors.Has(hit.Index) {
 			late, texts = append(late, hit), append(texts, t.Statement())
 		}
 	}

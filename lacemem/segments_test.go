@@ -127,3 +127,15 @@ func TestForgetOvertakesASearch(t *testing.T) {
 	opts.Reranker = meddler(sync.OnceFunc(func() { must(t, other.Forget(t.Context(), []string{"t0"})) }))
 	equal(t, "found", turnIDs(retrieve(t, open(t, path, opts), "ochre shed", 5)), []string{"t1"})
 }
+
+func TestATuplesSearchFindsTurnsThatCameAfterTheMemoryGrewLarge(t *testing.T) {
+	opts, late := lean(t), chatter("late", 30)
+	opts.Extractor, late[20].Text = &splitter{}, "wound the brass sextant."
+	path := built(t, opts, chatter("t", 40))
+	must(t, open(t, path, opts).Add(t.Context(), late))
+	opts.Search = lacemem.ReferenceSearch()
+	opts.Search.MinCosine = -1 // so that the old tuples always give hits
+	found, err := open(t, path, opts).Retrieve(t.Context(), memory.Query{Text: "wound the brass sextant", Limit: 3})
+	must(t, err)
+	equal(t, "best turn", found[0].Turns[0].ID, late[20].ID)
+}

@@ -135,9 +135,6 @@ func (x *Index) Holders(term string) (docs []int) {
 	return slices.Compact(docs)
 }
 
-// ByAssistant reports whether a chat model said document i.
-func (x *Index) ByAssistant(i int) bool { return x.docs[i].is(byAssistant) }
-
 func (x *Index) speaker(i int) string { return x.voices[x.docs[i].voice].speaker }
 
 // beside returns the document at an offset from i, if it is in the same session.
