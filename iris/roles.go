@@ -70,7 +70,7 @@ type Entity struct {
 type Verdict struct {
 	Tier       memory.Tier
 	Confidence float64 // that an answer from the pool would be right
-	// Support is the belief, from 0 to 1, that the conversation holds an answer
+	// Support is the probability that the conversation holds an answer
 	// at all. It is what Config.AbstainThreshold is compared with.
 	Support float64
 	Missing string   // what is lacking, in words; empty if nothing is

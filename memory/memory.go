@@ -61,7 +61,7 @@ func (q Query) String() string {
 		}
 	}
 	if len(q.Like) > 0 {
-		parts = append(parts, fmt.Sprintf("going on from %d in hand", len(q.Like)))
+		parts = append(parts, fmt.Sprintf("from the best %d so far", len(q.Like)))
 	}
 	add("said by", q.Speakers)
 	if !q.Since.IsZero() {
@@ -71,7 +71,7 @@ func (q Query) String() string {
 		add("until", []string{q.Until.Format(time.DateOnly)})
 	}
 	if len(q.Exclude) > len(q.Like) {
-		parts = append(parts, fmt.Sprintf("without %d in hand", len(q.Exclude)))
+		parts = append(parts, fmt.Sprintf("without the %d found before", len(q.Exclude)))
 	}
 	return strings.Join(parts, "; ")
 }

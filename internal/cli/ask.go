@@ -114,7 +114,7 @@ func (s *memorySession) checkFilter() error {
 		slices.Sort(sorted)
 		return names.List(sorted, 10)
 	}
-	s.progress.Warn(fmt.Sprintf("no turn passes the filter. The speakers are %s, and the sources %s", list(all.People), list(all.Sources)))
+	s.progress.Warn(fmt.Sprintf("no turn passes the filter. Speakers: %s. Sources: %s", list(all.People), list(all.Sources)))
 	return err
 }
 

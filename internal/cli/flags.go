@@ -109,7 +109,7 @@ func importFlags() options {
 func dataFlags() options {
 	return options{
 		switchFlag(groupQuestions, "sample", "sample", "use the small conversation that is built into the program"),
-		valueFlag(groupQuestions, "data,locomo-path", "data", "the benchmark's `PATH`, or a name: "+strings.Join(catalog.DownloadNames(), ", ")+" (default: the first)"),
+		valueFlag(groupQuestions, "data,locomo-path", "data", "the benchmark's `PATH`, or a name: "+strings.Join(catalog.DownloadNames(), ", ")+" (default: locomo)"),
 		valueFlag(groupQuestions, "indices", "indices", "sample `IDS` with commas, such as conv-26,conv-30, or LongMemEval's question ids (default: all)"),
 		rare(valueFlag(groupQuestions, "every", "every", "only the first of each `N` samples, for a subset that is spread over the file")),
 		option{flag: &cli.BoolFlag{Name: "locomo", Hidden: true}}, // the Python runner ignores it too
@@ -134,7 +134,7 @@ func endpointFlags() options {
 
 func modelFlags() options {
 	return append(endpointFlags(),
-		valueFlag(groupModels, "model", "model", "the `NAME` of the answering model; with a base URL or ollama, of every chat role (default: the provider's)"),
+		valueFlag(groupModels, "model", "model", "the `NAME` of the model that judges and answers; with a base URL or ollama, also of the other roles that call one (default: the provider's)"),
 		rare(valueFlag(groupModels, "small-model", "small_model", "the `NAME` of the other chat roles' model")),
 		valueFlag(groupModels, "embed-model", "embed_model", "the embedder's `NAME`; local is the in-process one, local:NAME another, and none means keywords alone"),
 		rare(valueFlag(groupModels, "rerank-model", "rerank_model", "the in-process reranker's `NAME` or folder, or none")),
@@ -217,7 +217,7 @@ func answerFlags() options {
 
 func workFlags() options {
 	return options{
-		valueFlag(groupWork, "concurrency", "concurrency", "work on `N` questions or batches at once (default: "+strconv.Itoa(catalog.DefaultConcurrency)+")"),
+		valueFlag(groupWork, "concurrency", "concurrency", "work on `N` questions or batches at once (default: "+strconv.Itoa(catalog.DefaultConcurrency)+", or 1 for Ollama)"),
 		valueFlag(groupWork, "shard", "shard", "do part `I/N` of the conversations, I from 0; auto reads Slurm's or Kubernetes' job index"),
 		valueFlag(groupWork, "config", "", "read settings from a YAML `FILE`"),
 		listFlag(groupWork, "set", "", "any setting, as `KEY=VALUE`; iris settings lists them"),

@@ -136,7 +136,7 @@ func (s *session) serve(file string) (err error) {
 	if err != nil {
 		return fmt.Errorf("%w; --addr names another address", err)
 	}
-	s.progress.Printf("Keeping memories in %s. Open this address in a browser; Ctrl-C stops the server.", oneLine(cmp.Or(file, s.flags.String("dir"))))
+	s.progress.Printf("Serving %s. Open the address below in a browser; Ctrl-C stops the server.", oneLine(cmp.Or(file, s.flags.String("dir"))))
 	fmt.Fprintf(s.stdout, "Listening on http://%s\n", listener.Addr())
 	if err = web.Serve(s.ctx, listener); err != nil && s.ctx.Err() != nil {
 		s.progress.Warn(err.Error()) // Main reports any error after an interrupt in the same words

@@ -117,7 +117,7 @@ func (v *review) doubt(verdict *Verdict, worthASearch bool) {
 	switch rival := v.rival(); {
 	case v.wholePeriod(), v.untimely():
 		verdict.Tier, verdict.Gap, verdict.Missing = memory.None, gapPremise, "anything from “"+v.Times[0].Text+"”"
-	case rival != nil && rival.closest > 0 && english.FirstPerson(rival.sentence) && v.ownOdds(func(*pooledTurn) bool { return true }) < -1:
+	case rival != nil && rival.closest > 0 && english.FirstPerson(rival.sentence) && v.subjectOdds(func(*pooledTurn) bool { return true }) < -1:
 		verdict.Missing = fmt.Sprintf("any such fact about %s; the closest is %s's %s", v.subject, rival.turn.Speaker, quoted(rival.sentence))
 		if verdict.Gap = gapPremise; worthASearch {
 			verdict.Gap = gapPerson

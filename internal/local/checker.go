@@ -106,7 +106,7 @@ func (d *draft) describeChecks(r *fitted.Row, c candidate, all []candidate) {
 		return
 	}
 	best, total := d.bestReply, 0.0
-	var within, inLine float64 // the Checker's belief in words of this candidate, and of its line
+	var within, inLine float64 // the Checker's chances of words of this candidate, and of its line
 	var seen []string
 	for _, other := range all {
 		if reply, ok := d.replies[other.reply]; ok && !slices.Contains(seen, other.reply) {

@@ -36,7 +36,7 @@ type pooledTurn struct {
 	memory.Evidence
 	turn  memory.Turn
 	rank  int     // of its evidence
-	share float64 // of the search's belief
+	share float64 // of the search's probability
 	topic float64 // the same had the question named nobody
 
 	nearby   []string // the terms of the turn and the one before
@@ -157,8 +157,8 @@ func (v *review) rival() (best *pooledTurn) {
 	return best
 }
 
-// ownOdds is the log of how much better the subject's turns fit the topic than the rivals', of those that count.
-func (v *review) ownOdds(counts func(*pooledTurn) bool) float64 {
+// subjectOdds is the log of how much better the subject's turns fit the topic than the rivals', of those that count.
+func (v *review) subjectOdds(counts func(*pooledTurn) bool) float64 {
 	const prior = 0.003
 	own := sum(v.turns, func(f *pooledTurn) float64 { return f.topic * fitted.Flag(counts(f) && f.turn.Speaker == v.subject) })
 	rivals := sum(v.turns, func(f *pooledTurn) float64 { return f.topic * fitted.Flag(counts(f) && v.isRival(f)) })
@@ -237,9 +237,9 @@ func (v *review) features() fitted.Row {
 	r.Flag("nothing_then", len(v.Times) > 0 && !slices.ContainsFunc(best, func(f *pooledTurn) bool { return v.saidThen(f) || v.happenedThen(f) }))
 	if rival := v.rival(); rival != nil {
 		r.Add("contested", 1)
-		r.Add("own_odds", v.ownOdds(func(*pooledTurn) bool { return true }))
-		r.Add("own_odds_told", v.ownOdds(func(f *pooledTurn) bool { return english.FirstPerson(f.sentence) }))
-		r.Add("own_odds_addressed", v.ownOdds(func(f *pooledTurn) bool { return addresses(f.sentence) }))
+		r.Add("own_odds", v.subjectOdds(func(*pooledTurn) bool { return true }))
+		r.Add("own_odds_told", v.subjectOdds(func(f *pooledTurn) bool { return english.FirstPerson(f.sentence) }))
+		r.Add("own_odds_addressed", v.subjectOdds(func(f *pooledTurn) bool { return addresses(f.sentence) }))
 		r.Add("own_facts", highest(v.turns, func(f *pooledTurn) float64 { return v.factCoverage(f, true) }))
 		r.Add("rival_facts", highest(v.turns, func(f *pooledTurn) float64 { return v.factCoverage(f, false) }))
 		r.Add("rival_relevance", relevance(rival))

@@ -103,10 +103,10 @@ var neighbourFeatures = []feature{
 	{"words_following", fading(1, words)},
 	{"dense_leading_up", fading(-1, dense)},
 	{"dense_following", fading(1, dense)},
-	{"replies", at(-1, ifAsking(func(*fit, int) float64 { return 1 }))},
+	{"replies", at(-1, ifEndsInQuestion(func(*fit, int) float64 { return 1 }))},
 	// A reply rarely repeats the words of the question that it answers.
-	{"words_replied_to", at(-1, ifAsking(words))},
-	{"dense_replied_to", at(-1, ifAsking(dense))},
+	{"words_replied_to", at(-1, ifEndsInQuestion(words))},
+	{"dense_replied_to", at(-1, ifEndsInQuestion(dense))},
 	{"coverage_with_before", func(f *fit, i int) float64 { return f.coverage(i, -1, 0) }},
 	{"coverage_with_2_before", func(f *fit, i int) float64 { return f.coverage(i, -2, 0) }},
 	{"coverage_with_after", func(f *fit, i int) float64 { return f.coverage(i, 0, 1) }},
@@ -187,7 +187,7 @@ func fading(side int, measure func(*fit, int) float64) func(*fit, int) float64 {
 	}
 }
 
-// ifAsking takes a measure only of a document that ends on a question.
-func ifAsking(measure func(*fit, int) float64) func(*fit, int) float64 {
+// ifEndsInQuestion takes a measure only of a document that ends on a question.
+func ifEndsInQuestion(measure func(*fit, int) float64) func(*fit, int) float64 {
 	return func(f *fit, i int) float64 { return fitted.Flag(f.docs[i].is(asks)) * measure(f, i) }
 }

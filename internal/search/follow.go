@@ -38,7 +38,7 @@ func (f *fit) follow(ctx context.Context, first ranking, q memory.Query, exclude
 			r.share[i] = min(1, afterLead*share)
 		}
 	case len(found) < len(first.docs):
-		// This model learns from the evidence that the examples leave out, and shares out the belief that they leave.
+		// This model learns from the evidence that the examples leave out, and shares out the probability that they leave.
 		rest := slices.DeleteFunc(slices.Clone(first.docs), func(i int) bool { return slices.Contains(found, i) })
 		r = f.rank(ctx, "more", f.followFeatures(first, e), f.config.features(), rest)
 		left := 0.0

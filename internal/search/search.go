@@ -91,11 +91,11 @@ type Searcher struct {
 // A Hit is a document that was found.
 type Hit struct {
 	Document int     // its position in the index
-	Score    float64 // its share of the belief that the answer is there
+	Score    float64 // its share of the probability that the answer is there
 	Match    memory.Match
 }
 
-// A ranking holds the candidates' shares of the belief that the answer is there,
+// A ranking holds the candidates' shares of the probability that the answer is there,
 // after some stage.
 type ranking struct {
 	docs  []int // best first

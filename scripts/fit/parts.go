@@ -90,10 +90,10 @@ const hiddenUnits = 20
 // loop is a pass through IRIS with the local roles, which stops before the answer.
 func (f *fitter) loop(search lacemem.SearchConfig, config iris.Config) pass {
 	config.NoAnswer = true
-	return f.asking(search, config)
+	return f.passWith(search, config)
 }
 
-func (f *fitter) asking(search lacemem.SearchConfig, config iris.Config) pass {
+func (f *fitter) passWith(search lacemem.SearchConfig, config iris.Config) pass {
 	return pass{search: search, ask: func(ctx context.Context, from memory.Retriever, t *trial) error {
 		loop, err := iris.New(config, f.models.LocalRoles())
 		if err == nil {
@@ -314,7 +314,7 @@ func (f *fitter) row(label string, trials []*trial, counts func(*trial) bool, me
 
 // report runs the whole loop, and prints its figures for each data set.
 func (f *fitter) report(ctx context.Context) error {
-	trials, err := f.try(ctx, f.asking(lacemem.DefaultSearch(), iris.Default()))
+	trials, err := f.try(ctx, f.passWith(lacemem.DefaultSearch(), iris.Default()))
 	if err != nil {
 		return err
 	}
