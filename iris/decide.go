@@ -132,7 +132,7 @@ func (d Decider) Assess(ctx context.Context, s State) (Verdict, error) {
 	case last.Gap == GapPremise:
 	case len(before) == 0, citesNew && !last.Answer.Abstained:
 		v = reply.searchOn(s, last)
-	case !citesNew && s.Verdict.read.verdict.Gap == "" && answerable(s.Verdict.read.verdict.Tier):
+	case !citesNew && s.Verdict.read.verdict.Gap == "" && answerable(s.Verdict.Tier):
 		last = *s.Verdict.read.verdict // more text sways a small model, even if it finds nothing there
 		v = last
 	}

@@ -98,6 +98,15 @@ func TestOnlyANewMessageChangesAnAnswerThatWasBorneOut(t *testing.T) {
 	}
 }
 
+func TestAnAnswerAboutSomeoneWhomNoMessageNamesCanBeTakenBack(t *testing.T) {
+	chat := modeltest.Replies(`{"answer": "a tandem", "cited": [1], "tier": "EXACT"}`, `{"answer": "Not mentioned", "tier": "PARTIAL"}`)
+	roles := (&script{entities: []string{"Volvo"}}).roles()
+	roles.Assessor = iris.Decider{Caller: model.Caller{Chat: chat}}
+	if a := ask(t, iris.Default(), roles, longChat(), general); !a.Abstained {
+		t.Errorf("got %q", a.Text)
+	}
+}
+
 func TestHitsThatTheSearchThinksLittleOfAreLeftForLater(t *testing.T) {
 	from := longChat()
 	for i := 6; i < len(from.filed[""]); i++ {
