@@ -126,18 +126,9 @@ func (d Decider) Assess(ctx context.Context, s State) (Verdict, error) {
 		return Verdict{}, err
 	}
 	rounds := endingIn(x)
-	last := reply.verdict(s, shape, rounds[len(before)])
-	v := last
-	switch citesNew := slices.ContainsFunc(reply.Cited, x.IsNew); {
-	case last.Gap == GapPremise:
-	case len(before) == 0, citesNew && !last.Answer.Abstained:
-		v = reply.searchOn(s, last)
-	case !citesNew && s.Verdict.read.verdict.Gap == "" && answerable(s.Verdict.Tier):
-		last = *s.Verdict.read.verdict // more text sways a small model, even if it finds nothing there
-		v = last
-	}
-	last.read = reading{rounds, len(s.Searches), &last}
-	v.read, v.Exchange = last.read, memory.Exchange(exchange)
+	v, standing := reply.conclude(s, shape, rounds[len(before)])
+	standing.read = reading{rounds, len(s.Searches), &standing}
+	v.read, v.Exchange = standing.read, memory.Exchange(exchange)
 	return v, nil
 }
 
@@ -184,10 +175,11 @@ func (s State) firstHits(shape question.Shape) []memory.Evidence {
 // unread returns the evidence for this round to show. After the first, each new
 // search takes turns with the pool, in which its hits may stand far down.
 func (s State) unread(shape question.Shape) (next []memory.Evidence) {
-	shown, lists := s.Verdict.read.shown(), [][]memory.Evidence{s.Pool}
+	shown := s.Verdict.read.shown()
 	if len(shown) == 0 {
 		return s.firstHits(shape)
 	}
+	lists := [][]memory.Evidence{s.Pool}
 	for _, made := range s.Searches[s.Verdict.read.searches:] {
 		lists = append(lists, made.Found)
 	}

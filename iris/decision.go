@@ -39,6 +39,20 @@ const (
 	openConfidence                      = 0.65 // of an answer that is worth another search
 )
 
+// conclude returns the round's verdict, and the one that stands if its searches find nothing more.
+func (d decision) conclude(s State, shape question.Shape, round shownRound) (v, standing Verdict) {
+	v, earlier := d.verdict(s, shape, round), s.Verdict.read.verdict
+	switch citesNew := slices.ContainsFunc(d.Cited, round.excerpt.IsNew); {
+	case v.Gap == GapPremise:
+		return v, v
+	case earlier == nil, citesNew && !v.Answer.Abstained:
+		return d.searchOn(s, v), v
+	case !citesNew && earlier.Gap == "" && answerable(s.Verdict.Tier):
+		return *earlier, *earlier // more text sways a small model, even if it finds nothing there
+	}
+	return v, v
+}
+
 // verdict reads a reply, and checks its answer against the messages.
 func (d decision) verdict(s State, shape question.Shape, round shownRound) Verdict {
 	x := round.excerpt
