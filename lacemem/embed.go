@@ -360,8 +360,8 @@ func (f *file) chooseEmbedder(ctx context.Context, opts PrecomputeOptions) (Prec
 	}
 	var stored string
 	other, err := readValue(ctx, f, func(tx *transaction) bool {
-		if stored = cmp.Or(tx.meta.Reembedding, tx.meta.embedder()); !opts.Force && stored != "" && stored != pair.Name() {
-			return stored == pair.OtherName
+		if stored = cmp.Or(tx.meta.Reembedding, tx.meta.embedder()); !opts.Force && stored != "" && !model.SameSpace(stored, pair.Name()) {
+			return model.SameSpace(stored, pair.OtherName)
 		}
 		waiting := tx.Int(`SELECT count(*) FROM raw_memory WHERE embedding IS NULL`)
 		if !opts.Force && (waiting == 0 || tx.Bool(`SELECT EXISTS (SELECT 1 FROM raw_memory LIMIT 1 OFFSET ?)`, languageSample+2*waiting)) {
@@ -376,7 +376,7 @@ func (f *file) chooseEmbedder(ctx context.Context, opts PrecomputeOptions) (Prec
 	}
 	embedder, err := pair.Other(ctx)
 	if embedder != nil {
-		opts.Embedder, opts.Force = embedder, opts.Force || stored == pair.Name()
+		opts.Embedder, opts.Force = embedder, opts.Force || model.SameSpace(stored, pair.Name())
 	}
 	return opts, err
 }
@@ -384,7 +384,7 @@ func (f *file) chooseEmbedder(ctx context.Context, opts PrecomputeOptions) (Prec
 // queryEmbedder returns the embedder whose vectors a view holds.
 func (m *Memory) queryEmbedder(ctx context.Context, v *view) (model.Embedder, error) {
 	pair, ok := m.opts.Embedder.(model.ByLanguage)
-	if !ok || v.meta.Embedder != pair.OtherName {
+	if !ok || !model.SameSpace(v.meta.Embedder, pair.OtherName) {
 		return m.opts.Embedder, nil
 	}
 	embedder, err := pair.Other(ctx)

@@ -184,8 +184,8 @@ func (m *Memory) checkExtractor(tx *transaction) {
 
 func (tx *transaction) checkEmbedder(embedder model.Embedder, named bool) {
 	switch pair, ok := embedder.(model.ByLanguage); {
-	case embedder == nil || tx.meta.Width == 0 || embedder.Name() == tx.meta.Embedder:
-	case ok && pair.OtherName == tx.meta.Embedder:
+	case embedder == nil || tx.meta.Width == 0 || model.SameSpace(embedder.Name(), tx.meta.Embedder):
+	case ok && model.SameSpace(pair.OtherName, tx.meta.Embedder):
 	case tx.meta.Embedder != "" || !named && !isPythonEmbedder(embedder.Name()):
 		stored := cmp.Or(tx.meta.Embedder, PythonEmbedder+" (assumed)")
 		tx.Fail(&memory.MismatchError{Path: tx.file.path, What: "embedder", Stored: stored, Given: embedder.Name()})

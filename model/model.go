@@ -48,6 +48,14 @@ func MatchPrefixes(e Embedder, stored string) Embedder {
 	return unprefixed{e}
 }
 
+// SameSpace reports whether the vectors of two embedders, given by name, can be
+// compared. The arithmetic with which a local one runs makes no difference to that.
+func SameSpace(a, b string) bool {
+	return arithmetic.ReplaceAllString(a, "") == arithmetic.ReplaceAllString(b, "")
+}
+
+var arithmetic = regexp.MustCompile(`@(int8|int16|float32)$`)
+
 type unprefixed struct{ Embedder }
 
 func (u unprefixed) Name() string { return strings.TrimSuffix(u.Embedder.Name(), Prefixed) }

@@ -19,6 +19,7 @@ for step in "$@"; do
 	if [ "$step" = neon ]; then
 		emulate=(env GOOS=linux GOARCH=arm64 go test "${flags[@]}" -vet=asmdecl -exec qemu-aarch64)
 		"${emulate[@]}" ./internal/simd
+		QEMU_CPU=cortex-a72 "${emulate[@]}" -count 1 -run Linear ./internal/simd # which has no dot product
 		"${emulate[@]}" -run 'BitsArePinned|VectorsMatchPlain|MarginHolds' ./model/bert ./internal/search
 	else
 		GOOS=${step%/*} GOARCH=${step#*/} go build "${flags[@]}" ./cmd/...

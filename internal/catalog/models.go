@@ -290,7 +290,7 @@ func (l *loader) embedder(ctx context.Context, e endpoint) (model.Embedder, erro
 	} else if e.named || e.Model != bert.DefaultEmbedder {
 		return l.memo().Embedder(embedder), nil
 	}
-	return bert.EmbedderByLanguage(embedder, l.bertOptions(e), l.memo().Embedder), nil
+	return bert.EmbedderByLanguage(embedder, l.bertOptions(), l.memo().Embedder), nil
 }
 
 func (l *loader) reranker(ctx context.Context) (model.Reranker, error) {
@@ -301,7 +301,7 @@ func (l *loader) reranker(ctx context.Context) (model.Reranker, error) {
 	if l.plan.RerankModel != "" {
 		return l.memo().Reranker(reranker), nil
 	}
-	return bert.RerankerByLanguage(reranker, l.bertOptions(endpoint{}), l.memo().Reranker), nil
+	return bert.RerankerByLanguage(reranker, l.bertOptions(), l.memo().Reranker), nil
 }
 
 func (l *loader) reader(ctx context.Context) (model.Reader, error) {
@@ -321,8 +321,8 @@ func (l *loader) checker(ctx context.Context) (model.Checker, error) {
 	return l.memo().Checker(checker), nil
 }
 
-func (l *loader) bertOptions(e endpoint) bert.Options {
-	return bert.Options{Offline: l.execution.Offline, Progress: l.progress.Writer(), Precision: bert.Precision(cmp.Or(e.precision, l.plan.Precision))}
+func (l *loader) bertOptions() bert.Options {
+	return bert.Options{Offline: l.execution.Offline, Progress: l.progress.Writer(), Precision: bert.Precision(l.plan.Precision)}
 }
 
 func inProcess(name, usual string) endpoint {
@@ -338,10 +338,10 @@ func openInProcess[T any](ctx context.Context, l *loader, open func(context.Cont
 	if e.Model == none || l.execution.DryRun && !isFolder(e.Model) {
 		return nil, nil
 	}
-	id := inProcessID{kind, e.Model, cmp.Or(e.precision, l.plan.Precision)}
+	id := inProcessID{kind, e.Model, l.plan.Precision}
 	result, ok := l.inProcess[id]
 	if !ok {
-		result.model, result.err = open(ctx, e.Model, l.bertOptions(e))
+		result.model, result.err = open(ctx, e.Model, l.bertOptions())
 		l.inProcess[id] = result
 	}
 	switch {

@@ -19,7 +19,6 @@ import (
 	"github.com/evimem-go/evimem/lacemem"
 	"github.com/evimem-go/evimem/memory"
 	"github.com/evimem-go/evimem/model"
-	"github.com/evimem-go/evimem/model/bert"
 	"github.com/evimem-go/evimem/systems"
 	"github.com/evimem-go/evimem/systems/remo"
 )
@@ -119,7 +118,6 @@ type embedderRecord struct {
 	Embed      recordedModel `json:"embed"`
 	Embedder   string        `json:"embedder"` // the name that Embed goes by in the file
 	Dimensions int           `json:"dimensions,omitempty"`
-	Precision  string        `json:"precision,omitempty"`
 }
 
 // A recordedModel holds no key, nor the name of a variable that holds one.
@@ -146,7 +144,7 @@ func (p *Plan) recordEmbedder(ctx context.Context, store *lacemem.Memory, embedd
 	if e.Provider == Local && isFolder(e.Model) {
 		e.Model, _ = filepath.Abs(e.Model) // fails only if the working folder is gone
 	}
-	b := embedderRecord{Embed: recordedModel{Provider: e.Provider, Model: e.Model, BaseURL: names.PublicURL(e.BaseURL)}, Dimensions: e.dimensions, Precision: e.precision}
+	b := embedderRecord{Embed: recordedModel{Provider: e.Provider, Model: e.Model, BaseURL: names.PublicURL(e.BaseURL)}, Dimensions: e.dimensions}
 	if embedder != nil {
 		b.Embedder = embedder.Name()
 	}
@@ -164,7 +162,7 @@ func (p *Plan) keepEmbedder(ctx context.Context, path string, store *lacemem.Mem
 		return err
 	}
 	b, err := readEmbedderRecord(ctx, store)
-	if origin.Embedder != "" && origin.Embedder != b.Embedder && origin.Embedder+model.Prefixed != b.Embedder {
+	if origin.Embedder != "" && !model.SameSpace(origin.Embedder, b.Embedder) && origin.Embedder+model.Prefixed != b.Embedder {
 		b = embedderCalled(origin.Embedder)
 	}
 	// A build that got nowhere binds the memory to nothing.
@@ -186,7 +184,7 @@ func (p *Plan) embedderFor(b embedderRecord) (endpoint, error) {
 	case p.roles["embed"].named || stored.Model == "":
 		return p.roles["embed"], nil
 	case stored.Provider == Local:
-		return endpoint{Provider: Local, Model: stored.Model, precision: cmp.Or(b.Precision, p.Precision)}, nil
+		return endpoint{Provider: Local, Model: stored.Model}, nil
 	case p.Provider != Local || role.Provider != "" || role.BaseURL != "":
 		e, err := p.hosted("embed", role)
 		// A server of one's own may move, but is never taken for the provider's.
@@ -209,8 +207,8 @@ func (p *Plan) embedderFor(b embedderRecord) (endpoint, error) {
 // precompute or a Go program gave its vectors.
 func embedderCalled(name string) embedderRecord {
 	name, suffix, _ := strings.Cut(name, "@")
-	if suffix == string(bert.Int16) || suffix == string(bert.Float32) {
-		return embedderRecord{Embed: recordedModel{Provider: Local, Model: name}, Precision: suffix}
+	if slices.Contains(Precisions, suffix) {
+		return embedderRecord{Embed: recordedModel{Provider: Local, Model: name}}
 	}
 	b := embedderRecord{Embed: recordedModel{Provider: providerOf(name), Model: name, guessed: true}}
 	_, _ = fmt.Sscan(suffix, &b.Dimensions) // most names have none

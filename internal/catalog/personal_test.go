@@ -26,12 +26,12 @@ func builtWith(t *testing.T, embedder string) *evimem.Memory {
 
 func TestAMemoryKeepsItsEmbedderButChoosesNoServer(t *testing.T) {
 	for _, c := range [][3]string{ // built with, typed, embedder
-		{"some/model@float32", "provider=openai", "some/model 0 float32"},
-		{"some/model@int16", "", "some/model 0 int16"},
-		{"text-embedding-3-large@256", "provider=openai", "text-embedding-3-large 256 "},
-		{"text-embedding-3-small", "provider=google_ai", "none 0  warned"},
-		{"text-embedding-3-small", "provider=ollama model=m", "none 0  warned"},
-		{"text-embedding-3-small", "", "none 0  warned"},
+		{"some/model@float32", "provider=openai", "some/model 0"},
+		{"some/model@int16", "", "some/model 0"},
+		{"text-embedding-3-large@256", "provider=openai", "text-embedding-3-large 256"},
+		{"text-embedding-3-small", "provider=google_ai", "none 0 warned"},
+		{"text-embedding-3-small", "provider=ollama model=m", "none 0 warned"},
+		{"text-embedding-3-small", "", "none 0 warned"},
 	} {
 		env := environmentOf("OPENAI_API_KEY=o GEMINI_API_KEY=g")
 		env.Private, env.Typed = true, assignmentsOf(c[1])
@@ -43,7 +43,7 @@ func TestAMemoryKeepsItsEmbedderButChoosesNoServer(t *testing.T) {
 			t.Fatal(err)
 		}
 		e := p.roles["embed"]
-		if got := fmt.Sprint(e, " ", e.dimensions, " ", e.precision, strings.Repeat(" warned", len(p.Warnings))); got != c[2] {
+		if got := fmt.Sprint(e, " ", e.dimensions, strings.Repeat(" warned", len(p.Warnings))); got != c[2] {
 			t.Errorf("%q: got %s", c, got)
 		}
 	}

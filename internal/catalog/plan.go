@@ -190,7 +190,6 @@ type endpoint struct {
 	named                    bool   // the user asked for this model
 	successor                string // --model, which takes over if this default has been retired
 	dimensions               int    // of a hosted embedder; 0 is its own
-	precision                string // of a model that runs in process
 	sampling                 model.Sampling
 }
 
@@ -217,7 +216,7 @@ func (p *Plan) endpointOf(name string, role Role) (endpoint, error) {
 	}
 	if name == "embed" {
 		e, err := p.embedEndpoint(role)
-		e.dimensions, e.precision = p.EmbedDimensions, p.Precision
+		e.dimensions = p.EmbedDimensions
 		return e, err
 	}
 	if role.Model == "" && name == "answer" {

@@ -158,7 +158,7 @@ var presets = map[string]func() (iris.Config, lacemem.SearchConfig){
 // What --preset and --precision can name.
 var (
 	Presets    = slices.Sorted(maps.Keys(presets))
-	Precisions = []string{string(bert.Int16), string(bert.Float32)}
+	Precisions = []string{string(bert.Int8), string(bert.Int16), string(bert.Float32)}
 )
 
 // NewSettings applies assignments, in order, to the preset that the last of
@@ -166,7 +166,7 @@ var (
 func NewSettings(assignments []Assignment) (Settings, error) {
 	s := Settings{
 		System: systems.EviMem, Preset: "default",
-		ModelSettings: ModelSettings{Precision: string(bert.Int16)},
+		ModelSettings: ModelSettings{Precision: string(bert.Int8)},
 		Questions:     Questions{Every: 1, Limit: python.NoLimit},
 		Execution:     Execution{OutputDir: DefaultOutputDir, Concurrency: DefaultConcurrency, Repeats: 1},
 	}

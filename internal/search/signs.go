@@ -3,10 +3,11 @@ package search
 import (
 	"encoding/binary"
 	"math"
-	"math/bits"
 	"slices"
 
 	"github.com/viterin/vek/vek32"
+
+	"github.com/evimem-go/evimem/internal/simd"
 )
 
 // Signs estimate the cosines of more vectors than are worth holding, from one bit
@@ -25,12 +26,16 @@ type Signs struct {
 type signBlock struct {
 	mean    []float32 // empty if no row has a vector
 	factors []float32 // for each row m·r, or NaN if it is absent, and then |r|²/|r|₁
-	signs   []uint64
+	signs   []byte    // as [simd.LookUp] reads them
 
 	present, squares float64 // the rows that are not absent, and the sum of their second factors, squared
 }
 
-func signWords(width int) int { return (width + 63) / 64 }
+func signBytes(width int) int { return (width + 7) / 8 }
+
+func paddedRows(rows int) int {
+	return (rows + simd.LookUpRows - 1) / simd.LookUpRows * simd.LookUpRows
+}
 
 // EncodeSigns returns a block for [Signs.Load]. The vectors have one width, or are nil.
 func EncodeSigns(vectors [][]float32) []byte {
@@ -47,8 +52,8 @@ func EncodeSigns(vectors [][]float32) []byte {
 	for j := range mean {
 		mean[j] /= present
 	}
-	words := signWords(len(mean))
-	factors, signs := make([]float32, 2*len(units)), make([]uint64, words*len(units))
+	size := signBytes(len(mean))
+	factors, signs := make([]float32, 2*len(units)), make([]byte, size*paddedRows(len(units)))
 	for i, r := range units {
 		if r == nil {
 			factors[2*i] = noCosine
@@ -56,8 +61,9 @@ func EncodeSigns(vectors [][]float32) []byte {
 		}
 		vek32.Sub_Inplace(r, mean)
 		factors[2*i], factors[2*i+1] = vek32.Dot(mean, r), vek32.Dot(r, r)/max(vek32.ManhattanNorm(r), 1e-20)
+		row := signs[(i-i%simd.LookUpRows)*size+i%simd.LookUpRows:]
 		for j, element := range r {
-			signs[i*words+j/64] |= uint64(^math.Float32bits(element)>>31) << (j % 64)
+			row[j/8*simd.LookUpRows] |= byte(^math.Float32bits(element)>>31) << (j % 8)
 		}
 	}
 	var data []byte
@@ -67,18 +73,14 @@ func EncodeSigns(vectors [][]float32) []byte {
 	return data
 }
 
-// Load appends the rows of a block, which must be as [EncodeSigns] made it.
+// Load appends the rows of a block, which must be as [EncodeSigns] made it. It keeps the bytes.
 func (x *Signs) Load(data []byte) {
 	rows, width := int(binary.LittleEndian.Uint32(data)), int(binary.LittleEndian.Uint32(data[4:]))
-	floats, signs := make([]float32, width+2*rows), make([]uint64, rows*signWords(width))
+	floats := make([]float32, width+2*rows)
 	for i := range floats {
 		floats[i] = math.Float32frombits(binary.LittleEndian.Uint32(data[8+4*i:]))
 	}
-	data = data[8+4*len(floats):]
-	for i := range signs {
-		signs[i] = binary.LittleEndian.Uint64(data[8*i:])
-	}
-	b := signBlock{mean: floats[:width], factors: floats[width:], signs: signs}
+	b := signBlock{mean: floats[:width], factors: floats[width:], signs: data[8+4*len(floats):]}
 	for f := range slices.Chunk(b.factors, 2) {
 		if !math.IsNaN(float64(f[0])) {
 			b.present, b.squares = b.present+1, b.squares+float64(f[1]*f[1])
@@ -91,7 +93,9 @@ func (x *Signs) Load(data []byte) {
 // returns the variance of their errors.
 func (x *Signs) measure(dst, query []float32) (noise float64) {
 	var present float64
-	rest, planes := make([]float32, len(query)), make([][3]uint64, signWords(len(query)))
+	var sums []uint16
+	size := signBytes(len(query))
+	rest, tables := make([]float32, 8*size), make([]byte, size*simd.LookUpTables)
 	for _, b := range x.blocks {
 		rows := dst[:len(b.factors)/2]
 		dst = dst[len(rows):]
@@ -103,12 +107,13 @@ func (x *Signs) measure(dst, query []float32) (noise float64) {
 		}
 		base := vek32.Dot(query, b.mean)
 		along := base / max(vek32.Dot(b.mean, b.mean), 1e-20)
-		vek32.Add_Inplace(vek32.MulNumber_Into(rest, b.mean, -along), query)
-		step, agreeing := toPlanes(planes, rest), 7*len(query)
+		vek32.Add_Inplace(vek32.MulNumber_Into(rest[:len(query)], b.mean, -along), query)
 		noise, present = noise+signLoss*float64(vek32.Dot(rest, rest))*b.squares, present+b.present
-		for i := range rows {
-			differing := differences(b.signs[i*len(planes):], planes)
-			rows[i] = base + along*b.factors[2*i] + b.factors[2*i+1]*step*float32(agreeing-2*differing)
+		step, even := toTables(tables, rest), uint16(topLevel*len(rest)/2)
+		sums = simd.Resize(sums, paddedRows(len(rows)))
+		simd.LookUp(sums, b.signs, tables)
+		for i, sum := range sums[:len(rows)] {
+			rows[i] = base + along*b.factors[2*i] + b.factors[2*i+1]*step*float32(int16(sum-even))
 		}
 	}
 	return noise / max(1, present)
@@ -116,31 +121,29 @@ func (x *Signs) measure(dst, query []float32) (noise float64) {
 
 // signLoss is the share of a normal variable's variance that its sign leaves out,
 // 1 - 2/π, and a little for the rounding of the query.
-const signLoss = 0.39
+const signLoss = 0.37
 
-// toPlanes rounds each element of v to step × (±1 ±2 ±4), and sets a bit for each plus.
-func toPlanes(planes [][3]uint64, v []float32) (step float32) {
-	const bestStep = 0.293 // for eight levels of a normal variable, in standard deviations
+// topLevel is the highest of the levels to which a query's elements are rounded.
+const topLevel = 15
+
+// toTables has each sign count the level of its element of v, or the opposite level
+// if it is a minus. It returns what a level is worth.
+func toTables(tables []byte, v []float32) (step float32) {
+	const bestStep = 0.335 // for 16 levels of a normal variable, in standard deviations
 	step = max(bestStep*vek32.Norm(v)/float32(math.Sqrt(float64(len(v)))), 1e-20)
-	perLevel := 0.5 / step
-	for w := range planes {
-		var ones, twos, fours uint64
-		for _, element := range slices.Backward(v[64*w : min(64*w+64, len(v))]) {
-			level := uint64(min(7, max(0, int(element*perLevel+4))))
-			ones, twos, fours = ones<<1|level&1, twos<<1|level>>1&1, fours<<1|level>>2
-		}
-		planes[w] = [3]uint64{ones, twos, fours}
+	perStep := 1 / step
+	level := func(element float32) uint64 {
+		return uint64(min(topLevel, max(0, int(element*perStep+(topLevel+1)/2))))
+	}
+	// Eight entries are added up at once. These have a 1 in those whose first, second or third sign is a plus.
+	const first, second, third, all = 0x0100010001000100, 0x0101000001010000, 0x0101010100000000, 0x0101010101010101
+	for ; len(v) >= 4; v, tables = v[4:], tables[16:] {
+		a, b, c, d := level(v[0]), level(v[1]), level(v[2]), level(v[3])
+		three := (a*all ^ topLevel*(all-first)) + (b*all ^ topLevel*(all-second)) + (c*all ^ topLevel*(all-third))
+		binary.LittleEndian.PutUint64(tables, three+(topLevel-d)*all)
+		binary.LittleEndian.PutUint64(tables[8:], three+d*all)
 	}
 	return step
-}
-
-// differences counts the signs that differ from each plane's, by the plane's worth.
-func differences(signs []uint64, planes [][3]uint64) (n int) {
-	for w, s := range signs[:len(planes)] {
-		p := &planes[w]
-		n += bits.OnesCount64(s^p[0]) + 2*bits.OnesCount64(s^p[1]) + 4*bits.OnesCount64(s^p[2])
-	}
-	return n
 }
 
 // usual is about the mean of the rows.

@@ -82,6 +82,82 @@ loop:
 	VZEROUPPER
 	RET
 
+// In bytes, a tile has 2 panels, which lie R11 bytes apart. Each row has their
+// sums over a group in its first two registers, and their totals in the others.
+
+#define START_TOTALS(a, p, q, r, s) \
+	VMOVUPS    (AX), r; VMOVUPS 64(AX), s; \
+	PREFETCHT1 (DI); PREFETCHT1 64(DI); \
+	LEAQ       (DI)(DX*4), DI
+
+#define START_GROUP(a, p, q, r, s) VMOVDQA32 Z24, p; VMOVDQA32 Z25, q
+
+#define BYTE_ROW(a, p, q, r, s) \
+	VPBROADCASTD a, Z28; \
+	VPDPBUSD     Z24, Z28, p; \
+	VPDPBUSD     Z25, Z28, q
+
+#define END_GROUP(a, p, q, r, s) \
+	VBROADCASTSS a, Z28; \
+	VCVTDQ2PS    p, p; VMULPS Z28, p, p; VMULPS Z24, p, p; VADDPS p, r, r; \
+	VCVTDQ2PS    q, q; VMULPS Z28, q, q; VMULPS Z25, q, q; VADDPS q, s, s
+
+#define STORE_TOTALS(a, p, q, r, s) \
+	VMOVUPS r, (DI); VMOVUPS s, 64(DI); \
+	LEAQ    (DI)(DX*4), DI
+
+// CELL takes the next cell of every row and column.
+#define CELL(DO) \
+	VMOVDQU32 (BX), Z24; \
+	VMOVDQU32 (BX)(R11*1), Z25; \
+	EACH_ROW(DO); \
+	ADDQ      $4, SI; \
+	ADDQ      $4, R8; \
+	ADDQ      $64, BX
+
+TEXT ·wideBytesAVX512(SB), NOSPLIT, $0-120
+	MOVQ         a_base+32(FP), SI
+	MOVQ         depth+56(FP), CX
+	IMUL3Q       $72, CX, R9
+	LEAQ         (SI)(R9*2), R8
+	ADDQ         R9, R8
+	MOVQ         b_base+64(FP), BX
+	IMUL3Q       $1152, CX, R11
+	MOVQ         ahead+112(FP), R10
+	LEAQ         (BX)(R10*4), R10
+	MOVL         $0x00800080, AX // the inputs are 128 too high
+	VPBROADCASTD AX, Z29
+	MOVQ         bias_base+88(FP), AX
+	MOVQ         c_base+0(FP), DI
+	MOVQ         cStride+24(FP), DX
+	EACH_ROW(START_TOTALS)
+
+group:
+	VPMADDWD 1088(BX), Z29, Z24
+	VPMADDWD 1088(BX)(R11*1), Z29, Z25
+	EACH_ROW(START_GROUP)
+	MOVQ     $8, AX
+
+cells:
+	PREFETCHT1 (R10)
+	ADDQ       $72, R10
+	CELL(BYTE_ROW)
+	CELL(BYTE_ROW)
+	DECQ       AX
+	JNZ        cells
+
+	CELL(END_GROUP)
+	ADDQ $4, SI
+	ADDQ $4, R8
+	ADDQ $64, BX
+	DECQ CX
+	JNZ  group
+
+	MOVQ c_base+0(FP), DI
+	EACH_ROW(STORE_TOTALS)
+	VZEROUPPER
+	RET
+
 // A float tile has one panel, so it needs only the first register of each row.
 
 #define LOAD_BIAS(a, p, q, r, s) VMOVUPS (AX), p
@@ -180,5 +256,41 @@ one:
 	JMP     one
 
 done:
+	VZEROUPPER
+	RET
+
+TEXT ·lookUpAVX512(SB), NOSPLIT, $0-56
+	MOVQ         sums+0(FP), DI
+	MOVQ         codes_base+8(FP), SI
+	MOVQ         codes_len+16(FP), CX
+	MOVQ         tables_base+32(FP), BX
+	MOVL         $15, AX
+	VPBROADCASTB AX, Z8
+	VPXORD       Z0, Z0, Z0
+	VPXORD       Z1, Z1, Z1
+
+loop:
+	PREFETCHT0      2048(SI)
+	VBROADCASTI32X4 (BX), Z4
+	VBROADCASTI32X4 16(BX), Z5
+	VMOVDQU32       (SI), Z6
+	VPSRLW          $4, Z6, Z7
+	VPANDD          Z8, Z6, Z6
+	VPANDD          Z8, Z7, Z7
+	VPSHUFB         Z6, Z4, Z6
+	VPSHUFB         Z7, Z5, Z7
+	VPADDB          Z7, Z6, Z6
+	VEXTRACTI64X4   $1, Z6, Y7
+	VPMOVZXBW       Y6, Z6
+	VPMOVZXBW       Y7, Z7
+	VPADDW          Z6, Z0, Z0
+	VPADDW          Z7, Z1, Z1
+	ADDQ            $64, SI
+	ADDQ            $32, BX
+	SUBQ            $64, CX
+	JNZ             loop
+
+	VMOVDQU32 Z0, (DI)
+	VMOVDQU32 Z1, 64(DI)
 	VZEROUPPER
 	RET

@@ -60,3 +60,54 @@ step:
 	JNZ          rows
 	VZEROUPPER
 	RET
+
+// LOOK_UP adds the entries for 32 rows, from the tables in Y4 and Y5, to two registers of sums.
+#define LOOK_UP(at, first, second) \
+	VMOVDQU      at(SI), Y6; \
+	VPSRLW       $4, Y6, Y7; \
+	VPAND        Y8, Y6, Y6; \
+	VPAND        Y8, Y7, Y7; \
+	VPSHUFB      Y6, Y4, Y6; \
+	VPSHUFB      Y7, Y5, Y7; \
+	VPADDB       Y7, Y6, Y6; \
+	VPUNPCKLBW   Y9, Y6, Y7; \
+	VPUNPCKHBW   Y9, Y6, Y6; \
+	VPADDW       Y7, first, first; \
+	VPADDW       Y6, second, second
+
+// STORE_SUMS puts back in order what unpacking interleaves.
+#define STORE_SUMS(at, first, second) \
+	VPERM2I128 $0x20, second, first, Y6; \
+	VPERM2I128 $0x31, second, first, Y7; \
+	VMOVDQU    Y6, at(DI); \
+	VMOVDQU    Y7, (at+32)(DI)
+
+TEXT ·lookUpAVX2(SB), NOSPLIT, $0-56
+	MOVQ         sums+0(FP), DI
+	MOVQ         codes_base+8(FP), SI
+	MOVQ         codes_len+16(FP), CX
+	MOVQ         tables_base+32(FP), BX
+	MOVL         $15, AX
+	VMOVD        AX, X8
+	VPBROADCASTB X8, Y8
+	VPXOR        Y9, Y9, Y9
+	VPXOR        Y0, Y0, Y0
+	VPXOR        Y1, Y1, Y1
+	VPXOR        Y2, Y2, Y2
+	VPXOR        Y3, Y3, Y3
+
+loop:
+	PREFETCHT0     2048(SI)
+	VBROADCASTI128 (BX), Y4
+	VBROADCASTI128 16(BX), Y5
+	LOOK_UP(0, Y0, Y1)
+	LOOK_UP(32, Y2, Y3)
+	ADDQ           $64, SI
+	ADDQ           $32, BX
+	SUBQ           $64, CX
+	JNZ            loop
+
+	STORE_SUMS(0, Y0, Y1)
+	STORE_SUMS(64, Y2, Y3)
+	VZEROUPPER
+	RET

@@ -59,3 +59,38 @@ step:
 	SUBS    $1, R4
 	BNE     row
 	RET
+
+// LOOK_UP adds the entries for 16 rows, from the tables in V8 and V9, to two registers of sums.
+#define LOOK_UP(first, second) \
+	VLD1.P  16(R1), [V10.B16]; \
+	VUSHR   $4, V10.B16, V11.B16; \
+	VAND    V12.B16, V10.B16, V10.B16; \
+	VTBL    V10.B16, [V8.B16], V10.B16; \
+	VTBL    V11.B16, [V9.B16], V11.B16; \
+	VADD    V11.B16, V10.B16, V10.B16; \
+	VUADDW  V10.B8, first.H8, first.H8; \
+	VUADDW2 V10.B16, second.H8, second.H8
+
+#define CLEAR(first, second) \
+	VMOVI $0, first.B16; \
+	VMOVI $0, second.B16
+
+#define EACH_SIXTEEN(DO) DO(V0, V1); DO(V2, V3); DO(V4, V5); DO(V6, V7)
+
+TEXT ·lookUpNEON(SB), NOSPLIT, $0-56
+	MOVD  sums+0(FP), R0
+	MOVD  codes_base+8(FP), R1
+	MOVD  codes_len+16(FP), R2
+	MOVD  tables_base+32(FP), R3
+	VMOVI $15, V12.B16
+	EACH_SIXTEEN(CLEAR)
+
+loop:
+	VLD1.P 32(R3), [V8.B16, V9.B16]
+	EACH_SIXTEEN(LOOK_UP)
+	SUBS   $64, R2
+	BNE    loop
+
+	VST1.P [V0.H8, V1.H8, V2.H8, V3.H8], 64(R0)
+	VST1   [V4.H8, V5.H8, V6.H8, V7.H8], (R0)
+	RET

@@ -5,6 +5,7 @@ import "math"
 var portable = primitives{
 	name:      "portable",
 	tileFloat: tileFloat, tileInt: tileInt, transpose: transpose, round: round,
+	tileBytes: tileBytes, roundGroups: roundGroups, lookUp: lookUp,
 	addSum: addSum, sumSquares: sumSquares, normalize: normalize,
 	largest: largest, exp2Sum: exp2Sum, scale: scale, gelu: gelu,
 }

@@ -220,3 +220,73 @@ loop:
 	NEXT(loop)
 	VZEROUPPER
 	RET
+
+// MEASURE adds the squares of x to Y8, and keeps the largest sum of a pair's sizes in Y9.
+#define MEASURE(at, x) \
+	VMOVUPS   at(SI), x; \
+	VMULPS    x, x, Y10; \
+	VADDPS    Y10, Y8, Y8; \
+	VANDPS    Y15, x, Y10; \
+	VPERMILPS $0xB1, Y10, Y11; \
+	VADDPS    Y11, Y10, Y10; \
+	VMAXPS    Y10, Y9, Y9
+
+#define TO_INT(x) \
+	VMULPS    Y8, x, x; \
+	VCVTPS2DQ x, x
+
+// TO_BYTES puts back in order what packing interleaves, by the indices in Y13.
+#define TO_BYTES(p, q, r, s, at) \
+	TO_INT(p); TO_INT(q); TO_INT(r); TO_INT(s); \
+	VPACKSSDW q, p, p; \
+	VPACKSSDW s, r, r; \
+	VPACKSSWB r, p, p; \
+	VPERMD    p, Y13, p; \
+	VPXOR     Y14, p, p; \
+	VMOVDQU   p, at(DI)
+
+TEXT ·roundGroupsAVX2(SB), NOSPLIT, $0-49
+	MOVQ         dst_base+0(FP), DI
+	MOVQ         dst_len+8(FP), CX
+	MOVQ         x_base+24(FP), SI
+	MOVBLZX      flip+48(FP), AX
+	VMOVD        AX, X14
+	VPBROADCASTB X14, Y14
+	MOVQ         $0x0703060205010400, AX
+	VMOVQ        AX, X13
+	VPMOVZXBD    X13, Y13
+	VPCMPEQD     Y15, Y15, Y15
+	VPSRLD       $1, Y15, Y15 // every bit but the sign
+	VMOVSS       ·groupBounds+12(SB), X12
+
+loop:
+	VXORPS Y8, Y8, Y8
+	VXORPS Y9, Y9, Y9
+	MEASURE(0, Y0); MEASURE(32, Y1); MEASURE(64, Y2); MEASURE(96, Y3)
+	MEASURE(128, Y4); MEASURE(160, Y5); MEASURE(192, Y6); MEASURE(224, Y7)
+	VEXTRACTF128 $1, Y8, X10
+	VADDPS       X10, X8, X8
+	VMOVSHDUP    X8, X10
+	VADDPS       X10, X8, X8
+	VMOVHLPS     X8, X8, X10
+	VMAXSS       X10, X8, X8
+	VSQRTSS      X8, X8, X8
+	VMULSS       ·groupBounds(SB), X8, X8
+	VEXTRACTF128 $1, Y9, X10
+	VMAXPS       X10, X9, X9
+	VMOVHLPS     X9, X9, X10
+	VMAXSS       X10, X9, X9
+	VMULSS       ·groupBounds+4(SB), X9, X9
+	VMAXSS       ·groupBounds+8(SB), X9, X9
+	VMAXSS       X9, X8, X8
+	VMOVSS       X8, 64(DI)
+	VDIVSS       X8, X12, X8
+	VBROADCASTSS X8, Y8
+	TO_BYTES(Y0, Y1, Y2, Y3, 0)
+	TO_BYTES(Y4, Y5, Y6, Y7, 32)
+	ADDQ $256, SI
+	ADDQ $72, DI
+	DECQ CX
+	JNZ  loop
+	VZEROUPPER
+	RET

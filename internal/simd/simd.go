@@ -9,8 +9,6 @@ package simd
 
 import (
 	"math"
-	"runtime"
-	"unsafe"
 )
 
 // Step divides the length of every row that [DotBytes] is given.
@@ -62,22 +60,29 @@ func Resize[T any](s []T, n int) []T {
 // primitives are the loops that exist in each form; portable.go defines what
 // each does. The assembly checks no bounds, so callers pass exact slices.
 type primitives struct {
-	name       string
-	tileFloat  func(c []float32, cStride int, a []float32, aStride int, b []float32, bStride, depth int, bias []float32)
-	tileInt    intTile
-	wideInt    intTile // tileInt for widePanels panels at once; may be nil
-	transpose  func(panel, rows []uint32, depth, stride int)
-	round      func(dst []int16, x []float32, scale float32)
-	addSum     func(x, y []float32) float32
-	sumSquares func(x []float32, mean float32) float32
-	normalize  func(x, gain, bias []float32, mean, scale float32)
-	largest    func(x []float32) float32
-	exp2Sum    func(x []float32, shift, scale float32) float32
-	scale      func(x []float32, by float32)
-	gelu       func(x []float32)
+	name        string
+	tileFloat   func(c []float32, cStride int, a []float32, aStride int, b []float32, bStride, depth int, bias []float32)
+	tileInt     intTile
+	wideInt     intTile // tileInt for widePanels panels at once; may be nil
+	tileBytes   byteTile
+	wideBytes   byteTile // tileBytes for two panels at once; may be nil
+	inputFlip   byte     // 128 if those take their inputs as unsigned bytes
+	roundGroups func(dst []group, x []float32, flip byte)
+	transpose   func(panel, rows []uint32, depth, stride int)
+	round       func(dst []int16, x []float32, scale float32)
+	addSum      func(x, y []float32) float32
+	sumSquares  func(x []float32, mean float32) float32
+	normalize   func(x, gain, bias []float32, mean, scale float32)
+	largest     func(x []float32) float32
+	exp2Sum     func(x []float32, shift, scale float32) float32
+	scale       func(x []float32, by float32)
+	lookUp      func(sums *[LookUpRows]uint16, codes, tables []byte)
+	gelu        func(x []float32)
 }
 
 type intTile func(c []float32, cStride int, a []int16, depth int, b []int16, rowScales, colScales, bias []float32, ahead int)
+
+type byteTile func(c []float32, cStride int, a []group, depth int, b []uint32, bias []float32, ahead int)
 
 // active is the fastest form that the processor runs and GODEBUG allows.
 var active = available()[0]
@@ -110,6 +115,7 @@ type Scratch struct {
 	Share func(work func(part, parts int, s *Scratch))
 
 	ints         []int16
+	groups       []group
 	rowScales    []float32
 	keys, scores []float32
 }
@@ -124,133 +130,6 @@ func (s *Scratch) split(products int64, n, step int, work func(from, to int, s *
 		size := roundUp((n+parts-1)/parts, step)
 		work(min(n, part*size), min(n, (part+1)*size), s)
 	})
-}
-
-// A Linear is a dense layer. Its weights are packed into panels of Lanes
-// outputs, in the order in which a product reads them.
-type Linear struct {
-	in, out int
-	bias    []float32
-	floats  []float32 // [panel][input][lane]; nil if quantised
-	ints    []int16   // [panel][input/2][lane][2]
-	scales  []float32 // what one unit of each output's ints is worth
-	packed  []byte    // the memory of scales and ints
-}
-
-// Layout names the form of [Linear.Packed]. It must change with any of those bytes.
-const Layout = "int16, version 1, " + runtime.GOARCH
-
-// PackedSize returns the length of [Linear.Packed], which is a multiple of 64.
-func PackedSize(in, out int) int { return 4*out + 2*in*out }
-
-// Packed returns a quantised layer's weights, without its bias.
-func (l *Linear) Packed() []byte { return l.packed }
-
-// PackedLinear returns the quantised layer with the given weights, which it does not copy.
-func PackedLinear(packed []byte, bias []float32) *Linear {
-	out := len(whole(bias))
-	in := (len(packed)/out - 4) / 2
-	return &Linear{
-		in: in, out: out, bias: bias, packed: packed,
-		scales: unsafe.Slice((*float32)(unsafe.Pointer(&packed[0])), out),
-		ints:   unsafe.Slice((*int16)(unsafe.Pointer(&packed[4*out])), in*out),
-	}
-}
-
-// NewLinear packs weights, which hold one row for each element of bias. With
-// quantize, the layer multiplies 16-bit integers: weights are scaled for each
-// output and inputs for each row.
-func NewLinear(weights, bias []float32, quantize bool) *Linear {
-	out := len(whole(bias))
-	in := len(whole(weights[:len(weights)/out]))
-	if !quantize {
-		l := &Linear{in: in, out: out, bias: bias, floats: make([]float32, in*out)}
-		packColumns(cells(l.floats), cells(weights), out, in, in)
-		return l
-	}
-	l := PackedLinear(make([]byte, PackedSize(in, out)), bias)
-	rows := make([]int16, Lanes*in)
-	for o := 0; o < out; o += Lanes {
-		for r := range Lanes {
-			l.scales[o+r] = quantizeRow(rows[r*in:][:in], weights[(o+r)*in:][:in])
-		}
-		packColumns(cells(l.ints[o*in:]), cells(rows), Lanes, in/2, in/2)
-	}
-	return l
-}
-
-// cells views s in the units of a panel: one float, or two integers.
-func cells[T float32 | int16](s []T) []uint32 {
-	return unsafe.Slice((*uint32)(unsafe.Pointer(&s[0])), len(s)*int(unsafe.Sizeof(s[0]))/4)
-}
-
-// packColumns lays out n rows of src as the columns of panels.
-func packColumns(dst, src []uint32, n, depth, stride int) {
-	full := n - n%Lanes
-	for r := 0; r < full; r += Lanes {
-		active.transpose(dst[r*depth:][:Lanes*depth], src[r*stride:][:(Lanes-1)*stride+depth], depth, stride)
-	}
-	for r := full; r < n; r++ {
-		setColumn(dst[full*depth+r-full:], src[r*stride:][:depth])
-	}
-}
-
-// quantizeRow rounds x into dst and returns what one unit of dst is worth.
-func quantizeRow(dst []int16, x []float32) float32 {
-	length := float32(math.Sqrt(float64(active.sumSquares(x, 0))))
-	if length == 0 {
-		clear(dst)
-		return 0
-	}
-	active.round(dst[:len(x)], x, quantLength/length)
-	return length / quantLength
-}
-
-// Apply writes the layer's output for the rows of x to dst. Both must hold PadRows(rows) rows.
-func (l *Linear) Apply(dst, x []float32, rows int, s *Scratch) {
-	rows = PadRows(rows)
-	rowBytes, apply := 2*l.in, (*Linear).applyInts
-	if l.ints == nil {
-		rowBytes, apply = 4*l.in, (*Linear).applyFloats
-	}
-	blocks := rows*rowBytes/blockBytes + 1
-	step := PadRows((rows + blocks - 1) / blocks)
-	s.split(int64(rows)*int64(l.in*l.out), l.out, widePanels*Lanes, func(from, to int, s *Scratch) {
-		for r := 0; r < rows; r += step {
-			n := min(step, rows-r)
-			apply(l, dst[r*l.out:][:n*l.out], x[r*l.in:][:n*l.in], n, from, to, s)
-		}
-	})
-}
-
-func (l *Linear) applyFloats(dst, x []float32, rows, from, to int, _ *Scratch) {
-	for o := from; o < to; o += Lanes {
-		panel := l.floats[o*l.in:][:Lanes*l.in]
-		for r := 0; r < rows; r += tileRows {
-			active.tileFloat(dst[r*l.out+o:], l.out, x[r*l.in:], l.in, panel, Lanes, l.in, l.bias[o:])
-		}
-	}
-}
-
-func (l *Linear) applyInts(dst, x []float32, rows, from, to int, s *Scratch) {
-	s.ints, s.rowScales = Resize(s.ints, len(x)), Resize(s.rowScales, rows)
-	for r := range rows {
-		s.rowScales[r] = quantizeRow(s.ints[r*l.in:][:l.in], x[r*l.in:][:l.in])
-	}
-	for o := from; o < to; {
-		tile, columns := active.tileInt, Lanes
-		if active.wideInt != nil && o+widePanels*Lanes <= to {
-			tile, columns = active.wideInt, widePanels*Lanes
-		}
-		size := columns * l.in
-		panels := l.ints[o*l.in:][:size]
-		for r := 0; r < rows; r += tileRows {
-			// Each tile prefetches a quarter of the next weights.
-			ahead := size + r/tileRows%4*size/4
-			tile(dst[r*l.out+o:], l.out, s.ints[r*l.in:], l.in, panels, s.rowScales[r:], l.scales[o:], l.bias[o:], ahead)
-		}
-		o += columns
-	}
 }
 
 var noBias [Lanes]float32

@@ -43,19 +43,23 @@ func available() []primitives {
 	avx2 := primitives{
 		name:      "avx2",
 		tileFloat: tileFloatAVX2, tileInt: tileIntAVX2, transpose: transposeAVX2, round: roundAVX2,
+		tileBytes: tileBytesAVX2, roundGroups: roundGroupsAVX2, inputFlip: 128, lookUp: lookUpAVX2,
 		addSum: addSumAVX2, sumSquares: sumSquaresAVX2, normalize: normalizeAVX2,
 		largest: largestAVX2, exp2Sum: exp2SumAVX2, scale: scaleAVX2, gelu: geluAVX2,
 	}
-	if !cpu.X86.HasAVX512F || !cpu.X86.HasAVX512VNNI {
+	if !cpu.X86.HasAVX512F || !cpu.X86.HasAVX512BW || !cpu.X86.HasAVX512VNNI {
 		return []primitives{avx2, portable}
 	}
 	avx512 := avx2
-	avx512.name, avx512.tileFloat, avx512.wideInt, avx512.gelu = "avx512", tileFloatAVX512, wideIntAVX512, geluAVX512
+	avx512.name, avx512.tileFloat, avx512.gelu = "avx512", tileFloatAVX512, geluAVX512
+	avx512.wideInt, avx512.wideBytes, avx512.lookUp = wideIntAVX512, wideBytesAVX512, lookUpAVX512
 	return []primitives{avx512, avx2, portable}
 }
 
 func tileFloatAVX2(c []float32, cStride int, a []float32, aStride int, b []float32, bStride, depth int, bias []float32)
 func tileIntAVX2(c []float32, cStride int, a []int16, depth int, b []int16, rowScales, colScales, bias []float32, ahead int)
+func tileBytesAVX2(c []float32, cStride int, a []group, depth int, b []uint32, bias []float32, ahead int)
+func roundGroupsAVX2(dst []group, x []float32, flip byte)
 func roundAVX2(dst []int16, x []float32, scale float32)
 func addSumAVX2(x, y []float32) float32
 func sumSquaresAVX2(x []float32, mean float32) float32
@@ -63,9 +67,12 @@ func normalizeAVX2(x, gain, bias []float32, mean, scale float32)
 func largestAVX2(x []float32) float32
 func exp2SumAVX2(x []float32, shift, scale float32) float32
 func scaleAVX2(x []float32, by float32)
+func lookUpAVX2(sums *[LookUpRows]uint16, codes, tables []byte)
 func geluAVX2(x []float32)
 func transposeAVX2(panel, rows []uint32, depth, stride int)
 
 func tileFloatAVX512(c []float32, cStride int, a []float32, aStride int, b []float32, bStride, depth int, bias []float32)
 func wideIntAVX512(c []float32, cStride int, a []int16, depth int, b []int16, rowScales, colScales, bias []float32, ahead int)
+func wideBytesAVX512(c []float32, cStride int, a []group, depth int, b []uint32, bias []float32, ahead int)
+func lookUpAVX512(sums *[LookUpRows]uint16, codes, tables []byte)
 func geluAVX512(x []float32)

@@ -41,6 +41,29 @@ func TestDotBytesMatchesPortable(t *testing.T) {
 	}
 }
 
+func TestLookUp(t *testing.T) {
+	const rows, width = 3 * LookUpRows, 49
+	random := rand.New(rand.NewPCG(5, 6))
+	codes, tables := make([]byte, rows*width), make([]byte, width*LookUpTables)
+	for i := range codes {
+		codes[i], tables[i%len(tables)] = byte(random.Uint32()), byte(random.IntN(128))
+	}
+	check(t, 0, func() (got []float32) {
+		sums := slices.Repeat([]uint16{7}, rows)
+		LookUp(sums, codes, tables)
+		for _, sum := range sums {
+			got = append(got, float32(sum))
+		}
+		return got
+	}, func(row int) (sum float64) {
+		for i := range width {
+			code := int(codes[(row/LookUpRows*width+i)*LookUpRows+row%LookUpRows])
+			sum += float64(tables[32*i+code%16]) + float64(tables[32*i+16+code/16])
+		}
+		return sum
+	})
+}
+
 func random(seed uint64, n int, spread float64) []float32 {
 	rng := rand.New(rand.NewPCG(seed, 0))
 	x := make([]float32, n)
@@ -80,7 +103,7 @@ func exactDot(a, b []float32) (sum float64) {
 	return sum
 }
 
-func checkLinear(t *testing.T, x, weights, bias []float32, quantize bool, tolerance float64) {
+func checkLinear(t *testing.T, x, weights, bias []float32, bits int, tolerance float64) {
 	t.Helper()
 	out := len(bias)
 	in := len(weights) / out
@@ -88,7 +111,7 @@ func checkLinear(t *testing.T, x, weights, bias []float32, quantize bool, tolera
 	padded := append(slices.Clone(x), slices.Repeat([]float32{float32(math.NaN())}, (PadRows(rows)-rows)*in)...)
 	check(t, tolerance, func() []float32 {
 		dst := make([]float32, PadRows(rows)*out)
-		NewLinear(weights, bias, quantize).Apply(dst, padded, rows, new(Scratch))
+		NewLinear(weights, bias, bits).Apply(dst, padded, rows, new(Scratch))
 		return dst[:rows*out]
 	}, func(i int) float64 {
 		return exactDot(x[i/out*in:][:in], weights[i%out*in:][:in]) + float64(bias[i%out])
@@ -99,8 +122,9 @@ func TestLinear(t *testing.T) {
 	for _, shape := range [][3]int{{1, 16, 16}, {7, 48, 32}, {25, 384, 144}, {61, 3072, 16}} {
 		rows, in, out := shape[0], shape[1], shape[2]
 		x, weights, bias := random(1, rows*in, 1), random(2, out*in, 1/math.Sqrt(float64(in))), random(3, out, 1)
-		checkLinear(t, x, weights, bias, false, 2e-5)
-		checkLinear(t, x, weights, bias, true, 3e-3)
+		checkLinear(t, x, weights, bias, 32, 2e-5)
+		checkLinear(t, x, weights, bias, 16, 3e-3)
+		checkLinear(t, x, weights, bias, 8, 0.07)
 	}
 }
 
@@ -112,7 +136,9 @@ func TestQuantisedLinearCannotOverflow(t *testing.T) {
 		rows[i], rows[in+i] = 1.0/64, -1.0/64
 	}
 	rows[2*in], rows[3*in] = 1, -1
-	checkLinear(t, rows, rows, make([]float32, Lanes), true, 1e-3)
+	rows[4*in], rows[4*in+1], rows[5*in], rows[5*in+1] = 0.7, 0.7, -0.7, -0.7
+	checkLinear(t, rows, rows, make([]float32, Lanes), 16, 1e-3)
+	checkLinear(t, rows, rows, make([]float32, Lanes), 8, 0.04)
 }
 
 func TestGELU(t *testing.T) {
@@ -172,10 +198,13 @@ func TestSharedWorkGivesTheSameBits(t *testing.T) {
 	x, kv := random(1, rows*width, 1), random(2, rows*2*width, 1)
 	for name, apply := range map[string]func(dst []float32, s *Scratch){
 		"floats": func(dst []float32, s *Scratch) {
-			NewLinear(random(3, out*width, 1), x[:out], false).Apply(dst, x, rows, s)
+			NewLinear(random(3, out*width, 1), x[:out], 32).Apply(dst, x, rows, s)
 		},
 		"ints": func(dst []float32, s *Scratch) {
-			NewLinear(random(3, out*width, 1), x[:out], true).Apply(dst, x, rows, s)
+			NewLinear(random(3, out*width, 1), x[:out], 16).Apply(dst, x, rows, s)
+		},
+		"bytes": func(dst []float32, s *Scratch) {
+			NewLinear(random(3, out*width, 1), x[:out], 8).Apply(dst, x, rows, s)
 		},
 		"attention": func(dst []float32, s *Scratch) { Attention{Width: width, Heads: 3}.Apply(dst, x, rows, kv, s) },
 	} {
@@ -200,10 +229,10 @@ func BenchmarkLinear(b *testing.B) {
 	const rows, in, out = 192, 384, 1536
 	x, dst := random(1, rows*in, 1), make([]float32, rows*out)
 	for _, p := range available() {
-		for _, quantize := range []bool{false, true} {
-			b.Run(fmt.Sprintf("%s/int16=%v", p.name, quantize), func(b *testing.B) {
+		for _, bits := range []int{32, 16, 8} {
+			b.Run(fmt.Sprintf("%s/%d bits", p.name, bits), func(b *testing.B) {
 				use(b, p)
-				l, s := NewLinear(random(2, in*out, 1), random(3, out, 1), quantize), new(Scratch)
+				l, s := NewLinear(random(2, in*out, 1), random(3, out, 1), bits), new(Scratch)
 				for b.Loop() {
 					l.Apply(dst, x, rows, s)
 				}

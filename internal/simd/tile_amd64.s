@@ -123,6 +123,91 @@ loop:
 	VZEROUPPER
 	RET
 
+// In bytes, a register holds 16-bit sums: both halves of a group, for 8 columns. The
+// tile's floats wait at R11. A group of a is 72 bytes long, and one of b 16 times that.
+
+#define KEEP_BIAS(at) \
+	VMOVAPS Y12, at(R11); \
+	VMOVAPS Y13, (at+32)(R11)
+
+#define START_GROUP(lo, hi) \
+	VMOVDQA Y12, lo; \
+	VMOVDQA Y13, hi
+
+#define FOUR_STEPS(a, b) \
+	PREFETCHT1 (b/4)(R10); \
+	STEP(VPMADDUBSW, VPADDW, a, b); \
+	STEP(VPMADDUBSW, VPADDW, (a+4), (b+64)); \
+	STEP(VPMADDUBSW, VPADDW, (a+8), (b+128)); \
+	STEP(VPMADDUBSW, VPADDW, (a+12), (b+192))
+
+// END_HALF joins the halves by the ones in Y15, and scales them by the row's Y14.
+#define END_HALF(sums, columns, at) \
+	VPMADDWD  Y15, sums, sums; \
+	VCVTDQ2PS sums, sums; \
+	VMULPS    Y14, sums, sums; \
+	VMULPS    columns, sums, sums; \
+	VADDPS    at(R11), sums, sums; \
+	VMOVAPS   sums, at(R11)
+
+#define END_GROUP(scale, lo, hi, at) \
+	VBROADCASTSS scale, Y14; \
+	END_HALF(lo, Y12, at); \
+	END_HALF(hi, Y13, (at+32))
+
+TEXT ·tileBytesAVX2(SB), NOSPLIT, $448-120
+	MOVQ   a_base+32(FP), SI
+	MOVQ   depth+56(FP), CX
+	IMUL3Q $72, CX, R9
+	LEAQ   (SI)(R9*2), R8
+	ADDQ   R9, R8
+	MOVQ   b_base+64(FP), BX
+	MOVQ   ahead+112(FP), R10
+	LEAQ   (BX)(R10*4), R10
+	MOVQ   c_base+0(FP), DI
+	MOVQ   cStride+24(FP), DX
+	EACH_ROW(START)
+	LEAQ   63(SP), R11
+	ANDQ   $~63, R11
+	MOVQ   bias_base+88(FP), AX
+	LOAD_BIAS(Y12, Y13)
+	KEEP_BIAS(0); KEEP_BIAS(64); KEEP_BIAS(128); KEEP_BIAS(192); KEEP_BIAS(256); KEEP_BIAS(320)
+	PCALIGN $64
+
+loop:
+	// The inputs are 128 too high. A sum may wrap around on its way, but ends within range.
+	VMOVDQU 1088(BX), Y12
+	VMOVDQU 1120(BX), Y13
+	VPSLLW  $7, Y12, Y12
+	VPSLLW  $7, Y13, Y13
+	EACH_ROW(START_GROUP)
+	FOUR_STEPS(0, 0)
+	FOUR_STEPS(16, 256)
+	FOUR_STEPS(32, 512)
+	FOUR_STEPS(48, 768)
+	PREFETCHT1 256(R10)
+	VMOVUPS  1024(BX), Y12
+	VMOVUPS  1056(BX), Y13
+	VPCMPEQW Y15, Y15, Y15
+	VPSRLW   $15, Y15, Y15
+	END_GROUP(64(SI), Y0, Y1, 0)
+	END_GROUP(64(SI)(R9*1), Y2, Y3, 64)
+	END_GROUP(64(SI)(R9*2), Y4, Y5, 128)
+	END_GROUP(64(R8), Y6, Y7, 192)
+	END_GROUP(64(R8)(R9*1), Y8, Y9, 256)
+	END_GROUP(64(R8)(R9*2), Y10, Y11, 320)
+	ADDQ $72, SI
+	ADDQ $72, R8
+	ADDQ $1152, BX
+	ADDQ $288, R10
+	DECQ CX
+	JNZ  loop
+
+	MOVQ c_base+0(FP), DI
+	EACH_ROW(STORE)
+	VZEROUPPER
+	RET
+
 // PAIR loads four elements of a row and of the row four below, which R8 points into.
 #define PAIR(upper, lower, x, y) \
 	VMOVUPS     upper, x; \

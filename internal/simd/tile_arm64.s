@@ -9,6 +9,11 @@
 // destination first, and results have four 32-bit lanes.
 #define SMLAL(d, n, m, lane)  WORD $(0x0F402000 | (lane)<<20 | (m)<<16 | (n)<<5 | (d))
 #define SMLAL2(d, n, m, lane) WORD $(0x4F402000 | (lane)<<20 | (m)<<16 | (n)<<5 | (d))
+#define SDOT(d, n, m)         WORD $(0x4E809400 | (m)<<16 | (n)<<5 | (d))
+#define SMULL(d, n, m)        WORD $(0x0E20C000 | (m)<<16 | (n)<<5 | (d))
+#define SMULL2(d, n, m)       WORD $(0x4E20C000 | (m)<<16 | (n)<<5 | (d))
+#define ADDP16(d, n, m)       WORD $(0x4E60BC00 | (m)<<16 | (n)<<5 | (d))
+#define SADALP(d, n)          WORD $(0x4E606800 | (n)<<5 | (d))
 #define FMUL_LANE0(d, n, m)   WORD $(0x4F809000 | (m)<<16 | (n)<<5 | (d))
 #define FMUL(d, n, m)         WORD $(0x6E20DC00 | (m)<<16 | (n)<<5 | (d))
 #define FADD(d, n, m)         WORD $(0x4E20D400 | (m)<<16 | (n)<<5 | (d))
@@ -105,4 +110,68 @@ loop:
 	MOVD c_base+0(FP), R0
 	MOVD cStride+24(FP), R2
 	EACH_ROW(STORE)
+	RET
+
+// WIDENED is SDOT for a processor that lacks it.
+#define WIDENED(d, n, m) SMULL(1, n, m); SMULL2(2, n, m); ADDP16(1, 1, 2); SADALP(d, 1)
+
+#define BYTE_ROW(DOT, v, row) \
+	VLD1R.P 4(row), [V0.S4]; \
+	DOT(v, 4, 0); DOT(v+1, 5, 0); DOT(v+2, 6, 0); DOT(v+3, 7, 0)
+#define DOT_ROW(v, row)     BYTE_ROW(SDOT, v, row)
+#define WIDENED_ROW(v, row) BYTE_ROW(WIDENED, v, row)
+
+// END_GROUP scales a row's sums by its own scale and the columns', and leaves it at its next group.
+#define END_GROUP(v, row) \
+	FMOVS.P 8(row), F0; \
+	SCALE(v, 4); SCALE(v+1, 5); SCALE(v+2, 6); SCALE(v+3, 7)
+
+// ADD_TOTAL adds to a row what is at R4, and moves that on by R5 elements.
+#define ADD_TOTAL(v, row) \
+	LOAD4(4, 4); \
+	ADD R5<<2, R4; \
+	ADD_BIAS(v, row)
+
+// The totals wait in c. The first group adds the bias in their place.
+TEXT ·tileBytesNEON(SB), NOSPLIT, $0-120
+	MOVD  a_base+32(FP), R0
+	MOVD  depth+56(FP), R3
+	MOVD  $72, R2
+	MUL   R3, R2
+	EACH_ROW(POINT)
+	MOVD  b_base+64(FP), R1
+	MOVD  cStride+24(FP), R2
+	MOVD  bias_base+88(FP), R4
+	MOVD  ZR, R5
+	MOVBU ·hasDotProduct(SB), R7
+
+group:
+	EACH_ROW(ZERO_ROW)
+	MOVD $16, R6
+	CBZ  R7, widened
+
+dots:
+	VLD1.P 64(R1), [V4.B16, V5.B16, V6.B16, V7.B16]
+	EACH_ROW(DOT_ROW)
+	SUBS   $1, R6
+	BNE    dots
+	B      scale
+
+widened:
+	VLD1.P 64(R1), [V4.B16, V5.B16, V6.B16, V7.B16]
+	EACH_ROW(WIDENED_ROW)
+	SUBS   $1, R6
+	BNE    widened
+
+scale:
+	LOAD4(4, 1)
+	ADD  $128, R1
+	EACH_ROW(END_GROUP)
+	EACH_ROW(ADD_TOTAL)
+	MOVD c_base+0(FP), R0
+	MOVD R0, R4
+	MOVD R2, R5
+	EACH_ROW(STORE)
+	SUBS $1, R3
+	BNE  group
 	RET

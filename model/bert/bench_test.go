@@ -42,7 +42,7 @@ func measure(b *testing.B, work func()) {
 
 // eachPrecision times the work that prepare returns, with the weights loaded.
 func eachPrecision(b *testing.B, prepare func(b *testing.B, p bert.Precision) (work func())) {
-	for _, precision := range []bert.Precision{bert.Int16, bert.Float32} {
+	for _, precision := range []bert.Precision{bert.Int8, bert.Int16, bert.Float32} {
 		b.Run(string(precision), func(b *testing.B) {
 			work := prepare(b, precision)
 			work()
@@ -109,9 +109,9 @@ func BenchmarkFirstCall(b *testing.B) {
 	})
 }
 
-// BenchmarkInt16Error reports how far Int16 strays from Float32 on the sample
+// BenchmarkInt8Error reports how far Int8 strays from Float32 on the sample
 // conversation, each question being paired with its first turn of evidence.
-func BenchmarkInt16Error(b *testing.B) {
+func BenchmarkInt8Error(b *testing.B) {
 	type result struct {
 		vector  []float32
 		score   float32
@@ -133,7 +133,7 @@ func BenchmarkInt16Error(b *testing.B) {
 			continue
 		}
 		passage := []string{sample.Turns[at].Text}
-		x, y := run(bert.Float32, c.Question.Text, passage), run(bert.Int16, c.Question.Text, passage)
+		x, y := run(bert.Float32, c.Question.Text, passage), run(bert.Int8, c.Question.Text, passage)
 		xSpan, ySpan := x.reading.Spans[0], y.reading.Spans[0]
 		cosineGap = max(cosineGap, 1-cosine(x.vector, y.vector))
 		scoreGap = max(scoreGap, gap(x.score, y.score))

@@ -45,14 +45,18 @@ var ErrUnavailable = errors.New("weights unavailable")
 // A Precision is the arithmetic of a model's dense layers.
 type Precision string
 
-// The precisions. The empty one means Int16.
+// The precisions. The empty one means Int8.
 const (
-	// Int16 scales weights and activations to 16-bit integers. It is faster
-	// than Float32, and differs from it by about as much as float16 would.
+	// Int8 scales each 64 weights and activations to 8-bit integers, and is the fastest.
+	Int8 Precision = "int8"
+	// Int16 differs from Float32 by about as much as float16 would.
 	Int16 Precision = "int16"
 	// Float32 is the arithmetic of the Python models.
 	Float32 Precision = "float32"
 )
+
+// bits are those of a number in a dense layer, by precision.
+var bits = map[Precision]int{Int8: 8, Int16: 16, Float32: 32}
 
 // Options say how to open a model. The zero value is ready to use.
 type Options struct {
@@ -89,9 +93,9 @@ type encoder struct {
 
 func open(ctx context.Context, nameOrFolder string, head headKind, opts Options) (_ *encoder, err error) {
 	defer func() { err = modelError(nameOrFolder, err) }()
-	precision := cmp.Or(opts.Precision, Int16)
-	if precision != Int16 && precision != Float32 {
-		return nil, fmt.Errorf("unknown precision %q: use %s or %s", precision, Int16, Float32)
+	precision := cmp.Or(opts.Precision, Int8)
+	if bits[precision] == 0 {
+		return nil, fmt.Errorf("unknown precision %q: use %s, %s or %s", precision, Int8, Int16, Float32)
 	}
 	f, err := locate(ctx, nameOrFolder, opts)
 	if err != nil {
@@ -124,7 +128,7 @@ func open(ctx context.Context, nameOrFolder string, head headKind, opts Options)
 func (e *encoder) Name() string { return e.name }
 
 func nameOf(hubName string, precision Precision) string {
-	return hubName + "@" + string(cmp.Or(precision, Int16))
+	return hubName + "@" + string(cmp.Or(precision, Int8))
 }
 
 // modelError says which model an error concerns.
@@ -303,14 +307,14 @@ var errDamaged = errors.New("the weights differ from those downloaded")
 func (f folder) network(c checkpoint, weights *os.File, version fs.FileInfo, precision Precision) (network, error) {
 	l := loader{checkpoint: c, file: weights}
 	n := l.network()
-	prepared, keep := f.prepared(version, l.linears), f.manifest != nil && precision == Int16
+	prepared, keep := f.prepared(version, l.linears, precision), f.manifest != nil && precision != Float32
 	if l.err == nil && keep && prepared.fill(weights) {
 		return n, nil
 	}
 	intact := make(chan bool)
 	go func() { intact <- f.manifest == nil || f.intact(weightsFile) }()
 	if l.err == nil {
-		l.err = l.convert(precision == Int16)
+		l.err = l.convert(bits[precision])
 	}
 	if !<-intact {
 		return n, errDamaged
@@ -330,27 +334,27 @@ func (l loaded) unchanged() error {
 	return err
 }
 
-// A prepared file holds a hub model's dense layers as the int16 kernels read them,
+// A prepared file holds a hub model's dense layers as the integer kernels read them,
 // so that a start maps them in place of checking and converting the weights. It is
 // the key and then each layer's packed bytes, and is only ever replaced whole.
 type prepared struct {
-	path    string
-	key     []byte // 64 bytes, which keeps the layers aligned to cache lines
-	size    int
-	linears []emptyLinear
+	path       string
+	key        []byte // 64 bytes, which keeps the layers aligned to cache lines
+	size, bits int
+	linears    []emptyLinear
 }
 
 // prepared describes the file for the given layers. Its key covers the time of
 // the weights, so that they are checked again once anything has written to them.
-func (f folder) prepared(weights fs.FileInfo, linears []emptyLinear) prepared {
+func (f folder) prepared(weights fs.FileInfo, linears []emptyLinear, precision Precision) prepared {
 	key := sha512.New()
 	fmt.Fprintln(key, simd.Layout, f.manifest[weightsFile], weights.ModTime().Unix())
 	size := key.Size()
 	for _, e := range linears {
 		fmt.Fprintln(key, e.names, e.in, len(e.bias))
-		size += simd.PackedSize(e.in, len(e.bias))
+		size += simd.PackedSize(e.in, len(e.bias), bits[precision])
 	}
-	return prepared{f.path(preparedFile), key.Sum(nil), size, linears}
+	return prepared{f.path(string(precision) + preparedSuffix), key.Sum(nil), size, bits[precision], linears}
 }
 
 // fill points the layers into the file, unless that is missing, cut short or
@@ -373,8 +377,8 @@ func (p prepared) fill(owner *os.File) bool {
 	runtime.AddCleanup(owner, unmap, data)
 	rest := data[len(p.key):]
 	for _, e := range p.linears {
-		size := simd.PackedSize(e.in, len(e.bias))
-		*e.layer, rest = *simd.PackedLinear(rest[:size], e.bias), rest[size:]
+		size := simd.PackedSize(e.in, len(e.bias), p.bits)
+		*e.layer, rest = *simd.PackedLinear(rest[:size], e.in, e.bias, p.bits), rest[size:]
 	}
 	return true
 }

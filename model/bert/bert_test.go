@@ -26,7 +26,7 @@ var (
 	_ model.Checker  = (*bert.Checker)(nil)
 )
 
-var tinyTolerance = map[bert.Precision]float64{bert.Float32: 2e-5, bert.Int16: 2e-3}
+var tinyTolerance = map[bert.Precision]float64{bert.Float32: 2e-5, bert.Int16: 2e-3, bert.Int8: 0.1}
 
 // wantDirection checks that got is want, scaled to unit length.
 func wantDirection(t *testing.T, got []float32, want []float64, tolerance float64) {
@@ -91,7 +91,7 @@ func TestTokensLeaveOutPrefixAndSpecialTokens(t *testing.T) {
 		t.Fatalf("got %d and %d vectors, want 0 and 3", len(got[0]), len(got[1]))
 	}
 	for i, want := range m.encode("[CLS] query : red boat ##s [SEP]")[3:6] {
-		wantDirection(t, got[1][i], want, tinyTolerance[bert.Int16])
+		wantDirection(t, got[1][i], want, tinyTolerance[bert.Int8])
 	}
 }
 
@@ -176,7 +176,7 @@ func TestBatchingChangesNothing(t *testing.T) {
 // Caches and databases trust that equal names mean equal results, on any machine.
 func TestBitsArePinned(t *testing.T) {
 	dir := newTiny(7).save(t, "tiny", nil)
-	for precision, want := range map[bert.Precision]uint32{bert.Int16: 0xd346a311, bert.Float32: 0x6c5c50a7} {
+	for precision, want := range map[bert.Precision]uint32{bert.Int8: 0x185621d0, bert.Int16: 0xd346a311, bert.Float32: 0x6c5c50a7} {
 		e := must(bert.OpenEmbedder(t.Context(), dir, bert.Options{Precision: precision}))
 		vectors := must(e.Embed(t.Context(), model.ForQuery, []string{strings.Repeat("Where did the red boats sail? ", 4)}))
 		if got := crc32.ChecksumIEEE(fmt.Append(nil, vectors)); got != want {

@@ -36,7 +36,7 @@ const (
 	poolingFile         = "1_Pooling/config.json"
 	promptsFile         = "config_sentence_transformers.json"
 	manifestFile        = "manifest.json"
-	preparedFile        = "int16.prepared"
+	preparedSuffix      = ".prepared"
 )
 
 var hubName = regexp.MustCompile(`^(\w[\w.-]*/)?\w[\w.-]*$`)

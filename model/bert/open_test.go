@@ -70,7 +70,7 @@ func TestBadFolderIsExplained(t *testing.T) {
 	dir := m.save(t, "tiny", nil)
 	_, err := bert.OpenReader(t.Context(), dir, bert.Options{})
 	wantError(t, err, "cannot serve as a reader")
-	wantError(t, embed(t, dir, bert.Options{Precision: "int4"}), "use int16 or float32")
+	wantError(t, embed(t, dir, bert.Options{Precision: "int4"}), "use int8, int16 or float32")
 }
 
 func TestWeightsMayBeDeletedButNotOverwrittenWhileInUse(t *testing.T) {
@@ -98,7 +98,7 @@ func TestNameFollowsContentAndPrecision(t *testing.T) {
 		return must(bert.OpenEmbedder(t.Context(), newTiny(seed).save(t, "tiny", changes), bert.Options{Precision: precision})).Name()
 	}
 	base := name(1, nil, "")
-	if moved := name(1, nil, bert.Int16); moved != base {
+	if moved := name(1, nil, bert.Int8); moved != base {
 		t.Errorf("a copy is called %q, want %q", moved, base)
 	}
 	for _, other := range []string{
@@ -152,7 +152,7 @@ func TestModelIsDownloadedOnce(t *testing.T) {
 	wg.Wait()
 	before := h.requests.Load()
 	e := must(bert.OpenEmbedder(t.Context(), "acme/tiny", h.opts))
-	if h.weights.Load() != 1 || h.requests.Load() != before || e.Name() != "acme/tiny@int16" {
+	if h.weights.Load() != 1 || h.requests.Load() != before || e.Name() != "acme/tiny@int8" {
 		t.Errorf("%s: %d downloads, then %d requests; want 1, then 0", e.Name(), h.weights.Load(), h.requests.Load()-before)
 	}
 }

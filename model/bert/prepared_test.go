@@ -23,7 +23,7 @@ type cachedTiny struct {
 func newCachedTiny(t *testing.T, seed uint64) cachedTiny {
 	opts := newHub(t, newTiny(seed).files()).opts
 	dir := must(bert.OpenEmbedder(t.Context(), "acme/tiny", opts)).Dir()
-	return cachedTiny{opts, filepath.Join(dir, "model.safetensors"), filepath.Join(dir, "int16.prepared")}
+	return cachedTiny{opts, filepath.Join(dir, "model.safetensors"), filepath.Join(dir, "int8.prepared")}
 }
 
 // vectorOf opens a model anew, as a start of the program does.
@@ -86,7 +86,7 @@ func TestBadPreparedFileIsReplaced(t *testing.T) {
 func TestModelWorksWhereItCannotBePrepared(t *testing.T) {
 	want := vectorOf(t, newTiny(1).save(t, "tiny", nil), bert.Options{})
 	// Folders are in the way of each step in turn, since permissions do not stop root.
-	for _, name := range []string{"int16.prepared.lock", ".int16.prepared.tmp", "int16.prepared"} {
+	for _, name := range []string{"int8.prepared.lock", ".int8.prepared.tmp", "int8.prepared"} {
 		c := newCachedTiny(t, 1)
 		writeFile(t, filepath.Join(filepath.Dir(c.prepared), name, "file"), "")
 		for range 2 {

@@ -24,7 +24,7 @@ var all = flag.Bool("all", false, "also check the alternative models, which fetc
 var usualModels = []string{bert.DefaultEmbedder, bert.DefaultReranker, bert.DefaultReader, bert.DefaultChecker, "sentence-transformers/all-MiniLM-L6-v2"}
 
 // logitTolerance is how far a logit may lie from the Python model's.
-var logitTolerance = map[bert.Precision]float64{bert.Float32: 0.001, bert.Int16: 0.05}
+var logitTolerance = map[bert.Precision]float64{bert.Float32: 0.001, bert.Int16: 0.05, bert.Int8: 0.5}
 
 // A reference is a line written by scripts/bert_reference.py.
 type reference struct {
@@ -98,7 +98,7 @@ func TestTokensMatchPython(t *testing.T) {
 
 func TestVectorsMatchPython(t *testing.T) {
 	eachModel(t, "vectors.jsonl", func(t *testing.T, name string, refs []reference) {
-		for precision, least := range map[bert.Precision]float64{bert.Float32: 0.9999999, bert.Int16: 0.99999} {
+		for precision, least := range map[bert.Precision]float64{bert.Float32: 0.9999999, bert.Int16: 0.99999, bert.Int8: 0.998} {
 			embedder := testenv.Model(t, bert.OpenEmbedder, name, precision)
 			for _, r := range refs {
 				got := must(embedder.Embed(t.Context(), r.Purpose, []string{r.Text}))[0]
@@ -139,8 +139,9 @@ func TestReadingsMatchPython(t *testing.T) {
 }
 
 func TestRepliesMatchPython(t *testing.T) {
-	tolerances := map[bert.Precision]float64{bert.Int16: 0.05}
-	if *all { // it takes a gigabyte
+	tolerances := map[bert.Precision]float64{bert.Int8: 0.5}
+	if *all { // they take gigabytes
+		tolerances[bert.Int16] = 0.05
 		tolerances[bert.Float32] = 0.02 // the original approximates GELU
 	}
 	eachModel(t, "replies.jsonl", func(t *testing.T, name string, refs []reference) {

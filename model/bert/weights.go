@@ -112,9 +112,8 @@ func (l *loader) network() network {
 // maxConverters is about as many as memory can feed. Each holds one layer's floats.
 const maxConverters = 4
 
-// convert fills the dense layers from the weights, on all cores. With quantize,
-// they multiply 16-bit integers.
-func (l *loader) convert(quantize bool) error {
+// convert fills the dense layers from the weights, on all cores.
+func (l *loader) convert(bits int) error {
 	var group errgroup.Group
 	workers := min(runtime.GOMAXPROCS(0), maxConverters)
 	for first := range workers {
@@ -129,7 +128,7 @@ func (l *loader) convert(quantize bool) error {
 				if reader.err != nil {
 					return reader.err
 				}
-				*e.layer = *simd.NewLinear(floats, e.bias, quantize)
+				*e.layer = *simd.NewLinear(floats, e.bias, bits)
 			}
 			return nil
 		})

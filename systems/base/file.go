@@ -197,7 +197,7 @@ func (f *File) load(tx *sqlite.Tx, want meta) {
 	switch {
 	case rulesVersion.ReplaceAllString(f.meta.Recipe, "$1") != rulesVersion.ReplaceAllString(want.Recipe, "$1"):
 		tx.Fail(&memory.MismatchError{Path: f.path, What: "settings", Stored: f.meta.Recipe, Given: want.Recipe})
-	case f.meta.Embedder != want.Embedder:
+	case !model.SameSpace(f.meta.Embedder, want.Embedder):
 		tx.Fail(&memory.MismatchError{Path: f.path, What: "embedder", Stored: f.meta.Embedder, Given: want.Embedder})
 	case want.Source != "" && f.meta.Source != want.Source && len(f.turns) > 0:
 		tx.Fail(&memory.MismatchError{Path: f.path, What: "data", Stored: f.meta.Source, Given: want.Source})
