@@ -39,11 +39,10 @@ func (c *collection) extend(doc, length int32) {
 // accumulate adds what one term gives to the scores.
 func accumulate[T float32 | float64](c *collection, scores []T, postings []posting, weight float64) {
 	weight *= c.rarity(len(postings))
-	mean := float64(c.total) / float64(len(c.lengths))
+	most, least, perTerm := weight*(c.k1+1), c.k1*(1-c.b), c.k1*c.b*float64(len(c.lengths))/float64(c.total)
 	for _, p := range postings {
 		count := float64(p.count)
-		norm := 1 - c.b + c.b*float64(c.lengths[p.doc])/mean
-		scores[p.doc] += T(weight * count * (c.k1 + 1) / (count + c.k1*norm))
+		scores[p.doc] += T(most * count / (count + least + perTerm*float64(c.lengths[p.doc])))
 	}
 }
 

@@ -100,7 +100,7 @@ func (f *fit) measureCosines(query, whole []float32) (toQuery, toWhole likeness)
 	case v.Signs != nil:
 		f.guessesFacts = true
 	case v.Facts != nil:
-		facts := likenessAmong(v.Facts, query, zeroed(&f.room.byFact, len(f.factOf)), nil)
+		facts := likenessAmong(v.Facts, query, make([]float32, len(f.factOf)), nil)
 		f.factDense = f.bestOf(facts.of, f.factOf, &f.room.factDense)
 	}
 	if v := f.vectors; v.Signs == nil && (v.Documents == nil || v.Documents.Width() == 0) {
@@ -114,10 +114,10 @@ func (f *fit) measureCosines(query, whole []float32) (toQuery, toWhole likeness)
 func (f *fit) factCosine(i int) float32 {
 	if !f.guessesFacts {
 		return f.factDense[i]
-	} else if d := &f.docs[i]; !d.hasFacts || d.is(byAssistant) {
+	} else if !f.hasVectorFacts[i] {
 		return 0
 	}
-	return max(0, 0.4*f.dense[i]+1.7*f.factWords[i]+0.3)
+	return atLeast(0, 0.4*f.dense[i]+1.7*f.factWords[i]+0.3)
 }
 
 // fetchVectors reads the vectors of the shortlist from the store.

@@ -115,11 +115,11 @@ var neighbourFeatures = []feature{
 }
 
 var sessionFeatures = []feature{
-	{"session_best_dense", func(f *fit, i int) float64 { return float64(f.sessionOf(i).bestDense) }},
-	{"session_best_fact", func(f *fit, i int) float64 { return float64(f.sessionOf(i).bestFact) }},
-	{"session_dated", func(f *fit, i int) float64 { return f.sessionOf(i).dated }},
-	{"session_words", func(f *fit, i int) float64 { return float64(f.sessionOf(i).words) }},
-	{"session_length", func(f *fit, i int) float64 { return math.Log(float64(len(f.order.sessions[f.docs[i].session].docs))) }},
+	{"session_best_dense", func(f *fit, i int) float64 { return float64(f.session(i).bestDense) }},
+	{"session_best_fact", func(f *fit, i int) float64 { return float64(f.session(i).bestFact) }},
+	{"session_dated", func(f *fit, i int) float64 { return f.session(i).dated }},
+	{"session_words", func(f *fit, i int) float64 { return float64(f.session(i).words) }},
+	{"session_length", func(f *fit, i int) float64 { return math.Log(float64(len(f.order.sessions[f.sessionOf[i]].docs))) }},
 }
 
 var plainFeatures = []feature{
@@ -139,7 +139,7 @@ var priorFeatures = []feature{
 	{"opens_session", func(f *fit, i int) float64 { return 1 / float64(1+f.order.Place(i)/2) }},
 }
 
-func (f *fit) sessionOf(i int) *sessionFit { return &f.sessions[f.docs[i].session] }
+func (f *fit) session(i int) *sessionFit { return &f.sessions[f.sessionOf[i]] }
 
 func words(f *fit, i int) float64 { return float64(f.words[i]) }
 func dense(f *fit, i int) float64 { return float64(max(0, f.dense[i])) }

@@ -95,12 +95,12 @@ const centreDepth = 15
 func (f *fit) followFeatures(first ranking, e examples) []feature {
 	ahead, inSession := map[int]float64{}, map[int32]float64{}
 	for _, i := range first.docs {
-		ahead[i] = inSession[f.docs[i].session]
-		inSession[f.docs[i].session] += first.share[i]
+		ahead[i] = inSession[f.sessionOf[i]]
+		inSession[f.sessionOf[i]] += first.share[i]
 	}
 	usual := f.usualRow()
-	nearTopic := f.nearCentre(examplesOf(first, first.docs[:min(centreDepth, len(first.docs))]), usual, &f.room.promise)
-	nearBest := f.nearCentre(examplesOf(first, e.docs[:1]), usual, &f.room.byPart)
+	nearTopic := f.nearCentre(examplesOf(first, first.docs[:min(centreDepth, len(first.docs))]), usual, &f.room.pairs.sums)
+	nearBest := f.nearCentre(examplesOf(first, e.docs[:1]), usual, &f.room.words.sums)
 	var inHand uint64
 	held := 0.0
 	for _, j := range e.docs {
@@ -108,7 +108,7 @@ func (f *fit) followFeatures(first ranking, e examples) []feature {
 	}
 	shared := f.overlaps(first.docs, e.docs)
 	offset := func(i, j int) float64 { // 0 in another session
-		return fitted.Flag(f.docs[i].session == f.docs[j].session) * float64(f.order.Place(i)-f.order.Place(j))
+		return fitted.Flag(f.sessionOf[i] == f.sessionOf[j]) * float64(f.order.Place(i)-f.order.Place(j))
 	}
 	near := func(offset float64) float64 { return fitted.Flag(offset > 0) * math.Exp(-math.Abs(offset)/4) }
 	later := func(i, j int) float64 { return fitted.Flag(f.order.Rank(i) > f.order.Rank(j)) }
@@ -162,15 +162,16 @@ func (f *fit) overlaps(docs, examples []int) map[int]map[int]overlap {
 		terms := distinct(termsOf(*f.turns[j]))
 		all[j] = map[int]overlap{}
 		for _, term := range terms {
+			t := f.term(term)
 			if _, known := holders[term]; !known && !slices.Contains(f.terms, term) {
-				holders[term], f.room.occurrences[0] = nil, f.term(term).occurrences(f.room.occurrences[0])
-				for _, o := range f.room.occurrences[0] {
+				holders[term], f.room.words.occurrences = nil, t.occurrences(f.room.words.occurrences)
+				for _, o := range f.room.words.occurrences {
 					if listed[o.doc] {
 						holders[term] = append(holders[term], int(o.doc))
 					}
 				}
 			}
-			rarity := f.parts.rarity(f.term(term).parts) / math.Log(2+float64(len(f.partOf)))
+			rarity := f.parts.rarity(t.parts) / math.Log(2+float64(len(f.partOf)))
 			for _, i := range holders[term] {
 				o, lengths := all[j][i], float64(5+f.docs[i].terms)*float64(5+len(terms))
 				all[j][i] = overlap{o.sum + rarity/math.Sqrt(lengths), max(o.rarest, rarity*rarity)}

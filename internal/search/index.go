@@ -59,19 +59,22 @@ type Index struct {
 
 	parts, pairs, facts, sessions collection // pairs of adjacent terms are counted by document
 	partOf, factOf                []int32    // the document of each
+
+	// What a search reads of every document lies apart from the rest, to be read quickly.
+	sessionOf, days []int32
+	firstPart       []int32 // and the number of parts at the end
+	hasVectorFacts  []bool  // it has facts that a small memory would embed
 }
 
 // indexed is what is known of a document ahead of any query.
 type indexed struct {
-	key                   int64
-	voice, session, day   int32
-	terms                 int32 // how many
-	firstPart, firstEvent int32
-	selfShare, askShare   float32 // of its sentences
+	key                 int64
+	voice, firstEvent   int32
+	terms               int32   // how many
+	selfShare, askShare float32 // of its sentences
 
 	flags                 uint8
 	names, numbers, lines uint8 // counted only as far as they matter
-	hasFacts              bool
 }
 
 func (d *indexed) is(flag uint8) bool { return d.flags&flag != 0 }
@@ -82,8 +85,14 @@ type voice struct {
 	assistant       bool
 }
 
-// An event is the first and the last day that a document speaks of.
-type event struct{ from, to int32 }
+// A stretch is the days from one to another, by their numbers.
+type stretch struct{ from, to int32 }
+
+// An event is a stretch that a document speaks of.
+type event struct {
+	stretch
+	doc int32
+}
 
 const daySeconds = 24 * 60 * 60
 
@@ -94,7 +103,7 @@ func midnightOf(day int32) time.Time     { return time.Unix(int64(day)*daySecond
 func NewIndex() *Index {
 	short := collection{k1: k1, b: b}
 	return &Index{
-		byVoice: map[voice]int32{}, known: map[uint32]bool{},
+		byVoice: map[voice]int32{}, known: map[uint32]bool{}, firstPart: []int32{0},
 		parts: short, pairs: short, facts: short, sessions: collection{k1: 1.2, b: 0.75},
 	}
 }
@@ -182,12 +191,12 @@ func (t term) occurrences(room []occurrence) []occurrence {
 
 func (x *Index) inParts(list []posting, found []occurrence) []posting {
 	for _, o := range found {
-		d, first, last := &x.docs[o.doc], 0, 0
-		if d.terms > partTerms {
-			first, last = partsAt(int(o.place), int(d.terms))
+		start, first, last := x.firstPart[o.doc], 0, 0
+		if x.firstPart[o.doc+1] > start+1 {
+			first, last = partsAt(int(o.place), int(x.docs[o.doc].terms))
 		}
 		for part := first; part <= last; part++ {
-			list = counted(list, d.firstPart+int32(part))
+			list = counted(list, start+int32(part))
 		}
 	}
 	return list
@@ -196,7 +205,7 @@ func (x *Index) inParts(list []posting, found []occurrence) []posting {
 func (x *Index) inSessions(list []posting, found []occurrence) []posting {
 	counts := make([]int32, len(x.sessions.lengths))
 	for _, o := range found {
-		counts[x.docs[o.doc].session]++
+		counts[x.sessionOf[o.doc]]++
 	}
 	for session, count := range counts {
 		if count > 0 {
@@ -279,11 +288,10 @@ func (x *Index) Mask(filter memory.Filter, store Store) (Mask, error) {
 	}
 	var unsure []int
 	for i, inPeriod := 0, false; i < len(x.docs); i++ {
-		d := &x.docs[i]
-		if i == 0 || d.day != x.docs[i-1].day {
-			inPeriod = byDay.Passes(memory.Turn{At: midnightOf(d.day)})
+		if i == 0 || x.days[i] != x.days[i-1] {
+			inPeriod = byDay.Passes(memory.Turn{At: midnightOf(x.days[i])})
 		}
-		if mask[i] = inPeriod && voices[d.voice]; mask[i] && (len(filter.Metadata) > 0 || filter.Where != nil) {
+		if mask[i] = inPeriod && voices[x.docs[i].voice]; mask[i] && (len(filter.Metadata) > 0 || filter.Where != nil) {
 			unsure = append(unsure, i)
 		}
 	}

@@ -2,7 +2,6 @@ package search
 
 import (
 	"cmp"
-	"iter"
 	"math"
 	"slices"
 	"sync"
@@ -154,15 +153,8 @@ func (o *Order) Around(i, limit int, keep func(int) bool) []Scored {
 	return found
 }
 
-// Sessions yields the documents of each session, all in the order spoken. They
-// must not be changed.
-func (o *Order) Sessions() iter.Seq[[]int32] {
+// inSequence returns the sessions as they began, with their documents in the order spoken.
+func (o *Order) inSequence() []int {
 	o.settle()
-	return func(yield func([]int32) bool) {
-		for _, n := range o.sequence {
-			if !yield(o.sessions[n].docs) {
-				return
-			}
-		}
-	}
+	return o.sequence
 }

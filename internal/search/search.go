@@ -146,9 +146,14 @@ func (s Searcher) Search(ctx context.Context, q memory.Query) ([]Hit, error) {
 
 // measure fills a fit, and returns its shortlist and the name of the model to rank that.
 func (s Searcher) measure(ctx context.Context, f *fit, limit int) (name string, docs []int, err error) {
+	jobs := []func(){f.measureDays}
 	if s.Config.Keywords {
-		f.measureWords()
+		if jobs = append(jobs, f.measurePairs, f.measureWords); s.Config.Facts {
+			jobs = append(jobs, f.measureFactWords)
+		}
 	}
+	wait := aside(len(f.docs), jobs...)
+	defer wait()
 	name = "keywords"
 	var toQuery, toWhole likeness
 	if s.Config.Dense && s.Embed != nil && len(english.Words(f.Text)) > 0 {
@@ -161,6 +166,7 @@ func (s Searcher) measure(ctx context.Context, f *fit, limit int) (name string, 
 			toQuery, toWhole = f.measureCosines(vectors[0], vectors[len(vectors)-1])
 		}
 	}
+	wait()
 	docs = f.shortlist(max(shortlistSize, limit), name == "hybrid")
 	if name == "hybrid" && s.Embeddings.Signs != nil {
 		err = f.fetchVectors(docs)
@@ -189,33 +195,6 @@ func (f *fit) unnamed() *fit {
 	g := *f
 	g.anonymous = true
 	return &g
-}
-
-// shortlist returns the documents that fit the query, or stand near one that does.
-func (f *fit) shortlist(size int, dense bool) []int {
-	promise := zeroed(&f.room.promise, len(f.docs))
-	for docs := range f.order.Sessions() {
-		for place, i := range docs {
-			if len(f.Times) > 0 && f.dayOf(int(i)).near == 1 {
-				promise[i] += 0.5
-			}
-			rough := f.rough(i)
-			promise[i] += rough
-			if dense {
-				promise[i] += 1e-9 // among few documents, a cosine below the mean may still be a good one
-			}
-			if rough != 0 && f.config.Neighbours {
-				for _, j := range docs[max(0, place-2):min(place+3, len(docs))] {
-					promise[j] += rough / 4
-				}
-			}
-		}
-	}
-	var docs []int
-	for _, s := range TopScores(masked(f.mask, promise), size) {
-		docs = append(docs, s.Index)
-	}
-	return docs
 }
 
 // A columnKey names the values of a feature for the shortlist.

@@ -286,3 +286,28 @@ func TestChats(t *testing.T) {
 		t.Errorf("a chat on the best one's topic scores %v, and one on another %v", kindred, other)
 	}
 }
+
+func TestSharingASearchAmongCoresChangesNothing(t *testing.T) {
+	var lines []string
+	for i := range 1300 { // more than a shortlist, with many ties
+		if lines = append(lines, fmt.Sprintf("%s: I planted oak %d yesterday. | planted tree %d", []string{"Ida", "Bo"}[i%2], i%7, i%5)); i%40 == 39 {
+			lines = append(lines, "")
+		}
+	}
+	s := searcherOf(lines...)
+	searches := func() (all [][]search.Hit) {
+		for _, q := range []memory.Query{
+			{Text: "Which oak 3 did Ida plant in March?"},
+			{Text: "planted tree 2 in 2022", Filter: memory.Filter{Speakers: []string{"Bo"}}},
+			{Text: "oak", Like: []string{"5"}},
+		} {
+			all = append(all, find(t, s, q))
+		}
+		return all
+	}
+	want := searches()
+	search.UseAllCores(t)
+	if got := searches(); !slices.EqualFunc(got, want, slices.Equal) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}

@@ -293,6 +293,7 @@ func (x *Index) Load(segments ...[]byte) {
 	defer aside(docs, func() { x.loadNewTerms(x.segments[first:]) })()
 
 	x.docs, x.order.docs, x.pairs.lengths = withRoom(x.docs, docs), withRoom(x.order.docs, docs), withRoom(x.pairs.lengths, docs)
+	x.sessionOf, x.days, x.firstPart = withRoom(x.sessionOf, docs), withRoom(x.days, docs), withRoom(x.firstPart, docs)
 	x.partOf, x.parts.lengths = withRoom(x.partOf, parts), withRoom(x.parts.lengths, parts)
 	x.factOf, x.facts.lengths, x.events = withRoom(x.factOf, facts), withRoom(x.facts.lengths, facts), withRoom(x.events, events)
 	for i, s := range x.segments[first:] {
@@ -303,15 +304,20 @@ func (x *Index) Load(segments ...[]byte) {
 	}
 }
 
-// aside has another core do work on so many documents, if that pays for waking it.
-func aside(docs int, work func()) (wait func()) {
-	var other sync.WaitGroup
-	if docs < 50_000 {
-		work()
-	} else {
-		other.Go(work)
+// manyDocuments take long enough to pay for waking another core. Tests lower it.
+var manyDocuments = 50_000
+
+// aside has other cores do jobs on so many documents, if that pays.
+func aside(docs int, jobs ...func()) (wait func()) {
+	var others sync.WaitGroup
+	for _, job := range jobs {
+		if docs < manyDocuments {
+			job()
+		} else {
+			others.Go(job)
+		}
 	}
-	return other.Wait
+	return others.Wait
 }
 
 // withRoom makes room for n more, and for some after those.
@@ -358,33 +364,32 @@ func (x *Index) loadDocument(r *reader, before *loaded) {
 	}
 	before.key += r.signed()
 	before.instant += r.signed()
-	d := indexed{
-		key: before.key, flags: uint8(flags), voice: before.settings[number].voice, session: before.settings[number].session,
-		day: int32(r.signed()), terms: r.int(), firstPart: int32(len(x.partOf)), firstEvent: int32(len(x.events)),
-	}
+	doc, session, day := int32(len(x.docs)), before.settings[number].session, int32(r.signed())
+	d := indexed{key: before.key, flags: uint8(flags), voice: before.settings[number].voice, terms: r.int(), firstEvent: int32(len(x.events))}
 	sentences := float32(max(1, r.int()))
 	d.askShare, d.selfShare = float32(r.int())/sentences, float32(r.int())/sentences
 	d.names, d.numbers, d.lines = uint8(r.int()), uint8(r.int()), uint8(r.int())
 	for range r.int() {
-		x.events = append(x.events, event{d.day + int32(r.signed()), d.day + int32(r.signed())})
+		x.events = append(x.events, event{stretch{day + int32(r.signed()), day + int32(r.signed())}, doc})
 	}
 
-	x.order.add(d.session, before.instant, !d.is(undated), d.is(afterGap))
-	if int(d.session) == len(x.sessions.lengths) {
+	x.order.add(session, before.instant, !d.is(undated), d.is(afterGap))
+	if int(session) == len(x.sessions.lengths) {
 		x.sessions.add(0)
 	}
-	x.sessions.extend(d.session, d.terms)
+	x.sessions.extend(session, d.terms)
 	x.pairs.add(max(0, d.terms-1))
 	for part := range int32(countParts(int(d.terms))) {
 		x.parts.add(min(partTerms, d.terms-part*partStep))
-		x.partOf = append(x.partOf, int32(len(x.docs)))
+		x.partOf = append(x.partOf, doc)
 	}
-	for range r.int() {
-		d.hasFacts = true
+	facts := r.int()
+	for range facts {
 		x.facts.add(r.int())
-		x.factOf = append(x.factOf, int32(len(x.docs)))
+		x.factOf = append(x.factOf, doc)
 	}
-	x.docs = append(x.docs, d)
+	x.docs, x.sessionOf, x.days = append(x.docs, d), append(x.sessionOf, session), append(x.days, day)
+	x.firstPart, x.hasVectorFacts = append(x.firstPart, int32(len(x.partOf))), append(x.hasVectorFacts, facts > 0 && !d.is(byAssistant))
 }
 
 // segmentRules is to be raised with a change in how documents are read that the probes do not show.

@@ -1,0 +1,10 @@
+package search
+
+import "testing"
+
+// UseAllCores has a search of any size shared among the cores, until the test ends.
+func UseAllCores(t *testing.T) {
+	before := manyDocuments
+	manyDocuments = 0
+	t.Cleanup(func() { manyDocuments = before })
+}
