@@ -60,14 +60,20 @@ func (j *embedJob) dispatch(ctx context.Context, table string) error {
 	if table == turnTable {
 		next = (*transaction).turnPassages
 	}
-	for after := int64(math.MinInt64); ; {
+	for after, unindexed := int64(math.MinInt64), 0; ; {
 		batch, err := readValue(ctx, j.file, func(tx *transaction) []passage {
 			return next(tx, `WHERE rowid > ? AND `+toEmbed(j.Force)+` ORDER BY rowid LIMIT ?`, after, j.BatchSize)
 		})
 		if len(batch) == 0 || !j.workers.start(ctx, func() error { return j.embedBatch(ctx, batch) }) {
 			return err
 		}
-		after = batch[len(batch)-1].row
+		// Other processes search meanwhile, and would each have to read every vector so far.
+		if after, unindexed = batch[len(batch)-1].row, unindexed+len(batch); unindexed >= largeBuild {
+			if _, err := j.file.index(ctx, signSegments, nil); err != nil {
+				return err
+			}
+			unindexed = 0
+		}
 	}
 }
 
@@ -176,8 +182,13 @@ func (tx *transaction) vectorOf(id string, value []byte) []float32 {
 // vectors yields those of the rows that meet an SQL condition, in order and with their positions.
 func (tx *transaction) vectors(table, condition string, args ...any) iter.Seq2[int64, []float32] {
 	return func(yield func(int64, []float32) bool) {
-		for r := range sqlite.Rows[tupleRow](tx.Tx, `SELECT position, id, embedding FROM `+table+` WHERE `+condition+` ORDER BY position`, args...) {
-			if !yield(r.Position, tx.vectorOf(r.ID, r.Embedding)) {
+		for r := range sqlite.Rows[tupleRow](tx.Tx, `SELECT position, embedding FROM `+table+` WHERE `+condition+` ORDER BY position`, args...) {
+			v, ok := decodeVector(r.Embedding, tx.meta.Width)
+			if !ok {
+				tx.Get(&r.ID, `SELECT id FROM `+table+` WHERE position = ?`, r.Position)
+				v = tx.vectorOf(r.ID, r.Embedding)
+			}
+			if !yield(r.Position, v) {
 				return
 			}
 		}

@@ -41,6 +41,20 @@ func unembedded(t *testing.T, turns []memory.Turn) string {
 	return built(t, lacemem.Options{Extractor: &splitter{}}, turns)
 }
 
+func TestAnEmbedderServesAtAnyPrecision(t *testing.T) {
+	with := func(name string) lacemem.Options {
+		return lacemem.Options{Extractor: &splitter{}, Embedder: modeltest.NewEmbedder(name, 16)}
+	}
+	path := built(t, with("acme/small@int16"), saying("The shed is ochre"))
+	m := open(t, path, with("acme/small@int8"))
+	must(t, m.Add(t.Context(), chatter("more", 1)))
+	equal(t, "found", turnIDs(retrieve(t, m, "ochre shed", 1)), []string{"t0"})
+	for _, other := range []string{"acme/large@int8", "acme/small@16"} {
+		_, err := lacemem.Open(t.Context(), path, with(other))
+		refused(t, err, other)
+	}
+}
+
 func TestBlanksAreNotSent(t *testing.T) {
 	embedder := newEmbedder()
 	path := built(t, lacemem.Options{Extractor: &splitter{}, Embedder: embedder}, saying("hello", "", "  ", "bye"))

@@ -34,11 +34,18 @@ CREATE TRIGGER lacemem_turn_removed AFTER DELETE ON raw_memory BEGIN %[1]s; END;
 CREATE TRIGGER lacemem_turn_embedded AFTER UPDATE OF embedding ON raw_memory BEGIN %[1]s AND kind = 'signs'; END;
 CREATE TRIGGER lacemem_turn_changed AFTER UPDATE OF speaker, raw_text, caption, session, record_time, source, role, date_order, after_gap, extracted
 	ON raw_memory BEGIN %[1]s AND kind = 'words'; END;
-CREATE TRIGGER lacemem_source_renamed AFTER UPDATE ON lacemem_source WHEN old.name <> new.name BEGIN %[2]s; END;
-CREATE TRIGGER lacemem_people_joined AFTER INSERT ON lacemem_alias BEGIN %[2]s; END;
-CREATE TRIGGER lacemem_people_split AFTER DELETE ON lacemem_alias BEGIN %[2]s; END;`,
+CREATE TRIGGER lacemem_source_renamed AFTER UPDATE ON lacemem_source WHEN old.name <> new.name BEGIN %[2]s source = old.id); END;
+CREATE TRIGGER lacemem_people_joined AFTER INSERT ON lacemem_alias WHEN new.name <> new.person BEGIN %[2]s %[3]s; END;
+CREATE TRIGGER lacemem_people_renamed AFTER UPDATE ON lacemem_alias WHEN old.person <> new.person BEGIN %[2]s %[4]s; END;
+CREATE TRIGGER lacemem_people_split AFTER DELETE ON lacemem_alias WHEN old.name <> old.person BEGIN %[2]s %[4]s; END;`,
 	fmt.Sprintf(`DELETE FROM lacemem_segment WHERE number = old.position / %d AND last >= old.position`, segmentTurns),
-	`DELETE FROM lacemem_segment WHERE kind = 'words'`)
+	fmt.Sprintf(`DELETE FROM lacemem_segment WHERE kind = 'words' AND number IN (SELECT position / %d FROM raw_memory WHERE`, segmentTurns),
+	naming("new"), naming("old"))
+
+// naming ends the choice of the segments whose turns or tuples have the name of an alias.
+func naming(alias string) string {
+	return fmt.Sprintf(`speaker = %s.name UNION SELECT position / %d FROM memory_index WHERE subject = %[1]s.name)`, alias, segmentTurns*tuplesPerTurn)
+}
 
 // A segmentKind reads the turns of a span, and returns the work of encoding them, which needs no transaction.
 type segmentKind struct {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -138,4 +139,37 @@ func TestATuplesSearchFindsTurnsThatCameAfterTheMemoryGrewLarge(t *testing.T) {
 	found, err := open(t, path, opts).Retrieve(t.Context(), memory.Query{Text: "wound the brass sextant", Limit: 3})
 	must(t, err)
 	equal(t, "best turn", found[0].Turns[0].ID, late[20].ID)
+}
+
+func TestAnAliasRemakesOnlyTheSegmentsThatHaveTheName(t *testing.T) {
+	opts, turns := lacemem.Options{Extractor: lacemem.LocalExtractor{}}, chatter("t", 3200)
+	turns[5].Speaker, turns[1500].Text = "Odile", "Odile repaired the brass sextant."
+	path := built(t, opts, turns)
+	m := open(t, path, opts)
+	for _, change := range []func() error{
+		func() error { return m.Alias(t.Context(), "Dilly", "Odile") },
+		func() error { return m.Alias(t.Context(), "Mrs Roux", "Dilly") },
+		func() error { return m.Split(t.Context(), "Mrs Roux") },
+	} {
+		execute(t, path, `UPDATE lacemem_segment SET rowid = number - 100`) // marks those that are there
+		must(t, change())
+		equal(t, "kept", rows(t, path, `SELECT number FROM lacemem_segment WHERE rowid = number - 100 ORDER BY number`), []string{"2", "3"})
+		const query = "What did Dilly, Odile or Mrs Roux repair?"
+		equal(t, "search", retrieve(t, m, query, 5), retrieve(t, open(t, damaged(t, path, `DELETE FROM lacemem_segment`), opts), query, 5))
+	}
+}
+
+func TestALongEmbeddingIndexesItsVectorsAsItGoes(t *testing.T) {
+	opts, embedder, path := lean(t), newEmbedder(), newPath(t)
+	turns := saying(slices.Repeat([]string{"ok"}, 4500)...)
+	turns[4400].Text = "sextant"
+	var meanwhile []string
+	opts.Embedder, embedder.Fail = embedder, func(text string) error {
+		if strings.Contains(text, "sextant") {
+			meanwhile = rows(t, path, `SELECT last FROM lacemem_segment WHERE kind = 'signs' AND number < 3 ORDER BY number`)
+		}
+		return nil
+	}
+	must(t, open(t, path, opts).Add(t.Context(), turns))
+	equal(t, "segments", meanwhile, []string{"1023", "2047", "3071"})
 }
