@@ -125,7 +125,7 @@ def loop(compare_file: str) -> None:
     )
 
 
-def approximations(int16_file: str, lean_file: str) -> None:
+def approximations(int8_file: str, lean_file: str) -> None:
     table(
         ["approximation", "measure", "n", "without", "with", "change"],
         [
@@ -137,19 +137,10 @@ def approximations(int16_file: str, lean_file: str) -> None:
                 f"{100 * c['score']['mean']:.2f}",
                 percent(c["difference"], "+", 2),
             )
-            for name, path in (("16-bit dense layers", int16_file), ("stored as a large memory", lean_file))
+            for name, path in (("8-bit dense layers, against 16", int8_file), ("stored as a large memory", lean_file))
             for c in read_json(path)["contrasts"]
             if c["group"] == OVERALL and c["metric"] in ("recall@10", "F1")
         ],
-    )
-
-
-def int16(log_file: str) -> None:
-    log = read(log_file)
-    print(
-        f"Over {metric(log, 'pairs'):.0f} questions of the sample, each with a turn, int16 is furthest from float32 at a cosine of "
-        f"{1 - metric(log, 'cosine-gap-ppm') / 1e6:.7f} for the embedder, {metric(log, 'rerank-gap'):.3f} in the reranker's logit "
-        f"and {metric(log, 'read-gap'):.3f} in the reader's score. The best span changed in {metric(log, 'changed-answers'):.0f} of them."
     )
 
 
@@ -231,7 +222,7 @@ def place(name: str, text: str = "") -> None:
     PAGE.write_text(f"{old.string[: old.start(1)]}{text}\n{old.string[old.end(1) :]}", encoding="utf-8")
 
 
-SUMMARIES = (columns, benchmarks, speed, misses, loop, approximations, int16, mem0, load, page, concurrency)
+SUMMARIES = (columns, benchmarks, speed, misses, loop, approximations, mem0, load, page, concurrency)
 COMMANDS: dict[str, Callable[..., None]] = {f.__name__: f for f in (*SUMMARIES, timed, record, place)}
 
 if __name__ == "__main__":

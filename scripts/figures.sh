@@ -144,11 +144,9 @@ step_approximations() {
 	iris run "${dev[@]}" --output-dir locomo >&2
 	(cd "$work" && ./iris-lean run "${dev[@]}" --db "lean-{sample_id}.db" --output-dir lean >&2)
 	iris compare locomo lean --judge none --json >"$work/lean.json"
-	iris run "${dev[@]}" --output-dir float32 --precision float32 >&2
-	iris compare float32 locomo --judge none --json >"$work/int16.json"
-	save approximations figures approximations "$work/int16.json" "$work/lean.json"
-	benchmark ./model/bert Int16Error >"$work/log"
-	save int16 figures int16 "$work/log"
+	iris run "${dev[@]}" --output-dir int16 --precision int16 >&2
+	iris compare int16 locomo --judge none --json >"$work/int8.json"
+	save approximations figures approximations "$work/int8.json" "$work/lean.json"
 }
 
 step_judge() {

@@ -166,9 +166,8 @@ var (
 func NewSettings(assignments []Assignment) (Settings, error) {
 	s := Settings{
 		System: systems.EviMem, Preset: "default",
-		ModelSettings: ModelSettings{Precision: string(bert.Int8)},
-		Questions:     Questions{Every: 1, Limit: python.NoLimit},
-		Execution:     Execution{OutputDir: DefaultOutputDir, Concurrency: DefaultConcurrency, Repeats: 1},
+		Questions: Questions{Every: 1, Limit: python.NoLimit},
+		Execution: Execution{OutputDir: DefaultOutputDir, Concurrency: DefaultConcurrency, Repeats: 1},
 	}
 	s.applyConfigs()
 	// The first pass finds the preset and the system, whose constants the second then overrides.
@@ -211,7 +210,7 @@ func (s Settings) validate() error {
 	if s.EmbedDimensions < 0 {
 		return errors.New("embed_dimensions cannot be negative")
 	}
-	if !slices.Contains(Precisions, s.Precision) {
+	if s.Precision != "" && !slices.Contains(Precisions, s.Precision) {
 		return unknown("precision", s.Precision, Precisions)
 	}
 	return nil

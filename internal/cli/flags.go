@@ -160,7 +160,7 @@ func samplingFlag(name, usage string) option {
 }
 
 func precisionFlag() option {
-	return rare(valueFlag(groupModels, "precision", "precision", "the `ARITHMETIC` of the in-process models: int8 (default), int16 or float32", catalog.Precisions...))
+	return rare(valueFlag(groupModels, "precision", "precision", "the `ARITHMETIC` of the in-process models: int8, int16 or float32 (default: int8, and int16 for the reader)", catalog.Precisions...))
 }
 
 func callFlags() options {

@@ -131,25 +131,25 @@ var opened sync.Map
 // Embedder returns the default embedder.
 func Embedder(t testing.TB) *bert.Embedder {
 	t.Helper()
-	return Model(t, bert.OpenEmbedder, bert.DefaultEmbedder, bert.Int8)
+	return Model(t, bert.OpenEmbedder, bert.DefaultEmbedder, "")
 }
 
 // Reranker returns the default reranker.
 func Reranker(t testing.TB) *bert.Reranker {
 	t.Helper()
-	return Model(t, bert.OpenReranker, bert.DefaultReranker, bert.Int8)
+	return Model(t, bert.OpenReranker, bert.DefaultReranker, "")
 }
 
 // Reader returns the default reader.
 func Reader(t testing.TB) *bert.Reader {
 	t.Helper()
-	return Model(t, bert.OpenReader, bert.DefaultReader, bert.Int8)
+	return Model(t, bert.OpenReader, bert.DefaultReader, "")
 }
 
 // Checker returns the default checker.
 func Checker(t testing.TB) *bert.Checker {
 	t.Helper()
-	return Model(t, bert.OpenChecker, bert.DefaultChecker, bert.Int8)
+	return Model(t, bert.OpenChecker, bert.DefaultChecker, "")
 }
 
 // Model returns any model that is in the user's cache. It never downloads one.

@@ -3,16 +3,12 @@
 package bert_test
 
 import (
-	"bytes"
-	"math"
 	"slices"
 	"strings"
 	"syscall"
 	"testing"
 
 	"github.com/evimem-go/evimem/internal/testenv"
-	"github.com/evimem-go/evimem/locomo"
-	"github.com/evimem-go/evimem/memory"
 	"github.com/evimem-go/evimem/model"
 	"github.com/evimem-go/evimem/model/bert"
 )
@@ -107,44 +103,4 @@ func BenchmarkFirstCall(b *testing.B) {
 	run("checker", func() {
 		must(must(bert.OpenChecker(ctx, bert.DefaultChecker, opts)).Weigh(ctx, passage[0]+"\n"+benchQuestion, benchTexts(16, 3)))
 	})
-}
-
-// BenchmarkInt8Error reports how far Int8 strays from Float32 on the sample
-// conversation, each question being paired with its first turn of evidence.
-func BenchmarkInt8Error(b *testing.B) {
-	type result struct {
-		vector  []float32
-		score   float32
-		reading model.Reading
-	}
-	run := func(p bert.Precision, question string, passage []string) result {
-		return result{
-			must(testenv.Model(b, bert.OpenEmbedder, bert.DefaultEmbedder, p).Embed(b.Context(), model.ForPassage, passage))[0],
-			must(testenv.Model(b, bert.OpenReranker, bert.DefaultReranker, p).Rerank(b.Context(), question, passage))[0],
-			must(testenv.Model(b, bert.OpenReader, bert.DefaultReader, p).Read(b.Context(), question, passage))[0],
-		}
-	}
-	gap := func(x, y float32) float64 { return math.Abs(float64(x - y)) }
-	var pairs, cosineGap, scoreGap, spanGap, changed float64
-	sample := must(locomo.Read(bytes.NewReader(locomo.Sample())))[0]
-	for _, c := range sample.Cases {
-		at := slices.IndexFunc(sample.Turns, func(t memory.Turn) bool { return slices.Contains(c.Gold.Turns, t.ID) })
-		if at < 0 {
-			continue
-		}
-		passage := []string{sample.Turns[at].Text}
-		x, y := run(bert.Float32, c.Question.Text, passage), run(bert.Int8, c.Question.Text, passage)
-		xSpan, ySpan := x.reading.Spans[0], y.reading.Spans[0]
-		cosineGap = max(cosineGap, 1-cosine(x.vector, y.vector))
-		scoreGap = max(scoreGap, gap(x.score, y.score))
-		spanGap = max(spanGap, gap(xSpan.Score, ySpan.Score), gap(x.reading.NoAnswer, y.reading.NoAnswer))
-		if pairs++; xSpan.Start != ySpan.Start || xSpan.End != ySpan.End {
-			changed++
-		}
-	}
-	b.ReportMetric(pairs, "pairs")
-	b.ReportMetric(1e6*cosineGap, "cosine-gap-ppm")
-	b.ReportMetric(scoreGap, "rerank-gap")
-	b.ReportMetric(spanGap, "read-gap")
-	b.ReportMetric(changed, "changed-answers")
 }

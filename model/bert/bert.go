@@ -45,7 +45,7 @@ var ErrUnavailable = errors.New("weights unavailable")
 // A Precision is the arithmetic of a model's dense layers.
 type Precision string
 
-// The precisions. The empty one means Int8.
+// The precisions. The empty one means Int8, but Int16 for a reader, whose answers suffer in 8 bits.
 const (
 	// Int8 scales each 64 weights and activations to 8-bit integers, and is the fastest.
 	Int8 Precision = "int8"
@@ -93,7 +93,7 @@ type encoder struct {
 
 func open(ctx context.Context, nameOrFolder string, head headKind, opts Options) (_ *encoder, err error) {
 	defer func() { err = modelError(nameOrFolder, err) }()
-	precision := cmp.Or(opts.Precision, Int8)
+	precision := head.precision(opts.Precision)
 	if bits[precision] == 0 {
 		return nil, fmt.Errorf("unknown precision %q: use %s, %s or %s", precision, Int8, Int16, Float32)
 	}
@@ -127,8 +127,14 @@ func open(ctx context.Context, nameOrFolder string, head headKind, opts Options)
 // Name is "<hub name>@<precision>", or "<folder's name>#<fingerprint>@<precision>".
 func (e *encoder) Name() string { return e.name }
 
-func nameOf(hubName string, precision Precision) string {
-	return hubName + "@" + string(cmp.Or(precision, Int8))
+func nameOf(hubName string, precision Precision) string { return hubName + "@" + string(precision) }
+
+// precision returns the one that was chosen, or else the usual one for a model with this head.
+func (h headKind) precision(chosen Precision) Precision {
+	if h == spanHead {
+		return cmp.Or(chosen, Int16)
+	}
+	return cmp.Or(chosen, Int8)
 }
 
 // modelError says which model an error concerns.

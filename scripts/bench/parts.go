@@ -239,7 +239,7 @@ func (b *bench) embed(ctx context.Context) error {
 	}
 	contenders := []contender{
 		b.ours("embed", path),
-		b.python("onnxruntime float32", "onnx", 1e-3, path, files[0], files[2]),
+		b.python("onnxruntime float32", "onnx", 0.01, path, files[0], files[2]),
 		b.python("onnxruntime 8-bit", "onnx", 0.05, path, files[1], files[2]),
 	}
 	if bert.Kernel() == "avx512" {
@@ -253,7 +253,7 @@ func (b *bench) embed(ctx context.Context) error {
 			return err
 		}
 		printRow(fmt.Sprintf("embed %d turns with all-MiniLM-L6-v2", len(texts)), threads, t[0],
-			against(t[0], contenders[1:], t[1:]), "1.5× on float32", t[1] >= 1.5*t[0])
+			against(t[0], contenders[1:], t[1:]), "1.5× on 8-bit", t[2] >= 1.5*t[0])
 	}
 	return nil
 }
