@@ -149,8 +149,8 @@ func TestAFalsePremiseIsCorrectedAtOnce(t *testing.T) {
 func TestAChatModelChoosesTheSearches(t *testing.T) {
 	for searches, want := range map[string]string{
 		`{"move": "period", "text": "3 to 9 May 2021"}, {"move": "speaker", "text": "ida"}, {"move": "linked"}`: "period Q; since 2021-05-03; until 2021-05-09 + speaker Q; said by Ida + more ",
-		`{"move": "after", "text": "saddle"}`: "after “saddle”; from the best 1 so far",
-		`{"move": "linked"}`:                  "linked Q; from the best 1 so far",
+		`{"move": "after", "text": "saddle"}`: "after “saddle”; from 1 already found",
+		`{"move": "linked"}`:                  "linked Q; from 1 already found",
 	} {
 		a, _ := decide(t, longChat(), general, `{"answer": "", "cited": [2], "tier": "PARTIAL", "searches": [`+searches+`]}`)
 		if _, got, _ := strings.Cut(searchesOf(a), " | "); !strings.HasPrefix(got, want) {

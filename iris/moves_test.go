@@ -39,7 +39,7 @@ func wanting(searches ...iris.Search) iris.Verdict {
 }
 
 func TestEachMoveBecomesItsQueryUnlessSwitchedOff(t *testing.T) {
-	const first = "question Q + after Q; from the best 2 so far"
+	const first = "question Q + after Q; from 2 already found"
 	may := time.Date(2021, 5, 3, 0, 0, 0, 0, time.UTC)
 	for _, tc := range []struct {
 		search iris.Search
@@ -50,8 +50,8 @@ func TestEachMoveBecomesItsQueryUnlessSwitchedOff(t *testing.T) {
 		{iris.Search{Move: memory.MoveName, Text: "Harlow"}, "name “Harlow”", func(m *iris.Moves) { m.Name = false }},
 		{iris.Search{Move: memory.MoveSpeaker, Speaker: "Ida"}, "speaker Q; said by Ida", func(m *iris.Moves) { m.Speaker = false }},
 		{iris.Search{Move: memory.MovePeriod, Since: may, Until: may}, "period Q; since 2021-05-03; until 2021-05-03", func(m *iris.Moves) { m.Period = false }},
-		{iris.Search{Move: memory.MoveLinked, From: []string{"t2"}}, "linked Q; from the best 1 so far", func(m *iris.Moves) { m.Linked = false }},
-		{iris.Search{Move: memory.MoveMore}, "more Q; from the best 2 so far", func(m *iris.Moves) { m.More = false }},
+		{iris.Search{Move: memory.MoveLinked, From: []string{"t2"}}, "linked Q; from 1 already found", func(m *iris.Moves) { m.Linked = false }},
+		{iris.Search{Move: memory.MoveMore}, "more Q; from 2 already found", func(m *iris.Moves) { m.More = false }},
 	} {
 		config, s := iris.Default(), &script{verdicts: []iris.Verdict{wanting(tc.search)}}
 		// The second verdict asks for the same again, which is not done.

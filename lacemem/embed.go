@@ -33,7 +33,7 @@ func (f *file) embed(ctx context.Context, opts PrecomputeOptions) (int, error) {
 	var tables []string
 	total, err := readValue(ctx, f, func(tx *transaction) int {
 		resuming, tables = tx.meta.Reembedding != "", tx.embedded()
-		job.Force = job.Force && tx.meta.Reembedding != job.Embedder.Name()
+		job.Force = job.Force && !model.SameSpace(tx.meta.Reembedding, job.Embedder.Name())
 		job.generation = tx.meta.Generation
 		if !job.Force {
 			tx.checkEmbedder(job.Embedder, job.EmbedderNamed)

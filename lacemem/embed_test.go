@@ -117,7 +117,7 @@ func TestForceChangesTheEmbedderAndResumes(t *testing.T) {
 	reader := open(t, path, fakes())
 	retrieve(t, reader, "old kettle", 3)
 
-	other := modeltest.NewEmbedder("model-b", 96)
+	other := modeltest.NewEmbedder("model-b@int16", 96)
 	opts := lacemem.PrecomputeOptions{Embedder: other, BatchSize: 10}
 	check := unchanged(t, path)
 	_, err := lacemem.Precompute(t.Context(), path, opts)
@@ -131,13 +131,14 @@ func TestForceChangesTheEmbedderAndResumes(t *testing.T) {
 	embedded, err := lacemem.Precompute(t.Context(), path, opts)
 	refused(t, err, "quota")
 	equal(t, "embedded before the quota ran out", embedded, 20)
-	other.Fail = nil
+	other = modeltest.NewEmbedder("model-b@int8", 96)
+	opts.Embedder = other
 	equal(t, "embedded on resuming", precompute(t, path, opts), 70)
 	equal(t, "embedded when forced again", precompute(t, path, opts), 90)
 	equal(t, "layers", layers(t, path), layers(t, built(t, lacemem.Options{Extractor: &splitter{}, Embedder: other}, turns)))
 
 	_, err = reader.Retrieve(t.Context(), memory.Query{Text: "old kettle", Limit: 3})
-	mismatch(t, err, "embedder", "model-b, not model-a")
+	mismatch(t, err, "embedder", "model-b@int8, not model-a")
 }
 
 func TestFailedForceKeepsTheOldVectors(t *testing.T) {

@@ -61,7 +61,7 @@ func (q Query) String() string {
 		}
 	}
 	if len(q.Like) > 0 {
-		parts = append(parts, fmt.Sprintf("from the best %d so far", len(q.Like)))
+		parts = append(parts, fmt.Sprintf("from %d already found", len(q.Like)))
 	}
 	add("said by", q.Speakers)
 	if !q.Since.IsZero() {

@@ -18,6 +18,7 @@ import (
 	"github.com/evimem-go/evimem/lacemem"
 	"github.com/evimem-go/evimem/memory"
 	"github.com/evimem-go/evimem/model"
+	"github.com/evimem-go/evimem/model/bert"
 	"github.com/evimem-go/evimem/systems"
 	"github.com/evimem-go/evimem/systems/base"
 )
@@ -184,9 +185,17 @@ func (ms *memories) defaultPath(ctx context.Context, sampleID string, f *file) (
 	}
 	var embedder []any
 	if p.storeEmbeds() && f.embed.Model == p.roles["embed"].Model {
-		embedder = []any{f.embed.Provider, f.embed.String(), p.EmbedDimensions, p.Precision}
+		embedder = []any{f.embed.Provider, f.embed.String(), p.EmbedDimensions, p.precisionOf(f.embed)}
 	}
 	return filepath.Join(cacheFolder, p.System, name(base.Format, f.source, ms.recipe, extractor, embedder)), nil
+}
+
+// precisionOf keeps the files of an embedder's precisions apart, so that a run repeats to the last digit.
+func (p *Plan) precisionOf(embedder endpoint) string {
+	if embedder.Provider != Local {
+		return ""
+	}
+	return cmp.Or(p.Precision, string(bert.Int8))
 }
 
 // folderFor is where the databases of one embedder are kept. It is known before
@@ -197,7 +206,7 @@ func (l *loader) folderFor(ctx context.Context, e endpoint) (string, error) {
 	}
 	identity := []any{e.Provider, e.String(), l.plan.EmbedDimensions}
 	if e.Provider == Local {
-		identity = []any{e.Model, l.plan.Precision}
+		identity = []any{e.Model, l.plan.precisionOf(e)}
 	}
 	if e.Provider == Local && isFolder(e.Model) {
 		embedder, err := l.embedder(ctx, e) // its name changes with the folder's files

@@ -160,9 +160,9 @@ func (v *review) rival() (best *pooledTurn) {
 // subjectOdds is the log of how much better the subject's turns fit the topic than the rivals', of those that count.
 func (v *review) subjectOdds(counts func(*pooledTurn) bool) float64 {
 	const prior = 0.003
-	own := sum(v.turns, func(f *pooledTurn) float64 { return f.topic * fitted.Flag(counts(f) && f.turn.Speaker == v.subject) })
+	subject := sum(v.turns, func(f *pooledTurn) float64 { return f.topic * fitted.Flag(counts(f) && f.turn.Speaker == v.subject) })
 	rivals := sum(v.turns, func(f *pooledTurn) float64 { return f.topic * fitted.Flag(counts(f) && v.isRival(f)) })
-	return math.Log((prior + own) / (prior + rivals))
+	return math.Log((prior + subject) / (prior + rivals))
 }
 
 // likeliest returns up to n turns that would answer the question: the subject's best, or else anyone's.
@@ -216,10 +216,10 @@ func (v *review) wholePeriod() bool {
 
 // features say how well the evidence fits the question, and whose it is. It must have a turn.
 func (v *review) features() fitted.Row {
-	r, best, own := v.shapeFeatures(), v.best(), v.likeliest(2)
+	r, best, likeliest := v.shapeFeatures(), v.best(), v.likeliest(2)
 	r.Flag("matched", v.matched)
 	r.Flag("foreign", v.foreign)
-	for i, turns := range [][]*pooledTurn{v.turns[:1], best, v.turns, v.around(own[0])} {
+	for i, turns := range [][]*pooledTurn{v.turns[:1], best, v.turns, v.around(likeliest[0])} {
 		name := [...]string{"first", "best", "all", "near_own"}[i]
 		lacking := float64(len(v.unmatchedBy(turns)))
 		r.Add("lacks."+name, math.Log1p(lacking))
@@ -227,13 +227,13 @@ func (v *review) features() fitted.Row {
 	}
 	r.Add("sentence_coverage", highest(best, func(f *pooledTurn) float64 { return f.closest }))
 	r.Add("coverage", highest(best, func(f *pooledTurn) float64 { return f.coverage }))
-	r.Add("own_sentence_coverage", own[0].closest)
+	r.Add("own_sentence_coverage", likeliest[0].closest)
 	r.Add("first_share", logit(v.turns[0].share))
 	r.Add("best_share", logit(sum(best, func(f *pooledTurn) float64 { return f.share })))
 	r.Flag("reranked", highest(best, relevance) > 0)
 	r.Add("relevance", highest(best, relevance))
 	r.Add("relevance_lead", highest(best, relevance)-highest(v.turns[len(best):], relevance))
-	r.Add("own_relevance", highest(own, relevance))
+	r.Add("own_relevance", highest(likeliest, relevance))
 	r.Flag("nothing_then", len(v.Times) > 0 && !slices.ContainsFunc(best, func(f *pooledTurn) bool { return v.saidThen(f) || v.happenedThen(f) }))
 	if rival := v.rival(); rival != nil {
 		r.Add("contested", 1)
@@ -246,7 +246,7 @@ func (v *review) features() fitted.Row {
 		r.Add("rival_coverage", rival.closest)
 		r.Flag("rival_tells_of_self", english.FirstPerson(rival.sentence))
 		r.Flag("rival_names_subject", len(english.Named(rival.sentence, []string{v.subject})) > 0)
-		r.Flag("rival_same_session", own[0].turn.SessionKey() == rival.turn.SessionKey())
+		r.Flag("rival_same_session", likeliest[0].turn.SessionKey() == rival.turn.SessionKey())
 	}
 	return r
 }
