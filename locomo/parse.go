@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -129,7 +130,7 @@ func parse(content []byte) (*datasets.Data, error) {
 
 // safeID matches what can be part of a file name, a question id and a
 // comma-separated flag, on any system.
-var safeID = regexp.MustCompile(`^[\pL\pN_][\pL\pM\pN_ .+@-]{0,99}$`)
+var safeID = regexp.MustCompile(`^[\pL\pN_][\pL\pM\pN_ .+@-]*$`)
 
 var sessionKey = regexp.MustCompile(`^session_(\d{1,9})$`)
 
@@ -151,7 +152,7 @@ func parseSample(raw []byte, p place) (sample datasets.Sample, err error) {
 	if id == "" {
 		return sample, p.errorf("expected an object with sample_id, conversation and qa")
 	}
-	if !safeID.MatchString(id) || strings.Contains(id, "..") {
+	if utf8.RuneCountInString(id) > 100 || !safeID.MatchString(id) || strings.Contains(id, "..") {
 		return sample, p.at("sample_id").errorf("%.60q cannot be part of a file name: use up to 100 letters, digits, - and _", id)
 	}
 	members := map[string]jsontext.Value{}

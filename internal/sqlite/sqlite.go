@@ -102,6 +102,9 @@ func statOrCreate(path string, create bool) (fs.FileInfo, error) {
 // its mode.
 func address(abs string, opts Options) string {
 	query := url.Values{"mode": {"rw"}, "_txlock": {"immediate"}, "_pragma": {"busy_timeout(60000)", "secure_delete(1)"}}
+	if opts.Create {
+		query.Add("_pragma", "page_size(8192)") // rows with vectors fill these better than the usual 4096, and a scan is quicker
+	}
 	if opts.ReadOnly {
 		// Under mode=ro SQLite can neither roll back what a killed writer left
 		// nor remove the side files that it makes itself.
