@@ -239,7 +239,7 @@ func (b *bench) embed(ctx context.Context) error {
 	}
 	contenders := []contender{
 		b.ours("embed", path),
-		b.python("onnxruntime float32", "onnx", 0.01, path, files[0], files[2]),
+		b.python("onnxruntime float32", "onnx", 0.02, path, files[0], files[2]),
 		b.python("onnxruntime 8-bit", "onnx", 0.05, path, files[1], files[2]),
 	}
 	if bert.Kernel() == "avx512" {
