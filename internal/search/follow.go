@@ -99,8 +99,8 @@ func (f *fit) followFeatures(first ranking, e examples) []feature {
 		inSession[f.sessionOf[i]] += first.share[i]
 	}
 	usual := f.usualRow()
-	nearTopic := f.nearCentre(examplesOf(first, first.docs[:min(centreDepth, len(first.docs))]), usual, &f.room.pairs.sums)
-	nearBest := f.nearCentre(examplesOf(first, e.docs[:1]), usual, &f.room.words.sums)
+	nearTopic := f.nearCentre(examplesOf(first, first.docs[:min(centreDepth, len(first.docs))]), usual, &f.room.nearTopic)
+	nearBest := f.nearCentre(examplesOf(first, e.docs[:1]), usual, &f.room.nearBest)
 	var inHand uint64
 	held := 0.0
 	for _, j := range e.docs {

@@ -53,9 +53,9 @@ type fit struct {
 // A room holds the measures of one search and is then used again, since in a
 // large memory they would be most of what the collector has to do.
 type room struct {
-	words, pairs, facts           wordRoom // each may be filled on a core of its own
-	none, factDense, dense, whole []float32
-	held                          []uint64
+	words, pairs, facts                                wordRoom // each may be filled on a core of its own
+	none, factDense, dense, whole, nearTopic, nearBest []float32
+	held                                               []uint64
 }
 
 type wordRoom struct {
