@@ -19,6 +19,13 @@ func TestOrder(t *testing.T) {
 		o.Rank(0) // sorting in between changes nothing
 	}
 	want := [][]int32{{6, 2, 4}, {3, 0, 5}, {1}}
+	var got [][]int32
+	for _, n := range o.inSequence() {
+		got = append(got, o.sessions[n].docs)
+	}
+	if !slices.EqualFunc(got, want, slices.Equal) {
+		t.Fatalf("the sessions are %v, want %v", got, want)
+	}
 	for rank, doc := range slices.Concat(want...) {
 		if got := o.Rank(int(doc)); got != rank {
 			t.Errorf("document %d has the rank %d, want %d", doc, got, rank)

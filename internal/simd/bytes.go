@@ -106,14 +106,14 @@ var groupBounds = [4]float32{1.0 / halfLength, 1.0 / pairSize, leastScale, 1}
 
 // tileBytes is tileInt for groups, of which a row has depth.
 func tileBytes(c []float32, cStride int, a []group, depth int, b []uint32, bias []float32, _ int) {
+	var one [1]group
+	w, column := &one[0], cells(one[:])
 	for j := range Lanes {
 		var totals [tileRows]float32
 		for r := range totals {
 			totals[r] = bias[j]
 		}
 		for n := range depth {
-			var w group
-			column := unsafe.Slice((*uint32)(unsafe.Pointer(&w)), groupCells)
 			for i := range column {
 				column[i] = b[(n*groupCells+i)*Lanes+j]
 			}

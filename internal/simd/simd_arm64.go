@@ -2,14 +2,10 @@
 
 package simd
 
-import (
-	"runtime"
+import "golang.org/x/sys/cpu"
 
-	"golang.org/x/sys/cpu"
-)
-
-// hasDotProduct is read by the assembly. Every Apple processor has it.
-var hasDotProduct = cpu.ARM64.HasASIMDDP || runtime.GOOS == "darwin"
+// hasDotProduct is read by the assembly.
+var hasDotProduct = cpu.ARM64.HasASIMDDP
 
 func dot(a, b []float32) (sum float32) {
 	whole := len(a) - len(a)%16
