@@ -28,7 +28,7 @@ func longChat() *stubStore {
 	var hits []memory.Evidence
 	for i := range 60 {
 		e := fact(fmt.Sprint("t", i), 0.9-float64(i)/100, "Ida", fmt.Sprint("paid 35 pounds for the tandem in shop ", i))
-		e.Position, e.Match = 2*i, &memory.Match{}
+		e.Position, e.Match = 2*i, &memory.Match{Topic: e.Score, Reranked: true, Relevance: 8}
 		hits = append(hits, e)
 	}
 	return &stubStore{filed: map[string][]memory.Evidence{"": hits, "saddle": {fact("late", 0.001, "Ida", "got the saddle at Harlow's")}}}
@@ -118,9 +118,12 @@ func TestHitsThatTheSearchThinksLittleOfAreLeftForLater(t *testing.T) {
 }
 
 func TestAnAnswerIsNotExactIfTheSearchGaveCauseForDoubt(t *testing.T) {
-	unmeasured := longChat()
+	irrelevant, unmeasured := longChat(), longChat()
+	for _, e := range irrelevant.filed[""] {
+		e.Match.Relevance = -11
+	}
 	unmeasured.filed[""][0].Match = nil
-	for from, want := range map[*stubStore]memory.Tier{longChat(): memory.Inferrable, unmeasured: memory.Exact} {
+	for from, want := range map[*stubStore]memory.Tier{irrelevant: memory.Inferrable, unmeasured: memory.Exact} {
 		a, calls := decide(t, from, "Which vehicle did the lighthouse keeper repaint?", `{"cited": [1], "answer": "a tandem", "tier": "EXACT"}`)
 		if a.Tier != want || !strings.HasSuffix(calls[0].User, `"Not mentioned".`) {
 			t.Errorf("%s, not %s, after:\n%s", a.Tier, want, calls[0].User)

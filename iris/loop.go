@@ -87,7 +87,7 @@ func (l *Loop) begin(ctx context.Context, from memory.Retriever, q memory.Questi
 		State:   State{Config: l.config, Question: q, Temporal: l.config.TemporalRules && isTemporal(q.Text)},
 		roles:   l.roles,
 		from:    from,
-		next:    opening(q),
+		next:    []Search{{Move: memory.MoveQuestion}},
 		made:    map[string]bool{},
 		started: time.Now(),
 	}
@@ -111,6 +111,11 @@ func (in *inquiry) retrieve(ctx context.Context) error {
 	in.rounds = append(in.rounds, memory.Round{TopK: in.Config.topK(in.Round), Tier: memory.None})
 	for _, s := range in.next {
 		if err := in.search(ctx, s); err != nil {
+			return err
+		}
+	}
+	if in.Round == 1 {
+		if err := in.searchPeriod(ctx); err != nil {
 			return err
 		}
 	}

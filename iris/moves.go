@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/evimem-go/evimem/internal/english/question"
+	"github.com/evimem-go/evimem/internal/local"
 	"github.com/evimem-go/evimem/memory"
 )
 
@@ -50,15 +50,14 @@ type Search struct {
 // inHand is how many of the pool's best a search goes on from, unless it names its own.
 const inHand = 5
 
-// opening is the first round's searches for the question. Its period needs no diagnosis.
-func opening(q memory.Question) []Search {
-	searches := []Search{{Move: memory.MoveQuestion}}
-	for _, m := range question.TimesOf(q) {
+// searchPeriod searches the days that the question names, which needs no diagnosis.
+func (in *inquiry) searchPeriod(ctx context.Context) error {
+	for _, m := range local.Analyse(ctx, in.Question, in.Pool).Times {
 		if !m.Period.IsZero() {
-			return append(searches, Search{Move: memory.MovePeriod, Since: m.Period.From, Until: m.Period.To})
+			return in.search(ctx, Search{Move: memory.MovePeriod, Since: m.Period.From, Until: m.Period.To})
 		}
 	}
-	return searches
+	return nil
 }
 
 // reworded is the paper's round: a new query, and the question as an anchor. The empty query keeps the last.
@@ -124,6 +123,9 @@ func (in *inquiry) goOn(q *memory.Query, s Search) bool {
 		for _, e := range from {
 			q.Like = append(q.Like, e.ID)
 		}
+		if s.Move == memory.MoveAfter {
+			return true // what came after an example may count against it, so it is scored again
+		}
 	case s.Move == memory.MoveAfter:
 		const withNeighbours = 3
 		q.Around, q.Limit = turns[0].ID, withNeighbours
@@ -150,7 +152,7 @@ func (in *inquiry) search(ctx context.Context, s Search) (err error) {
 		return err
 	}
 	in.made[keyOf(made.Query)] = true
-	in.pool.add(in.Round, made, in.Config.RefinedWeight)
+	in.pool.add(in.Round, made, in.Question.Text, in.Config.RefinedWeight)
 	in.Pool, in.Fresh = in.pool.ranked(in.Round)
 	round := &in.rounds[in.Round-1]
 	round.Searches, round.Pool = append(round.Searches, made), in.Pool

@@ -1,6 +1,7 @@
 package iris_test
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -103,5 +104,22 @@ func TestThePoolKeepsTheBestHitOfEachSearch(t *testing.T) {
 	got := ids(ask(t, iris.Default(), s.roles(), from, general).Evidence)
 	if side, weak := slices.Index(got, "side"), slices.Index(got, "weak"); side != 9 || weak != 51 {
 		t.Errorf("the search's hits are at %d and %d", side, weak)
+	}
+}
+
+func TestReadingOnReplacesTheFirstScores(t *testing.T) {
+	from := memory.RetrieverFunc(func(_ context.Context, q memory.Query) ([]memory.Evidence, error) {
+		found := []memory.Evidence{fact("old", 0.9, "Ida", "bought a tandem"), fact("aside", 0.3, "Ida", "sang"), fact("new", 0.1, "Ida", "swapped it")}
+		if q.Follow == memory.MoveAfter {
+			found = []memory.Evidence{fact("new", 0.6, "Ida", "swapped it"), fact("old", 0.2, "Ida", "bought a tandem")}
+		}
+		for i := range found {
+			found[i].Match = &memory.Match{}
+		}
+		return slices.DeleteFunc(found, func(e memory.Evidence) bool { return slices.Contains(q.Exclude, e.ID) }), nil
+	})
+	s := &script{verdicts: []iris.Verdict{verdict(memory.Exact, 0.9, "")}}
+	if got := ids(ask(t, iris.Default(), s.roles(), from, general).Evidence); !slices.Equal(got, []string{"new", "aside", "old"}) {
+		t.Errorf("the pool is %v", got)
 	}
 }

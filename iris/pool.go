@@ -23,6 +23,8 @@ type entry struct {
 	memory.Evidence
 	round int // in which it first arrived
 	use   use
+	// Its Score is the greater of the latest for the question and the best for other words.
+	forQuestion, forOthers float64
 }
 
 // A use is what a verdict made of evidence. The greater ranks first.
@@ -40,8 +42,9 @@ const keptPlace = 10
 //
 // The scores of a search for other words than the question's, or among fewer
 // turns, are shares of something else: they are weighted, and their measures of
-// fit are dropped. Evidence found twice keeps its better score.
-func (p *pool) add(round int, s memory.Search, sideWeight float64) {
+// fit are dropped. A search that goes on from evidence knows more than those
+// before it, so its scores replace theirs.
+func (p *pool) add(round int, s memory.Search, question string, sideWeight float64) {
 	if p.byID == nil {
 		p.byID = map[string]int{}
 	}
@@ -62,12 +65,16 @@ func (p *pool) add(round int, s memory.Search, sideWeight float64) {
 		}
 		at, known := p.byID[e.ID]
 		if !known {
-			p.byID[e.ID] = len(p.entries)
-			p.entries = append(p.entries, entry{Evidence: e, round: round})
-			continue
+			at, p.byID[e.ID] = len(p.entries), len(p.entries)
+			p.entries = append(p.entries, entry{Evidence: e, round: round, forQuestion: math.Inf(-1), forOthers: math.Inf(-1)})
 		}
-		old := &p.entries[at]
-		old.Score, old.Match, old.Linked = max(old.Score, e.Score), cmp.Or(old.Match, e.Match), old.Linked && e.Linked
+		kept := &p.entries[at]
+		if !side && s.Query.Text == question {
+			kept.forQuestion = e.Score
+		} else {
+			kept.forOthers = max(kept.forOthers, e.Score)
+		}
+		kept.Score, kept.Match, kept.Linked = max(kept.forQuestion, kept.forOthers), cmp.Or(kept.Match, e.Match), kept.Linked && e.Linked
 	}
 }
 

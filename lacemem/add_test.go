@@ -137,7 +137,7 @@ func TestMemoryDoesNotDependOnHowItWasBuilt(t *testing.T) {
 		for err := context.Canceled; err != nil; {
 			ctx, interrupt := context.WithCancel(t.Context())
 			extractor.before = func(lacemem.Batch) error { interrupt(); return nil }
-			m := open(t, path, lacemem.Options{Extractor: extractor, Embedder: newEmbedder()})
+			m := open(t, path, lacemem.Options{Extractor: extractor, Embedder: newEmbedder(), Search: lacemem.PaperSearch()})
 			if err = m.Add(ctx, turns); !errors.Is(err, context.Canceled) {
 				must(t, err)
 			}

@@ -18,8 +18,8 @@ type PrecomputeOptions struct {
 	Embedder      model.Embedder
 	EmbedderNamed bool // as in [Options]
 	BatchSize     int  // 0 means DefaultBatchSize
-	// Force replaces the vectors that are there, whichever model made them. The
-	// old ones go only when the first new ones have come, and a forced run that
+	// Force replaces the vectors that are there, whichever model made them, and
+	// begins no edges. The old ones go only when the first new ones have come, and a forced run that
 	// was interrupted is taken up where it stopped.
 	Force       bool
 	Concurrency int
@@ -28,7 +28,6 @@ type PrecomputeOptions struct {
 
 // Precompute gives the database at path the vectors and similarity edges that
 // it lacks, and returns how many texts it embedded. It never creates a file.
-// A memory of over 10,000 turns gets only what [MethodHybrid] uses of them.
 //
 // A Python database gets vectors for its tuples alone, in the JSON column that
 // the Python version reads, and keeps its edges.
@@ -44,6 +43,7 @@ func Precompute(ctx context.Context, path string, opts PrecomputeOptions) (int, 
 		return 0, err
 	}
 	if !opts.Force {
+		f.byTuples = true
 		// A fault in the file shows again below.
 		_ = f.read(ctx, func(tx *transaction) { opts.Embedder = model.MatchPrefixes(opts.Embedder, tx.meta.embedder()) })
 	}

@@ -204,7 +204,7 @@ func (j *embedJob) store(ctx context.Context, batch []passage, vectors [][]float
 	err := j.file.write(context.WithoutCancel(ctx), func(tx *transaction) {
 		j.admit(tx, vectors)
 		blocked, encode := 0, encodeVector
-		if tx.lean() && tx.meta.Width > 1 {
+		if batch[0].table == turnTable && tx.meta.Width > 1 {
 			encode = encodeBytes
 		}
 		for i, p := range batch {
@@ -257,7 +257,7 @@ func (tx *transaction) embedded() []string {
 	switch {
 	case tx.file.python:
 		return []string{tupleTable}
-	case tx.lean():
+	case !tx.hasEdgeLayer():
 		return []string{turnTable}
 	}
 	return []string{turnTable, tupleTable}

@@ -38,7 +38,7 @@ func failingOn(words string, cause error) func(string) error {
 
 func unembedded(t *testing.T, turns []memory.Turn) string {
 	t.Helper()
-	return built(t, lacemem.Options{Extractor: &splitter{}}, turns)
+	return built(t, lacemem.Options{Extractor: &splitter{}, Search: lacemem.PaperSearch()}, turns)
 }
 
 func TestAnEmbedderServesAtAnyPrecision(t *testing.T) {
@@ -57,11 +57,12 @@ func TestAnEmbedderServesAtAnyPrecision(t *testing.T) {
 
 func TestBlanksAreNotSent(t *testing.T) {
 	embedder := newEmbedder()
-	path := built(t, lacemem.Options{Extractor: &splitter{}, Embedder: embedder}, saying("hello", "", "  ", "bye"))
+	path := built(t, lacemem.Options{Extractor: &splitter{}, Embedder: embedder, Search: lacemem.PaperSearch()}, saying("hello", "", "  ", "bye"))
 	texts := embedder.Texts()
 	equal(t, "texts for two turns and two tuples", len(texts), 4)
 	vector := func(text string) string { return fmt.Sprintf("%X", sqlite.EncodeVector(modeltest.Vector(text, 256))) }
-	equal(t, "vectors", rows(t, path, `SELECT hex(embedding) FROM raw_memory`), []string{vector(texts[0]), "", "", vector(texts[1])})
+	equal(t, "vectors", rows(t, path, `SELECT hex(embedding) FROM memory_index`), []string{vector(texts[2]), vector(texts[3])})
+	equal(t, "bytes of the turns' vectors", rows(t, path, `SELECT length(embedding) FROM raw_memory`), []string{"256", "0", "0", "256"})
 	_, err := lacemem.Verify(t.Context(), path)
 	must(t, err)
 }
@@ -135,7 +136,7 @@ func TestForceChangesTheEmbedderAndResumes(t *testing.T) {
 	opts.Embedder = other
 	equal(t, "embedded on resuming", precompute(t, path, opts), 70)
 	equal(t, "embedded when forced again", precompute(t, path, opts), 90)
-	equal(t, "layers", layers(t, path), layers(t, built(t, lacemem.Options{Extractor: &splitter{}, Embedder: other}, turns)))
+	equal(t, "layers", layers(t, path), layers(t, built(t, lacemem.Options{Extractor: &splitter{}, Embedder: other, Search: lacemem.PaperSearch()}, turns)))
 
 	_, err = reader.Retrieve(t.Context(), memory.Query{Text: "old kettle", Limit: 3})
 	mismatch(t, err, "embedder", "model-b@int8, not model-a")
@@ -185,7 +186,7 @@ func TestSimilarityEdges(t *testing.T) {
 		}
 		return vectors
 	}}
-	edges := rows(t, built(t, lacemem.Options{Extractor: &splitter{}, Embedder: crowded}, turns), similarPairs)
+	edges := rows(t, built(t, lacemem.Options{Extractor: &splitter{}, Embedder: crowded, Search: lacemem.PaperSearch()}, turns), similarPairs)
 	// The first four tuples have too few before them to tell what is usual.
 	later := slices.DeleteFunc(edges, func(pair string) bool { return pair[len(pair)-1] < '4' })
 	equal(t, "edges", later, []string{"t0 t6"})

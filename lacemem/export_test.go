@@ -1,8 +1,6 @@
 package lacemem
 
 import (
-	"testing"
-
 	"github.com/evimem-go/evimem/memory"
 )
 
@@ -18,11 +16,4 @@ func Batches(turns []memory.Turn) []Batch {
 		}
 	}
 	return batches
-}
-
-// SetSmallTurns moves the size past which a memory is lean, until the test ends.
-func SetSmallTurns(t testing.TB, turns int64) {
-	before := smallTurns
-	smallTurns = turns
-	t.Cleanup(func() { smallTurns = before })
 }

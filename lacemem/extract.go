@@ -173,7 +173,7 @@ func (tx *transaction) insertBatch(turns []turnRow, tuples []Tuple, blocked int)
 	tx.addToCount(blockedTurnsNote, blocked)
 	byTurn, dropped := groupTuples(turns, tuples)
 	tx.meta.Dropped += dropped
-	lean := tx.lean()
+	links := tx.hasEdgeLayer()
 	for _, turn := range turns {
 		for place, t := range byTurn[turn.Dia] {
 			position := tuplePosition(turn.Position, place)
@@ -184,7 +184,7 @@ func (tx *transaction) insertBatch(turns []turnRow, tuples []Tuple, blocked int)
 				tupleID(position), turn.ID, turn.Dia, turn.Speaker, cmp.Or(t.Kind, "other"),
 				t.Subject, orNull(t.SubjectType), t.Predicate, orNull(t.Object), orNull(t.ObjectType),
 				orNull(t.Time), orNull(t.TimeText), fingerprint(t.Fact), orNull(turn.Time), orNull(turn.Time), position)
-			if !lean {
+			if links {
 				tx.linkInTurn(position)
 			}
 		}

@@ -21,7 +21,7 @@ type file struct {
 	db       *sqlx.DB
 	python   bool               // it is the copy of a Python database; see convertPython
 	frozen   bool               // and refuses writes, which would be lost
-	byTuples bool               // it is searched by [MethodTuples], and so is never lean
+	byTuples bool               // it is to be fit for [MethodTuples]
 	guard    func(*transaction) // may refuse a write; see derive
 	window   *window            // used by one build at a time
 }
@@ -180,6 +180,9 @@ func (f *file) write(ctx context.Context, do func(*transaction)) error {
 			tx.Fail(ErrReadOnly)
 		}
 		tx.Get(&tx.meta, `SELECT * FROM lacemem_meta`)
+		if tx.hasEdgeLayer() {
+			tx.setNote(edgeLayerNote, "1")
+		}
 		tx.migrate()
 		if f.guard != nil {
 			f.guard(tx)

@@ -8,7 +8,7 @@ import (
 )
 
 func TestFormat2LargeLayoutOpens(t *testing.T) {
-	opts, path := lean(t), testenv.Format2(t, "large.db")
+	opts, path := narrow(), testenv.Format2(t, "large.db")
 	info, err := lacemem.Verify(t.Context(), path)
 	must(t, err)
 	equal(t, "turns, tuples, edges, width, unfinished", []int{info.Turns, info.Tuples, info.Edges, info.Width, info.Unextracted + info.Unembedded}, []int{100, 199, 0, 48, 0})

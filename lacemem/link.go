@@ -53,10 +53,18 @@ func (tx *transaction) linkInTurn(position int64) {
 	}
 }
 
+// hasEdgeLayer reports whether the tuples get vectors and edges. Only [MethodTuples] reads
+// those, and they would be most of the file, so they are begun when it asks. Once begun they are kept up.
+func (tx *transaction) hasEdgeLayer() bool {
+	return tx.file.byTuples || tx.meta.Format == 1 || tx.note(edgeLayerNote) != ""
+}
+
+const edgeLayerNote = reservedNotes + "edges"
+
 // lastLinkable is the position of the last turn up to which every tuple and
-// its vector are there. A lean memory links none.
+// its vector are there. It is 0 if no edges are wanted.
 func (tx *transaction) lastLinkable() int64 {
-	if tx.lean() {
+	if !tx.hasEdgeLayer() {
 		return 0
 	}
 	return tx.Int(`SELECT min(last) FROM (
@@ -109,13 +117,10 @@ func (f *file) linkBetween(ctx context.Context, firstTurn, lastTurn, generation 
 		for _, e := range edges {
 			tx.insertEdge(similar, e)
 		}
-		if tx.lastPosition() > smallTurns { // these turns may have been stored while the memory was lean
-			var positions []int64
-			tx.Select(&positions, `SELECT position FROM memory_index WHERE position >= ? AND position < ?`,
-				tuplePosition(firstTurn, 0), tuplePosition(lastTurn+1, 0))
-			for _, position := range positions {
-				tx.linkInTurn(position)
-			}
+		var positions []int64 // these may have been stored when no edges were wanted
+		tx.Select(&positions, `SELECT position FROM memory_index WHERE position >= ? AND position < ?`, tuplePosition(firstTurn, 0), tuplePosition(lastTurn+1, 0))
+		for _, position := range positions {
+			tx.linkInTurn(position)
 		}
 	})
 }

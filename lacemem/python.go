@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/viterin/vek/vek32"
+
 	"github.com/evimem-go/evimem/internal/sqlite"
 	"github.com/evimem-go/evimem/memory"
 )
@@ -40,8 +42,8 @@ func isPythonEmbedder(name string) bool {
 	return name == PythonEmbedder || strings.HasSuffix(name, "/"+PythonEmbedder)
 }
 
-// convertPython returns a copy of a Python database. Only its tuples have
-// vectors, and they keep their IDs, and their rowids as the column origin.
+// convertPython returns a copy of a Python database. Its tuples keep their
+// IDs, and their rowids as the column origin. A turn's vector is the sum of theirs.
 func convertPython(ctx context.Context, original *file) (*file, error) {
 	f, err := scratchFile()
 	if err != nil {
@@ -79,6 +81,18 @@ func (tx *transaction) copyPython(ctx context.Context, from *transaction) {
 		tx.Exec(`INSERT OR IGNORE INTO memory_index (position, origin, id, raw_id, dia_id, speaker, memory_type, fingerprint,
 			subject, predicate, object, event_time, event_time_text, embedding) VALUES (?, ?, ?, ?, '', '', '', '', ?, ?, ?, ?, ?, ?)`,
 			tuplePosition(turn, places[turn]-1), r.Position, r.ID, rawID(turn), r.Subject, r.Predicate, r.Object, r.Time, r.TimeText, tx.fromJSON(r.Embedding))
+	}
+	sums := map[int64][]float32{}
+	for r := range sqlite.Rows[tupleRow](tx.Tx, `SELECT position, embedding FROM memory_index WHERE length(embedding) > 0`) {
+		if v, ok := decodeVector(r.Embedding, tx.meta.Width); ok {
+			if sum := sums[r.Position/tuplesPerTurn]; sum != nil {
+				vek32.Add_Inplace(v, sum)
+			}
+			sums[r.Position/tuplesPerTurn] = v
+		}
+	}
+	for turn, sum := range sums {
+		tx.Exec(`UPDATE raw_memory SET embedding = ? WHERE position = ?`, encodeVector(sum), turn)
 	}
 	// The Python version may have replaced the vectors since we recorded an embedder.
 	if tx.meta.Reembedding, tx.meta.Linked = from.meta.Reembedding, int64(len(positions)); from.meta.Width == tx.meta.Width {

@@ -19,7 +19,7 @@ func (m *Memory) Retrieve(ctx context.Context, q memory.Query) (evidence []memor
 		switch {
 		case q.Around != "":
 			evidence, err = r.around(q)
-		case q.Limit <= 0 || strings.TrimSpace(q.Text) == "":
+		case q.Limit <= 0 || strings.TrimSpace(q.Text) == "" || q.Follow == memory.MoveLinked && !r.config.Edges:
 		case r.tuples != nil:
 			evidence, err = m.searchTuples(r, q)
 		case r.turnWords != nil:
@@ -87,10 +87,10 @@ func (r reading) searchRaw(q memory.Query) ([]memory.Evidence, error) {
 }
 
 // searchHybrid serves MethodHybrid. A hit is a turn with all its tuples, which
-// is where same-turn edges lead; similarity edges are a signal of the ranking.
+// is where same-turn edges lead. Similarity edges are worked out as they are followed.
 func (m *Memory) searchHybrid(r reading, q memory.Query) ([]memory.Evidence, error) {
 	hits, err := search.Searcher{
-		Index: r.index, Store: r, Embeddings: r.embeddings, Reranker: m.opts.Reranker, Config: r.config.Hybrid,
+		Index: r.index, Store: r, Signs: r.signs, Reranker: m.opts.Reranker, Config: r.config.Hybrid,
 		Embed: func(ctx context.Context, texts []string) ([][]float32, error) {
 			return m.embedQueries(ctx, r.view, texts)
 		},
@@ -157,14 +157,14 @@ const (
 	MethodRawBM25 = "raw-bm25" // turns by BM25 alone: the paper's ablation of the Index layer
 )
 
-// SearchConfig says how a memory is searched. It has no bearing on what is stored.
+// SearchConfig says how a memory is searched.
 type SearchConfig struct {
 	Method string `json:"method" yaml:"method"`
 	// Edges follows the Edge layer one hop from each hit.
 	Edges bool `json:"edges" yaml:"edges"`
 	// MinCosine is the least cosine of a hit under MethodTuples; -1 admits all.
 	MinCosine float64 `json:"min_cosine" yaml:"min_cosine"`
-	// MinEdgeWeight is the least weight of an edge that is followed.
+	// MinEdgeWeight is the least weight of an edge that MethodTuples follows.
 	MinEdgeWeight float64 `json:"min_edge_weight" yaml:"min_edge_weight"`
 	// Hybrid switches the signals of MethodHybrid.
 	Hybrid HybridConfig `json:"hybrid" yaml:"hybrid"`

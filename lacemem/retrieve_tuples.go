@@ -108,8 +108,8 @@ func (m *Memory) searchTuples(r reading, q memory.Query) ([]memory.Evidence, err
 	return evidence, err
 }
 
-// withLateTuples adds to the nearest tuples those with no vector, an assistant's
-// or a large memory's, that have the query's words and prove to be as near.
+// withLateTuples adds to the nearest tuples those with no vector, such as an
+// assistant's, that have the query's words and prove to be as near.
 func (m *Memory) withLateTuples(r reading, q memory.Query, mask search.Mask, vector []float32, hits []search.Scored) ([]search.Scored, error) {
 	if vector == nil {
 		return hits, nil
@@ -158,7 +158,7 @@ func (x *tupleIndex) neighbours(hits []search.Scored, minWeight float64, mask se
 		for _, e := range x.tuples[hit.Index].edges {
 			near[e.Index] = near[e.Index] || e.Score >= minWeight
 		}
-		// A lean build has not stored the edges within a turn.
+		// A build for another search has not stored the edges within a turn.
 		for i := max(0, hit.Index-sameTurnReach); !x.python && i <= min(hit.Index+sameTurnReach, len(x.tuples)-1); i++ {
 			near[i] = near[i] || x.tuples[i].turn == x.tuples[hit.Index].turn
 		}

@@ -132,7 +132,7 @@ func (tx *transaction) segmentsAfter(kind segmentKind, position int64) (data [][
 
 // unindexed returns the spans that are due a new segment.
 func (tx *transaction) unindexed(kind segmentKind) (due []span) {
-	if tx.meta.Format == 1 || tx.file.python || kind.name == signSegments.name && (tx.meta.Width == 0 || !tx.lean()) {
+	if tx.meta.Format == 1 || tx.file.python || kind.name == signSegments.name && tx.meta.Width == 0 {
 		return nil
 	}
 	var ends []int64
@@ -195,16 +195,6 @@ func (f *file) writeAndIndex(ctx context.Context, do func(*transaction)) error {
 		_, err = f.index(ctx, wordSegments, nil)
 	}
 	return err
-}
-
-// smallTurns is the size up to which a memory has a float32 vector of every turn
-// and tuple, and all its edges. Tests lower it.
-var smallTurns int64 = 10_000
-
-// lean reports whether the memory is too large for that, and is not searched by
-// tuples. Its turns then get vectors in 8 bits, and its tuples no vectors or edges.
-func (tx *transaction) lean() bool {
-	return !tx.file.python && !tx.file.byTuples && tx.lastPosition() > smallTurns
 }
 
 func (tx *transaction) lastPosition() int64 {

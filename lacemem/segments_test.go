@@ -17,8 +17,7 @@ import (
 
 const segments = `SELECT kind, last FROM lacemem_segment ORDER BY kind, number`
 
-func lean(t *testing.T) lacemem.Options {
-	lacemem.SetSmallTurns(t, 50)
+func narrow() lacemem.Options {
 	return lacemem.Options{Extractor: lacemem.LocalExtractor{}, Embedder: modeltest.NewEmbedder("narrow", 48)}
 }
 
@@ -63,8 +62,8 @@ func TestSegmentsOnlySaveTime(t *testing.T) {
 	equal(t, "versions after a write", rows(t, older, `SELECT count(*), sum(version = 'older') FROM lacemem_segment`), []string{"2 0"})
 }
 
-func TestLeanMemory(t *testing.T) {
-	opts, turns := lean(t), chatter("t", 200)
+func TestTheHybridSearchStoresOnlyTheTurnsVectors(t *testing.T) {
+	opts, turns := narrow(), chatter("t", 200)
 	opts.Extractor, turns[150].Text = &splitter{}, "wound the brass sextant."
 	path := built(t, opts, turns)
 	info, err := lacemem.Verify(t.Context(), path)
@@ -81,22 +80,26 @@ func TestLeanMemory(t *testing.T) {
 	equal(t, "found once added", turnIDs(retrieve(t, m, "plucked a silver zither by the quay", 1)), []string{"new"})
 }
 
-func TestSearchByTuplesCompletesALeanMemory(t *testing.T) {
+func TestSearchByTuplesCompletesAMemory(t *testing.T) {
 	turns := chatter("t", 60)
 	turns[55].Text = "oiled the gate. fed the hens. swept the yard."
 	const edges = `SELECT id, edge_type FROM memory_index_edge ORDER BY id`
 	whole := built(t, fakes(), turns)
 	want := retrieve(t, open(t, whole, fakes()), "Ilse mended old kettle", 5)
-	lacemem.SetSmallTurns(t, 50)
 	path := built(t, lacemem.Options{Extractor: &splitter{}, Embedder: newEmbedder()}, turns)
 	m := open(t, path, fakes())
 	must(t, m.Add(t.Context(), nil))
 	equal(t, "edges", rows(t, path, edges), rows(t, whole, edges))
 	equal(t, "evidence", retrieve(t, m, "Ilse mended old kettle", 5), want)
+
+	later := chatter("later", 5)
+	must(t, open(t, whole, fakes()).Add(t.Context(), later))
+	must(t, open(t, path, lacemem.Options{Extractor: &splitter{}, Embedder: newEmbedder()}).Add(t.Context(), later))
+	equal(t, "edges after an add for the hybrid search", rows(t, path, edges), rows(t, whole, edges))
 }
 
 func TestKeywordsFindALargeAddBeforeItsVectors(t *testing.T) {
-	opts, embedder := lean(t), newEmbedder()
+	opts, embedder := narrow(), newEmbedder()
 	opts.Embedder = embedder
 	m := open(t, newPath(t), opts)
 	equal(t, "before", len(retrieve(t, m, "sextant", 1)), 0)
@@ -129,8 +132,8 @@ func TestForgetOvertakesASearch(t *testing.T) {
 	equal(t, "found", turnIDs(retrieve(t, open(t, path, opts), "ochre shed", 5)), []string{"t1"})
 }
 
-func TestATuplesSearchFindsTurnsThatCameAfterTheMemoryGrewLarge(t *testing.T) {
-	opts, late := lean(t), chatter("late", 30)
+func TestATuplesSearchFindsTuplesThatHaveNoVector(t *testing.T) {
+	opts, late := narrow(), chatter("late", 30)
 	opts.Extractor, late[20].Text = &splitter{}, "wound the brass sextant."
 	path := built(t, opts, chatter("t", 40))
 	must(t, open(t, path, opts).Add(t.Context(), late))
@@ -160,7 +163,7 @@ func TestAnAliasRemakesOnlyTheSegmentsThatHaveTheName(t *testing.T) {
 }
 
 func TestALongEmbeddingIndexesItsVectorsAsItGoes(t *testing.T) {
-	opts, embedder, path := lean(t), newEmbedder(), newPath(t)
+	opts, embedder, path := narrow(), newEmbedder(), newPath(t)
 	turns := saying(slices.Repeat([]string{"ok"}, 4500)...)
 	turns[4400].Text = "sextant"
 	var meanwhile []string
@@ -172,4 +175,21 @@ func TestALongEmbeddingIndexesItsVectorsAsItGoes(t *testing.T) {
 	}
 	must(t, open(t, path, opts).Add(t.Context(), turns))
 	equal(t, "segments", meanwhile, []string{"1023", "2047", "3071"})
+}
+
+func TestTheHybridSearchIsTheSameHoweverAMemoryWasBuilt(t *testing.T) {
+	opts, turns := narrow(), chatter("t", 90)
+	const query = "Did Ilse mend the old kettle?"
+	want := retrieve(t, open(t, built(t, opts, turns), opts), query, 20)
+
+	withEdges := built(t, opts, turns)
+	precompute(t, withEdges, lacemem.PrecomputeOptions{Embedder: opts.Embedder})
+	equal(t, "with edges", retrieve(t, open(t, withEdges, opts), query, 20), want)
+
+	m := open(t, newPath(t), opts)
+	for some := range slices.Chunk(turns, 30) {
+		must(t, m.Add(t.Context(), some))
+		retrieve(t, m, query, 1)
+	}
+	equal(t, "in parts", retrieve(t, m, query, 20), want)
 }

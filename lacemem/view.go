@@ -3,7 +3,6 @@ package lacemem
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"sync"
 
@@ -22,13 +21,12 @@ type view struct {
 	last        int64 // the position of its last turn
 	loads       int
 	withVectors bool
-	lean        bool
 	unsettled   bool // it holds turns that a build has yet to finish
 
 	// Only what the configured method needs is filled.
-	embeddings search.Embeddings
-	tuples     *tupleIndex
-	turnWords  *search.BM25
+	signs     *search.Signs
+	tuples    *tupleIndex
+	turnWords *search.BM25
 
 	mu    sync.Mutex
 	turns map[int]*memory.Turn
@@ -38,46 +36,37 @@ type view struct {
 const maxLoads = 500
 
 func newView(tx *transaction, method string, withVectors bool) *view {
-	v := &view{index: search.NewIndex(), withVectors: withVectors, lean: tx.lean(), turns: map[int]*memory.Turn{}}
+	v := &view{index: search.NewIndex(), withVectors: withVectors, turns: map[int]*memory.Turn{}}
 	switch {
 	case method == MethodTuples:
 		v.tuples = newTupleIndex(tx.file.python)
 	case method == MethodRawBM25:
 		v.turnWords, v.withVectors = search.NewBM25(okapiK1, okapiB), false
-	case withVectors && v.lean:
-		v.embeddings.Signs = new(search.Signs)
 	case withVectors:
-		v.embeddings.Documents, v.embeddings.Facts = new(search.Vectors), new(search.Vectors)
+		v.signs = new(search.Signs)
 	}
 	return v
 }
 
 // extendable reports whether loading the file's newer rows brings v up to date.
 func (v *view) extendable(tx *transaction) bool {
-	return !v.unsettled && v.meta.Generation == tx.meta.Generation && v.lean == tx.lean() && v.loads < maxLoads
+	return !v.unsettled && v.meta.Generation == tx.meta.Generation && v.loads < maxLoads
 }
 
 // load appends the turns that v does not have. If the transaction fails, v is of no use.
 func (v *view) load(tx *transaction) {
 	added := span{v.last + 1, tx.lastPosition()}
 	v.index.Load(tx.segmentsAfter(wordSegments, v.last)...)
-	switch e := v.embeddings; {
+	switch {
 	case v.tuples != nil:
 		v.tuples.load(tx, v, added)
 	case v.turnWords != nil:
 		for _, doc := range tx.documents(added) {
 			v.turnWords.Add(english.Terms(doc.Speaker + "\n" + doc.Text + "\n" + doc.Caption))
 		}
-	case e.Signs != nil:
+	case v.signs != nil:
 		for _, segment := range tx.segmentsAfter(signSegments, v.last) {
-			e.Signs.Load(segment)
-		}
-	case e.Documents != nil:
-		for _, vector := range tx.vectors(turnTable, `position >= ?`, added.first) {
-			e.Documents.Add(vector)
-		}
-		for _, vector := range tx.vectors(tupleTable, `position >= ?`, tuplePosition(added.first, 0)) {
-			e.Facts.Add(vector)
+			v.signs.Load(segment)
 		}
 	}
 	unextracted, unembedded := tx.unfinished()
@@ -224,29 +213,6 @@ func (r reading) Find(ids []string) (docs []int, err error) {
 		}
 	})
 	return docs, err
-}
-
-// linkedTurns pairs the turns in the JSON list ?1 with those at the other end of their tuples' edges.
-var linkedTurns = fmt.Sprintf(`WITH near AS (
-	SELECT value AS turn, t.id FROM json_each(?1) CROSS JOIN memory_index t ON position BETWEEN value * %d AND value * %[1]d + %[1]d - 1)
-SELECT DISTINCT turn, position / %[1]d AS other FROM (
-	SELECT turn, dst_id AS far FROM near JOIN memory_index_edge ON src_id = near.id WHERE weight >= ?2 UNION ALL
-	SELECT turn, src_id FROM near JOIN memory_index_edge ON dst_id = near.id WHERE weight >= ?2
-) CROSS JOIN memory_index ON id = far WHERE other <> turn`, tuplesPerTurn)
-
-func (r reading) Links(docs []int) (map[int][]int, error) {
-	links := map[int][]int{}
-	if !r.config.Edges {
-		return links, nil
-	}
-	return links, r.read(func(tx *transaction) {
-		for pair := range sqlite.Rows[struct{ Turn, Other int64 }](tx.Tx, linkedTurns, r.positions(docs), r.config.MinEdgeWeight) {
-			i, _ := r.index.WithKey(pair.Turn)
-			if j, ok := r.index.WithKey(pair.Other); ok {
-				links[i] = append(links[i], j)
-			}
-		}
-	})
 }
 
 func (r reading) Vectors(docs []int) ([][]float32, error) {

@@ -125,7 +125,7 @@ def loop(compare_file: str) -> None:
     )
 
 
-def approximations(int8_file: str, lean_file: str) -> None:
+def approximations(int8_file: str, short_file: str) -> None:
     table(
         ["approximation", "measure", "n", "without", "with", "change"],
         [
@@ -137,7 +137,7 @@ def approximations(int8_file: str, lean_file: str) -> None:
                 f"{100 * c['score']['mean']:.2f}",
                 percent(c["difference"], "+", 2),
             )
-            for name, path in (("8-bit dense layers, against 16", int8_file), ("stored as a large memory", lean_file))
+            for name, path in (("8-bit dense layers, against 16", int8_file), ("100 candidates, against all", short_file))
             for c in read_json(path)["contrasts"]
             if c["group"] == OVERALL and c["metric"] in ("recall@10", "F1")
         ],

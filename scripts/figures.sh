@@ -130,23 +130,24 @@ step_remo() {
 	save_columns remo "configuration,recall@10,recall in 2500 tokens" iris sweep remo.yaml "${dev[@]}" --format markdown
 }
 
-# build_lean builds an iris that treats every memory as a large one.
-build_lean() {
-	local source=$root/lacemem/segments.go
-	sed 's/smallTurns int64 = .*/smallTurns int64/' "$source" >"$work/segments.go"
-	grep -q 'smallTurns int64$' "$work/segments.go"
-	printf '{"Replace": {"%s": "%s"}}' "$source" "$work/segments.go" >"$work/overlay.json"
-	go build -overlay "$work/overlay.json" -o "$work/iris-lean" ./cmd/iris
+# build_short builds an iris that shortlists a tenth as many turns, and so has to estimate even in LoCoMo.
+build_short() {
+	local source=$root/internal/search/search.go
+	sed 's/shortlistSize = 1000$/shortlistSize = 100/' "$source" >"$work/search.go"
+	grep -q 'shortlistSize = 100$' "$work/search.go"
+	printf '{"Replace": {"%s": "%s"}}' "$source" "$work/search.go" >"$work/overlay.json"
+	go build -overlay "$work/overlay.json" -o "$work/iris-short" ./cmd/iris
 }
 
 step_approximations() {
-	build_lean
+	build_short
+	iris run "${dev[@]}" --no-answer --output-dir loop >&2
+	(cd "$work" && ./iris-short run "${dev[@]}" --no-answer --output-dir short >&2)
+	iris compare loop short --judge none --json >"$work/short.json"
 	iris run "${dev[@]}" --output-dir locomo >&2
-	(cd "$work" && ./iris-lean run "${dev[@]}" --db "lean-{sample_id}.db" --output-dir lean >&2)
-	iris compare locomo lean --judge none --json >"$work/lean.json"
 	iris run "${dev[@]}" --output-dir int16 --precision int16 >&2
 	iris compare int16 locomo --judge none --json >"$work/int8.json"
-	save approximations figures approximations "$work/int8.json" "$work/lean.json"
+	save approximations figures approximations "$work/int8.json" "$work/short.json"
 }
 
 step_judge() {

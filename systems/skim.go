@@ -19,7 +19,7 @@ import (
 )
 
 // SkimVersion is to be raised with any change of the [Skimmer] that changes an answer.
-const SkimVersion = 2
+const SkimVersion = 3
 
 // A Skimmer lets the local roles work over any store.
 //
@@ -94,42 +94,37 @@ func (s *Skimmer) indexOnce(ctx context.Context, lines []memory.Evidence) (index
 	return x, nil
 }
 
-func (s *Skimmer) index(ctx context.Context, lines []memory.Evidence) (x indexed, err error) {
-	x = indexed{lines, search.Searcher{Reranker: s.Reranker, Config: search.Default()}}
-	var docs search.Documents
-	var passages, statements []string
+func (s *Skimmer) index(ctx context.Context, lines []memory.Evidence) (_ indexed, err error) {
+	docs, passages := make(search.Documents, len(lines)), make([]string, len(lines))
 	for i := range lines {
 		line := &lines[i]
 		if line.Facts, err = factsOf(ctx, *line); err != nil {
-			return x, err
+			return indexed{}, err
 		}
-		doc := search.Document{Turn: line.Turns[0], Facts: line.Facts}
+		docs[i] = search.Document{Turn: line.Turns[0], Facts: line.Facts}
 		// The search takes the documents of a session for neighbours, so each
 		// unbroken run of turns is given as one.
-		doc.Session = fmt.Sprint(line.Position-i, " ", doc.Session)
-		// As in LaceMem, an assistant's long turns are found by their words.
-		embedded := func(text string) string {
-			if doc.ByAssistant() {
-				return ""
-			}
-			return text
+		docs[i].Session = fmt.Sprint(line.Position-i, " ", docs[i].Session)
+		if !docs[i].ByAssistant() { // as in LaceMem, those long turns are found by their words
+			passages[i] = search.Passage(line.Previous, line.Turns[0])
 		}
-		for _, f := range line.Facts {
-			statements = append(statements, embedded(f.Statement()))
+	}
+	var embed func(context.Context, []string) ([][]float32, error)
+	if s.Embedder != nil {
+		embed = func(ctx context.Context, texts []string) ([][]float32, error) {
+			return s.Embedder.Embed(ctx, model.ForQuery, texts)
 		}
-		docs = append(docs, doc)
-		passages = append(passages, embedded(search.Passage(line.Previous, line.Turns[0])))
+		vectors, err := s.Embedder.Embed(ctx, model.ForPassage, passages)
+		if err != nil {
+			return indexed{}, err
+		}
+		for i, v := range vectors {
+			docs[i].Vector = v
+		}
 	}
-	if x.searcher.Index, x.searcher.Store = docs.Index(), docs; s.Embedder == nil {
-		return x, nil
-	}
-	x.searcher.Embed = func(ctx context.Context, texts []string) ([][]float32, error) {
-		return s.Embedder.Embed(ctx, model.ForQuery, texts)
-	}
-	if x.searcher.Embeddings.Documents, err = s.embed(ctx, passages); err == nil {
-		x.searcher.Embeddings.Facts, err = s.embed(ctx, statements)
-	}
-	return x, err
+	searcher := docs.Searcher()
+	searcher.Embed, searcher.Reranker = embed, s.Reranker
+	return indexed{lines, searcher}, nil
 }
 
 // factsOf draws a turn's facts by rule. They are how the assessor tells whose a fact is.
@@ -143,15 +138,6 @@ func factsOf(ctx context.Context, line memory.Evidence) (facts []memory.Fact, er
 		facts = append(facts, t.Fact)
 	}
 	return facts, err
-}
-
-func (s *Skimmer) embed(ctx context.Context, texts []string) (*search.Vectors, error) {
-	vectors, err := s.Embedder.Embed(ctx, model.ForPassage, texts)
-	var matrix search.Vectors
-	for _, v := range vectors {
-		matrix.Add(v)
-	}
-	return &matrix, err
 }
 
 // Roles returns the local roles, each of which skims its evidence first. The reader may be nil.

@@ -27,6 +27,7 @@ func (m *Models) Build(ctx context.Context, p *Plan, w Work, report func(line st
 	if err != nil {
 		return err
 	}
+	ms.parts.Search.Method = lacemem.MethodTuples // which needs every layer, so that no later run has to build
 	m.progress.Printf("Building %d of %d conversations.", len(w.Mine), len(w.Data.Samples))
 	return forEach(ctx, w.Mine, report, func(sample datasets.Sample) (string, error) {
 		history, err := sample.History()

@@ -3,6 +3,7 @@ package search
 import (
 	"math"
 	"slices"
+	"sort"
 
 	"github.com/evimem-go/evimem/internal/english/question"
 	"github.com/evimem-go/evimem/internal/fitted"
@@ -36,16 +37,21 @@ func (c Config) features() []feature {
 	return all
 }
 
+// laterFeatures go with a later stage's own. It builds on the first stage's result, and would only count the rest twice.
+var laterFeatures = slices.Concat(queryFeatures, plainFeatures, []feature{{"assistant", flagged(byAssistant)}})
+
 // These are 0 when their signal is off, as the fit then leaves them empty.
 var matchFeatures = []feature{
-	{"words", func(f *fit, i int) float64 { return float64(f.words[i]) }},
+	{"words", words},
 	{"pairs", func(f *fit, i int) float64 { return float64(f.pairs[i]) }},
 	{"coverage", func(f *fit, i int) float64 { return f.coverage(i, 0, 0) }},
 	{"coverage_in_all", func(f *fit, i int) float64 { all, _ := f.termsIn(i); return f.shareOf(all) }},
 	{"dense", func(f *fit, i int) float64 { return float64(f.dense[i]) }},
 	{"whole", whole},
 	{"fact_words", func(f *fit, i int) float64 { return float64(f.factWords[i]) }},
-	{"fact_dense", func(f *fit, i int) float64 { return float64(f.factCosine(i)) }},
+	{"alike", func(f *fit, i int) float64 { return math.Log(min(50, f.alike(i))) }},
+	{"coverage_alone", func(f *fit, i int) float64 { return f.coverage(i, 0, 0) / f.alike(i) }},
+	placeBy("words", words), placeBy("dense", dense), placeBy("whole", whole),
 }
 
 // These are the same for every document, and so only change what the others count for.
@@ -53,8 +59,12 @@ var queryFeatures = []feature{
 	{"query_terms", func(f *fit, _ int) float64 { return math.Log1p(float64(len(f.terms))) }},
 	{"query_covered", func(f *fit, _ int) float64 { return f.bestCoverage }},
 	{"query_gathers", func(f *fit, _ int) float64 { return fitted.Flag(f.Gathers()) }},
-	{"query_when", func(f *fit, _ int) float64 { return fitted.Flag(f.Kind == question.When) }},
-	{"query_amount", func(f *fit, _ int) float64 { return fitted.Flag(f.Kind == question.Count) }},
+	{"query_when", asking(question.When)},
+	{"query_amount", asking(question.Count)},
+	{"query_who", asking(question.Who)},
+	{"query_why", asking(question.Why)},
+	{"query_closed", asking(question.YesNo)},
+	{"query_tense", func(f *fit, _ int) float64 { return float64(f.Tense) }},
 	{"query_dated", func(f *fit, _ int) float64 { return fitted.Flag(len(f.Times) > 0) }},
 	{"query_present", func(f *fit, _ int) float64 {
 		return fitted.Flag(f.Version == question.Current || f.Version == question.Latest)
@@ -69,10 +79,19 @@ var speakerFeatures = []feature{
 	{"speaker_other", ifNamed(func(f *fit, i int) bool { return len(f.People) > 0 && !slices.Contains(f.People, f.speaker(i)) })},
 	{"speaker_asks", ifNamed(func(f *fit, _ int) bool { return f.Subject != "" && f.Subject == f.Asker })},
 	{"names_subject", ifNamed(func(f *fit, i int) bool { _, names := slices.BinarySearch(f.mentions, i); return names })},
-	{"goes_on", func(f *fit, i int) float64 {
-		j, ok := f.beside(i, -1)
+	{"goes_on", sameSpeaker(-1)},
+	{"goes_on_after", sameSpeaker(1)},
+}
+
+func asking(kind question.Kind) func(*fit, int) float64 {
+	return func(f *fit, _ int) float64 { return fitted.Flag(f.Kind == kind) }
+}
+
+func sameSpeaker(offset int) func(*fit, int) float64 {
+	return func(f *fit, i int) float64 {
+		j, ok := f.beside(i, offset)
 		return fitted.Flag(ok && f.speaker(j) == f.speaker(i))
-	}},
+	}
 }
 
 func ifNamed(holds func(*fit, int) bool) func(*fit, int) float64 {
@@ -96,6 +115,7 @@ var neighbourFeatures = []feature{
 	{"dense_before", at(-1, dense)},
 	{"dense_after", at(1, dense)},
 	{"whole_before", at(-1, whole)},
+	{"whole_after", at(1, whole)},
 	{"dense_2_after", at(2, dense)},
 	{"words_before", at(-1, words)},
 	{"words_after", at(1, words)},
@@ -104,6 +124,9 @@ var neighbourFeatures = []feature{
 	{"dense_leading_up", fading(-1, dense)},
 	{"dense_following", fading(1, dense)},
 	{"replies", at(-1, ifEndsInQuestion(func(*fit, int) float64 { return 1 }))},
+	{"is_questioned", at(1, flagged(asks))},
+	{"pause_before", pause(-1)},
+	{"pause_after", pause(1)},
 	// A reply rarely repeats the words of the question that it answers.
 	{"words_replied_to", at(-1, ifEndsInQuestion(words))},
 	{"dense_replied_to", at(-1, ifEndsInQuestion(dense))},
@@ -116,7 +139,6 @@ var neighbourFeatures = []feature{
 
 var sessionFeatures = []feature{
 	{"session_best_dense", func(f *fit, i int) float64 { return float64(f.session(i).bestDense) }},
-	{"session_best_fact", func(f *fit, i int) float64 { return float64(f.session(i).bestFact) }},
 	{"session_dated", func(f *fit, i int) float64 { return f.session(i).dated }},
 	{"session_words", func(f *fit, i int) float64 { return float64(f.session(i).words) }},
 	{"session_length", func(f *fit, i int) float64 { return math.Log(float64(len(f.order.sessions[f.sessionOf[i]].docs))) }},
@@ -160,6 +182,33 @@ func soon(days float64) float64 {
 
 func flagged(flag uint8) func(*fit, int) float64 {
 	return func(f *fit, i int) float64 { return fitted.Flag(f.docs[i].is(flag)) }
+}
+
+// placeBy is the log of a document's place in the shortlist by one measure, as far as places matter.
+func placeBy(name string, measure func(*fit, int) float64) feature {
+	const last = 40
+	return feature{"place_by_" + name, func(f *fit, i int) float64 {
+		key, value := columnKey{"best " + name, f.anonymous}, measure(f, i)
+		if f.columns[key] == nil {
+			f.columns[key] = slices.Sorted(slices.Values(f.values(feature{name, measure})))
+		}
+		sorted := f.columns[key]
+		if value <= 0 {
+			return math.Log1p(last)
+		}
+		return math.Log1p(min(last, float64(len(sorted)-sort.Search(len(sorted), func(n int) bool { return sorted[n] > value }))))
+	}}
+}
+
+// pause is the log of the minutes to the document at an offset. A new topic often follows a long one.
+func pause(offset int) func(*fit, int) float64 {
+	const longest, minute = 8, 60e6
+	return func(f *fit, i int) float64 {
+		if j, ok := f.beside(i, offset); ok {
+			return min(longest, math.Log1p(math.Abs(float64(f.order.docs[i].instant-f.order.docs[j].instant))/minute))
+		}
+		return longest
+	}
 }
 
 // at takes a measure of the document at an offset, within the session.

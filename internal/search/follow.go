@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/evimem-go/evimem/internal/fitted"
+	"github.com/evimem-go/evimem/internal/simd"
 	"github.com/evimem-go/evimem/memory"
 )
 
@@ -14,47 +15,25 @@ import (
 type examples struct {
 	docs    []int
 	weights []float64 // which add up to 1
-	links   map[int][]int
 }
 
 // follow ranks again, now that q.Like is known to bear on the question. The rest
 // of the evidence often has none of the question's words: it is the reply to an
-// example, a later word on the same thing, or another case of its kind.
+// example, a later word on the same thing, or another case of its kind. The move only says what is returned.
 func (f *fit) follow(ctx context.Context, first ranking, q memory.Query, exclude []string) (ranking, error) {
 	like, likeErr := f.store.Find(q.Like)
 	excluded, excludedErr := f.store.Find(exclude)
 	found := slices.DeleteFunc(slices.Clone(first.docs), func(i int) bool { return !slices.Contains(like, i) })
-	links, linksErr := f.store.Links(found)
-	if err := cmp.Or(likeErr, excludedErr, linksErr, f.fetch(found)); err != nil {
+	if err := cmp.Or(likeErr, excludedErr, f.fetch(found)); err != nil {
 		return first, err
 	}
 	r, e := first, examplesOf(first, found)
-	e.links = links
-	switch {
-	case len(found) == 0:
-	case q.Follow == memory.MoveAfter:
-		r = f.rank(ctx, "after", f.followFeatures(first, e), slices.Concat(queryFeatures, plainFeatures), first.docs)
-		for i, share := range r.share {
-			r.share[i] = min(1, afterLead*share)
-		}
-	case len(found) < len(first.docs):
-		// This model learns from the evidence that the examples leave out, and shares out the probability that they leave.
-		rest := slices.DeleteFunc(slices.Clone(first.docs), func(i int) bool { return slices.Contains(found, i) })
-		r = f.rank(ctx, "more", f.followFeatures(first, e), f.config.features(), rest)
-		left := 0.0
-		for _, i := range rest {
-			left += first.share[i]
-		}
-		for _, i := range rest {
-			r.share[i] *= left
-		}
+	if len(found) > 0 {
+		r = f.rank(ctx, "followed", f.followFeatures(first, e), laterFeatures, first.docs)
 	}
 	r.docs = slices.DeleteFunc(r.docs, func(i int) bool { return slices.Contains(excluded, i) || !f.liesOn(q.Follow, e, i) })
 	return r, nil
 }
-
-// afterLead lifts what came later, as missing a correction costs more than reading a turn too many.
-const afterLead = 2
 
 // examplesOf shares weight among documents more evenly than a ranking does.
 func examplesOf(r ranking, docs []int) examples {
@@ -69,11 +48,23 @@ func examplesOf(r ranking, docs []int) examples {
 func (f *fit) liesOn(move memory.Move, e examples, i int) bool {
 	switch move {
 	case memory.MoveAfter:
-		return slices.ContainsFunc(e.docs, func(j int) bool { return f.order.Rank(i) > f.order.Rank(j) })
+		return slices.ContainsFunc(e.docs, func(j int) bool { return f.order.Rank(i) >= f.order.Rank(j) })
 	case memory.MoveLinked:
-		return slices.ContainsFunc(e.docs, func(j int) bool { return slices.Contains(e.links[j], i) })
+		return slices.ContainsFunc(e.docs, func(j int) bool { return j != i && f.linked(i, j) })
 	}
 	return true
+}
+
+// linked reports an edge between two documents of the shortlist. It is worked out as it
+// is followed: their cosine lies a good share of the way from the usual one to 1.
+func (f *fit) linked(i, j int) bool {
+	const lead = 0.4
+	a, b := f.fetched[i], f.fetched[j]
+	if a == nil || b == nil {
+		return false
+	}
+	usual := simd.Dot(b, f.usual)
+	return simd.Dot(a, b) >= usual+lead*(1-usual)
 }
 
 // mean is a feature that averages a measure of document i against each other example.
@@ -98,9 +89,7 @@ func (f *fit) followFeatures(first ranking, e examples) []feature {
 		ahead[i] = inSession[f.sessionOf[i]]
 		inSession[f.sessionOf[i]] += first.share[i]
 	}
-	usual := f.usualRow()
-	nearTopic := f.nearCentre(examplesOf(first, first.docs[:min(centreDepth, len(first.docs))]), usual, &f.room.nearTopic)
-	nearBest := f.nearCentre(examplesOf(first, e.docs[:1]), usual, &f.room.nearBest)
+	nearTopic := f.nearCentre(examplesOf(first, first.docs[:min(centreDepth, len(first.docs))]))
 	var inHand uint64
 	held := 0.0
 	for _, j := range e.docs {
@@ -118,11 +107,9 @@ func (f *fit) followFeatures(first ranking, e examples) []feature {
 		{"examples_share", func(*fit, int) float64 { return held }},
 		{"ahead_in_session", func(_ *fit, i int) float64 { return math.Sqrt(ahead[i]) }},
 		{"near_topic", func(_ *fit, i int) float64 { return float64(nearTopic[i]) }},
-		{"near_best", func(_ *fit, i int) float64 { return float64(min(5, nearBest[i])) }},
 		{"adds_words", func(f *fit, i int) float64 { return f.shareOf(f.heldInPart(i) &^ inHand) }},
 		e.mean("shared_words", func(_ *fit, i, j int) float64 { return math.Sqrt(shared[j][i].sum) }),
 		e.mean("rarest_shared", func(_ *fit, i, j int) float64 { return shared[j][i].rarest }),
-		e.mean("linked", func(_ *fit, i, j int) float64 { return fitted.Flag(slices.Contains(e.links[j], i)) }),
 		e.mean("same_speaker", func(f *fit, i, j int) float64 { return fitted.Flag(f.speaker(i) == f.speaker(j)) }),
 		e.mean("next", func(_ *fit, i, j int) float64 { return fitted.Flag(offset(i, j) == 1) }),
 		e.mean("answers", func(f *fit, i, j int) float64 { return fitted.Flag(offset(i, j) == 1 && f.docs[j].is(asks)) }),

@@ -22,8 +22,9 @@ import (
 // of one.
 type Document struct {
 	memory.Turn
-	Facts []memory.Fact // statements drawn from it, which lead to it
-	Key   int64         // what its store knows it by
+	Facts  []memory.Fact // statements drawn from it, which lead to it
+	Key    int64         // what its store knows it by
+	Vector []float32     // only for [Documents]; may be nil
 }
 
 // Short messages repeat few words, and a long one tends to say more, so both
@@ -63,7 +64,6 @@ type Index struct {
 	// What a search reads of every document lies apart from the rest, to be read quickly.
 	sessionOf, days []int32
 	firstPart       []int32 // and the number of parts at the end
-	hasVectorFacts  []bool  // it has facts that a small memory would embed
 }
 
 // indexed is what is known of a document ahead of any query.

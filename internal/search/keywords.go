@@ -100,6 +100,26 @@ func (f *fit) heldInPart(i int) uint64 {
 	return held
 }
 
+// alike counts the documents of the shortlist that hold all that i does of the query, i among them.
+func (f *fit) alike(i int) (count float64) {
+	if f.heldBy == nil {
+		f.heldBy = map[uint64]int{}
+		for _, j := range f.listed {
+			f.heldBy[f.heldInPart(j)]++
+		}
+	}
+	own := f.heldInPart(i)
+	if own == 0 {
+		return math.Inf(1)
+	}
+	for held, n := range f.heldBy {
+		if held&own == own {
+			count += float64(n)
+		}
+	}
+	return count
+}
+
 // coverage is the share of the query's terms, the rarer counting for more, that
 // the documents from offset first to last of i hold between them.
 func (f *fit) coverage(i, first, last int) float64 {

@@ -18,28 +18,29 @@ import (
 type fit struct {
 	*Index
 	*question.Analysis
-	store   Store
-	vectors Embeddings
-	terms   []string // of the query's keywords, in order
-	config  Config
-	mask    Mask // the documents outside it fit by no measure
-	room    *room
+	store  Store
+	signs  *Signs
+	terms  []string // of the query's keywords, in order
+	config Config
+	mask   Mask // the documents outside it fit by no measure
+	room   *room
 
 	words, pairs, factWords []float32 // BM25 as a share of the best
-	dense, factDense        []float32 // cosine with the keywords, in standard deviations above the mean
+	dense                   []float32 // cosine with the keywords, in standard deviations above the mean
 	whole                   []float32 // the same with the whole query
 	sessions                []sessionFit
-	held                    []uint64  // by part, one bit for each of the query's terms
-	rarities                []float64 // by bit, as shares
+	held                    []uint64       // by part, one bit for each of the query's terms
+	rarities                []float64      // by bit, as shares
+	heldBy                  map[uint64]int // how many of the shortlist hold just these terms
 	bestCoverage            float64
 	mentions                []int    // the documents that name the subject
-	guessesFacts            bool     // they have no vectors, so factDense is empty
 	periods                 []period // the dates in the query
 	saidThen                Mask     // by document; nil if there are none
 
 	// What was read from the store, by document.
 	turns   map[int]*memory.Turn
-	fetched map[int][]float32
+	fetched map[int][]float32 // at unit length
+	usual   []float32         // the mean of all vectors
 
 	found   *sync.Map   // terms, by their texts
 	listed  []int       // the shortlist
@@ -53,9 +54,9 @@ type fit struct {
 // A room holds the measures of one search and is then used again, since in a
 // large memory they would be most of what the collector has to do.
 type room struct {
-	words, pairs, facts                                wordRoom // each may be filled on a core of its own
-	none, factDense, dense, whole, nearTopic, nearBest []float32
-	held                                               []uint64
+	words, pairs, facts           wordRoom // each may be filled on a core of its own
+	none, dense, whole, nearTopic []float32
+	held                          []uint64
 }
 
 type wordRoom struct {
@@ -81,14 +82,14 @@ type sessionFit struct {
 	words float32 // BM25 of all its text, as a share of the best
 
 	// These are the best among the turns that count; see fit.counts.
-	bestDense, bestFact float32
-	dated               float64
+	bestDense float32
+	dated     float64
 }
 
 func (s Searcher) newFit(ctx context.Context, q memory.Query, room *room) (f *fit, err error) {
 	x := s.Index
 	f = &fit{
-		Index: x, store: s.Store, vectors: s.Embeddings, config: s.Config, room: room,
+		Index: x, store: s.Store, signs: s.Signs, config: s.Config, room: room,
 		sessions: make([]sessionFit, len(x.order.sessions)), turns: map[int]*memory.Turn{},
 		found: new(sync.Map), columns: map[columnKey][]float64{},
 	}
@@ -111,7 +112,7 @@ func (s Searcher) newFit(ctx context.Context, q memory.Query, room *room) (f *fi
 	}
 	f.held = zeroed(&room.held, len(x.partOf))
 	none := slices.Grow(room.none[:0], len(x.docs))[:len(x.docs)] // nothing writes to it
-	room.none, f.words, f.pairs, f.factWords, f.dense, f.factDense, f.whole = none, none, none, none, none, none, none
+	room.none, f.words, f.pairs, f.factWords, f.dense, f.whole = none, none, none, none, none, none
 	f.mask, err = x.Mask(q.Filter, s.Store)
 	return f, err
 }
@@ -164,7 +165,7 @@ func (f *fit) measureSessions() {
 		s := &f.sessions[n]
 		for _, i := range f.order.sessions[n].docs {
 			if f.mask.Has(int(i)) && f.counts(int(i)) {
-				s.bestDense, s.bestFact = max(s.bestDense, f.dense[i]), max(s.bestFact, f.factCosine(int(i)))
+				s.bestDense = max(s.bestDense, f.dense[i])
 			}
 		}
 	}

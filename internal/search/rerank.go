@@ -3,6 +3,7 @@ package search
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/evimem-go/evimem/internal/excerpt"
@@ -21,7 +22,7 @@ const (
 // rerank is the second stage. The cross-encoder's opinion is one more signal
 // rather than the ranking, as it knows nothing of dates or neighbours.
 func (f *fit) rerank(ctx context.Context, first ranking, read logits) ranking {
-	return f.rank(ctx, "reranked", append([]feature{first.logShare()}, read.features()...), f.config.features(), first.docs)
+	return f.rank(ctx, "reranked", slices.Concat(first.features(), read.features()), laterFeatures, first.docs)
 }
 
 // worthReading returns the best candidates and their rivals.
@@ -37,8 +38,8 @@ func (f *fit) worthReading(ranked, topics ranking) []int {
 
 // logits are the cross-encoder's scores of the documents that it read.
 type logits struct {
-	of   map[int]float64
-	mean float64
+	of         map[int]float64
+	mean, best float64
 }
 
 func (f *fit) read(ctx context.Context, docs []int, reranker model.Reranker) (logits, error) {
@@ -62,7 +63,7 @@ func (f *fit) read(ctx context.Context, docs []int, reranker model.Reranker) (lo
 	if len(scores) != len(passages) {
 		return logits{}, fmt.Errorf("%s returned %d scores for %d passages", reranker.Name(), len(scores), len(passages))
 	}
-	l := logits{of: map[int]float64{}}
+	l := logits{of: map[int]float64{}, best: float64(slices.Max(scores))}
 	for i, doc := range docs {
 		l.of[doc] = float64(scores[i])
 		l.mean += l.of[doc] / float64(len(docs))
@@ -78,8 +79,19 @@ func (l logits) features() []feature {
 		}
 		return 0
 	}
+	wasRead := func(_ *fit, i int) float64 { _, read := l.of[i]; return fitted.Flag(read) }
+	odds := func(_ *fit, i int) float64 { // against the best, made more even
+		if logit, read := l.of[i]; read {
+			return math.Exp((logit - l.best) / 2)
+		}
+		return 0
+	}
 	return []feature{
-		{"read", func(_ *fit, i int) float64 { _, read := l.of[i]; return fitted.Flag(read) }},
+		{"read", wasRead},
+		{"relevance_gap", func(f *fit, i int) float64 { return wasRead(f, i) * (l.of[i] - l.best) }},
+		{"relevance_odds", odds},
+		{"relevance_leading_up", fading(-1, odds)},
+		{"relevance_following", fading(1, odds)},
 		{"relevance", relevance},
 		{"relevance_before", at(-1, relevance)},
 		{"relevance_after", at(1, relevance)},

@@ -36,20 +36,23 @@ type Store interface {
 	Turns(docs []int) ([]*memory.Turn, error)
 	// Find returns those documents that have one of the IDs.
 	Find(ids []string) ([]int, error)
-	// Links returns, for each of the documents, the others that it is joined to.
-	Links(docs []int) (map[int][]int, error)
-	// Vectors returns a copy of each document's vector, or nil. Only [Signs] call for it.
+	// Vectors returns each document's vector, or nil.
 	Vectors(docs []int) ([][]float32, error)
 }
 
-// Documents are a [Store] that is all in memory, and has no links.
+// Documents are a [Store] that is all in memory.
 type Documents []Document
 
-// Index returns a new index of the documents.
-func (d Documents) Index() *Index {
-	x := NewIndex()
-	x.Load(Encode(d))
-	return x
+// Searcher indexes the documents, for a search with every signal on.
+func (d Documents) Searcher() Searcher {
+	s := Searcher{Index: NewIndex(), Store: d, Signs: new(Signs), Config: Default()}
+	var vectors [][]float32
+	for _, doc := range d {
+		vectors = append(vectors, doc.Vector)
+	}
+	s.Index.Load(Encode(d))
+	s.Signs.Load(EncodeSigns(vectors))
+	return s
 }
 
 // Turns implements [Store].
@@ -70,19 +73,21 @@ func (d Documents) Find(ids []string) (docs []int, _ error) {
 	return docs, nil
 }
 
-// Links implements [Store].
-func (Documents) Links([]int) (map[int][]int, error) { return map[int][]int{}, nil }
-
 // Vectors implements [Store].
-func (Documents) Vectors([]int) ([][]float32, error) { return nil, nil }
+func (d Documents) Vectors(docs []int) (vectors [][]float32, _ error) {
+	for _, i := range docs {
+		vectors = append(vectors, d[i].Vector)
+	}
+	return vectors, nil
+}
 
 // A Searcher is an index with the means to search it.
 type Searcher struct {
-	Index      *Index
-	Store      Store
-	Embeddings Embeddings
+	Index *Index
+	Store Store
+	Signs *Signs // of the store's vectors
 	// Embed returns the vectors of a query's wordings in the space of the
-	// Embeddings. If it is nil or returns nil, the search does without them.
+	// Signs. If it is nil or returns nil, the search does without them.
 	Embed    func(ctx context.Context, texts []string) ([][]float32, error)
 	Reranker model.Reranker // nil skips the cross-encoder
 	Config   Config
@@ -103,7 +108,7 @@ type ranking struct {
 }
 
 // Search returns up to q.Limit hits, best first. It ranks by the signals, then has
-// the cross-encoder and the links correct the best, and then follows q.Like.
+// the cross-encoder correct the best, and then follows q.Like.
 func (s Searcher) Search(ctx context.Context, q memory.Query) ([]Hit, error) {
 	follows, wanted := s.Config.Feedback && len(q.Like) > 0, q.Filter
 	if follows {
@@ -168,8 +173,8 @@ func (s Searcher) measure(ctx context.Context, f *fit, limit int) (name string, 
 	}
 	wait()
 	docs = f.shortlist(max(shortlistSize, limit), name == "hybrid")
-	if name == "hybrid" && s.Embeddings.Signs != nil {
-		err = f.fetchVectors(docs)
+	if name == "hybrid" {
+		err = f.fetchVectors(docs, len(toQuery.query))
 		toQuery.correct(f.fetched)
 		toWhole.correct(f.fetched)
 	}
@@ -259,11 +264,24 @@ func (r ranking) logShare() feature {
 	return feature{"earlier_stage", func(_ *fit, i int) float64 { return math.Log(r.share[i] + 1e-12) }}
 }
 
+// features add the shares of a document's neighbours to that.
+func (r ranking) features() []feature {
+	root := func(_ *fit, i int) float64 { return math.Sqrt(r.share[i]) }
+	return []feature{
+		r.logShare(),
+		{"earlier_best", func(f *fit, _ int) float64 { return root(f, r.docs[0]) }},
+		{"earlier_before", at(-1, root)},
+		{"earlier_after", at(1, root)},
+		{"earlier_leading_up", fading(-1, root)},
+		{"earlier_following", fading(1, root)},
+	}
+}
+
 // Config switches the signals of the hybrid search on and off.
 type Config struct {
 	Keywords   bool `json:"keywords" yaml:"keywords"`     // BM25, and the share of the query's words found
 	Dense      bool `json:"dense" yaml:"dense"`           // cosine of embeddings
-	Facts      bool `json:"facts" yaml:"facts"`           // the same two over a document's facts
+	Facts      bool `json:"facts" yaml:"facts"`           // BM25 over a document's facts
 	Speaker    bool `json:"speaker" yaml:"speaker"`       // the query names who said it
 	Dates      bool `json:"dates" yaml:"dates"`           // dates in the query, time phrases in the document
 	Neighbours bool `json:"neighbours" yaml:"neighbours"` // the fit of the documents on either side

@@ -19,16 +19,6 @@ import (
 // session a month later, and " | " adds a fact.
 func searcherOf(lines ...string) search.Searcher {
 	const width = 256
-	s := search.Searcher{
-		Config:     search.Default(),
-		Embeddings: search.Embeddings{Documents: new(search.Vectors), Facts: new(search.Vectors)},
-		Embed: func(_ context.Context, texts []string) (vectors [][]float32, _ error) {
-			for _, text := range texts {
-				vectors = append(vectors, modeltest.Vector(strings.ReplaceAll(text, "acorn", "oak"), width))
-			}
-			return vectors, nil
-		},
-	}
 	at := time.Date(2021, time.January, 10, 9, 0, 0, 0, time.UTC)
 	var previous *memory.Turn
 	var docs search.Documents
@@ -42,23 +32,19 @@ func searcherOf(lines ...string) search.Searcher {
 		doc := search.Document{Turn: memory.Turn{ID: fmt.Sprint(len(docs)), Session: at.String(), Speaker: speaker, Text: text, At: at}}
 		if hasFact {
 			doc.Facts = []memory.Fact{{Subject: speaker, Predicate: fact}}
-			s.Embeddings.Facts.Add(modeltest.Vector(fact, width))
 		}
-		docs = append(docs, doc)
-		s.Embeddings.Documents.Add(modeltest.Vector(search.Passage(previous, doc.Turn), width))
-		previous = &doc.Turn
+		doc.Vector = modeltest.Vector(search.Passage(previous, doc.Turn), width)
+		docs, previous = append(docs, doc), &doc.Turn
 	}
-	s.Index, s.Store = docs.Index(), docs
+	s := docs.Searcher()
+	s.Embed = func(_ context.Context, texts []string) (vectors [][]float32, _ error) {
+		for _, text := range texts {
+			vectors = append(vectors, modeltest.Vector(strings.ReplaceAll(text, "acorn", "oak"), width))
+		}
+		return vectors, nil
+	}
 	return s
 }
-
-// linked is a store with links.
-type linked struct {
-	search.Store
-	links map[int][]int
-}
-
-func (l linked) Links([]int) (map[int][]int, error) { return l.links, nil }
 
 func find(t *testing.T, s search.Searcher, q memory.Query) []search.Hit {
 	t.Helper()
@@ -141,8 +127,7 @@ func TestEachSignalCounts(t *testing.T) {
 }
 
 func TestAMoveReachesOnlyWhatLiesItsWay(t *testing.T) {
-	s := searcherOf("Ida: The oak grows.", "", "Ida: I planted an oak sapling.", "Bo: Where?", "", "Ida: The oak died.")
-	s.Store = linked{s.Store, map[int][]int{0: {1}, 1: {0}}}
+	s := searcherOf("Ida: I planted an oak sapling too.", "", "Ida: I planted an oak sapling.", "Bo: Where did the boat and all its oars and sails go to?", "", "Ida: The oak died.")
 	for move, want := range map[memory.Move][]int{memory.MoveAfter: {2, 3}, memory.MoveLinked: {0}, memory.MoveMore: {0, 2, 3}} {
 		var got []int
 		for _, h := range find(t, s, memory.Query{Text: "planted oak", Like: []string{"1"}, Follow: move, Filter: memory.Filter{Exclude: []string{"1"}}}) {
@@ -245,8 +230,7 @@ func ExampleSearcher_Search() {
 	for _, turn := range turns {
 		docs = append(docs, search.Document{Turn: turn})
 	}
-	searcher := search.Searcher{Index: docs.Index(), Store: docs, Config: search.Default()}
-	hits, err := searcher.Search(context.Background(), memory.Query{Text: "Which instrument is Ida learning?", Limit: 1})
+	hits, err := docs.Searcher().Search(context.Background(), memory.Query{Text: "Which instrument is Ida learning?", Limit: 1})
 	if err != nil {
 		panic(err)
 	}

@@ -383,13 +383,12 @@ func (x *Index) loadDocument(r *reader, before *loaded) {
 		x.parts.add(min(partTerms, d.terms-part*partStep))
 		x.partOf = append(x.partOf, doc)
 	}
-	facts := r.int()
-	for range facts {
+	for range r.int() {
 		x.facts.add(r.int())
 		x.factOf = append(x.factOf, doc)
 	}
 	x.docs, x.sessionOf, x.days = append(x.docs, d), append(x.sessionOf, session), append(x.days, day)
-	x.firstPart, x.hasVectorFacts = append(x.firstPart, int32(len(x.partOf))), append(x.hasVectorFacts, facts > 0 && !d.is(byAssistant))
+	x.firstPart = append(x.firstPart, int32(len(x.partOf)))
 }
 
 // segmentRules is to be raised with a change in how documents are read that the probes do not show.

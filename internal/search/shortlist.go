@@ -22,6 +22,7 @@ func (f *fit) shortlist(size int, dense bool) (docs []int) {
 	for _, s := range all[:min(size, len(all))] {
 		docs = append(docs, s.Index)
 	}
+	slices.Sort(docs) // so that no sum depends on the order of the estimates
 	return docs
 }
 
@@ -39,8 +40,8 @@ func (f *fit) mostPromising(sessions []int, size int, dense bool) []Scored {
 		docs := f.order.sessions[n].docs
 		rough = append(rough[:0], 0, 0)
 		for _, i := range docs {
-			// This needs no fitted weights. One standard deviation of cosine is worth about a quarter of the best keyword score.
-			rough = append(rough, f.words[i]+f.factWords[i]/2+(atLeast(atLeast(0, f.dense[i]), f.whole[i])+f.factCosine(int(i))/2)/4)
+			// This needs no fitted weights. One standard deviation of cosine is worth about a third of the best keyword score.
+			rough = append(rough, f.words[i]+f.factWords[i]/2+atLeast(atLeast(0, f.dense[i]), f.whole[i])/3)
 		}
 		rough = append(rough, 0, 0)
 		for place, i := range docs {

@@ -30,7 +30,7 @@ var scaleSteps = map[string]func(context.Context, []string) (any, error){
 		if err != nil {
 			return nil, err
 		}
-		return lacemem.Precompute(ctx, "memory.db", lacemem.PrecomputeOptions{Embedder: embedder, BatchSize: 5000, Concurrency: 2})
+		return lacemem.Precompute(ctx, "memory.db", lacemem.PrecomputeOptions{Embedder: embedder, BatchSize: 5000, Concurrency: 2, Force: true})
 	},
 }
 

@@ -51,18 +51,16 @@ func (f *fitter) fitSearch(ctx context.Context) error {
 		t.answer.Evidence, err = from.Retrieve(ctx, t.Question.Query(t.Question.Text, 5))
 		return err
 	}
-	following := func(move memory.Move) func(context.Context, memory.Retriever, *trial) error {
-		return func(ctx context.Context, from memory.Retriever, t *trial) error {
-			err := first(ctx, from, t)
-			if err == nil {
-				q := t.Question.Query(t.Question.Text, 1)
-				for _, e := range t.answer.Evidence {
-					q.Follow, q.Like = move, append(q.Like, e.ID)
-				}
-				_, err = from.Retrieve(ctx, q)
-			}
-			return err
+	following := func(ctx context.Context, from memory.Retriever, t *trial) error {
+		q := t.Question.Query(t.Question.Text, 1)
+		err := first(ctx, from, t)
+		for _, e := range t.answer.Evidence {
+			q.Like = append(q.Like, e.ID)
 		}
+		if err == nil {
+			_, err = from.Retrieve(ctx, q)
+		}
+		return err
 	}
 	for _, stage := range []struct {
 		name string
@@ -71,8 +69,7 @@ func (f *fitter) fitSearch(ctx context.Context) error {
 		{"keywords", pass{keywordsAlone(), (*trial).hasEvidence, first}},
 		{"hybrid", pass{withoutReranker(), (*trial).hasEvidence, first}},
 		{"reranked", pass{lacemem.DefaultSearch(), (*trial).hasEvidence, first}},
-		{"after", pass{lacemem.DefaultSearch(), (*trial).hasEvidence, following(memory.MoveAfter)}},
-		{"more", pass{lacemem.DefaultSearch(), (*trial).hasEvidence, following(memory.MoveMore)}},
+		{"followed", pass{lacemem.DefaultSearch(), (*trial).hasEvidence, following}},
 	} {
 		trials, err := f.try(ctx, stage.pass, stage.name)
 		if err == nil {
@@ -85,7 +82,7 @@ func (f *fitter) fitSearch(ctx context.Context) error {
 	return nil
 }
 
-const hiddenUnits = 20
+const hiddenUnits = 24
 
 // loop is a pass through IRIS with the local roles, which stops before the answer.
 func (f *fitter) loop(search lacemem.SearchConfig, config iris.Config) pass {

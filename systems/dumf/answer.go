@@ -9,8 +9,8 @@ import (
 
 	"github.com/evimem-go/evimem/internal/english"
 	"github.com/evimem-go/evimem/internal/english/dates"
-	"github.com/evimem-go/evimem/internal/english/question"
 	"github.com/evimem-go/evimem/internal/excerpt"
+	"github.com/evimem-go/evimem/internal/local"
 	"github.com/evimem-go/evimem/memory"
 	"github.com/evimem-go/evimem/memory/answer"
 	"github.com/evimem-go/evimem/model"
@@ -62,7 +62,7 @@ func (a Answerer) Answer(ctx context.Context, r answer.Request) (answer.Result, 
 // locally leaves out a fact's older versions if one present value is asked for.
 func (a Answerer) locally(ctx context.Context, k kind, r answer.Request) (answer.Result, error) {
 	all := r.Evidence
-	if k == factual && dates.TenseOf(r.Question.Text) == dates.Present && !question.Parse(r.Question.Text).List {
+	if k == factual && dates.TenseOf(r.Question.Text) == dates.Present && !local.Analyse(ctx, r.Question, all).List {
 		older := map[int]bool{} // by position, so that an exchange does not bring one back
 		for _, chain := range chains(all, a.Config.VersionOverlap) {
 			newest := all[chain[len(chain)-1]].Position

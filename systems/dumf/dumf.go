@@ -79,7 +79,7 @@ func Open(ctx context.Context, path string, o Options) (*base.Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &dumf{file: f, config: o.Config, writer: local{f}, expander: o.Expander}
+	d := &dumf{file: f, config: o.Config, writer: byRules{f}, expander: o.Expander}
 	if o.Writer.Chat != nil {
 		d.writer = chat{f, o.Writer}
 	}
@@ -392,12 +392,12 @@ func (r *record) link(speakers []string) {
 	}
 }
 
-// local fills the roles of the write path with rules. It reads English.
-type local struct{ file *base.File }
+// byRules fills the roles of the write path with no model. It reads English.
+type byRules struct{ file *base.File }
 
 // extract takes LaceMem's tuples as the facts, and joins the subject of each to
 // the entities in its object.
-func (l local) extract(ctx context.Context, chunk []int) (record, error) {
+func (l byRules) extract(ctx context.Context, chunk []int) (record, error) {
 	turns := l.file.Turns()
 	tuples, err := base.Tuples(ctx, turns, chunk)
 	var r record
@@ -436,4 +436,4 @@ func entitiesIn(object string) []string {
 	return found
 }
 
-func (l local) passages(unit []int) []string { return base.Passages(l.file.Turns(), unit) }
+func (l byRules) passages(unit []int) []string { return base.Passages(l.file.Turns(), unit) }

@@ -64,6 +64,22 @@ func (s *Speakers) Add(t memory.Turn) {
 // bareIs matches a "what's" that was typed without its apostrophe.
 var bareIs = regexp.MustCompile(`(?i)\b(what|who|where|when|how)s\b`)
 
+// withApostrophes writes "anns dog" as "ann's dog", if Ann is a speaker. "The bills are due" is not about Bill.
+func withApostrophes(text string, speakers []string) string {
+	speaks := func(word string) bool {
+		return slices.ContainsFunc(speakers, func(s string) bool { return strings.EqualFold(first(strings.Fields(s)), word) })
+	}
+	tokens := english.Tokens(text)
+	for i := len(tokens) - 2; i >= 0; i-- {
+		word, next := strings.ToLower(text[tokens[i].Start:tokens[i].End]), tokens[i+1]
+		owns := next.IsWord() && !english.IsFunctionWord(next.Lower) && !english.IsPast(next.Lower) && (i == 0 || !english.Determiners[tokens[i-1].Lower])
+		if name, ok := strings.CutSuffix(word, "s"); ok && owns && speaks(name) && !speaks(word) {
+			text = text[:tokens[i].End-1] + "'" + text[tokens[i].End-1:]
+		}
+	}
+	return text
+}
+
 type sharedKey struct{}
 
 // Share returns a context for answering one question, under which [Shared]
@@ -91,7 +107,7 @@ func Shared(ctx context.Context, q memory.Question, speakers Speakers) *Analysis
 
 // Analyse reads a question that is put to a conversation. It accepts any text.
 func Analyse(q memory.Question, speakers Speakers) *Analysis {
-	q.Text = bareIs.ReplaceAllString(q.Text, "$1 is")
+	q.Text = withApostrophes(bareIs.ReplaceAllString(q.Text, "$1 is"), speakers.Names)
 	a := &Analysis{Question: q, Shape: Parse(q.Text), FirstPerson: english.FirstPerson(q.Text), Speakers: speakers.Names}
 	a.findTimes()
 	a.Undated = withoutTimes(q.Text, a.Times)
@@ -165,13 +181,6 @@ func (a *Analysis) findTimes() {
 	if len(a.Times) == 0 { // in "last week, as of 3 May" the week does not count from today
 		a.Times = counted
 	}
-}
-
-// TimesOf returns [Analysis.Times], for which no speaker has to be known.
-func TimesOf(q memory.Question) []dates.Mention {
-	a := Analysis{Question: q}
-	a.findTimes()
-	return a.Times
 }
 
 var timePrepositions = english.NewSet("on in during as of at by around the")
