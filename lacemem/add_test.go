@@ -238,3 +238,30 @@ func TestAFailedStatementUndoesTheWholeImport(t *testing.T) {
 		testenv.Must(t, in.Close())
 	}
 }
+
+func TestOthersReadWhileALargeImportIsStored(t *testing.T) {
+	const messages = 1000 // of 40 KB, which is more than SQLite's cache holds
+	path := built(t, fakes(), chatter("a", 3))
+	in, err := lacemem.ReadIncoming(func(yield func(memory.Message) error) (err error) {
+		for i := range messages {
+			turn := memory.Turn{ID: fmt.Sprint("b", i), Source: "letters", Speaker: "Bo", Text: fmt.Sprint(i, strings.Repeat("z", 40_000))}
+			err = errors.Join(err, yield(memory.Message{Turn: turn}))
+		}
+		return err
+	})
+	testenv.Must(t, err)
+	defer in.Close()
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	var seen []string
+	opts := fakes()
+	opts.Progress = func(stage lacemem.Stage, done, _ int) {
+		if stage == lacemem.Storing && done == messages {
+			seen = rows(t, path, `SELECT count(*) FROM raw_memory`)
+			cancel()
+		}
+	}
+	_, err = open(t, path, opts).Import(ctx, in, lacemem.ImportOptions{})
+	refused(t, err, "canceled")
+	equal(t, "turns that another connection saw", seen, []string{"3"})
+}

@@ -81,7 +81,7 @@ func (m *Memory) Import(ctx context.Context, in *Incoming, opts ImportOptions) (
 		path, err := filepath.Abs(m.file.path)
 		if in.file.path = m.file.path; err == nil {
 			// Its indexes of hashes are written all over, which 32 MiB of cache absorbs.
-			_, err = in.file.db.Exec(`ATTACH ? AS memory; PRAGMA memory.secure_delete = 1; PRAGMA memory.cache_size = -32768`, path)
+			_, err = in.file.db.Exec(`ATTACH ? AS memory; PRAGMA memory.secure_delete = 1; PRAGMA memory.cache_size = -32768; PRAGMA memory.`+sqlite.LateSpill, path)
 		}
 		if err != nil {
 			return m.file.explain(err)

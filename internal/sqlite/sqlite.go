@@ -98,10 +98,14 @@ func statOrCreate(path string, create bool) (fs.FileInfo, error) {
 	return info, errors.Join(err, f.Close())
 }
 
+// LateSpill is the pragma that keeps a write in memory until it is 256 MiB, since
+// readers are locked out from the moment it reaches the file.
+const LateSpill = "cache_spill(-262144)"
+
 // address is a file URL, since the driver cuts a plain path at "?" and ignores
 // its mode.
 func address(abs string, opts Options) string {
-	query := url.Values{"mode": {"rw"}, "_txlock": {"immediate"}, "_pragma": {"busy_timeout(60000)", "secure_delete(1)"}}
+	query := url.Values{"mode": {"rw"}, "_txlock": {"immediate"}, "_pragma": {"busy_timeout(60000)", "secure_delete(1)", LateSpill}}
 	if opts.Create {
 		query.Add("_pragma", "page_size(8192)") // rows with vectors fill these better than the usual 4096, and a scan is quicker
 	}

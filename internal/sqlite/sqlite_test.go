@@ -50,6 +50,27 @@ func TestOpenRefusesWhatIsNoDatabase(t *testing.T) {
 	}
 }
 
+func TestReadersGoOnDuringALargeWrite(t *testing.T) {
+	db, err := Open(filepath.Join(t.TempDir(), "a.db"), Options{Create: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer db.Close()
+	db.MustExec(`CREATE TABLE t (x); INSERT INTO t VALUES (1)`)
+	err = Transact(db, false, func(tx *Tx) {
+		for range 20 {
+			tx.Exec(`INSERT INTO t VALUES (randomblob(1 << 20))`)
+		}
+		var rows int
+		if err := db.Get(&rows, `PRAGMA busy_timeout = 0; SELECT count(*) FROM t`); err != nil || rows != 1 {
+			t.Errorf("another connection read %d rows: %v", rows, err)
+		}
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
 func TestReadOnlyOpenAfterAKilledWriter(t *testing.T) {
 	check := func(_ any, err error) {
 		t.Helper()
@@ -62,7 +83,7 @@ func TestReadOnlyOpenAfterAKilledWriter(t *testing.T) {
 	check(writer, err)
 	// So small a cache spills the unfinished transaction into the file.
 	check(writer.Exec(`CREATE TABLE t (x); INSERT INTO t VALUES (1);
-		PRAGMA cache_size = 1; BEGIN; DELETE FROM t; INSERT INTO t VALUES (zeroblob(500000)), (2)`))
+		PRAGMA cache_size = 1; PRAGMA cache_spill = 1; BEGIN; DELETE FROM t; INSERT INTO t VALUES (zeroblob(500000)), (2)`))
 	for _, suffix := range []string{"", "-journal"} {
 		data, err := os.ReadFile(live + suffix)
 		check(data, err)
