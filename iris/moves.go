@@ -124,7 +124,8 @@ func (in *inquiry) goOn(q *memory.Query, s Search) bool {
 			q.Like = append(q.Like, e.ID)
 		}
 		if s.Move == memory.MoveAfter {
-			return true // what came after an example may count against it, so it is scored again
+			q.Limit += len(from) // what came after an example may count against it, so it is scored again
+			return true
 		}
 	case s.Move == memory.MoveAfter:
 		const withNeighbours = 3

@@ -123,3 +123,18 @@ func TestReadingOnReplacesTheFirstScores(t *testing.T) {
 		t.Errorf("the pool is %v", got)
 	}
 }
+
+func TestReadingOnHasRoomBesideItsExamples(t *testing.T) {
+	from := memory.RetrieverFunc(func(_ context.Context, q memory.Query) ([]memory.Evidence, error) {
+		found := []memory.Evidence{fact("old", 0.6, "Ida", "bought a tandem"), fact("aside", 0.3, "Ida", "sang"), fact("new", 0.1, "Ida", "swapped it")}
+		for i := range found {
+			found[i].Match = &memory.Match{}
+		}
+		return found[:min(q.Limit, len(found))], nil
+	})
+	config, s := iris.Default(), &script{verdicts: []iris.Verdict{verdict(memory.Exact, 0.9, "")}}
+	config.TopK = 2
+	if got := ids(ask(t, config, s.roles(), from, general).Evidence); !slices.Contains(got, "new") {
+		t.Errorf("the pool is %v", got)
+	}
+}

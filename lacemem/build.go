@@ -27,7 +27,8 @@ type PrecomputeOptions struct {
 }
 
 // Precompute gives the database at path the vectors and similarity edges that
-// it lacks, and returns how many texts it embedded. It never creates a file.
+// it lacks, those that only [MethodTuples] reads included, and returns how many
+// texts it embedded. It never creates a file.
 //
 // A Python database gets vectors for its tuples alone, in the JSON column that
 // the Python version reads, and keeps its edges.

@@ -225,3 +225,23 @@ func TestAnAssistantsTurnIsEmbeddedOnlyAsACandidate(t *testing.T) {
 		equal(t, "embedded by the search", []bool{embedded("Try"), embedded("Oil")}, []bool{search.Method == lacemem.MethodTuples, false})
 	}
 }
+
+func TestASearchByTuplesMakesTheLayerThatItNeeds(t *testing.T) {
+	turns := saying("The shed is ochre", "Bo keeps bees", "The bees swarmed")
+	opts := lacemem.Options{Extractor: &splitter{}, Embedder: newEmbedder()}
+	path := built(t, opts, turns)
+	opts.Search = lacemem.PaperSearch()
+	whole := built(t, opts, turns)
+	opts.Extractor = nil
+	m := open(t, path, opts)
+	_, unembedded, err := m.Unfinished(t.Context())
+	must(t, err)
+	equal(t, "unembedded", unembedded, false)
+	equal(t, "hits", retrieve(t, m, "bees", 3), retrieve(t, open(t, whole, opts), "bees", 3))
+	equal(t, "layers", layers(t, path), layers(t, whole))
+
+	// The edges themselves show that the layer is to be kept up.
+	execute(t, path, `DELETE FROM lacemem_note WHERE key = 'lacemem.edges'`)
+	precompute(t, path, lacemem.PrecomputeOptions{Embedder: newEmbedder(), Force: true})
+	equal(t, "layers after a forced embedding", layers(t, path), layers(t, whole))
+}

@@ -55,8 +55,29 @@ func (tx *transaction) linkInTurn(position int64) {
 
 // hasEdgeLayer reports whether the tuples get vectors and edges. Only [MethodTuples] reads
 // those, and they would be most of the file, so they are begun when it asks. Once begun they are kept up.
-func (tx *transaction) hasEdgeLayer() bool {
-	return tx.file.byTuples || tx.meta.Format == 1 || tx.note(edgeLayerNote) != ""
+func (tx *transaction) hasEdgeLayer() bool { return tx.file.byTuples || tx.edgeLayerBegun() }
+
+func (tx *transaction) edgeLayerBegun() bool {
+	return tx.meta.Linked > 0 || tx.note(edgeLayerNote) != ""
+}
+
+// owesEdgeLayer reports that a memory which was built for the default search is now searched by its tuples.
+func (tx *transaction) owesEdgeLayer() bool {
+	return tx.file.byTuples && !tx.file.python && tx.meta.Width > 0 && !tx.edgeLayerBegun()
+}
+
+// beginEdgeLayer makes what is owed, so that a search does not quietly fall back on keywords.
+func (m *Memory) beginEdgeLayer(ctx context.Context) error {
+	if !m.file.byTuples || m.opts.Embedder == nil {
+		return nil
+	}
+	if owes, err := readValue(ctx, m.file, (*transaction).owesEdgeLayer); !owes {
+		return err
+	}
+	if err := m.change(ctx, func() error { return nil }); err != nil {
+		return fmt.Errorf("making the vectors and edges that a search by tuples needs: %w", err)
+	}
+	return nil
 }
 
 const edgeLayerNote = reservedNotes + "edges"

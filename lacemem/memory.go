@@ -32,7 +32,7 @@ type Options struct {
 	// AnyExtractor lets the Extractor go on from tuples that another one drew.
 	AnyExtractor bool
 	// Embedder makes the vectors. Without one the search is by keywords alone,
-	// and new turns wait for [Precompute] or an Add that has one.
+	// and new turns wait for an Add that has one, even of no turns, or for [Precompute].
 	Embedder model.Embedder
 	// EmbedderNamed says that the user chose the Embedder, which is then trusted
 	// to be the one behind a Python database. Otherwise [PythonEmbedder] is assumed.
@@ -293,7 +293,10 @@ func (m *Memory) Origin(ctx context.Context) (Origin, error) {
 
 // Unfinished reports whether any turn lacks its tuples, and any text its vector.
 func (m *Memory) Unfinished(ctx context.Context) (unextracted, unembedded bool, err error) {
-	err = m.file.read(ctx, func(tx *transaction) { unextracted, unembedded = tx.unfinished() })
+	err = m.file.read(ctx, func(tx *transaction) {
+		unextracted, unembedded = tx.unfinished()
+		unembedded = unembedded && !tx.owesEdgeLayer() // the first search sees to that
+	})
 	return unextracted, unembedded, err
 }
 

@@ -15,6 +15,9 @@ import (
 // succeeded, in any process. While an Add of its own is running it takes in no new
 // turns, except those of a large one, as soon as keywords can find them.
 func (m *Memory) Retrieve(ctx context.Context, q memory.Query) (evidence []memory.Evidence, err error) {
+	if err := m.beginEdgeLayer(ctx); err != nil {
+		return nil, err
+	}
 	err = m.withView(ctx, func(r reading) (err error) {
 		switch {
 		case q.Around != "":

@@ -146,7 +146,7 @@ const (
 	MovePeriod   Move = "period"   // only what was said in a period
 	MoveSpeaker  Move = "speaker"  // only what one speaker said
 	MoveName     Move = "name"     // a name or thing that the evidence revealed
-	MoveLinked   Move = "linked"   // the neighbours of a hit along the store's edges
+	MoveLinked   Move = "linked"   // the turns that the store links to a hit
 	MoveMore     Move = "more"     // more of the same kind, without what is in hand
 )
 

@@ -37,7 +37,8 @@ type Query struct {
 
 	// Like holds the IDs of earlier evidence, best first, when the search goes on
 	// from it. Follow says where: [MoveAfter], [MoveLinked], or else to more of the
-	// same kind. A store that cannot do so ignores both.
+	// same kind. Under MoveAfter the examples are among the hits, with new scores.
+	// A store that cannot do so ignores both.
 	Like   []string
 	Follow Move
 

@@ -76,7 +76,7 @@ func (m *Models) OpenMemory(ctx context.Context, p *Plan, path string, opts evim
 func (m *Models) warnIfUnfinished(ctx context.Context, mem *evimem.Memory, embeds bool) error {
 	unextracted, unembedded, err := mem.Store().Unfinished(ctx)
 	if unextracted || unembedded && embeds {
-		m.progress.Warn("some turns are not fully indexed, so they may be missed: an iris add is still running, or has to be run again with these settings; for a search by tuples, run precompute")
+		m.progress.Warn("some turns are not fully indexed, so they may be missed: an iris add is still running, or has to be run again with these settings")
 	}
 	return err
 }

@@ -198,7 +198,7 @@ func methodFlags() options {
 		onFlag(groupAblations, "entity-tracking", "iris.entity_tracking", "check the evidence for everyone whom the question names"),
 		onFlag(groupAblations, "dual-retrieval", "iris.dual_retrieval", "the anchor path: search for the question beside each new query"),
 		onFlag(groupAblations, "diagnosis", "iris.diagnosis", "off re-queries without regard to what is missing"),
-		onFlag(groupAblations, "edges", "search.edges", "follow the links between tuples"),
+		onFlag(groupAblations, "edges", "search.edges", "follow the links from a hit to its neighbours"),
 		valueFlag(groupAblations, "search", "search.method", "`METHOD` is hybrid, tuples (cosine, as in the paper) or raw-bm25", lacemem.MethodHybrid, lacemem.MethodTuples, lacemem.MethodRawBM25),
 	})
 }

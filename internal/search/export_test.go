@@ -8,3 +8,6 @@ func UseAllCores(t *testing.T) {
 	manyDocuments = 0
 	t.Cleanup(func() { manyDocuments = before })
 }
+
+// Cosines is CosinesIn for every row.
+func (x *Vectors) Cosines(query, dst []float32) []float32 { return x.CosinesIn(0, x.Len(), query, dst) }

@@ -92,9 +92,6 @@ func (x *Vectors) unit(query []float32) []float32 {
 // Len counts the rows, absent ones included.
 func (x *Vectors) Len() int { return len(x.slots) }
 
-// Width is the length of a row; 0 while every row is absent.
-func (x *Vectors) Width() int { return x.width }
-
 // Row returns row i at unit length, or nil if it is absent. It must not be changed.
 func (x *Vectors) Row(i int) []float32 {
 	slot := int(x.slots[i])
@@ -107,14 +104,8 @@ func (x *Vectors) Row(i int) []float32 {
 // Has reports whether row i is not absent.
 func (x *Vectors) Has(i int) bool { return x.slots[i] != absent }
 
-// Cosines returns the cosine of query with every row, in dst if that has room.
-// It is 0 for an absent row, and for all if the query has no direction or
-// another width.
-func (x *Vectors) Cosines(query, dst []float32) []float32 {
-	return x.CosinesIn(0, x.Len(), query, dst)
-}
-
-// CosinesIn is [Vectors.Cosines] for the rows from start up to, not including, end.
+// CosinesIn returns the cosine of query with the rows from start up to, not including, end, in dst if
+// that has room. It is 0 for an absent row, and for all if the query has no direction or another width.
 func (x *Vectors) CosinesIn(start, end int, query, dst []float32) []float32 {
 	dst = slices.Grow(dst[:0], end-start)[:end-start]
 	clear(dst)

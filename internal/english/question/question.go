@@ -64,15 +64,18 @@ func (s *Speakers) Add(t memory.Turn) {
 // bareIs matches a "what's" that was typed without its apostrophe.
 var bareIs = regexp.MustCompile(`(?i)\b(what|who|where|when|how)s\b`)
 
-// withApostrophes writes "anns dog" as "ann's dog", if Ann is a speaker. "The bills are due" is not about Bill.
+// withApostrophes writes "anns dog" as "ann's dog", if Ann is a speaker. After a verb, an adjective or
+// "the", as in "who pays bills online", such a word is more likely a plural.
 func withApostrophes(text string, speakers []string) string {
 	speaks := func(word string) bool {
-		return slices.ContainsFunc(speakers, func(s string) bool { return strings.EqualFold(first(strings.Fields(s)), word) })
+		return word != string(memory.User) && word != string(memory.Assistant) &&
+			slices.ContainsFunc(speakers, func(s string) bool { return strings.EqualFold(first(strings.Fields(s)), word) })
 	}
 	tokens := english.Tokens(text)
 	for i := len(tokens) - 2; i >= 0; i-- {
 		word, next := strings.ToLower(text[tokens[i].Start:tokens[i].End]), tokens[i+1]
-		owns := next.IsWord() && !english.IsFunctionWord(next.Lower) && !english.IsPast(next.Lower) && (i == 0 || !english.Determiners[tokens[i-1].Lower])
+		owns := next.IsWord() && !english.IsFunctionWord(next.Lower) && !english.IsPast(next.Lower) &&
+			(i == 0 || english.IsFunctionWord(tokens[i-1].Lower) && !english.Determiners[tokens[i-1].Lower])
 		if name, ok := strings.CutSuffix(word, "s"); ok && owns && speaks(name) && !speaks(word) {
 			text = text[:tokens[i].End-1] + "'" + text[tokens[i].End-1:]
 		}

@@ -24,6 +24,8 @@ func TestSubject(t *testing.T) {
 		{"Where does Bo live?", "Ann", friends, "Bo"},
 		{"whats bos new address", "Ann", friends, "Bo"},
 		{"which bills are due", "", Speakers{Names: []string{"Bill"}}, ""},
+		{"who pays bills online", "", Speakers{Names: []string{"Bill"}}, ""},
+		{"what do users need", "", Speakers{Names: []string{"user", "Bill"}}, ""},
 		{"the bills total", "", Speakers{Names: []string{"Bill"}}, ""},
 		{"Jans address", "", Speakers{Names: []string{"Jan", "Jans"}}, "Jans"},
 		{"What did I tell Bo?", "Ann", friends, "Ann"},
