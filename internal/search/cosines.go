@@ -1,6 +1,7 @@
 package search
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/viterin/vek/vek32"
@@ -85,14 +86,23 @@ func (f *fit) measureCosines(query, whole []float32) (toQuery, toWhole likeness)
 
 // fetchVectors reads the vectors of the shortlist from the store, if they have the width.
 func (f *fit) fetchVectors(docs []int, width int) error {
-	vectors, err := f.store.Vectors(docs)
+	units := make([][]float32, len(docs))
+	errs := inShares(len(f.docs), len(docs), func(from, to int) error {
+		vectors, err := f.store.Vectors(docs[from:to])
+		for n, v := range vectors {
+			if len(v) == width && width > 0 && vek32.Norm(v) > 0 {
+				units[from+n] = vek32.DivNumber(v, vek32.Norm(v))
+			}
+		}
+		return err
+	})
 	f.fetched, f.usual = make(map[int][]float32, len(docs)), f.signs.usual(width)
-	for n, v := range vectors {
-		if len(v) == width && width > 0 && vek32.Norm(v) > 0 {
-			f.fetched[docs[n]] = vek32.DivNumber(v, vek32.Norm(v))
+	for n, v := range units {
+		if v != nil {
+			f.fetched[docs[n]] = v
 		}
 	}
-	return err
+	return cmp.Or(errs...)
 }
 
 // nearCentre is each document's likeness to what sets the examples apart from the usual row.

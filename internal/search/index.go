@@ -247,11 +247,21 @@ func (x *Index) misspellings(term string, unknown bool) (near []string) {
 		return nil
 	}
 	for _, other := range x.byInitial[term[0]] {
-		if len(other) >= shortest-1 && oneSlipApart(term, other) && (unknown || x.find(other).parts == 1) {
+		if len(other) >= shortest-1 && oneSlipApart(term, other) && (unknown || x.heldOnce(other)) {
 			near = append(near, other)
 		}
 	}
 	return near
+}
+
+// heldOnce reports whether only one part holds a term. A common one is ruled out by its first segments.
+func (x *Index) heldOnce(text string) bool {
+	hash, parts := hashOf(text), 0
+	for i := 0; i < len(x.segments) && parts <= 1; i++ {
+		l, _ := x.segments[i].find(text, hash)
+		parts += l.parts
+	}
+	return parts == 1
 }
 
 // oneSlipApart reports whether a letter was added, dropped, changed or swapped with the next.

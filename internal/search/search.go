@@ -36,7 +36,7 @@ type Store interface {
 	Turns(docs []int) ([]*memory.Turn, error)
 	// Find returns those documents that have one of the IDs.
 	Find(ids []string) ([]int, error)
-	// Vectors returns each document's vector, or nil.
+	// Vectors returns each document's vector, or nil. Several calls may run at once.
 	Vectors(docs []int) ([][]float32, error)
 }
 

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -318,6 +319,20 @@ func aside(docs int, jobs ...func()) (wait func()) {
 		}
 	}
 	return others.Wait
+}
+
+// inShares divides n items among the cores, if so many documents make that pay, and returns the result for each share.
+func inShares[T any](docs, n int, do func(from, to int) T) []T {
+	shares := 1
+	if docs >= manyDocuments {
+		shares = runtime.GOMAXPROCS(0)
+	}
+	results, jobs := make([]T, shares), make([]func(), shares)
+	for i := range jobs {
+		jobs[i] = func() { results[i] = do(i*n/shares, (i+1)*n/shares) }
+	}
+	aside(docs, jobs...)()
+	return results
 }
 
 // withRoom makes room for n more, and for some after those.

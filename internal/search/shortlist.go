@@ -1,23 +1,11 @@
 package search
 
-import (
-	"runtime"
-	"slices"
-)
+import "slices"
 
 // shortlist returns the documents that fit the query, or stand near one that does.
 func (f *fit) shortlist(size int, dense bool) (docs []int) {
-	sessions, shares := f.order.inSequence(), 1
-	if len(f.docs) >= manyDocuments {
-		shares = runtime.GOMAXPROCS(0)
-	}
-	best, jobs := make([][]Scored, shares), make([]func(), shares)
-	for n := range jobs {
-		jobs[n] = func() {
-			best[n] = f.mostPromising(sessions[n*len(sessions)/shares:(n+1)*len(sessions)/shares], size, dense)
-		}
-	}
-	aside(len(f.docs), jobs...)()
+	sessions := f.order.inSequence()
+	best := inShares(len(f.docs), len(sessions), func(from, to int) []Scored { return f.mostPromising(sessions[from:to], size, dense) })
 	all := slices.SortedFunc(slices.Values(slices.Concat(best...)), bestFirst)
 	for _, s := range all[:min(size, len(all))] {
 		docs = append(docs, s.Index)

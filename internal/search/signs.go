@@ -148,10 +148,10 @@ func toTables(tables []byte, v []float32) (step float32) {
 
 // usual is about the mean of the rows.
 func (x *Signs) usual(width int) []float32 {
-	mean, count := make([]float32, width), float32(0)
+	mean, sum, count := make([]float32, width), make([]float32, width), float32(0)
 	for _, b := range x.blocks {
 		if rows := float32(b.present); len(b.mean) == width {
-			vek32.Add_Inplace(mean, vek32.MulNumber(b.mean, rows))
+			vek32.Add_Inplace(mean, vek32.MulNumber_Into(sum, b.mean, rows))
 			count += rows
 		}
 	}
