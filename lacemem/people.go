@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/evimem-go/evimem/internal/names"
 	"github.com/evimem-go/evimem/internal/sqlite"
 	"github.com/evimem-go/evimem/memory"
 )
@@ -56,12 +57,7 @@ func (p People) InText(text string) string {
 	return text
 }
 
-// unnamed are the words that chat logs and notes put for their owner.
-var unnamed = []string{"user", "me", "you", "human"}
-
-func isUnnamed(speaker string) bool {
-	return slices.ContainsFunc(unnamed, func(word string) bool { return strings.EqualFold(word, speaker) })
-}
+func isUnnamed(speaker string) bool { return names.Unnamed(speaker) != "" }
 
 func (tx *transaction) people() People {
 	if tx.aliases == nil && tx.meta.Format >= 2 {
@@ -127,8 +123,7 @@ func (tx *transaction) personNamed(name string) string {
 	}
 	var fitting []string
 	for _, s := range speakers {
-		first, _, _ := strings.Cut(s, " ")
-		if (strings.EqualFold(s, name) || strings.EqualFold(first, name)) && !slices.Contains(fitting, people.of(s)) {
+		if names.Fits(name, s) && !slices.Contains(fitting, people.of(s)) {
 			fitting = append(fitting, people.of(s))
 		}
 	}
@@ -140,10 +135,8 @@ func (tx *transaction) personNamed(name string) string {
 
 func (tx *transaction) likelyUser() string {
 	speakers := tx.rawSpeakers()
-	for _, word := range unnamed {
-		if i := slices.IndexFunc(speakers, func(s string) bool { return strings.EqualFold(s, word) }); i >= 0 {
-			return speakers[i]
-		}
+	if user := names.Unnamed(speakers...); user != "" {
+		return user
 	}
 	only := ""
 	for _, name := range speakers {

@@ -223,10 +223,7 @@ func askerOf(c importer.Conversation, name string) (string, error) {
 		return cmp.Or(c.User, likelyUser(c.Turns)), nil
 	}
 	speakers := speakersOf(c.Turns)
-	matches := slices.DeleteFunc(slices.Clone(speakers), func(s string) bool {
-		first, _, _ := strings.Cut(s, " ")
-		return !strings.EqualFold(s, name) && !strings.EqualFold(first, name)
-	})
+	matches := slices.DeleteFunc(slices.Clone(speakers), func(s string) bool { return !names.Fits(name, s) })
 	if len(matches) == 1 {
 		return matches[0], nil
 	}
@@ -239,15 +236,10 @@ func askerOf(c importer.Conversation, name string) (string, error) {
 // likelyUser returns the speaker who is called "user" or the like, or else the only person.
 func likelyUser(turns []memory.Turn) string {
 	people := speakersOf(slices.DeleteFunc(slices.Clone(turns), memory.Turn.ByAssistant))
-	for _, name := range []string{"user", "me", "you", "human"} {
-		if i := slices.IndexFunc(people, func(s string) bool { return strings.EqualFold(s, name) }); i >= 0 {
-			return people[i]
-		}
-	}
 	if len(people) == 1 {
 		return people[0]
 	}
-	return ""
+	return names.Unnamed(people...)
 }
 
 func speakersOf(turns []memory.Turn) (speakers []string) {

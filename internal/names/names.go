@@ -126,3 +126,19 @@ func Distinct(names []string) (list []string) {
 	}
 	return list
 }
+
+// Unnamed returns the speaker who goes by a word that chat logs and notes put for their owner, or "".
+func Unnamed(speakers ...string) string {
+	for _, word := range []string{"user", "me", "you", "human"} {
+		if i := slices.IndexFunc(speakers, func(s string) bool { return strings.EqualFold(s, word) }); i >= 0 {
+			return speakers[i]
+		}
+	}
+	return ""
+}
+
+// Fits reports whether what was typed is a speaker's whole name or first name, in any case.
+func Fits(typed, speaker string) bool {
+	first, _, _ := strings.Cut(speaker, " ")
+	return strings.EqualFold(speaker, typed) || strings.EqualFold(first, typed)
+}
