@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -165,13 +165,16 @@ func TestALongMessageIsMatchedByItsParts(t *testing.T) {
 
 func TestTopicIgnoresWhoSpoke(t *testing.T) {
 	s := searcherOf("Ida: Oak.", "", "Bo: I planted an oak.", "", "Ida: I planted an oak.", "", "Bo: I planted an oak.")
-	topic := map[int]float64{}
-	hits := find(t, s, memory.Query{Text: "What did Ida plant?"})
-	for _, h := range hits {
-		topic[h.Document] = h.Match.Topic
+	topics := func(hits []search.Hit) map[int]float64 {
+		topic := map[int]float64{}
+		for _, h := range hits {
+			topic[h.Document] = h.Match.Topic
+		}
+		return topic
 	}
-	if math.Abs(topic[2]/topic[3]-1) > 0.3 || scoreOf(hits, 2) < 2*scoreOf(hits, 3) {
-		t.Errorf("topics %v, hits %+v", topic, hits)
+	ida, bo := find(t, s, memory.Query{Text: "What did Ida plant?"}), find(t, s, memory.Query{Text: "What did Bo plant?"})
+	if !maps.Equal(topics(ida), topics(bo)) || scoreOf(ida, 2) < 2*scoreOf(ida, 3) || scoreOf(bo, 3) < 2*scoreOf(bo, 2) {
+		t.Errorf("of Ida %+v, of Bo %+v", ida, bo)
 	}
 }
 

@@ -62,6 +62,8 @@ type objective struct {
 	hidden int // units
 	// hiddenRidge is the prior of those, which is firm, as they could learn the examples by heart.
 	hiddenRidge float64
+	// further networks are fitted from other starts, and all are averaged. One alone is erratic on rare kinds of row.
+	further int
 }
 
 // rankingLoss is softmax regression in which each wanted row competes with the
@@ -115,12 +117,24 @@ type network struct {
 	weights [][]float64
 }
 
-// minimise finds weights of low loss by Adam. The same examples give the same weights.
+// minimise finds weights of low loss. The same examples give the same weights.
 func (o objective) minimise(examples []example) fitted.Weights {
+	n, rows := standardise(examples)
+	share := 1 / float64(1+o.further)
+	sum, units, output := make([]float64, len(n.mean)), [][]float64{}, []float64{}
+	for seed := range uint64(1 + o.further) {
+		o.descend(n, examples, rows, rand.New(rand.NewPCG(1+seed, 2)))
+		floats.AddScaled(sum, share, n.weights[0])
+		units, output = append(units, n.weights[1:1+o.hidden]...), append(output, floats.ScaleTo(make([]float64, o.hidden), share, n.weights[1+o.hidden])...)
+	}
+	n.weights = slices.Concat([][]float64{sum}, units, [][]float64{output})
+	return n.export()
+}
+
+// descend gives the network new weights, by Adam.
+func (o objective) descend(n *network, examples []example, rows [][][]float64, random *rand.Rand) {
 	const epochs, batch, rate = 12, 32, 0.01
 	steps := max(1000, epochs*len(examples)/batch)
-	random := rand.New(rand.NewPCG(1, 2))
-	n, rows := standardise(examples)
 	n.weights = n.zeros(o.hidden)
 	for _, row := range n.weights[1:] {
 		for i := range row {
@@ -149,7 +163,6 @@ func (o objective) minimise(examples []example) fitted.Weights {
 			}
 		}
 	}
-	return n.export()
 }
 
 // prior is the precision with which a weight is pulled towards 0.
