@@ -144,7 +144,11 @@ func (d *draft) choose(ctx context.Context, candidates []candidate) (candidate, 
 	for i, c := range candidates {
 		rows[i] = slices.Concat(shape, d.describe(c, lead, candidates))
 	}
-	shares := fitted.Softmax(models.ScoreRows(ctx, "answer"+d.variant, rows, func(i int) string { return candidates[i].text }))
+	odds := models.ScoreRows(ctx, "answer"+d.variant, rows, func(i int) string { return candidates[i].text })
+	for i, c := range candidates {
+		odds[i] += c.prior
+	}
+	shares := fitted.Softmax(odds)
 	// An answer that is sure but for its edges beats one that scores a little higher alone.
 	votes := make([]float64, len(candidates))
 	for i, c := range candidates {

@@ -82,6 +82,7 @@ type candidate struct {
 	sources   []*line // that line, and any others
 	workedOut bool
 	features  fitted.Row // those of its kind
+	prior     float64    // is added to its fitted log odds
 }
 
 func newCandidate(kind, text string, at span) candidate {

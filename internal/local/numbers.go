@@ -112,7 +112,10 @@ func (d *draft) sums() (sums []candidate) {
 			text = signs[0] + strings.TrimSuffix(strconv.FormatFloat(total, 'f', 2, 64), ".00")
 		}
 		c := reckoned("sum", text, parts)
-		c.features.Flag("sum.asked", d.asksTotal())
+		if d.asksTotal() {
+			c.features.Add("sum.asked", 1)
+			c.prior = 2 // the model has seen few such questions, and in new chats quotes one part too often
+		}
 		c.features.Flag("sum.one_line", len(c.sources) == 1)
 		c.features.Add("sum.alike", math.Log(least/greatest)/3)
 		c.features.Add("sum.gap", max(-20, parts[len(parts)-1].worth()-amounts[0].worth())/10)
