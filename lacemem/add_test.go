@@ -250,7 +250,7 @@ func TestOthersReadWhileALargeImportIsStored(t *testing.T) {
 		return err
 	})
 	testenv.Must(t, err)
-	defer in.Close()
+	t.Cleanup(func() { _ = in.Close() })
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	var seen []string

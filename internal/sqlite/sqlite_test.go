@@ -55,7 +55,7 @@ func TestReadersGoOnDuringALargeWrite(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer db.Close()
+	t.Cleanup(func() { _ = db.Close() })
 	db.MustExec(`CREATE TABLE t (x); INSERT INTO t VALUES (1)`)
 	err = Transact(db, false, func(tx *Tx) {
 		for range 20 {
