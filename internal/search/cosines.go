@@ -90,8 +90,11 @@ func (f *fit) fetchVectors(docs []int, width int) error {
 	errs := inShares(len(f.docs), len(docs), func(from, to int) error {
 		vectors, err := f.store.Vectors(docs[from:to])
 		for n, v := range vectors {
-			if len(v) == width && width > 0 && vek32.Norm(v) > 0 {
-				units[from+n] = vek32.DivNumber(v, vek32.Norm(v))
+			if len(v) != width || width == 0 {
+				continue
+			}
+			if length := vek32.Norm(v); length > 0 {
+				units[from+n] = vek32.DivNumber(v, length)
 			}
 		}
 		return err
