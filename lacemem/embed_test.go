@@ -2,6 +2,7 @@ package lacemem_test
 
 import (
 	"context"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"math"
@@ -63,6 +64,16 @@ func TestBlanksAreNotSent(t *testing.T) {
 	vector := func(text string) string { return fmt.Sprintf("%X", sqlite.EncodeVector(modeltest.Vector(text, 256))) }
 	equal(t, "vectors", rows(t, path, `SELECT hex(embedding) FROM memory_index`), []string{vector(texts[2]), vector(texts[3])})
 	equal(t, "bytes of the turns' vectors", rows(t, path, `SELECT length(embedding) FROM raw_memory`), []string{"256", "0", "0", "256"})
+	for i, stored := range rows(t, path, `SELECT hex(embedding) FROM raw_memory WHERE length(embedding) > 0 ORDER BY position`) {
+		want := modeltest.Vector(texts[i], 256)
+		got, err := hex.DecodeString(stored)
+		must(t, err)
+		for j, x := range want {
+			if step := max(slices.Max(want), -slices.Min(want)) / 127; math.Abs(float64(x/step)-float64(int8(got[j]))) > 0.501 {
+				t.Fatalf("element %d of %q is stored as %d, for %v", j, texts[i], int8(got[j]), x/step)
+			}
+		}
+	}
 	_, err := lacemem.Verify(t.Context(), path)
 	must(t, err)
 }
