@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/evimem-go/evimem/internal/english"
 	"github.com/evimem-go/evimem/internal/english/question"
 	"github.com/evimem-go/evimem/internal/excerpt"
 	"github.com/evimem-go/evimem/internal/local"
@@ -30,8 +31,10 @@ type reading struct {
 // A shownRound is what one round adds to the prompt.
 type shownRound struct {
 	Evidence []string // lines; see package excerpt
+	// Closest repeats the lines of the best hits, as a small model goes by what it read last.
+	Closest []string
 	// Doubt is set if the messages may well hold no answer. Only then is the model
-	// offered a refusal, since a small one would take it half of the time.
+	// offered a refusal, since a small one takes it more often than not.
 	Doubt   bool
 	excerpt excerpt.Excerpt
 }
@@ -77,17 +80,20 @@ const (
 	leastHits, mostHits = 4, 15
 	leastShare          = 0.01
 
+	// It ends on the very best again, down to closeShare of that score.
+	closeHits, closeShare, closeTokens = 3, 0.2, 80
+
 	laterHits     = 10  // are read in a later round, or as many as in all before it
 	hitsInContext = 3   // come with the whole turn before them
 	turnTokens    = 200 // in round 1
 	leastTokens   = 100 // of the budget must be left for a later round
-	// Below this support of the local assessor lie five in six everyday questions without an answer, and a quarter of the others.
-	doubtfulSupport = 0.8
+	// Below this support of the local assessor lie most everyday questions without an answer, and few of the others.
+	doubtfulSupport = 0.6
 )
 
 // Assess shows the model the next messages, and returns its verdict with its answer.
 func (d Decider) Assess(ctx context.Context, s State) (Verdict, error) {
-	shape, before := local.Analyse(ctx, s.Question, s.Pool).Shape, slices.Clip(s.Verdict.read.rounds)
+	shape, before := s.shape(ctx), slices.Clip(s.Verdict.read.rounds)
 	options := excerpt.Options{
 		Question: s.Question.Text, Pool: s.unread(shape), Tokens: s.Config.ContextTokens,
 		TurnTokens: turnTokens, InContext: hitsInContext,
@@ -117,7 +123,13 @@ func (d Decider) Assess(ctx context.Context, s State) (Verdict, error) {
 		prompt, in.Working = workingPrompt, true
 	}
 	doubt := !s.Config.AnswerPartial && !shape.Hypothetical && !shape.Sweeping && s.inDoubt(ctx)
-	endingIn := func(x excerpt.Excerpt) []shownRound { return append(before, shownRound{x.Lines, doubt, x}) }
+	endingIn := func(x excerpt.Excerpt) []shownRound {
+		round := shownRound{Evidence: x.Lines, Doubt: doubt, excerpt: x}
+		if len(before) == 0 && s.measured() && !shape.Sweeping {
+			round.Closest = x.Again(s.bestHits(1, closeHits, closeShare), s.Question.Text, closeTokens)
+		}
+		return append(before, round)
+	}
 	reply, x, exchange, err := excerpt.Ask(ctx, prompt, d.Caller, options, func(x excerpt.Excerpt) decideBrief {
 		in.Rounds = endingIn(x)
 		return in
@@ -130,6 +142,18 @@ func (d Decider) Assess(ctx context.Context, s State) (Verdict, error) {
 	standing.read = reading{rounds, len(s.Searches), &standing}
 	v.read, v.Exchange = standing.read, memory.Exchange(exchange)
 	return v, nil
+}
+
+// shape is the question's. In a chat in another language, "was" or "will" opens no yes-or-no question.
+func (s State) shape(ctx context.Context) question.Shape {
+	shape, sample := local.Analyse(ctx, s.Question, s.Pool).Shape, s.Question.Text
+	for _, t := range memory.Sources(s.Pool[:min(mostHits, len(s.Pool))]) {
+		sample += "\n" + english.FirstSentence(t.Text)
+	}
+	if shape.Kind == question.YesNo && !english.Is(sample) {
+		shape.Kind = question.What
+	}
+	return shape
 }
 
 // inDoubt reports whether the conversation may well hold no answer, by the local assessor.
@@ -164,8 +188,13 @@ func (s State) firstHits(shape question.Shape) []memory.Evidence {
 	} else if shape.Gathers() {
 		least, most = 2*least, most+most/2
 	}
+	return s.bestHits(least, most, leastShare)
+}
+
+// bestHits returns the head of the pool, down to a share of the best score.
+func (s State) bestHits(least, most int, share float64) []memory.Evidence {
 	for i, e := range s.Pool {
-		if i == most || i >= least && s.measured() && e.Score < leastShare*s.Pool[0].Score {
+		if i == most || i >= least && s.measured() && e.Score < share*s.Pool[0].Score {
 			return s.Pool[:i]
 		}
 	}

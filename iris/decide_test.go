@@ -2,6 +2,7 @@ package iris_test
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -34,26 +35,75 @@ func longChat() *stubStore {
 	return &stubStore{filed: map[string][]memory.Evidence{"": hits, "saddle": {fact("late", 0.001, "Ida", "got the saddle at Harlow's")}}}
 }
 
+// messagesIn counts the different messages that a request shows.
+func messagesIn(r model.Request) int {
+	return len(slices.Compact(slices.Sorted(slices.Values(regexp.MustCompile(`(?m)^\[\d+\]`).FindAllString(r.User, -1)))))
+}
+
 func TestOneCallGivesTheAnswerAndItsCitations(t *testing.T) {
 	a, calls := decide(t, longChat(), general, `{"cited": [4], "answer": "a tandem", "tier": "EXACT"}`)
-	if len(calls) != 1 || a.Text != "a tandem" || a.Tier != memory.Exact || a.Evidence[0].ID != "t3" || a.Shown != strings.Count(calls[0].User, "] Ida") || a.Shown > 16 {
+	if len(calls) != 1 || a.Text != "a tandem" || a.Tier != memory.Exact || a.Evidence[0].ID != "t3" || a.Shown != messagesIn(calls[0]) || a.Shown > 16 {
 		t.Errorf("%d calls gave %q, %s, from %d of %v", len(calls), a.Text, a.Tier, a.Shown, ids(a.Evidence))
 	}
 }
 
 func TestAnAnswerThatItsCitationsDoNotBearOutIsNotExact(t *testing.T) {
 	for reply, want := range map[string]memory.Tier{
-		`"cited": [1], "answer": "35 pounds"`:      memory.Exact,
-		`"cited": [1], "answer": "Yes"`:            memory.Exact,
-		`"cited": [1], "answer": "53 pounds"`:      memory.Inferrable,
-		`"cited": [1], "answer": "a green canoe"`:  memory.Inferrable,
-		`"cited": [], "answer": "35 pounds"`:       memory.Inferrable,
-		`"cited": [99], "answer": "35 pounds"`:     memory.Inferrable,
-		`"cited": [1], "answer": "Not mentioned."`: memory.Partial,
+		`"cited": [1], "answer": "35 pounds"`:         memory.Exact,
+		`"cited": [1], "answer": "Yes"`:               memory.Exact,
+		`"cited": [1], "answer": "53 pounds"`:         memory.Inferrable,
+		`"cited": [1], "answer": "a green canoe"`:     memory.Inferrable,
+		`"cited": [], "answer": "35 pounds"`:          memory.Inferrable,
+		`"cited": [99], "answer": "35 pounds"`:        memory.Inferrable,
+		`"cited": [1], "answer": "Not mentioned."`:    memory.Partial,
+		`"cited": [], "answer": "No price is given."`: memory.Partial,
+		`"answer": "a green canoe"`:                   memory.Inferrable, // a server that enforces no schema may leave the key out
 	} {
 		a, _ := decide(t, longChat(), general, `{"tier": "EXACT", `+reply+`}`)
 		if a.Tier != want || a.Abstained != (want == memory.Partial) {
 			t.Errorf("%s is %s, abstained %v; want %s", reply, a.Tier, a.Abstained, want)
+		}
+	}
+}
+
+func TestTheFirstPromptEndsOnTheBestHitsAgain(t *testing.T) {
+	const reply = `{"cited": [1], "answer": "a tandem", "tier": "EXACT"}`
+	oneLeads, unmeasured := longChat(), longChat()
+	for i := range oneLeads.filed[""] {
+		oneLeads.filed[""][i].Score /= 10
+	}
+	oneLeads.filed[""][0].Score = 0.9
+	unmeasured.filed[""][0].Match = nil
+	for from, want := range map[*stubStore]int{longChat(): 3, oneLeads: 1, unmeasured: 0} {
+		_, calls := decide(t, from, general, reply)
+		_, again, _ := strings.Cut(calls[0].User, "The closest of them")
+		if strings.Count(again, "] Ida") != want || want > 0 && !strings.Contains(again, "[1] Ida: I paid 35 pounds for the tandem in shop 0") {
+			t.Errorf("want %d messages again in:\n%s", want, calls[0].User)
+		}
+	}
+}
+
+func TestAnAnswerIsExactOnlyIfTheSearchIsSureOfAMessageThatItCites(t *testing.T) {
+	from := longChat()
+	for i := 1; i < len(from.filed[""]); i++ {
+		from.filed[""][i].Score /= 10
+	}
+	for cited, want := range map[string]memory.Tier{"1": memory.Exact, "2": memory.Inferrable, "2, 1": memory.Exact} {
+		if a, _ := decide(t, from, general, `{"cited": [`+cited+`], "answer": "a tandem", "tier": "EXACT"}`); a.Tier != want {
+			t.Errorf("citing %s is %s, not %s", cited, a.Tier, want)
+		}
+	}
+}
+
+func TestAGermanWasAsksForNoYesOrNo(t *testing.T) {
+	german := longChat()
+	for _, e := range german.filed[""] {
+		e.Turns[0].Text = "Wir sollen Linsen und Sekt mitbringen, sagt die Nachbarin."
+	}
+	for question, from := range map[string]*stubStore{"was sollen wir mitbringen": german, "was the tandem red": longChat()} {
+		_, calls := decide(t, from, question, `{"cited": [1], "answer": "Linsen", "tier": "INFERRABLE"}`)
+		if strings.Contains(calls[0].User, "yes or no") == (from == german) {
+			t.Errorf("%s:\n%s", question, calls[0].User)
 		}
 	}
 }
@@ -66,7 +116,7 @@ func TestALaterPromptExtendsTheEarlierOne(t *testing.T) {
 	if !extends || calls[1].System != calls[0].System || !strings.Contains(added, "[16] Ida: I got the saddle") || strings.Contains(added, "shop 1.") {
 		t.Errorf("the second prompt:\n%s", calls[1].User)
 	}
-	if got := ids(a.Evidence[:2]); a.Tier != memory.Exact || !slices.Equal(got, []string{"t1", "late"}) || a.Shown != strings.Count(calls[1].User, "] Ida") {
+	if got := ids(a.Evidence[:2]); a.Tier != memory.Exact || !slices.Equal(got, []string{"t1", "late"}) || a.Shown != messagesIn(calls[1]) {
 		t.Errorf("%s from %v and %d in all", a.Tier, got, a.Shown)
 	}
 }

@@ -34,6 +34,10 @@ func (d *decision) Validate() error {
 const (
 	mostSearches = 2
 
+	// A small model calls nearly every answer EXACT. It is right nine times in ten if the
+	// search gives one message this share of its probability, and six times otherwise.
+	sureShare = 2.0 / 3
+
 	// A small model's own confidence is worthless, so the confidence goes by the tier.
 	exactConfidence, inferredConfidence = 0.9, 0.7
 	openConfidence                      = 0.65 // of an answer that is worth another search
@@ -57,7 +61,10 @@ func (d decision) conclude(s State, shape question.Shape, round shownRound) (v, 
 func (d decision) verdict(s State, shape question.Shape, round shownRound) Verdict {
 	x := round.excerpt
 	working, text := mendSums(strings.TrimSpace(d.Working), strings.TrimSpace(d.Answer))
+	shown := bearsOut(x.Quoted(x.Numbers()), text, s.Question.Text)
 	declined := text == "" || answer.Declines(text)
+	// A model that is offered no refusal makes one in its own words, and cites nothing for it.
+	groundless := d.Cited != nil && len(d.Cited) == 0 && !shown && !shape.Hypothetical && !shape.Sweeping
 	v := Verdict{Tier: memory.Inferrable, Confidence: inferredConfidence, Cited: x.Cited(d.Cited), Searches: []Search{}}
 	v.Answer = &answer.Result{Text: text, Abstained: declined, Reason: "The closest messages do not tell."}
 	if working != "" {
@@ -70,17 +77,22 @@ func (d decision) verdict(s State, shape question.Shape, round shownRound) Verdi
 		if !bearsOut(x.Quoted(d.Cited), text, s.Question.Text) {
 			v.Tier, v.Confidence, v.Answer.Abstained = memory.Partial, 0, true
 		}
-	case declined || d.Tier == string(memory.Partial):
+	case declined || groundless || d.Tier == string(memory.Partial):
 		v.Tier, v.Confidence = memory.Partial, 0
 	case d.Tier == string(memory.Inferrable):
 	case bearsOut(x.Quoted(d.Cited), text, s.Question.Text):
-		if !round.Doubt || !s.measured() { // or they may tell it of someone or something else
+		if !s.measured() || !round.Doubt && s.sureOf(v.Cited) { // or they may tell it of something else, or be out of date
 			v.Tier, v.Confidence = memory.Exact, exactConfidence
 		}
-	case s.Round == 1 && working == "" && shape.Kind != question.YesNo && !bearsOut(x.Quoted(x.Numbers()), text, s.Question.Text):
+	case s.Round == 1 && working == "" && shape.Kind != question.YesNo && !shown:
 		v.Confidence, v.Gap, v.Missing = openConfidence, GapWords, "a message that states “"+text+"”"
 	}
 	return s.Config.withSupport(v)
+}
+
+// sureOf reports that the search, too, takes one of the cited messages for the answer, and has no close rival to it.
+func (s State) sureOf(cited []string) bool {
+	return slices.ContainsFunc(s.Pool, func(e memory.Evidence) bool { return e.Score >= sureShare && slices.Contains(cited, e.ID) })
 }
 
 // withSupport lets the threshold meet the confidence that the answer will be given with.

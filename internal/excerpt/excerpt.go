@@ -104,6 +104,28 @@ func (x Excerpt) Quoted(numbers []int) string {
 	return strings.Join(parts, " ")
 }
 
+// Again lays out once more, under their numbers, the messages behind some of the evidence, each cut
+// to the budget of tokens. It returns no lines if they are all of the messages.
+func (x Excerpt) Again(evidence []memory.Evidence, question string, tokens int) (lines []string) {
+	last, rest := "", 0
+	for i, m := range x.messages {
+		if !slices.ContainsFunc(evidence, func(e memory.Evidence) bool { return slices.Contains(m.evidence, e.ID) }) {
+			rest++
+			continue
+		}
+		if heading(m.turn) != last {
+			last = heading(m.turn)
+			lines = append(lines, last)
+		}
+		cut := message{turn: m.turn, text: Focus(m.text, english.Terms(question), tokens), dates: m.dates}
+		lines = append(lines, cut.lines(i+1)...)
+	}
+	if rest == 0 {
+		return nil
+	}
+	return lines
+}
+
 // Numbers lists those of all the messages.
 func (x Excerpt) Numbers() (numbers []int) {
 	for i := range x.messages {
