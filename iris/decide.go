@@ -87,8 +87,9 @@ const (
 	hitsInContext = 3   // come with the whole turn before them
 	turnTokens    = 200 // in round 1
 	leastTokens   = 100 // of the budget must be left for a later round
-	// Below this support of the local assessor lie most everyday questions without an answer, and few of the others.
-	doubtfulSupport = 0.6
+	// Below this support of the local assessor lie half of the everyday questions without an answer, and a sixth
+	// of the others, in chats that it was not fitted on.
+	doubtfulSupport = 0.7
 )
 
 // Assess shows the model the next messages, and returns its verdict with its answer.

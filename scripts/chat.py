@@ -9,6 +9,7 @@ import json
 import os
 import subprocess
 import sys
+from collections import defaultdict
 from pathlib import Path
 from statistics import mean
 from typing import Any
@@ -41,19 +42,31 @@ def measure(iris: str, folder: str, data: list[str], flags: list[str]) -> list[o
     subprocess.run([iris, "run", *data, *flags, "--output-dir", folder], stdout=sys.stderr, check=False)  # a failed question counts as wrong
     [run] = (path.parent for path in Path(folder).glob("*/run.json"))
     scored = lines(subprocess.run([iris, "score", str(run), *data, "--jsonl"], stdout=subprocess.PIPE, text=True, check=True).stdout)
-    refused = {a["question_id"]: a["abstained"] for a in lines((run / "answers.jsonl").read_text(encoding="utf-8"))}
+    answers = {a["question_id"]: a for a in lines((run / "answers.jsonl").read_text(encoding="utf-8"))}
     usage = [u for d in lines((run / "details.jsonl").read_text(encoding="utf-8")) for u in d.get("usage", []) if u["role"] != "embed"]
     no_answer = without_answer(data)
-    unanswerable = [s for s in scored if s["question_id"] in no_answer]
-    answerable = [s for s in scored if s["question_id"] not in no_answer]
+    answerable, unanswerable, by_tier = [], [], defaultdict(list)
+    for s in scored:
+        answer = answers[s["question_id"]]
+        if s["question_id"] in no_answer:
+            unanswerable.append("refused" if s["correct"] else "wrong")
+        else:
+            answerable.append("right" if s["correct"] else "refused" if answer["abstained"] else "wrong")
+        if not answer["abstained"]:
+            by_tier[answer["tier"]].append(bool(s["correct"]))
     return [
-        f"{sum(bool(s['correct']) for s in answerable)} of {len(answerable)}",
-        f"{sum(refused[s['question_id']] for s in unanswerable)} of {len(unanswerable)}",
-        f"{100 * mean(not s['correct'] and not refused[s['question_id']] for s in scored):.0f}%",
-        f"{100 * mean(bool(s['correct']) for s in scored):.0f}%",
+        *(percent(answerable.count(outcome), len(answerable)) for outcome in ("right", "wrong", "refused")),
+        percent(unanswerable.count("refused"), len(unanswerable)),
+        percent((answerable + unanswerable).count("wrong"), len(scored)),
+        percent(answerable.count("right") + unanswerable.count("refused"), len(scored)),
+        *(f"{sum(by_tier[tier])} of {len(by_tier[tier])}" if by_tier[tier] else "" for tier in ("EXACT", "INFERRABLE")),
         f"{mean(s.get('input_tokens') or 0 for s in scored):,.0f}",
         f"{sum(u['calls'] + u['cached_calls'] for u in usage) / len(scored):.2f}",
     ]
+
+
+def percent(part: int, whole: int) -> str:
+    return f"{100 * part / whole:.1f}"
 
 
 def without_answer(data: list[str]) -> set[str]:
@@ -71,8 +84,9 @@ def main(iris: str, locomo_file: str, *chosen: str) -> None:
         "one pass": [*served, "--single-pass", "--context-tokens", "500"],
         "no key": ["--provider", "local"],
     }
-    print("| sample | way | answerable, right | unanswerable, refused | wrong, of all | right or rightly refused | prompt tokens | calls |")
-    print("|---|---|" + "--:|" * 6)
+    print("| sample | way | right | wrong | refused | unanswerable, refused | wrong, of all | right or rightly refused", end=" ")
+    print("| EXACT, right | INFERRABLE, right | prompt tokens | calls |")
+    print("|---|---|" + "--:|" * 10)
     for name, sample in {"everyday-held-out": everyday, "LoCoMo": locomo}.items():
         if name in chosen or not chosen:
             data = sample(locomo_file)
