@@ -117,7 +117,10 @@ func (x Excerpt) Again(evidence []memory.Evidence, question string, tokens int) 
 			last = heading(m.turn)
 			lines = append(lines, last)
 		}
-		cut := message{turn: m.turn, text: Focus(m.text, english.Terms(question), tokens), dates: m.dates}
+		cut := message{turn: m.turn, text: Focus(m.text, english.Terms(question), tokens)}
+		if !m.note {
+			cut.dates = resolvedDates(cut.text, m.turn)
+		}
 		lines = append(lines, cut.lines(i+1)...)
 	}
 	if rest == 0 {

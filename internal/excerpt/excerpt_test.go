@@ -54,6 +54,18 @@ func TestLayoutIsInTimeOrderWithDatesAndContext(t *testing.T) {
 	}
 }
 
+func TestARepeatKeepsItsNumberAndOnlyTheDatesThatItShows(t *testing.T) {
+	pool := []memory.Evidence{turnAt(5, "I fired the kiln yesterday. The glaze comes tomorrow."), turnAt(1, "Hello")}
+	x := New(Options{Pool: pool})
+	want := []string{"# Said on Wednesday 10 March 2021", "[2] Ida: … The glaze comes tomorrow.", `> dates: "tomorrow" = 11 March 2021`}
+	if diff := cmp.Diff(want, x.Again(pool[:1], "Which glaze?", 11)); diff != "" {
+		t.Error(diff)
+	}
+	if again := x.Again(pool, "Which glaze?", 11); again != nil {
+		t.Errorf("all of the messages come twice: %q", again)
+	}
+}
+
 func TestALongTurnKeepsItsOpening(t *testing.T) {
 	long := turnAt(1, "The kiln has fired 150 times. "+strings.Repeat("Nothing much goes on here. ", 100)+"The glaze is cobalt.")
 	line := New(Options{Question: "Which glaze?", Pool: []memory.Evidence{long}, Tokens: 500, TurnTokens: 60}).Lines[1]
