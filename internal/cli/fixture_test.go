@@ -266,7 +266,8 @@ func play(c modeltest.Call) modeltest.Response {
 	query, cited := fmt.Sprint(question, " attempt ", round), []int{}
 	searches := []map[string]string{{"move": "part", "text": query}}
 	if strings.Contains(c.User, "<messages>") {
-		cited = append(cited, strings.Count(c.User, "\n[")) // the newest, so that the search goes on
+		numbers := regexp.MustCompile(`\n\[\d+`).FindAllString(c.User, -1)
+		cited = append(cited, len(slices.Compact(slices.Sorted(slices.Values(numbers))))) // the newest, so that the search goes on
 		if tier != "PARTIAL" {
 			tier, searches = "INFERRABLE", searches[:0] // no message bears the made-up answer out
 		}
