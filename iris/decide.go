@@ -147,14 +147,20 @@ func (d Decider) Assess(ctx context.Context, s State) (Verdict, error) {
 
 // shape is the question's. In a chat in another language, "was" or "will" opens no yes-or-no question.
 func (s State) shape(ctx context.Context) question.Shape {
-	shape, sample := local.Analyse(ctx, s.Question, s.Pool).Shape, s.Question.Text
-	for _, t := range memory.Sources(s.Pool[:min(mostHits, len(s.Pool))]) {
-		sample += "\n" + english.FirstSentence(t.Text)
-	}
-	if shape.Kind == question.YesNo && !english.Is(sample) {
+	shape := local.Analyse(ctx, s.Question, s.Pool).Shape
+	if shape.Kind == question.YesNo && !s.inEnglish() {
 		shape.Kind = question.What
 	}
 	return shape
+}
+
+// inEnglish goes by the best hits too, since a question alone is too short to tell.
+func (s State) inEnglish() bool {
+	sample := s.Question.Text
+	for _, t := range memory.Sources(s.Pool[:min(mostHits, len(s.Pool))]) {
+		sample += "\n" + english.FirstSentence(t.Text)
+	}
+	return english.Is(sample)
 }
 
 // inDoubt reports whether the conversation may well hold no answer, by the local assessor.

@@ -107,20 +107,17 @@ func (x Excerpt) Quoted(numbers []int) string {
 // Again lays out once more, under their numbers, the messages behind some of the evidence, each cut
 // to the budget of tokens. It returns no lines if they are all of the messages.
 func (x Excerpt) Again(evidence []memory.Evidence, question string, tokens int) (lines []string) {
-	last, rest := "", 0
+	terms, last, rest := english.Terms(question), "", 0
 	for i, m := range x.messages {
 		if !slices.ContainsFunc(evidence, func(e memory.Evidence) bool { return slices.Contains(m.evidence, e.ID) }) {
 			rest++
 			continue
 		}
-		if heading(m.turn) != last {
-			last = heading(m.turn)
-			lines = append(lines, last)
+		if said := heading(m.turn); said != last {
+			lines, last = append(lines, said), said
 		}
-		cut := message{turn: m.turn, text: Focus(m.text, english.Terms(question), tokens)}
-		if !m.note {
-			cut.dates = resolvedDates(cut.text, m.turn)
-		}
+		cut := message{turn: m.turn, text: Focus(m.text, terms, tokens), note: m.note}
+		cut.resolveDates()
 		lines = append(lines, cut.lines(i+1)...)
 	}
 	if rest == 0 {
@@ -223,9 +220,7 @@ func (b *builder) messagesOf(e memory.Evidence, detailed bool) []*message {
 		parts = append(parts, m)
 	}
 	for _, m := range parts {
-		if !m.note { // a note's relative dates may count from any day
-			m.dates = resolvedDates(m.text, m.turn)
-		}
+		m.resolveDates()
 	}
 	return parts
 }
@@ -258,10 +253,13 @@ func noteOf(e memory.Evidence) memory.Turn {
 	return note
 }
 
-func resolvedDates(text string, turn memory.Turn) string {
+func (m *message) resolveDates() {
+	if m.note { // a note's relative dates may count from any day
+		return
+	}
 	var resolved []string
-	for _, d := range dates.InTurn(text, turn) {
-		if d.Relative && !d.Period.IsZero() && d.Period.String() != dates.DayOf(turn.At).String() { // the heading has the day itself
+	for _, d := range dates.InTurn(m.text, m.turn) {
+		if d.Relative && !d.Period.IsZero() && d.Period.String() != dates.DayOf(m.turn.At).String() { // the heading has the day itself
 			sign := " = "
 			if d.Vague {
 				sign = " = roughly "
@@ -272,7 +270,7 @@ func resolvedDates(text string, turn memory.Turn) string {
 			resolved = append(resolved, `"`+d.Text+`"`+sign+d.Period.String())
 		}
 	}
-	return strings.Join(resolved, "; ")
+	m.dates = strings.Join(resolved, "; ")
 }
 
 // context is as much of the previous turn as a reply needs to make sense.
@@ -378,7 +376,7 @@ func Transcript(turns []memory.Turn, tokens int) []string {
 			lines, last = append(lines, said), said
 		}
 		m := message{turn: t, text: Focus(t.Content(), nil, tokens)}
-		m.dates = resolvedDates(m.text, t)
+		m.resolveDates()
 		lines = append(lines, m.lines(i+1)...)
 	}
 	return lines
