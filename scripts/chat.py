@@ -9,7 +9,6 @@ import json
 import os
 import subprocess
 import sys
-from collections import defaultdict
 from pathlib import Path
 from statistics import mean
 from typing import Any
@@ -41,39 +40,26 @@ def locomo(path: str) -> list[str]:
 def measure(iris: str, folder: str, data: list[str], flags: list[str]) -> list[object]:
     subprocess.run([iris, "run", *data, *flags, "--output-dir", folder], stdout=sys.stderr, check=False)  # a failed question counts as wrong
     [run] = (path.parent for path in Path(folder).glob("*/run.json"))
-    scored = lines(subprocess.run([iris, "score", str(run), *data, "--jsonl"], stdout=subprocess.PIPE, text=True, check=True).stdout)
-    answers = {a["question_id"]: a for a in lines((run / "answers.jsonl").read_text(encoding="utf-8"))}
+
+    def score(*how: str) -> str:
+        return subprocess.run([iris, "score", str(run), *data, *how], stdout=subprocess.PIPE, text=True, check=True).stdout
+
+    scored = lines(score("--jsonl"))
+    [summary] = json.loads(score("--summary", "--json"))["summaries"]
+    refused = {a["question_id"]: a["abstained"] for a in lines((run / "answers.jsonl").read_text(encoding="utf-8"))}
     usage = [u for d in lines((run / "details.jsonl").read_text(encoding="utf-8")) for u in d.get("usage", []) if u["role"] != "embed"]
-    no_answer = without_answer(data)
-    answerable, unanswerable, by_tier = [], [], defaultdict(list)
-    for s in scored:
-        answer = answers[s["question_id"]]
-        if s["question_id"] in no_answer:
-            unanswerable.append("refused" if s["correct"] else "wrong")
-        else:
-            answerable.append("right" if s["correct"] else "refused" if answer["abstained"] else "wrong")
-        if not answer["abstained"]:
-            by_tier[answer["tier"]].append(bool(s["correct"]))
+    shares = [
+        *(summary[key]["mean"] for key in ("right", "wrong", "refused", "unanswerable_refused")),
+        mean(not s["correct"] and not refused[s["question_id"]] for s in scored),
+        mean(bool(s["correct"]) for s in scored),
+    ]
+    tiers = [summary["right_by_tier"].get(tier) for tier in ("EXACT", "INFERRABLE")]
     return [
-        *(percent(answerable.count(outcome), len(answerable)) for outcome in ("right", "wrong", "refused")),
-        percent(unanswerable.count("refused"), len(unanswerable)),
-        percent((answerable + unanswerable).count("wrong"), len(scored)),
-        percent(answerable.count("right") + unanswerable.count("refused"), len(scored)),
-        *(f"{sum(by_tier[tier])} of {len(by_tier[tier])}" if by_tier[tier] else "" for tier in ("EXACT", "INFERRABLE")),
+        *(f"{100 * share:.1f}" for share in shares),
+        *(f"{tier['mean'] * tier['n']:.0f} of {tier['n']}" if tier else "" for tier in tiers),
         f"{mean(s.get('input_tokens') or 0 for s in scored):,.0f}",
         f"{sum(u['calls'] + u['cached_calls'] for u in usage) / len(scored):.2f}",
     ]
-
-
-def percent(part: int, whole: int) -> str:
-    return f"{100 * part / whole:.1f}"
-
-
-def without_answer(data: list[str]) -> set[str]:
-    text = Path(data[-1]).read_text(encoding="utf-8")
-    if "--questions" in data:
-        return {q["id"] for q in lines(text) if q["answer"] == "Not mentioned"}
-    return {f"{s['sample_id']}:{i}" for s in json.loads(text) for i, q in enumerate(s["qa"]) if q["category"] == 5}
 
 
 def main(iris: str, locomo_file: str, *chosen: str) -> None:
