@@ -308,17 +308,23 @@ func (x *Index) Load(segments ...[]byte) {
 // manyDocuments take long enough to pay for waking another core. Tests lower it.
 var manyDocuments = 50_000
 
-// aside has other cores do jobs on so many documents, if that pays.
+// aside has other cores start jobs on so many documents, if that pays. Whoever waits
+// does what is left, and gets any job's panic, which would otherwise end a whole server.
 func aside(docs int, jobs ...func()) (wait func()) {
-	var others sync.WaitGroup
-	for _, job := range jobs {
-		if docs < manyDocuments {
-			job()
-		} else {
-			others.Go(job)
+	onces := make([]func(), len(jobs))
+	for i, job := range jobs {
+		if onces[i] = sync.OnceFunc(job); docs >= manyDocuments {
+			go func() {
+				defer func() { _ = recover() }() // it panics again at the next call
+				onces[i]()
+			}()
 		}
 	}
-	return others.Wait
+	return func() {
+		for _, once := range onces {
+			defer once()
+		}
+	}
 }
 
 // inShares divides n items among the cores, if so many documents make that pay, and returns the result for each share.

@@ -76,3 +76,15 @@ func TestSignsEstimateCosinesOfCrowdedVectors(t *testing.T) {
 		}
 	}
 }
+
+func TestAPanicOnAnotherCoreReachesTheCaller(t *testing.T) {
+	started, finished := make(chan bool), false
+	wait := aside(manyDocuments, func() { finished = true }, func() { close(started); panic("damaged") })
+	<-started
+	defer func() {
+		if got := recover(); got != "damaged" || !finished {
+			t.Errorf("recovered %v, with the other job finished: %v", got, finished)
+		}
+	}()
+	wait()
+}
