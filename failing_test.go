@@ -26,6 +26,10 @@ func TestCorrectionsDenialsAndPeriods(t *testing.T) {
 			"Am I allergic to walnuts?": "^No$", "What am I allergic to?": refused + "|not allergic", "When did I go to Norway?": refused,
 			"Are Friday releases allowed?": "^No$", "Which tent did I buy?": "grey",
 		}},
+		"other-words.csv": {"2025-06-20", map[string]string{
+			"Which room is the choir rehearsal in?": "22", "What is the code for the music cupboard?": "^7316$", "How much did Tobiah pay for the cello case?": "340",
+			"What is Marit's dog called?": refused, "How much did Tobiah pay for the violin bow?": refused, "What colour is Marit's kayak?": refused,
+		}},
 		"time-window.csv": {"2025-05-27", map[string]string{
 			"What did I do yesterday?": "hallway.*aunt", "What happened on 26 May?": "hallway.*aunt", "What did I do last week?": "^[^.]*gate.*bread[^.]*.$",
 			"What did I do between 19 and 23 May?": "gate.*bread", "What did I talk about in April?": "audit.*gutters", "What did I do on 15 May?": refused,

@@ -60,7 +60,8 @@ type Config struct {
 	AbstainThreshold float64 `json:"abstain_threshold" yaml:"abstain_threshold"`
 	// CheckAnswer lets an answerer that knows its chance of being right have the last
 	// word. That chance is then the confidence, and the answer is withheld under
-	// AbstainThreshold, and is EXACT only from ExactConfidence up.
+	// AbstainThreshold, and is EXACT only from ExactConfidence up. A local reader is
+	// also asked when a verdict's support is under AbstainThreshold, down to half of it.
 	CheckAnswer     bool    `json:"check_answer" yaml:"check_answer"`
 	ExactConfidence float64 `json:"exact_confidence" yaml:"exact_confidence"`
 	// AnswerPartial answers on a final PARTIAL verdict instead of abstaining.

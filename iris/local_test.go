@@ -1,6 +1,7 @@
 package iris_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -10,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/evimem-go/evimem/internal/testenv"
 	"github.com/evimem-go/evimem/iris"
 	"github.com/evimem-go/evimem/lacemem"
 	"github.com/evimem-go/evimem/memory"
@@ -98,6 +100,26 @@ func TestLocalRolesRefuseWhatWasNeverSaid(t *testing.T) {
 	a := ask(t, iris.Default(), localRoles(), friends(t), "What does Ida feed her pet tarantula at work?")
 	if !a.Abstained || strings.Contains(a.Reason, "work") {
 		t.Errorf("got %q, %s", a.Text, a.Reason)
+	}
+}
+
+func TestTheReaderHasTheLastWordOnAVerdictThatOnlyJustLacksSupport(t *testing.T) {
+	const lacking, colour = "The evidence lacks a clear message.", "What colour is the kayak?"
+	store, reader := friends(t), answer.Local{Reader: testenv.Reader(t), Checker: testenv.Checker(t)}
+	for _, c := range []struct {
+		question, want string
+		support        float64
+		gap            iris.Gap
+	}{
+		{colour, "green", 0.3, ""}, {colour, lacking, 0.2, ""}, {colour, lacking, 0.3, iris.GapPremise},
+		{"How much did the kayak cost?", lacking, 0.3, ""},
+	} {
+		roles := localRoles()
+		roles.Answerer = reader
+		roles.Assessor = &script{verdicts: []iris.Verdict{{Tier: memory.Partial, Support: c.support, Gap: c.gap, Missing: "a clear message"}}}
+		if a := ask(t, iris.Default(), roles, store, c.question); cmp.Or(a.Reason, a.Text) != c.want {
+			t.Errorf("%+v: got %q (%s)", c, a.Text, a.Reason)
+		}
 	}
 }
 

@@ -206,16 +206,17 @@ func (in *inquiry) answerOrAbstain(ctx context.Context) (memory.Answer, error) {
 		return a, nil
 	}
 	mode := in.mode()
-	if reason := in.reasonToAbstain(mode); reason != "" {
-		return in.abstain(a, reason), nil
+	doubt := in.reasonToAbstain(mode)
+	if doubt != "" && !in.worthReading() {
+		return in.abstain(a, doubt), nil
 	}
 	result, err := in.answer(ctx, &a, mode)
 	if err != nil {
 		return memory.Answer{}, err
 	}
 	a.AnswerTime = time.Since(in.started) - a.RetrievalTime
-	if result.Abstained {
-		return in.abstain(a, result.Reason), nil
+	if result.Abstained || doubt != "" && result.Confidence < in.Config.AbstainThreshold {
+		return in.abstain(a, cmp.Or(doubt, result.Reason)), nil
 	}
 	if a.Text, a.Shown = result.Text, result.Shown; len(a.Chain) == 0 {
 		a.Chain = result.Chain
@@ -233,6 +234,15 @@ func (in *inquiry) answerOrAbstain(ctx context.Context) (memory.Answer, error) {
 		return in.abstain(a, noApproximations), nil
 	}
 	return a, nil
+}
+
+// worthReading reports a verdict that only just lacks support, where the local reader can have
+// the last word. It reads the words that the assessor only counts, and costs no call.
+func (in *inquiry) worthReading() bool {
+	c, v := in.Config, in.Verdict
+	reader, _ := in.roles.Answerer.(answer.Local)
+	return c.CheckAnswer && reader.Reader != nil && v.Tier == memory.Partial && !in.premiseFalse() &&
+		v.Support >= c.AbstainThreshold/2 && v.Support < c.AbstainThreshold
 }
 
 // answer has the answer written, unless the verdict came with it. It sets a.Chain to any steps made beforehand.

@@ -14,6 +14,7 @@ from typing import Any
 
 import torch
 import transformers
+from safetensors.torch import load_file
 
 Row = dict[str, Any]
 
@@ -27,6 +28,8 @@ DISTILBERT = "distilbert/distilbert-base-cased-distilled-squad"
 GRANITE = "ibm-granite/granite-embedding-107m-multilingual"
 MMARCO = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
 CHECKER = "google/flan-t5-base"
+ADAPTERS = Path(__file__).parent.parent / "model/bert/adapters"
+TUNED = {ROBERTA: "reader", CHECKER: "checker"}
 
 AWKWARD = [
     "Odile's ferry didn't leave; they'll wait, I'M sure.",
@@ -87,6 +90,12 @@ class Model:
         if loader:
             kind = getattr(library, loader)
             self.network = kind.from_pretrained(folder).float().eval()
+        if loader and name in TUNED:
+            adapter = load_file(ADAPTERS / f"{TUNED[name]}.safetensors")
+            for layer, module in self.network.base_model.named_modules():
+                if f"{layer}.up" in adapter:
+                    up, down = adapter[f"{layer}.up"], adapter[f"{layer}.down"]
+                    module.weight += up.float() @ down.float()
 
     def run(self, *texts: str, limit: int = 512) -> Any:
         """Return the network's output for one text or a pair."""

@@ -30,7 +30,7 @@ type Result struct {
 // all these candidates, and another gives the chance that the choice is right.
 type Answerer struct {
 	Reader  model.Reader  // marks the spans that could answer; may be nil
-	Checker model.Checker // weighs the candidates and checks the choice; may be nil, and is unused without a Reader
+	Checker model.Checker // weighs the candidates; may be nil, and is unused without a Reader
 }
 
 // The fitted models come in variants, by the language models at hand. These end their names.
@@ -42,8 +42,8 @@ type draft struct {
 	passage
 	variant string
 
-	spans     []span // best first
-	noAnswer  float64
+	spans     []span           // best first
+	noAnswer  float64          // its chance, by the Reader
 	replies   map[string]reply // by the Checker
 	bestReply float64          // the log of the chance of the likeliest candidate among them
 }
@@ -119,11 +119,6 @@ func (d *draft) answer(ctx context.Context, a Answerer) (best candidate, confide
 	best, check := d.choose(ctx, candidates)
 	if best.text == "No" && d.Kind == question.YesNo && len(d.words) > 0 && d.covered() == 0 {
 		return candidate{}, 0, nil // silence is no denial
-	}
-	if d.variant == checked && d.Kind != question.YesNo {
-		var odds float64
-		odds, err = d.verify(ctx, a.Checker, best)
-		check.Add("verified", clamp(odds, -6, 6)/2)
 	}
 	confidence = chance(ctx, "right"+d.variant, check)
 	if best.text == "No" && d.deniesOutright(best.at.in) {

@@ -14,18 +14,22 @@ import (
 	"github.com/evimem-go/evimem/internal/fitted"
 )
 
-// A span is some words of a line.
+// A span is some words of a line. One of no words stands for the line itself.
 type span struct {
 	in       *line
 	from, to int
-	score    float64 // the Reader's
+	chance   float64 // that it is the answer, by the Reader
 }
 
 func (s span) String() string { return s.in.text[s.from:s.to] }
 
-func (s span) same(t span) bool { return s.in == t.in && s.from == t.from && s.to == t.to }
+func (s span) same(t span) bool {
+	return s.in == t.in && (s.from == t.from && s.to == t.to || s.from == s.to && t.from == t.to)
+}
 
-func (s span) overlaps(t span) bool { return s.in == t.in && s.from < t.to && t.from < s.to }
+func (s span) overlaps(t span) bool {
+	return s.same(t) || s.in == t.in && s.from < t.to && t.from < s.to
+}
 
 func (s span) isDate() bool {
 	return slices.ContainsFunc(s.in.times, func(m dates.Mention) bool { return !m.Period.IsZero() && s.overlaps(span{s.in, m.Start, m.End, 0}) })
@@ -168,7 +172,7 @@ func (d *draft) candidates() (all []candidate) {
 func (d *draft) statements() (all []candidate) {
 	const mostWords, mostBytes = 25, 200
 	for _, l := range d.lines {
-		first := slices.IndexFunc(d.spans, func(s span) bool { return s.in == l })
+		first := slices.IndexFunc(d.spans, func(s span) bool { return s.in == l && s.from < s.to })
 		if first < 0 {
 			continue
 		}
@@ -213,6 +217,9 @@ func (d *draft) yesAndNo() (both []candidate) {
 		if !l.context && l.share >= lines[0].share/10 {
 			last = l
 		}
+	}
+	if d.variant != unread && len(d.spans) > 0 { // the Reader marks the line that settles it
+		last = d.spans[0].in
 	}
 	for i, text := range []string{"No", "Yes"} {
 		sign, reply := float64(2*i-1), strings.ToLower(text)
@@ -285,7 +292,7 @@ func (d *draft) bestOfEachLine() (items []span) {
 }
 
 // worth is how likely a span is to answer, as a log, by the Reader and the search.
-func (s span) worth() float64 { return s.score + 2*math.Log(s.in.share+1e-3) }
+func (s span) worth() float64 { return logOf(s.chance) + 2*math.Log(s.in.share+1e-3) }
 
 func likelierFirst(a, b span) int { return cmp.Compare(b.worth(), a.worth()) }
 
@@ -302,7 +309,7 @@ func (d *draft) lists() (lists []candidate) {
 	for n, s := range items[:min(most, len(items))] {
 		if text = strings.TrimPrefix(text+", "+s.String(), ", "); n > 0 {
 			c := reckoned("list", text, items[:n+1])
-			c.features.Add("list.gap", clamp(s.score-items[0].score, -15, 0)/5)
+			c.features.Add("list.gap", (logOf(s.chance)-logOf(items[0].chance))/5)
 			lists = append(lists, c)
 		}
 	}
@@ -312,6 +319,10 @@ func (d *draft) lists() (lists []candidate) {
 // withoutEcho drops an opening that only repeats the question, as "I live in" does for "Where do I live?"
 func (d *draft) withoutEcho(text string) string {
 	words, cut := strings.Fields(text), 0
+	// The Reader is of two minds between "on level 3" and "level 3", and unrelated turns would tip it.
+	if d.Kind == question.Where && len(words) > 1 && slices.Contains([]string{"in", "on", "at"}, words[0]) && !english.IsFunctionWord(words[1]) {
+		words = words[1:]
+	}
 	for i, w := range words[:len(words)-1] {
 		lower, terms := strings.ToLower(w), english.Terms(w)
 		echoes := common(slices.Concat(terms, d.Synonyms(terms)), d.terms()) > 0

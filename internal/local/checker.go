@@ -1,7 +1,6 @@
 package local
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -14,9 +13,20 @@ import (
 	"github.com/evimem-go/evimem/model"
 )
 
-// The Checker is asked twice: which candidate it would give, and whether the chosen one's own lines bear that out.
-
 const noReply = "unanswerable"
+
+// prompt has the lines that the search or the Reader thinks likely, with their days
+// reversed, since a small model tends to take the first value that it meets.
+func (d *draft) prompt() (text string) {
+	const most, least, marked = 8, 0.01, 0.1
+	ranked := d.ranked()
+	for _, l := range slices.SortedStableFunc(slices.Values(d.lines), func(a, b *line) int { return dates.Day(b.turn.At).Compare(dates.Day(a.turn.At)) }) {
+		if l.context || slices.Index(ranked, l) < most && l.share >= least*ranked[0].share || d.chanceIn(l) >= marked {
+			text += l.String() + " "
+		}
+	}
+	return text + `Answer the question about this chat. If the chat does not say, reply "` + noReply + `". Question: ` + d.asked()
+}
 
 // weigh has the Checker weigh the short candidates against each other, and against giving none.
 func (d *draft) weigh(ctx context.Context, checker model.Checker, candidates []candidate) (err error) {
@@ -27,8 +37,7 @@ func (d *draft) weigh(ctx context.Context, checker model.Checker, candidates []c
 			replies = append(replies, c.reply)
 		}
 	}
-	prompt := d.newestFirst() + ` Answer the question about this chat. If the chat does not say, reply "` + noReply + `". Question: ` + d.asked()
-	if d.replies, err = weighed(ctx, checker, prompt, replies); err != nil {
+	if d.replies, err = weighed(ctx, checker, d.prompt(), replies); err != nil {
 		return err
 	}
 	d.bestReply = floor
@@ -36,23 +45,6 @@ func (d *draft) weigh(ctx context.Context, checker model.Checker, candidates []c
 		d.bestReply = max(d.bestReply, d.replies[text].whole)
 	}
 	return nil
-}
-
-// verify returns the log odds, by the Checker, that a candidate is right by the lines that it comes from.
-func (d *draft) verify(ctx context.Context, checker model.Checker, c candidate) (float64, error) {
-	const reach = 2 // turns
-	lines := slices.DeleteFunc(slices.Clone(d.lines), func(l *line) bool {
-		return l.place != 0 && !slices.Contains(c.sources, l) && !l.nextTo(c.at.in, reach)
-	})
-	chat, proposed := joined(lines), cmp.Or(c.reply, c.text)
-	if d.Kind == question.When && c.reply == "" {
-		chat = "On " + c.text + ". " + chat
-	}
-	replies, err := weighed(ctx, checker, chat+" Question: "+d.asked()+" Proposed answer: "+proposed+". Is the proposed answer right according to the chat? Reply yes or no.", []string{"yes", "no"})
-	if err != nil {
-		return 0, err
-	}
-	return replies["yes"].opening - replies["no"].opening, nil
 }
 
 // A reply has the logs of the Checker's chances that it opens as this one does, and that it is just this one.
@@ -77,26 +69,6 @@ func (l *line) nextTo(other *line, turns int) bool {
 	return dates.Day(l.turn.At).Equal(dates.Day(other.turn.At)) && max(l.Position-other.Position, other.Position-l.Position) <= turns
 }
 
-// newestFirst is the likelier part of the passage, with its days reversed. A small model
-// loses its way in more, and tends to take the first value that it meets.
-func (p passage) newestFirst() string {
-	const most, least = 8, 0.01
-	ranked := p.ranked()
-	lines := slices.DeleteFunc(slices.Clone(p.lines), func(l *line) bool {
-		return !l.context && (slices.Index(ranked, l) >= most || l.share < least*ranked[0].share)
-	})
-	slices.SortStableFunc(lines, func(a, b *line) int { return dates.Day(b.turn.At).Compare(dates.Day(a.turn.At)) })
-	return joined(lines)
-}
-
-func joined(lines []*line) string {
-	var texts []string
-	for _, l := range lines {
-		texts = append(texts, l.String())
-	}
-	return strings.Join(texts, " ")
-}
-
 // floor bounds the log of a chance, below which its size says no more.
 const floor = -12
 
@@ -116,7 +88,7 @@ func (d *draft) describeChecks(r *fitted.Row, c candidate, all []candidate) {
 			inLine += p * fitted.Flag(other.at.in == c.at.in || other.at.from < other.at.to && strings.Contains(c.at.in.text, other.reply))
 		}
 	}
-	r.Add("checker.declines", max(floor, d.replies[noReply].opening)/4)
+	r.Add("checker.declines", logit(math.Exp(d.replies[noReply].opening))/3)
 	r.Add("checker.best", best/4)
 	r.Add("checker.within", logit(within/(total+1e-9))/3)
 	r.Add("checker.in_line", logit(inLine/(total+1e-9))/3)

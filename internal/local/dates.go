@@ -1,6 +1,7 @@
 package local
 
 import (
+	"cmp"
 	"math"
 	"regexp"
 	"slices"
@@ -39,7 +40,7 @@ func (d *draft) moments() (all []candidate) {
 				tense = dates.Tense(m.Period.From.Compare(said))
 			}
 			c := newCandidate(kind, d.dateText(m, l, tense), at)
-			c.terms = []string{c.text}
+			c.terms, c.reply = []string{c.text}, cmp.Or(c.reply, "that day")
 			c.workedOut = m.Text == "" || m.Vague
 			c.features.Flag("tense.agrees", d.Tense != dates.Present && tense == d.Tense)
 			c.features.Flag("tense.clashes", d.Tense != dates.Present && tense == -d.Tense)
@@ -50,7 +51,7 @@ func (d *draft) moments() (all []candidate) {
 		}
 		stated := false
 		for _, m := range l.times {
-			if m.Period.IsZero() && !m.Relative {
+			if m.Period.IsZero() && !m.Relative || d.datesSomethingElse(l, m) {
 				continue
 			}
 			f, starts := add("date", span{l, m.Start, m.End, 0}, m), common(d.terms(), beginnings) > 0
@@ -68,6 +69,17 @@ func (d *draft) moments() (all []candidate) {
 		}
 	}
 	return all
+}
+
+// datesSomethingElse reports a time whose clause has no word of the question, while that of another time in
+// the line has them all. The readers take the first in "off tomorrow, back on the 20th", whichever is asked for.
+func (d *draft) datesSomethingElse(l *line, m dates.Mention) bool {
+	const marks = ",;.!?"
+	covers := func(m dates.Mention) float64 {
+		from, to := strings.LastIndexAny(l.text[:m.Start], marks)+1, m.End+strings.IndexAny(l.text[m.End:]+".", marks)
+		return d.coverage(english.Terms(l.text[from:to]))
+	}
+	return covers(m) == 0 && highest(l.times, covers) > 0.99
 }
 
 // dateText writes a time at the grain that the question asks for, and no finer than the words allow.

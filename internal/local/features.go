@@ -117,7 +117,7 @@ func (d *draft) lead(all []candidate) candidate {
 		if reply, ok := d.replies[c.reply]; ok {
 			gap = reply.whole - d.bestReply
 		}
-		return math.Log(c.at.in.share+1e-3)/2 + d.spanScore(c.at)/3 + gap/2
+		return math.Log(c.at.in.share+1e-3)/2 + logOf(d.chanceOf(c.at.overlaps))/3 + gap/2
 	}
 	return slices.MaxFunc(all, func(a, b candidate) int { return cmp.Compare(strength(a), strength(b)) })
 }

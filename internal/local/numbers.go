@@ -78,7 +78,7 @@ func (d *draft) amounts() (all []span) {
 	for _, l := range d.ranked() {
 		for _, at := range anAmount.FindAllStringIndex(l.text, -1) {
 			if s := (span{l, at[0], at[1], 0}); !s.isDate() && plainAmount.MatchString(s.wholeWords().String()) {
-				s.score = d.spanScore(s)
+				s.chance = d.chanceOf(s.overlaps)
 				all = append(all, s)
 			}
 		}

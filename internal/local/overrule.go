@@ -51,6 +51,9 @@ func (v *review) overrules(later, earlier *pooledTurn) bool {
 		later.turn.ByAssistant() || v.isRival(later) || english.IsQuestion(later.sentence) || dates.TenseOf(later.sentence) == dates.Future {
 		return false
 	}
+	if later.closest == 0 && dates.Day(later.turn.At).Equal(dates.Day(earlier.turn.At)) {
+		return false // "22, not 14" cannot be read without what it corrects
+	}
 	said, terms := english.Terms(earlier.sentence), english.Terms(later.sentence)
 	gone := v.givenUp(later.sentence)
 	if 2*common(gone, said) > len(gone) && common(gone, v.givenUp(earlier.sentence)) == 0 {

@@ -18,6 +18,7 @@ type line struct {
 	label, text string
 	said        string // text before any "I" got a name
 	order       int    // in the passage
+	start       int    // of its text, in what the Reader gets
 	place       int    // in the ranking
 	context     bool
 	times       []dates.Mention // in text

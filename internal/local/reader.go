@@ -1,6 +1,7 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -11,62 +12,99 @@ import (
 	"github.com/evimem-go/evimem/model"
 )
 
-// read has the Reader mark the spans of the passage that could answer.
-func (d *draft) read(ctx context.Context, reader model.Reader) error {
-	text, starts := "", make([]int, len(d.lines))
-	for i, l := range d.lines {
-		starts[i] = len(text) + len(l.label) + len(": ")
+// inOrder writes the passage for the Reader, with a blank line before each day, and notes where each line's text starts.
+func (p passage) inOrder() (text string) {
+	for i, l := range p.lines {
+		if i > 0 && !l.nextTo(p.lines[i-1], math.MaxInt) {
+			text += "\n"
+		}
+		l.start = len(text) + len(l.label) + len(": ")
 		text += l.String() + "\n"
 	}
-	readings, err := reader.Read(ctx, d.asked(), []string{text})
+	return text
+}
+
+// inPassage is where a span lies in the Reader's text. The speaker's name stands for
+// an answer that is no words of the line: who said it, its day, or a yes or no.
+func (s span) inPassage() [2]int {
+	if name := s.in.start - len(": "); s.from == s.to {
+		return [2]int{name - len(s.in.label), name}
+	}
+	return [2]int{s.in.start + s.from, s.in.start + s.to}
+}
+
+// read has the Reader mark the spans of the passage that could answer.
+func (d *draft) read(ctx context.Context, reader model.Reader) error {
+	readings, err := reader.Read(ctx, d.asked(), []string{d.inOrder()})
 	if err != nil {
 		return err
 	} else if len(readings) != 1 {
 		return fmt.Errorf("%s returned %d readings of one passage", reader.Name(), len(readings))
 	}
-	d.noAnswer = float64(readings[0].NoAnswer)
-	for _, found := range readings[0].Spans {
-		for i, l := range d.lines {
-			if from, to := max(0, found.Start-starts[i]), min(len(l.text), found.End-starts[i]); from < to {
-				if s := (span{l, from, to, float64(found.Score)}).wholeWords(); s.from < s.to && !slices.ContainsFunc(d.spans, s.same) {
-					d.spans = append(d.spans, s)
-				}
-			}
+	reading := readings[0]
+	scores := []float64{float64(reading.NoAnswer)}
+	for _, found := range reading.Spans {
+		scores = append(scores, float64(found.Score))
+	}
+	shares := fitted.Softmax(scores)
+	d.noAnswer = shares[0]
+	for i, found := range reading.Spans {
+		s, ok := d.locate(found)
+		if at := slices.IndexFunc(d.spans, s.same); ok && at >= 0 {
+			d.spans[at].chance += shares[1+i]
+		} else if s.chance = shares[1+i]; ok {
+			d.spans = append(d.spans, s)
 		}
 	}
+	slices.SortStableFunc(d.spans, func(a, b span) int { return cmp.Compare(b.chance, a.chance) })
 	return nil
 }
 
-// spanScore is the Reader's score for some words, or far below its best if it marked none of them.
-func (d *draft) spanScore(at span) float64 {
-	const unmarked = 15
-	if len(d.spans) == 0 {
-		return 0
-	}
-	score := d.spans[0].score - unmarked
-	for _, s := range d.spans {
-		if s.same(at) {
-			return max(score, s.score)
-		} else if s.overlaps(at) {
-			score = max(score, s.score-1)
+// locate is the inverse of inPassage.
+func (p passage) locate(found model.Span) (s span, ok bool) {
+	for _, l := range p.lines {
+		if found.Start >= l.start+len(l.text) {
+			continue
+		} else if found.End <= l.start {
+			return span{in: l}, true
 		}
+		s = span{l, max(0, found.Start-l.start), min(len(l.text), found.End-l.start), 0}.wholeWords()
+		return s, s.from < s.to
 	}
-	return score
+	return s, false
 }
+
+// chanceOf is the Reader's chance that the answer is one of the spans that count.
+func (d *draft) chanceOf(counts func(span) bool) float64 {
+	return sum(d.spans, func(s span) float64 { return s.chance * fitted.Flag(counts(s)) })
+}
+
+func (d *draft) chanceIn(l *line) float64 {
+	return d.chanceOf(func(s span) bool { return s.in == l })
+}
+
+// logOf is the log of a chance, down to where its size says no more.
+func logOf(chance float64) float64 { return max(floor, math.Log(chance)) }
 
 // describeReadings says how far the Reader agrees.
 func (d *draft) describeReadings(r *fitted.Row, c candidate) {
 	if len(d.spans) == 0 || d.variant == unread {
 		return
 	}
-	score := d.spanScore(c.at)
-	r.Add("reader.gap", (score-d.spans[0].score)/5)
-	r.Add("reader.chance", math.Exp((score-d.spans[0].score)/2))
-	r.Add("reader.score", score/10)
-	r.Add("reader.margin", clamp(d.spans[0].score-d.noAnswer, -15, 15)/5)
-	r.Add("reader.likeness", likeness(english.Terms(c.text), english.Terms(d.spans[0].String())))
-	if first := slices.IndexFunc(d.spans, func(s span) bool { return s.in == c.at.in }); first >= 0 {
-		r.Flag("reader.best_in_line", d.spans[first].overlaps(c.at))
-		r.Add("reader.gap_in_line", (score-d.spans[first].score)/5)
+	for _, each := range []struct {
+		name   string
+		counts func(span) bool
+	}{
+		{"reader.same", c.at.same},
+		{"reader.overlap", c.at.overlaps},
+		{"reader.in_line", func(s span) bool { return slices.Contains(c.sources, s.in) }},
+		{"reader.within", func(s span) bool { return s.from < s.to && inclusion(english.Terms(s.String()), c.terms) > 0.99 }},
+	} {
+		chance := d.chanceOf(each.counts)
+		r.Add(each.name, chance)
+		r.Add(each.name+".log", logOf(chance)/4)
 	}
+	r.Add("reader.declines", logit(d.noAnswer)/3)
+	r.Add("reader.gap", logOf(d.chanceOf(c.at.overlaps)/d.spans[0].chance)/4)
+	r.Add("reader.weakest_line", -highest(c.sources, func(l *line) float64 { return -logOf(d.chanceIn(l)) })/4)
 }

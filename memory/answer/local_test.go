@@ -121,7 +121,7 @@ func TestLocalPhrasesWithReader(t *testing.T) {
 	checkLocal(t, l, []localCase{
 		{"Who fixed Ines's roof?", "uncle", ranked("2021-03-10 Ines: The storm was bad. Luckily my uncle fixed the roof.")},
 		{"How much did the ladder cost?", "£40", ranked("2021-03-10 Ines: The ladder cost £40, and it was worth it.")},
-		{"What did I borrow?", "ladder", ranked("2021-03-10 user: The gutter was blocked, so I borrowed a ladder.")},
+		{"What did I borrow?", "a ladder", ranked("2021-03-10 user: The gutter was blocked, so I borrowed a ladder.")},
 		{"How much did the ladder and the paint cost in total?", "£65", ranked("2021-03-10 Ines: The ladder cost £40 and the paint £25.")},
 		{"How many times has the boiler failed?", "three times", ranked("2021-03-10 Ines: Third time the boiler has failed this winter.")},
 	})

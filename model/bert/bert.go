@@ -5,7 +5,8 @@
 // A model is named as on the Hugging Face hub, from where it is downloaded
 // once, or by the folder that holds its files. Opening one is cheap: its
 // weights are read on first use. Results are the same, bit for bit, whatever
-// the batch, the number of cores and the kernel.
+// the batch, the number of cores and the kernel. The default reader and checker
+// are tuned to chats as they are loaded.
 package bert
 
 import (
@@ -105,14 +106,15 @@ func open(ctx context.Context, nameOrFolder string, head headKind, opts Options)
 	if err != nil {
 		return nil, err
 	}
-	name := nameOrFolder
+	name, weights := nameOrFolder, f.manifest[weightsFile]
 	if f.manifest == nil {
-		if name, err = f.name(); err != nil {
+		if name, weights, err = f.name(); err != nil {
 			return nil, err
 		}
 	}
+	c.Adapter = adapters[weights]
 	return &encoder{
-		name:      nameOf(name, precision),
+		name:      nameOf(name+c.Adapter.String(), precision),
 		folder:    f,
 		head:      head,
 		width:     c.Config.Width,
@@ -125,6 +127,7 @@ func open(ctx context.Context, nameOrFolder string, head headKind, opts Options)
 }
 
 // Name is "<hub name>@<precision>", or "<folder's name>#<fingerprint>@<precision>".
+// A tuned model has "+chats.<fingerprint>" before the "@".
 func (e *encoder) Name() string { return e.name }
 
 func nameOf(hubName string, precision Precision) string { return hubName + "@" + string(precision) }
@@ -313,7 +316,7 @@ var errDamaged = errors.New("the weights differ from those downloaded")
 func (f folder) network(c checkpoint, weights *os.File, version fs.FileInfo, precision Precision) (network, error) {
 	l := loader{checkpoint: c, file: weights}
 	n := l.network()
-	prepared, keep := f.prepared(version, l.linears, precision), f.manifest != nil && precision != Float32
+	prepared, keep := f.prepared(version, l, precision), f.manifest != nil && precision != Float32
 	if l.err == nil && keep && prepared.fill(weights) {
 		return n, nil
 	}
@@ -352,15 +355,15 @@ type prepared struct {
 
 // prepared describes the file for the given layers. Its key covers the time of
 // the weights, so that they are checked again once anything has written to them.
-func (f folder) prepared(weights fs.FileInfo, linears []emptyLinear, precision Precision) prepared {
+func (f folder) prepared(weights fs.FileInfo, l loader, precision Precision) prepared {
 	key := sha512.New()
-	fmt.Fprintln(key, simd.Layout, f.manifest[weightsFile], weights.ModTime().Unix())
+	fmt.Fprintln(key, simd.Layout, f.manifest[weightsFile], weights.ModTime().Unix(), l.Adapter)
 	size := key.Size()
-	for _, e := range linears {
+	for _, e := range l.linears {
 		fmt.Fprintln(key, e.names, e.in, len(e.bias))
 		size += simd.PackedSize(e.in, len(e.bias), bits[precision])
 	}
-	return prepared{f.path(string(precision) + preparedSuffix), key.Sum(nil), size, bits[precision], linears}
+	return prepared{f.path(string(precision) + preparedSuffix), key.Sum(nil), size, bits[precision], l.linears}
 }
 
 // fill points the layers into the file, unless that is missing, cut short or

@@ -129,8 +129,8 @@ var defaultEmbedderWeights = digest{Size: 133466304, CRC: 0x8555a667}
 
 // name identifies a folder of the user's. It ends in a fingerprint that changes
 // with any file that affects the model's results.
-func (f folder) name() (string, error) {
-	name := filepath.Base(f.dir)
+func (f folder) name() (name string, weights digest, _ error) {
+	name = filepath.Base(f.dir)
 	if parent := filepath.Dir(f.dir); filepath.Base(parent) == "snapshots" {
 		name = filepath.Base(filepath.Dir(parent)) // Hugging Face's cache names a snapshot by its commit
 	}
@@ -141,14 +141,17 @@ func (f folder) name() (string, error) {
 	} {
 		d, err := digestOf(f.path(file))
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return "", err
+			return "", weights, err
 		}
-		if d == defaultEmbedderWeights {
-			name = DefaultEmbedder
+		if file == weightsFile {
+			weights = d
 		}
 		fmt.Fprintln(sum, d.Size, d.CRC)
 	}
-	return fmt.Sprintf("%s#%.6x", name, sum.Sum(nil)), nil
+	if weights == defaultEmbedderWeights {
+		name = DefaultEmbedder
+	}
+	return fmt.Sprintf("%s#%.6x", name, sum.Sum(nil)), weights, nil
 }
 
 // A pin fixes the files with which this project's figures were measured, so

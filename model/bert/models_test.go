@@ -9,7 +9,7 @@ import (
 func (e *Embedder) Tokenizer() (*tokenizer, error) { return e.folder.tokenizer() }
 
 // Dir returns the folder that holds the model.
-func (e *Embedder) Dir() string { return e.folder.dir }
+func (e *encoder) Dir() string { return e.folder.dir }
 
 func TestSpansAreLimitedUnlessOneWord(t *testing.T) {
 	spans := bestSpans([]word{

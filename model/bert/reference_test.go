@@ -167,3 +167,18 @@ func TestCopyOfDefaultEmbedderKeepsItsPrefixes(t *testing.T) {
 		t.Errorf("%s and %s give different vectors", copied.Name(), cached.Name())
 	}
 }
+
+func TestCopyOfDefaultReaderIsTunedToo(t *testing.T) {
+	cached := testenv.Reader(t)
+	dir := filepath.Join(t.TempDir(), "copy")
+	if err := os.Symlink(cached.Dir(), dir); err != nil {
+		t.Skip(err)
+	}
+	copied := must(bert.OpenReader(t.Context(), dir, bert.Options{}))
+	read := func(r *bert.Reader) []model.Reading {
+		return must(r.Read(t.Context(), "What is late?", []string{"Odile: the ferry is late."}))
+	}
+	if diff := cmp.Diff(read(cached), read(copied)); diff != "" || !strings.Contains(copied.Name(), "+chats.") {
+		t.Errorf("%s differs from %s:\n%s", copied.Name(), cached.Name(), diff)
+	}
+}

@@ -52,6 +52,7 @@ type checkpoint struct {
 	Config  config
 	Head    headKind
 	Tensors map[string]tensor
+	Adapter adapter // may be nil
 }
 
 // A network is a loaded model, of one kind or the other.
@@ -123,10 +124,13 @@ func (l *loader) convert(bits int) error {
 				e := l.linears[i]
 				floats = floats[:0]
 				for _, name := range e.names {
-					floats = reader.read(floats, name+".weight", len(e.bias)/len(e.names), e.in)
-				}
-				if reader.err != nil {
-					return reader.err
+					filled := len(floats)
+					if floats = reader.read(floats, name+".weight", len(e.bias)/len(e.names), e.in); reader.err != nil {
+						return reader.err
+					}
+					if err := l.Adapter.apply(name, floats[filled:], e.in); err != nil {
+						return fmt.Errorf("the adapter: %w", err)
+					}
 				}
 				*e.layer = *simd.NewLinear(floats, e.bias, bits)
 			}

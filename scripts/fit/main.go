@@ -38,7 +38,7 @@ import (
 )
 
 var (
-	leaveOutSets = flag.Bool("leave-out-sets", false, "hold out each data set in turn, in place of a fifth of every set")
+	leaveOutSets = flag.Bool("leave-out-sets", false, "hold out each data set in turn, in place of a third of every set")
 	judgedDir    = flag.String("judged", "", "the `folder` of judged answers that the judge learns from")
 	write        = flag.Bool("write", false, "replace the weights in the repository")
 )
@@ -47,11 +47,12 @@ const usage = `usage: fit -data PATH [-data PATH]... [flags] STEP...
 
 The steps search, assessor, reader and judge fit weights. The step report measures,
 with the held-out weights of the steps before it, or else the built-in ones. The step
-context measures how often a context for a prompt holds all of a question's evidence.`
+context measures how often a context for a prompt holds all of a question's evidence. The
+step lessons prints what scripts/tune.py learns from.`
 
 var steps = map[string]func(*fitter, context.Context) error{
 	"search": (*fitter).fitSearch, "assessor": (*fitter).fitAssessor, "reader": (*fitter).fitReader, "judge": (*fitter).fitJudge,
-	"report": (*fitter).report, "context": (*fitter).measureContext,
+	"report": (*fitter).report, "context": (*fitter).measureContext, "lessons": (*fitter).writeLessons,
 }
 
 func main() {
@@ -251,9 +252,9 @@ func (f *fitter) load(ctx context.Context, paths []string) error {
 	for n, path := range paths {
 		path, only, _ := strings.Cut(path, "#")
 		source := datasets.Source{Path: path}
-		stem, paired := strings.CutSuffix(path, ".turns.jsonl")
+		stem, packing, paired := strings.Cut(path, ".turns.jsonl")
 		if paired {
-			source.Questions = datasets.QuestionFile{Path: stem + ".questions.jsonl", Timezone: "UTC"}
+			source.Questions = datasets.QuestionFile{Path: stem + ".questions.jsonl" + packing, Timezone: "UTC"}
 		}
 		data, err := catalog.LoadData(ctx, source, true, io.Discard)
 		if err != nil {

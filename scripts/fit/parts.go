@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -155,19 +156,18 @@ func (f *fitter) fitReader(ctx context.Context) error {
 }
 
 func (f *fitter) fitAnswerer(ctx context.Context, trials []*trial, a local.Answerer, choice, check string) error {
-	// What the assessor finds hopeless never comes to the check.
-	answerable, believed := where(trials, (*trial).answerable), where(trials, func(t *trial) bool { return !t.doubted() })
+	answerable := where(trials, (*trial).answerable)
 	if err := f.answerAll(ctx, answerable, a, choice); err != nil {
 		return err
 	}
 	if _, err := f.learn(localFile, choice, winnable(examplesOf(answerable, choice, 1, answerGain)), objective{choiceLoss, 300, fewUnits, 8, 5}); err != nil {
 		return err
 	}
-	if err := f.answerAll(ctx, believed, a, check); err != nil {
+	if err := f.answerAll(ctx, trials, a, check); err != nil {
 		return err
 	}
-	examples := examplesOf(believed, check, 1, func(t *trial, _ string) float64 { return t.right(t.answer.Text) })
-	_, err := f.learn(localFile, check, examples, objective{loss: logisticLoss, ridge: 160})
+	examples := examplesOf(trials, check, 1, func(t *trial, _ string) float64 { return t.right(t.answer.Text) })
+	_, err := f.learn(localFile, check, examples, objective{logisticLoss, 300, fewUnits, 40, 2})
 	return err
 }
 
@@ -183,6 +183,19 @@ func (f *fitter) answerAll(ctx context.Context, trials []*trial, a local.Answere
 		})
 	}
 	return group.Wait()
+}
+
+// writeLessons prints a line of JSON for each question that the reader and the checker can learn from.
+func (f *fitter) writeLessons(ctx context.Context) error {
+	trials, err := f.try(ctx, f.loop(lacemem.DefaultSearch(), iris.Default()))
+	out := json.NewEncoder(os.Stdout)
+	for _, t := range trials {
+		isGold, gain := func(id string) bool { return t.isGold(id) > 0 }, func(text string) float64 { return answerGain(t, text) }
+		if lesson, ok := local.Teach(ctx, t.Question, t.answer.Evidence, isGold, gain); ok && err == nil {
+			err = out.Encode(lesson)
+		}
+	}
+	return err
 }
 
 // answerGain is F1 squared, so that a near miss earns little. Where patterns say
@@ -280,11 +293,6 @@ func (t *trial) sessionsFound() float64 {
 		sessions = append(sessions, t.of.Name(turn.Session))
 	}
 	return judge.All(t.Gold.Sessions, sessions, 5)
-}
-
-// doubted reports that the loop would not have asked for an answer.
-func (t *trial) doubted() bool {
-	return t.answer.Tier == memory.Partial || t.answer.Tier == memory.None
 }
 
 func (t *trial) unanswerable() bool { return t.Gold.Unanswerable }
