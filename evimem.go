@@ -148,7 +148,7 @@ type Models struct {
 	Embedder model.Embedder // finds turns by meaning
 	Reranker model.Reranker // puts the best finds first
 	Reader   model.Reader   // picks the words of an answer when there is no Chat
-	Checker  model.Checker  // weighs and checks the Reader's answers
+	Checker  model.Checker  // weighs the Reader's answers
 	// Chat draws facts from turns, judges the evidence and writes the answers.
 	// Without it rules do, which read only English.
 	Chat model.Chat

@@ -71,7 +71,7 @@ type Answerer interface {
 type Local struct {
 	// Reader marks the words that could answer. If it is nil, rules do.
 	Reader model.Reader
-	// Checker weighs those words and checks the answer, and is what can tell yes from no. It may be nil.
+	// Checker weighs those words against each other, and is what can tell yes from no. It may be nil.
 	Checker model.Checker
 }
 
