@@ -111,7 +111,7 @@ func TestTheReaderHasTheLastWordOnAVerdictThatOnlyJustLacksSupport(t *testing.T)
 		support        float64
 		gap            iris.Gap
 	}{
-		{colour, "green", 0.3, ""}, {colour, lacking, 0.2, ""}, {colour, lacking, 0.3, iris.GapPremise},
+		{colour, "green", 0.3, ""}, {colour, lacking, 0.15, ""}, {colour, lacking, 0.3, iris.GapPremise},
 		{"How much did the kayak cost?", lacking, 0.3, ""},
 	} {
 		roles := localRoles()

@@ -87,7 +87,7 @@ byID("home").addEventListener("click", (event) => {
 byID("add").addEventListener("click", addDialog);
 
 document.addEventListener("keydown", (event) => {
-  if (event.ctrlKey || event.metaKey || event.altKey || event.target.closest("input, textarea, select, dialog")) return;
+  if (event.ctrlKey || event.metaKey || event.altKey || event.target.closest("input, textarea, select, dialog[open]")) return;
   if (event.key !== "/") return moveWithKeys(event);
   event.preventDefault();
   byID("question").focus();
