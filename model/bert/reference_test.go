@@ -142,7 +142,7 @@ func TestReadingsMatchPython(t *testing.T) {
 
 func TestRepliesMatchPython(t *testing.T) {
 	tolerances := map[bert.Precision]float64{bert.Int8: 1} // the end of an unlikely reply moves that far
-	if *all { // they take gigabytes
+	if *all {                                              // they take gigabytes
 		tolerances[bert.Int16] = 0.05
 		tolerances[bert.Float32] = 0.03 // the original approximates GELU
 	}
