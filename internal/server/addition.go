@@ -55,6 +55,13 @@ func labelOf(t evimem.Turn) (l label) {
 	return l
 }
 
+func roleOf(t evimem.Turn, l label) string {
+	if t.Speaker == "user" || t.Speaker == "assistant" {
+		return cmp.Or(l.Role, t.Speaker)
+	}
+	return cmp.Or(l.Role, string(t.Role))
+}
+
 // skippedRoles are the roles whose messages are not conversation.
 var skippedRoles = []string{"system", "developer", "tool", "function"}
 
@@ -81,10 +88,9 @@ func (a addition) arrivals() ([]evimem.Arrival, error) {
 		if err != nil {
 			return nil, err
 		}
-		if slices.Contains(skippedRoles, strings.ToLower(m.Role)) || strings.TrimSpace(d.Text) == "" {
-			continue
+		if !slices.Contains(skippedRoles, strings.ToLower(m.Role)) && strings.TrimSpace(d.Text) != "" {
+			arrivals = append(arrivals, d)
 		}
-		arrivals = append(arrivals, d)
 	}
 	return arrivals, nil
 }
@@ -101,9 +107,7 @@ func (a addition) common() (d evimem.Arrival, err error) {
 		d.At, err = readTime(a.Timestamp, "timestamp")
 	case a.Metadata["timestamp"] != nil || a.Metadata["time"] != nil:
 		// Metadata is free-form. A time that cannot be read still says "not now".
-		if d.At, _ = readTime(a.Metadata["timestamp"]); d.At.IsZero() {
-			d.At, _ = readTime(a.Metadata["time"])
-		}
+		d.At = cmp.Or(timeOf(a.Metadata["timestamp"]), timeOf(a.Metadata["time"]))
 	default:
 		d.Live = true
 	}
@@ -173,7 +177,7 @@ func forget(ctx context.Context, m *evimem.Memory, ids ...string) (echoes []stri
 	if err != nil {
 		return nil, err
 	}
-	for _, t := range turns[:min(len(turns), maxEchoes)] {
+	for _, t := range first(maxEchoes, turns) {
 		echoes = append(echoes, t.ID)
 	}
 	return echoes, m.Forget(ctx, ids...)
@@ -183,26 +187,21 @@ func forget(ctx context.Context, m *evimem.Memory, ids ...string) (echoes []stri
 const maxTextBytes = memory.MaxTurnBytes / 2
 
 // textOf reads OpenAI's content, leaving out images and other blocks with no text.
-func textOf(content any) (string, bool) {
-	switch content := content.(type) {
-	case nil:
-		return "", true
-	case string:
-		return content, true
-	case []any:
-		var parts []string
-		for _, item := range content {
-			block, ok := item.(map[string]any)
-			if !ok {
-				return "", false
-			}
-			if text, ok := block["text"].(string); ok {
-				parts = append(parts, text)
-			}
-		}
-		return strings.Join(parts, "\n"), true
+func textOf(content any) (text string, ok bool) {
+	blocks, isList := content.([]any)
+	if text, ok = content.(string); !isList {
+		return text, ok || content == nil
 	}
-	return "", false
+	var parts []string
+	for _, item := range blocks {
+		block, isObject := item.(map[string]any)
+		if text, ok := block["text"].(string); ok {
+			parts = append(parts, text)
+		} else if !isObject {
+			return "", false
+		}
+	}
+	return strings.Join(parts, "\n"), true
 }
 
 // undated is the timestamp of a message whose time is unknown.
@@ -210,21 +209,22 @@ const undated = "none"
 
 // readTime reads a date or Unix seconds from the field at path.
 func readTime(value any, path ...any) (time.Time, error) {
-	if value == undated {
-		return time.Time{}, nil
-	}
-	var at time.Time
-	stamp, err := input.ParseStamp(fmt.Sprint(value))
-	if err == nil {
-		at, err = stamp.Time(input.UnknownOrder)
-	}
-	if err != nil {
-		return at, badField(fmt.Sprintf("%.60q is not a time that reads in one way: write it as 2024-03-04T09:15:00+01:00", fmt.Sprint(value)), path...)
-	}
-	if stamp.Kind == input.Instant {
+	stamp, unread := input.ParseStamp(fmt.Sprint(value))
+	at, err := stamp.Time(input.UnknownOrder)
+	switch {
+	case value == undated:
+	case unread != nil || err != nil:
+		return time.Time{}, badField(fmt.Sprintf("%.60q is not a time that reads in one way: write it as 2024-03-04T09:15:00+01:00", fmt.Sprint(value)), path...)
+	case stamp.Kind == input.Instant:
 		at = at.Local() // in UTC, an evening in the west would fall on the next day
 	}
 	return at, nil
 }
 
-func digest(parts ...string) string { return fmt.Sprintf("%.12x", names.Fingerprint(parts...)) }
+// timeOf is the zero time for a value that is left out, or cannot be read.
+func timeOf(value any) time.Time {
+	at, _ := readTime(value)
+	return at
+}
+
+func digest(text string) string { return fmt.Sprintf("%.12x", names.Fingerprint(text)) }

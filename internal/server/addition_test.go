@@ -159,7 +159,7 @@ func FuzzAddition(f *testing.F) {
 	f.Add(`{"user_id":"a","timestamp":1e9,"metadata":{"time":"x","session":"s"},"messages":[{"role":"user","content":[{"text":"\"{"}]},{"name":"b","content":"ok"}]}`)
 	f.Fuzz(func(t *testing.T, body string) {
 		var request addition
-		_, err := decodeObject([]byte(body), &request)
+		err := decode([]byte(body), &request, checkParameters)
 		var drafts []evimem.Arrival
 		if err == nil {
 			drafts, err = request.arrivals()

@@ -46,12 +46,6 @@ func define[In, Out any](name, tool string, e effect, run func(context.Context, 
 		if err := decodeArguments(arguments, &in, input().Required); err != nil {
 			return nil, err
 		}
-		// Bad arguments must make no file, nor pass for want of one.
-		if checked, ok := any(in).(interface{ check() error }); ok {
-			if err := checked.check(); err != nil {
-				return nil, err
-			}
-		}
 		out := empty
 		err := use(ctx, e == creates, func(m *evimem.Memory) error {
 			result, err := run(ctx, m, in)
@@ -71,22 +65,24 @@ func decodeArguments(arguments []byte, into any, required []string) error {
 	if len(arguments) == 0 || string(arguments) == "null" {
 		arguments = []byte("{}")
 	}
-	given, err := decodeObject(arguments, into)
-	if err != nil {
-		return err
-	}
-	known := jsonNames(into)
-	for _, name := range slices.Sorted(maps.Keys(given)) {
-		if !slices.Contains(known, name) {
-			return refuse(http.StatusBadRequest, "%.60q is not an argument; those are %s", name, strings.Join(known, ", "))
+	err := decode(arguments, into, func(given map[string]any, known []string) error {
+		for _, name := range slices.Sorted(maps.Keys(given)) {
+			if !slices.Contains(known, name) {
+				return refuse(http.StatusBadRequest, "%.60q is not an argument; those are %s", name, strings.Join(known, ", "))
+			}
 		}
-	}
-	for _, name := range required {
-		if given[name] == nil {
-			return missingField(name)
+		for _, name := range required {
+			if text, ok := given[name].(string); !ok || isQuery(name) && strings.TrimSpace(text) == "" {
+				return missingField(name)
+			}
 		}
+		return nil
+	})
+	// Bad arguments must make no file, nor pass for want of one.
+	if checked, ok := into.(interface{ check() error }); ok && err == nil {
+		return checked.check()
 	}
-	return nil
+	return err
 }
 
 func schemaOf[T any]() *jsonschema.Schema {
@@ -136,14 +132,14 @@ func (s *Server) backup(_ *http.Request, use access) (any, error) {
 var errNothingStored = refuse(http.StatusNotFound, "nothing is stored in this memory")
 
 // onMemory gives a handler the memory that the query string names.
-func (s *Server) onMemory(handle func(*http.Request, access) (any, error)) func(*http.Request) (any, error) {
+func (s *Server) onMemory(handle func(*http.Request, access) (any, error)) handler {
 	return func(r *http.Request) (any, error) {
-		chosen, _, err := selectionIn(r)
+		chosen, query := selectionIn(r)
 		switch {
 		case s.opts.File != "" && r.URL.RawQuery != "":
 			return nil, refuse(http.StatusBadRequest, "this server keeps one memory, so leave out the query string")
-		case s.opts.File == "" && err != nil:
-			return nil, err
+		case s.opts.File == "" && query.err != nil:
+			return nil, query.err
 		case chosen.narrows():
 			return nil, refuse(http.StatusBadRequest, "this route reaches a whole memory: give only one of user_id, agent_id and run_id")
 		}
@@ -153,7 +149,6 @@ func (s *Server) onMemory(handle func(*http.Request, access) (any, error)) func(
 
 // describe returns the operation as an OpenAPI path.
 func (op operation) describe() map[string]any {
-	type object = map[string]any
 	content := func(s *jsonschema.Schema) object { return object{"application/json": object{"schema": s}} }
 	ref := func(path string) object { return object{"$ref": "#/components/" + path} }
 	return object{"post": object{

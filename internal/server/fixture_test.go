@@ -153,6 +153,8 @@ func toJSON(value any) string {
 	return string(text)
 }
 
+type results[T any] struct{ Results []T }
+
 func (s *site) add(body string) []event {
 	s.Helper()
 	var reply results[event]

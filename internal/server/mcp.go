@@ -79,39 +79,32 @@ func toolResult(out any, failure error) (*mcp.CallToolResult, error) {
 // that ends the session at the first bad line, and drops the replies that are
 // still owed when the input ends.
 type lineGuard struct {
-	mu       sync.Mutex
-	out      io.Writer
-	owed     map[jsonrpc.ID]bool
-	answered chan struct{} // wakes drain
+	mu   sync.Mutex
+	out  io.Writer
+	owed map[jsonrpc.ID]bool
 }
 
 func newLineGuard(ctx context.Context, in io.Reader, out io.Writer) mcp.Transport {
-	g := &lineGuard{out: out, owed: map[jsonrpc.ID]bool{}, answered: make(chan struct{}, 1)}
+	g := &lineGuard{out: out, owed: map[jsonrpc.ID]bool{}}
 	reader, writer := io.Pipe()
-	ended := make(chan error, 1)
-	go func() { ended <- g.forward(ctx, bufio.NewReader(in), writer) }()
-	go func() {
-		var err error
-		select {
-		case err = <-ended:
-		case <-ctx.Done():
+	end := func(err error) {
+		for deadline := time.Now().Add(DefaultGrace); g.owes() && time.Now().Before(deadline); {
+			time.Sleep(10 * time.Millisecond)
 		}
-		g.drain()
 		writer.CloseWithError(err)
-	}()
+	}
+	context.AfterFunc(ctx, func() { end(nil) }) // a read from in cannot be stopped
+	go func() { end(g.forward(ctx, bufio.NewReader(in), writer)) }()
 	return &mcp.IOTransport{Reader: reader, Writer: g, MaxLineLength: -1} // forward sets the limit
 }
 
 // forward passes on the lines that the SDK can take, and answers the others itself.
-func (g *lineGuard) forward(ctx context.Context, in *bufio.Reader, sdk io.Writer) error {
-	for {
+func (g *lineGuard) forward(ctx context.Context, in *bufio.Reader, sdk io.Writer) (err error) {
+	for err == nil {
 		line, readErr := readLine(in)
-		select {
-		case <-ctx.Done():
-			return nil // no new work begins during a shutdown
-		default:
+		if ctx.Err() != nil {
+			return nil //nolint:nilerr // no new work begins during a shutdown
 		}
-		var err error
 		if line = bytes.Trim(line, " \t\r\n\ufeff"); len(line) > 0 {
 			if refused := g.admit(line); refused != nil {
 				err = g.reject(line, refused)
@@ -120,11 +113,11 @@ func (g *lineGuard) forward(ctx context.Context, in *bufio.Reader, sdk io.Writer
 			}
 		}
 		if errors.Is(readErr, io.EOF) {
-			return err
-		} else if err = errors.Join(err, readErr); err != nil {
-			return err
+			break
 		}
+		err = errors.Join(err, readErr)
 	}
+	return err
 }
 
 // readLine keeps only enough of an overlong line to show that it is one.
@@ -185,29 +178,15 @@ func (g *lineGuard) Write(line []byte) (int, error) {
 	defer g.mu.Unlock()
 	if reply, ok := message.(*jsonrpc.Response); ok {
 		delete(g.owed, reply.ID)
-		select {
-		case g.answered <- struct{}{}:
-		default:
-		}
 	}
 	return g.out.Write(line)
 }
 
 func (g *lineGuard) Close() error { return nil }
 
-// drain waits, within the grace, until every call has its reply.
-func (g *lineGuard) drain() {
-	for grace := time.After(DefaultGrace); ; {
-		g.mu.Lock()
-		owed := len(g.owed)
-		g.mu.Unlock()
-		if owed == 0 {
-			return
-		}
-		select {
-		case <-g.answered:
-		case <-grace:
-			return
-		}
-	}
+// owes reports whether a call still waits for its reply.
+func (g *lineGuard) owes() bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return len(g.owed) > 0
 }

@@ -11,7 +11,6 @@ import (
 	"os"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -26,10 +25,10 @@ func (s *Server) memoryRoutes() []route {
 		{"POST /memories", s.addMemories},
 		{"GET /memories", s.listMemories},
 		{"DELETE /memories", s.deleteMemories},
-		{"GET /memories/{memory_id}", s.getMemory},
+		{"GET /memories/{memory_id}", s.onTurn(getMemory)},
 		{"PUT /memories/{memory_id}", s.updateMemory},
-		{"DELETE /memories/{memory_id}", s.deleteMemory},
-		{"GET /memories/{memory_id}/history", s.memoryHistory},
+		{"DELETE /memories/{memory_id}", s.onTurn(deleteMemory)},
+		{"GET /memories/{memory_id}/history", s.onTurn(memoryHistory)},
 		{"POST /search", s.searchMemories},
 		{"POST /list", s.pageMemories},
 		{"POST /ask", s.ask},
@@ -37,7 +36,7 @@ func (s *Server) memoryRoutes() []route {
 		{"DELETE /entities/{type}/{name}", s.deleteEntity},
 		// The client refuses to start without an organisation and a project.
 		{"GET /ping", func(*http.Request) (any, error) {
-			return map[string]string{"status": "ok", "org_id": "local", "project_id": "local"}, nil
+			return object{"status": "ok", "org_id": "local", "project_id": "local"}, nil
 		}},
 	}
 }
@@ -60,6 +59,29 @@ func withPlainPath(r *http.Request) *http.Request {
 	return r
 }
 
+// An item is a turn as mem0 shows a memory.
+type item struct {
+	ID     string   `json:"id"`
+	Memory string   `json:"memory"`
+	Hash   string   `json:"hash"`
+	Score  *float64 `json:"score,omitempty"`
+	scope
+	Role      string         `json:"role,omitempty"`
+	ActorID   string         `json:"actor_id"`
+	Metadata  map[string]any `json:"metadata"`
+	CreatedAt *time.Time     `json:"created_at"` // when it was said
+	UpdatedAt *time.Time     `json:"updated_at"` // when its text was last replaced
+}
+
+func (s *selection) item(t evimem.Turn) item {
+	l := labelOf(t)
+	return item{
+		ID: memoryID(s.name, t.ID), Memory: t.Content(), Hash: digest(t.Content()),
+		scope: scope{s.UserID, l.AgentID, l.RunID}, Role: roleOf(t, l), ActorID: t.Speaker, Metadata: l.Metadata,
+		CreatedAt: orNull(t.At), UpdatedAt: orNull(s.updated[t.ID]),
+	}
+}
+
 // useSelection does nothing if the selection's database has no file.
 func (s *Server) useSelection(r *http.Request, chosen *selection, do func(*evimem.Memory) error) error {
 	return s.pool.access(chosen.name)(r.Context(), false, func(m *evimem.Memory) (err error) {
@@ -72,18 +94,13 @@ func (s *Server) useSelection(r *http.Request, chosen *selection, do func(*evime
 
 func (s *Server) addMemories(r *http.Request) (any, error) {
 	var request addition
-	if err := decodeBody(r, &request); err != nil {
-		return nil, err
-	}
-	if err := request.takeIdentifiers(request.Filters); err != nil || len(request.Filters) > 0 {
+	err := decodeBody(r, &request)
+	if err = cmp.Or(queryOf(r).err, err, request.takeIdentifiers(request.Filters)); err != nil || len(request.Filters) > 0 {
 		return nil, cmp.Or(err, refuse(http.StatusBadRequest, "the filters of an add may only name a user_id, an agent_id and a run_id"))
 	}
 	database, err := request.database()
-	if err != nil {
-		return nil, err
-	}
-	arrivals, err := request.arrivals()
-	if err != nil {
+	arrivals, invalid := request.arrivals()
+	if err = cmp.Or(err, invalid); err != nil {
 		return nil, err
 	}
 	events := []event{}
@@ -96,7 +113,7 @@ func (s *Server) addMemories(r *http.Request) (any, error) {
 	for i := range events {
 		events[i].ID = memoryID(database, events[i].ID)
 	}
-	return map[string]any{"results": events, "skipped": len(request.Messages) - len(arrivals)}, err
+	return object{"results": events, "skipped": len(request.Messages) - len(arrivals)}, err
 }
 
 func (s *Server) searchMemories(r *http.Request) (any, error) {
@@ -108,17 +125,13 @@ func (s *Server) searchMemories(r *http.Request) (any, error) {
 		Threshold float64 `json:"threshold"`
 		At        any     `json:"reference_date"`
 	}
-	if err := decodeBody(r, &request); err != nil {
-		return nil, err
-	}
-	limit, limitErr := resultCount("top_k", cmp.Or(request.TopK, request.Limit))
-	at, atErr := optionalTime(request.At, "reference_date")
-	if err := cmp.Or(checkQuery("query", request.Query), limitErr, atErr, request.resolve()); err != nil {
+	err := decodeBody(r, &request)
+	if err = cmp.Or(queryOf(r).err, err, requireQuery("query", request.Query), request.resolve()); err != nil {
 		return nil, err
 	}
 	items := []item{}
-	err := s.useSelection(r, &request.selection, func(m *evimem.Memory) error {
-		hits, err := m.Search(r.Context(), evimem.Query{Text: request.Query, At: at, Limit: limit, Filter: request.filter})
+	err = s.useSelection(r, &request.selection, func(m *evimem.Memory) error {
+		hits, err := m.Search(r.Context(), evimem.Query{Text: request.Query, At: timeOf(request.At), Limit: cmp.Or(request.TopK, request.Limit), Filter: request.filter})
 		for _, hit := range hits {
 			if it := request.item(hit.Turn); hit.Score >= request.Threshold {
 				it.Score = &hit.Score
@@ -127,36 +140,24 @@ func (s *Server) searchMemories(r *http.Request) (any, error) {
 		}
 		return err
 	})
-	return results[item]{items}, err
-}
-
-// countIn reads a whole number from a query string; a missing one is 0.
-func countIn(query url.Values, name string) (int, error) {
-	n, err := strconv.Atoi(cmp.Or(query.Get(name), "0"))
-	if err != nil || n < 0 {
-		return 0, fieldErrors{{[]any{"query", name}, "Input should be a whole number, 0 or more", "int_parsing"}}
-	}
-	return n, nil
+	return object{"results": items}, err
 }
 
 func (s *Server) listMemories(r *http.Request) (any, error) {
-	chosen, query, err := selectionIn(r, "top_k", "limit", "offset")
-	topK, topKErr := countIn(query, "top_k")
-	limit, limitErr := countIn(query, "limit")
-	offset, offsetErr := countIn(query, "offset")
-	if err = cmp.Or(err, topKErr, limitErr, offsetErr); err != nil {
-		return nil, err
+	chosen, query := selectionIn(r, "top_k", "limit", "offset")
+	limit, offset := cmp.Or(query.count("top_k"), query.count("limit"), math.MaxInt), query.count("offset")
+	if query.err != nil {
+		return nil, query.err
 	}
 	items := []item{}
-	err = s.useSelection(r, chosen, func(m *evimem.Memory) error {
+	err := s.useSelection(r, chosen, func(m *evimem.Memory) error {
 		turns, err := m.Select(r.Context(), chosen.filter)
-		turns = turns[min(offset, len(turns)):]
-		for _, t := range turns[:min(cmp.Or(topK, limit, len(turns)), len(turns))] {
+		for _, t := range first(limit, turns[min(offset, len(turns)):]) {
 			items = append(items, chosen.item(t))
 		}
 		return err
 	})
-	return results[item]{items}, err
+	return object{"results": items}, err
 }
 
 // pageMemories is the client's get_all.
@@ -166,14 +167,12 @@ func (s *Server) pageMemories(r *http.Request) (any, error) {
 		Start string `json:"start_date"`
 		End   string `json:"end_date"`
 	}
-	err := decodeBody(r, &request, "page", "page_size")
+	query, err := queryOf(r, "page", "page_size"), decodeBody(r, &request)
 	request.Since, request.Until = cmp.Or(request.Since, request.Start), cmp.Or(request.Until, request.End)
-	number, numberErr := countIn(r.URL.Query(), "page")
-	size, sizeErr := countIn(r.URL.Query(), "page_size")
-	if err = cmp.Or(err, numberErr, sizeErr, request.resolve()); err != nil {
+	number, size := max(1, min(query.count("page"), math.MaxInt32)), min(cmp.Or(query.count("page_size"), 100), maxResults)
+	if err = cmp.Or(query.err, err, request.resolve()); err != nil {
 		return nil, err
 	}
-	number, size = max(1, min(number, math.MaxInt32)), min(cmp.Or(size, 100), maxResults)
 	items, total := []item{}, 0
 	err = s.useSelection(r, &request.selection, func(m *evimem.Memory) error {
 		page, err := m.List(r.Context(), evimem.Listing{Filter: request.filter, Limit: size, Offset: (number - 1) * size})
@@ -189,22 +188,22 @@ func (s *Server) pageMemories(r *http.Request) (any, error) {
 		}
 		return fmt.Sprintf("/v3/memories/?page=%d&page_size=%d", n, size)
 	}
-	return map[string]any{"count": total, "previous": link(number - 1), "next": link(number + 1), "results": items}, err
+	return object{"count": total, "previous": link(number - 1), "next": link(number + 1), "results": items}, err
 }
 
 func (s *Server) deleteMemories(r *http.Request) (any, error) {
-	chosen, query, err := selectionIn(r, "filters")
-	if err != nil {
-		return nil, err
+	chosen, query := selectionIn(r, "filters")
+	if query.err != nil {
+		return nil, query.err
 	}
 	// Ignoring a misspelt or empty run_id would delete all that the user has.
-	for name, values := range query {
-		if !slices.Contains([]string{"user_id", "agent_id", "run_id", "filters"}, name) || values[0] == "" {
+	for name, values := range query.Values {
+		if name != "filters" && !slices.Contains(identifiers, name) || values[0] == "" {
 			return nil, refuse(http.StatusBadRequest, "nothing was deleted, because the parameter %.60q is unknown or empty", name)
 		}
 	}
 	reply := deletion{Message: "All relevant memories deleted"}
-	err = s.useSelection(r, chosen, func(m *evimem.Memory) error {
+	err := s.useSelection(r, chosen, func(m *evimem.Memory) error {
 		page, err := m.List(r.Context(), evimem.Listing{Filter: chosen.filter})
 		if page.Total == 0 {
 			return err
@@ -230,37 +229,29 @@ func (d *deletion) forget(ctx context.Context, m *evimem.Memory, database string
 	return err
 }
 
-// withTurn runs do on the memory that the path names.
-func (s *Server) withTurn(r *http.Request, do func(m *evimem.Memory, in *selection, turn string) error) error {
-	query, err := queryOf(r, "user_id")
-	if err != nil {
-		return err
-	}
-	found := false
-	database, turn, ok := splitMemoryID(r.PathValue("memory_id"))
-	if ok && (!query.Has("user_id") || escapeID(query.Get("user_id")) == database) {
-		in := &selection{name: database}
-		in.scope, _ = ownerOf(database)
-		err := s.useSelection(r, in, func(m *evimem.Memory) error {
-			err := do(m, in, turn)
-			found = err == nil
-			return err
-		})
-		if found || err != nil && !errors.Is(err, evimem.ErrNotFound) {
-			return err
+// onTurn gives a handler the memory and the turn that the path names.
+func (s *Server) onTurn(handle func(ctx context.Context, m *evimem.Memory, in *selection, turn string) (any, error)) handler {
+	return func(r *http.Request) (reply any, err error) {
+		query := queryOf(r, "user_id")
+		database, turn, _ := strings.Cut(r.PathValue("memory_id"), ".")
+		owner, ok := ownerOf(database)
+		if err = query.err; err == nil && ok && turn != "" && (!query.Has("user_id") || escapeID(query.Get("user_id")) == database) {
+			in := &selection{scope: owner, name: database}
+			err = s.useSelection(r, in, func(m *evimem.Memory) (err error) {
+				reply, err = handle(r.Context(), m, in, turn)
+				return err
+			})
 		}
+		if reply == nil && err == nil || errors.Is(err, evimem.ErrNotFound) {
+			err = refuse(http.StatusNotFound, "no memory has the id %.200q", r.PathValue("memory_id"))
+		}
+		return reply, err
 	}
-	return refuse(http.StatusNotFound, "no memory has the id %.200q", r.PathValue("memory_id"))
 }
 
-func (s *Server) getMemory(r *http.Request) (any, error) {
-	var found item
-	err := s.withTurn(r, func(m *evimem.Memory, in *selection, id string) error {
-		t, err := m.Turn(r.Context(), id)
-		found = in.item(t)
-		return err
-	})
-	return found, err
+func getMemory(ctx context.Context, m *evimem.Memory, in *selection, id string) (any, error) {
+	t, err := m.Turn(ctx, id)
+	return in.item(t), err
 }
 
 func (s *Server) updateMemory(r *http.Request) (any, error) {
@@ -268,8 +259,7 @@ func (s *Server) updateMemory(r *http.Request) (any, error) {
 		Text     *string        `json:"text"`
 		Metadata map[string]any `json:"metadata"`
 	}
-	err := decodeBody(r, &request, "user_id")
-	switch {
+	switch err := cmp.Or(queryOf(r, "user_id").err, decodeBody(r, &request)); {
 	case err != nil:
 		return nil, err
 	case request.Text == nil && request.Metadata == nil:
@@ -277,21 +267,20 @@ func (s *Server) updateMemory(r *http.Request) (any, error) {
 	case len(label{Metadata: request.Metadata}.String()) > maxMetadataBytes:
 		return nil, refuse(http.StatusRequestEntityTooLarge, "the limit on metadata is %d KiB", maxMetadataBytes>>10)
 	}
-	err = s.withTurn(r, func(m *evimem.Memory, _ *selection, id string) error {
-		t, err := m.Turn(r.Context(), id)
+	return s.onTurn(func(ctx context.Context, m *evimem.Memory, in *selection, id string) (any, error) {
+		t, err := m.Turn(ctx, id)
 		if err == nil && request.Text != nil {
-			_, err = updateTurn(r.Context(), m, updateInput{id, *request.Text})
+			var updated turnOutput
+			updated, err = updateTurn(ctx, m, updateInput{id, *request.Text})
+			in.updated = map[string]time.Time{id: updated.Turn.Updated}
 		}
 		if l := labelOf(t); err == nil && request.Metadata != nil {
 			l.Metadata = request.Metadata
-			err = m.Store().SetMetadata(r.Context(), id, l.String())
+			err = m.Store().SetMetadata(ctx, id, l.String())
 		}
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	return s.getMemory(r)
+		reply, readErr := getMemory(ctx, m, in, id)
+		return reply, cmp.Or(err, readErr)
+	})(r)
 }
 
 // A change is one step of a memory's history.
@@ -304,31 +293,25 @@ type change struct {
 	At       *time.Time `json:"created_at"`
 }
 
-func (s *Server) memoryHistory(r *http.Request) (any, error) {
+func memoryHistory(ctx context.Context, m *evimem.Memory, in *selection, id string) (any, error) {
 	var changes []change
-	err := s.withTurn(r, func(m *evimem.Memory, in *selection, id string) error {
-		d, err := m.Details(r.Context(), id)
-		next := change{MemoryID: memoryID(in.name, id), Event: "ADD", At: orNull(d.Turn.At)}
-		for i, version := range append(d.History, lacemem.Version{Text: d.Turn.Text}) {
-			next.ID, next.New = fmt.Sprintf("%s#%d", next.MemoryID, i+1), version.Text
-			changes = append(changes, next)
-			next.Old, next.Event, next.At = &version.Text, "UPDATE", &version.Replaced
-		}
-		return err
-	})
+	d, err := m.Details(ctx, id)
+	next := change{MemoryID: memoryID(in.name, id), Event: "ADD", At: orNull(d.Turn.At)}
+	for i, version := range append(d.History, lacemem.Version{Text: d.Turn.Text}) {
+		next.ID, next.New = fmt.Sprintf("%s#%d", next.MemoryID, i+1), version.Text
+		changes = append(changes, next)
+		next.Old, next.Event, next.At = &version.Text, "UPDATE", &version.Replaced
+	}
 	return changes, err
 }
 
-func (s *Server) deleteMemory(r *http.Request) (any, error) {
-	reply := deletion{Message: "Memory deleted successfully"}
-	err := s.withTurn(r, func(m *evimem.Memory, in *selection, id string) error {
-		if _, err := m.Turn(r.Context(), id); err != nil {
-			// A repeat is 404, as in mem0, but finishes a deletion that was cut short.
-			return cmp.Or(m.Forget(r.Context(), id), err)
-		}
-		return reply.forget(r.Context(), m, in.name, id)
-	})
-	return reply, err
+func deleteMemory(ctx context.Context, m *evimem.Memory, in *selection, id string) (any, error) {
+	if _, err := m.Turn(ctx, id); err != nil {
+		// A repeat is 404, as in mem0, but finishes a deletion that was cut short.
+		return nil, cmp.Or(m.Forget(ctx, id), err)
+	}
+	reply := &deletion{Message: "Memory deleted successfully"}
+	return reply, reply.forget(ctx, m, in.name, id)
 }
 
 // An entity is the owner of a database.
@@ -338,8 +321,7 @@ type entity struct {
 }
 
 func (s *Server) listEntities(r *http.Request) (any, error) {
-	_, err := queryOf(r)
-	files, readErr := os.ReadDir(s.opts.Folder)
+	files, err := os.ReadDir(s.opts.Folder)
 	entities := []entity{}
 	for _, file := range files {
 		database, isDatabase := strings.CutSuffix(file.Name(), ".db")
@@ -350,7 +332,7 @@ func (s *Server) listEntities(r *http.Request) (any, error) {
 			}
 		}
 	}
-	return map[string]any{"count": len(entities), "results": entities}, cmp.Or(err, readErr)
+	return object{"count": len(entities), "results": entities}, cmp.Or(queryOf(r).err, err)
 }
 
 // deleteEntity removes the file, and so also the names and hashes that forgetting keeps.
@@ -360,13 +342,13 @@ func (s *Server) deleteEntity(r *http.Request) (any, error) {
 		*id = r.PathValue("name")
 	}
 	database, err := owner.database()
-	if _, queryErr := queryOf(r); err != nil || queryErr != nil {
-		return nil, cmp.Or(err, queryErr)
+	if err = cmp.Or(err, queryOf(r).err); err != nil {
+		return nil, err
 	}
 	if _, err := os.Stat(s.pool.path(database)); err != nil {
 		return nil, errNothingStored
 	}
-	return map[string]string{"message": "Entity deleted successfully."}, s.pool.remove(r.Context(), database)
+	return object{"message": "Entity deleted successfully."}, s.pool.remove(r.Context(), database)
 }
 
 // nothingStored is the answer of a memory that has no file.
@@ -382,22 +364,17 @@ func (s *Server) ask(r *http.Request) (any, error) {
 		TopK     int    `json:"top_k"`
 		Limit    int    `json:"limit"`
 	}
-	if err := decodeBody(r, &request); err != nil {
+	err := decodeBody(r, &request)
+	text := cmp.Or(request.Question, request.Query)
+	if err = cmp.Or(queryOf(r).err, err, requireQuery("question", text), request.resolve()); err != nil {
 		return nil, err
 	}
-	at, atErr := optionalTime(request.At, "at")
-	question := evimem.Question{Text: cmp.Or(request.Question, request.Query), Asker: request.Asker, At: at}
-	limit, limitErr := resultCount("top_k", cmp.Or(request.TopK, request.Limit))
-	if err := cmp.Or(checkQuery("question", question.Text), checkAsker(question.Asker), atErr, limitErr, request.resolve()); err != nil {
-		return nil, err
-	}
-	question.Filter = request.filter
 	answer := nothingStored
-	err := s.useSelection(r, &request.selection, func(m *evimem.Memory) (err error) {
-		answer, err = m.Ask(r.Context(), question)
+	err = s.useSelection(r, &request.selection, func(m *evimem.Memory) (err error) {
+		answer, err = m.Ask(r.Context(), evimem.Question{Text: text, Asker: request.Asker, At: timeOf(request.At), Filter: request.filter})
 		return err
 	})
-	reply := evimem.Report(answer).Best(limit)
+	reply := evimem.Report(answer).Best(cmp.Or(request.TopK, request.Limit, evimem.DefaultLimit))
 	for i, id := range reply.Turns {
 		reply.Turns[i] = memoryID(request.name, id)
 		reply.Evidence[i].ID = reply.Turns[i]

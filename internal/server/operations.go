@@ -61,21 +61,17 @@ type filterInput struct {
 	Until   string    `json:"until,omitempty" jsonschema:"only this day and earlier"`
 }
 
-func (in filterInput) filter() (evimem.Filter, error) {
-	since, sinceErr := optionalTime(in.Since, "since")
-	until, untilErr := optionalTime(in.Until, "until")
+func (in filterInput) filter() evimem.Filter {
 	blank := func(name string) bool { return name == "" }
 	named := func(list oneOrMany) []string { return slices.DeleteFunc(slices.Clone(list), blank) }
-	f := evimem.Filter{Speakers: named(in.Speaker), Sources: named(in.Source), Since: since, Until: until}
-	if !until.IsZero() && until.Format(time.DateOnly) < since.Format(time.DateOnly) {
-		return f, badField("it is before since", "until")
-	}
-	return f, cmp.Or(sinceErr, untilErr)
+	return evimem.Filter{Speakers: named(in.Speaker), Sources: named(in.Source), Since: timeOf(in.Since), Until: timeOf(in.Until)}
 }
 
 func (in filterInput) check() error {
-	_, err := in.filter()
-	return err
+	if f := in.filter(); !f.Until.IsZero() && f.Until.Format(time.DateOnly) < f.Since.Format(time.DateOnly) {
+		return badField("it is before since", "until")
+	}
+	return nil
 }
 
 // askerInput says who asks, and when.
@@ -85,10 +81,8 @@ type askerInput struct {
 	filterInput
 }
 
-func (in askerInput) question(text string) (evimem.Question, error) {
-	at, atErr := optionalTime(in.At, "at")
-	f, err := in.filter()
-	return evimem.Question{Text: text, Asker: in.Asker, At: at, Filter: f}, cmp.Or(checkAsker(in.Asker), atErr, err)
+func (in askerInput) question(text string) evimem.Question {
+	return evimem.Question{Text: text, Asker: in.Asker, At: timeOf(in.At), Filter: in.filter()}
 }
 
 type addInput struct {
@@ -110,26 +104,20 @@ func (in addInput) arrivals() ([]evimem.Arrival, error) {
 }
 
 func (in addInput) check() error {
-	_, timeErr := optionalTime(in.Time, "time")
 	_, err := in.arrivals()
-	return cmp.Or(timeErr, err)
+	return err
 }
 
 func addTurn(ctx context.Context, m *evimem.Memory, in addInput) (_ event, err error) {
 	if in.Speaker == "" || in.Speaker == "user" {
-		if in.Speaker, err = m.User(ctx); err != nil {
-			return event{}, err
-		}
+		in.Speaker, err = m.User(ctx)
 	}
-	arrivals, err := in.arrivals()
-	if err != nil {
+	arrivals, invalid := in.arrivals()
+	if err = cmp.Or(err, invalid); err != nil {
 		return event{}, err
 	}
 	events, err := store(ctx, m, arrivals)
-	if err != nil {
-		return event{}, err
-	}
-	return events[0], nil
+	return cmp.Or(events...), err
 }
 
 type searchInput struct {
@@ -143,12 +131,7 @@ type searchOutput struct {
 }
 
 func searchTurns(ctx context.Context, m *evimem.Memory, in searchInput) (searchOutput, error) {
-	q, err := in.question(in.Query)
-	limit, limitErr := resultCount("limit", in.Limit)
-	if err = cmp.Or(checkQuery("query", in.Query), limitErr, err); err != nil {
-		return searchOutput{}, err
-	}
-	hits, err := m.Search(ctx, q.Query(q.Text, limit))
+	hits, err := m.Search(ctx, in.question(in.Query).Query(in.Query, in.Limit))
 	return searchOutput{quotes(hits)}, err
 }
 
@@ -165,16 +148,7 @@ type contextOutput struct {
 }
 
 func gatherContext(ctx context.Context, m *evimem.Memory, in contextInput) (contextOutput, error) {
-	q, err := in.question(in.Query)
-	if in.Tokens < 0 {
-		err = badField("Input should be 1 or more", "tokens")
-	} else if err == nil && len(in.Query) > evimem.MaxQuestionBytes {
-		err = checkQuery("query", in.Query)
-	}
-	if err != nil {
-		return contextOutput{}, err
-	}
-	c, err := m.Context(ctx, q, in.Tokens)
+	c, err := m.Context(ctx, in.question(in.Query), in.Tokens)
 	return contextOutput{c.Text, evimem.Page{Turns: c.Evidence}.IDs(), quotes(c.Evidence)}, err
 }
 
@@ -227,28 +201,23 @@ func newAskOutput(a evimem.Answer, limit int) askOutput {
 }
 
 func askQuestion(ctx context.Context, m *evimem.Memory, in askInput) (askOutput, error) {
-	q, err := in.question(in.Question)
-	limit, limitErr := resultCount("limit", in.Limit)
-	if err = cmp.Or(checkQuery("question", in.Question), limitErr, err); err != nil {
-		return askOutput{}, err
-	}
-	answer, err := m.Ask(ctx, q)
-	out := newAskOutput(answer, limit)
+	answer, err := m.Ask(ctx, in.question(in.Question))
+	out := newAskOutput(answer, cmp.Or(in.Limit, evimem.DefaultLimit))
 	if !in.Explain {
 		return out, err
 	}
+	hitsOf := func(e []memory.Evidence) []evimem.Hit { return evimem.Report(evimem.Answer{Evidence: e}).Evidence }
 	seen := map[string]bool{}
 	for _, r := range answer.Rounds {
-		fresh := slices.DeleteFunc(evimem.Report(evimem.Answer{Evidence: r.Pool}).Evidence, func(h evimem.Hit) bool { return seen[h.ID] })
+		fresh := slices.DeleteFunc(hitsOf(r.Pool), func(h evimem.Hit) bool { return seen[h.ID] })
 		for _, hit := range fresh {
 			seen[hit.ID] = true
 		}
 		var searches []roundSearch
 		for _, s := range r.Searches {
-			found := evimem.Report(evimem.Answer{Evidence: s.Found}).Evidence
-			searches = append(searches, roundSearch{s.Move, s.Query.String(), quotes(found[:min(fewQuotes, len(found))])})
+			searches = append(searches, roundSearch{s.Move, s.Query.String(), quotes(first(fewQuotes, hitsOf(s.Found)))})
 		}
-		out.Rounds = append(out.Rounds, round{r.Query, r.Tier, r.Confidence, r.Missing, len(fresh), quotes(fresh[:min(fewQuotes, len(fresh))]), searches})
+		out.Rounds = append(out.Rounds, round{r.Query, r.Tier, r.Confidence, r.Missing, len(fresh), quotes(first(fewQuotes, fresh)), searches})
 	}
 	return out, err
 }
@@ -267,12 +236,8 @@ type listOutput struct {
 }
 
 func listTurns(ctx context.Context, m *evimem.Memory, in listInput) (listOutput, error) {
-	f, err := in.filter()
-	limit, limitErr := resultCount("limit", cmp.Or(in.Limit, evimem.DefaultPage))
-	if err = cmp.Or(err, limitErr); err != nil {
-		return listOutput{}, err
-	}
-	page, err := m.List(ctx, evimem.Listing{Filter: f, Limit: limit, Offset: *cmp.Or(in.Offset, new(-limit)), Around: in.Around})
+	limit := cmp.Or(in.Limit, evimem.DefaultPage)
+	page, err := m.List(ctx, evimem.Listing{Filter: in.filter(), Limit: limit, Offset: *cmp.Or(in.Offset, new(-limit)), Around: in.Around})
 	updated, timesErr := m.Store().UpdateTimes(ctx)
 	out := listOutput{quotes(page.Turns), page.Offset, page.Total}
 	for i, q := range out.Evidence {
@@ -299,7 +264,7 @@ type readOutput struct {
 
 func describeTurn(ctx context.Context, m *evimem.Memory, id string) (turnOutput, error) {
 	d, err := m.Details(ctx, id)
-	out := turnOutput{newQuote(evimem.Hit{Turn: d.Turn}), d.Facts, d.History}
+	out := turnOutput{quotes([]evimem.Hit{{Turn: d.Turn}})[0], d.Facts, d.History}
 	for _, version := range d.History {
 		out.Turn.Updated = version.Replaced
 	}
@@ -325,14 +290,9 @@ type statsOutput struct {
 }
 
 func countTurns(ctx context.Context, m *evimem.Memory, in statsInput) (statsOutput, error) {
-	f, err := in.filter()
-	limit, limitErr := resultCount("limit", cmp.Or(in.Limit, 50))
-	if err = cmp.Or(err, limitErr); err != nil {
-		return statsOutput{}, err
-	}
-	s, err := m.Stats(ctx, f)
-	out := statsOutput{s, len(s.Sources), len(s.People)}
-	out.Sources, out.People = s.Sources[:min(limit, len(s.Sources))], s.People[:min(limit, len(s.People))]
+	s, err := m.Stats(ctx, in.filter())
+	out, limit := statsOutput{s, len(s.Sources), len(s.People)}, cmp.Or(in.Limit, 50)
+	out.Sources, out.People = first(limit, s.Sources), first(limit, s.People)
 	return out, err
 }
 
@@ -368,11 +328,8 @@ type forgetOutput struct {
 }
 
 func forgetTurns(ctx context.Context, m *evimem.Memory, in forgetInput) (out forgetOutput, err error) {
-	f, err := in.filter()
-	ids := slices.Compact(slices.Sorted(slices.Values(in.ID)))
+	f, ids := in.filter(), slices.Compact(slices.Sorted(slices.Values(in.ID)))
 	switch {
-	case err != nil:
-		return out, err
 	case f.Narrows() == (len(ids) > 0):
 		return out, refuse(http.StatusBadRequest, "give either id, or some of speaker, source, since and until")
 	case f.Narrows() && (in.Speaker != nil && len(f.Speakers) == 0 || in.Source != nil && len(f.Sources) == 0):

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 
 	"github.com/evimem-go/evimem"
@@ -21,15 +22,13 @@ type pool struct {
 	opts Options
 
 	mu     sync.Mutex
-	slots  map[string]*slot
-	clock  int
+	slots  []*slot // the one that was released last is at the end
 	closed bool
-	inUse  sync.WaitGroup
 }
 
 type slot struct {
 	*watchedFile[*evimem.Memory]
-	users, lastUsed int // guarded by the pool's lock
+	users int // guarded by the pool's lock
 }
 
 func watchMemory(path string, open Opener) *watchedFile[*evimem.Memory] {
@@ -45,31 +44,26 @@ func (p *pool) path(database string) string {
 // access does nothing if there is no such database and none is to be created, so that only adding makes a file.
 func (p *pool) access(database string) access {
 	return func(ctx context.Context, create bool, do func(*evimem.Memory) error) error {
-		p.mu.Lock()
-		held := p.slots[database] != nil
-		p.mu.Unlock()
-		if _, err := os.Stat(p.path(database)); !create && !held && errors.Is(err, fs.ErrNotExist) {
-			return nil // and no open database has to make room
-		}
-		return p.hold(database, func(s *slot) error { return s.use(ctx, create, do) })
+		return p.hold(database, create, func(s *slot) error { return s.use(ctx, create, do) })
 	}
 }
 
 // remove deletes a database's file, once the requests under way are done with it.
 func (p *pool) remove(ctx context.Context, database string) error {
-	return p.hold(database, func(s *slot) error {
+	return p.hold(database, false, func(s *slot) error {
 		s.inUse.Lock()
 		defer s.inUse.Unlock()
 		return cmp.Or(s.closeDatabase(), lacemem.Remove(ctx, s.path))
 	})
 }
 
-func (p *pool) hold(database string, do func(*slot) error) error {
-	s, evicted, err := p.acquire(database)
-	if err != nil {
+func (p *pool) hold(database string, create bool, do func(*slot) error) error {
+	_, err := os.Stat(p.path(database))
+	s, evicted, err := p.acquire(p.path(database), create || !errors.Is(err, fs.ErrNotExist))
+	if s == nil {
 		return err
 	}
-	defer p.release(database, s)
+	defer p.release(s)
 	if evicted != nil {
 		if err := evicted.close(); err != nil {
 			p.opts.Log.Printf("%q", err) // another user's trouble does not fail this request
@@ -78,56 +72,47 @@ func (p *pool) hold(database string, do func(*slot) error) error {
 	return do(s)
 }
 
-func (p *pool) acquire(database string) (s, evicted *slot, err error) {
+// acquire returns the slot of a path. It makes one only if that is wanted, since another may have to make room.
+func (p *pool) acquire(path string, wanted bool) (s, evicted *slot, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.closed {
+	held := slices.IndexFunc(p.slots, func(s *slot) bool { return s.path == path })
+	switch idlest := slices.IndexFunc(p.slots, func(s *slot) bool { return s.users == 0 }); {
+	case held < 0 && !wanted:
+		return nil, nil, nil
+	case p.closed:
 		return nil, nil, errShuttingDown
+	case held >= 0:
+		p.slots[held].users++
+		return p.slots[held], nil, nil
+	case len(p.slots) < p.opts.MaxOpen:
+	case idlest < 0:
+		return nil, nil, refuse(http.StatusServiceUnavailable, "%d databases are in use, which is the limit: try again, or raise --max-open", p.opts.MaxOpen)
+	default:
+		evicted = p.slots[idlest]
+		p.slots = slices.Delete(p.slots, idlest, idlest+1)
 	}
-	if s = p.slots[database]; s == nil {
-		if len(p.slots) >= p.opts.MaxOpen {
-			if evicted = p.takeLongestIdle(); evicted == nil {
-				return nil, nil, refuse(http.StatusServiceUnavailable, "%d databases are in use, which is the limit: try again, or raise --max-open", p.opts.MaxOpen)
-			}
-		}
-		s = &slot{watchedFile: watchMemory(p.path(database), p.opts.Open)}
-		p.slots[database] = s
-	}
-	s.users++
-	p.inUse.Add(1)
+	s = &slot{watchMemory(path, p.opts.Open), 1}
+	p.slots = append(p.slots, s)
 	return s, evicted, nil
 }
 
-func (p *pool) takeLongestIdle() (idlest *slot) {
-	var name string
-	for database, s := range p.slots {
-		if s.users == 0 && (idlest == nil || s.lastUsed < idlest.lastUsed) {
-			name, idlest = database, s
-		}
-	}
-	delete(p.slots, name)
-	return idlest
-}
-
-func (p *pool) release(database string, s *slot) {
+func (p *pool) release(s *slot) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.clock++
-	s.users, s.lastUsed = s.users-1, p.clock
-	if s.users == 0 && !s.isOpen {
-		delete(p.slots, database)
+	p.slots = slices.DeleteFunc(p.slots, func(other *slot) bool { return other == s })
+	if s.users--; s.users > 0 || s.isOpen {
+		p.slots = append(p.slots, s)
 	}
-	p.inUse.Done()
 }
 
+// close waits for the requests that are using a database.
 func (p *pool) close() (err error) {
 	p.mu.Lock()
+	defer p.mu.Unlock()
 	p.closed = true
-	p.mu.Unlock()
-	p.inUse.Wait()
-	for database, s := range p.slots {
+	for _, s := range p.slots {
 		err = errors.Join(err, s.close())
-		delete(p.slots, database)
 	}
 	return err
 }

@@ -38,115 +38,81 @@ func watchTree(opts Options) *watchedFile[*remo.Store] {
 	}}
 }
 
-// withTree gives any failure the form that it has in REMO.
-func (s *Server) withTree(r *http.Request, work func(*remo.Store, context.Context) error) error {
-	err := s.tree.use(r.Context(), r.Method == http.MethodPost, func(tree *remo.Store) error { return work(tree, r.Context()) })
-	if err != nil {
-		return plainError{err}
+// onTree gives any failure the form that it has in REMO.
+func (s *Server) onTree(reply any, work func(*remo.Store, context.Context) error) handler {
+	return func(r *http.Request) (any, error) {
+		if err := s.tree.use(r.Context(), r.Method == http.MethodPost, func(tree *remo.Store) error { return work(tree, r.Context()) }); err != nil {
+			return nil, plainError{err}
+		}
+		return reply, nil
 	}
-	return nil
 }
 
 func (s *Server) remoRoutes() []route {
 	return []route{
 		{"POST /add_message", s.addMessage},
 		{"GET /search", s.searchTree},
-		{"POST /rebuild_tree", func(r *http.Request) (any, error) {
-			return detail("Tree rebuilding completed"), s.withTree(r, (*remo.Store).Rebuild)
-		}},
-		{"POST /maintain_tree", func(r *http.Request) (any, error) {
-			return detail("Tree maintenance completed"), s.withTree(r, (*remo.Store).Maintain)
-		}},
+		{"POST /rebuild_tree", s.onTree(object{"detail": "Tree rebuilding completed"}, (*remo.Store).Rebuild)},
+		{"POST /maintain_tree", s.onTree(object{"detail": "Tree maintenance completed"}, (*remo.Store).Maintain)},
 	}
 }
 
-func detail(text string) any { return map[string]string{"detail": text} }
-
 func (s *Server) addMessage(r *http.Request) (any, error) {
-	p := parametersOf(r)
-	text, speaker, at := p.text("message"), p.text("speaker"), p.time("timestamp")
-	if len(p.faults) > 0 {
-		return nil, p.faults
+	const year1, year10000 = -62135596800, 253402300800
+	p := parametersOf(r, "message", "speaker", "timestamp")
+	switch seconds, err := strconv.ParseFloat(strings.TrimSpace(p.Get("timestamp")), 64); {
+	case err != nil && p.Has("timestamp"):
+		p.fault("timestamp", "Input should be a valid number, unable to parse string as a number", "float_parsing")
+	case !(seconds > year1 && seconds < year10000):
+		p.fault("timestamp", "Input should be Unix seconds, not milliseconds, within the years 1 to 9999", "value_error")
+	case p.err == nil:
+		return s.onTree(object{"detail": "Message added"}, func(tree *remo.Store, ctx context.Context) error {
+			return tree.SaveMessage(ctx, p.Get("speaker"), p.Get("message"), time.UnixMicro(int64(math.Round(seconds*1e6))))
+		})(r)
 	}
-	return detail("Message added"), s.withTree(r, func(tree *remo.Store, ctx context.Context) error {
-		return tree.SaveMessage(ctx, speaker, text, at)
-	})
+	return nil, p.err
 }
 
 func (s *Server) searchTree(r *http.Request) (any, error) {
-	p := parametersOf(r)
-	query, withPair := p.text("query"), p.flag("pair")
-	if len(p.faults) > 0 {
-		return nil, p.faults
+	p := parametersOf(r, "query")
+	withPair, err := strconv.ParseBool(p.Get("pair"))
+	if err != nil && p.Has("pair") {
+		p.fault("pair", "Input should be true or false", "bool_parsing")
+	}
+	if p.err != nil {
+		return nil, p.err
 	}
 	results := []string{}
-	err := s.withTree(r, func(tree *remo.Store, ctx context.Context) error {
-		path, err := tree.Path(ctx, query)
+	return s.onTree(object{"results": &results}, func(tree *remo.Store, ctx context.Context) error {
+		path, err := tree.Path(ctx, p.Get("query"))
 		if !withPair && len(path) > 0 {
 			path = path[:len(path)-1]
 		}
 		results = append(results, path...)
 		return err
-	})
-	return map[string]any{"results": results}, err
-}
-
-// parameters reads a query string as FastAPI does, and gathers all that is wrong with it.
-type parameters struct {
-	values map[string]string
-	faults fieldErrors
+	})(r)
 }
 
 // escapeOrBare matches an escape, or else a character for which [url.ParseQuery] would drop the parameter.
 var escapeOrBare = regexp.MustCompile(`%[[:xdigit:]]{2}|[%;]`)
 
-// parametersOf keeps a value with a bare semicolon or per cent sign. Of a repeated name, the last value counts.
-func parametersOf(r *http.Request) *parameters {
+// parametersOf reads a query string as FastAPI does. It keeps a value with a bare
+// semicolon or per cent sign, and of a repeated name the last value counts.
+func parametersOf(r *http.Request, required ...string) *parameters {
 	query, _ := url.ParseQuery(escapeOrBare.ReplaceAllStringFunc(r.URL.RawQuery, func(match string) string {
 		if len(match) == 1 {
 			return url.QueryEscape(match)
 		}
 		return match
 	}))
-	p := &parameters{values: map[string]string{}}
+	p := &parameters{Values: query}
 	for name, values := range query {
-		p.values[name] = strings.ToValidUTF8(values[len(values)-1], "\uFFFD")
+		p.Set(name, strings.ToValidUTF8(values[len(values)-1], "\uFFFD"))
+	}
+	for _, name := range required {
+		if !p.Has(name) {
+			p.fault(name, "Field required", "missing")
+		}
 	}
 	return p
-}
-
-func (p *parameters) fault(name, message, kind string) {
-	p.faults = append(p.faults, fieldError{[]any{"query", name}, message, kind})
-}
-
-func (p *parameters) text(name string) string {
-	value, ok := p.values[name]
-	if !ok {
-		p.fault(name, "Field required", "missing")
-	}
-	return value
-}
-
-func (p *parameters) flag(name string) bool {
-	value, ok := p.values[name]
-	on, err := strconv.ParseBool(value)
-	if ok && err != nil {
-		p.fault(name, "Input should be true or false", "bool_parsing")
-	}
-	return on
-}
-
-func (p *parameters) time(name string) time.Time {
-	const year1, year10000 = -62135596800, 253402300800
-	seconds, err := strconv.ParseFloat(strings.TrimSpace(p.text(name)), 64)
-	switch _, given := p.values[name]; {
-	case !given:
-	case err != nil:
-		p.fault(name, "Input should be a valid number, unable to parse string as a number", "float_parsing")
-	case !(seconds > year1 && seconds < year10000):
-		p.fault(name, "Input should be Unix seconds, not milliseconds, within the years 1 to 9999", "value_error")
-	default:
-		return time.UnixMicro(int64(math.Round(seconds * 1e6)))
-	}
-	return time.Time{}
 }

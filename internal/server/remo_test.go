@@ -106,7 +106,7 @@ func FuzzUnescape(f *testing.F) {
 	f.Add("a+b%20c%zz%")
 	f.Add("%E5%8C%97%25%32")
 	f.Fuzz(func(t *testing.T, text string) {
-		got := parametersOf(&http.Request{URL: &url.URL{RawQuery: "a=" + text}}).values["a"]
+		got := parametersOf(&http.Request{URL: &url.URL{RawQuery: "a=" + text}}).Get("a")
 		if want, err := url.QueryUnescape(text); err == nil && !strings.Contains(text, "&") && got != strings.ToValidUTF8(want, "\uFFFD") {
 			t.Errorf("%q became %q, not %q", text, got, want)
 		}

@@ -1,7 +1,6 @@
 package server
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -58,8 +57,6 @@ func missingField(path ...any) error {
 // A plainError goes out as plain text with the status 500.
 type plainError struct{ error }
 
-func (e plainError) Unwrap() error { return e.error }
-
 func statusOf(err error) int {
 	if r, ok := errors.AsType[refusal](err); ok {
 		return r.status
@@ -67,8 +64,6 @@ func statusOf(err error) int {
 	switch {
 	case errors.As(err, new(fieldErrors)):
 		return http.StatusUnprocessableEntity
-	case errors.As(err, new(plainError)):
-		return http.StatusInternalServerError
 	case errors.Is(err, evimem.ErrNotFound):
 		return http.StatusNotFound
 	case errors.Is(err, lacemem.ErrConflict), errors.As(err, new(*memory.MismatchError)):
@@ -111,41 +106,6 @@ func (s *Server) send(w http.ResponseWriter, r *http.Request, status int, value 
 	_, _ = w.Write(append(body, '\n')) // a client that has gone cannot be told
 }
 
-// An item is a turn as mem0 shows a memory.
-type item struct {
-	ID     string   `json:"id"`
-	Memory string   `json:"memory"`
-	Hash   string   `json:"hash"`
-	Score  *float64 `json:"score,omitempty"`
-	scope
-	Role      string         `json:"role,omitempty"`
-	ActorID   string         `json:"actor_id"`
-	Metadata  map[string]any `json:"metadata"`
-	CreatedAt *time.Time     `json:"created_at"` // when it was said
-	UpdatedAt *time.Time     `json:"updated_at"` // when its text was last replaced
-}
-
-// results is mem0's wrapping of every list.
-type results[T any] struct {
-	Results []T `json:"results"`
-}
-
-func (s *selection) item(t evimem.Turn) item {
-	l := labelOf(t)
-	return item{
-		ID: memoryID(s.name, t.ID), Memory: t.Content(), Hash: digest(t.Content()),
-		scope: scope{s.UserID, l.AgentID, l.RunID}, Role: roleOf(t, l), ActorID: t.Speaker, Metadata: l.Metadata,
-		CreatedAt: orNull(t.At), UpdatedAt: orNull(s.updated[t.ID]),
-	}
-}
-
-func roleOf(t evimem.Turn, l label) string {
-	if t.Speaker == "user" || t.Speaker == "assistant" {
-		return cmp.Or(l.Role, t.Speaker)
-	}
-	return cmp.Or(l.Role, string(t.Role))
-}
-
 // A quote is a turn that was found.
 type quote struct {
 	ID       string         `json:"id"`
@@ -159,21 +119,19 @@ type quote struct {
 	Metadata map[string]any `json:"metadata,omitempty"`
 }
 
-func newQuote(h evimem.Hit) quote {
-	q := quote{ID: h.ID, Source: h.Source, Speaker: h.Speaker, Time: orNull(h.At), Text: h.Content(), Score: h.Score, Metadata: labelOf(h.Turn).Metadata}
-	if h.ByAssistant() {
-		q.Role = memory.Assistant
-	}
-	return q
-}
-
 func quotes(hits []evimem.Hit) []quote {
 	list := make([]quote, len(hits))
 	for i, h := range hits {
-		list[i] = newQuote(h)
+		list[i] = quote{ID: h.ID, Source: h.Source, Speaker: h.Speaker, Time: orNull(h.At), Text: h.Content(), Score: h.Score, Metadata: labelOf(h.Turn).Metadata}
+		if h.ByAssistant() {
+			list[i].Role = memory.Assistant
+		}
 	}
 	return list
 }
+
+// first returns up to n items.
+func first[T any](n int, items []T) []T { return items[:min(n, len(items))] }
 
 func orNull(t time.Time) *time.Time {
 	if t.IsZero() {

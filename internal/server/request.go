@@ -12,8 +12,8 @@ import (
 	"net/url"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
-	"time"
 
 	"github.com/evimem-go/evimem"
 	"github.com/evimem-go/evimem/internal/input"
@@ -22,20 +22,13 @@ import (
 
 var errBodyTooLarge = refuse(http.StatusRequestEntityTooLarge, "the body is larger than %d MiB, which is the limit: send it in parts", maxBodyBytes>>20)
 
-// decodeBody reads the body of one of mem0's routes, of which the query string may have the named parameters.
-func decodeBody(r *http.Request, into any, inQuery ...string) error {
-	if _, err := queryOf(r, inQuery...); err != nil {
-		return err
-	}
+// decodeBody reads the body of one of mem0's routes.
+func decodeBody(r *http.Request, into any) error {
 	body, err := readBody(r)
 	if err != nil {
 		return err
 	}
-	given, err := decodeObject(body, into)
-	if err != nil {
-		return err
-	}
-	return checkParameters(given, jsonNames(into))
+	return decode(body, into, checkParameters)
 }
 
 // readBody heeds no Content-Type: curl -d mislabels JSON, and PowerShell sends
@@ -57,27 +50,59 @@ func readBody(r *http.Request) (body []byte, err error) {
 	return body, nil
 }
 
-// decodeObject also returns all that the object holds, whether or not into has a field for it.
-func decodeObject(body []byte, into any) (given map[string]any, err error) {
+// decode fills a struct from a JSON object, and checks its values. It asks checkNames
+// about all that the object holds, with the names that the struct has fields for.
+func decode(body []byte, into any, checkNames func(given map[string]any, known []string) error) error {
 	if err := checkShape(body); err != nil {
-		return nil, err
+		return err
 	}
 	values, err := input.JSONItems(body)
 	if err == nil && (len(values) != 1 || !bytes.HasPrefix(bytes.TrimSpace(body), []byte("{"))) {
 		err = errors.New("the body must be one JSON object")
 	}
 	if err != nil {
-		return nil, fieldErrors{{[]any{"body"}, err.Error(), "json_invalid"}}
+		return fieldErrors{{[]any{"body"}, err.Error(), "json_invalid"}}
 	}
-	err = unmarshal(values[0].JSON, into)
+	var given map[string]any
+	err = cmp.Or(unmarshal(values[0].JSON, into), unmarshal(values[0].JSON, &given))
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		// The path names embedded structs too, by their Go names.
 		field := wrong.Field[strings.LastIndex(wrong.Field, ".")+1:]
-		return nil, badField("Input should be "+jsonKind(wrong.Type)+", not "+wrong.Value, field)
+		return badField("Input should be "+cmp.Or(jsonKinds[wrong.Type.Kind()], "an object")+", not "+wrong.Value, field)
 	}
-	err = cmp.Or(err, unmarshal(values[0].JSON, &given))
-	return given, err
+	var known []string
+	var invalid error
+	for _, field := range reflect.VisibleFields(reflect.TypeOf(into).Elem()) {
+		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" {
+			known = append(known, name)
+			invalid = cmp.Or(invalid, checkValue(name, reflect.ValueOf(into).Elem().FieldByIndex(field.Index).Interface()))
+		}
+	}
+	return cmp.Or(err, checkNames(given, known), invalid)
 }
+
+// checkValue has the rules that hold for a parameter of a body on every route.
+func checkValue(name string, value any) (err error) {
+	text, _ := value.(string)
+	number, _ := value.(int)
+	switch {
+	case isQuery(name) && len(text) > evimem.MaxQuestionBytes:
+		return refuse(http.StatusRequestEntityTooLarge, "the %s has %d bytes; the limit is %d KiB", name, len(text), evimem.MaxQuestionBytes>>10)
+	case (name == "limit" || name == "top_k") && (number < 0 || number > maxResults):
+		return badField(fmt.Sprintf("Input should be from 1 to %d", maxResults), name)
+	case name == "tokens" && number < 0:
+		return badField("Input should be 1 or more", name)
+	case name == "asker" && len(text) > maxIDBytes:
+		return badField(fmt.Sprintf("a name may have %d bytes", maxIDBytes), name)
+	case slices.Contains(timeParameters, name) && value != nil && value != "":
+		_, err = readTime(value, name)
+	}
+	return err
+}
+
+func isQuery(name string) bool { return name == "query" || name == "question" }
+
+var timeParameters = []string{"since", "until", "start_date", "end_date", "at", "reference_date", "time"}
 
 // unmarshal keeps numbers as they were written, so that a long id in someone's metadata is not rounded.
 func unmarshal(text []byte, into any) error {
@@ -86,20 +111,8 @@ func unmarshal(text []byte, into any) error {
 	return decoder.Decode(into)
 }
 
-func jsonKind(t reflect.Type) string {
-	switch t.Kind() {
-	case reflect.String:
-		return "a string"
-	case reflect.Slice:
-		return "a list"
-	case reflect.Int:
-		return "a whole number"
-	case reflect.Bool:
-		return "true or false"
-	case reflect.Float64:
-		return "a number"
-	}
-	return "an object"
+var jsonKinds = map[reflect.Kind]string{
+	reflect.String: "a string", reflect.Slice: "a list", reflect.Int: "a whole number", reflect.Bool: "true or false", reflect.Float64: "a number",
 }
 
 // checkShape bounds the nesting and the number of values before any is decoded.
@@ -121,8 +134,7 @@ func checkShape(body []byte) error {
 		}
 		if depth > maxNesting {
 			return refuse(http.StatusRequestEntityTooLarge, "the JSON nests deeper than %d levels, which is the limit", maxNesting)
-		}
-		if values > maxValues {
+		} else if values > maxValues {
 			return refuse(http.StatusRequestEntityTooLarge, "the JSON holds more than %d values, which is the limit", maxValues)
 		}
 	}
@@ -140,20 +152,17 @@ var resultParameters = strings.Fields(`user_id agent_id run_id actor_id app_id o
 // The route reads the parameters named in read. Like mem0, it ignores the rest.
 func checkParameters(given map[string]any, read []string) error {
 	filters, _ := given["filters"].(map[string]any)
-	owner := scope{}
-	for name, id := range owner.fields() {
-		if *id, _ = given[name].(string); *id == "" {
-			*id, _ = identifierIn(filters, name)
+	owner := "" // the first identifier that is given
+	for _, name := range identifiers {
+		value, isGiven := given[name]
+		id, _ := value.(string)
+		inFilter, isFilter := identifierIn(filters, name)
+		if id+inFilter != "" {
+			owner = name
+			break
+		} else if (isGiven || isFilter) && name != "run_id" { // going on with the next would put different people in one file
+			return refuse(http.StatusBadRequest, "user_id or agent_id is empty or null, or allows several values: a request reaches one memory, so say whose")
 		}
-	}
-	// Going on with the next identifier would put different people in one file.
-	isNamed := func(name string) bool {
-		_, isGiven := given[name]
-		_, isFilter := identifierIn(filters, name)
-		return isGiven || isFilter
-	}
-	if owner.UserID == "" && (isNamed("user_id") || owner.AgentID == "" && isNamed("agent_id")) {
-		return refuse(http.StatusBadRequest, "user_id or agent_id is empty or null, or allows several values: a request reaches one memory, so say whose")
 	}
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		if slices.Contains(read, name) || slices.Contains(ignoredParameters, name) {
@@ -165,7 +174,7 @@ func checkParameters(given map[string]any, read []string) error {
 			return refuse(http.StatusBadRequest, "%s is not supported here, and to ignore it would change the result: leave it out", name)
 		case meant != "":
 			return refuse(http.StatusBadRequest, "%.60q is not a parameter: did you mean %s?", name, meant)
-		case owner.UserID == "" && owner != scope{}:
+		case owner == "agent_id" || owner == "run_id":
 			return refuse(http.StatusBadRequest, "%.60q is not a parameter: if it names the user, call it user_id", name)
 		}
 	}
@@ -187,64 +196,47 @@ func isUnset(value any) bool {
 	return value == nil || value == "" || value == false
 }
 
-// jsonNames lists the keys that decoding into a pointer to a struct reads.
-func jsonNames(into any) (keys []string) {
-	for _, field := range reflect.VisibleFields(reflect.TypeOf(into).Elem()) {
-		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" {
-			keys = append(keys, name)
-		}
+// requireQuery takes a blank query or question for a missing one.
+func requireQuery(field, text string) error {
+	if strings.TrimSpace(text) == "" {
+		return missingField(field)
 	}
-	return keys
+	return nil
 }
 
-// queryOf reads a query string, of which the route reads the named parameters.
-func queryOf(r *http.Request, read ...string) (url.Values, error) {
+// parameters reads a query string, and gathers what is wrong with it.
+type parameters struct {
+	url.Values
+	err error
+}
+
+// queryOf reads the query string of a route that takes the named parameters.
+func queryOf(r *http.Request, read ...string) *parameters {
 	// URL.Query drops a parameter that it cannot read, which would widen a selection.
 	query, err := url.ParseQuery(r.URL.RawQuery)
 	if err != nil {
-		return nil, refuse(http.StatusBadRequest, "the query string cannot be read: %v", err)
+		err = refuse(http.StatusBadRequest, "the query string cannot be read: %v", err)
 	}
 	given := map[string]any{}
 	for name, values := range query {
-		if given[name] = values[0]; len(values) > 1 {
-			return nil, refuse(http.StatusBadRequest, "the parameter %.60q is repeated", name)
+		if given[name] = values[0]; len(values) > 1 && err == nil {
+			err = refuse(http.StatusBadRequest, "the parameter %.60q is repeated", name)
 		}
 	}
-	return query, checkParameters(given, read)
+	return &parameters{query, cmp.Or(err, checkParameters(given, read))}
 }
 
-func checkQuery(field, text string) error {
-	switch {
-	case strings.TrimSpace(text) == "":
-		return missingField(field)
-	case len(text) > evimem.MaxQuestionBytes:
-		return refuse(http.StatusRequestEntityTooLarge, "the %s has %d bytes; the limit is %d KiB", field, len(text), evimem.MaxQuestionBytes>>10)
+func (p *parameters) fault(name, message, kind string) {
+	if faults, ok := errors.AsType[fieldErrors](p.err); ok || p.err == nil {
+		p.err = append(faults, fieldError{[]any{"query", name}, message, kind})
 	}
-	return nil
 }
 
-// resultCount reads how many hits are wanted; 0 leaves it to us.
-func resultCount(field string, asked int) (int, error) {
-	switch {
-	case asked == 0:
-		return evimem.DefaultLimit, nil
-	case asked < 0 || asked > maxResults:
-		return 0, badField(fmt.Sprintf("Input should be from 1 to %d", maxResults), field)
+// count reads a whole number; a missing one is 0.
+func (p *parameters) count(name string) int {
+	n, err := strconv.Atoi(cmp.Or(p.Get(name), "0"))
+	if err != nil || n < 0 {
+		p.fault(name, "Input should be a whole number, 0 or more", "int_parsing")
 	}
-	return asked, nil
-}
-
-func checkAsker(name string) error {
-	if len(name) > maxIDBytes {
-		return badField(fmt.Sprintf("a name may have %d bytes", maxIDBytes), "asker")
-	}
-	return nil
-}
-
-// optionalTime returns the zero time for a field that is left out.
-func optionalTime(value any, field string) (time.Time, error) {
-	if value == nil || value == "" {
-		return time.Time{}, nil
-	}
-	return readTime(value, field)
+	return n
 }

@@ -8,7 +8,6 @@ import (
 	"maps"
 	"math/big"
 	"net/http"
-	"net/url"
 	"regexp"
 	"slices"
 	"strconv"
@@ -28,6 +27,8 @@ type scope struct {
 	AgentID string `json:"agent_id,omitempty"`
 	RunID   string `json:"run_id,omitempty"`
 }
+
+var identifiers = []string{"user_id", "agent_id", "run_id"}
 
 func (s *scope) fields() map[string]*string {
 	return map[string]*string{"user_id": &s.UserID, "agent_id": &s.AgentID, "run_id": &s.RunID}
@@ -119,12 +120,6 @@ func ownerOf(database string) (scope, bool) {
 // memory are not told the user.
 func memoryID(database, turn string) string { return database + "." + turn }
 
-func splitMemoryID(id string) (database, turn string, ok bool) {
-	database, turn, _ = strings.Cut(id, ".")
-	_, ok = ownerOf(database)
-	return database, turn, ok && turn != ""
-}
-
 // A selection is a scope with mem0's filters and our own.
 type selection struct {
 	scope
@@ -160,16 +155,17 @@ func (s *selection) resolve() (err error) {
 	if s.name, err = s.database(); err != nil {
 		return err
 	}
-	if s.filter, err = s.filterInput.filter(); err != nil || !s.narrows() {
+	if s.filter, err = s.filterInput.filter(), s.check(); err != nil || !s.narrows() {
 		return err
 	}
-	passes, err := compile(s.Filters)
+	var c compiler
+	passes := c.all(s.Filters)
 	s.filter.Where = func(t evimem.Turn) bool {
 		l := labelOf(t)
 		return fits(s.AgentID, l.AgentID) && fits(s.RunID, l.RunID) && fits(s.ActorID, t.Speaker) && fits(s.Role, roleOf(t, l)) &&
 			passes(func(name string) any { return s.fieldOf(t, l, name) })
 	}
-	return err
+	return c.err
 }
 
 // narrows reports whether mem0's parameters choose only a part of the database.
@@ -215,46 +211,34 @@ func (s *selection) fieldOf(t evimem.Turn, l label, name string) (value any) {
 }
 
 // selectionIn reads the selection in a query string, which may also have the named parameters.
-func selectionIn(r *http.Request, others ...string) (_ *selection, query url.Values, err error) {
-	s := new(selection)
-	if query, err = queryOf(r, append(others, "user_id", "agent_id", "run_id", "actor_id", "role")...); err != nil {
-		return s, nil, err
-	}
-	s.scope = scope{query.Get("user_id"), query.Get("agent_id"), query.Get("run_id")}
-	s.ActorID, s.Role = query.Get("actor_id"), query.Get("role")
-	if query.Has("filters") {
-		if s.Filters, err = filtersIn(query.Get("filters")); err != nil {
-			return s, nil, err
+func selectionIn(r *http.Request, others ...string) (*selection, *parameters) {
+	p := queryOf(r, slices.Concat(others, identifiers, []string{"actor_id", "role"})...)
+	s := &selection{scope: scope{p.Get("user_id"), p.Get("agent_id"), p.Get("run_id")}, ActorID: p.Get("actor_id"), Role: p.Get("role")}
+	if text := p.Get("filters"); p.Has("filters") {
+		if !strings.ContainsAny(text, `"\`) { // mem0's delete_all sends a dict of plain strings as Python prints it
+			text = strings.ReplaceAll(text, "'", `"`)
+		}
+		if checkShape([]byte(text)) != nil || !json.Valid([]byte(text)) || unmarshal([]byte(text), &s.Filters) != nil {
+			p.fault("filters", "Input should be a JSON object", "json_invalid")
 		}
 	}
-	return s, query, s.resolve()
-}
-
-// filtersIn reads JSON, or a dict of plain strings as Python prints it, which is what mem0's delete_all sends.
-func filtersIn(text string) (filters map[string]any, err error) {
-	if !strings.ContainsAny(text, `"\`) {
-		text = strings.ReplaceAll(text, "'", `"`)
-	}
-	if checkShape([]byte(text)) != nil || !json.Valid([]byte(text)) || unmarshal([]byte(text), &filters) != nil {
-		return nil, fieldErrors{{[]any{"query", "filters"}, "Input should be a JSON object", "json_invalid"}}
-	}
-	return filters, checkParameters(map[string]any{"filters": filters}, []string{"filters"})
+	p.err = cmp.Or(p.err, checkParameters(map[string]any{"filters": s.Filters}, []string{"filters"}), s.resolve())
+	return s, p
 }
 
 // A condition is one of mem0's filters. It reads a memory's fields and metadata by name.
 type condition func(field func(name string) any) bool
 
-// compile checks a filter, all of whose keys must hold.
-func compile(filter map[string]any) (condition, error) {
+// A compiler turns filters into conditions, and keeps the first fault that it finds in them.
+type compiler struct{ err error }
+
+// all is the condition that every key of a filter holds.
+func (c *compiler) all(filter map[string]any) condition {
 	var parts []condition
 	for _, key := range slices.Sorted(maps.Keys(filter)) {
-		part, err := compileKey(key, filter[key])
-		if err != nil {
-			return nil, err
-		}
-		parts = append(parts, part)
+		parts = append(parts, c.key(key, filter[key]))
 	}
-	return combine("AND", parts), nil
+	return combine("AND", parts)
 }
 
 func combine(logic string, parts []condition) condition {
@@ -265,7 +249,7 @@ func combine(logic string, parts []condition) condition {
 	}
 }
 
-func compileKey(key string, value any) (condition, error) {
+func (c *compiler) key(key string, value any) condition {
 	var parts []condition
 	operators, isObject := value.(map[string]any)
 	switch _, isList := value.([]any); {
@@ -273,17 +257,13 @@ func compileKey(key string, value any) (condition, error) {
 		for _, branch := range listOf(value) {
 			filter, ok := branch.(map[string]any)
 			if !ok {
-				return nil, badField("Input should be a list of filters", "filters", key)
+				c.err = cmp.Or(c.err, badField("Input should be a list of filters", "filters", key))
 			}
-			part, err := compile(filter)
-			if err != nil {
-				return nil, err
-			}
-			parts = append(parts, part)
+			parts = append(parts, c.all(filter))
 		}
-		return combine(key, parts), nil
+		return combine(key, parts)
 	case key == "metadata" && isObject:
-		return compile(operators)
+		return c.all(operators)
 	case key == "keywords" && !isObject:
 		operators = map[string]any{"icontains": value}
 	case isList:
@@ -292,21 +272,18 @@ func compileKey(key string, value any) (condition, error) {
 		operators = map[string]any{"eq": value}
 	}
 	for name, want := range operators {
-		test, known := comparisons[name]
-		if !known {
-			return nil, refuse(http.StatusBadRequest, "%.60q in the filter %.60q is not an operator; those are %s", name, key, strings.Join(slices.Sorted(maps.Keys(comparisons)), ", "))
-		}
-		if slices.Contains(timeFields, key) && want != anyValue && want != nil {
-			if _, err := readTime(want, "filters", key); err != nil {
-				return nil, err
-			}
+		test := comparisons[name]
+		switch {
+		case c.err != nil:
+		case test == nil:
+			c.err = refuse(http.StatusBadRequest, "%.60q in the filter %.60q is not an operator; those are %s", name, key, strings.Join(slices.Sorted(maps.Keys(comparisons)), ", "))
+		case (key == "created_at" || key == "updated_at") && want != anyValue && want != nil:
+			_, c.err = readTime(want, "filters", key)
 		}
 		parts = append(parts, func(field func(string) any) bool { return test(field(key), want) })
 	}
-	return combine("AND", parts), nil
+	return combine("AND", parts)
 }
-
-var timeFields = []string{"created_at", "updated_at"}
 
 var comparisons = map[string]func(got, want any) bool{
 	"eq":  equal,

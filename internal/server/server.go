@@ -57,11 +57,15 @@ type Server struct {
 	imports  sync.Map // the progress of those under way, by memory
 }
 
-// A route joins a pattern of [http.ServeMux] to a handler, whose value is sent
-// as JSON unless it is an [http.Handler].
+// A handler's value is sent as JSON, unless it is an [http.Handler].
+type handler func(*http.Request) (any, error)
+
+type object = map[string]any
+
+// A route joins a pattern of [http.ServeMux] to a handler.
 type route struct {
 	pattern string
-	handle  func(*http.Request) (any, error)
+	handle  handler
 }
 
 func (s *Server) routes() []route {
@@ -70,7 +74,7 @@ func (s *Server) routes() []route {
 		routes = slices.Concat(routes, s.memoryRoutes(), s.remoRoutes())
 	}
 	return slices.Concat(routes, []route{
-		{"GET " + healthPath, func(*http.Request) (any, error) { return map[string]string{"status": "ok"}, nil }},
+		{"GET " + healthPath, func(*http.Request) (any, error) { return object{"status": "ok"}, nil }},
 		{"GET " + documentPath, func(*http.Request) (any, error) { return document() }},
 	})
 }
@@ -88,7 +92,7 @@ func New(opts Options) (*Server, error) {
 	}
 	s := &Server{opts: opts, mux: http.NewServeMux(), tree: watchTree(opts), inFlight: make(chan struct{}, maxInFlight)}
 	opts.Open = s.withProgress(opts.Open)
-	s.pool = &pool{opts: opts, slots: map[string]*slot{}}
+	s.pool = &pool{opts: opts}
 	allowed := map[string][]string{}
 	for _, route := range s.routes() {
 		s.handle(route.pattern, route.handle)
@@ -106,7 +110,7 @@ func New(opts Options) (*Server, error) {
 	return s, nil
 }
 
-func (s *Server) handle(pattern string, handle func(*http.Request) (any, error)) {
+func (s *Server) handle(pattern string, handle handler) {
 	s.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 		if value, err := handle(r); err != nil {
 			s.fail(w, r, err)
