@@ -24,7 +24,7 @@ var apps = []*app{{
 	adjust: adjustSlack,
 }, {
 	format: Telegram, sign: "from_id|actor_id type=message,service date|date_unixtime",
-	skips: []skipRule{{"!date|date_unixtime", ""}, {"type=service", skipNotice}},
+	skips: []skipRule{{"!date|date_unixtime", skipSilently}, {"type=service", skipNotice}},
 	chat:  "^id", title: "^name",
 	id: "id", speaker: "forwarded_from|from", time: "date_unixtime|date", edited: "edited",
 	text: "poll.question poll.answers.text place_name address " +
@@ -50,7 +50,7 @@ var apps = []*app{{
 	format: ClaudeCode, sign: "sessionId uuid message.role", head: "cwd",
 	skips: []skipRule{
 		{"toolUseResult", skipTool},
-		{"!type=user,assistant !attachment.type=queued_command", ""}, // the latter was typed while the agent worked
+		{"!type=user,assistant !attachment.type=queued_command", skipSilently}, // the latter was typed while the agent worked
 		{"isSidechain", skipSubagent},
 		{"isMeta", skipSystem}, {"isCompactSummary", skipSystem}, {"isApiErrorMessage", skipNotice}, {"message.model=<synthetic>", skipNotice},
 		{"origin.kind|attachment.origin.kind !origin.kind|attachment.origin.kind=human", skipNotice},
@@ -63,8 +63,8 @@ var apps = []*app{{
 	// Early versions wrote no payload around an item. Events repeat the items, and are passed over.
 	format: Codex, sign: "type|record_type=session_meta,response_item,state payload|record_type", head: "payload.cwd|id",
 	skips: []skipRule{
-		{"type=event_msg", ""}, {"payload.type|type=reasoning", skipReasoning}, {"payload.call_id|call_id", skipTool},
-		{"!payload.type|type=message", ""}, {"^payload.source.subagent", skipSubagent}, {"!payload.role|role=user,assistant", skipSystem},
+		{"type=event_msg", skipSilently}, {"payload.type|type=reasoning", skipReasoning}, {"payload.call_id|call_id", skipTool},
+		{"!payload.type|type=message", skipSilently}, {"^payload.source.subagent", skipSubagent}, {"!payload.role|role=user,assistant", skipSystem},
 	},
 	title:   "^payload.cwd",
 	speaker: "payload.role|role", time: "timestamp|^timestamp", session: "^payload.id|^id",
@@ -96,10 +96,9 @@ var slackLists = []string{"users.json", "org_users.json", "channels.json", "grou
 
 // learnSlackNames reads one of the slackLists.
 func (j *job) learnSlackNames(e entry) error {
-	f := &file{job: j, open: e.open}
-	return f.objects(map[int]members{}, new(false), func(_ int, m members, _ chat) error {
+	return (&file{job: j, open: e.open}).objects(func(_ int, m members, _ chat) {
 		r := record{object: m}
-		switch list := path.Base(e.name); list {
+		switch path.Base(e.name) {
 		case "dms.json", "mpims.json":
 			people := r.texts("members")
 			for i, id := range people {
@@ -110,7 +109,7 @@ func (j *job) learnSlackNames(e entry) error {
 		default:
 			j.slackNames[r.text("id")] = r.text("real_name|profile.real_name|name")
 		}
-		return j.countMessages(1)
+		j.countMessages(1)
 	})
 }
 

@@ -2,6 +2,7 @@ package importer
 
 import (
 	"archive/zip"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -29,36 +30,36 @@ type entry struct {
 }
 
 // streamedZip spools a zip that is no file of its own, since its index is at its end.
-func (j *job) streamedZip(name string, r io.Reader) error {
-	return j.spooled(r, func(at io.ReaderAt) error {
+func (f *file) streamedZip(r io.Reader) error {
+	return f.spooled(r, func(at io.ReaderAt) error {
 		size, err := io.Copy(io.Discard, io.NewSectionReader(at, 0, math.MaxInt64))
-		if j.left -= size; err != nil {
+		if f.left -= size; err != nil {
 			return err
 		}
-		return j.zip(name, at, size)
+		return f.zip(at, size)
 	})
 }
 
-func (j *job) zip(name string, r io.ReaderAt, size int64) error {
+func (f *file) zip(r io.ReaderAt, size int64) error {
 	archive, err := zip.NewReader(r, size)
 	if err != nil && !errors.Is(err, zip.ErrInsecurePath) {
 		return fmt.Errorf("the zip is damaged or was not downloaded to its end: %w", err)
 	}
 	var entries []entry
-	for _, f := range archive.File {
-		if f.Name == "[Content_Types].xml" || f.Name == "META-INF/manifest.xml" {
+	for _, z := range archive.File {
+		if z.Name == "[Content_Types].xml" || z.Name == "META-INF/manifest.xml" {
 			return fmt.Errorf("%w: this is a spreadsheet or an office document: save it as CSV first", ErrFormat)
 		}
-		e := entry{strings.ReplaceAll(f.Name, `\`, "/"), f.UncompressedSize64, f.CompressedSize64, f.Open}
-		if encrypted := f.Flags&1 != 0; encrypted {
+		e := entry{strings.ReplaceAll(z.Name, `\`, "/"), z.UncompressedSize64, z.CompressedSize64, z.Open}
+		if encrypted := z.Flags&1 != 0; encrypted {
 			e.open = func() (io.ReadCloser, error) { return nil, errors.New("it needs a password: unpack the zip first") }
 		}
 		entries = append(entries, e)
 	}
-	return j.entries(name, entries)
+	return f.entries(entries)
 }
 
-func (j *job) directory(name string, folder fs.FS) error {
+func (f *file) directory(folder fs.FS) error {
 	var entries []entry
 	err := fs.WalkDir(folder, ".", func(name string, d fs.DirEntry, err error) error {
 		switch {
@@ -79,7 +80,7 @@ func (j *job) directory(name string, folder fs.FS) error {
 	if err != nil {
 		return err
 	}
-	return j.entries(name, entries)
+	return f.entries(entries)
 }
 
 var (
@@ -126,20 +127,20 @@ func (j *job) choose(entries []entry) (chosen []entry, isExport bool, err error)
 	return entries, false, nil
 }
 
-func (j *job) entries(name string, entries []entry) error {
-	if j.listed += len(entries); j.listed > maxEntries {
+// entries reads what lies in the zip or folder f.
+func (f *file) entries(entries []entry) error {
+	f.listed += len(entries)
+	switch {
+	case f.listed > maxEntries:
 		return fmt.Errorf("%w of %d files", ErrLimit, maxEntries)
-	}
-	if len(j.inside) >= maxNesting {
+	case len(f.inside) >= maxNesting:
 		return fmt.Errorf("%w of %d zips inside one another", ErrLimit, maxNesting)
 	}
-	entries, isExport, err := j.choose(entries)
-	if err != nil {
-		return err
-	} else if len(entries) == 0 {
-		return fmt.Errorf("%w: it holds no .json, .jsonl, .csv, .txt or .md file", ErrFormat)
+	entries, isExport, err := f.choose(entries)
+	if err != nil || len(entries) == 0 {
+		return cmp.Or(err, fmt.Errorf("%w: it holds no .json, .jsonl, .csv, .txt or .md file", ErrFormat))
 	}
-	left := uint64(max(j.left, 0))
+	left := uint64(max(f.left, 0))
 	for _, e := range entries {
 		if e.size > left {
 			return errTooMuch
@@ -153,44 +154,38 @@ func (j *job) entries(name string, entries []entry) error {
 	chats := 0
 	for _, e := range entries {
 		// A coding agent leaves logs in which nothing was said.
-		optional, before := len(entries) > 1 && (!isExport || strings.HasSuffix(e.name, ".jsonl")), j.kept
-		switch err := j.entry(name, e, true); {
+		optional, before := len(entries) > 1 && (!isExport || strings.HasSuffix(e.name, ".jsonl")), f.kept
+		inner := f.inner(e)
+		inner.deferNotes = true
+		switch err := inner.read(int64(e.size)); {
 		case errors.Is(err, errNotes):
 			notes = append(notes, e)
 		case optional && errors.Is(err, ErrFormat):
-			j.skipEntry(skipFile, e)
+			inner.skip(skipFile, 0)
 		case err != nil:
 			return fmt.Errorf("%.100q: %w", e.name, err)
-		case j.kept > before:
+		case f.kept > before:
 			chats++
 		}
 	}
 	for _, e := range notes {
-		if isExport || j.fromApp || chats >= len(notes) {
-			j.skipEntry(skipNotes, e)
-		} else if err := j.entry(name, e, false); err != nil {
+		if isExport || f.fromApp || chats >= len(notes) {
+			f.inner(e).skip(skipNotes, 0)
+		} else if err := f.inner(e).read(int64(e.size)); err != nil {
 			return fmt.Errorf("%.100q: %w", e.name, err)
 		}
 	}
 	return nil
 }
 
-func (j *job) skipEntry(reason string, e entry) {
-	j.inside = append(j.inside, e.name)
-	j.skip(reason, 0)
-	j.inside = j.inside[:len(j.inside)-1]
-}
-
-func (j *job) entry(container string, e entry, deferNotes bool) error {
-	j.inside = append(j.inside, e.name)
-	defer func() { j.inside = j.inside[:len(j.inside)-1] }()
-
-	name := path.Base(e.name)
-	if j.folder, j.deferNotes = "", deferNotes; container != "" || strings.Contains(e.name, "/") {
-		j.folder = strings.TrimSuffix(path.Base(path.Dir(container+"/"+e.name)), ".zip")
+// inner is the file of an entry of f.
+func (f *file) inner(e entry) *file {
+	inner := &file{job: f.job, name: path.Base(e.name), inside: append(slices.Clip(f.inside), e.name), open: e.open}
+	if f.name != "" || strings.Contains(e.name, "/") {
+		inner.folder = strings.TrimSuffix(path.Base(path.Dir(f.name+"/"+e.name)), ".zip")
 	}
-	if unnamed.MatchString(name) && j.folder != "" {
-		name = j.folder + ".txt" // on iOS the zip, or its folder, bears the chat's name
+	if unnamed.MatchString(inner.name) && inner.folder != "" {
+		inner.name = inner.folder + ".txt" // on iOS the zip, or its folder, bears the chat's name
 	}
-	return j.read(name, e.open, int64(e.size))
+	return inner
 }

@@ -24,7 +24,6 @@ type node struct {
 	bare          string // see [memory.Message]
 	time          string
 	skip          string // why it is no speech
-	silent        bool   // it is only structure, and not worth reporting
 }
 
 // A tree is one chat of an export.
@@ -37,100 +36,74 @@ type tree struct {
 // messageList is what errors call the messages of a chat, however it holds them.
 const messageList = "the list of messages"
 
-// export reads one chat of ChatGPT or Claude.
-func (f *file) export(format Format, line int, m members) error {
+// export reads one chat of ChatGPT or Claude. It passes on the messages of the branch that
+// the user sees, then those beside it as withdrawn. One without a time gets that of the one before.
+func (f *file) export(format Format, line int, m members) {
 	read := chatGPT
 	if format == Claude {
 		read = claude
 	}
-	f.found(format)
 	t, err := read(record{object: m})
-	var path []node
-	if err == nil {
-		path, err = t.branch()
+	path, beside, loop := t.branch()
+	if err = cmp.Or(err, loop); err != nil {
+		f.fail(fmt.Errorf("the %s chat on line %d: %w", format, line, err))
 	}
-	if err != nil {
-		return fmt.Errorf("the %s chat on line %d: %w", format, line, err)
-	}
-	if err := f.countMessages(len(t.nodes)); err != nil {
-		return err
-	}
+	f.found(format)
+	f.countMessages(len(t.nodes))
 	f.chats++
 	f.User = cmp.Or(f.User, user)
-	chat := memory.Message{Chat: f.chats, SourceGuessed: true, Line: line}
-	chat.Source = cmp.Or(names.Canonical(t.title), string(format))
-	chat.Session = cmp.Or(t.id, fmt.Sprintf("chat-%.8s", fingerprintOf(cmp.Or(t.start, t.title))))
-	return f.keepTree(t, path, chat)
-}
-
-// branch returns the nodes from the root to the leaf.
-func (t tree) branch() (path []node, err error) {
-	byID := make(map[string]node, len(t.nodes))
-	for _, n := range t.nodes {
-		byID[n.id] = n
+	source, session := cmp.Or(names.Canonical(t.title), string(format)), cmp.Or(t.id, fmt.Sprintf("chat-%.8s", fingerprintOf(cmp.Or(t.start, t.title))))
+	message := func(n node, withdrawn bool) memory.Message {
+		turn := memory.Turn{ID: fingerprintOf(session, n.id), Source: source, Session: session, Speaker: n.speaker, Text: n.text, Role: roleOf(n.speaker)}
+		return memory.Message{Turn: turn, Chat: f.chats, SourceGuessed: true, Line: line, ByOwner: n.speaker == user, Bare: n.bare, Withdrawn: withdrawn}
 	}
-	for n, ok := byID[t.leaf]; ok; n, ok = byID[n.parent] {
-		if path = append(path, n); len(path) > len(t.nodes) {
-			return nil, errors.New("its messages are one another's parents")
-		}
-	}
-	slices.Reverse(path)
-	return path, nil
-}
-
-// keepTree passes on the messages of a path, then those beside it as withdrawn.
-// One without a time gets that of the one before.
-func (f *file) keepTree(t tree, path []node, chat memory.Message) error {
-	message := func(n node) memory.Message {
-		m := chat
-		m.ID, m.Speaker, m.Text, m.ByOwner = fingerprintOf(chat.Session, n.id), n.speaker, n.text, n.speaker == user
-		if m.Bare = n.bare; n.speaker == assistant {
-			m.Role = memory.Assistant
-		}
-		return m
-	}
-	onPath := make(map[string]bool, len(path))
-	for _, n := range path {
-		onPath[n.id] = true
-	}
-	var withdrawn []memory.Message
-	for _, n := range t.nodes {
-		if !onPath[n.id] && !n.silent {
-			if f.skip(skipBranch, 0); n.skip == "" {
-				withdrawn = append(withdrawn, message(n))
-			}
-		}
+	for range beside {
+		f.skip(skipBranch, 0)
 	}
 	written := t.start
 	for _, n := range path {
 		if n.time != "" && n.time != "0" && n.time != "0.0" {
 			written = n.time
 		}
-		if n.silent {
-			continue
-		} else if n.skip != "" {
+		if n.skip != "" {
 			f.skip(n.skip, 0)
 			continue
 		}
-		d := draft{Message: message(n)}
-		if err := d.setTime(written); err != nil {
-			return err
-		}
+		d := draft{Message: message(n, false)}
+		f.setTime(&d, written)
 		// The server writes UTC, which says nothing of where the user was.
 		if _, offset := d.stamp.Literal(input.UnknownOrder).Zone(); offset == 0 {
 			d.stamp.Kind = input.Instant
 		}
-		if err := f.finish(d, input.DateOrder(f.opts.DateOrder)); err != nil {
-			return err
+		f.finish(d)
+	}
+	for _, n := range beside {
+		if n.skip == "" {
+			f.keep(message(n, true))
 		}
 	}
-	for _, m := range withdrawn {
-		m.Withdrawn = true
-		if err := f.keep(m); err != nil {
-			return err
+}
+
+// branch returns the nodes from the root to the leaf, and the other messages.
+func (t tree) branch() (path, beside []node, err error) {
+	byID, onPath := make(map[string]node, len(t.nodes)), map[string]bool{}
+	for _, n := range t.nodes {
+		byID[n.id] = n
+	}
+	for n, ok := byID[t.leaf]; ok; n, ok = byID[n.parent] {
+		if path, onPath[n.id] = append(path, n), true; len(path) > len(t.nodes) {
+			return nil, nil, errors.New("its messages are one another's parents")
 		}
 	}
-	return nil
+	slices.Reverse(path)
+	return path, slices.DeleteFunc(slices.Clone(t.nodes), func(n node) bool { return onPath[n.id] || n.skip == skipSilently }), nil
+}
+
+func roleOf(speaker string) (role memory.Role) {
+	if speaker == assistant {
+		role = memory.Assistant
+	}
+	return role
 }
 
 // paragraphs joins the texts that are not empty.
@@ -203,7 +176,7 @@ func chatGPT(chat record) (tree, error) {
 	}
 	err := input.Unmarshal(chat.object["mapping"], &mapping, messageList)
 	for _, id := range slices.Sorted(maps.Keys(mapping)) {
-		n := node{silent: true}
+		n := node{skip: skipSilently}
 		if m := mapping[id].Message; m != nil {
 			n = gptNode(record{object: m})
 		}
@@ -243,7 +216,7 @@ func gptNode(m record) node {
 	n.text = strings.TrimSpace(withoutMarkers(text))
 	switch kind := content.text("content_type"); {
 	case n.speaker == "system" && n.text == "":
-		n.silent = true
+		n.skip = skipSilently
 	case n.speaker == "tool" || recipient != "" && recipient != "all":
 		n.skip = skipTool
 	case kind == "thoughts" || strings.HasPrefix(kind, "reasoning"):

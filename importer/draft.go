@@ -25,41 +25,55 @@ type draft struct {
 	uncorrected *memory.Turn
 }
 
-func (d *draft) setTime(written string) (err error) {
+// setTime takes the time as the file has it.
+func (f *file) setTime(d *draft, written string) {
 	if d.written = written; written == "" {
-		return nil
+		return
 	}
-	if d.stamp, err = input.ParseStamp(written); err != nil {
-		return d.badTime(err)
+	stamp, err := input.ParseStamp(written)
+	if d.stamp = stamp; err != nil {
+		f.fail(d.badTime(err))
 	}
-	return nil
 }
+
+func (d *draft) needsOrder() bool { return d.stamp.NeedsOrder() && d.DateOrder == "" }
 
 func (d *draft) badTime(err error) error {
 	return fmt.Errorf("line %d: cannot read the time %.60q: %w", d.Line, d.written, err)
 }
 
-func (d *draft) wrongDate(order input.DateOrder, err error) error {
+func (d *draft) wrongDate(err error) error {
 	switch {
 	case errors.Is(err, input.ErrAmbiguousDate):
 		return fmt.Errorf("line %d: %.60q could be day first or month first, and no other date settles it: %w", d.Line, d.written, ErrDateOrder)
 	case errors.Is(err, input.ErrHijri):
 		return d.badTime(err)
-	case order != input.UnknownOrder:
-		return d.badTime(fmt.Errorf("there is no such day in the order %s", order))
+	case d.DateOrder != "":
+		return d.badTime(fmt.Errorf("there is no such day in the order %s", d.DateOrder))
 	}
 	return d.badTime(errors.New("there is no such day"))
 }
 
+// finishOnce leaves out a message whose ID came before, as when files overlap.
+func (f *file) finishOnce(d draft) {
+	if d.ID != "" && f.ids[d.ID] {
+		f.skip(skipRepeat, d.Line)
+		return
+	}
+	f.ids[d.ID] = true
+	f.finish(d)
+}
+
 // finish dates and identifies a draft, and passes it on.
-func (f *file) finish(d draft, order input.DateOrder) (err error) {
-	d.DateOrder = cmp.Or(d.DateOrder, string(order))
+func (f *file) finish(d draft) {
+	d.DateOrder = cmp.Or(d.DateOrder, string(f.order))
 	var literal time.Time // without the zone, so that naming another does not make new turns
-	if order = input.DateOrder(d.DateOrder); d.written != "" {
-		if d.At, err = d.stamp.Time(order); err != nil {
-			return d.wrongDate(order, err)
+	if order := input.DateOrder(d.DateOrder); d.written != "" {
+		at, err := d.stamp.Time(order)
+		if err != nil {
+			f.fail(d.wrongDate(err))
 		}
-		literal, d.At = d.stamp.Literal(order), f.inZone(d.At, d.stamp.Kind)
+		literal, d.At = d.stamp.Literal(order), f.inZone(at, d.stamp.Kind)
 	}
 	if d.ID == "" {
 		d.Speaker = names.Canonical(d.Speaker)
@@ -78,11 +92,11 @@ func (f *file) finish(d draft, order input.DateOrder) (err error) {
 		d.Identity = identity
 	}
 	d.Session = cmp.Or(d.Session, day)
-	return f.keep(d.Message)
+	f.keep(d.Message)
 }
 
 // keep passes on a finished message.
-func (f *file) keep(m memory.Message) error {
+func (f *file) keep(m memory.Message) {
 	if m.Source == "" {
 		m.Source, m.SourceGuessed = f.source, true
 	}
@@ -90,7 +104,7 @@ func (f *file) keep(m memory.Message) error {
 		m.Source, m.SourceGuessed = f.opts.Source, false
 	}
 	if len(m.ID)+len(m.Source)+len(m.Session)+len(m.Speaker)+len(m.Text)+len(m.Caption)+len(m.Metadata) > memory.MaxTurnBytes {
-		return errLongTurn(m.Line)
+		f.fail(errLongTurn(m.Line))
 	}
 	if m.Chat = cmp.Or(m.Chat, f.chat); m.ByOwner {
 		f.User = cmp.Or(f.User, m.Speaker)
@@ -101,7 +115,9 @@ func (f *file) keep(m memory.Message) error {
 	if f.opts.Progress != nil {
 		f.opts.Progress()
 	}
-	return f.yield(m)
+	if f.err == nil {
+		f.err = f.yield(m)
+	}
 }
 
 // inZone moves a time that was read as UTC to its zone, unless it has its own offset.
@@ -144,7 +160,7 @@ type orderProof struct {
 }
 
 func (p *orderProof) add(d draft) {
-	if d.written == "" || !d.stamp.NeedsOrder() {
+	if !d.needsOrder() {
 		return
 	}
 	if p.first == nil {

@@ -11,7 +11,6 @@ import (
 
 	"github.com/evimem-go/evimem/internal/input"
 	"github.com/evimem-go/evimem/internal/names"
-	"github.com/evimem-go/evimem/memory"
 )
 
 // An app says where a program's JSON export keeps each part of a message.
@@ -38,8 +37,7 @@ type app struct {
 	adjust func(f *file, r record, d *draft) (skip string)
 }
 
-// A skipRule leaves out the objects that pass its test. With no reason they
-// are no messages at all, and are not counted.
+// A skipRule leaves out the objects that pass its test.
 type skipRule struct{ test, reason string }
 
 // A record is an object of an export, with the head of its chat.
@@ -136,23 +134,9 @@ func appOf(r record) *app {
 	return nil
 }
 
-// app reads a file that an app wrote.
-func (f *file) app(a *app, heads map[int]members) error {
-	if a.head != "" {
-		return f.text(func(text io.Reader) error { return f.log(a, text) })
-	}
-	f.found(a.format)
-	f.fromApp = true
-	return f.objects(heads, new(false), func(line int, m members, in chat) error {
-		return cmp.Or(f.countMessages(1), f.appMessage(a, record{m, in.head}, line))
-	})
-}
-
 // log reads each line by itself. An agent that is running, or was killed, leaves
 // one half written, which must not keep the rest out.
 func (f *file) log(a *app, text io.Reader) error {
-	f.found(a.format)
-	f.fromApp = true
 	var head members
 	lines := bufio.NewScanner(input.Tidied(text))
 	lines.Buffer(nil, input.MaxSize)
@@ -166,9 +150,7 @@ func (f *file) log(a *app, text io.Reader) error {
 			if head == nil && (record{object: m}).passes(a.head) {
 				head = m
 			}
-			if err := cmp.Or(f.countMessages(1), f.appMessage(a, record{m, head}, number)); err != nil {
-				return err
-			}
+			f.appMessage(a, record{m, head}, number)
 		}
 	}
 	return lines.Err()
@@ -187,14 +169,13 @@ func logWriter(text []byte) *app {
 	return nil
 }
 
-func (f *file) appMessage(a *app, r record, line int) error {
-	for _, rule := range a.skips {
-		if r.passes(rule.test) {
-			if rule.reason != "" {
-				f.skip(rule.reason, line)
-			}
-			return nil
-		}
+func (f *file) appMessage(a *app, r record, line int) {
+	f.found(a.format)
+	f.fromApp = true
+	f.countMessages(1)
+	if i := slices.IndexFunc(a.skips, func(rule skipRule) bool { return r.passes(rule.test) }); i >= 0 {
+		f.skip(a.skips[i].reason, line)
+		return
 	}
 	var d draft
 	d.Line, d.ID, d.Session, d.Edited = line, r.text(a.id), r.text(a.session), r.find(a.edited) != nil
@@ -206,12 +187,10 @@ func (f *file) appMessage(a *app, r record, line int) error {
 	skip := a.adjust(f, r, &d)
 	if d.Text = strings.TrimSpace(d.Text); d.Text == "" || skip != "" {
 		f.skip(cmp.Or(skip, without), line)
-		return nil
+		return
 	}
 	d.Speaker, d.Source = names.Canonical(cmp.Or(d.Speaker, user)), names.Canonical(cmp.Or(d.Source, string(a.format)))
-	if d.ByOwner = d.ByOwner || d.Speaker == user; d.Speaker == assistant {
-		d.Role = memory.Assistant
-	}
+	d.ByOwner, d.Role = d.ByOwner || d.Speaker == user, roleOf(d.Speaker)
 	chat := fingerprintOf(string(a.format), cmp.Or(r.text(a.chat), d.Source))
 	if f.chatNumbers[chat] == 0 {
 		f.chats++
@@ -220,21 +199,9 @@ func (f *file) appMessage(a *app, r record, line int) error {
 	if d.Chat = f.chatNumbers[chat]; d.ID != "" && a.format != Mem0 { // programs hold mem0's ids
 		d.ID = fingerprintOf(chat, d.ID)
 	}
-	if err := d.setTime(r.text(a.time)); err != nil {
-		return err
-	}
+	f.setTime(&d, r.text(a.time))
 	if d.stamp.Kind == input.Offset { // it may be a server's, which says nothing of where the user was
 		d.stamp.Kind = input.Instant
 	}
-	return f.finishOnce(d)
-}
-
-// finishOnce leaves out a message whose ID came before, as when files overlap.
-func (f *file) finishOnce(d draft) error {
-	if d.ID != "" && f.ids[d.ID] {
-		f.skip(skipRepeat, d.Line)
-		return nil
-	}
-	f.ids[d.ID] = true
-	return f.finish(d, input.DateOrder(f.opts.DateOrder))
+	f.finishOnce(d)
 }

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/evimem-go/evimem/internal/input"
@@ -50,22 +51,23 @@ const (
 	skipNotes     = "notes beside a chat, which can be added by themselves"
 	skipSubagent  = "between an agent and its subagents"
 	skipDamaged   = "lines that are damaged or not yet written out"
+	// skipSilently is for what is no message at all, and is not counted.
+	skipSilently = "-"
 )
 
 // A job is the reading of one file, zip or folder.
 type job struct {
 	Conversation
-	opts         Options
-	yield        func(memory.Message) error
-	left         int64    // of maxBytes
-	inside       []string // the path through zips and folders to the file being read
-	listed       int      // entries of zips and folders
-	messageCount int      // skipped ones included
-	kept         int      // messages that were passed on to be stored
+	opts  Options
+	yield func(memory.Message) error
+	// err is the first fault in a message. From then on none is passed on, and no more text is read.
+	err          error
+	left         int64 // of maxBytes
+	listed       int   // entries of zips and folders
+	messageCount int   // skipped ones included
+	kept         int   // messages that were passed on to be stored
 	chats        int
 
-	folder      string // the name of the one that the file being read lies in
-	deferNotes  bool
 	fromApp     bool              // a file was an app's export
 	chatNumbers map[string]int    // of apps' chats, which may span files
 	ids         map[string]bool   // see finishOnce
@@ -76,25 +78,12 @@ func newJob(opts Options, yield func(memory.Message) error) *job {
 	return &job{opts: opts, yield: yield, left: maxBytes, chatNumbers: map[string]int{}, ids: map[string]bool{}, slackNames: map[string]string{}}
 }
 
-func (j *job) countMessages(n int) error {
-	if j.messageCount += n; j.messageCount > maxMessages {
-		return fmt.Errorf("%w of %d messages: split it", ErrLimit, maxMessages)
-	}
-	return nil
-}
+func (j *job) fail(err error) { j.err = cmp.Or(j.err, err) }
 
-func (j *job) skip(reason string, line int) {
-	for i := range j.Skipped {
-		if j.Skipped[i].Reason == reason {
-			j.Skipped[i].Count++
-			return
-		}
+func (j *job) countMessages(n int) {
+	if j.messageCount += n; j.messageCount > maxMessages {
+		j.fail(fmt.Errorf("%w of %d messages: split it", ErrLimit, maxMessages))
 	}
-	where := strings.Join(j.inside, "/")
-	if line > 0 {
-		where = strings.TrimSpace(fmt.Sprintf("%s line %d", where, line))
-	}
-	j.Skipped = append(j.Skipped, Skip{reason, 1, where})
 }
 
 func (j *job) found(format Format) { j.Format = cmp.Or(j.Format, format) }
@@ -107,44 +96,64 @@ type opener func() (io.ReadCloser, error)
 // tell about its start, such as the order of day and month.
 type file struct {
 	*job
-	name     string // empty for a stream
-	open     opener
+	name       string   // empty for a stream
+	folder     string   // the name of the one that it lies in
+	inside     []string // the path to it through zips and folders
+	open       opener
+	deferNotes bool
+
 	size     int64 // of its text, as far as it was read
 	chat     int
-	source   string // guessed, for messages that name none
-	previous string // of the last message
+	order    input.DateOrder // for messages that have none of their own
+	source   string          // guessed, for messages that name none
+	previous string          // of the last message
+
+	// lateHeads has the heads that go on after their chat's messages, for the next walk.
+	lateHeads map[int]members
+	// onlyCounting lets a walk give nil for an object that can only be a message.
+	onlyCounting bool
 }
 
-// read reads one file. Its name may be empty and its size 0, if they are unknown.
-func (j *job) read(name string, open opener, size int64) error {
-	r, err := open()
+func (f *file) skip(reason string, line int) {
+	if i := slices.IndexFunc(f.Skipped, func(s Skip) bool { return s.Reason == reason }); i >= 0 {
+		f.Skipped[i].Count++
+	} else if reason != skipSilently {
+		where := strings.Join(f.inside, "/")
+		if line > 0 {
+			where = strings.TrimSpace(fmt.Sprintf("%s line %d", where, line))
+		}
+		f.Skipped = append(f.Skipped, Skip{reason, 1, where})
+	}
+}
+
+// read takes the file's size, or 0 if that is unknown.
+func (f *file) read(size int64) error {
+	r, err := f.open()
 	if err != nil {
 		return err
 	}
 	defer r.Close() //nolint:errcheck // only read from
 	raw := bufio.NewReaderSize(r, headSize)
-	if magic, _ := raw.Peek(4); string(magic) == "PK\x03\x04" || string(magic) == "PK\x05\x06" { // the next read meets any error again
-		if at, ok := r.(io.ReaderAt); ok && size > 0 {
-			return j.zip(name, at, size)
-		}
-		return j.streamedZip(name, raw)
-	}
-	if size > j.left {
+	head, _ := raw.Peek(headSize) // the next read meets any error again
+	isZip := bytes.HasPrefix(head, []byte("PK\x03\x04")) || bytes.HasPrefix(head, []byte("PK\x05\x06"))
+	switch at, ok := r.(io.ReaderAt); {
+	case isZip && ok && size > 0:
+		return f.zip(at, size)
+	case isZip:
+		return f.streamedZip(raw)
+	case size > f.left:
 		return errTooMuch
 	}
-	j.chats++
-	f := &file{job: j, name: name, open: open, chat: j.chats, source: cmp.Or(stem(name), "notes")}
+	f.chats++
+	f.chat, f.order, f.source = f.chats, input.DateOrder(f.opts.DateOrder), cmp.Or(stem(f.name), "notes")
 	// A log may be cut inside a character, which must not pass for another character set.
-	head, _ := raw.Peek(headSize) // the next read meets any error again
-	if writer := logWriter(head); writer != nil && !markdownName.MatchString(name) {
-		text := &metered{Reader: raw, limit: j.left}
-		err = f.log(writer, text)
-		f.size = text.used
+	if writer := logWriter(head); writer != nil && !markdownName.MatchString(f.name) {
+		err = f.log(writer, &metered{Reader: raw, file: f})
 	} else {
 		err = f.detect()
 	}
-	j.left -= f.size
-	return err
+	f.left -= f.size
+	return cmp.Or(f.err, err)
 }
 
 // stem is a file's name without its extension.
@@ -198,10 +207,9 @@ func (f *file) text(read func(io.Reader) error) error {
 	if err != nil {
 		return err
 	}
-	m := &metered{Reader: decoded, limit: f.left}
-	err = read(m)
-	f.size, f.Encoding = max(f.size, m.used), cmp.Or(f.Encoding, string(input.Detected(decoded)))
-	return err
+	err = read(&metered{Reader: decoded, file: f})
+	f.Encoding = cmp.Or(f.Encoding, string(input.Detected(decoded)))
+	return cmp.Or(f.err, err)
 }
 
 // lines is text with plain line ends.
@@ -209,16 +217,33 @@ func (f *file) lines(read func(io.Reader) error) error {
 	return f.text(func(text io.Reader) error { return read(input.Tidied(text)) })
 }
 
-// A metered reader fails once it passes a limit.
+// eachLine visits the lines of the file, which are numbered from 1.
+func (f *file) eachLine(visit func(line string, number int)) {
+	f.fail(f.lines(func(text io.Reader) error {
+		lines, number := bufio.NewScanner(text), 1
+		lines.Buffer(nil, memory.MaxTurnBytes)
+		for ; lines.Scan() && lines.Err() == nil; number++ { // an error cuts the last line short
+			visit(strings.ReplaceAll(lines.Text(), "\u00a0", " "), number) // as when it was copied from a page
+		}
+		if errors.Is(lines.Err(), bufio.ErrTooLong) {
+			return errLongTurn(number)
+		}
+		return lines.Err()
+	}))
+}
+
+// A metered reader notes the size of a file. It fails once that passes the limit, or the job has failed.
 type metered struct {
 	io.Reader
-	used, limit int64
+	file *file
+	used int64
 }
 
 func (m *metered) Read(p []byte) (int, error) {
 	n, err := m.Reader.Read(p)
-	if m.used += int64(n); m.used > m.limit {
-		return 0, errTooMuch
+	m.used += int64(n)
+	if m.file.size = max(m.file.size, m.used); m.used > m.file.left || m.file.err != nil {
+		return 0, cmp.Or(m.file.err, errTooMuch)
 	}
 	return n, err
 }
@@ -228,7 +253,7 @@ const spoolInMemory = 1 << 20
 
 // spooled lets use read a stream again and again.
 func (j *job) spooled(r io.Reader, use func(io.ReaderAt) error) error {
-	r = &metered{Reader: r, limit: j.left}
+	r = &metered{Reader: r, file: &file{job: &job{left: j.left}}}
 	start, err := io.ReadAll(io.LimitReader(r, spoolInMemory))
 	if err != nil {
 		return err
@@ -273,6 +298,8 @@ type section struct{ *io.SectionReader }
 
 func (section) Close() error { return nil }
 
-func (j *job) stream(r io.Reader) error {
-	return j.spooled(r, func(at io.ReaderAt) error { return j.read(j.opts.Name, fromStart(at), 0) })
+func (j *job) stream(r io.Reader, folder string) error {
+	return j.spooled(r, func(at io.ReaderAt) error {
+		return (&file{job: j, name: j.opts.Name, folder: folder, open: fromStart(at)}).read(0)
+	})
 }

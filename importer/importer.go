@@ -179,20 +179,20 @@ func ScanFile(path string, opts Options, yield func(memory.Message) error) (Conv
 			return err
 		}
 		whole, _ := filepath.Abs(path) // only its names are wanted
-		name, folder := filepath.Base(whole), filepath.Base(filepath.Dir(whole))
+		in := &file{job: j, name: filepath.Base(whole), folder: filepath.Base(filepath.Dir(whole)), open: fromStart(f)}
 		if opts.Name != "" {
-			name, folder = opts.Name, ""
+			in.name, in.folder = opts.Name, ""
 		}
-		if unnamed.MatchString(name) && chatName(folder) != "" {
-			name = folder + ".txt"
+		if unnamed.MatchString(in.name) && chatName(in.folder) != "" {
+			in.name = in.folder + ".txt"
 		}
-		switch j.folder = folder; {
+		switch {
 		case info.IsDir():
-			return j.directory(name, os.DirFS(path))
+			return in.directory(os.DirFS(path))
 		case info.Mode().IsRegular():
-			return j.read(name, fromStart(f), info.Size())
+			return in.read(info.Size())
 		}
-		return j.stream(f)
+		return j.stream(f, in.folder)
 	})
 	if failure, ok := errors.AsType[*fs.PathError](err); err != nil && (!ok || failure.Path != path) {
 		err = fmt.Errorf("%s: %w", path, err)
@@ -202,29 +202,28 @@ func ScanFile(path string, opts Options, yield func(memory.Message) error) (Conv
 
 // Scan is [ScanFile] for a stream. A long one is kept in a private temporary file meanwhile.
 func Scan(r io.Reader, opts Options, yield func(memory.Message) error) (Conversation, error) {
-	return run(opts, yield, func(j *job) error { return j.stream(r) })
+	return run(opts, yield, func(j *job) error { return j.stream(r, "") })
 }
 
 func run(opts Options, yield func(memory.Message) error, read func(*job) error) (Conversation, error) {
 	if !isDateOrder(opts.DateOrder) {
 		return Conversation{}, fmt.Errorf("unknown date order %.20q: %w", opts.DateOrder, ErrDateOrder)
 	}
+	j := newJob(opts, yield)
 	if err := input.Encoding(opts.Encoding).Check(); err != nil {
 		return Conversation{}, err
 	}
-	j := newJob(opts, yield)
-	if err := read(j); err != nil {
+	switch err := read(j); {
+	case err != nil:
 		return Conversation{}, err
-	}
-	if j.kept > 0 || j.State != nil {
+	case j.kept > 0 || j.State != nil:
 		return j.Conversation, nil
+	case j.Skipped == nil:
+		return Conversation{}, fmt.Errorf("%w: it holds no messages", ErrNoTurns)
 	}
 	var skipped []string
 	for _, s := range j.Skipped {
 		skipped = append(skipped, s.String())
-	}
-	if skipped == nil {
-		return Conversation{}, fmt.Errorf("%w: it holds no messages", ErrNoTurns)
 	}
 	return Conversation{}, fmt.Errorf("%w, as all was skipped: %s", ErrNoTurns, strings.Join(skipped, "; "))
 }

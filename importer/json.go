@@ -21,64 +21,52 @@ type members = map[string]json.RawMessage
 
 // json tells the format of each object in a file by its keys.
 func (f *file) json() error {
-	var (
-		heads     = map[int]members{}
-		writer    *app
-		keys      = input.NewRecordReader(columns...)
-		benchmark = benchmark{want: f.opts.Sample}
-		exports   bool
-		messages  bool
-		isPlain   bool
-	)
-	err := f.objects(heads, &isPlain, func(line int, m members, in chat) error {
-		if writer == nil && m != nil { // it is nil while plain messages are only counted
+	var writer *app
+	var exports, messages bool
+	keys, benchmark := input.NewRecordReader(columns...), benchmark{want: f.opts.Sample}
+	err := f.objects(func(line int, m members, in chat) {
+		if writer == nil && m != nil {
 			writer = appOf(record{m, in.head})
 		}
-		if writer != nil && writer.head != "" {
-			return errLog
-		} else if writer != nil {
-			return nil
-		}
-		switch format := formatOf(m); format {
-		case ChatGPT, Claude:
+		switch format := formatOf(m); {
+		case writer != nil:
+		case format == ChatGPT || format == Claude:
 			exports = true
-		case LoCoMo, LongMemEval:
-			return benchmark.add(format, line, m)
+		case format != JSON:
+			f.fail(benchmark.add(format, line, m))
+		case m["data_files"] != nil:
+			f.fail(errManifest)
 		default:
-			if messages = true; !isPlain {
+			if messages = true; !f.onlyCounting {
 				keys.Object(line, m)
-				isPlain = keys.Has("text", "caption") && keys.Has(speakerColumns...)
+				f.onlyCounting = keys.Has("text", "caption") && keys.Has(speakerColumns...)
 			}
-			if m["data_files"] != nil {
-				return errManifest
-			}
-			return f.countMessages(1)
+			f.countMessages(1)
 		}
-		return nil
 	})
-	switch {
-	case writer != nil && (err == nil || errors.Is(err, errLog)):
-		return f.app(writer, heads)
+	isPlain := f.onlyCounting || keys.Has("memory_state")
+	switch f.onlyCounting = false; {
+	case writer != nil && writer.head != "": // a log may have damaged lines
+		return f.text(func(text io.Reader) error { return f.log(writer, text) })
 	case errors.Is(err, errNoObject) && writer == nil && !messages && !exports:
 		return fmt.Errorf("%w: %w", ErrFormat, err)
 	case err != nil:
 		return err
+	case writer != nil:
+		return f.objects(func(line int, m members, in chat) { f.appMessage(writer, record{m, in.head}, line) })
 	case benchmark.names != nil:
 		return f.keepSample(benchmark)
-	case !exports && !messages:
-		return nil
-	case !exports && !isPlain && !keys.Has("memory_state"):
+	case messages && !exports && !isPlain:
 		return fmt.Errorf("%w: expected the keys speaker and text, or role and content; not known here: %q", ErrFormat, keys.Unread())
+	case !messages && !exports:
+		return nil
 	}
 	return f.records(JSON, func(p *plain) error {
-		return f.objects(heads, new(false), func(line int, m members, in chat) error {
-			switch format := formatOf(m); {
-			case format == JSON:
-				return p.add(p.reader.Object(line, m), in)
-			case p.onlyDates:
-				return nil
-			default:
-				return f.export(format, line, m)
+		return f.objects(func(line int, m members, in chat) {
+			if format := formatOf(m); format == JSON {
+				f.fail(p.add(p.reader.Object(line, m), in))
+			} else if !p.onlyDates {
+				f.export(format, line, m)
 			}
 		})
 	})
@@ -100,9 +88,6 @@ func formatOf(m members) Format {
 
 var errManifest = errors.New("this is only the list of links to a Claude export: while signed in, open the export_url of conversations-000.zip, and of any further part, then add those zips")
 
-// errLog ends the first pass over a log, which has nothing more to tell.
-var errLog = errors.New("a log")
-
 // maxWrappers is how many lists and objects may stand around a message.
 const maxWrappers = 3
 
@@ -110,16 +95,16 @@ var errNoObject = errors.New("expected a JSON object")
 
 // A walk finds the messages or chats of a JSON file inside their lists and wrappers.
 type walk struct {
-	visit func(line int, m members, in chat) error
+	*file
+	visit func(line int, m members, in chat)
 	lists int
-	// counting lets visit be given nil for an object that can only be a message.
-	counting *bool
-	// lateHeads has the heads that go on after their chat's messages, for the next walk.
-	lateHeads map[int]members
 }
 
-func (f *file) objects(lateHeads map[int]members, counting *bool, visit func(line int, m members, in chat) error) error {
-	w := walk{visit: visit, lateHeads: lateHeads, counting: counting}
+func (f *file) objects(visit func(line int, m members, in chat)) error {
+	w := walk{file: f, visit: visit}
+	if f.lateHeads == nil {
+		f.lateHeads = map[int]members{}
+	}
 	return f.text(func(text io.Reader) error {
 		d := input.NewJSONDecoder(text, 1)
 		return d.Values(func(first byte) error {
@@ -142,8 +127,9 @@ func (w *walk) list(d *input.JSONDecoder, head members, depth int) error {
 
 func (w *walk) value(d *input.JSONDecoder, first byte, in chat, depth int) error {
 	switch {
-	case first == '{' && *w.counting && d.SkipFlat():
-		return w.visit(d.Line(), nil, in)
+	case first == '{' && w.onlyCounting && d.SkipFlat():
+		w.visit(d.Line(), nil, in)
+		return w.err
 	case first == '{':
 		return w.object(d, in, depth, chatKeys)
 	case first == '[' && depth < maxWrappers:
@@ -195,7 +181,8 @@ func (w *walk) object(d *input.JSONDecoder, in chat, depth int, listKeys []strin
 			return w.list(input.NewJSONDecoder(bytes.NewReader(list.JSON), list.Line), headOf(m), depth+1)
 		}
 	}
-	return w.visit(line, m, in)
+	w.visit(line, m, in)
+	return w.err
 }
 
 // headOf keeps what an object says of the chat that it wraps.
@@ -247,14 +234,11 @@ func isLoCoMo(m members) bool {
 	return false
 }
 
-func (b *benchmark) add(format Format, line int, m members) error {
+func (b *benchmark) add(format Format, line int, m members) (err error) {
 	if format == LongMemEval && !b.wants(format, input.FieldOf(m["question_id"]).Text) {
 		return nil
 	}
-	whole, err := json.Marshal(m)
-	if err != nil {
-		return err
-	}
+	whole, _ := json.Marshal(m) // it was decoded from JSON
 	if format == LongMemEval {
 		if b.turns, err = longmemeval.Turns(whole); err != nil {
 			return fmt.Errorf("the question on line %d: %w", line, err)
@@ -287,8 +271,8 @@ func (f *file) keepSample(b benchmark) error {
 	for _, t := range b.turns {
 		if strings.TrimSpace(t.Text+t.Caption) == "" {
 			f.skip(skipBlank, 0)
-		} else if err := f.keep(memory.Message{Turn: t, ByOwner: b.format == LongMemEval && t.Speaker == longmemeval.Asker}); err != nil {
-			return err
+		} else {
+			f.keep(memory.Message{Turn: t, ByOwner: b.format == LongMemEval && t.Speaker == longmemeval.Asker})
 		}
 	}
 	return nil

@@ -62,28 +62,30 @@ func (f *file) notes() error {
 	}
 	var fence string // what ends the front matter or code that is being read
 	started := false
-	err := f.eachLine(func(line string, number int) (err error) {
+	f.eachLine(func(line string, number int) {
 		line = strings.TrimRight(line, " \t")
 		switch bare := strings.TrimSpace(line); {
 		case !started && line == "---":
 			fence = line
 		case fence == "---" && line == fence:
-			fence, err = "", n.flush()
+			fence = ""
+			n.flush()
 		case fence == "---" && n.setProperty(line):
 		case fence != "":
 			if strings.HasPrefix(bare, fence) {
 				fence = ""
 			}
-			err = n.add(line, number)
+			n.add(line, number)
 		case (strings.HasPrefix(bare, "```") || strings.HasPrefix(bare, "~~~")) && !strings.Contains(strings.TrimLeft(bare, "`"), "`"):
-			fence, err = bare[:3], n.add(line, number)
+			fence = bare[:3]
+			n.add(line, number)
 		default:
-			err = n.prose(line, number)
+			n.prose(line, number)
 		}
 		started = started || line != ""
-		return err
 	})
-	return cmp.Or(err, n.flush())
+	n.flush()
+	return f.err
 }
 
 // setProperty takes the title or the date from a line of front matter. Other lines are text.
@@ -99,24 +101,27 @@ func (n *note) setProperty(line string) bool {
 	return true
 }
 
-func (n *note) prose(line string, number int) error {
-	h := heading.FindStringSubmatch(line)
-	if h == nil && n.text == "" && n.isDay(strings.TrimSuffix(line, ":")) {
-		h = []string{line, "######", strings.TrimSuffix(line, ":")}
-	}
+func (n *note) prose(line string, number int) {
 	first, _, _ := strings.Cut(n.text, "\n")
-	// A list stays with a line that introduces it.
-	isItem := listItem.MatchString(line) && !strings.HasSuffix(first, ":")
-	if h == nil && line != "" && !rule.MatchString(line) && !isItem {
-		return n.add(line, number)
+	switch h, day := heading.FindStringSubmatch(line), strings.TrimSuffix(line, ":"); {
+	case h != nil:
+		n.setHeading(len(h[1]), h[2])
+	case n.text == "" && n.isDay(day):
+		n.setHeading(lowestHeading, day)
+	case line == "" || rule.MatchString(line):
+		n.flush()
+	case listItem.MatchString(line) && !strings.HasSuffix(first, ":"): // a list stays with a line that introduces it
+		n.flush()
+		n.add(listItem.ReplaceAllString(line, ""), number)
+	default:
+		n.add(line, number)
 	}
-	if err := n.flush(); err != nil || h == nil && (!isItem || rule.MatchString(line)) {
-		return err
-	}
-	if isItem {
-		return n.add(listItem.ReplaceAllString(line, ""), number)
-	}
-	level, words := len(h[1]), h[2]
+}
+
+const lowestHeading = 6
+
+func (n *note) setHeading(level int, words string) {
+	n.flush()
 	if n.section = ""; level <= n.dayLevel {
 		n.day = ""
 	}
@@ -128,7 +133,6 @@ func (n *note) prose(line string, number int) error {
 	default:
 		n.section = words
 	}
-	return nil
 }
 
 // isDay reports whether text is a date and nothing else. One that could be two days stays text.
@@ -137,30 +141,28 @@ func (n *note) isDay(text string) bool {
 	return err == nil && !numberOrVersion.MatchString(text)
 }
 
-func (n *note) add(line string, number int) (err error) {
+func (n *note) add(line string, number int) {
 	if len(n.text) >= longNote {
-		err = n.flush()
+		n.flush()
 	}
 	if n.text == "" {
 		n.text, n.line = line, number
 	} else {
 		n.text += "\n" + line
 	}
-	return err
 }
 
-func (n *note) flush() error {
+func (n *note) flush() {
 	text := strings.TrimSpace(n.text)
 	if n.text = ""; text == "" {
-		return nil
+		return
 	}
 	d := draft{Message: memory.Message{Line: n.line, ByOwner: true}}
 	d.Source, d.Speaker = n.source, user
 	d.Text = strings.TrimSpace(strings.Trim(n.title+": "+n.section, ": ") + "\n" + text)
 	// With the place left out of its ID, a paragraph is known wherever it moves.
 	d.ID = fingerprintOf(n.source, cmp.Or(n.day, n.fileDay), strings.Join(strings.Fields(d.Text), " "))
-	if err := cmp.Or(n.countMessages(1), d.setTime(cmp.Or(n.day, n.fileDay))); err != nil {
-		return err
-	}
-	return n.finishOnce(d)
+	n.countMessages(1)
+	n.setTime(&d, cmp.Or(n.day, n.fileDay))
+	n.finishOnce(d)
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/evimem-go/evimem/internal/input"
@@ -38,11 +39,11 @@ var (
 type plain struct {
 	*file
 	reader    *input.RecordReader
-	finish    func(draft) error
+	finish    func(draft)
 	onlyDates bool // this pass is for the order of day and month
 	roles     bool
 
-	chat    chat // of the last draft
+	chat    int // the number of the last draft's
 	session string
 	// openings counts the undated chats that start alike.
 	openings map[string]int
@@ -58,7 +59,10 @@ type chat struct {
 func (f *file) table(t input.Table) error {
 	f.messageCount-- // the header
 	err := f.lines(func(text io.Reader) error {
-		return t.Cells(text, func(int, []string) error { return f.countMessages(1) })
+		return t.Cells(text, func(int, []string) error {
+			f.countMessages(1)
+			return f.err
+		})
 	})
 	if err != nil {
 		return err
@@ -73,25 +77,20 @@ func (f *file) table(t input.Table) error {
 // records passes on what read adds. At the first date that needs an order, it
 // calls read once more to learn that from the whole file.
 func (f *file) records(format Format, read func(*plain) error) error {
-	order, known := input.DateOrder(f.opts.DateOrder), f.opts.DateOrder != ""
-	p := newPlain(f, func(d draft) (err error) {
-		if !known && d.written != "" && d.stamp.NeedsOrder() && d.DateOrder == "" {
-			var proof orderProof
-			dates := newPlain(&file{job: &job{}}, func(d draft) error {
-				if d.DateOrder == "" {
-					proof.add(d)
-				}
-				return nil
-			})
-			dates.onlyDates, known = true, true
-			if err = read(dates); err == nil {
-				order, err = proof.order(false)
-			}
+	learnOrder := sync.OnceFunc(func() {
+		var proof orderProof
+		dates := newPlain(&file{job: &job{}}, proof.add)
+		dates.onlyDates = true
+		f.fail(read(dates))
+		order, err := proof.order(false)
+		f.order = order
+		f.fail(err)
+	})
+	p := newPlain(f, func(d draft) {
+		if f.order == "" && d.needsOrder() {
+			learnOrder()
 		}
-		if err != nil {
-			return err
-		}
-		return f.finish(d, order)
+		f.finish(d)
 	})
 	if err := read(p); err != nil {
 		return err
@@ -105,7 +104,7 @@ func (f *file) records(format Format, read func(*plain) error) error {
 	return nil
 }
 
-func newPlain(f *file, finish func(draft) error) *plain {
+func newPlain(f *file, finish func(draft)) *plain {
 	return &plain{file: f, reader: input.NewRecordReader(columns...), finish: finish, openings: map[string]int{}}
 }
 
@@ -154,18 +153,16 @@ func (p *plain) add(r input.Record, in chat) error {
 	case d.Speaker == "" && d.ID == "":
 		p.skip(skipNoSpeaker, r.Line)
 	default:
-		if err := d.setTime(timeOf(r)); err != nil {
-			return err
-		}
+		p.setTime(&d, timeOf(r))
 		if role == "" {
 			d.Metadata = metadataOf(r.Fields["metadata"])
 		} else if d.Session == "" && d.written == "" {
 			d.Session = p.sessionOf(d, in)
 		}
 		p.FileIDs = p.FileIDs || d.ID != ""
-		return p.finish(d)
+		p.finish(d)
 	}
-	return nil
+	return p.err
 }
 
 func metadataOf(f input.Field) string {
@@ -178,10 +175,10 @@ func metadataOf(f input.Field) string {
 
 // sessionOf names an undated chat for its first turn, which stays as the chat grows.
 func (p *plain) sessionOf(d draft, in chat) string {
-	if p.session == "" || in.number != p.chat.number {
+	if p.session == "" || in.number != p.chat {
 		opening := fingerprintOf(names.Canonical(d.Speaker), names.Canonical(d.Text))
 		p.openings[opening]++
-		p.chat, p.session = in, fmt.Sprintf("chat-%.8s-%d", opening, p.openings[opening])
+		p.chat, p.session = in.number, fmt.Sprintf("chat-%.8s-%d", opening, p.openings[opening])
 	}
 	return p.session
 }

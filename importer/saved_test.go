@@ -187,7 +187,7 @@ func TestWhatIsTooLargeIsRefusedUnread(t *testing.T) {
 	for _, name := range []string{"chat.csv", "chat.jsonl", "ios.txt", "claude.json"} {
 		j := newJob(Options{}, func(memory.Message) error { return errors.New("it was read") })
 		j.messageCount = maxMessages - 2
-		if err := j.stream(strings.NewReader(fixture(t, name))); !errors.Is(err, ErrLimit) {
+		if err := j.stream(strings.NewReader(fixture(t, name)), ""); !errors.Is(err, ErrLimit) {
 			t.Errorf("too many messages in %s: got %v", name, err)
 		}
 	}
@@ -197,7 +197,7 @@ func TestWhatIsTooLargeIsRefusedUnread(t *testing.T) {
 			t.Errorf("a long turn: got %v", err)
 		}
 	}
-	if err := (&job{left: 100}).stream(strings.NewReader(fixture(t, "chat.jsonl"))); !errors.Is(err, ErrLimit) {
+	if err := (&job{left: 100}).stream(strings.NewReader(fixture(t, "chat.jsonl")), ""); !errors.Is(err, ErrLimit) {
 		t.Errorf("a stream past its allowance: got %v", err)
 	}
 }

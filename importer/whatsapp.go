@@ -1,12 +1,10 @@
 package importer
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"regexp"
 	"slices"
@@ -43,84 +41,59 @@ type sender struct {
 }
 
 func (f *file) whatsApp(head string) error {
-	err := f.eachLine(func(line string, _ int) error {
-		if _, _, ok := cutHeader(line, stampEnds); !ok {
-			return nil
+	f.eachLine(func(line string, _ int) {
+		if _, _, ok := cutHeader(line, stampEnds); ok {
+			f.countMessages(1)
 		}
-		return f.countMessages(1)
 	})
 	w := &whatsApp{f, map[layout]*layoutUse{}, map[string]*sender{}, map[string]int{}}
-	if err == nil {
-		err = w.readHeaders()
-	}
-	if err != nil {
-		return err
-	}
-	if len(w.senders) == 0 && f.isPlainNote(head) {
+	switch w.readHeaders(); {
+	case f.err != nil:
+		return f.err
+	case len(w.senders) == 0 && f.isPlainNote(head):
 		return f.notes()
-	} else if len(w.layouts) == 0 {
+	case len(w.layouts) == 0:
 		first, _, _ := strings.Cut(strings.TrimSpace(head), "\n")
 		return fmt.Errorf("%w: expected JSON, a WhatsApp export, or CSV whose header has speaker and text, but it starts %.60q; notes go in a .md file", ErrFormat, first)
 	}
 	owner, speakers := "", map[string]bool{}
-	err = w.messages(func(m *message) error {
-		d, without := w.draft(m)
-		if d.Text != "" {
+	w.messages(func(m *message) {
+		if d, without := w.draft(m); d.Text != "" {
 			speakers[d.Speaker] = true
 		} else if without == skipDeleted && strings.Contains(m.rest, deletedByOwner) {
 			owner = d.Speaker
 		}
-		return nil
 	})
-	if err != nil {
-		return err
-	}
 	owner = cmp.Or(owner, f.nameChat(slices.Sorted(maps.Keys(speakers))))
 	f.found(WhatsApp)
 	f.User = cmp.Or(f.User, owner)
-	return w.messages(func(m *message) error {
+	w.messages(func(m *message) {
 		if m.written == "" {
 			f.skip(skipTitle, 0)
-			return nil
+			return
 		}
 		d, without := w.draft(m)
-		use := w.layouts[m.layout]
-		if d.Text == "" || use.err != nil {
+		d.ByOwner, d.DateOrder = d.Speaker == owner, string(w.layouts[m.layout].order)
+		if f.fail(w.layouts[m.layout].err); d.Text == "" {
 			f.skip(without, m.line)
-			return use.err
+		} else {
+			f.finish(d)
 		}
-		d.ByOwner = d.Speaker == owner
-		return f.finish(d, use.order)
 	})
-}
-
-func (f *file) eachLine(visit func(line string, number int) error) error {
-	return f.lines(func(text io.Reader) error {
-		lines, number := bufio.NewScanner(text), 1
-		lines.Buffer(nil, memory.MaxTurnBytes)
-		for ; lines.Scan(); number++ {
-			if err := visit(strings.ReplaceAll(lines.Text(), "\u00a0", " "), number); err != nil { // as when it was copied from a page
-				return cmp.Or(lines.Err(), err)
-			}
-		}
-		if errors.Is(lines.Err(), bufio.ErrTooLong) {
-			return errLongTurn(number)
-		}
-		return lines.Err()
-	})
+	return f.err
 }
 
 // readHeaders notes the layouts and the senders.
-func (w *whatsApp) readHeaders() error {
+func (w *whatsApp) readHeaders() {
 	const most = 100
 	unread := map[string]header{} // lines like headers but for their time, by sender
-	err := w.eachLine(func(line string, number int) error {
+	w.eachLine(func(line string, number int) {
 		h, ok := parseHeader(line)
 		if h.line = number; !ok {
 			if _, seen := unread[h.name]; !seen && h.name != "" && len(unread) < most {
 				unread[h.name] = h
 			}
-			return nil
+			return
 		}
 		if w.layouts[h.layout] == nil {
 			w.layouts[h.layout] = &layoutUse{}
@@ -141,17 +114,16 @@ func (w *whatsApp) readHeaders() error {
 				s.surnames[surname]++
 			}
 		}
-		return nil
 	})
 	for _, h := range slices.SortedFunc(maps.Values(unread), func(a, b header) int { return a.line - b.line }) {
 		if d := h.draft(); w.senders[h.name] != nil && dateAndClock.MatchString(h.written) {
-			return cmp.Or(err, d.badTime(input.ErrBadTime))
+			w.fail(d.badTime(input.ErrBadTime))
 		}
 	}
 	// A layout that proves no order takes that of the others, if they agree.
 	proved := map[input.DateOrder]bool{}
 	for _, use := range w.layouts {
-		if use.order = input.DateOrder(w.opts.DateOrder); use.order == "" {
+		if use.order = w.order; use.order == "" {
 			use.order, use.err = use.proof.order(true)
 		}
 		proved[use.order] = true
@@ -162,7 +134,6 @@ func (w *whatsApp) readHeaders() error {
 			use.order = slices.Collect(maps.Keys(proved))[0]
 		}
 	}
-	return err
 }
 
 // A message is a header with the lines below it.
@@ -178,51 +149,45 @@ const lookAhead = 100
 
 // messages visits the messages, with any quoted headers as part of their text.
 // A line above the first comes as a message without a time.
-func (w *whatsApp) messages(visit func(*message) error) error {
+func (w *whatsApp) messages(visit func(*message)) {
 	var queue []*message // the first is certainly no quotation
 	var recent []string
-	settle := func() error {
+	settle := func() {
 		m := queue[0]
-		if quoted := w.quoted(m, queue[1:], recent); quoted > 0 {
-			for _, q := range queue[1 : 1+quoted] {
-				m.below = append(append(append(m.below, '\n'), q.first...), q.below...)
-			}
-			queue = slices.Delete(queue, 1, 1+quoted)
-			return m.checkSize()
+		quoted := w.quoted(m, queue[1:], recent)
+		for _, q := range queue[1 : 1+quoted] {
+			w.extend(m, q.first+string(q.below))
 		}
-		queue, recent = queue[1:], append(recent[max(len(recent)-lookAhead, 0):], m.first)
-		return visit(m)
+		if queue = slices.Delete(queue, 1, 1+quoted); quoted == 0 {
+			queue, recent = queue[1:], append(recent[max(len(recent)-lookAhead, 0):], m.first)
+			visit(m)
+		}
 	}
-	err := w.eachLine(func(line string, number int) error {
+	w.eachLine(func(line string, number int) {
 		h, ok := parseHeader(line)
 		switch h.line = number; {
 		case ok && (w.layouts[h.layout] == nil || h.name != "" && w.senders[h.name] == nil):
-			return errors.New("the file changed while it was read")
+			w.fail(errors.New("the file changed while it was read"))
 		case ok:
 			at, _ := h.stamp.Time(w.layouts[h.layout].order) // finish reports a bad one
 			if queue = append(queue, &message{header: h, at: at, first: line}); len(queue) > lookAhead {
-				return settle()
+				settle()
 			}
 		case len(queue) > 0:
-			m := queue[len(queue)-1]
-			m.below = append(append(m.below, '\n'), line...)
-			return m.checkSize()
+			w.extend(queue[len(queue)-1], line)
 		case strings.TrimFunc(line, isBlank) != "":
-			return visit(&message{})
+			visit(&message{})
 		}
-		return nil
 	})
-	for err == nil && len(queue) > 0 {
-		err = settle()
+	for w.err == nil && len(queue) > 0 {
+		settle()
 	}
-	return err
 }
 
-func (m *message) checkSize() error {
-	if len(m.below) > memory.MaxTurnBytes {
-		return errLongTurn(m.line)
+func (w *whatsApp) extend(m *message, lines string) {
+	if m.below = append(append(m.below, '\n'), lines...); len(m.below) > memory.MaxTurnBytes {
+		w.fail(errLongTurn(m.line))
 	}
-	return nil
 }
 
 // quoted returns how many of the headers after m were typed or pasted into its
