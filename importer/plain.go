@@ -57,20 +57,15 @@ type chat struct {
 }
 
 func (f *file) table(t input.Table) error {
-	f.messageCount-- // the header
-	err := f.lines(func(text io.Reader) error {
-		return t.Cells(text, func(int, []string) error {
-			f.countMessages(1)
-			return f.err
-		})
-	})
-	if err != nil {
-		return err
+	rows := func(reader *input.RecordReader, visit func(input.Record) error) error {
+		return f.lines(func(text io.Reader) error { return reader.Rows(t, text, visit) })
 	}
+	f.fail(rows(input.NewRecordReader(), func(input.Record) error {
+		f.countMessages(1)
+		return f.err
+	}))
 	return f.records(CSV, func(p *plain) error {
-		return f.lines(func(text io.Reader) error {
-			return p.reader.Rows(t, text, func(r input.Record) error { return p.add(r, chat{}) })
-		})
+		return rows(p.reader, func(r input.Record) error { return p.add(r, chat{}) })
 	})
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/evimem-go/evimem/internal/english"
 	"github.com/evimem-go/evimem/internal/english/dates"
+	"github.com/evimem-go/evimem/internal/names"
 	"github.com/evimem-go/evimem/memory"
 )
 
@@ -63,11 +64,8 @@ type Options struct {
 
 // New chooses and lays out the evidence.
 func New(o Options) Excerpt {
-	b := builder{
-		terms: english.Terms(o.Question), unlimited: o.Tokens == 0, earlier: o.After.messages,
-		turnTokens: cmp.Or(o.TurnTokens, MaxTurnTokens), inContext: cmp.Or(o.InContext, usualInContext),
-		byTurn: map[string]*message{}, added: map[string]bool{}, headings: map[string]bool{},
-	}
+	o.TurnTokens, o.InContext = cmp.Or(o.TurnTokens, MaxTurnTokens), cmp.Or(o.InContext, usualInContext)
+	b := builder{Options: o, terms: english.Terms(o.Question), byTurn: map[string]*message{}, added: map[string]bool{}, headings: map[string]bool{}}
 	b.fill(o.Fresh, int(FreshShare*float64(o.Tokens)))
 	shown := b.fill(o.Pool, o.Tokens)
 	for _, e := range o.Fresh {
@@ -78,7 +76,7 @@ func New(o Options) Excerpt {
 		}
 	}
 	x := b.layOut()
-	x.Shown, x.Tokens, x.Evidence = shown, b.tokens, o.Pool[:shown]
+	x.Shown, x.Tokens, x.Evidence = shown, b.used, o.Pool[:shown]
 	return x
 }
 
@@ -86,13 +84,9 @@ func New(o Options) Excerpt {
 func (x Excerpt) Cited(numbers []int) []string {
 	var ids []string
 	for _, m := range x.numbered(numbers) {
-		for _, id := range m.evidence {
-			if !slices.Contains(ids, id) {
-				ids = append(ids, id)
-			}
-		}
+		ids = append(ids, m.evidence...)
 	}
-	return ids
+	return names.Distinct(ids)
 }
 
 // Quoted returns all that was shown of the messages with the given numbers, their days included.
@@ -159,16 +153,13 @@ type message struct {
 }
 
 type builder struct {
-	terms                 []string
-	unlimited             bool
-	turnTokens, inContext int
-
-	earlier  []*message
+	Options
+	terms    []string
 	byTurn   map[string]*message
 	added    map[string]bool // by evidence ID
 	headings map[string]bool
 	messages []*message
-	tokens   int
+	used     int // tokens
 }
 
 // fill adds evidence in order until the budget is met, and returns how much.
@@ -177,20 +168,20 @@ func (b *builder) fill(evidence []memory.Evidence, budget int) int {
 		if b.added[e.ID] {
 			continue
 		}
-		parts := slices.DeleteFunc(b.messagesOf(e, b.unlimited || rank < b.inContext), func(m *message) bool {
-			return slices.ContainsFunc(b.earlier, func(old *message) bool { return old.turn.ID == m.turn.ID && len(old.text) >= len(m.text) })
+		parts := slices.DeleteFunc(b.messagesOf(e, b.Tokens == 0 || rank < b.InContext), func(m *message) bool {
+			return slices.ContainsFunc(b.After.messages, func(old *message) bool { return old.turn.ID == m.turn.ID && len(old.text) >= len(m.text) })
 		})
 		cost := 0
 		for _, m := range parts {
 			cost += b.cost(m)
 		}
-		if !b.unlimited && rank > 0 && b.tokens+cost > budget {
+		if b.Tokens != 0 && rank > 0 && b.used+cost > budget {
 			return rank
 		}
 		for _, m := range parts {
 			b.merge(m)
 		}
-		b.tokens += cost
+		b.used += cost
 		b.added[e.ID] = true
 	}
 	return len(evidence)
@@ -211,7 +202,7 @@ func (b *builder) messagesOf(e memory.Evidence, detailed bool) []*message {
 		}
 	}
 	for i, t := range e.Turns {
-		m := &message{turn: t, order: e.PositionOf(i), text: b.focus(t.Content(), b.turnTokens), evidence: []string{e.ID}}
+		m := &message{turn: t, order: e.PositionOf(i), text: b.focus(t.Content(), b.TurnTokens), evidence: []string{e.ID}}
 		if detailed && i == 0 && e.ID != t.ID { // the facts of a whole turn only repeat it, at times wrongly
 			for _, f := range e.Facts[:min(len(e.Facts), maxFacts)] {
 				m.facts = append(m.facts, Focus(f.String(), b.terms, MaxTurnTokens/maxFacts))
@@ -226,7 +217,7 @@ func (b *builder) messagesOf(e memory.Evidence, detailed bool) []*message {
 }
 
 func (b *builder) focus(text string, tokens int) string {
-	if b.unlimited {
+	if b.Tokens == 0 {
 		return text
 	}
 	focused := Focus(text, b.terms, tokens)
@@ -276,7 +267,7 @@ func (m *message) resolveDates() {
 // context is as much of the previous turn as a reply needs to make sense.
 func (b *builder) context(previous memory.Turn, detailed bool) string {
 	if detailed {
-		return Focus(previous.Content(), b.terms, b.turnTokens/4)
+		return Focus(previous.Content(), b.terms, b.TurnTokens/4)
 	}
 	asked := LastQuestion(previous.Text)
 	if asked != "" && asked != strings.TrimSpace(previous.Text) {
@@ -317,7 +308,7 @@ func (b *builder) merge(m *message) {
 
 func (b *builder) layOut() Excerpt {
 	slices.SortStableFunc(b.messages, func(m, n *message) int { return cmp.Compare(m.order, n.order) })
-	x := Excerpt{messages: slices.Concat(b.earlier, b.messages), earlier: len(b.earlier)}
+	x := Excerpt{messages: slices.Concat(b.After.messages, b.messages), earlier: len(b.After.messages)}
 	for i, m := range b.messages {
 		switch {
 		case i == 0 || heading(m.turn) != heading(b.messages[i-1].turn) || !m.turn.Follows(b.messages[i-1].turn):
@@ -325,7 +316,7 @@ func (b *builder) layOut() Excerpt {
 		case m.order > b.messages[i-1].order+1:
 			x.Lines = append(x.Lines, ellipsis)
 		}
-		x.Lines = append(x.Lines, m.lines(len(b.earlier)+i+1)...)
+		x.Lines = append(x.Lines, m.lines(len(b.After.messages)+i+1)...)
 	}
 	return x
 }

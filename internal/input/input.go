@@ -16,6 +16,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"golang.org/x/text/transform"
 )
@@ -170,8 +171,8 @@ const byteOrderMark = "\ufeff"
 
 // Tidy gives text plain line ends, and drops the byte order marks of joined files.
 func Tidy(text []byte) string {
-	tidied, _, _ := transform.Bytes(tidier{}, text) // it takes any bytes
-	return string(tidied)
+	plain := strings.ReplaceAll(strings.ReplaceAll(string(text), "\r\n", "\n"), "\r", "\n")
+	return strings.ReplaceAll(plain, byteOrderMark, "")
 }
 
 // Tidied is [Tidy] for a stream.
@@ -180,28 +181,15 @@ func Tidied(text io.Reader) io.Reader { return transform.NewReader(text, tidier{
 type tidier struct{ transform.NopResetter }
 
 func (tidier) Transform(dst, src []byte, atEOF bool) (written, read int, err error) {
-	for ; read < len(src); read++ {
-		b := src[read]
-		if rest := src[read:]; b == '\r' || b == byteOrderMark[0] {
-			switch {
-			case !atEOF && len(rest) < len(byteOrderMark):
-				return written, read, transform.ErrShortSrc
-			case bytes.HasPrefix(rest, []byte(byteOrderMark)):
-				read += len(byteOrderMark) - 1
-				continue
-			case bytes.HasPrefix(rest, []byte("\r\n")):
-				continue
-			case b == '\r':
-				b = '\n'
-			}
-		}
-		if written == len(dst) {
-			return written, read, transform.ErrShortDst
-		}
-		dst[written] = b
-		written++
+	if len(dst) < len(src) {
+		return 0, 0, transform.ErrShortDst
 	}
-	return written, read, nil
+	for _, unfinished := range []string{"\r", byteOrderMark[:1], byteOrderMark[:2]} {
+		if before, ok := bytes.CutSuffix(src, []byte(unfinished)); ok && !atEOF {
+			return copy(dst, Tidy(before)), len(before), transform.ErrShortSrc
+		}
+	}
+	return copy(dst, Tidy(src)), len(src), nil
 }
 
 // ReplaceFile writes beside the file and renames, so that a crash, a full disk or an

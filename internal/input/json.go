@@ -121,29 +121,25 @@ func NewJSONDecoder(text io.Reader, line int) *JSONDecoder {
 func (d *JSONDecoder) Line() int { return d.line }
 
 // Values visits the top-level values.
-func (d *JSONDecoder) Values(visit func(first byte) error) error {
-	for {
-		first, err := d.peek(d.line)
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err == nil {
-			err = visit(first)
-		}
-		if err != nil {
-			return err
-		}
-	}
-}
+func (d *JSONDecoder) Values(visit func(first byte) error) error { return d.each(0, visit) }
 
 // List visits the items of a list.
 func (d *JSONDecoder) List(visit func(first byte) error) error {
 	_, _ = d.tokens.ReadToken() // the bracket that peek has seen
-	for start := d.line; ; {
-		first, err := d.peek(start)
-		if first == ']' || first == '}' {
+	return d.each(d.line, visit)
+}
+
+// each visits values up to the end of the list or object that began on the line start, or of the text if that is 0.
+func (d *JSONDecoder) each(start int, visit func(first byte) error) error {
+	for {
+		first, err := d.peek(cmp.Or(start, d.line))
+		switch {
+		case start == 0 && errors.Is(err, io.EOF):
+			return nil
+		case first == ']' || first == '}':
 			_, err = d.tokens.ReadToken()
 			return d.explain(err, start)
-		} else if err == nil {
+		case err == nil:
 			err = visit(first)
 		}
 		if err != nil {

@@ -73,9 +73,6 @@ func fold(name string) string {
 
 // lookUp also knows a name with a remark in brackets, such as "Time (local)".
 func (r *RecordReader) lookUp(written string) (columnName, bool) {
-	if n, ok := r.names[written]; ok {
-		return n, true
-	}
 	written, _, _ = strings.Cut(written, "(")
 	n, ok := r.names[fold(written)]
 	return n, ok
@@ -195,28 +192,9 @@ func splitLine(line string, separator rune) []string {
 	return cells
 }
 
-// Rows visits the records of the whole text in which the table was found.
+// Rows visits the records of the whole text in which the table was found, except
+// empty rows and repeats of the header.
 func (r *RecordReader) Rows(t Table, text io.Reader, visit func(Record) error) error {
-	var columns map[string]int
-	return t.Cells(text, func(line int, cells []string) (err error) {
-		if columns == nil {
-			if columns, err = r.choose(cells); err != nil {
-				return fmt.Errorf("line %d: %w", line, err)
-			}
-			return nil
-		}
-		record := Record{line, make(map[string]Field, len(columns))}
-		for column, i := range columns {
-			if i < len(cells) && cells[i] != "" {
-				record.Fields[column] = Field{Text: cells[i]}
-			}
-		}
-		return visit(record)
-	})
-}
-
-// Cells visits the header and the rows below it, except empty ones and repeats of the header.
-func (t Table) Cells(text io.Reader, visit func(line int, cells []string) error) error {
 	if _, err := io.CopyN(io.Discard, text, int64(len(t.Title))); err != nil {
 		return err
 	}
@@ -224,8 +202,13 @@ func (t Table) Cells(text io.Reader, visit func(line int, cells []string) error)
 	above, in := strings.Count(t.Title, "\n"), newCSV(raw, t.separator)
 	in.ReuseRecord = true
 	var header []string
+	var columns map[string]int
 	for {
 		cells, line, err := t.next(in, raw)
+		if err == nil && header == nil {
+			header = slices.Clone(cells)
+			columns, err = r.choose(header)
+		}
 		switch line += above; {
 		case errors.Is(err, io.EOF):
 			return nil
@@ -233,14 +216,18 @@ func (t Table) Cells(text io.Reader, visit func(line int, cells []string) error)
 			return err
 		case err != nil:
 			return fmt.Errorf("line %d: %w", line, err)
-		case header == nil:
-			header = slices.Clone(cells)
 		case len(cells) == 0 || slices.Equal(cells, header):
 			continue
 		case len(cells) > len(header):
 			return fmt.Errorf("line %d has %d cells, but the header has %d: put double quotes around text that holds %q", line, len(cells), len(header), t.separator)
 		}
-		if err := visit(line, cells); err != nil {
+		record := Record{line, make(map[string]Field, len(columns))}
+		for column, i := range columns {
+			if i < len(cells) && cells[i] != "" {
+				record.Fields[column] = Field{Text: cells[i]}
+			}
+		}
+		if err := visit(record); err != nil {
 			return err
 		}
 	}

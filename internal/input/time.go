@@ -1,8 +1,8 @@
 package input
 
 import (
+	"cmp"
 	"errors"
-	"fmt"
 	"math"
 	"regexp"
 	"slices"
@@ -135,12 +135,9 @@ func (s Stamp) Time(order DateOrder) (time.Time, error) {
 	case year >= 1300 && year < 1420:
 		year, month, day = fromPersian(year, month, day)
 	}
-	if err != nil {
-		return time.Time{}, err
-	}
 	date := s.midnight(year, month, day)
-	if year < 1000 || year > 9999 || int(date.Month()) != month || date.Day() != day {
-		return time.Time{}, ErrBadTime
+	if err != nil || year < 1000 || year > 9999 || int(date.Month()) != month || date.Day() != day {
+		return time.Time{}, cmp.Or(err, ErrBadTime)
 	}
 	return date.Add(s.clock), nil
 }
@@ -211,10 +208,7 @@ func number(digits string) int {
 
 // nanoseconds reads the digits after a second's decimal point.
 func nanoseconds(digits string) time.Duration {
-	if digits == "" {
-		return 0
-	}
-	return time.Duration(number(fmt.Sprintf("%.9s", digits+"00000000")))
+	return time.Duration(number((digits + "000000000")[:9]))
 }
 
 // A DateOrder says how to read a date such as 03/04/24.
@@ -231,7 +225,7 @@ const (
 // OrderClues gathers what the dates of one file say about their order.
 type OrderClues struct {
 	dayFirst, monthFirst, yearFirst reading
-	first                           *Stamp
+	first                           Stamp
 	firstVaries, lastVaries         bool
 }
 
@@ -259,10 +253,7 @@ func (v *OrderClues) Add(s Stamp) {
 	if !s.needsOrder {
 		return
 	}
-	if v.first == nil {
-		first := s
-		v.first = &first
-	}
+	v.first = cmp.Or(v.first, s)
 	v.firstVaries = v.firstVaries || s.numbers[0] != v.first.numbers[0]
 	v.lastVaries = v.lastVaries || s.numbers[2] != v.first.numbers[2]
 	v.dayFirst.add(s, DayFirst)
@@ -305,9 +296,9 @@ var (
 		{regexp.MustCompile(`\b(\d\d?)( ?[ap]m\b)`), "$1:00$2"},
 	}
 	halfOfDay = strings.NewReplacer("a.m.", "am", "p.m.", "pm", "a. m.", "am", "p. m.", "pm", "a.m", "am", "p.m", "pm", "π.μ.", "am", "μ.μ.", "pm", "ق.ظ", "am", "ب.ظ", "pm")
-	// A zone's name after the offset is dropped. The groups are hour, minute, second,
-	// its fraction, am or pm, and the offset's sign, hours and minutes.
-	clockPattern = regexp.MustCompile(`(?:^|[^\d:+])(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)? ?([ap]m)?(?: ?(?:utc|gmt)? ?([+-])(\d\d?):?(\d\d)?(?:$| ?[(\[].*| [a-z]{3,5}$| ))?`)
+	// A zone's name after the offset is dropped. The groups are what stands before, hour, minute,
+	// second, its fraction, am or pm, and the offset's sign, hours and minutes.
+	clockPattern = regexp.MustCompile(`(^|[^\d:+])(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)? ?([ap]m)?(?: ?(?:utc|gmt)? ?([+-])(\d\d?):?(\d\d)?(?:$| ?[(\[].*| [a-z]{3,5}$| ))?`)
 )
 
 func parseWritten(text string) (Stamp, error) {
@@ -317,20 +308,15 @@ func parseWritten(text string) (Stamp, error) {
 			text = r.pattern.ReplaceAllString(text, r.with)
 		}
 	}
-	var clock [9]string
-	if at := clockPattern.FindStringSubmatchIndex(text); at != nil {
-		for i := range clock {
-			if at[2*i] >= 0 {
-				clock[i] = text[at[2*i]:at[2*i+1]]
-			}
-		}
-		text = text[:at[2]] + " " + clock[5] + " " + text[at[1]:]
+	clock := make([]string, 9)
+	if m := clockPattern.FindStringSubmatch(text); m != nil {
+		clock, text = m[1:], strings.Replace(text, m[0], m[1]+" "+m[6]+" ", 1)
 	}
 
 	var s Stamp
 	var digits []string
 	hour, month := number(clock[1]), 0
-	for _, word := range words(text) {
+	for _, word := range digitsOrLetters.FindAllString(text, -1) {
 		offset, isZone := zones[word]
 		switch from, isHalf := dayParts[word]; {
 		case word[0] <= '9':
@@ -344,7 +330,7 @@ func parseWritten(text string) (Stamp, error) {
 			s.Kind, s.offset = Offset, offset*60*60
 		case month == 0 && monthNamed(word) != 0:
 			month = monthNamed(word)
-		case !isFiller(word):
+		case !slices.Contains(fillers, word) && !abbreviates(word, weekdays):
 			return s, ErrBadTime
 		}
 	}
@@ -398,21 +384,7 @@ func plainRune(r rune) rune {
 	return unicode.ToLower(r)
 }
 
-// words returns the runs of digits and the runs of letters.
-func words(text string) []string {
-	var all []string
-	for _, field := range strings.FieldsFunc(text, func(r rune) bool { return !unicode.In(r, unicode.Letter, unicode.Mark, unicode.Digit) }) {
-		for field != "" {
-			numeric := field[0] <= '9'
-			end := strings.IndexFunc(field, func(r rune) bool { return (r <= '9') != numeric })
-			if end < 0 {
-				end = len(field)
-			}
-			all, field = append(all, field[:end]), field[end:]
-		}
-	}
-	return all
-}
+var digitsOrLetters = regexp.MustCompile(`\d+|[\pL\pM]+`)
 
 // dayParts gives the first of the twelve hours that a word beside a clock can mean.
 var dayParts = map[string]int{
@@ -449,7 +421,7 @@ var months = [12][]string{
 // monthNamed returns the month that word alone can stand for, or 0.
 func monthNamed(word string) (month int) {
 	for i, names := range months {
-		if slices.ContainsFunc(names, func(name string) bool { return abbreviates(word, name) }) {
+		if abbreviates(word, names) {
 			if month != 0 {
 				return 0
 			}
@@ -459,13 +431,12 @@ func monthNamed(word string) (month int) {
 	return month
 }
 
-func isFiller(word string) bool {
-	for d := time.Sunday; d <= time.Saturday; d++ {
-		if abbreviates(word, strings.ToLower(d.String())) {
-			return true
-		}
-	}
-	return strings.Contains(" on at in of the st nd rd th t de da del la à às um om uhr kl klo г ч น 年 月 日 년 월 일 ", " "+word+" ")
-}
+var (
+	weekdays = strings.Fields("sunday monday tuesday wednesday thursday friday saturday")
+	fillers  = strings.Fields("on at in of the st nd rd th t de da del la à às um om uhr kl klo г ч น 年 月 日 년 월 일")
+)
 
-func abbreviates(word, name string) bool { return len(word) >= 3 && strings.HasPrefix(name, word) }
+// abbreviates reports whether word is three or more letters of one of the names.
+func abbreviates(word string, names []string) bool {
+	return len(word) >= 3 && slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(name, word) })
+}

@@ -8,9 +8,9 @@ import (
 	"maps"
 	"math/big"
 	"net/http"
+	"net/url"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 	"unicode"
@@ -72,7 +72,6 @@ const maxEscapedBytes = 200
 
 var (
 	windowsDevice = regexp.MustCompile(`^(con|prn|aux|nul|com\d|lpt\d)$`)
-	escapedByte   = regexp.MustCompile(`\+[0-9a-f]{2}`)
 	digestName    = regexp.MustCompile(`^sha256@[0-9a-f]{64}$`)
 )
 
@@ -108,10 +107,7 @@ func ownerOf(database string) (scope, bool) {
 	if digestName.MatchString(name) {
 		return s, true
 	}
-	*field = escapedByte.ReplaceAllStringFunc(name, func(code string) string {
-		c, _ := strconv.ParseUint(code[1:], 16, 8) // the pattern allows only hexadecimal digits
-		return string([]byte{byte(c)})
-	})
+	*field, _ = url.PathUnescape(strings.ReplaceAll(name, "+", "%")) // a bad escape fails the check below
 	again, err := s.database()
 	return s, err == nil && again == database
 }
