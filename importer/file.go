@@ -108,10 +108,8 @@ type file struct {
 	source   string          // guessed, for messages that name none
 	previous string          // of the last message
 
-	// lateHeads has the heads that go on after their chat's messages, for the next walk.
-	lateHeads map[int]members
-	// onlyCounting lets a walk give nil for an object that can only be a message.
-	onlyCounting bool
+	lateHeads    map[int]members // those that go on after their chat's messages, for the next walk
+	onlyCounting bool            // a walk may give nil for an object that can only be a message
 }
 
 func (f *file) skip(reason string, line int) {

@@ -73,6 +73,9 @@ func fold(name string) string {
 
 // lookUp also knows a name with a remark in brackets, such as "Time (local)".
 func (r *RecordReader) lookUp(written string) (columnName, bool) {
+	if n, ok := r.names[written]; ok {
+		return n, true
+	}
 	written, _, _ = strings.Cut(written, "(")
 	n, ok := r.names[fold(written)]
 	return n, ok

@@ -314,13 +314,10 @@ func parseWritten(text string) (Stamp, error) {
 	}
 
 	var s Stamp
-	var digits []string
 	hour, month := number(clock[1]), 0
-	for _, word := range digitsOrLetters.FindAllString(text, -1) {
+	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return !unicode.In(r, unicode.Letter, unicode.Mark) }) {
 		offset, isZone := zones[word]
 		switch from, isHalf := dayParts[word]; {
-		case word[0] <= '9':
-			digits = append(digits, word)
 		case isHalf && clock[1] != "":
 			if hour > 12 && (hour < from || hour > 23) || hour > 12 && word == "am" {
 				return s, ErrBadTime
@@ -343,7 +340,7 @@ func parseWritten(text string) (Stamp, error) {
 		s.Kind, s.offset = Offset, (number(sign+clock[7])*60+number(sign+clock[8]))*60
 	}
 	s.anyCalendar = s.Kind == WallClock
-	return s, s.setDate(digits, month)
+	return s, s.setDate(strings.FieldsFunc(text, func(r rune) bool { return !unicode.IsDigit(r) }), month)
 }
 
 // setDate takes the date's numbers as written, and its month if that was a word.
@@ -383,8 +380,6 @@ func plainRune(r rune) rune {
 	}
 	return unicode.ToLower(r)
 }
-
-var digitsOrLetters = regexp.MustCompile(`\d+|[\pL\pM]+`)
 
 // dayParts gives the first of the twelve hours that a word beside a clock can mean.
 var dayParts = map[string]int{

@@ -97,18 +97,13 @@ func schemaOf[T any]() *jsonschema.Schema {
 
 const apiPrefix = "/api/"
 
-// apiRoutes take their arguments in the body. The query string says whose memory is meant.
-func (s *Server) apiRoutes() (routes []route) {
-	for _, op := range operations {
-		routes = append(routes, route{"POST " + apiPrefix + op.name, s.onMemory(func(r *http.Request, use access) (any, error) {
-			body, err := readBody(r)
-			if err != nil {
-				return nil, err
-			}
-			return op.call(r.Context(), use, body)
-		})})
+// serveHTTP takes the arguments in the body. The query string says whose memory is meant.
+func (op operation) serveHTTP(r *http.Request, use access) (any, error) {
+	body, err := readBody(r)
+	if err != nil {
+		return nil, err
 	}
-	return append(routes, route{"GET " + apiPrefix + "backup", s.onMemory(s.backup)}, route{"POST /mcp", s.onMemory(s.serveMCP)})
+	return op.call(r.Context(), use, body)
 }
 
 // backup copies the file before it sends any of it, so that a slow client holds no lock.

@@ -110,6 +110,9 @@ func TestOperationsRefuseBadArguments(t *testing.T) {
 	}
 	s.expect(s.call("POST /api/forget?user_id=nobody", `{"id":"1"}`), http.StatusNotFound)
 	s.expect(s.call("POST /api/context?user_id=nobody", `{"since":"soon"}`), http.StatusUnprocessableEntity, `"since"`)
+	for _, c := range [][2]string{{"search", `{"query":" "}`}, {"list", `{"limit":-1}`}, {"context", `{"tokens":-1}`}, {"ask", `{"question":"Who?","at":"soon"}`}} {
+		s.expect(s.call("POST /api/"+c[0]+"?user_id=nobody", c[1]), http.StatusUnprocessableEntity)
+	}
 	s.expect(s.call("POST /api/add?user_id=nobody", `{"text":"Hi.","time":"soon"}`), http.StatusUnprocessableEntity, `"time"`)
 	s.expect(s.call("POST /api/add?user_id=nobody", `{"text":" "}`), http.StatusBadRequest, "blank")
 	same(t, "files", s.files(), "[ada.db]")

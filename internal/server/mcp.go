@@ -160,15 +160,13 @@ func (g *lineGuard) reject(line []byte, cause error) error {
 		ID json.RawMessage `json:"id"`
 	}
 	_ = json.Unmarshal(line, &call) // an id that cannot be read is null
-	code := jsonrpc.CodeInvalidRequest
+	failure := jsonrpc.Error{Code: jsonrpc.CodeInvalidRequest, Message: cause.Error()}
 	if errors.Is(cause, errNotJSON) {
-		code = jsonrpc.CodeParseError
+		failure.Code = jsonrpc.CodeParseError
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return json.NewEncoder(g.out).Encode(map[string]any{
-		"jsonrpc": "2.0", "id": call.ID, "error": map[string]any{"code": code, "message": cause.Error()},
-	})
+	return json.NewEncoder(g.out).Encode(object{"jsonrpc": "2.0", "id": call.ID, "error": failure})
 }
 
 // Write takes one whole message from the SDK.

@@ -35,18 +35,12 @@ func pageFile(r *http.Request) (name string, isPage bool) {
 	return name, err == nil && !info.IsDir() && (r.Method == http.MethodGet || r.Method == http.MethodHead)
 }
 
-// pageRoutes are what the page needs besides the operations.
-func (s *Server) pageRoutes() []route {
-	return []route{
-		{"POST " + apiPrefix + "import", s.onMemory(s.importExport)},
-		{"GET " + apiPrefix + "import", s.onMemory(s.importProgress)},
-		{"GET " + apiPrefix + "memories", func(r *http.Request) (any, error) {
-			if s.opts.File != "" {
-				return map[string]string{"file": filepath.Base(s.opts.File)}, nil
-			}
-			return s.listEntities(r)
-		}},
+// servedMemories tells the page what it can choose from.
+func (s *Server) servedMemories(r *http.Request) (any, error) {
+	if s.opts.File != "" {
+		return object{"file": filepath.Base(s.opts.File)}, nil
 	}
+	return s.listEntities(r)
 }
 
 // An ExportReader reads the file or folder at a path, with some of the

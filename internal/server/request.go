@@ -187,13 +187,8 @@ var ignoredParameters = []string{"infer", "rerank", "explain", "show_expired", "
 
 // isUnset reports whether a value is one that clients send for a parameter that is not set.
 func isUnset(value any) bool {
-	switch value := value.(type) {
-	case []any:
-		return len(value) == 0
-	case map[string]any:
-		return len(value) == 0
-	}
-	return value == nil || value == "" || value == false
+	text, _ := json.Marshal(value) // it was decoded from JSON
+	return slices.Contains([]string{"null", `""`, "false", "[]", "{}"}, string(text))
 }
 
 // requireQuery takes a blank query or question for a missing one.

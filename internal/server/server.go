@@ -69,14 +69,22 @@ type route struct {
 }
 
 func (s *Server) routes() []route {
-	routes := slices.Concat(s.apiRoutes(), s.pageRoutes())
-	if s.opts.File == "" { // these name users, whom one file would not keep apart
-		routes = slices.Concat(routes, s.memoryRoutes(), s.remoRoutes())
-	}
-	return slices.Concat(routes, []route{
+	routes := []route{
 		{"GET " + healthPath, func(*http.Request) (any, error) { return object{"status": "ok"}, nil }},
 		{"GET " + documentPath, func(*http.Request) (any, error) { return document() }},
-	})
+		{"POST /mcp", s.onMemory(s.serveMCP)},
+		{"GET /api/backup", s.onMemory(s.backup)},
+		{"POST /api/import", s.onMemory(s.importExport)},
+		{"GET /api/import", s.onMemory(s.importProgress)},
+		{"GET /api/memories", s.servedMemories},
+	}
+	for _, op := range operations {
+		routes = append(routes, route{"POST " + apiPrefix + op.name, s.onMemory(op.serveHTTP)})
+	}
+	if s.opts.File != "" {
+		return routes // the others name users, whom one file would not keep apart
+	}
+	return slices.Concat(routes, s.memoryRoutes(), s.remoRoutes())
 }
 
 // New returns a server, which must be closed.
