@@ -10,6 +10,7 @@ import (
 	"encoding/json"
 	"errors"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -228,10 +229,9 @@ var (
 	ErrNotCached    = Fatal(errors.New("offline, and the reply is not in the cache"))
 )
 
-type fatalError struct{ err error }
+type fatalError struct{ error }
 
-func (e *fatalError) Error() string { return e.err.Error() }
-func (e *fatalError) Unwrap() error { return e.err }
+func (e *fatalError) Unwrap() error { return e.error }
 
 // Fatal marks err as one that every further call would meet too.
 func Fatal(err error) error {
@@ -248,14 +248,23 @@ func IsFatal(err error) bool {
 	return fatal
 }
 
-// NotBlank returns the positions of the texts that hold more than white space.
-func NotBlank(texts []string) (positions []int) {
-	for i, text := range texts {
-		if strings.TrimSpace(text) != "" {
-			positions = append(positions, i)
+// EmbedInBatches hands embed copies of the texts that hold more than white space, size
+// at a time, and returns its result for each text. A blank text gets the zero T.
+func EmbedInBatches[T any](texts []string, size int, embed func(batch []string) ([]T, error)) ([]T, error) {
+	isBlank := func(text string) bool { return strings.TrimSpace(text) == "" }
+	results, next := make([]T, len(texts)), 0
+	for batch := range slices.Chunk(slices.DeleteFunc(slices.Clone(texts), isBlank), size) {
+		embedded, err := embed(batch)
+		if err != nil {
+			return nil, err
+		}
+		for ; len(embedded) > 0; next++ {
+			if !isBlank(texts[next]) {
+				results[next], embedded = embedded[0], embedded[1:]
+			}
 		}
 	}
-	return positions
+	return results, nil
 }
 
 // EstimateTokens puts the texts' size at a token for every four bytes.

@@ -112,12 +112,19 @@ func (r Request) download(ctx context.Context) error {
 			wait = status.wait
 			fmt.Fprintf(r.Progress, "The server asks for a wait of %v before %s\n", wait.Round(time.Second), r.Label)
 		}
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
-			return ctx.Err()
+		if err := Sleep(ctx, wait); err != nil {
+			return err
 		}
 	}
+}
+
+// Sleep waits for d, unless ctx ends first.
+func Sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+	return ctx.Err()
 }
 
 // Lock takes the lock that guards path across processes, and makes path's
@@ -140,10 +147,8 @@ func Lock(ctx context.Context, path, label string, progress io.Writer) (unlock f
 
 // satisfied reports whether the file is there and passes its check.
 func (r Request) satisfied() bool {
-	if info, err := os.Stat(r.Path); err != nil || !info.Mode().IsRegular() {
-		return false
-	}
-	return verify(r.Path, r.SHA256) == nil
+	info, err := os.Stat(r.Path)
+	return err == nil && info.Mode().IsRegular() && verify(r.Path, r.SHA256) == nil
 }
 
 // verify checks a file against a SHA-256, unless that is empty.

@@ -21,16 +21,22 @@ import (
 	"golang.org/x/term"
 )
 
-// connectTimeout is short so that a machine with no network finds out quickly.
-const connectTimeout = 5 * time.Second
+// ConnectTimeout is short so that a machine with no network finds out quickly.
+const ConnectTimeout = 5 * time.Second
 
-var client = &http.Client{Transport: &http.Transport{
-	Proxy:               http.ProxyFromEnvironment,
-	DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
-	TLSHandshakeTimeout: 2 * connectTimeout,
-	IdleConnTimeout:     defaultStall,
-	ForceAttemptHTTP2:   true,
-}}
+// NewTransport returns the transport for downloads and for calls to models.
+func NewTransport() *http.Transport {
+	return &http.Transport{
+		Proxy:               http.ProxyFromEnvironment,
+		DialContext:         (&net.Dialer{Timeout: ConnectTimeout}).DialContext,
+		TLSHandshakeTimeout: 2 * ConnectTimeout,
+		ForceAttemptHTTP2:   true,
+		MaxIdleConnsPerHost: 256, // the default of 2 would reconnect for most concurrent calls
+		IdleConnTimeout:     time.Minute,
+	}
+}
+
+var client = &http.Client{Transport: NewTransport()}
 
 // attempt downloads the file once. Only a busy server and a broken transfer
 // are worth another attempt: every other error is marked permanent.
@@ -76,7 +82,7 @@ func (r Request) attempt(ctx context.Context) error {
 		arrived(n)
 	}))
 	err = r.save(body, offset, sum)
-	var local *os.PathError
+	_, local := errors.AsType[*os.PathError](err)
 	switch {
 	case err == nil:
 		return nil
@@ -84,7 +90,7 @@ func (r Request) attempt(ctx context.Context) error {
 		return context.Cause(ctx) // a stall after some progress
 	case ctx.Err() != nil:
 		return backoff.Permanent(context.Cause(ctx))
-	case errors.Is(err, ErrChecksum) && offset == 0, errors.As(err, &local):
+	case errors.Is(err, ErrChecksum) && offset == 0, local:
 		return backoff.Permanent(err)
 	}
 	return err

@@ -29,7 +29,10 @@ const fileName = "models.sqlite.db"
 // A Cache wraps models. It is safe for concurrent use, and several processes
 // may share its file.
 type Cache struct {
-	disk *disk // nil if the cache is in memory only
+	path string
+	db   *sqlx.DB // nil if the cache is in memory only
+	// access queues this process's readers and writers, which SQLite would make poll.
+	access sync.RWMutex
 
 	mu       sync.Mutex
 	recent   recentEntries
@@ -37,14 +40,26 @@ type Cache struct {
 }
 
 // Open opens the cache in dir, and creates it if need be.
-func Open(dir string) (*Cache, error) {
-	disk, err := openDisk(filepath.Join(dir, fileName))
-	if err != nil {
-		return nil, err
-	}
+func Open(dir string) (_ *Cache, err error) {
 	c := InMemory()
-	c.disk = disk
+	c.path = filepath.Join(dir, fileName)
+	if c.db, err = sqlite.Open(c.path, sqlite.Options{Create: true}); err != nil {
+		return nil, fmt.Errorf("model cache: %w", err)
+	}
+	// A write-ahead log needs memory shared by all its users, which machines that
+	// share a home folder lack. A file that has one keeps it until told otherwise;
+	// this fails only while another program has the file open, and a later run does it.
+	_, _ = c.db.Exec(`PRAGMA journal_mode = DELETE`)
+	if _, err := c.db.Exec(`CREATE TABLE IF NOT EXISTS entries (key BLOB PRIMARY KEY, value BLOB NOT NULL)`); err != nil {
+		return nil, errors.Join(c.fault(err), c.db.Close())
+	}
 	return c, nil
+}
+
+// fault makes an error of the file fatal: going on would pay for replies that
+// cannot be kept.
+func (c *Cache) fault(err error) error {
+	return model.Fatal(fmt.Errorf("model cache %s: %w", c.path, sqlite.Explain(err)))
 }
 
 // InMemory returns a cache that touches no file and keeps no text. It holds
@@ -55,10 +70,10 @@ func InMemory() *Cache {
 
 // Close releases the file. Every entry is in it already.
 func (c *Cache) Close() error {
-	if c.disk == nil {
+	if c.db == nil {
 		return nil
 	}
-	return c.disk.db.Close()
+	return c.db.Close()
 }
 
 type key [sha256.Size]byte
@@ -80,66 +95,66 @@ func address(m any) string {
 	return ""
 }
 
-// resolve returns the value of each key. Those that are not cached come from
-// compute, which is given their positions and must return a non-empty value for
-// each. A key that another goroutine is computing is waited for.
-func (c *Cache) resolve(ctx context.Context, keys []key, compute func(missing []int) ([][]byte, error)) ([][]byte, error) {
-	values, missing, err := c.load(ctx, keys)
-	if len(missing) == 0 {
-		return values, err
-	}
-	release, err := c.claim(ctx, pick(keys, missing))
-	if err != nil {
-		return nil, err
-	}
-	defer release()
-	if values, missing, err = c.load(ctx, keys); len(missing) == 0 { // others may have stored some since
-		return values, err
-	}
-	computed, err := compute(missing)
-	if err != nil {
-		return nil, err
-	} else if len(computed) != len(missing) {
-		return nil, fmt.Errorf("the model returned %d results for %d inputs", len(computed), len(missing))
-	}
-	fresh := pick(keys, missing)
-	for i, k := range keys {
-		if values[i] == nil {
-			values[i] = computed[slices.Index(fresh, k)]
-		}
-	}
-	return values, c.store(fresh, computed)
-}
+// entries are values by their keys. No value is empty.
+type entries map[key][]byte
 
-// load returns the keys' values, and where each key that has none first stands.
-func (c *Cache) load(ctx context.Context, keys []key) (values [][]byte, missing []int, err error) {
-	values = make([][]byte, len(keys))
-	var absent []key
+const keysPerQuery = 500
+
+// load adds the keys' entries to found, and returns the keys that have none.
+func (c *Cache) load(ctx context.Context, keys []key, found entries) (missing []key, _ error) {
 	c.mu.Lock()
-	for i, k := range keys {
-		if values[i] = c.recent.get(k); values[i] == nil {
-			absent = append(absent, k)
+	for _, k := range keys {
+		if found[k] = c.recent.get(k); found[k] == nil {
+			missing = append(missing, k)
 		}
 	}
 	c.mu.Unlock()
-	found := map[key][]byte{}
-	if err = ctx.Err(); err == nil && c.disk != nil && absent != nil {
-		found, err = c.disk.get(ctx, absent)
+	if c.db == nil || missing == nil {
+		return missing, ctx.Err()
 	}
-	if err != nil {
-		return nil, nil, err
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for i, k := range keys {
-		if value, seen := found[k]; value != nil {
-			values[i] = value
-			c.recent.put(k, value)
-		} else if values[i] == nil && !seen {
-			found[k], missing = nil, append(missing, i)
+	c.access.RLock()
+	defer c.access.RUnlock()
+	for chunk := range slices.Chunk(missing, keysPerQuery) {
+		args := make([]any, len(chunk))
+		for i := range chunk {
+			args[i] = chunk[i][:]
+		}
+		var rows []struct{ Key, Value []byte }
+		query := `SELECT key, value FROM entries WHERE key IN (?` + strings.Repeat(",?", len(chunk)-1) + `)`
+		if err := c.db.SelectContext(ctx, &rows, query, args...); err != nil {
+			return nil, cmp.Or(ctx.Err(), c.fault(err))
+		}
+		for _, row := range rows {
+			found[key(row.Key)] = row.Value
+			c.remember(key(row.Key), row.Value)
 		}
 	}
-	return values, missing, nil
+	return slices.DeleteFunc(missing, func(k key) bool { return found[k] != nil }), nil
+}
+
+// store takes no context: what has been paid for is kept even if the run is being interrupted.
+func (c *Cache) store(keys []key, values entries) error {
+	if c.db != nil {
+		c.access.Lock()
+		defer c.access.Unlock()
+		if err := sqlite.Transact(c.db, false, func(tx *sqlite.Tx) {
+			for _, k := range keys {
+				tx.Exec(`INSERT OR REPLACE INTO entries (key, value) VALUES (?, ?)`, k[:], values[k])
+			}
+		}); err != nil {
+			return c.fault(err)
+		}
+	}
+	for _, k := range keys {
+		c.remember(k, values[k])
+	}
+	return nil
+}
+
+func (c *Cache) remember(k key, value []byte) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.recent.put(k, value)
 }
 
 // claim waits until nobody else is computing any of the keys. They are then the
@@ -169,94 +184,6 @@ func (c *Cache) claim(ctx context.Context, keys []key) (release func(), err erro
 	}, nil
 }
 
-func (c *Cache) store(keys []key, values [][]byte) error {
-	if c.disk != nil {
-		if err := c.disk.put(keys, values); err != nil {
-			return err
-		}
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for i, k := range keys {
-		c.recent.put(k, values[i])
-	}
-	return nil
-}
-
-func pick[T any](items []T, positions []int) []T {
-	picked := make([]T, len(positions))
-	for n, i := range positions {
-		picked[n] = items[i]
-	}
-	return picked
-}
-
-const keysPerQuery = 500
-
-type disk struct {
-	path string
-	db   *sqlx.DB
-	// access queues this process's readers and writers, which SQLite would make poll.
-	access sync.RWMutex
-}
-
-func openDisk(path string) (*disk, error) {
-	db, err := sqlite.Open(path, sqlite.Options{Create: true})
-	if err != nil {
-		return nil, fmt.Errorf("model cache: %w", err)
-	}
-	// A write-ahead log needs memory shared by all its users, which machines that
-	// share a home folder lack. A file that has one keeps it until told otherwise;
-	// this fails only while another program has the file open, and a later run does it.
-	_, _ = db.Exec(`PRAGMA journal_mode = DELETE`)
-	d := &disk{path: path, db: db}
-	if _, err := db.Exec(`CREATE TABLE IF NOT EXISTS entries (key BLOB PRIMARY KEY, value BLOB NOT NULL)`); err != nil {
-		return nil, errors.Join(d.fault(err), db.Close())
-	}
-	return d, nil
-}
-
-// fault makes an error of the file fatal: going on would pay for replies that
-// cannot be kept.
-func (d *disk) fault(err error) error {
-	if err == nil {
-		return nil
-	}
-	return model.Fatal(fmt.Errorf("model cache %s: %w", d.path, sqlite.Explain(err)))
-}
-
-func (d *disk) get(ctx context.Context, keys []key) (map[key][]byte, error) {
-	d.access.RLock()
-	defer d.access.RUnlock()
-	found := make(map[key][]byte)
-	for chunk := range slices.Chunk(keys, keysPerQuery) {
-		args := make([]any, len(chunk))
-		for i := range chunk {
-			args[i] = chunk[i][:]
-		}
-		var rows []struct{ Key, Value []byte }
-		query := `SELECT key, value FROM entries WHERE key IN (?` + strings.Repeat(",?", len(chunk)-1) + `)`
-		if err := d.db.SelectContext(ctx, &rows, query, args...); err != nil {
-			return nil, cmp.Or(ctx.Err(), d.fault(err))
-		}
-		for _, row := range rows {
-			found[key(row.Key)] = row.Value
-		}
-	}
-	return found, nil
-}
-
-// put takes no context: what has been paid for is kept even if the run is being interrupted.
-func (d *disk) put(keys []key, values [][]byte) error {
-	d.access.Lock()
-	defer d.access.Unlock()
-	return d.fault(sqlite.Transact(d.db, false, func(tx *sqlite.Tx) {
-		for i, k := range keys {
-			tx.Exec(`INSERT OR REPLACE INTO entries (key, value) VALUES (?, ?)`, k[:], values[i])
-		}
-	}))
-}
-
 // entryOverhead is roughly what a map spends on an entry besides its value.
 const entryOverhead = 100
 
@@ -264,7 +191,7 @@ const entryOverhead = 100
 // has half of the limit, the old one is dropped whole.
 type recentEntries struct {
 	limit, youngBytes int
-	young, old        map[key][]byte
+	young, old        entries
 }
 
 func (r *recentEntries) get(k key) []byte {
@@ -280,7 +207,7 @@ func (r *recentEntries) get(k key) []byte {
 
 func (r *recentEntries) put(k key, value []byte) {
 	if r.young == nil || r.youngBytes >= r.limit/2 {
-		r.old, r.young, r.youngBytes = r.young, make(map[key][]byte), 0
+		r.old, r.young, r.youngBytes = r.young, make(entries), 0
 	}
 	r.young[k] = value
 	r.youngBytes += len(value) + entryOverhead

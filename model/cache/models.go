@@ -35,42 +35,23 @@ type embedder struct {
 }
 
 func (e embedder) Embed(ctx context.Context, purpose model.Purpose, texts []string) ([][]float32, error) {
-	vectors := make([][]float32, len(texts))
-	for positions := range slices.Chunk(model.NotBlank(texts), textsPerCall) {
-		values, err := e.encoded(ctx, purpose, pick(texts, positions))
-		if err != nil {
-			return nil, err
-		}
-		for n, i := range positions {
-			if vectors[i], err = sqlite.DecodeVector(values[n]); err != nil {
-				return nil, errDamaged
-			}
-		}
-	}
-	return vectors, nil
-}
-
-func (e embedder) encoded(ctx context.Context, purpose model.Purpose, texts []string) ([][]byte, error) {
 	server := address(e.Embedder)
-	called := false
-	keys := keysOf(texts, "embed", e.Name(), server, string(purpose))
-	values, err := e.cache.resolve(ctx, keys, func(missing []int) ([][]byte, error) {
-		called = true
-		vectors, err := e.Embedder.Embed(ctx, purpose, pick(texts, missing))
-		if err != nil {
-			return nil, err
-		}
-		return convert(vectors, func(vector []float32) ([]byte, error) {
-			if len(vector) == 0 {
-				return nil, fmt.Errorf("%s returned no vector for a text that is not blank", e.Name())
+	return model.EmbedInBatches(texts, textsPerCall, func(batch []string) ([][]float32, error) {
+		called := false
+		keys := keysOf(batch, "embed", e.Name(), server, string(purpose))
+		vectors, err := resolve(ctx, e.cache, keys, batch, func(missing []string) ([][]float32, error) {
+			called = true
+			vectors, err := e.Embedder.Embed(ctx, purpose, missing)
+			if err == nil && slices.ContainsFunc(vectors, func(v []float32) bool { return len(v) == 0 }) {
+				err = fmt.Errorf("%s returned no vector for a text that is not blank", e.Name())
 			}
-			return sqlite.EncodeVector(vector), nil
+			return vectors, err
 		})
+		if err == nil && !called && server != "" {
+			model.Record(ctx, model.Usage{Role: model.EmbedRole, Model: e.Name(), Cached: 1})
+		}
+		return vectors, err
 	})
-	if err == nil && !called && server != "" {
-		model.Record(ctx, model.Usage{Role: model.EmbedRole, Model: e.Name(), Cached: 1})
-	}
-	return values, err
 }
 
 // Reranker returns r with its scores cached by pair. It returns nil for nil.
@@ -87,9 +68,9 @@ type reranker struct {
 }
 
 func (r reranker) Rerank(ctx context.Context, query string, passages []string) ([]float32, error) {
-	keys := keysOf(passages, "rerank", r.Name(), address(r.Reranker), query)
-	return resolveJSON(ctx, r.cache, keys, func(missing []int) ([]float32, error) {
-		return r.Reranker.Rerank(ctx, query, pick(passages, missing))
+	keys := counted(ctx, keysOf(passages, "rerank", r.Name(), address(r.Reranker), query))
+	return resolve(ctx, r.cache, keys, passages, func(missing []string) ([]float32, error) {
+		return r.Reranker.Rerank(ctx, query, missing)
 	})
 }
 
@@ -107,9 +88,9 @@ type reader struct {
 }
 
 func (r reader) Read(ctx context.Context, question string, passages []string) ([]model.Reading, error) {
-	keys := keysOf(passages, "read", r.Name(), address(r.Reader), question)
-	return resolveJSON(ctx, r.cache, keys, func(missing []int) ([]model.Reading, error) {
-		return r.Reader.Read(ctx, question, pick(passages, missing))
+	keys := counted(ctx, keysOf(passages, "read", r.Name(), address(r.Reader), question))
+	return resolve(ctx, r.cache, keys, passages, func(missing []string) ([]model.Reading, error) {
+		return r.Reader.Read(ctx, question, missing)
 	})
 }
 
@@ -128,7 +109,7 @@ type checker struct {
 
 func (c checker) Weigh(ctx context.Context, prompt string, replies []string) ([][]float32, error) {
 	keys := keysOf([]string{prompt}, append([]string{"weigh", c.Name(), address(c.Checker)}, replies...)...)
-	chances, err := resolveJSON(ctx, c.cache, keys, func([]int) ([][][]float32, error) {
+	chances, err := resolve(ctx, c.cache, counted(ctx, keys), []string{prompt}, func([]string) ([][][]float32, error) {
 		chances, err := c.Checker.Weigh(ctx, prompt, replies)
 		return [][][]float32{chances}, err
 	})
@@ -148,40 +129,70 @@ func keysOf(texts []string, scope ...string) []key {
 	return keys
 }
 
-// resolveJSON is resolve for values kept as JSON, which restores a float32 exactly.
-func resolveJSON[T any](ctx context.Context, c *Cache, keys []key, compute func([]int) ([]T, error)) ([]T, error) {
-	if counter, ok := ctx.Value(counterKey{}).(*PassageCounter); ok {
-		for _, k := range keys {
-			counter.seen.Store(k, true)
+// resolve returns the result for each text, whose key it is given. Those that are not cached come from
+// compute, which sees each once. A key that another goroutine is computing is waited for.
+func resolve[T any](ctx context.Context, c *Cache, keys []key, texts []string, compute func(missing []string) ([]T, error)) ([]T, error) {
+	values := make(entries, len(keys))
+	missing, err := c.load(ctx, keys, values)
+	if err == nil && len(missing) > 0 {
+		var release func()
+		if release, err = c.claim(ctx, missing); err == nil {
+			defer release()
+			missing, err = c.load(ctx, missing, values) // others may have stored some since
 		}
 	}
-	values, err := c.resolve(ctx, keys, func(missing []int) ([][]byte, error) {
-		results, err := compute(missing)
-		if err != nil {
-			return nil, err
-		}
-		return convert(results, func(result T) ([]byte, error) { return json.Marshal(result) })
-	})
+	if err == nil && len(missing) > 0 {
+		err = fill(c, keys, texts, values, compute)
+	}
 	if err != nil {
 		return nil, err
 	}
-	return convert(values, func(value []byte) (result T, err error) {
-		if json.Unmarshal(value, &result) != nil {
-			err = errDamaged
-		}
-		return result, err
-	})
-}
-
-func convert[From, To any](items []From, f func(From) (To, error)) ([]To, error) {
-	converted := make([]To, len(items))
-	for i, item := range items {
-		var err error
-		if converted[i], err = f(item); err != nil {
-			return nil, err
+	results := make([]T, len(keys))
+	for i, k := range keys {
+		if decode(values[k], &results[i]) != nil {
+			return nil, errDamaged
 		}
 	}
-	return converted, nil
+	return results, nil
+}
+
+// fill computes and stores the values that the keys still lack.
+func fill[T any](c *Cache, keys []key, texts []string, values entries, compute func([]string) ([]T, error)) error {
+	var fresh []key
+	var inputs []string
+	for i, k := range keys {
+		if values[k] == nil && !slices.Contains(fresh, k) {
+			fresh, inputs = append(fresh, k), append(inputs, texts[i])
+		}
+	}
+	results, err := compute(inputs)
+	if err != nil {
+		return err
+	} else if len(results) != len(inputs) {
+		return fmt.Errorf("the model returned %d results for %d inputs", len(results), len(inputs))
+	}
+	for i, k := range fresh {
+		if values[k], err = encode(results[i]); err != nil {
+			return err
+		}
+	}
+	return c.store(fresh, values)
+}
+
+// encode keeps a vector as its bytes, and all else as JSON, which restores a float32 exactly.
+func encode(result any) ([]byte, error) {
+	if vector, ok := result.([]float32); ok {
+		return sqlite.EncodeVector(vector), nil
+	}
+	return json.Marshal(result)
+}
+
+func decode(value []byte, result any) (err error) {
+	if vector, ok := result.(*[]float32); ok {
+		*vector, err = sqlite.DecodeVector(value)
+		return err
+	}
+	return json.Unmarshal(value, result)
 }
 
 // A PassageCounter counts the distinct passages that were put to a cached
@@ -195,6 +206,16 @@ type counterKey struct{}
 func CountPassages(ctx context.Context) (context.Context, *PassageCounter) {
 	c := new(PassageCounter)
 	return context.WithValue(ctx, counterKey{}, c), c
+}
+
+// counted returns the keys once the context's counter, if it has one, has seen them.
+func counted(ctx context.Context, keys []key) []key {
+	if counter, ok := ctx.Value(counterKey{}).(*PassageCounter); ok {
+		for _, k := range keys {
+			counter.seen.Store(k, true)
+		}
+	}
+	return keys
 }
 
 // Passages returns the count so far.
@@ -211,7 +232,7 @@ func (c *PassageCounter) Passages() (n int) {
 //
 // A cache that is in memory only returns m itself.
 func (c *Cache) Chat(m model.Chat) model.Chat {
-	if m == nil || c.disk == nil {
+	if m == nil || c.db == nil {
 		return m
 	}
 	return chat{m, c}
@@ -233,19 +254,40 @@ type storedReply struct {
 }
 
 func (c chat) Complete(ctx context.Context, req model.Request) (model.Reply, error) {
-	keys := []key{c.key(ctx, req)}
-	release, err := c.cache.claim(ctx, keys)
+	k := c.key(ctx, req)
+	release, err := c.cache.claim(ctx, []key{k})
 	if err != nil {
 		return model.Reply{}, err
 	}
 	defer release()
-	values, _, err := c.cache.load(ctx, keys)
+	value, err := c.cache.get(ctx, k)
 	if err != nil {
 		return model.Reply{}, err
-	} else if reply, ok := c.replay(ctx, req, values[0]); ok {
+	} else if reply, ok := c.replay(ctx, req, value); ok {
 		return reply, nil
 	}
-	return c.ask(ctx, req, keys)
+	reply, err := c.Chat.Complete(ctx, req)
+	if err != nil {
+		return reply, c.refusal(ctx, newKey("refusal", string(k[:])), err)
+	} else if !accepts(req, reply) {
+		return reply, nil
+	}
+	stored := storedReply{reply.Text, reply.CutOff, reply.Adapted, reply.Served, reply.Tokens, reply.Time.Seconds()}
+	for _, unread := range req.Unread {
+		stored.Tokens, stored.Seconds = stored.Tokens.Plus(unread.Tokens), stored.Seconds+unread.Time.Seconds()
+	}
+	return reply, c.cache.put(k, stored)
+}
+
+func (c *Cache) get(ctx context.Context, k key) ([]byte, error) {
+	found := make(entries)
+	_, err := c.load(ctx, []key{k}, found)
+	return found[k], err
+}
+
+func (c *Cache) put(k key, stored any) error {
+	value, _ := json.Marshal(stored) // its numbers are finite
+	return c.store([]key{k}, entries{k: value})
 }
 
 func (c chat) key(ctx context.Context, req model.Request) key {
@@ -284,25 +326,6 @@ func (c chat) replay(ctx context.Context, req model.Request, value []byte) (mode
 	return reply, true
 }
 
-func (c chat) ask(ctx context.Context, req model.Request, keys []key) (model.Reply, error) {
-	reply, err := c.Chat.Complete(ctx, req)
-	if err != nil {
-		return reply, c.refusal(ctx, keys[0], err)
-	}
-	if !accepts(req, reply) {
-		return reply, nil
-	}
-	stored := storedReply{reply.Text, reply.CutOff, reply.Adapted, reply.Served, reply.Tokens, reply.Time.Seconds()}
-	for _, unread := range req.Unread {
-		stored.Tokens, stored.Seconds = stored.Tokens.Plus(unread.Tokens), stored.Seconds+unread.Time.Seconds()
-	}
-	value, err := json.Marshal(stored)
-	if err == nil {
-		err = c.cache.store(keys, [][]byte{value})
-	}
-	return reply, err
-}
-
 // A storedRefusal says that a prompt was too long, or else blocked.
 type storedRefusal struct {
 	Share float64 `json:"share,omitempty"`
@@ -311,18 +334,16 @@ type storedRefusal struct {
 // refusal keeps the errors after which callers ask in another way, so that an
 // offline run can follow the same path. Online the server is always asked again,
 // since its context may have grown.
-func (c chat) refusal(ctx context.Context, request key, err error) error {
-	keys := []key{newKey("refusal", string(request[:]))}
+func (c chat) refusal(ctx context.Context, k key, err error) error {
 	var stored storedRefusal
 	if tooLong, ok := errors.AsType[*model.TooLongError](err); ok {
 		stored.Share = tooLong.Share
 	}
 	if stored.Share > 0 || errors.Is(err, model.ErrBlocked) {
-		value, _ := json.Marshal(stored) // a share is finite
-		return cmp.Or(c.cache.store(keys, [][]byte{value}), err)
+		return cmp.Or(c.cache.put(k, stored), err)
 	}
-	switch values, _, loadErr := c.cache.load(ctx, keys); {
-	case !errors.Is(err, model.ErrNotCached) || loadErr != nil || json.Unmarshal(values[0], &stored) != nil:
+	switch value, _ := c.cache.get(ctx, k); {
+	case !errors.Is(err, model.ErrNotCached) || json.Unmarshal(value, &stored) != nil:
 		return err
 	case stored.Share > 0:
 		return &model.TooLongError{Share: stored.Share}

@@ -44,15 +44,13 @@ func New(ctx context.Context, endpoint model.Endpoint) (*Client, error) {
 		return nil, err
 	}
 	r.Base.Path = strings.TrimSuffix(r.Base.Path, "/v1beta") // the SDK adds it
-	if r.Key() != "" {
-		r.Header.Set("x-goog-api-key", r.Key())
-	}
+	r.KeyHeader = "x-goog-api-key"
 	// Given the real key, the SDK would put it in URLs, and so in errors. Given
 	// none, it would search the machine for credentials.
 	sdk, err := genai.NewClient(ctx,
 		option.WithAPIKey("sent-by-the-transport"),
 		option.WithEndpoint(nowhereScheme+"://gemini"),
-		option.WithHTTPClient(&http.Client{Transport: transport{r}}))
+		option.WithHTTPClient(&http.Client{Transport: r}))
 	if err != nil {
 		return nil, fmt.Errorf("gemini: %w", err)
 	}
@@ -67,7 +65,7 @@ func shortName(name string) string { return strings.TrimPrefix(name, "models/") 
 
 // Whatever HTTP client it is given, the SDK also dials its endpoint over gRPC,
 // at once and for good, for a feature that we do not use. So its endpoint has a
-// scheme that resolves to no address, and transport supplies the real one.
+// scheme that resolves to no address, and the transport supplies the real one.
 const nowhereScheme = "evimem-nowhere"
 
 func init() { resolver.Register(nowhere{}) }
@@ -82,68 +80,33 @@ func (n nowhere) Build(resolver.Target, resolver.ClientConn, resolver.BuildOptio
 	return n, nil
 }
 
-type transport struct{ remote *remote.Client }
-
-func (t transport) RoundTrip(req *http.Request) (*http.Response, error) {
-	target := *t.remote.Base
-	target.Path += req.URL.Path
-	target.RawQuery = req.URL.RawQuery
-	req = req.Clone(req.Context())
-	req.URL = &target
-	return t.remote.RoundTrip(req)
-}
-
 // Current models think by default, and their token limit covers the thinking.
 var usualDialect = remote.Dialect{Limit: remote.MaxCompletionTokens, Effort: remote.MinimalEffort, Thinks: true}
 
 // Chat returns the named chat model.
 func (c *Client) Chat(name string) model.Chat {
-	name = shortName(name)
-	return c.remote.Chat(name, usualDialect, func(ctx context.Context, req model.Request, d remote.Dialect) (remote.Completion, error) {
-		var completion remote.Completion
-		ctx = remote.WithEdits(ctx, remote.Edits{
-			// The SDK predates JSON Schema support, and its own schema type loses
-			// the order of properties.
-			Request: func(body remote.Object) {
-				body.Set("generationConfig", generationConfig(req, d))
-				body.Merge([]byte(req.Sampling.ExtraBody))
-			},
-			// It also takes thoughts for the answer, and drops the usage of a blocked reply.
-			Reply: func(body []byte) (_ []byte, err error) {
-				completion, err = readCompletion(body)
-				return []byte("{}"), err
-			},
-		})
-		m := c.sdk.GenerativeModel(name)
-		if req.System != "" {
-			m.SystemInstruction = &genai.Content{Parts: []genai.Part{genai.Text(req.System)}}
-		}
-		_, err := m.GenerateContent(ctx, genai.Text(cmp.Or(req.User, " ")))
-		return completion, err
-	})
+	return c.remote.Chat(shortName(name), remote.Protocol{Usual: usualDialect, Send: c.send, Read: readCompletion})
 }
 
-func generationConfig(req model.Request, d remote.Dialect) remote.Object {
+func (c *Client) send(ctx context.Context, name string, req model.Request, d remote.Dialect) ([]byte, error) {
+	// The SDK predates JSON Schema support, and its own schema type loses the order of properties.
 	config := make(remote.Object)
-	if !d.NoTemperature {
-		config.Set("temperature", req.Temperature)
+	config.SetIf(!d.NoTemperature, "temperature", req.Temperature)
+	config.SetIf(d.Limit != remote.NoLimit, "maxOutputTokens", req.MaxTokens)
+	config.SetIf(d.Level(req) != "", "thinkingConfig", map[string]string{"thinkingLevel": strings.ToUpper(d.Level(req))})
+	config.SetIf(req.Sampling.Seed != nil, "seed", req.Sampling.Seed)
+	config.SetIf(d.Format != remote.PlainText, "responseMimeType", "application/json")
+	config.SetIf(d.Format == remote.JSONSchema, "responseJsonSchema", req.Schema)
+	m := c.sdk.GenerativeModel(name)
+	if req.System != "" {
+		m.SystemInstruction = &genai.Content{Parts: []genai.Part{genai.Text(req.System)}}
 	}
-	if d.Limit != remote.NoLimit {
-		config.Set("maxOutputTokens", req.MaxTokens)
-	}
-	if level := d.Level(req); level != "" {
-		config.Set("thinkingConfig", map[string]string{"thinkingLevel": strings.ToUpper(level)})
-	}
-	if seed := req.Sampling.Seed; seed != nil {
-		config.Set("seed", seed)
-	}
-	if d.Format != remote.PlainText {
-		config.Set("responseMimeType", "application/json")
-	}
-	if d.Format == remote.JSONSchema {
-		config["responseJsonSchema"] = req.Schema
-	}
-	return config
+	return remote.Intercept(ctx, func(body remote.Object) {
+		body.Set("generationConfig", config)
+		body.Merge([]byte(req.Sampling.ExtraBody))
+	}, func(ctx context.Context) (*genai.GenerateContentResponse, error) {
+		return m.GenerateContent(ctx, genai.Text(cmp.Or(req.User, " ")))
+	})
 }
 
 // finishReasons names the numbers that the SDK asks the server to send in place of names.
@@ -162,6 +125,7 @@ func finishReason(value any) string {
 	return "OTHER"
 }
 
+// readCompletion leaves out thoughts and keeps the usage of a blocked reply, neither of which the SDK does.
 func readCompletion(body []byte) (remote.Completion, error) {
 	var reply struct {
 		Candidates []struct {
@@ -227,15 +191,16 @@ func (c *Client) Embedder(name string, dimensions int) model.Embedder {
 		for _, text := range texts {
 			batch.AddContent(genai.Text(prefix + text))
 		}
-		if dimensions != 0 {
-			ctx = remote.WithEdits(ctx, remote.Edits{Request: func(body remote.Object) { setWidth(body, dimensions) }})
-		}
-		reply, err := m.BatchEmbedContents(ctx, batch)
+		body, err := remote.Intercept(ctx, func(body remote.Object) { setWidth(body, dimensions) },
+			func(ctx context.Context) (*genai.BatchEmbedContentsResponse, error) {
+				return m.BatchEmbedContents(ctx, batch)
+			})
 		if err != nil {
 			return nil, 0, err
 		}
-		if len(reply.Embeddings) == 0 {
-			return nil, 0, remote.Garbled([]byte("no embeddings"))
+		var reply struct{ Embeddings []genai.ContentEmbedding }
+		if json.Unmarshal(body, &reply) != nil || len(reply.Embeddings) == 0 {
+			return nil, 0, remote.Garbled(body)
 		}
 		vectors := make([][]float32, len(reply.Embeddings))
 		for i, embedding := range reply.Embeddings {
@@ -264,7 +229,7 @@ func task(name string, purpose model.Purpose) (_ genai.TaskType, prefix string) 
 // refused, so a body of unexpected shape cannot pass unnoticed.
 func setWidth(body remote.Object, dimensions int) {
 	var requests []remote.Object
-	if json.Unmarshal(body["requests"], &requests) != nil {
+	if dimensions == 0 || json.Unmarshal(body["requests"], &requests) != nil {
 		return
 	}
 	for _, request := range requests {

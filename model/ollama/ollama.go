@@ -3,7 +3,6 @@
 package ollama
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -42,9 +41,6 @@ func New(endpoint model.Endpoint) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	if r.Key() != "" {
-		r.Header.Set("Authorization", "Bearer "+r.Key())
-	}
 	r.Base.Path = strings.TrimSuffix(r.Base.Path, "/v1")
 	if base, query, _ := strings.Cut(endpoint.BaseURL, "?"); !strings.HasSuffix(strings.TrimRight(base, "/"), "/v1") {
 		endpoint.BaseURL = strings.TrimRight(base, "/") + "/v1?" + query
@@ -55,60 +51,35 @@ func New(endpoint model.Endpoint) (*Client, error) {
 
 // Chat returns the named chat model.
 func (c *Client) Chat(name string) model.Chat {
-	return advising{c.remote.Chat(name, remote.Dialect{}, func(ctx context.Context, req model.Request, d remote.Dialect) (remote.Completion, error) {
-		var completion remote.Completion
-		ctx = remote.WithEdits(ctx, remote.Edits{
-			Request: func(body remote.Object) { c.fill(body, name, req, d) },
-			Reply: func(body []byte) (_ []byte, err error) {
-				completion, err = readCompletion(body)
-				return nil, err
-			},
-		})
-		post, err := http.NewRequestWithContext(ctx, http.MethodPost, c.remote.Base.JoinPath("api/chat").String(), bytes.NewReader([]byte("{}")))
-		if err != nil {
-			return completion, err
-		}
-		post.Header.Set("Content-Type", "application/json")
-		response, err := c.remote.RoundTrip(post)
-		if err != nil {
-			return completion, err
-		}
-		return completion, response.Body.Close()
-	})}
+	return advising{c.remote.Chat(name, remote.Protocol{Send: c.send, Read: readCompletion})}
 }
 
-func (c *Client) fill(body remote.Object, name string, req model.Request, d remote.Dialect) {
+func (c *Client) send(ctx context.Context, name string, req model.Request, d remote.Dialect) ([]byte, error) {
+	level := d.Level(req)
+	thoughtless := level == remote.NoReasoning.String()
 	// SmolLM3's template ignores "think", and reads this switch instead.
-	if d.Level(req) == remote.NoReasoning.String() && strings.Contains(strings.ToLower(name), "smollm3") {
+	if thoughtless && strings.Contains(strings.ToLower(name), "smollm3") {
 		req.System = strings.TrimSpace(req.System + " /no_think")
 	}
 	messages := []map[string]string{{"role": "user", "content": req.User}}
 	if req.System != "" {
 		messages = append([]map[string]string{{"role": "system", "content": req.System}}, messages...)
 	}
-	options := map[string]any{"num_ctx": c.contextFor(name, req), "temperature": req.Temperature}
-	if d.Limit != remote.NoLimit {
-		options["num_predict"] = req.MaxTokens
-	}
-	if req.Sampling.Seed != nil {
-		options["seed"] = *req.Sampling.Seed
-	}
+	body, options := make(remote.Object), make(remote.Object)
+	options.Set("num_ctx", c.contextFor(name, req))
+	options.Set("temperature", req.Temperature)
+	options.SetIf(d.Limit != remote.NoLimit, "num_predict", req.MaxTokens)
+	options.SetIf(req.Sampling.Seed != nil, "seed", req.Sampling.Seed)
 	body.Set("model", name)
 	body.Set("messages", messages)
 	body.Set("options", options)
 	body.Set("stream", false)
-	switch d.Format {
-	case remote.JSONSchema:
-		body["format"] = remote.StrictSchema(req.Schema)
-	case remote.JSONObject:
-		body.Set("format", "json")
-	}
-	if level := d.Level(req); level == remote.NoReasoning.String() {
-		body.Set("think", false)
-	} else if level != "" {
-		body.Set("think", level)
-	}
+	body.SetIf(d.Format == remote.JSONSchema, "format", remote.StrictSchema(req.Schema))
+	body.SetIf(d.Format == remote.JSONObject, "format", "json")
+	body.SetIf(thoughtless, "think", false)
+	body.SetIf(!thoughtless && level != "", "think", level)
 	body.Merge([]byte(req.Sampling.ExtraBody))
+	return c.remote.Post(ctx, "/api/chat", http.Header{"Content-Type": {"application/json"}}, body)
 }
 
 func (c *Client) contextFor(name string, req model.Request) int {

@@ -6,12 +6,12 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/base64"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -64,41 +64,32 @@ func New(endpoint model.Endpoint) (*Client, error) {
 			r.Base.Path, c.byDeployment = "/openai/deployments", true
 		}
 	}
-	switch {
-	case r.Key() == "":
-	case azure:
-		r.Header.Set("api-key", r.Key())
-	default:
-		r.Header.Set("Authorization", "Bearer "+r.Key())
+	if azure {
+		r.KeyHeader = "api-key"
 	}
 	return c, nil
 }
 
-// sdkFor returns the SDK's client for a model. The SDK never sees the key.
+// sdkFor returns the SDK's client for a model. The SDK sees neither the key nor the address.
 func (c *Client) sdkFor(name string) *sdk.Client {
-	base := c.remote.Base
+	config := sdk.ClientConfig{APIType: sdk.APITypeOpenAI, HTTPClient: &http.Client{Transport: c.remote}}
 	if c.byDeployment {
-		base = base.JoinPath(name)
+		config.BaseURL = "/" + (&url.URL{Path: name}).EscapedPath()
 	}
-	config := sdk.DefaultConfig("")
-	config.BaseURL = base.String()
-	config.HTTPClient = &http.Client{Transport: c.remote}
 	return sdk.NewClientWithConfig(config)
 }
 
 // Embedder returns the named embedding model. With dimensions 0 the vectors have
 // the model's own width, and the parameter, which some servers refuse, is not sent.
 func (c *Client) Embedder(name string, dimensions int) model.Embedder {
-	client := c.sdkFor(name)
-	return c.remote.Embedder(name, dimensions, func(ctx context.Context, _ model.Purpose, texts []string) (vectors [][]float32, tokens int, err error) {
-		ctx = remote.WithEdits(ctx, remote.Edits{Reply: func(body []byte) (_ []byte, err error) {
-			vectors, tokens, err = readEmbeddings(body)
-			return []byte("{}"), err
-		}})
-		_, err = client.CreateEmbeddings(ctx, sdk.EmbeddingRequest{
-			Model: sdk.EmbeddingModel(name), Input: texts, Dimensions: dimensions,
+	return c.remote.Embedder(name, dimensions, func(ctx context.Context, _ model.Purpose, texts []string) ([][]float32, int, error) {
+		body, err := remote.Intercept(ctx, func(remote.Object) {}, func(ctx context.Context) (sdk.EmbeddingResponse, error) {
+			return c.sdkFor(name).CreateEmbeddings(ctx, sdk.EmbeddingRequest{Model: sdk.EmbeddingModel(name), Input: texts, Dimensions: dimensions})
 		})
-		return vectors, tokens, err
+		if err != nil {
+			return nil, 0, err
+		}
+		return readEmbeddings(body)
 	})
 }
 
@@ -106,16 +97,15 @@ func (c *Client) Embedder(name string, dimensions int) model.Embedder {
 type vector []float32
 
 func (v *vector) UnmarshalJSON(data []byte) error {
-	var encoded string
-	if data[0] != '"' || json.Unmarshal(data, &encoded) != nil {
+	if data[0] != '"' {
 		return json.Unmarshal(data, (*[]float32)(v))
 	}
-	blob, err := base64.StdEncoding.DecodeString(encoded)
-	if err != nil || len(blob)%4 != 0 {
+	var blob []byte
+	if json.Unmarshal(data, &blob) != nil || len(blob)%4 != 0 {
 		return errors.New("not a vector in base64")
 	}
 	*v = make(vector, len(blob)/4)
-	_, err = binary.Decode(blob, binary.LittleEndian, []float32(*v))
+	_, err := binary.Decode(blob, binary.LittleEndian, []float32(*v))
 	return err
 }
 
@@ -152,42 +142,24 @@ func readEmbeddings(body []byte) ([][]float32, int, error) {
 
 // Chat returns the named chat model.
 func (c *Client) Chat(name string) model.Chat {
-	client := c.sdkFor(name)
-	return c.remote.Chat(name, c.usual, func(ctx context.Context, req model.Request, d remote.Dialect) (remote.Completion, error) {
-		var completion remote.Completion
-		ctx = remote.WithEdits(ctx, remote.Edits{
-			// The SDK drops a temperature of 0, and refuses models and parameters
-			// by the model's name, which on another server means nothing.
-			Request: func(body remote.Object) {
-				body.Set("model", name)
-				if !d.NoTemperature {
-					body.Set("temperature", req.Temperature)
-				}
-				if level := d.Level(req); level != "" {
-					body.Set("reasoning_effort", level)
-				}
-				if seed := req.Sampling.Seed; seed != nil {
-					body.Set("seed", seed)
-				}
-				switch d.Limit {
-				case remote.MaxTokens:
-					body.Set("max_tokens", req.MaxTokens)
-				case remote.MaxCompletionTokens:
-					body.Set("max_completion_tokens", req.MaxTokens)
-				}
-				body.Merge([]byte(req.Sampling.ExtraBody))
-			},
-			// It also rejects a reply over the type of a field that we never use.
-			Reply: func(body []byte) (_ []byte, err error) {
-				completion, err = readCompletion(body)
-				return []byte("{}"), err
-			},
-		})
-		_, err := client.CreateChatCompletion(ctx, sdk.ChatCompletionRequest{
-			Messages:       messages(req),
-			ResponseFormat: responseFormat(req, d.Format),
-		})
-		return completion, err
+	return c.remote.Chat(name, remote.Protocol{Usual: c.usual, Send: c.send, Read: readCompletion})
+}
+
+// limitKeys name the token limit.
+var limitKeys = map[remote.Limit]string{remote.MaxTokens: "max_tokens", remote.MaxCompletionTokens: "max_completion_tokens"}
+
+func (c *Client) send(ctx context.Context, name string, req model.Request, d remote.Dialect) ([]byte, error) {
+	// The SDK drops a temperature of 0, and refuses models and parameters
+	// by the model's name, which on another server means nothing.
+	return remote.Intercept(ctx, func(body remote.Object) {
+		body.Set("model", name)
+		body.SetIf(!d.NoTemperature, "temperature", req.Temperature)
+		body.SetIf(d.Level(req) != "", "reasoning_effort", d.Level(req))
+		body.SetIf(req.Sampling.Seed != nil, "seed", req.Sampling.Seed)
+		body.SetIf(d.Limit != remote.NoLimit, limitKeys[d.Limit], req.MaxTokens)
+		body.Merge([]byte(req.Sampling.ExtraBody))
+	}, func(ctx context.Context) (sdk.ChatCompletionResponse, error) {
+		return c.sdkFor(name).CreateChatCompletion(ctx, sdk.ChatCompletionRequest{Messages: messages(req), ResponseFormat: responseFormat(req, d.Format)})
 	})
 }
 

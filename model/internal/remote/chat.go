@@ -3,7 +3,6 @@ package remote
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"strings"
@@ -25,27 +24,27 @@ type Completion struct {
 	Served   string // what the server called the model
 }
 
-// A Completer sends a request once, in the given dialect.
-type Completer func(ctx context.Context, req model.Request, d Dialect) (Completion, error)
+// A Protocol is a provider's wire format for chat.
+type Protocol struct {
+	Usual Dialect // in which a model is first addressed
+	// Send sends a request once, and returns the body of the reply.
+	Send func(ctx context.Context, name string, req model.Request, d Dialect) ([]byte, error)
+	Read func(body []byte) (Completion, error)
+}
 
 // A Chat is a model.Chat on a server.
 type Chat struct {
 	route
-	complete Completer
-	usual    Dialect
+	protocol Protocol
+	window   window
 
 	learning sync.Mutex
 	learnt   Dialect
-
-	window window
 }
 
-// Chat returns the named model, which is first addressed in the usual dialect.
-// All callers of one name share what is learnt about it.
-func (c *Client) Chat(name string, usual Dialect, complete Completer) *Chat {
-	chat, _ := c.chats.LoadOrStore(name, &Chat{
-		route: route{client: c, name: name}, complete: complete, usual: usual, learnt: usual,
-	})
+// Chat returns the named model. All callers of one name share what is learnt about it.
+func (c *Client) Chat(name string, p Protocol) *Chat {
+	chat, _ := c.chats.LoadOrStore(name, &Chat{route: route{client: c, name: name}, protocol: p, learnt: p.Usual})
 	return chat.(*Chat)
 }
 
@@ -54,48 +53,53 @@ func (c *Chat) Complete(ctx context.Context, req model.Request) (model.Reply, er
 	if math.IsNaN(req.Temperature) || math.IsInf(req.Temperature, 0) {
 		return model.Reply{}, fmt.Errorf("%s: the temperature is %v", c.name, req.Temperature)
 	}
-	if c.window.knownToCut(req) {
-		return model.Reply{}, c.cutShort(ctx, req, c.window.counted())
+	if counted := c.window.knownCut(req); counted > 0 {
+		return model.Reply{}, c.cutShort(ctx, req, counted)
 	}
-	d := c.learn(Dialect{})
-	adapted := req
+	adapted, d := req, c.learn(Dialect{})
+	a, err := c.negotiate(ctx, &adapted, &d)
+	if err != nil {
+		return model.Reply{}, err
+	}
+	_, sent := d.fit(adapted)
+	reply := model.Reply{
+		Text: c.client.secrets.hideLong(a.Text), CutOff: a.CutOff, Tokens: a.billed, Time: a.took,
+		Adapted: sent.changes(c.protocol.Usual, req), Served: c.client.secrets.line(a.Served),
+	}
+	model.Record(ctx, model.Usage{Role: req.Role, Model: c.name, Adapted: reply.Adapted, Served: names.Split(reply.Served)})
+	for _, change := range reply.Adapted {
+		if !strings.HasPrefix(change, effortNote) { // models differ in their levels as a matter of course
+			c.client.warn(c.name + " needs its requests adapted: " + change)
+		}
+	}
+	// Only a dialect that worked is remembered.
+	d.Thinks = d.Thinks || a.CutOff && spentOnThinking(a.Completion)
+	c.learn(d)
+	if a.Blocked != "" {
+		return model.Reply{}, c.because(model.ErrBlocked, &failure{message: a.Blocked})
+	}
+	if err := c.checkReadWhole(ctx, adapted, d, a.Tokens.Input); err != nil {
+		return model.Reply{}, err
+	}
+	return reply, nil
+}
+
+// negotiate sends a request, and adapts it and the dialect for as long as the server rejects them.
+func (c *Chat) negotiate(ctx context.Context, req *model.Request, d *Dialect) (a answer, _ error) {
 	for {
-		var answer Completion
-		var took time.Duration
-		fitted, sent := d.fit(adapted)
-		err := c.call(ctx, func(ctx context.Context) (err error) {
-			start := time.Now()
-			answer, err = c.complete(ctx, fitted, sent)
-			took = time.Since(start)
-			return err
-		}, c.probe(req.Role, d))
-		if f, ok := errors.AsType[*failure](err); ok && f.kind == invalid {
-			if d.adapt(&adapted, f) {
-				continue
-			}
-			if f.tooLong() {
-				return model.Reply{}, c.tooLong(ctx, req, 0.5, f)
-			}
-			if c.refusesSampling(ctx, req, d) {
-				return model.Reply{}, c.because(model.Fatal(fmt.Errorf("the server refuses even a test request with %s", req.Sampling)), f)
-			}
-			err = c.rejected(ctx, f, c.probe(req.Role, d))
+		err := c.call(ctx, c.attempt(*req, *d, &a), c.probe(req.Role, *d, model.Sampling{}))
+		switch f := rejection(err); {
+		case f == nil:
+			return a, err
+		case d.adapt(req, f):
+		case f.tooLong():
+			return a, c.tooLong(ctx, *req, 0.5, f)
+		// Settings of the user's that get even a test request rejected would do that to every other.
+		case req.Sampling != model.Sampling{} && rejection(c.try(ctx, c.probe(req.Role, *d, req.Sampling))) != nil:
+			return a, c.because(model.Fatal(fmt.Errorf("the server refuses even a test request with %s", req.Sampling)), f)
+		default:
+			return a, c.settle(ctx, time.Now(), f, c.probe(req.Role, *d, model.Sampling{}))
 		}
-		if err != nil {
-			return model.Reply{}, c.explain(err)
-		}
-		// Only a dialect that worked is remembered.
-		d.Thinks = d.Thinks || answer.CutOff && spentOnThinking(answer)
-		c.learn(d)
-		reply, err := c.reply(ctx, fitted, answer, sent.changes(c.usual, req))
-		if err == nil {
-			err = c.checkReadWhole(ctx, adapted, d, answer.Tokens.Input)
-		}
-		if err != nil {
-			return model.Reply{}, err
-		}
-		reply.Time = took
-		return reply, nil
 	}
 }
 
@@ -111,55 +115,40 @@ func spentOnThinking(answer Completion) bool {
 	return answer.Reasoned || text == "" || strings.HasPrefix(text, "<think")
 }
 
-// refusesSampling reports whether the user's settings get even a test request rejected, and so would every other.
-func (c *Chat) refusesSampling(ctx context.Context, req model.Request, d Dialect) bool {
-	if req.Sampling == (model.Sampling{}) {
-		return false
-	}
-	f, failed := errors.AsType[*failure](c.try(ctx, c.probeWith(req.Role, d, req.Sampling)))
-	return failed && f.kind == invalid
+// An answer is a completion with what it cost.
+type answer struct {
+	Completion
+	billed model.Tokens
+	took   time.Duration
 }
 
-func (c *Chat) probe(role string, d Dialect) attempt { return c.probeWith(role, d, model.Sampling{}) }
-
-func (c *Chat) probeWith(role string, d Dialect, s model.Sampling) attempt {
-	d.NoTemperature, d.Effort = true, DefaultEffort
+// attempt sends req in d, and meters the answer that it leaves in a. Tokens that
+// the server did not report are estimated, so that a cost limit still holds.
+func (c *Chat) attempt(req model.Request, d Dialect, a *answer) attempt {
+	req, d = d.fit(req)
 	return func(ctx context.Context) error {
-		req, sent := d.fit(model.Request{Role: role, User: "Say OK.", MaxTokens: 16, Sampling: s})
-		answer, err := c.complete(ctx, req, sent)
-		if err == nil {
-			c.record(ctx, req, answer, model.Usage{})
+		start := time.Now()
+		body, err := c.protocol.Send(ctx, c.name, req, d)
+		if err != nil {
+			return err
 		}
-		return err
+		if a.Completion, err = c.protocol.Read(body); err != nil {
+			return err
+		}
+		usage := model.Usage{Role: req.Role, Model: c.name, Calls: 1, Tokens: a.Tokens}
+		if a.Tokens.Input <= 0 || a.Tokens.Output < 0 {
+			usage.Tokens, usage.Estimated = model.Tokens{Input: sizeOf(req), Output: model.EstimateTokens(a.Text)}, 1
+		}
+		usage.Tokens.CachedInput = max(0, min(usage.Tokens.CachedInput, usage.Tokens.Input))
+		model.Record(ctx, usage)
+		a.billed, a.took = usage.Tokens, time.Since(start)
+		return nil
 	}
 }
 
-func (c *Chat) reply(ctx context.Context, req model.Request, answer Completion, changes []string) (model.Reply, error) {
-	for _, change := range changes {
-		if !strings.HasPrefix(change, effortNote) { // models differ in their levels as a matter of course
-			c.client.warn(c.name + " needs its requests adapted: " + change)
-		}
-	}
-	served := c.client.secrets.line(answer.Served)
-	tokens := c.record(ctx, req, answer, model.Usage{Adapted: changes, Served: names.Split(served)})
-	if answer.Blocked != "" {
-		return model.Reply{}, c.explain(&failure{kind: blocked, message: answer.Blocked})
-	}
-	return model.Reply{Text: c.client.secrets.hideLong(answer.Text), CutOff: answer.CutOff, Tokens: tokens, Adapted: changes, Served: served}, nil
-}
-
-// record meters one answered call. Tokens that the server did not report are
-// estimated, so that a cost limit still holds.
-func (c *Chat) record(ctx context.Context, req model.Request, answer Completion, usage model.Usage) model.Tokens {
-	tokens := answer.Tokens
-	if tokens.Input <= 0 || tokens.Output < 0 {
-		tokens = model.Tokens{Input: model.EstimateTokens(req.System, req.User), Output: model.EstimateTokens(answer.Text)}
-		usage.Estimated = 1
-	}
-	tokens.CachedInput = max(0, min(tokens.CachedInput, tokens.Input))
-	usage.Role, usage.Model, usage.Calls, usage.Tokens = req.Role, c.name, 1, tokens
-	model.Record(ctx, usage)
-	return tokens
+func (c *Chat) probe(role string, d Dialect, s model.Sampling) attempt {
+	d.NoTemperature, d.Effort = true, DefaultEffort
+	return c.attempt(model.Request{Role: role, User: "Say OK.", MaxTokens: 16, Sampling: s}, d, new(answer))
 }
 
 const (
@@ -182,17 +171,14 @@ type window struct {
 
 func sizeOf(req model.Request) int { return model.EstimateTokens(req.System, req.User) }
 
-func (w *window) counted() int {
+// knownCut saves sending a prompt no shorter than one that was cut. It returns the server's count for those, or 0.
+func (w *window) knownCut(req model.Request) int {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	if sizeOf(req) < max(w.shortestCut, w.cutsTo) {
+		return 0
+	}
 	return w.cutsTo
-}
-
-// knownToCut saves sending a prompt no shorter than one that was cut.
-func (w *window) knownToCut(req model.Request) bool {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return w.cutsTo > 0 && sizeOf(req) >= max(w.shortestCut, w.cutsTo)
 }
 
 // suspect reports whether a count is too low for the prompt, or is that of a
@@ -235,22 +221,15 @@ func (c *Chat) checkReadWhole(ctx context.Context, req model.Request, d Dialect,
 
 // countPadded returns the server's count for the prompt with padding, or 0 if it
 // refuses that: a server which refuses a long prompt does not cut one.
-func (c *Chat) countPadded(ctx context.Context, req model.Request, d Dialect) (counted int, err error) {
+func (c *Chat) countPadded(ctx context.Context, req model.Request, d Dialect) (int, error) {
 	req.User += "\n" + strings.Repeat(" pad", paddingTokens)
 	req.MaxTokens, req.Sampling, d.Thinks = 16, model.Sampling{ExtraBody: req.Sampling.ExtraBody}, false
-	req, sent := d.fit(req)
-	err = c.call(ctx, func(ctx context.Context) error {
-		answer, err := c.complete(ctx, req, sent)
-		if err == nil {
-			counted = answer.Tokens.Input
-			c.record(ctx, req, answer, model.Usage{})
-		}
-		return err
-	}, c.probe(req.Role, d))
-	if f, ok := errors.AsType[*failure](err); ok && f.kind == invalid {
+	var a answer
+	err := c.call(ctx, c.attempt(req, d, &a), c.probe(req.Role, d, model.Sampling{}))
+	if rejection(err) != nil {
 		return 0, nil
 	}
-	return counted, c.explain(err)
+	return a.Tokens.Input, err
 }
 
 func (c *Chat) cutShort(ctx context.Context, req model.Request, counted int) error {

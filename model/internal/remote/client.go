@@ -21,17 +21,12 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 	"unicode"
 
 	"golang.org/x/time/rate"
 
+	"github.com/evimem-go/evimem/internal/fetch"
 	"github.com/evimem-go/evimem/model"
-)
-
-const (
-	connectTimeout = 5 * time.Second
-	idleConns      = 256 // the default of 2 would reconnect for most concurrent calls
 )
 
 // A Client is one endpoint. It is the transport of a provider's SDK.
@@ -39,8 +34,8 @@ type Client struct {
 	// Base is the endpoint's URL without its credentials and query, which the
 	// transport adds to each request.
 	Base *url.URL
-	// Header is added to each request. Set it before the first one.
-	Header http.Header
+	// KeyHeader carries the key, which is otherwise sent as a bearer token.
+	KeyHeader string
 
 	endpoint model.Endpoint
 	full     *url.URL
@@ -81,43 +76,24 @@ func NewClient(e model.Endpoint, defaultURL, keyName string) (*Client, error) {
 	}
 	return &Client{
 		Base:     &url.URL{Scheme: full.Scheme, Host: full.Host, Path: strings.TrimRight(full.Path, "/")},
-		Header:   make(http.Header),
 		endpoint: e,
 		full:     full,
 		secrets:  newSecrets(e.APIKey, full),
-		http:     newHTTPClient(),
+		http:     &http.Client{Transport: fetch.NewTransport(), CheckRedirect: stayOnHost},
 		limiter:  rate.NewLimiter(limit, 1),
 	}, nil
 }
 
-func newHTTPClient() *http.Client {
-	return &http.Client{
-		Transport: &http.Transport{
-			Proxy:               http.ProxyFromEnvironment,
-			DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
-			TLSHandshakeTimeout: 2 * connectTimeout,
-			ForceAttemptHTTP2:   true,
-			MaxIdleConnsPerHost: idleConns,
-			IdleConnTimeout:     time.Minute,
-		},
-		// Go would carry a key in any header but Authorization to another host.
-		CheckRedirect: func(next *http.Request, via []*http.Request) error {
-			if len(via) > 3 || next.URL.Host != via[0].URL.Host || next.URL.Scheme != via[0].URL.Scheme {
-				return http.ErrUseLastResponse
-			}
-			return nil
-		},
+// stayOnHost stops a redirect elsewhere, since Go would take along a key in any header but Authorization.
+func stayOnHost(next *http.Request, via []*http.Request) error {
+	if len(via) > 3 || next.URL.Host != via[0].URL.Host || next.URL.Scheme != via[0].URL.Scheme {
+		return http.ErrUseLastResponse
 	}
+	return nil
 }
-
-// Key returns the API key, without the spaces that may have come with it.
-func (c *Client) Key() string { return c.endpoint.APIKey }
 
 // Query returns the query parameters of the base URL.
 func (c *Client) Query() url.Values { return c.full.Query() }
-
-// Address returns the endpoint's URL with no secret in it.
-func (c *Client) Address() string { return c.secrets.hideLong(c.Base.String()) }
 
 func (c *Client) warn(message string) {
 	if _, again := c.warned.LoadOrStore(message, true); !again && c.endpoint.Warn != nil {
@@ -133,6 +109,13 @@ type Object map[string]json.RawMessage
 // Set stores a value that is known to have a JSON form.
 func (o Object) Set(key string, value any) {
 	o[key], _ = json.Marshal(value)
+}
+
+// SetIf is Set for a parameter that is not always sent.
+func (o Object) SetIf(wanted bool, key string, value any) {
+	if wanted {
+		o.Set(key, value)
+	}
 }
 
 // Merge applies a JSON merge patch: objects are merged, a null removes its key, and other values replace.
@@ -153,86 +136,83 @@ func (o Object) Merge(patch []byte) {
 	}
 }
 
-// Edits reach what an SDK cannot express or will not read. Either may be nil.
-type Edits struct {
-	Request func(body Object)
-	Reply   func(body []byte) ([]byte, error)
+// An interception stands between an SDK and the server for one call.
+type interception struct {
+	edit  func(body Object)
+	reply []byte
 }
 
-type editsKey struct{}
+type interceptionKey struct{}
 
-// WithEdits returns a context whose request is edited on its way through a Client.
-func WithEdits(ctx context.Context, edits Edits) context.Context {
-	return context.WithValue(ctx, editsKey{}, edits)
+// Intercept makes one call of an SDK whose transport is a Client. Edit adds to the
+// request what the SDK cannot express. The reply's body is returned as it came, since
+// the SDKs lose parts of it, or reject it over the type of a field that we never use.
+func Intercept[T any](ctx context.Context, edit func(body Object), call func(context.Context) (T, error)) ([]byte, error) {
+	i := &interception{edit: edit}
+	_, err := call(context.WithValue(ctx, interceptionKey{}, i))
+	return i.reply, err
 }
 
-// RoundTrip makes one attempt. Anything but success is returned as an error, so
-// that an SDK neither retries it nor reads it in its own way.
-func (c *Client) RoundTrip(req *http.Request) (*http.Response, error) {
-	edits, _ := req.Context().Value(editsKey{}).(Edits)
-	out, err := c.outgoing(req, edits)
-	if err != nil {
-		return nil, err
-	}
-	resp, err := c.http.Do(out)
-	if err != nil {
-		return nil, networkFailure(err)
-	}
-	defer func() { _ = resp.Body.Close() }()
-	body, err := io.ReadAll(io.LimitReader(resp.Body, maxReplyBytes+1))
-	succeeded := resp.StatusCode/100 == 2
-	switch {
-	case !succeeded:
-		return nil, statusFailure(resp.StatusCode, resp.Header, body, time.Now())
-	case err != nil:
-		return nil, networkFailure(err)
-	case len(body) > maxReplyBytes:
-		return nil, Refusal("the reply is larger than 64 MB")
-	}
-	body = bytes.TrimPrefix(body, []byte("\uFEFF"))
-	if err := ErrorIn(body); err != nil {
-		return nil, err
-	}
-	if edits.Reply != nil {
-		if body, err = edits.Reply(body); err != nil {
-			return nil, err
-		}
-	}
-	return &http.Response{
-		StatusCode: http.StatusOK,
-		Header:     http.Header{"Content-Type": {"application/json"}},
-		Body:       io.NopCloser(bytes.NewReader(body)),
-		Request:    req,
-	}, nil
-}
-
-func (c *Client) outgoing(req *http.Request, edits Edits) (*http.Request, error) {
+// RoundTrip posts the request of an [Intercept]. Of its URL only the path and the query count.
+func (c *Client) RoundTrip(req *http.Request) (_ *http.Response, err error) {
 	defer func() { _ = req.Body.Close() }()
 	var fields Object
 	if err := json.NewDecoder(req.Body).Decode(&fields); err != nil {
 		return nil, err
 	}
-	if edits.Request != nil {
-		edits.Request(fields)
+	i := req.Context().Value(interceptionKey{}).(*interception)
+	i.edit(fields)
+	if i.reply, err = c.Post(req.Context(), req.URL.RequestURI(), req.Header.Clone(), fields); err != nil {
+		return nil, err
 	}
+	return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(strings.NewReader("{}"))}, nil
+}
+
+// Post makes one attempt at a path below the base URL. Anything but success is
+// returned as an error, so that an SDK neither retries it nor reads it in its own way.
+func (c *Client) Post(ctx context.Context, path string, header http.Header, fields Object) ([]byte, error) {
+	req, err := c.request(ctx, path, header, fields)
+	if err != nil {
+		return nil, err
+	}
+	resp, err := c.http.Do(req)
+	if err != nil {
+		return nil, asFailure(err)
+	}
+	defer func() { _ = resp.Body.Close() }()
+	body, err := io.ReadAll(io.LimitReader(resp.Body, maxReplyBytes+1))
+	switch {
+	case resp.StatusCode/100 != 2:
+		return nil, statusFailure(resp.StatusCode, resp.Header, body)
+	case err != nil:
+		return nil, asFailure(err)
+	case len(body) > maxReplyBytes:
+		return nil, Refusal("the reply is larger than 64 MB")
+	}
+	body = bytes.TrimPrefix(body, []byte("\uFEFF"))
+	return body, ErrorIn(body)
+}
+
+func (c *Client) request(ctx context.Context, path string, header http.Header, fields Object) (*http.Request, error) {
 	var body bytes.Buffer
 	encoder := json.NewEncoder(&body)
 	encoder.SetEscapeHTML(false)
 	if err := encoder.Encode(fields); err != nil {
 		return nil, err
 	}
-	target := *req.URL
-	target.User = c.full.User
-	query := target.Query()
-	maps.Copy(query, c.full.Query())
-	target.RawQuery = query.Encode()
-	out, err := http.NewRequestWithContext(req.Context(), req.Method, target.String(), &body)
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, c.Base.String()+path, &body)
 	if err != nil {
 		return nil, err
 	}
-	out.Header = req.Header.Clone()
-	maps.Copy(out.Header, c.Header)
-	return out, nil
+	query := req.URL.Query()
+	maps.Copy(query, c.Query())
+	req.URL.User, req.URL.RawQuery, req.Header = c.full.User, query.Encode(), header
+	if key := c.endpoint.APIKey; key != "" && c.KeyHeader != "" {
+		header.Set(c.KeyHeader, key)
+	} else if key != "" {
+		header.Set("Authorization", "Bearer "+key)
+	}
+	return req, nil
 }
 
 const (

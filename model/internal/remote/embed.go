@@ -2,13 +2,13 @@ package remote
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
+	"time"
 	"unicode/utf8"
 
 	"github.com/evimem-go/evimem/model"
@@ -59,21 +59,12 @@ func (e *Embedder) Name() string {
 
 // Embed implements model.Embedder.
 func (e *Embedder) Embed(ctx context.Context, purpose model.Purpose, texts []string) ([][]float32, error) {
-	vectors := make([][]float32, len(texts))
-	for positions := range slices.Chunk(model.NotBlank(texts), batchSize) {
-		batch := make([]string, len(positions))
-		for n, i := range positions {
-			batch[n] = cut(validText(texts[i]), maxTextBytes)
+	return model.EmbedInBatches(texts, batchSize, func(batch []string) ([][]float32, error) {
+		for i, text := range batch {
+			batch[i] = cut(validText(text), maxTextBytes)
 		}
-		embedded, err := e.embedBatch(ctx, purpose, batch)
-		if err != nil {
-			return nil, e.explain(err)
-		}
-		for n, i := range positions {
-			vectors[i] = embedded[n]
-		}
-	}
-	return vectors, nil
+		return e.embedBatch(ctx, purpose, batch)
+	})
 }
 
 // cut shortens text on a rune boundary, and never to a blank.
@@ -98,23 +89,21 @@ func (e *Embedder) embedBatch(ctx context.Context, purpose model.Purpose, texts 
 	var vectors [][]float32
 	probe := e.attempt(purpose, []string{"ok"}, new([][]float32))
 	err := e.call(ctx, e.attempt(purpose, texts, &vectors), probe)
-	f, ok := errors.AsType[*failure](err)
-	if !ok || f.kind != invalid {
-		return vectors, err
-	}
-	tooLong := f.tooLong()
+	f := rejection(err)
 	switch {
-	case len(texts) > 1 && (tooLong || saysBatchSize.MatchString(f.message)):
+	case f == nil:
+		return vectors, err
+	case len(texts) > 1 && (f.tooLong() || saysBatchSize.MatchString(f.message)):
 		first, err := e.embedBatch(ctx, purpose, texts[:len(texts)/2])
 		if err != nil {
 			return nil, err
 		}
 		second, err := e.embedBatch(ctx, purpose, texts[len(texts)/2:])
 		return append(first, second...), err
-	case tooLong && len(texts[0]) > minTextBytes:
+	case f.tooLong() && len(texts[0]) > minTextBytes:
 		return e.embedBatch(ctx, purpose, []string{cut(texts[0], len(texts[0])/2)})
 	}
-	return nil, e.rejected(ctx, f, probe)
+	return nil, e.settle(ctx, time.Now(), f, probe)
 }
 
 func (e *Embedder) attempt(purpose model.Purpose, texts []string, result *[][]float32) attempt {

@@ -53,6 +53,14 @@ func (f *failure) tooLong() bool {
 	return f.status == http.StatusRequestEntityTooLarge || saysTooLong.MatchString(f.message)
 }
 
+// rejection returns the failure in err if another form of the request may do, or else nil.
+func rejection(err error) *failure {
+	if f, ok := errors.AsType[*failure](err); ok && f.kind == invalid {
+		return f
+	}
+	return nil
+}
+
 // Refusal returns an error that fails one request and is not retried.
 func Refusal(format string, args ...any) error {
 	return &failure{kind: refused, message: fmt.Sprintf(format, args...)}
@@ -68,15 +76,11 @@ func Garbled(body []byte) error {
 // before it is hidden.
 func clip(body []byte) string { return string(body[:min(len(body), 16<<10)]) }
 
-// asFailure takes an error of unknown origin for an SDK's complaint about the reply.
+// asFailure takes an error of unknown origin for the network's.
 func asFailure(err error) *failure {
 	if f, ok := errors.AsType[*failure](err); ok {
 		return f
 	}
-	return networkFailure(err)
-}
-
-func networkFailure(err error) *failure {
 	if urlErr, ok := errors.AsType[*url.Error](err); ok {
 		err = urlErr.Err // the URL may hold a secret
 	}
@@ -105,7 +109,7 @@ func ErrorIn(body []byte) error {
 			status = code
 		}
 	}
-	return statusFailure(status, nil, body, time.Now())
+	return statusFailure(status, nil, body)
 }
 
 var (
@@ -123,9 +127,9 @@ var (
 // statusOverloaded is what some gateways send in place of 503.
 const statusOverloaded = 529
 
-func statusFailure(status int, header http.Header, body []byte, now time.Time) *failure {
+func statusFailure(status int, header http.Header, body []byte) *failure {
 	text := clip(body)
-	f := &failure{status: status, message: text, wait: requestedWait(header, text, now)}
+	f := &failure{status: status, message: text, wait: requestedWait(header, text)}
 	var parsed any
 	if json.Unmarshal(body, &parsed) == nil {
 		f.message = cmp.Or(describe(parsed), text)
@@ -202,10 +206,10 @@ func describe(value any) string {
 var waitInBody = regexp.MustCompile(`(?i)(?:"retryDelay"\s*:\s*"|(?:try again|retry) in )((?:[\d.]+(?:ms|s|m|h))+)`)
 
 // requestedWait returns 0 if the server asked for no particular wait.
-func requestedWait(header http.Header, body string, now time.Time) time.Duration {
+func requestedWait(header http.Header, body string) time.Duration {
 	after := header.Get("Retry-After")
 	if date, err := http.ParseTime(after); err == nil {
-		return max(date.Sub(now), 0)
+		return max(time.Until(date), 0)
 	}
 	spellings := []string{header.Get("Retry-After-Ms") + "ms", after + "s"}
 	if match := waitInBody.FindStringSubmatch(body); match != nil {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 
+	"github.com/evimem-go/evimem/internal/fetch"
 	"github.com/evimem-go/evimem/model"
 )
 
@@ -41,96 +42,62 @@ type route struct {
 func (r *route) Name() string { return r.name }
 
 // Address implements model.Remote.
-func (r *route) Address() string { return r.client.Address() }
+func (r *route) Address() string { return r.client.secrets.hideLong(r.client.Base.String()) }
 
 // An attempt sends a request once.
 type attempt func(context.Context) error
 
-// call sends a request until it succeeds or is not worth sending again. The
-// probe is a trivial request that tells a dead server from one that chokes on
-// this request alone. An error that is not fatal may be a *failure, which the
-// caller must pass to explain before it goes any further.
+// call sends a request until it succeeds or is not worth sending again. A rejection
+// comes back as a *failure, so that the caller can try another form of the request,
+// and must then go through settle. Any other error is safe to show.
 func (r *route) call(ctx context.Context, send, probe attempt) error {
 	if r.client.endpoint.Offline {
 		return fmt.Errorf("%s at %s: %w", r.name, r.Address(), model.ErrNotCached)
 	}
 	started := time.Now()
 	err := r.retry(ctx, send)
-	f, ok := errors.AsType[*failure](err)
-	if !ok {
-		return err
+	if f, ok := errors.AsType[*failure](err); ok && f.kind != invalid {
+		return r.settle(ctx, started, f, probe)
 	}
-	var cause error
+	return err
+}
+
+// causes are what a failure is put down to once it is known to last.
+var causes = map[kind]error{
+	flaky: model.ErrServerDown, busy: model.ErrServerDown, timedOut: model.ErrServerDown, unreachable: model.ErrServerDown,
+	throttled: model.ErrQuota, unpaid: model.ErrQuota, noQuota: model.ErrQuota,
+	invalid: model.ErrRejected, blocked: model.ErrBlocked, badKey: model.ErrBadKey, noModel: model.ErrUnknownModel,
+}
+
+// settle turns a call's last failure into an error that is safe to show. The probe is a
+// trivial request that tells a server which chokes on this request alone from one that
+// takes none, since it is dead or does not serve this region.
+func (r *route) settle(ctx context.Context, started time.Time, f *failure, probe attempt) error {
+	lasts := f.kind != refused
 	switch f.kind {
-	case badKey:
-		cause = model.ErrBadKey
-	case noQuota, throttled:
-		cause = model.ErrQuota
-	case noModel:
-		cause = model.ErrUnknownModel
-	case unreachable:
-		cause = model.ErrServerDown
 	case unpaid:
-		if r.try(ctx, probe) != nil {
-			cause = model.ErrQuota
-		}
-	case flaky, busy, timedOut:
-		if r.broken(ctx, started, f, probe) {
-			cause = model.ErrServerDown
-		}
+		lasts = r.try(ctx, probe) != nil
+	case flaky, busy, timedOut, invalid:
+		lasts = r.giveUp(started, f) && r.try(ctx, probe) != nil && r.try(ctx, probe) != nil
 	}
-	return r.finalError(ctx, f, cause)
-}
-
-// rejected is called once no form of a request is left to try. That is fatal if
-// the server takes no request at all, as from a region that it does not serve.
-func (r *route) rejected(ctx context.Context, f *failure, probe attempt) error {
-	var cause error
-	if r.broken(ctx, time.Now(), f, probe) {
-		cause = model.ErrRejected
-	}
-	return r.finalError(ctx, f, cause)
-}
-
-func (r *route) broken(ctx context.Context, started time.Time, f *failure, probe attempt) bool {
-	return r.giveUp(started, f) && r.try(ctx, probe) != nil && r.try(ctx, probe) != nil
-}
-
-// finalError returns f, or a fatal error if it has a cause that outlasts the call.
-func (r *route) finalError(ctx context.Context, f *failure, cause error) error {
-	if ctx.Err() != nil {
+	switch {
+	case ctx.Err() != nil:
 		return ctx.Err()
-	}
-	if cause == nil {
-		return f
-	}
-	return r.because(cause, f)
-}
-
-func (r *route) hint(f *failure) string {
-	switch {
-	case f.kind == badKey && r.client.Key() == "":
-		return " (no key was given)"
-	case f.status == http.StatusNotFound && r.client.Base.Path == "" && !strings.Contains(f.message, r.name):
-		return " (should the base URL end in /v1?)"
-	}
-	return ""
-}
-
-// explain turns a failure into an error that is safe to show.
-func (r *route) explain(err error) error {
-	f, ok := errors.AsType[*failure](err)
-	switch {
-	case !ok:
-		return err
-	case f.kind == blocked:
-		return r.because(model.ErrBlocked, f)
+	case lasts:
+		return r.because(causes[f.kind], f)
 	}
 	return fmt.Errorf("%s at %s: %s", r.name, r.Address(), r.client.secrets.line(f.Error()))
 }
 
 func (r *route) because(cause error, f *failure) error {
-	return fmt.Errorf("%s at %s: %w: %s%s", r.name, r.Address(), cause, r.client.secrets.line(f.Error()), r.hint(f))
+	message := r.client.secrets.line(f.Error())
+	switch {
+	case f.kind == badKey && r.client.endpoint.APIKey == "":
+		message += " (no key was given)"
+	case f.status == http.StatusNotFound && r.client.Base.Path == "" && !strings.Contains(f.message, r.name):
+		message += " (should the base URL end in /v1?)"
+	}
+	return fmt.Errorf("%s at %s: %w: %s", r.name, r.Address(), cause, message)
 }
 
 func (r *route) retry(ctx context.Context, send attempt) error {
@@ -152,16 +119,13 @@ func (r *route) retry(ctx context.Context, send attempt) error {
 		if !r.worthRetrying(f, failures[f.kind], firstFailure) {
 			return f
 		}
-		if f.kind == throttled {
-			r.pause(f.wait)
-		}
-		if err := sleep(ctx, max(f.wait, pause.NextBackOff())); err != nil {
+		if err := fetch.Sleep(ctx, max(f.wait, pause.NextBackOff())); err != nil {
 			return err
 		}
 	}
 }
 
-// worthRetrying judges a call's nth failure of one kind.
+// worthRetrying judges a call's nth failure of one kind. To wait out a 429, it pauses all callers.
 func (r *route) worthRetrying(f *failure, n int, firstFailure time.Time) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -179,12 +143,16 @@ func (r *route) worthRetrying(f *failure, n int, firstFailure time.Time) bool {
 	case unreachable:
 		// A server that has never answered is more likely mistyped than restarting.
 		if r.lastSuccess.IsZero() {
-			return n <= min(retries, fewRetries) && time.Since(firstFailure) < connectTimeout
+			return n <= min(retries, fewRetries) && time.Since(firstFailure) < fetch.ConnectTimeout
 		}
 		return n <= retries
 	case throttled:
 		othersGetThrough := time.Since(r.lastSuccess) < throttleLimit && time.Since(firstFailure) < 2*longestWait
-		return n < 3 || othersGetThrough || time.Since(firstFailure) < throttleLimit
+		again := n < 3 || othersGetThrough || time.Since(firstFailure) < throttleLimit
+		if again && f.wait > time.Until(r.pausedUntil) {
+			r.pausedUntil = time.Now().Add(f.wait)
+		}
+		return again
 	}
 	return false
 }
@@ -194,7 +162,7 @@ func (r *route) try(ctx context.Context, send attempt) error {
 	r.mu.Lock()
 	paused := time.Until(r.pausedUntil)
 	r.mu.Unlock()
-	if err := sleep(ctx, paused); err != nil {
+	if err := fetch.Sleep(ctx, paused); err != nil {
 		return err
 	}
 	if err := r.client.limiter.Wait(ctx); err != nil {
@@ -231,24 +199,4 @@ func (r *route) giveUp(started time.Time, f *failure) bool {
 	}
 	r.givenUp++
 	return r.givenUp >= suspectAfter || f.kind == timedOut
-}
-
-func (r *route) pause(d time.Duration) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if until := time.Now().Add(d); until.After(r.pausedUntil) {
-		r.pausedUntil = until
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	if d <= 0 {
-		return ctx.Err()
-	}
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }

@@ -40,7 +40,7 @@ func script(errs ...error) attempt {
 }
 
 func httpError(status int, retryAfter, body string) error {
-	return statusFailure(status, http.Header{"Retry-After": {retryAfter}}, []byte(body), time.Now())
+	return statusFailure(status, http.Header{"Retry-After": {retryAfter}}, []byte(body))
 }
 
 func geminiQuota(id string) string {
