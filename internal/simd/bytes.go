@@ -43,36 +43,32 @@ func groupRow(dst []group, x []float32, flip byte) {
 	}
 }
 
-// packBytes fills l.groups.
-func (l *Linear) packBytes(weights []float32) {
-	row := make([]group, groupsIn(l.in))
-	for o := range l.out {
-		groupRow(row, weights[o*l.in:][:l.in], 0)
-		for i := range row {
-			var even, odd int16
-			for b := row[i].bytes[:]; len(b) >= 4; b = b[4:] {
-				even, odd = even-int16(b[0])-int16(b[1]), odd-int16(b[2])-int16(b[3])
-			}
-			row[i].sums = [2]int16{even, odd}
+// groupWeights is groupRow for weights, whose groups also hold their sums.
+func groupWeights(dst []group, x []float32) {
+	groupRow(dst, x, 0)
+	for i := range dst {
+		var even, odd int16
+		for b := dst[i].bytes[:]; len(b) >= 4; b = b[4:] {
+			even, odd = even-int16(b[0])-int16(b[1]), odd-int16(b[2])-int16(b[3])
 		}
-		setColumn(cells(l.groups[(o-o%Lanes)*len(row):])[o%Lanes:], cells(row))
+		dst[i].sums = [2]int16{even, odd}
 	}
 }
 
 func (l *Linear) applyBytes(dst, x []float32, rows, from, to int, s *Scratch) {
-	depth := groupsIn(l.in)
+	depth, out := groupsIn(l.In), len(l.Bias)
 	s.groups = Resize(s.groups, rows*depth)
 	for r := range rows {
-		groupRow(s.groups[r*depth:][:depth], x[r*l.in:][:l.in], active.inputFlip)
+		groupRow(s.groups[r*depth:][:depth], x[r*l.In:][:l.In], active.inputFlip)
 	}
 	for o := from; o < to; {
 		tile, columns := active.tileBytes, Lanes
 		if active.wideBytes != nil && o+2*Lanes <= to {
 			tile, columns = active.wideBytes, 2*Lanes
 		}
-		panels := cells(l.groups[o*depth:][:columns*depth])
+		panels := cells(viewAs[group](l.Packed)[o*depth:][:columns*depth])
 		for r := 0; r < rows; r += tileRows {
-			tile(dst[r*l.out+o:], l.out, s.groups[r*depth:], depth, panels, l.bias[o:], prefetchOffset(len(panels), r))
+			tile(dst[r*out+o:], out, s.groups[r*depth:], depth, panels, l.Bias[o:], prefetchOffset(len(panels), r))
 		}
 		o += columns
 	}

@@ -4,10 +4,9 @@ import "math"
 
 var portable = primitives{
 	name:      "portable",
-	tileFloat: tileFloat, tileInt: tileInt, transpose: transpose, round: round,
+	tileFloat: tileFloat, tileInt: tileInt, round: round,
 	tileBytes: tileBytes, roundGroups: roundGroups, lookUp: lookUp,
-	addSum: addSum, sumSquares: sumSquares, normalize: normalize,
-	largest: largest, exp2Sum: exp2Sum, scale: scale, gelu: gelu,
+	addSum: addSum, sumSquares: sumSquares, exp2Sum: exp2Sum, gelu: gelu,
 }
 
 // The assembly reads these tables too.
@@ -72,19 +71,6 @@ func tileInt(c []float32, cStride int, a []int16, depth int, b []int16, rowScale
 	}
 }
 
-// transpose lays out Lanes rows as the columns of a panel.
-func transpose(panel, rows []uint32, depth, stride int) {
-	for r := range Lanes {
-		setColumn(panel[r:], rows[r*stride:][:depth])
-	}
-}
-
-func setColumn(column, row []uint32) {
-	for i, v := range row {
-		column[i*Lanes] = v
-	}
-}
-
 func round(dst []int16, x []float32, scale float32) {
 	for i, v := range x {
 		dst[i] = int16(math.RoundToEven(float64(float32(v * scale))))
@@ -122,20 +108,6 @@ func sumSquares(x []float32, mean float32) float32 {
 	return sums.total()
 }
 
-func normalize(x, gain, bias []float32, mean, scale float32) {
-	for i, v := range x {
-		x[i] = float32(float32((v-mean)*scale)*gain[i]) + bias[i]
-	}
-}
-
-func largest(x []float32) float32 {
-	best := x[0]
-	for _, v := range x {
-		best = max(best, v)
-	}
-	return best
-}
-
 // exp2Sum replaces each v, which is at most shift, with 2^((v-shift)·scale), and returns their sum.
 func exp2Sum(x []float32, shift, scale float32) float32 {
 	var sums laneSums
@@ -147,12 +119,6 @@ func exp2Sum(x []float32, shift, scale float32) float32 {
 		sums[i%Lanes] += x[i]
 	}
 	return sums.total()
-}
-
-func scale(x []float32, by float32) {
-	for i := range x {
-		x[i] *= by
-	}
 }
 
 // gelu computes max(v, 0) - |v|·erfc(|v|/√2)/2.

@@ -10,14 +10,14 @@
 	JLT  label
 
 // REDUCE folds the 16 lanes of Y0 and Y1 into X0, as laneSums.total does.
-#define REDUCE(OP) \
-	OP           Y1, Y0, Y0; \
+#define REDUCE \
+	VADDPS       Y1, Y0, Y0; \
 	VEXTRACTF128 $1, Y0, X1; \
-	OP           X1, X0, X0; \
+	VADDPS       X1, X0, X0; \
 	VMOVHLPS     X0, X0, X1; \
-	OP           X1, X0, X0; \
+	VADDPS       X1, X0, X0; \
 	VMOVSHDUP    X0, X1; \
-	OP           X1, X0, X0; \
+	VADDPS       X1, X0, X0; \
 	VZEROUPPER
 
 // LOAD_SERIES spreads the seven coefficients at DX over Y9-Y15.
@@ -48,14 +48,6 @@
 	VSUBPS at(SI)(AX*4), Y8, Y2; \
 	VMULPS Y2, Y2, Y2; \
 	VADDPS Y2, sum, sum
-
-#define NORMALIZE(at) \
-	VMOVUPS at(SI)(AX*4), Y2; \
-	VSUBPS  Y7, Y2, Y2; \
-	VMULPS  Y8, Y2, Y2; \
-	VMULPS  at(BX)(AX*4), Y2, Y2; \
-	VADDPS  at(DX)(AX*4), Y2, Y2; \
-	VMOVUPS Y2, at(SI)(AX*4)
 
 #define EXP2_SUM(at, sum) \
 	VMOVUPS   at(SI)(AX*4), Y2; \
@@ -117,7 +109,7 @@ loop:
 	ADD_SUM(0, Y0)
 	ADD_SUM(32, Y1)
 	NEXT(loop)
-	REDUCE(VADDPS)
+	REDUCE
 	MOVSS X0, ret+48(FP)
 	RET
 
@@ -133,39 +125,8 @@ loop:
 	SUM_SQUARES(0, Y0)
 	SUM_SQUARES(32, Y1)
 	NEXT(loop)
-	REDUCE(VADDPS)
+	REDUCE
 	MOVSS X0, ret+32(FP)
-	RET
-
-TEXT ·normalizeAVX2(SB), NOSPLIT, $0-80
-	MOVQ         x_base+0(FP), SI
-	MOVQ         x_len+8(FP), CX
-	MOVQ         gain_base+24(FP), BX
-	MOVQ         bias_base+48(FP), DX
-	VBROADCASTSS mean+72(FP), Y7
-	VBROADCASTSS scale+76(FP), Y8
-	XORQ         AX, AX
-
-loop:
-	NORMALIZE(0)
-	NORMALIZE(32)
-	NEXT(loop)
-	VZEROUPPER
-	RET
-
-TEXT ·largestAVX2(SB), NOSPLIT, $0-28
-	MOVQ    x_base+0(FP), SI
-	MOVQ    x_len+8(FP), CX
-	VMOVUPS (SI), Y0
-	VMOVAPS Y0, Y1
-	XORQ    AX, AX
-
-loop:
-	VMAXPS (SI)(AX*4), Y0, Y0
-	VMAXPS 32(SI)(AX*4), Y1, Y1
-	NEXT(loop)
-	REDUCE(VMAXPS)
-	MOVSS  X0, ret+24(FP)
 	RET
 
 TEXT ·exp2SumAVX2(SB), NOSPLIT, $0-36
@@ -184,23 +145,8 @@ loop:
 	EXP2_SUM(0, Y0)
 	EXP2_SUM(32, Y1)
 	NEXT(loop)
-	REDUCE(VADDPS)
+	REDUCE
 	MOVSS X0, ret+32(FP)
-	RET
-
-TEXT ·scaleAVX2(SB), NOSPLIT, $0-28
-	MOVQ         x_base+0(FP), SI
-	MOVQ         x_len+8(FP), CX
-	VBROADCASTSS by+24(FP), Y8
-	XORQ         AX, AX
-
-loop:
-	VMULPS  (SI)(AX*4), Y8, Y0
-	VMULPS  32(SI)(AX*4), Y8, Y1
-	VMOVUPS Y0, (SI)(AX*4)
-	VMOVUPS Y1, 32(SI)(AX*4)
-	NEXT(loop)
-	VZEROUPPER
 	RET
 
 TEXT ·geluAVX2(SB), NOSPLIT, $0-24

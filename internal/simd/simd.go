@@ -9,6 +9,8 @@ package simd
 
 import (
 	"math"
+
+	"github.com/viterin/vek/vek32"
 )
 
 // Step divides the length of every row that [DotBytes] is given.
@@ -68,14 +70,11 @@ type primitives struct {
 	wideBytes   byteTile // tileBytes for two panels at once; may be nil
 	inputFlip   byte     // 128 if those take their inputs as unsigned bytes
 	roundGroups func(dst []group, x []float32, flip byte)
-	transpose   func(panel, rows []uint32, depth, stride int)
+	transpose   func(panel, rows []uint32, depth, stride int) // setColumn for Lanes rows at once; may be nil
 	round       func(dst []int16, x []float32, scale float32)
 	addSum      func(x, y []float32) float32
 	sumSquares  func(x []float32, mean float32) float32
-	normalize   func(x, gain, bias []float32, mean, scale float32)
-	largest     func(x []float32) float32
 	exp2Sum     func(x []float32, shift, scale float32) float32
-	scale       func(x []float32, by float32)
 	lookUp      func(sums *[LookUpRows]uint16, codes, tables []byte)
 	gelu        func(x []float32)
 }
@@ -194,8 +193,8 @@ func (a Attention) applyHeads(dst, q []float32, queries int, kv []float32, from,
 
 // softmax turns x, multiplied by scale, into probabilities.
 func softmax(x []float32, scale float32) {
-	sum := active.exp2Sum(whole(x), active.largest(x), scale*math.Log2E)
-	active.scale(x, 1/sum)
+	sum := active.exp2Sum(whole(x), vek32.Max(x), scale*math.Log2E)
+	vek32.MulNumber_Inplace(x, 1/sum)
 }
 
 // A Norm is a layer normalisation.
@@ -211,7 +210,10 @@ func (n Norm) AddApply(x, y []float32) {
 		row := x[at : at+width]
 		mean := active.addSum(row, y[at:at+width]) / float32(width)
 		variance := active.sumSquares(row, mean) / float32(width)
-		active.normalize(row, n.Gain, n.Bias[:width], mean, float32(1/math.Sqrt(float64(variance+n.Epsilon))))
+		vek32.SubNumber_Inplace(row, mean)
+		vek32.MulNumber_Inplace(row, float32(1/math.Sqrt(float64(variance+n.Epsilon))))
+		vek32.Mul_Inplace(row, n.Gain)
+		vek32.Add_Inplace(row, n.Bias)
 	}
 }
 

@@ -44,8 +44,7 @@ func available() []primitives {
 		name:      "avx2",
 		tileFloat: tileFloatAVX2, tileInt: tileIntAVX2, transpose: transposeAVX2, round: roundAVX2,
 		tileBytes: tileBytesAVX2, roundGroups: roundGroupsAVX2, inputFlip: 128, lookUp: lookUpAVX2,
-		addSum: addSumAVX2, sumSquares: sumSquaresAVX2, normalize: normalizeAVX2,
-		largest: largestAVX2, exp2Sum: exp2SumAVX2, scale: scaleAVX2, gelu: geluAVX2,
+		addSum: addSumAVX2, sumSquares: sumSquaresAVX2, exp2Sum: exp2SumAVX2, gelu: geluAVX2,
 	}
 	if !cpu.X86.HasAVX512F || !cpu.X86.HasAVX512BW || !cpu.X86.HasAVX512VNNI {
 		return []primitives{avx2, portable}
@@ -63,10 +62,7 @@ func roundGroupsAVX2(dst []group, x []float32, flip byte)
 func roundAVX2(dst []int16, x []float32, scale float32)
 func addSumAVX2(x, y []float32) float32
 func sumSquaresAVX2(x []float32, mean float32) float32
-func normalizeAVX2(x, gain, bias []float32, mean, scale float32)
-func largestAVX2(x []float32) float32
 func exp2SumAVX2(x []float32, shift, scale float32) float32
-func scaleAVX2(x []float32, by float32)
 func lookUpAVX2(sums *[LookUpRows]uint16, codes, tables []byte)
 func geluAVX2(x []float32)
 func transposeAVX2(panel, rows []uint32, depth, stride int)

@@ -103,6 +103,12 @@ func exactDot(a, b []float32) (sum float64) {
 	return sum
 }
 
+func newLinear(weights, bias []float32, bits int) *Linear {
+	l := &Linear{In: len(weights) / len(bias), Bias: bias, Bits: bits}
+	l.Pack(weights)
+	return l
+}
+
 func checkLinear(t *testing.T, x, weights, bias []float32, bits int, tolerance float64) {
 	t.Helper()
 	out := len(bias)
@@ -111,7 +117,7 @@ func checkLinear(t *testing.T, x, weights, bias []float32, bits int, tolerance f
 	padded := append(slices.Clone(x), slices.Repeat([]float32{float32(math.NaN())}, (PadRows(rows)-rows)*in)...)
 	check(t, tolerance, func() []float32 {
 		dst := make([]float32, PadRows(rows)*out)
-		NewLinear(weights, bias, bits).Apply(dst, padded, rows, new(Scratch))
+		newLinear(weights, bias, bits).Apply(dst, padded, rows, new(Scratch))
 		return dst[:rows*out]
 	}, func(i int) float64 {
 		return exactDot(x[i/out*in:][:in], weights[i%out*in:][:in]) + float64(bias[i%out])
@@ -198,13 +204,13 @@ func TestSharedWorkGivesTheSameBits(t *testing.T) {
 	x, kv := random(1, rows*width, 1), random(2, rows*2*width, 1)
 	for name, apply := range map[string]func(dst []float32, s *Scratch){
 		"floats": func(dst []float32, s *Scratch) {
-			NewLinear(random(3, out*width, 1), x[:out], 32).Apply(dst, x, rows, s)
+			newLinear(random(3, out*width, 1), x[:out], 32).Apply(dst, x, rows, s)
 		},
 		"ints": func(dst []float32, s *Scratch) {
-			NewLinear(random(3, out*width, 1), x[:out], 16).Apply(dst, x, rows, s)
+			newLinear(random(3, out*width, 1), x[:out], 16).Apply(dst, x, rows, s)
 		},
 		"bytes": func(dst []float32, s *Scratch) {
-			NewLinear(random(3, out*width, 1), x[:out], 8).Apply(dst, x, rows, s)
+			newLinear(random(3, out*width, 1), x[:out], 8).Apply(dst, x, rows, s)
 		},
 		"attention": func(dst []float32, s *Scratch) { Attention{Width: width, Heads: 3}.Apply(dst, x, rows, kv, s) },
 	} {
@@ -232,7 +238,7 @@ func BenchmarkLinear(b *testing.B) {
 		for _, bits := range []int{32, 16, 8} {
 			b.Run(fmt.Sprintf("%s/%d bits", p.name, bits), func(b *testing.B) {
 				use(b, p)
-				l, s := NewLinear(random(2, in*out, 1), random(3, out, 1), bits), new(Scratch)
+				l, s := newLinear(random(2, in*out, 1), random(3, out, 1), bits), new(Scratch)
 				for b.Loop() {
 					l.Apply(dst, x, rows, s)
 				}

@@ -5,7 +5,6 @@ import (
 	_ "embed" // for the adapters
 	"fmt"
 	"hash/crc32"
-	"slices"
 
 	"github.com/viterin/vek/vek32"
 )
@@ -29,32 +28,32 @@ var adapters = map[digest]adapter{
 	{Size: 990345061, CRC: 0x40d59a16}: checkerAdapter,
 }
 
-// String ends a tuned model's name, which keys cached results.
-func (a adapter) String() string {
+// suffix ends a tuned model's name, which keys cached results.
+func (a adapter) suffix() string {
 	if a == nil {
 		return ""
 	}
 	return fmt.Sprintf("+chats.%08x", crc32.ChecksumIEEE(a))
 }
 
-// apply changes the weights of the named layer, which has a row of length in for each output.
-func (a adapter) apply(name string, weights []float32, in int) (err error) {
-	if a == nil {
-		return nil
+// open reads the header. A nil adapter has no tensors.
+func (a adapter) open() tensorReader {
+	r := tensorReader{file: bytes.NewReader(a)}
+	if a != nil {
+		r.tensors, r.err = readHeader(r.file, int64(len(a)))
 	}
-	l := loader{file: bytes.NewReader(a)}
-	if l.Tensors, err = readHeader(l.file, int64(len(a))); err != nil {
-		return err
-	}
-	t, changed := l.Tensors[name+".down"]
+	return r
+}
+
+// adapt changes the weights of the named layer, which has a row of length in for each output.
+func adapt(adapter *tensorReader, name string, weights []float32, in int) {
+	t, changed := adapter.tensors[name+".down"]
 	if !changed {
-		return nil
+		return
 	}
 	rank, scaled := t.Shape[0], make([]float32, in)
-	down, up := l.read(nil, name+".down", rank, in), l.read(nil, name+".up", len(weights)/in, rank)
-	directions := slices.Collect(slices.Chunk(down, in))
+	down, up := adapter.read(nil, name+".down", rank, in), adapter.read(nil, name+".up", len(weights)/in, rank)
 	for i, amount := range up {
-		vek32.Add_Inplace(weights[i/rank*in:][:in], vek32.MulNumber_Into(scaled, directions[i%rank], amount))
+		vek32.Add_Inplace(weights[i/rank*in:][:in], vek32.MulNumber_Into(scaled, down[i%rank*in:][:in], amount))
 	}
-	return l.err
 }

@@ -118,9 +118,25 @@ func digestOf(path string) (digest, error) {
 	return digest{size, crc.Sum32()}, err
 }
 
-func (f folder) intact(file string) bool {
+// damaged reports whether a downloaded file has changed on disk.
+func (f folder) damaged(file string) bool {
+	if f.manifest == nil {
+		return false
+	}
 	got, err := digestOf(f.path(file))
-	return err == nil && got == f.manifest[file]
+	return err != nil || got != f.manifest[file]
+}
+
+// blameDamage returns an error about the weights as it is, unless they have changed
+// since their download. It then deletes them, and says that instead.
+func (f folder) blameDamage(cause error) error {
+	if cause == nil || !f.damaged(weightsFile) {
+		return cause
+	}
+	if err := os.Remove(f.path(weightsFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("the cached weights are damaged: %w", err)
+	}
+	return fmt.Errorf("%s was damaged and is now deleted: run again to download it", f.path(weightsFile))
 }
 
 // defaultEmbedderWeights lets a copy of the default embedder keep its name, and
@@ -252,7 +268,7 @@ func (f *folder) readManifest() (damaged []string, whole bool) {
 		return nil, false
 	}
 	for file, want := range f.manifest {
-		if info, err := os.Stat(f.path(file)); err != nil || info.Size() != want.Size || file != weightsFile && !f.intact(file) {
+		if info, err := os.Stat(f.path(file)); err != nil || info.Size() != want.Size || file != weightsFile && f.damaged(file) {
 			damaged = append(damaged, file)
 		}
 	}

@@ -12,27 +12,18 @@ import (
 	"sync"
 	"unicode"
 
+	"github.com/viterin/vek/vek32"
+
 	"github.com/evimem-go/evimem/internal/english"
 	"github.com/evimem-go/evimem/model"
 )
 
 // An Embedder is a sentence-transformers model. It implements [model.Embedder].
-type Embedder struct {
-	*encoder
-	recipe recipe
-}
+type Embedder struct{ *encoder }
 
 // OpenEmbedder opens the embedder with a hub name or in a folder.
 func OpenEmbedder(ctx context.Context, nameOrFolder string, opts Options) (*Embedder, error) {
-	enc, err := open(ctx, nameOrFolder, noHead, opts)
-	if err != nil {
-		return nil, err
-	}
-	r, err := readRecipe(enc)
-	if err != nil {
-		return nil, modelError(nameOrFolder, err)
-	}
-	return &Embedder{enc, r}, nil
+	return open[Embedder](ctx, nameOrFolder, asEmbedder, opts)
 }
 
 // Embed returns a vector of unit length for each text, or nil for a blank one.
@@ -42,14 +33,8 @@ func (e *Embedder) Embed(ctx context.Context, purpose model.Purpose, texts []str
 	if !ok {
 		return nil, fmt.Errorf("unknown purpose %q: use %s or %s", purpose, model.ForQuery, model.ForPassage)
 	}
-	return encode(ctx, e.encoder, texts, func(l loaded, text string) encoded {
-		in := e.prepare(l, prefix, text)
-		if e.recipe.firstTokenOnly {
-			in.Skip = len(in.IDs) - 1
-		}
-		return in
-	}, func(_ loaded, _ string, _ encoded, vectors []float32) []float32 {
-		return unitMean(vectors, e.width)
+	return embedTexts(ctx, e, prefix, texts, e.recipe.firstTokenOnly, func(_ *loaded, _ sequence, vectors []float32) []float32 {
+		return unitMean(vectors, e.config.Width)
 	})
 }
 
@@ -57,34 +42,37 @@ func (e *Embedder) Embed(ctx context.Context, purpose model.Purpose, texts []str
 // tokens, from the last layer. Texts are encoded as queries; special tokens and
 // the prefix are left out. A blank text gets no vectors.
 func (e *Embedder) Tokens(ctx context.Context, texts []string) ([][][]float32, error) {
-	prefix, width := e.recipe.prefixes[model.ForQuery], e.width
-	return encode(ctx, e.encoder, texts, func(l loaded, text string) encoded {
-		return e.prepare(l, prefix, text)
-	}, func(_ loaded, _ string, in encoded, vectors []float32) (each [][]float32) {
-		for j, t := range in.tokens {
+	prefix, width := e.recipe.prefixes[model.ForQuery], e.config.Width
+	return embedTexts(ctx, e, prefix, texts, false, func(_ *loaded, s sequence, vectors []float32) (each [][]float32) {
+		for j, t := range s.tokens {
 			if t.End > len(prefix) {
-				each = append(each, unitMean(vectors[(in.at+j)*width:][:width], width))
+				each = append(each, unitMean(vectors[(1+j)*width:][:width], width))
 			}
 		}
 		return each
 	})
 }
 
-func (e *Embedder) prepare(l loaded, prefix, text string) encoded {
-	text = prefix + strings.TrimSpace(text)
-	if e.recipe.lowercase {
-		text = strings.ToLower(text)
+// embedTexts is encode for the texts that are not blank, each behind the prefix and cut to fit.
+func embedTexts[T any](ctx context.Context, e *Embedder, prefix string, texts []string, firstOnly bool, result func(*loaded, sequence, []float32) T) ([]T, error) {
+	prepare := func(l *loaded, text string) (s sequence) {
+		if text = prefix + strings.TrimSpace(text); e.recipe.lowercase {
+			text = strings.ToLower(text)
+		}
+		s.tokens = l.Encode(text, e.recipe.maxTokens-2)
+		if s.IDs = l.appendText([]int32{l.First}, s.tokens); firstOnly {
+			s.Skip = len(s.IDs) - 1
+		}
+		return s
 	}
-	return l.single(text, e.recipe.maxTokens)
+	return model.EmbedInBatches(texts, chunkTexts, func(batch []string) ([]T, error) { return encode(ctx, e.encoder, batch, prepare, result) })
 }
 
 // unitMean returns the mean of the vectors, scaled to unit length.
 func unitMean(vectors []float32, width int) []float32 {
 	sum := make([]float32, width)
 	for vector := range slices.Chunk(vectors, width) {
-		for i, v := range vector {
-			sum[i] += v
-		}
+		vek32.Add_Inplace(sum, vector)
 	}
 	var square float64
 	for _, v := range sum {
@@ -108,7 +96,7 @@ type recipe struct {
 
 // readRecipe reads the sentence-transformers files. A model without them is
 // pooled by the mean, as that library does.
-func readRecipe(e *encoder) (recipe, error) {
+func (e *encoder) readRecipe() error {
 	var (
 		modules  []struct{ Type string }
 		pooling  map[string]any
@@ -121,26 +109,31 @@ func readRecipe(e *encoder) (recipe, error) {
 	f := e.folder
 	if err := cmp.Or(f.readJSON(modulesFile, &modules), f.readJSON(poolingFile, &pooling),
 		f.readJSON(promptsFile, &prompts), f.readJSON(sentenceFile, &sentence)); err != nil {
-		return recipe{}, err
+		return err
 	}
 	for _, m := range modules {
 		if step := m.Type[strings.LastIndex(m.Type, ".")+1:]; !slices.Contains([]string{"Transformer", "Pooling", "Normalize"}, step) {
-			return recipe{}, fmt.Errorf("%s: unsupported module %q", modulesFile, m.Type)
+			return fmt.Errorf("%s: unsupported module %q", modulesFile, m.Type)
 		}
 	}
-	r := recipe{
-		maxTokens: min(e.maxTokens, max(minTokens, cmp.Or(sentence.MaxTokens, e.maxTokens))),
+	// The model's own prompts come before those that its name suggests.
+	query, passage := prompts.Prompts["query"], cmp.Or(prompts.Prompts["passage"], prompts.Prompts["document"])
+	if query+passage == "" {
+		query, passage = model.Prefixes(e.name, false)
+	}
+	e.recipe = recipe{
+		maxTokens: min(e.config.MaxTokens(), max(minTokens, cmp.Or(sentence.MaxTokens, maxSize))),
 		lowercase: sentence.Lowercase,
-		prefixes:  prefixes(e.name, prompts.Prompts),
+		prefixes:  map[model.Purpose]string{model.ForQuery: query, model.ForPassage: passage},
 	}
 	switch mode := poolingMode(pooling); mode {
 	case "", "mean", "mean_tokens", "mean_sqrt_len_tokens": // equal, once scaled to unit length
 	case "cls", "cls_token":
-		r.firstTokenOnly = true
+		e.recipe.firstTokenOnly = true
 	default:
-		return recipe{}, fmt.Errorf("%s: unsupported pooling %q: only the mean and the first token are implemented", poolingFile, mode)
+		return fmt.Errorf("%s: unsupported pooling %q: only the mean and the first token are implemented", poolingFile, mode)
 	}
-	return r, nil
+	return nil
 }
 
 // poolingMode reads both forms of the pooling file: one name, or a flag for each mode.
@@ -160,36 +153,23 @@ func poolingMode(pooling map[string]any) string {
 	return strings.Join(modes, ", ")
 }
 
-// prefixes prefers the model's own prompts to those that its name suggests.
-func prefixes(name string, prompts map[string]string) map[model.Purpose]string {
-	query, passage := prompts["query"], cmp.Or(prompts["passage"], prompts["document"])
-	if query+passage == "" {
-		query, passage = model.Prefixes(name, false)
-	}
-	return map[model.Purpose]string{model.ForQuery: query, model.ForPassage: passage}
-}
-
 // A Reranker is a cross-encoder with one output. It implements [model.Reranker].
 type Reranker struct{ *encoder }
 
 // OpenReranker opens the reranker with a hub name or in a folder.
 func OpenReranker(ctx context.Context, nameOrFolder string, opts Options) (*Reranker, error) {
-	enc, err := open(ctx, nameOrFolder, scoreHead, opts)
-	if err != nil {
-		return nil, err
-	}
-	return &Reranker{enc}, nil
+	return open[Reranker](ctx, nameOrFolder, asReranker, opts)
 }
 
 // Rerank returns a logit for each passage; higher is better. A passage too long
 // for the model is judged by its beginning.
 func (r *Reranker) Rerank(ctx context.Context, query string, passages []string) ([]float32, error) {
-	return encode(ctx, r.encoder, passages, func(l loaded, passage string) encoded {
-		in := l.pair(query, passage, r.maxTokens)
-		in.Skip = len(in.IDs) - 1
-		return in
-	}, func(l loaded, _ string, _ encoded, first []float32) float32 {
-		return l.Logits(first)[0]
+	return encode(ctx, r.encoder, passages, func(l *loaded, passage string) sequence {
+		s := l.pair(query, passage)
+		s.Skip = len(s.IDs) - 1
+		return s
+	}, func(l *loaded, _ sequence, first []float32) float32 {
+		return l.bert.Logits(first)[0]
 	})
 }
 
@@ -203,11 +183,7 @@ type Reader struct{ *encoder }
 
 // OpenReader opens the reader with a hub name or in a folder.
 func OpenReader(ctx context.Context, nameOrFolder string, opts Options) (*Reader, error) {
-	enc, err := open(ctx, nameOrFolder, spanHead, opts)
-	if err != nil {
-		return nil, err
-	}
-	return &Reader{enc}, nil
+	return open[Reader](ctx, nameOrFolder, asReader, opts)
 }
 
 // Read returns the best eight spans of each passage, and the best two of each of
@@ -217,17 +193,17 @@ func OpenReader(ctx context.Context, nameOrFolder string, opts Options) (*Reader
 // something only for a model that was trained on unanswerable questions, as the
 // default was.
 func (r *Reader) Read(ctx context.Context, question string, passages []string) ([]model.Reading, error) {
-	width := r.width
-	return encode(ctx, r.encoder, passages, func(l loaded, passage string) encoded {
-		in := l.pair(strings.TrimSpace(question), passage, r.maxTokens)
-		in.Skip = in.at - 1
-		return in
-	}, func(l loaded, passage string, in encoded, vectors []float32) model.Reading {
-		none := l.Logits(vectors[:width])
+	width := r.config.Width
+	return encode(ctx, r.encoder, passages, func(l *loaded, passage string) sequence {
+		s := l.pair(strings.TrimSpace(question), passage)
+		s.Skip = s.Second - 1
+		return s
+	}, func(l *loaded, s sequence, vectors []float32) model.Reading {
+		passage, none := passages[s.index], l.bert.Logits(vectors[:width])
 		var words []word
-		for j, t := range in.tokens {
+		for j, t := range s.tokens {
 			if strings.TrimSpace(passage[t.Start:t.End]) != "" {
-				logits := l.Logits(vectors[(1+j)*width:][:width])
+				logits := l.bert.Logits(vectors[(1+j)*width:][:width])
 				words = addToken(words, passage, word{t.Start, t.End, j, j, logits[0], logits[1]}, t.Continues)
 			}
 		}
@@ -318,7 +294,7 @@ const (
 // opened when a memory first needs it. Both go through wrap, such as a cache's.
 func EmbedderByLanguage(e model.Embedder, opts Options, wrap func(model.Embedder) model.Embedder) model.ByLanguage {
 	return model.ByLanguage{
-		Embedder: wrap(e), OtherName: nameOf(MultilingualEmbedder, noHead.precision(opts.Precision)),
+		Embedder: wrap(e), OtherName: nameOf(MultilingualEmbedder, asEmbedder.precision(opts.Precision)),
 		Other: onFirstUse(opts, func(ctx context.Context) (model.Embedder, error) {
 			other, err := OpenEmbedder(ctx, MultilingualEmbedder, opts)
 			return wrap(other), err

@@ -24,7 +24,7 @@ var all = flag.Bool("all", false, "also check the alternative models, which fetc
 var usualModels = []string{bert.DefaultEmbedder, bert.DefaultReranker, bert.DefaultReader, bert.DefaultChecker, "sentence-transformers/all-MiniLM-L6-v2"}
 
 // logitTolerance is how far a logit may lie from the Python model's.
-var logitTolerance = map[bert.Precision]float64{bert.Float32: 0.001, bert.Int16: 0.05, bert.Int8: 0.75}
+var logitTolerance = map[bert.Precision]float64{bert.Float32: 0.001, bert.Int16: 0.05, bert.Int8: 0.5}
 
 // A reference is a line written by scripts/bert_reference.py.
 type reference struct {
@@ -127,11 +127,16 @@ func TestReadingsMatchPython(t *testing.T) {
 	eachModel(t, "readings.jsonl", func(t *testing.T, name string, refs []reference) {
 		for precision, tolerance := range logitTolerance {
 			reader := testenv.Model(t, bert.OpenReader, name, precision)
+			if precision == bert.Int8 && name == bert.DefaultReader {
+				tolerance = 0.75 // the tuned reader strays further in 8 bits
+			}
+			// 8 bits tip one of DistilBERT's ties between two ends.
+			mayRunOn := precision == bert.Int8 && strings.HasPrefix(name, "distilbert/")
 			for _, r := range refs {
 				got := must(reader.Read(t.Context(), r.Question, []string{r.Text}))[0]
 				best := got.Spans[0]
 				answer := r.Text[best.Start:best.End]
-				same := answer == r.Answer || precision == bert.Int8 && strings.HasPrefix(answer, r.Answer) // 8 bits can tip a tie between two ends
+				same := answer == r.Answer || mayRunOn && strings.HasPrefix(answer, r.Answer)
 				if !same || !near(best.Score, r.Score, tolerance) || !near(got.NoAnswer, r.None, tolerance) {
 					t.Errorf("%s: got %q at %v against %v, want %q at %v against %v", precision, answer, best.Score, got.NoAnswer, r.Answer, r.Score, r.None)
 				}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"io"
 	"math"
 	"slices"
 
@@ -17,8 +16,7 @@ import (
 // A t5 is the encoder and decoder of a T5 v1.1 model, such as FLAN-T5.
 type t5 struct {
 	config           config
-	file             io.ReaderAt
-	words            tensor
+	words            wordVectors
 	encoder, decoder t5Stack
 	vocabulary       *simd.Linear // gives the next token's logits
 }
@@ -91,40 +89,40 @@ func parseT5Config(data []byte) (config, error) {
 		c.checkSizes())
 }
 
-func (l *loader) t5() *t5 {
-	c := l.Config
+func (b *builder) t5() *t5 {
+	c := b.config
 	return &t5{
-		config: c, file: l.file, words: l.tensor("shared.weight", c.Vocabulary, c.Width),
-		encoder: l.t5Stack("encoder"), decoder: l.t5Stack("decoder"),
-		vocabulary: l.linear(c.Width, c.Vocabulary, "lm_head"),
+		config: c, words: b.words("shared.weight"),
+		encoder: b.t5Stack("encoder"), decoder: b.t5Stack("decoder"),
+		vocabulary: b.linear(c.Width, c.Vocabulary, "lm_head"),
 	}
 }
 
-func (l *loader) t5Stack(name string) t5Stack {
-	c := l.Config
+func (b *builder) t5Stack(name string) t5Stack {
+	c := b.config
 	attention := func(layer, kind string) t5Attention {
 		return t5Attention{
-			norm:     l.read(nil, layer+"layer_norm.weight", c.Width),
-			query:    l.linear(c.Width, c.attentionWidth, layer+kind+".q"),
-			keyValue: l.linear(c.Width, c.attentionWidth, layer+kind+".k", layer+kind+".v"),
-			mix:      l.linear(c.attentionWidth, c.Width, layer+kind+".o"),
+			norm:     b.read(nil, layer+"layer_norm.weight", c.Width),
+			query:    b.linear(c.Width, c.attentionWidth, layer+kind+".q"),
+			keyValue: b.linear(c.Width, c.attentionWidth, layer+kind+".k", layer+kind+".v"),
+			mix:      b.linear(c.attentionWidth, c.Width, layer+kind+".o"),
 		}
 	}
 	stack := t5Stack{
-		distance: l.read(nil, name+".block.0.layer.0.SelfAttention.relative_attention_bias.weight", t5Buckets, c.Heads),
-		norm:     l.read(nil, name+".final_layer_norm.weight", c.Width),
+		distance: b.read(nil, name+".block.0.layer.0.SelfAttention.relative_attention_bias.weight", t5Buckets, c.Heads),
+		norm:     b.read(nil, name+".final_layer_norm.weight", c.Width),
 	}
-	for i := 0; i < c.Layers && l.err == nil; i++ {
+	for i := 0; i < c.Layers && b.err == nil; i++ {
 		p := fmt.Sprintf("%s.block.%d.layer.", name, i)
-		b, last := t5Block{self: attention(p+"0.", "SelfAttention")}, p+"1."
+		block, last := t5Block{self: attention(p+"0.", "SelfAttention")}, p+"1."
 		if name == "decoder" {
-			b.cross, last = attention(p+"1.", "EncDecAttention"), p+"2."
+			block.cross, last = attention(p+"1.", "EncDecAttention"), p+"2."
 		}
-		b.norm = l.read(nil, last+"layer_norm.weight", c.Width)
-		b.gate = l.linear(c.Width, c.Inner, last+"DenseReluDense.wi_0")
-		b.up = l.linear(c.Width, c.Inner, last+"DenseReluDense.wi_1")
-		b.down = l.linear(c.Inner, c.Width, last+"DenseReluDense.wo")
-		stack.blocks = append(stack.blocks, b)
+		block.norm = b.read(nil, last+"layer_norm.weight", c.Width)
+		block.gate = b.linear(c.Width, c.Inner, last+"DenseReluDense.wi_0")
+		block.up = b.linear(c.Width, c.Inner, last+"DenseReluDense.wi_1")
+		block.down = b.linear(c.Inner, c.Width, last+"DenseReluDense.wo")
+		stack.blocks = append(stack.blocks, block)
 	}
 	return stack
 }
@@ -196,10 +194,8 @@ func (m *t5) run(ctx context.Context, w *workspace, stack *t5Stack, ids []int32,
 	w.x, w.y, w.q = simd.Resize(w.x, room*width), simd.Resize(w.y, room*widest), simd.Resize(w.q, room*widest)
 	w.kv, w.inner = simd.Resize(w.kv, room*max(2*widest, inner)), simd.Resize(w.inner, room*inner)
 	x := w.x[:rows*width]
-	for i, id := range ids {
-		if _, err := m.words.Row(int(id)).Read(x[i*width:i*width], m.file); err != nil {
-			return fmt.Errorf("the words' vectors: %w", err)
-		}
+	if err := m.words(x, ids); err != nil {
+		return err
 	}
 	attend := func(a t5Attention, keyValues []float32, by biasing) {
 		a.query.Apply(w.q, w.y, rows, &w.scratch)
@@ -230,21 +226,17 @@ func (m *t5) run(ctx context.Context, w *workspace, stack *t5Stack, ids []int32,
 	return nil
 }
 
-// encode returns the keys and values by which each block of the decoder reads a text.
-func (m *t5) encode(ctx context.Context, w *workspace, ids []int32) (source [][]float32, err error) {
-	if err := m.run(ctx, w, &m.encoder, ids, m.inLine(len(ids)), nil); err != nil {
+// predict takes a prompt and a tree of tokens, and returns for each of those the
+// log of every token's chance to come next. The result lies in w.
+func (m *t5) predict(ctx context.Context, w *workspace, prompt, ids []int32, parents []int) ([][]float32, error) {
+	if err := m.run(ctx, w, &m.encoder, prompt, m.inLine(len(prompt)), nil); err != nil {
 		return nil, err
 	}
+	var source [][]float32
 	for _, b := range m.decoder.blocks {
-		b.cross.keyValue.Apply(w.kv, w.y, len(ids), &w.scratch)
-		source = append(source, slices.Clone(w.kv[:2*len(ids)*m.config.attentionWidth]))
+		b.cross.keyValue.Apply(w.kv, w.y, len(prompt), &w.scratch)
+		source = append(source, slices.Clone(w.kv[:2*len(prompt)*m.config.attentionWidth]))
 	}
-	return source, nil
-}
-
-// decode takes a tree of tokens, and returns for each the log of every token's
-// chance to come next. The result lies in w.
-func (m *t5) decode(ctx context.Context, w *workspace, ids []int32, parents []int, source [][]float32) ([][]float32, error) {
 	if err := m.run(ctx, w, &m.decoder, ids, m.inTree(parents), source); err != nil {
 		return nil, err
 	}
@@ -268,40 +260,20 @@ type Checker struct{ *encoder }
 
 // OpenChecker opens the checker with a hub name or in a folder.
 func OpenChecker(ctx context.Context, nameOrFolder string, opts Options) (*Checker, error) {
-	enc, err := open(ctx, nameOrFolder, textHead, opts)
-	if err != nil {
-		return nil, err
-	}
-	return &Checker{enc}, nil
+	return open[Checker](ctx, nameOrFolder, asChecker, opts)
 }
 
 // Weigh reads the first 512 tokens of the prompt, and the first 32 of each reply.
 func (c *Checker) Weigh(ctx context.Context, prompt string, replies []string) ([][]float32, error) {
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
-	l, err := c.load()
-	if err != nil {
-		return nil, err
-	}
-	chances, err := l.weigh(ctx, l.appendText(nil, l.Encode(prompt, c.maxTokens-1)), replies)
-	if err := cmp.Or(l.unchanged(), err); err != nil {
+	chances := make([][]float32, len(replies))
+	if err := c.use(ctx, func(l *loaded) error { return l.weigh(ctx, prompt, replies, chances) }); err != nil {
 		return nil, err
 	}
 	return chances, nil
 }
 
-// weigh decodes all the replies at once, as a tree of their beginnings.
-func (l loaded) weigh(ctx context.Context, prompt []int32, replies []string) ([][]float32, error) {
-	w, err := takeWorkspace(ctx)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { workspaces <- w }()
-	source, err := l.t5.encode(ctx, w, prompt)
-	if err != nil {
-		return nil, err
-	}
+// weigh fills in the chances. It decodes all the replies at once, as a tree of their beginnings.
+func (l *loaded) weigh(ctx context.Context, prompt string, replies []string, chances [][]float32) error {
 	type step struct {
 		from int // a node of the tree
 		id   int32
@@ -318,15 +290,16 @@ func (l loaded) weigh(ctx context.Context, prompt []int32, replies []string) ([]
 			at = nodes[s]
 		}
 	}
-	logs, err := l.t5.decode(ctx, w, ids, parents, source)
-	if err != nil {
-		return nil, err
-	}
-	chances := make([][]float32, len(replies))
-	for i, path := range paths {
-		for _, s := range path {
-			chances[i] = append(chances[i], logs[s.from][s.id])
+	return withWorkspace(ctx, func(w *workspace) error {
+		logs, err := l.t5.predict(ctx, w, l.appendText(nil, l.Encode(prompt, t5Tokens-1)), ids, parents)
+		if err != nil {
+			return err
 		}
-	}
-	return chances, nil
+		for i, path := range paths {
+			for _, s := range path {
+				chances[i] = append(chances[i], logs[s.from][s.id])
+			}
+		}
+		return nil
+	})
 }

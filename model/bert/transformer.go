@@ -5,10 +5,11 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"io"
 	"runtime"
+	"slices"
 	"sync"
 
+	"github.com/viterin/vek/vek32"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/evimem-go/evimem/internal/simd"
@@ -29,9 +30,8 @@ type config struct {
 	Segments   int     `json:"type_vocab_size"`
 	Epsilon    float32 `json:"layer_norm_eps"`
 
-	firstPosition  int  // RoBERTa's positions start after its padding token's ID
-	attentionWidth int  // of all heads together; only in T5 can it differ from Width
-	biased         bool // whether dense layers add a bias
+	firstPosition  int // RoBERTa's positions start after its padding token's ID
+	attentionWidth int // of all heads together; only in T5 can it differ from Width
 }
 
 // parseConfig reads a config.json, and refuses what cannot be run.
@@ -73,7 +73,7 @@ func parseConfig(data []byte) (config, error) {
 	if file.Decoder {
 		return c, fmt.Errorf("unsupported architecture: a %s decoder", c.Family)
 	}
-	c.attentionWidth, c.biased = c.Width, true
+	c.attentionWidth = c.Width
 	return c, c.checkSizes()
 }
 
@@ -82,6 +82,9 @@ func (c config) checkSizes() error {
 		if n < 1 || n > maxSize {
 			return fmt.Errorf("a size is missing or impossible in %+v", c)
 		}
+	}
+	if c.MaxTokens() < minTokens {
+		return fmt.Errorf("the model reads only %d tokens", c.MaxTokens())
 	}
 	if c.Epsilon <= 0 {
 		return fmt.Errorf("layer_norm_eps is %v, and must be positive", c.Epsilon)
@@ -98,10 +101,8 @@ func (c config) MaxTokens() int { return c.Positions - c.firstPosition }
 
 // A transformer is a loaded encoder and its head. It is safe for concurrent use.
 type transformer struct {
-	config config
-	// The words' vectors stay in the file: they are a third or more of it, and few are ever used.
-	file                io.ReaderAt
-	words               tensor
+	config              config
+	words               wordVectors
 	positions, segments []float32
 	norm                simd.Norm
 	layers              []layer
@@ -121,6 +122,9 @@ type sequence struct {
 	// Skip is the number of tokens, after the first, whose vectors are not
 	// wanted. The last layer does not compute them.
 	Skip int
+
+	index  int     // of its text in the call
+	tokens []token // of that text, which is the second of a pair
 }
 
 // A workspace holds the activations of a batch: its sequences' rows, end to end.
@@ -129,8 +133,8 @@ type workspace struct {
 	scratch            simd.Scratch
 }
 
-// forward leaves the wanted vectors of the batch in w.x.
-func (m *transformer) forward(ctx context.Context, w *workspace, batch []sequence) error {
+// forward is run for one batch.
+func (m *transformer) forward(ctx context.Context, w *workspace, batch []sequence, use func(sequence, []float32)) error {
 	rows := countTokens(batch)
 	// Attention pads each sequence where it lies, so the last one may reach past PadRows(rows).
 	room, width := simd.PadRows(rows)+simd.PadRows(1), m.config.Width
@@ -159,24 +163,28 @@ func (m *transformer) forward(ctx context.Context, w *workspace, batch []sequenc
 		l.down.Apply(w.y, w.inner, rows, &w.scratch)
 		l.downNorm.AddApply(w.x[:rows*width], w.y)
 	}
+	vectors := w.x
+	for _, s := range batch {
+		size := (len(s.IDs) - s.Skip) * width
+		use(s, vectors[:size])
+		vectors = vectors[size:]
+	}
 	return nil
 }
 
 func (m *transformer) embed(w *workspace, batch []sequence) error {
 	width, at := m.config.Width, 0
 	for _, s := range batch {
-		for i, id := range s.IDs {
-			row, err := m.words.Row(int(id)).Read(w.x[at:at], m.file)
-			if err != nil {
-				return fmt.Errorf("tensor %q: %w", wordsName, err)
-			}
+		if err := m.words(w.x[at:], s.IDs); err != nil {
+			return err
+		}
+		for i := range s.IDs {
+			row := w.x[at:][:width]
 			if segment := m.segments; segment != nil {
 				if s.Second > 0 && i >= s.Second && m.config.Segments > 1 {
 					segment = segment[width:]
 				}
-				for j := range row {
-					row[j] += segment[j]
-				}
+				vek32.Add_Inplace(row, segment[:width])
 			}
 			m.norm.AddApply(row, m.positions[(m.config.firstPosition+i)*width:])
 			at += width
@@ -252,14 +260,15 @@ var workspaces = func() chan *workspace {
 	return pool
 }()
 
-// takeWorkspace waits for a core. The caller sends the workspace back to workspaces.
-func takeWorkspace(ctx context.Context) (*workspace, error) {
+// withWorkspace does work once a core is free.
+func withWorkspace(ctx context.Context, work func(*workspace) error) error {
 	select {
 	case w := <-workspaces:
+		defer func() { workspaces <- w }()
 		w.scratch.Share = w.share
-		return w, nil
+		return work(w)
 	case <-ctx.Done():
-		return nil, ctx.Err()
+		return ctx.Err()
 	}
 }
 
@@ -288,54 +297,29 @@ func (w *workspace) share(work func(part, parts int, s *simd.Scratch)) {
 	group.Wait()
 }
 
-// Run encodes the sequences on all free cores, and calls use, concurrently,
-// with each one's index and wanted vectors. The vectors lie end to end, and
-// are valid only during that call. They do not depend on the other sequences.
-func (m *transformer) Run(ctx context.Context, sequences []sequence, use func(i int, vectors []float32)) error {
-	bounds := batchBounds(sequences, cap(workspaces))
+// run encodes the sequences on all free cores, and calls use, concurrently,
+// with each one and its wanted vectors. The vectors lie end to end, and are
+// valid only during that call. They do not depend on the other sequences.
+func (m *transformer) run(ctx context.Context, sequences []sequence, use func(s sequence, vectors []float32)) error {
 	var group errgroup.Group
 	group.SetLimit(cap(workspaces))
-	for b, first := range bounds[:len(bounds)-1] {
-		group.Go(func() error { return m.runBatch(ctx, sequences[first:bounds[b+1]], first, use) })
+	for _, batch := range batches(sequences, cap(workspaces)) {
+		group.Go(func() error {
+			return withWorkspace(ctx, func(w *workspace) error { return m.forward(ctx, w, batch, use) })
+		})
 	}
 	return group.Wait()
 }
 
-func (m *transformer) runBatch(ctx context.Context, batch []sequence, first int, use func(int, []float32)) error {
-	w, err := takeWorkspace(ctx)
-	if err != nil {
-		return err
+// batches splits sequences into batches of about equal size, aiming at the same number for each worker.
+func batches(sequences []sequence, workers int) [][]sequence {
+	total, seen := countTokens(sequences), 0
+	all := make([][]sequence, (total/(workers*batchTokens)+1)*workers)
+	for _, s := range sequences {
+		b := int64(seen+len(s.IDs)/2) * int64(len(all)) / int64(total) // the one in which its middle falls
+		all[b], seen = append(all[b], s), seen+len(s.IDs)
 	}
-	defer func() { workspaces <- w }()
-	if err := m.forward(ctx, w, batch); err != nil {
-		return err
-	}
-	vectors := w.x
-	for i, s := range batch {
-		size := (len(s.IDs) - s.Skip) * m.config.Width
-		use(first+i, vectors[:size])
-		vectors = vectors[size:]
-	}
-	return nil
-}
-
-// batchBounds returns the boundaries of batches of about equal size, aiming at the
-// same number for each worker.
-func batchBounds(sequences []sequence, workers int) []int {
-	total := countTokens(sequences)
-	batches := (total/(workers*batchTokens) + 1) * workers
-	share := float64(total) / float64(batches)
-	bounds := []int{0}
-	seen, current := 0, -1
-	for i, s := range sequences {
-		// A sequence joins the batch in which its middle falls.
-		if batch := int(float64(seen+len(s.IDs)/2) / share); batch != current {
-			current, bounds = batch, append(bounds, i)
-		}
-		bounds[len(bounds)-1] = i + 1
-		seen += len(s.IDs)
-	}
-	return bounds
+	return slices.DeleteFunc(all, func(batch []sequence) bool { return batch == nil })
 }
 
 func countTokens(sequences []sequence) (n int) {

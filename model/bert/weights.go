@@ -8,28 +8,12 @@ import (
 	"io"
 	"maps"
 	"math"
-	"runtime"
 	"slices"
 	"strings"
 	"unsafe"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/evimem-go/evimem/internal/simd"
 )
-
-// A headKind is the part of a model that follows the encoder.
-type headKind int
-
-// The heads, by what they make of the tokens' vectors.
-const (
-	noHead    headKind = iota // the vectors themselves
-	scoreHead                 // one logit
-	spanHead                  // a start logit and an end logit
-	textHead                  // a reply, through a decoder
-)
-
-const wordsName = "embeddings.word_embeddings.weight"
 
 // layerNames are the names of a layer's parts in a checkpoint.
 type layerNames struct{ prefix, query, key, value, mix, mixNorm, up, down, downNorm string }
@@ -47,194 +31,154 @@ var (
 	oldNames = strings.NewReplacer("LayerNorm.weight", "LayerNorm.gamma", "LayerNorm.bias", "LayerNorm.beta")
 )
 
-// A checkpoint is a model that has not been loaded.
-type checkpoint struct {
-	Config  config
-	Head    headKind
-	Tensors map[string]tensor
-	Adapter adapter // may be nil
+// A builder reads a model's small tensors, and lists its dense layers to be filled afterwards.
+type builder struct {
+	tensorReader
+	config  config
+	bits    int
+	linears []namedLinear
 }
 
-// A network is a loaded model, of one kind or the other.
-type network struct {
-	*transformer
-	t5 *t5
+// A namedLinear is a dense layer, with the names of the tensors that it joins.
+type namedLinear struct {
+	*simd.Linear
+	names []string
 }
 
-// Check reports whether the model suits its head, and has every tensor in the right shape.
-func (c checkpoint) Check() error {
-	if writes := c.Config.Family == "t5"; writes != (c.Head == textHead) {
-		return fmt.Errorf("it is a %s model, and a writer needs t5, which fills no other role", c.Config.Family)
+// build gives l its network, which goes on reading from the weights. Without them it only checks.
+func (e *encoder) build(l *loaded, weights io.ReaderAt) *builder {
+	reader := tensorReader{file: weights, tensors: e.tensors, family: strings.TrimPrefix(e.config.Family, "xlm-")}
+	b := &builder{tensorReader: reader, config: e.config, bits: bits[e.precision]}
+	if e.role == asChecker {
+		l.t5 = b.t5()
+	} else {
+		l.bert = b.transformer(e.role)
 	}
-	l := loader{checkpoint: c}
-	l.network()
-	return l.err
+	return b
 }
 
-// A loader reads a model's small tensors, and lists its dense layers to be filled
-// afterwards. It remembers its first error. Without a file it only checks.
-type loader struct {
-	checkpoint
-	file    io.ReaderAt // the model goes on reading words' vectors from it
-	linears []emptyLinear
-	err     error
-}
-
-// An emptyLinear is a dense layer that waits for its weights.
-type emptyLinear struct {
-	layer *simd.Linear
-	names []string // of the tensors that it joins
-	in    int
-	bias  []float32
-}
-
-func (l *loader) network() network {
-	c := l.Config
-	if c.Family == "t5" {
-		return network{t5: l.t5()}
-	}
-	m := &transformer{
-		config:    c,
-		file:      l.file,
-		words:     l.tensor(wordsName, c.Vocabulary, c.Width),
-		positions: l.read(nil, "embeddings.position_embeddings.weight", c.Positions, c.Width),
-		norm:      l.norm("embeddings.LayerNorm"),
-	}
-	if c.Segments > 0 {
-		m.segments = l.read(nil, "embeddings.token_type_embeddings.weight", c.Segments, c.Width)
-	}
-	for i := 0; i < c.Layers && l.err == nil; i++ {
-		m.layers = append(m.layers, l.layer(i))
-	}
-	m.head = l.head()
-	return network{transformer: m}
-}
-
-// maxConverters is about as many as memory can feed. Each holds one layer's floats.
-const maxConverters = 4
-
-// convert fills the dense layers from the weights, on all cores.
-func (l *loader) convert(bits int) error {
-	var group errgroup.Group
-	workers := min(runtime.GOMAXPROCS(0), maxConverters)
-	for first := range workers {
-		group.Go(func() error {
-			reader, floats := loader{checkpoint: l.checkpoint, file: l.file}, []float32(nil)
-			for i := first; i < len(l.linears); i += workers {
-				e := l.linears[i]
-				floats = floats[:0]
-				for _, name := range e.names {
-					filled := len(floats)
-					if floats = reader.read(floats, name+".weight", len(e.bias)/len(e.names), e.in); reader.err != nil {
-						return reader.err
-					}
-					if err := l.Adapter.apply(name, floats[filled:], e.in); err != nil {
-						return fmt.Errorf("the adapter: %w", err)
-					}
-				}
-				*e.layer = *simd.NewLinear(floats, e.bias, bits)
-			}
-			return nil
-		})
-	}
-	return group.Wait()
-}
-
-func (l *loader) layer(i int) layer {
-	c, names := l.Config, bertNames
+func (b *builder) transformer(r role) *transformer {
+	c, names := b.config, bertNames
 	if c.Family == "distilbert" {
 		names = distilNames
 	}
-	p := fmt.Sprintf(names.prefix, i)
-	return layer{
-		query:    l.linear(c.Width, c.Width, p+names.query),
-		keyValue: l.linear(c.Width, c.Width, p+names.key, p+names.value),
-		mix:      l.linear(c.Width, c.Width, p+names.mix),
-		mixNorm:  l.norm(p + names.mixNorm),
-		up:       l.linear(c.Width, c.Inner, p+names.up),
-		down:     l.linear(c.Inner, c.Width, p+names.down),
-		downNorm: l.norm(p + names.downNorm),
+	m := &transformer{
+		config:    c,
+		words:     b.words("embeddings.word_embeddings.weight"),
+		positions: b.read(nil, "embeddings.position_embeddings.weight", c.Positions, c.Width),
+		norm:      b.norm("embeddings.LayerNorm"),
 	}
-}
-
-func (l *loader) head() []dense {
-	width := l.Config.Width
+	if c.Segments > 0 {
+		m.segments = b.read(nil, "embeddings.token_type_embeddings.weight", c.Segments, c.Width)
+	}
+	for i := 0; i < c.Layers && b.err == nil; i++ {
+		p := fmt.Sprintf(names.prefix, i)
+		m.layers = append(m.layers, layer{
+			query:    b.linear(c.Width, c.Width, p+names.query),
+			keyValue: b.linear(c.Width, c.Width, p+names.key, p+names.value),
+			mix:      b.linear(c.Width, c.Width, p+names.mix),
+			mixNorm:  b.norm(p + names.mixNorm),
+			up:       b.linear(c.Width, c.Inner, p+names.up),
+			down:     b.linear(c.Inner, c.Width, p+names.down),
+			downNorm: b.norm(p + names.downNorm),
+		})
+	}
 	switch {
-	case l.Head == noHead:
-		return nil
-	case l.Head == spanHead:
-		return []dense{l.dense("qa_outputs", 2, nil)}
-	case l.Config.Family == "bert":
-		return []dense{l.dense("pooler.dense", width, math.Tanh), l.dense("classifier", 1, nil)}
-	case l.Config.Family == "distilbert":
-		return []dense{l.dense("pre_classifier", width, relu), l.dense("classifier", 1, nil)}
+	case r == asEmbedder:
+	case r == asReader:
+		m.head = []dense{b.dense("qa_outputs", 2, nil)}
+	case c.Family == "bert":
+		m.head = []dense{b.dense("pooler.dense", c.Width, math.Tanh), b.dense("classifier", 1, nil)}
+	case c.Family == "distilbert":
+		m.head = []dense{b.dense("pre_classifier", c.Width, relu), b.dense("classifier", 1, nil)}
 	default:
-		return []dense{l.dense("classifier.dense", width, math.Tanh), l.dense("classifier.out_proj", 1, nil)}
+		m.head = []dense{b.dense("classifier.dense", c.Width, math.Tanh), b.dense("classifier.out_proj", 1, nil)}
 	}
+	return m
 }
 
-func (l *loader) dense(name string, out int, activation func(float64) float64) dense {
-	return dense{l.read(nil, name+".weight", out, l.Config.Width), l.read(nil, name+".bias", out), activation}
+func (b *builder) dense(name string, out int, activation func(float64) float64) dense {
+	return dense{b.read(nil, name+".weight", out, b.config.Width), b.read(nil, name+".bias", out), activation}
 }
 
 // linear joins the named layers, which share their input, into one.
-func (l *loader) linear(in, out int, names ...string) *simd.Linear {
-	var bias []float32
+func (b *builder) linear(in, out int, names ...string) *simd.Linear {
+	l := &simd.Linear{In: in, Bits: b.bits}
 	for _, name := range names {
-		l.tensor(name+".weight", out, in)
-		if l.Config.biased {
-			bias = l.read(bias, name+".bias", out)
-		} else if l.err == nil {
-			bias = append(bias, make([]float32, out)...)
+		b.tensor(name+".weight", out, in)
+		if b.config.Family != "t5" {
+			l.Bias = b.read(l.Bias, name+".bias", out)
+		} else if b.err == nil {
+			l.Bias = append(l.Bias, make([]float32, out)...)
 		}
 	}
-	e := emptyLinear{new(simd.Linear), names, in, bias}
-	l.linears = append(l.linears, e)
-	return e.layer
+	b.linears = append(b.linears, namedLinear{l, names})
+	return l
 }
 
-func (l *loader) norm(name string) simd.Norm {
-	width := l.Config.Width
-	return simd.Norm{Gain: l.read(nil, name+".weight", width), Bias: l.read(nil, name+".bias", width), Epsilon: l.Config.Epsilon}
+func (b *builder) norm(name string) simd.Norm {
+	width := b.config.Width
+	return simd.Norm{Gain: b.read(nil, name+".weight", width), Bias: b.read(nil, name+".bias", width), Epsilon: b.config.Epsilon}
+}
+
+// wordVectors fills x with the vectors of tokens, end to end.
+type wordVectors func(x []float32, ids []int32) error
+
+// words leaves the vectors in the file: they are a third or more of it, and few are ever used.
+func (b *builder) words(name string) wordVectors {
+	t, file := b.tensor(name, b.config.Vocabulary, b.config.Width), b.file
+	return func(x []float32, ids []int32) (err error) {
+		x = x[:0]
+		for _, id := range ids {
+			if x, err = t.Row(int(id)).Read(x, file); err != nil {
+				return fmt.Errorf("tensor %q: %w", name, err)
+			}
+		}
+		return nil
+	}
+}
+
+// A tensorReader reads tensors by name, and remembers its first error. Without a file it only checks.
+type tensorReader struct {
+	file    io.ReaderAt
+	tensors map[string]tensor
+	family  string // a model with a head puts it before the names of its encoder's tensors
+	err     error
 }
 
 // read appends a tensor to dst.
-func (l *loader) read(dst []float32, name string, shape ...int) []float32 {
-	t := l.tensor(name, shape...)
-	if l.file == nil || l.err != nil {
+func (r *tensorReader) read(dst []float32, name string, shape ...int) []float32 {
+	t := r.tensor(name, shape...)
+	if r.file == nil || r.err != nil {
 		return nil
 	}
-	dst, err := t.Read(dst, l.file)
+	dst, err := t.Read(dst, r.file)
 	if err != nil {
-		l.err = fmt.Errorf("tensor %q: %w", name, err)
+		r.err = fmt.Errorf("tensor %q: %w", name, err)
 	}
 	return dst
 }
 
 // tensor finds a tensor that can be read and has the given shape.
-func (l *loader) tensor(name string, shape ...int) tensor {
-	t, found := l.find(name)
-	switch {
-	case l.err != nil:
-	case !found:
-		l.err = fmt.Errorf("no tensor %q", name)
-	case !slices.Equal(t.Shape, shape):
-		l.err = fmt.Errorf("tensor %q has shape %v, want %v", name, t.Shape, shape)
-	case !t.Readable():
-		l.err = fmt.Errorf("tensor %q has type %q, want F32, F16 or BF16", name, t.Type)
-	}
-	return t
-}
-
-// find allows for the family's name, which a model with a head puts before its encoder's tensors.
-func (l *loader) find(name string) (tensor, bool) {
-	family := strings.TrimPrefix(l.Config.Family, "xlm-") + "."
-	for _, candidate := range []string{name, family + name, oldNames.Replace(name), family + oldNames.Replace(name)} {
-		if t, ok := l.Tensors[candidate]; ok {
-			return t, true
+func (r *tensorReader) tensor(name string, shape ...int) tensor {
+	old, prefix := oldNames.Replace(name), r.family+"."
+	var t tensor
+	var found bool
+	for _, spelling := range []string{name, prefix + name, old, prefix + old} {
+		if t, found = r.tensors[spelling]; found {
+			break
 		}
 	}
-	return tensor{}, false
+	switch {
+	case r.err != nil:
+	case !found:
+		r.err = fmt.Errorf("no tensor %q", name)
+	case !slices.Equal(t.Shape, shape):
+		r.err = fmt.Errorf("tensor %q has shape %v, want %v", name, t.Shape, shape)
+	case !t.Readable():
+		r.err = fmt.Errorf("tensor %q has type %q, want F32, F16 or BF16", name, t.Type)
+	}
+	return t
 }
 
 const (
