@@ -248,8 +248,8 @@ func IsFatal(err error) bool {
 	return fatal
 }
 
-// EmbedInBatches hands embed copies of the texts that hold more than white space, size
-// at a time, and returns its result for each text. A blank text gets the zero T.
+// EmbedInBatches gives embed the texts that hold more than white space, size at a time, in slices
+// that it may change. Embed must return one result for each. A blank text gets the zero T.
 func EmbedInBatches[T any](texts []string, size int, embed func(batch []string) ([]T, error)) ([]T, error) {
 	isBlank := func(text string) bool { return strings.TrimSpace(text) == "" }
 	results, next := make([]T, len(texts)), 0

@@ -153,10 +153,7 @@ func (p *Prompt[In, Out]) Render(c Caller, in In) (Request, error) {
 	}
 	t, err := p.template(c.Overrides)
 	if err == nil {
-		req.System, req.User, err = render(t, in)
-	}
-	if err == nil {
-		err = extendReply(&req, t)
+		err = render(&req, t, in)
 	}
 	if err != nil {
 		return Request{}, Fatal(fmt.Errorf("prompt %s: %w", p.spec.Name, err))

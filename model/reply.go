@@ -56,9 +56,9 @@ func choose(candidates []candidate, s *schema) (json.RawMessage, error) {
 	var fenced, bare []attempt
 	unrelated := errNoJSON
 	for _, c := range candidates {
-		value, err := s.read(c.text)
+		value, meant, err := s.read(c.text)
 		switch {
-		case err != nil && !s.resembles(c.text):
+		case !meant:
 			unrelated = err
 		case c.fenced:
 			fenced = append(fenced, attempt{value, err})

@@ -2,6 +2,7 @@ package model
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -39,47 +40,41 @@ func (t *typeList) UnmarshalJSON(data []byte) error {
 func parseSchema(source string) (*schema, error) {
 	var s schema
 	var compact bytes.Buffer
-	if err := json.Compact(&compact, []byte(source)); err != nil {
-		return nil, fmt.Errorf("schema: %w", err)
-	}
-	if err := json.Unmarshal(compact.Bytes(), &s); err != nil {
+	if err := cmp.Or(json.Compact(&compact, []byte(source)), json.Unmarshal([]byte(source), &s)); err != nil {
 		return nil, fmt.Errorf("schema: %w", err)
 	}
 	s.source = compact.Bytes()
 	return &s, nil
 }
 
-// read decodes one JSON value and returns it in the schema's own spelling.
-func (s *schema) read(text string) (json.RawMessage, error) {
+// read decodes one JSON value and returns it in the schema's own spelling. One that cannot
+// be read may still be meant as the answer: it has one of the schema's keys, or is too malformed to tell.
+func (s *schema) read(text string) (_ json.RawMessage, meant bool, _ error) {
 	value, err := decodeLoosely(text)
 	if err != nil {
-		return nil, err
+		return nil, true, err
 	}
 	result, err := s.conform(value, "the reply")
-	if err != nil {
-		meant, ok := s.reshape(value)
-		if !ok {
-			return nil, err
-		}
-		var again error
-		if result, again = s.conform(meant, "the reply"); again != nil {
-			return nil, err
+	if inner, ok := s.reshape(value); err != nil && ok {
+		if mended, again := s.conform(inner, "the reply"); again == nil {
+			result, err = mended, nil
 		}
 	}
-	return json.Marshal(result)
+	if err != nil {
+		object, _ := value.(map[string]any)
+		return nil, s.sharesKey(object), err
+	}
+	encoded, err := json.Marshal(result)
+	return encoded, true, err
 }
 
-// resembles reports whether a value that cannot be read may have been meant as
-// the answer: it has one of the schema's keys, or is too malformed to tell.
-func (s *schema) resembles(text string) bool {
-	value, err := decodeLoosely(text)
-	object, _ := value.(map[string]any)
+func (s *schema) sharesKey(object map[string]any) bool {
 	for key := range s.Properties {
 		if _, present := lookUp(object, key); present {
 			return true
 		}
 	}
-	return err != nil
+	return false
 }
 
 // reshape undoes the usual mistakes about the outermost value: a bare list
@@ -154,10 +149,8 @@ func (s *schema) conformObject(object map[string]any, name string) (any, error) 
 		return object, nil
 	}
 	result := make(map[string]any)
-	known := false
 	for _, key := range slices.Sorted(maps.Keys(s.Properties)) {
 		value, present := lookUp(object, key)
-		known = known || present
 		required := slices.Contains(s.Required, key) && !s.Properties[key].allows("null")
 		if required && !present {
 			return nil, fmt.Errorf("%s lacks the key %q", name, key)
@@ -171,7 +164,7 @@ func (s *schema) conformObject(object map[string]any, name string) (any, error) 
 		}
 		result[key] = value
 	}
-	if !known && (len(object) > 0 || len(s.Required) > 0) {
+	if !s.sharesKey(object) && (len(object) > 0 || len(s.Required) > 0) {
 		return nil, errors.New(name + " has none of the expected keys")
 	}
 	return result, nil
@@ -223,8 +216,16 @@ func asScalar(kind string, value any) (any, bool) {
 	case string, json.Number, bool:
 		text = fmt.Sprint(value)
 	case []any:
-		text, ok := asPhrase(value)
-		return text, ok && kind == "string"
+		words := make([]string, len(value)) // a list of words or numbers will do for one string
+		for i, item := range value {
+			switch item.(type) {
+			case string, json.Number:
+				words[i] = fmt.Sprint(item)
+			default:
+				return nil, false
+			}
+		}
+		return strings.Join(words, ", "), kind == "string"
 	default:
 		return nil, false
 	}
@@ -242,20 +243,6 @@ func asScalar(kind string, value any) (any, bool) {
 		return number, ok && number == math.Trunc(number)
 	}
 	return nil, false
-}
-
-// asPhrase reads a list of words or numbers where one string was asked for.
-func asPhrase(list []any) (string, bool) {
-	words := make([]string, len(list))
-	for i, item := range list {
-		switch item.(type) {
-		case string, json.Number:
-			words[i] = fmt.Sprint(item)
-		default:
-			return "", false
-		}
-	}
-	return strings.Join(words, ", "), true
 }
 
 func asNumber(text string) (float64, bool) {

@@ -2,6 +2,7 @@ package model
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -49,16 +50,13 @@ func readTemplate(files fs.FS, name string) (string, error) {
 	return strings.ReplaceAll(string(text), "\r\n", "\n"), err
 }
 
-func render(t *template.Template, in any) (system, user string, err error) {
-	var parts [2]string
-	for i, name := range []string{"system", "user"} {
-		var text strings.Builder
-		if err := t.ExecuteTemplate(&text, name, in); err != nil {
-			return "", "", err
-		}
-		parts[i] = strings.ToValidUTF8(strings.TrimSpace(text.String()), "\uFFFD")
-	}
-	return parts[0], parts[1], nil
+// render fills in the request's texts, and the keys that the template adds to its reply.
+func render(req *Request, t *template.Template, in any) error {
+	var system, user strings.Builder
+	err := cmp.Or(t.ExecuteTemplate(&system, "system", in), t.ExecuteTemplate(&user, "user", in), extendReply(req, t))
+	req.System = strings.ToValidUTF8(strings.TrimSpace(system.String()), "\uFFFD")
+	req.User = strings.ToValidUTF8(strings.TrimSpace(user.String()), "\uFFFD")
+	return err
 }
 
 // tagStart matches every "<" but those of "<3" and "x <= 5", which no tag or
@@ -130,10 +128,7 @@ func isClutter(name string) bool {
 func PromptHashes(overrides fs.FS, builtIn ...fs.FS) (map[string]string, error) {
 	hashes := make(map[string]string)
 	for _, files := range builtIn {
-		names, err := fs.Glob(files, "*"+templateExt)
-		if err != nil {
-			return nil, err
-		}
+		names, _ := fs.Glob(files, "*"+templateExt) // fails only for a malformed pattern
 		for _, name := range names {
 			if _, taken := hashes[name]; taken {
 				return nil, fmt.Errorf("two built-in prompts are named %s", name)

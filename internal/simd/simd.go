@@ -4,7 +4,8 @@
 // All forms of a layer round at the same places and add in the same order, so
 // they give the same bits. That rules out fused multiply-add: the assembly avoids
 // it, and the Go code wraps each product in float32(), which forbids the compiler
-// to fuse. No row of a result depends on any other row of the input.
+// to fuse. A single operation on each element rounds alike everywhere, and is left
+// to vek. No row of a result depends on any other row of the input.
 package simd
 
 import (

@@ -292,17 +292,16 @@ func (d download) all(ctx context.Context) error {
 	if _, err := d.config(); err != nil {
 		return err
 	}
-	err := d.want(ctx, tokenizerFile, tokenizerConfigFile, modulesFile)
-	if _, has := d.manifest[tokenizerFile]; err == nil && !has {
-		err = d.want(ctx, wordsFile, piecesFile, mergesFile)
+	pin, isPinned := pinned[d.name]
+	for _, file := range []string{tokenizerFile, tokenizerConfigFile, modulesFile, wordsFile, piecesFile, mergesFile, sentenceFile, poolingFile, promptsFile} {
+		if isPinned && pin.sha256[file] == "" || d.superfluous(file) {
+			continue
+		}
+		if err := d.need(ctx, file); err != nil && (isPinned || !fetch.Refused(err, http.StatusNotFound)) {
+			return err
+		}
 	}
-	if _, has := d.manifest[modulesFile]; err == nil && has {
-		err = d.want(ctx, sentenceFile, poolingFile, promptsFile)
-	}
-	if err == nil {
-		err = d.need(ctx, weightsFile)
-	}
-	if err != nil {
+	if err := d.need(ctx, weightsFile); err != nil {
 		return err
 	}
 	data, _ := json.MarshalIndent(d.manifest, "", "  ") // it holds only numbers
@@ -310,18 +309,12 @@ func (d download) all(ctx context.Context) error {
 	return os.WriteFile(d.path(manifestFile), data, 0o644)
 }
 
-// want fetches those of the files that the model has.
-func (d download) want(ctx context.Context, files ...string) error {
-	pin, isPinned := pinned[d.name]
-	for _, file := range files {
-		if isPinned && pin.sha256[file] == "" {
-			continue
-		}
-		if err := d.need(ctx, file); err != nil && (isPinned || !fetch.Refused(err, http.StatusNotFound)) {
-			return err
-		}
-	}
-	return nil
+// superfluous reports whether the files fetched so far show that another is of no use.
+func (d download) superfluous(file string) bool {
+	_, hasTokenizer := d.manifest[tokenizerFile]
+	_, hasModules := d.manifest[modulesFile]
+	return hasTokenizer && (file == wordsFile || file == piecesFile || file == mergesFile) ||
+		!hasModules && (file == sentenceFile || file == poolingFile || file == promptsFile)
 }
 
 func (d download) need(ctx context.Context, file string) error {

@@ -175,6 +175,7 @@ func (r *Reranker) Rerank(ctx context.Context, query string, passages []string) 
 
 const (
 	maxSpans      = 8
+	spansPerLine  = 2
 	maxSpanTokens = 30
 )
 
@@ -236,52 +237,37 @@ func addToken(words []word, passage string, next word, continues bool) []word {
 	return words
 }
 
-// spansByLine returns the spans that [Reader.Read] promises, best first.
-func spansByLine(passage string, words []word) []model.Span {
-	const ofEachLine = 2
+// spansByLine returns the spans that [Reader.Read] promises, best first; of equals, the earlier.
+func spansByLine(passage string, words []word) (kept []model.Span) {
 	type lineSpan struct {
 		model.Span
-		rank int // in its line
+		line int
+	}
+	endsLine := func(i int) bool {
+		return i+1 == len(words) || strings.Contains(passage[min(words[i].end, words[i+1].start):words[i+1].start], "\n")
 	}
 	var all []lineSpan
-	for len(words) > 0 {
-		n := 1
-		for n < len(words) && !strings.Contains(passage[min(words[n-1].end, words[n].start):words[n].start], "\n") {
-			n++
-		}
-		for rank, span := range bestSpans(words[:n]) {
-			all = append(all, lineSpan{span, rank})
-		}
-		words = words[n:]
-	}
-	slices.SortStableFunc(all, func(a, b lineSpan) int { return cmp.Compare(b.Score, a.Score) })
-	var kept []model.Span
-	for i, s := range all {
-		if i < maxSpans || s.rank < ofEachLine {
-			kept = append(kept, s.Span)
-		}
-	}
-	return kept
-}
-
-// bestSpans returns the best runs of words, best first; of equals, the earlier.
-func bestSpans(words []word) []model.Span {
-	var best []model.Span
+	line := 0
 	for i, first := range words {
 		for j, last := range words[i:] {
-			if j > 0 && last.lastToken-first.firstToken >= maxSpanTokens {
+			if j > 0 && (last.lastToken-first.firstToken >= maxSpanTokens || endsLine(i+j-1)) {
 				break
 			}
-			span, at := model.Span{Start: first.start, End: last.end, Score: first.opens + last.closes}, len(best)
-			for at > 0 && best[at-1].Score < span.Score {
-				at--
-			}
-			if at < maxSpans {
-				best = slices.Insert(best[:min(len(best), maxSpans-1)], at, span)
-			}
+			all = append(all, lineSpan{model.Span{Start: first.start, End: last.end, Score: first.opens + last.closes}, line})
+		}
+		if endsLine(i) {
+			line++
 		}
 	}
-	return best
+	slices.SortFunc(all, func(a, b lineSpan) int { return cmp.Or(cmp.Compare(b.Score, a.Score), a.Start-b.Start, a.End-b.End) })
+	better := make([]int, line) // how many spans of each line have gone before
+	for i, s := range all {
+		if i < maxSpans || better[s.line] < spansPerLine {
+			kept = append(kept, s.Span)
+		}
+		better[s.line]++
+	}
+	return kept
 }
 
 // The models that take the defaults' places in other languages.

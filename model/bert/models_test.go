@@ -12,7 +12,7 @@ func (e *Embedder) Tokenizer() (*tokenizer, error) { return e.folder.tokenizer()
 func (e *encoder) Dir() string { return e.folder.dir }
 
 func TestSpansAreLimitedUnlessOneWord(t *testing.T) {
-	spans := bestSpans([]word{
+	spans := spansByLine("a b c", []word{
 		{start: 0, end: 1, firstToken: 0, lastToken: 0, opens: 9},
 		{start: 2, end: 3, firstToken: 1, lastToken: maxSpanTokens - 1, closes: 1},
 		{start: 4, end: 5, firstToken: maxSpanTokens, lastToken: 3 * maxSpanTokens, closes: 5},

@@ -4,24 +4,27 @@ import (
 	"cmp"
 	"container/heap"
 	"fmt"
-	"strings"
+	"regexp"
 	"unicode"
 	"unicode/utf8"
 )
 
-var contractions = []string{"'s", "'t", "'re", "'ve", "'m", "'ll", "'d"}
+// wordRule is GPT-2's: a contraction, a run of letters, of digits or of other
+// signs with the space before it, or a run of white space.
+const wordRule = `^(?:'(?:s|t|re|ve|m|ll|d)| ?\pL+| ?\pN+| ?[^\t-\r\x85\pZ\pL\pN]+|[\t-\r\x85\pZ]+)`
 
 // A merge joins two neighbouring tokens. The lowest rank goes first.
 type merge struct{ rank, id int32 }
 
 type bytePairs struct {
+	word    *regexp.Regexp
 	bytes   [256]int32
 	merges  map[[2]int32]merge
 	longest int
 }
 
 func newBytePairs(vocabulary map[string]int32, pairs []mergePair) (*bytePairs, error) {
-	p := &bytePairs{merges: make(map[[2]int32]merge, len(pairs)), longest: longestKey(vocabulary)}
+	p := &bytePairs{word: regexp.MustCompile(wordRule), merges: make(map[[2]int32]merge, len(pairs)), longest: longestKey(vocabulary)}
 	// The vocabulary spells unprintable bytes with the characters from U+0100 on.
 	standIn := rune(0x100)
 	for b := range rune(256) {
@@ -48,16 +51,15 @@ func newBytePairs(vocabulary map[string]int32, pairs []mergePair) (*bytePairs, e
 	return p, nil
 }
 
-func (p *bytePairs) split(text string, limit int) []token {
-	var (
-		tokens []token
-		m      = merger{merges: p.merges}
-	)
+func (p *bytePairs) split(text string, limit int) (tokens []token) {
 	// No token is longer than p.longest, so the rest of a huge text cannot be reached.
 	text = text[:min(len(text), (limit+1)*p.longest)]
 	for at := 0; at < len(text) && len(tokens) < limit; {
-		end := at + wordLength(text[at:])
-		symbols := m.run(text[at:end], &p.bytes)
+		word := p.word.FindString(text[at:])
+		if last, size := utf8.DecodeLastRuneInString(word); unicode.IsSpace(last) && len(word) > size && at+len(word) < len(text) {
+			word = word[:len(word)-size] // the last space goes with what follows
+		}
+		symbols := p.join(word)
 		for i := 0; i < len(symbols); i = symbols[i].next {
 			t := token{ID: symbols[i].id, Start: at + i, End: at + symbols[i].next, Continues: i > 0}
 			for t.Start < t.End && text[t.Start] == ' ' {
@@ -69,7 +71,7 @@ func (p *bytePairs) split(text string, limit int) []token {
 			}
 			tokens = append(tokens, t)
 		}
-		at = end
+		at += len(word)
 	}
 	return tokens
 }
@@ -84,50 +86,6 @@ func charAround(text string, i int) (start, end int) {
 	return i, i + 1
 }
 
-// charClass is one of the kinds of character that GPT-2 keeps apart.
-type charClass int
-
-const (
-	letterClass charClass = iota
-	numberClass
-	spaceClass
-	otherClass
-)
-
-func classOf(r rune) charClass {
-	switch {
-	case unicode.IsLetter(r):
-		return letterClass
-	case unicode.IsNumber(r):
-		return numberClass
-	case unicode.IsSpace(r):
-		return spaceClass
-	}
-	return otherClass
-}
-
-// wordLength returns the length of text's first word by GPT-2's rule: a
-// contraction, or a run of one class with the space before it.
-func wordLength(text string) int {
-	for _, c := range contractions {
-		if strings.HasPrefix(text, c) {
-			return len(c)
-		}
-	}
-	body := cmp.Or(strings.TrimPrefix(text, " "), text)
-	first, _ := utf8.DecodeRuneInString(body)
-	kind := classOf(first)
-	run := strings.IndexFunc(body, func(r rune) bool { return classOf(r) != kind })
-	if run < 0 {
-		return len(text)
-	}
-	n := len(text) - len(body) + run
-	if _, last := utf8.DecodeLastRuneInString(text[:n]); kind == spaceClass && n > last {
-		return n - last // the last space goes with what follows
-	}
-	return n
-}
-
 // A symbol is a token in a linked list, stored at the index of its first byte.
 type symbol struct {
 	id         int32 // negative once merged into the symbol before
@@ -140,50 +98,41 @@ type queuedMerge struct {
 	at int
 }
 
-// A merger applies merges in order of rank and then position, from a heap, so
+// join applies merges in order of rank and then position, from a heap, so
 // that a huge word does not take quadratic time.
-type merger struct {
-	merges  map[[2]int32]merge
-	symbols []symbol
-	queue   mergeQueue
-}
-
-func (m *merger) run(word string, bytes *[256]int32) []symbol {
-	m.symbols = m.symbols[:0]
-	for i := range len(word) {
-		m.symbols = append(m.symbols, symbol{bytes[word[i]], i - 1, i + 1})
-		m.offer(i - 1)
+func (p *bytePairs) join(word string) (symbols []symbol) {
+	var queue mergeQueue
+	mergeAt := func(at int) (merge, bool) {
+		if at < 0 || symbols[at].next == len(symbols) {
+			return merge{}, false
+		}
+		found, ok := p.merges[[2]int32{symbols[at].id, symbols[symbols[at].next].id}]
+		return found, ok
 	}
-	for len(m.queue) > 0 {
-		c := heap.Pop(&m.queue).(queuedMerge)
-		if now, ok := m.mergeAt(c.at); !ok || now != c.merge {
+	offer := func(at int) {
+		if found, ok := mergeAt(at); ok {
+			heap.Push(&queue, queuedMerge{found, at})
+		}
+	}
+	for i := range len(word) {
+		symbols = append(symbols, symbol{p.bytes[word[i]], i - 1, i + 1})
+		offer(i - 1)
+	}
+	for len(queue) > 0 {
+		c := heap.Pop(&queue).(queuedMerge)
+		if now, ok := mergeAt(c.at); !ok || now != c.merge {
 			continue
 		}
-		left := &m.symbols[c.at]
-		right := &m.symbols[left.next]
+		left := &symbols[c.at]
+		right := &symbols[left.next]
 		left.id, left.next, right.id = c.id, right.next, -1
 		if left.next < len(word) {
-			m.symbols[left.next].prev = c.at
+			symbols[left.next].prev = c.at
 		}
-		m.offer(left.prev)
-		m.offer(c.at)
+		offer(left.prev)
+		offer(c.at)
 	}
-	return m.symbols
-}
-
-func (m *merger) offer(at int) {
-	if found, ok := m.mergeAt(at); ok {
-		heap.Push(&m.queue, queuedMerge{found, at})
-	}
-}
-
-func (m *merger) mergeAt(at int) (merge, bool) {
-	if at < 0 || m.symbols[at].next >= len(m.symbols) {
-		return merge{}, false
-	}
-	left := m.symbols[at]
-	found, ok := m.merges[[2]int32{left.id, m.symbols[left.next].id}]
-	return found, ok
+	return symbols
 }
 
 // mergeQueue implements heap.Interface.

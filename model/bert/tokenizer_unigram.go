@@ -28,12 +28,9 @@ type unigram struct {
 	charMap      charMap
 }
 
-func (u *unigram) split(text string, limit int) []token {
-	var (
-		tokens []token
-		w      normalWord
-		room   = (limit + 1) * u.longest // bytes of one word
-	)
+func (u *unigram) split(text string, limit int) (tokens []token) {
+	var w normalWord
+	room := (limit + 1) * u.longest // bytes of one word
 	flush := func() {
 		tokens = u.appendPieces(tokens, &w)
 		w.reset()

@@ -31,12 +31,9 @@ type wordPiece struct {
 	lowercase, stripAccents, splitIdeographs bool
 }
 
-func (p *wordPiece) split(text string, limit int) []token {
-	var (
-		tokens []token
-		w      normalWord
-		runes  int
-	)
+func (p *wordPiece) split(text string, limit int) (tokens []token) {
+	var w normalWord
+	runes := 0
 	flush := func() {
 		tokens = p.appendPieces(tokens, &w, runes)
 		w.reset()

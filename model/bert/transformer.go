@@ -133,7 +133,7 @@ type workspace struct {
 	scratch            simd.Scratch
 }
 
-// forward is run for one batch.
+// forward does the work of run for one batch.
 func (m *transformer) forward(ctx context.Context, w *workspace, batch []sequence, use func(sequence, []float32)) error {
 	rows := countTokens(batch)
 	// Attention pads each sequence where it lies, so the last one may reach past PadRows(rows).

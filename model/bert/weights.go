@@ -124,7 +124,7 @@ func (b *builder) norm(name string) simd.Norm {
 // wordVectors fills x with the vectors of tokens, end to end.
 type wordVectors func(x []float32, ids []int32) error
 
-// words leaves the vectors in the file: they are a third or more of it, and few are ever used.
+// words leaves the vectors in the file: they can be a third or more of it, and few are ever used.
 func (b *builder) words(name string) wordVectors {
 	t, file := b.tensor(name, b.config.Vocabulary, b.config.Width), b.file
 	return func(x []float32, ids []int32) (err error) {

@@ -36,10 +36,11 @@ type embedder struct {
 
 func (e embedder) Embed(ctx context.Context, purpose model.Purpose, texts []string) ([][]float32, error) {
 	server := address(e.Embedder)
+	ctx = context.WithValue(ctx, counterKey{}, nil) // these texts do not count as passages
 	return model.EmbedInBatches(texts, textsPerCall, func(batch []string) ([][]float32, error) {
 		called := false
-		keys := keysOf(batch, "embed", e.Name(), server, string(purpose))
-		vectors, err := resolve(ctx, e.cache, keys, batch, func(missing []string) ([][]float32, error) {
+		scope := newKey("embed", e.Name(), server, string(purpose))
+		vectors, err := resolve(ctx, e.cache, scope, batch, func(missing []string) ([][]float32, error) {
 			called = true
 			vectors, err := e.Embedder.Embed(ctx, purpose, missing)
 			if err == nil && slices.ContainsFunc(vectors, func(v []float32) bool { return len(v) == 0 }) {
@@ -68,8 +69,8 @@ type reranker struct {
 }
 
 func (r reranker) Rerank(ctx context.Context, query string, passages []string) ([]float32, error) {
-	keys := counted(ctx, keysOf(passages, "rerank", r.Name(), address(r.Reranker), query))
-	return resolve(ctx, r.cache, keys, passages, func(missing []string) ([]float32, error) {
+	scope := newKey("rerank", r.Name(), address(r.Reranker), query)
+	return resolve(ctx, r.cache, scope, passages, func(missing []string) ([]float32, error) {
 		return r.Reranker.Rerank(ctx, query, missing)
 	})
 }
@@ -88,8 +89,8 @@ type reader struct {
 }
 
 func (r reader) Read(ctx context.Context, question string, passages []string) ([]model.Reading, error) {
-	keys := counted(ctx, keysOf(passages, "read", r.Name(), address(r.Reader), question))
-	return resolve(ctx, r.cache, keys, passages, func(missing []string) ([]model.Reading, error) {
+	scope := newKey("read", r.Name(), address(r.Reader), question)
+	return resolve(ctx, r.cache, scope, passages, func(missing []string) ([]model.Reading, error) {
 		return r.Reader.Read(ctx, question, missing)
 	})
 }
@@ -108,8 +109,8 @@ type checker struct {
 }
 
 func (c checker) Weigh(ctx context.Context, prompt string, replies []string) ([][]float32, error) {
-	keys := keysOf([]string{prompt}, append([]string{"weigh", c.Name(), address(c.Checker)}, replies...)...)
-	chances, err := resolve(ctx, c.cache, counted(ctx, keys), []string{prompt}, func([]string) ([][][]float32, error) {
+	scope := newKey(append([]string{"weigh", c.Name(), address(c.Checker)}, replies...)...)
+	chances, err := resolve(ctx, c.cache, scope, []string{prompt}, func([]string) ([][][]float32, error) {
 		chances, err := c.Checker.Weigh(ctx, prompt, replies)
 		return [][][]float32{chances}, err
 	})
@@ -119,19 +120,16 @@ func (c checker) Weigh(ctx context.Context, prompt string, replies []string) ([]
 	return chances[0], nil
 }
 
-// keysOf returns a key for each text within a scope, which is hashed only once.
-func keysOf(texts []string, scope ...string) []key {
-	prefix := newKey(scope...)
+// resolve returns the result for each text within a scope. Those that are not cached come from
+// compute, which sees each once. A text that another goroutine is computing is waited for.
+func resolve[T any](ctx context.Context, c *Cache, scope key, texts []string, compute func(missing []string) ([]T, error)) ([]T, error) {
+	counter, counting := ctx.Value(counterKey{}).(*PassageCounter)
 	keys := make([]key, len(texts))
 	for i, text := range texts {
-		keys[i] = newKey(string(prefix[:]), text)
+		if keys[i] = newKey(string(scope[:]), text); counting {
+			counter.seen.Store(keys[i], true)
+		}
 	}
-	return keys
-}
-
-// resolve returns the result for each text, whose key it is given. Those that are not cached come from
-// compute, which sees each once. A key that another goroutine is computing is waited for.
-func resolve[T any](ctx context.Context, c *Cache, keys []key, texts []string, compute func(missing []string) ([]T, error)) ([]T, error) {
 	values := make(entries, len(keys))
 	missing, err := c.load(ctx, keys, values)
 	if err == nil && len(missing) > 0 {
@@ -206,16 +204,6 @@ type counterKey struct{}
 func CountPassages(ctx context.Context) (context.Context, *PassageCounter) {
 	c := new(PassageCounter)
 	return context.WithValue(ctx, counterKey{}, c), c
-}
-
-// counted returns the keys once the context's counter, if it has one, has seen them.
-func counted(ctx context.Context, keys []key) []key {
-	if counter, ok := ctx.Value(counterKey{}).(*PassageCounter); ok {
-		for _, k := range keys {
-			counter.seen.Store(k, true)
-		}
-	}
-	return keys
 }
 
 // Passages returns the count so far.
