@@ -1,7 +1,9 @@
 package english
 
 import (
+	"cmp"
 	_ "embed"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -17,13 +19,14 @@ type Set map[string]bool
 // starts with # is a comment.
 func NewSet(list string) Set {
 	set := Set{}
-	for _, row := range rows(list) {
-		for _, word := range row {
-			set[word] = true
-		}
+	for _, word := range slices.Concat(rows(list)...) {
+		set[word] = true
 	}
 	return set
 }
+
+// Has reports whether the set holds a word.
+func (s Set) Has(word string) bool { return s[word] }
 
 func rows(list string) [][]string {
 	var all [][]string
@@ -40,9 +43,14 @@ var (
 	adjectiveList string
 	//go:embed lists/nouns.txt
 	nounList string
+	//go:embed lists/verbs.txt
+	regularList string
+	//go:embed lists/irregular.txt
+	irregularList string
 
 	adjectives = NewSet(adjectiveList)
 	nouns      = NewSet(nounList)
+	verbs      = conjugateAll()
 )
 
 // IsAdjective reports whether word is a listed adjective or ends like one.
@@ -53,10 +61,7 @@ func IsAdjective(word string) bool {
 
 // IsAdverb reports whether word is a listed adverb or ends like one.
 func IsAdverb(word string) bool {
-	if Adverbs[word] {
-		return true
-	}
-	return len(word) > 5 && strings.HasSuffix(word, "ly") &&
+	return Adverbs[word] || len(word) > 5 && strings.HasSuffix(word, "ly") &&
 		!adjectives[word] && !nouns[word] && !hasSuffix(word, "fly", "elly", "olly", "illy", "mbly", "pply", "erly", "maly")
 }
 
@@ -135,12 +140,7 @@ var irregularPlurals = map[string]string{
 }
 
 func hasSuffix(word string, suffixes ...string) bool {
-	for _, s := range suffixes {
-		if strings.HasSuffix(word, s) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(suffixes, func(s string) bool { return strings.HasSuffix(word, s) })
 }
 
 // The closed classes. A word may belong to several.
@@ -193,25 +193,12 @@ var SmallTalk = NewSet(`thank appreciate welcome glad happy sorry proud sure rig
 	point word kind support friend buddy mate man dude pal dear anytime pleasure posted update touch
 	gonna wanna gotta sense question understand imagine believe try news important`)
 
-// People holds nouns for people, each with the pronoun that it takes: "he",
-// "she", or "" if either fits.
-var People = func() map[string]string {
-	people := map[string]string{}
-	for pronoun, list := range map[string]string{
-		"he": `father dad daddy brother son husband boyfriend uncle nephew grandfather grandpa grandad grandson
-			stepfather fiance man boy guy`,
-		"she": `mother mom mum mommy sister daughter wife girlfriend aunt niece grandmother grandma granny granddaughter
-			stepmother fiancee woman girl lady`,
-		"": `friend buddy partner spouse cousin child kid baby toddler parent sibling neighbor neighbour colleague coworker
-			boss manager teacher tutor coach mentor doctor dentist therapist vet nurse roommate flatmate landlord client
-			student classmate teammate instructor professor person`,
-	} {
-		for noun := range NewSet(list) {
-			people[noun] = pronoun
-		}
-	}
-	return people
-}()
+// People holds nouns for people.
+var People = NewSet(`father dad daddy brother son husband boyfriend uncle nephew grandfather grandpa grandad grandson
+	stepfather fiance man boy guy mother mom mum mommy sister daughter wife girlfriend aunt niece grandmother grandma
+	granny granddaughter stepmother fiancee woman girl lady friend buddy partner spouse cousin child kid baby toddler
+	parent sibling neighbor neighbour colleague coworker boss manager teacher tutor coach mentor doctor dentist therapist
+	vet nurse roommate flatmate landlord client student classmate teammate instructor professor person`)
 
 // A Form is a set of verb forms: "cut" is at once Base, Past and Participle.
 type Form uint8
@@ -239,10 +226,7 @@ func LookupVerb(word string) (Verb, bool) {
 }
 
 // IsPast reports whether word is a verb that can only be in the past.
-func IsPast(word string) bool {
-	verb, known := LookupVerb(word)
-	return known && verb.Form&Past != 0 && verb.Form&Base == 0
-}
+func IsPast(word string) bool { return verbs[word].Form&(Past|Base) == Past }
 
 // ThirdSingular returns the form of a verb that follows "she".
 func ThirdSingular(base string) string {
@@ -261,49 +245,30 @@ func ThirdSingular(base string) string {
 	return base + "s"
 }
 
-var (
-	//go:embed lists/verbs.txt
-	regularList string
-	//go:embed lists/irregular.txt
-	irregularList string
-
-	verbs = conjugateAll()
-)
-
 func conjugateAll() map[string]Verb {
 	all := map[string]Verb{}
-	// The first verb to claim a spelling keeps it: "found" is a form of "find".
-	add := func(word, base string, form Form, irregular bool) {
-		v, ok := all[word]
-		if !ok {
-			v = Verb{Base: base, irregular: irregular}
-		}
-		if v.Base == base {
-			v.Form |= form
-			all[word] = v
-		}
-	}
-	addPresent := func(base string) {
-		add(base, base, Base, false)
-		add(ThirdSingular(base), base, Third, false)
-		for _, word := range inflect(base, "ing") {
-			add(word, base, Gerund, false)
-		}
-	}
-	for _, row := range rows(irregularList) {
-		addPresent(row[0])
-		add(row[1], row[0], Past, true)
-		for word := range strings.SplitSeq(row[2], "/") {
-			add(word, row[0], Participle, true)
-		}
-	}
-	for _, row := range rows(regularList) {
-		for _, base := range row {
-			addPresent(base)
-			for _, word := range inflect(base, "ed") {
-				add(word, base, Past|Participle, false)
+	add := func(v Verb, words ...string) {
+		for _, word := range words {
+			// The first verb to claim a spelling keeps it: "found" is a form of "find".
+			if held := cmp.Or(all[word], v); held.Base == v.Base {
+				held.Form |= v.Form
+				all[word] = held
 			}
 		}
+	}
+	conjugate := func(base string, past, participle []string, irregular bool) {
+		add(Verb{base, Base, false}, base)
+		add(Verb{base, Third, false}, ThirdSingular(base))
+		add(Verb{base, Gerund, false}, inflect(base, "ing")...)
+		add(Verb{base, Past, irregular}, past...)
+		add(Verb{base, Participle, irregular}, participle...)
+	}
+	for _, row := range rows(irregularList) {
+		conjugate(row[0], row[1:2], strings.Split(row[2], "/"), true)
+	}
+	for _, base := range slices.Concat(rows(regularList)...) {
+		past := inflect(base, "ed")
+		conjugate(base, past, past, false)
 	}
 	return all
 }

@@ -140,9 +140,8 @@ func actsAsPerson(tokens []Token, i int) bool {
 	if next == "" || tokens[i+1].Capitalized() {
 		return false
 	}
-	v, _ := LookupVerb(next)
 	return next == "'s" || next == "is" || next == "was" || next == "and" && lowerAt(tokens, i+2) == "i" ||
-		v.Form&(Past|Third) != 0 && v.Form&Base == 0 && !IsNoun(next)
+		verbs[next].Form&(Past|Third) != 0 && verbs[next].Form&Base == 0 && !IsNoun(next)
 }
 
 var (
@@ -157,8 +156,7 @@ func monthIsName(tokens []Token, i int) bool {
 	if !monthNames[tokens[i].Lower] || beforeMonth[before] || next != "" && isDigit(next[0]) || before != "" && isDigit(before[0]) {
 		return false
 	}
-	_, relation := People[before]
-	return relation || beforePerson[before] || next != "is" && next != "was" && actsAsPerson(tokens, i)
+	return People[before] || beforePerson[before] || next != "is" && next != "was" && actsAsPerson(tokens, i)
 }
 
 // Named returns those of the people whom text names, in order of first mention.

@@ -1,8 +1,6 @@
 package english
 
-import (
-	"strings"
-)
+import "strings"
 
 // ThirdPerson puts the speaker's name for "I", "me" and "my", and the
 // addressee's for "you" and "your", and makes the verbs agree: "I love my dog"
@@ -43,58 +41,43 @@ func Rename(tokens []Token, speaker, addressee string) []Token {
 		if t.Text == `"` || t.Text == "“" || t.Text == "”" {
 			quoted = !quoted && t.Text != "”"
 		}
-		name := nameFor(tokens, i, speaker, addressee)
-		if quoted || name == "" {
-			continue
-		}
-		renamed[i].Text = name
-		if t.Lower == "i" || t.Lower == "you" {
-			agree(renamed, i)
+		if name := nameFor(tokens, i, speaker, addressee); name != "" && !quoted {
+			renamed[i].Text = name
+			if t.Lower == "i" || t.Lower == "you" {
+				agree(renamed, i)
+			}
 		}
 	}
 	return renamed
 }
 
+const andOthers = " and others"
+
+// personal holds the pronouns that a name replaces, each with what follows the name.
+var personal = map[string]struct {
+	second bool // it stands for the addressee
+	ending string
+}{
+	"i": {}, "me": {}, "myself": {}, "my": {false, "'s"}, "mine": {false, "'s"}, "our": {false, "'s"}, "ours": {false, "'s"},
+	"we": {false, andOthers}, "us": {false, andOthers}, "ourselves": {false, andOthers},
+	"you": {true, ""}, "yourself": {true, ""}, "your": {true, "'s"}, "yours": {true, "'s"},
+}
+
 // nameFor returns what replaces the token at i, or "" if it stays.
 func nameFor(tokens []Token, i int, speaker, addressee string) string {
-	with := func(name, ending string) string {
-		if name == "" {
-			return ""
-		}
-		return name + ending
-	}
-	if tokens[i].Text == "US" {
+	word, before := tokens[i].Lower, lowerAt(tokens, i-1)
+	switch p, ok := personal[word]; {
+	case p.second && addressee != "":
+		return addressee + p.ending
+	case !ok, p.second, speaker == "", tokens[i].Text == "US", word == "mine" && Determiners[before], p.ending == andOthers && before == "let":
 		return ""
-	}
-	switch tokens[i].Lower {
-	case "i", "me":
-		return speaker
-	case "myself":
-		if speaker == "" {
-			return ""
-		}
+	case word == "myself":
 		return "themself"
-	case "mine":
-		if Determiners[lowerAt(tokens, i-1)] {
-			return ""
-		}
-		return with(speaker, "'s")
-	case "my", "our", "ours":
-		return with(speaker, "'s")
-	case "we", "us", "ourselves":
-		if lowerAt(tokens, i-1) == "let" {
-			return ""
-		}
-		if lowerAt(tokens, i+1) == "both" && addressee != "" {
-			return with(speaker, " and "+addressee)
-		}
-		return with(speaker, " and others")
-	case "you", "yourself":
-		return addressee
-	case "your", "yours":
-		return with(addressee, "'s")
+	case p.ending == andOthers && lowerAt(tokens, i+1) == "both" && addressee != "":
+		return speaker + " and " + addressee
+	default:
+		return speaker + p.ending
 	}
-	return ""
 }
 
 // agree makes the verb of the pronoun at i singular.
@@ -127,8 +110,7 @@ func agree(tokens []Token, i int) {
 var causatives = NewSet("let lets make makes made help helps helped see saw thank give gives wish")
 
 func makeSingular(t *Token) {
-	v, _ := LookupVerb(t.Lower)
-	present := v.Form&Base != 0 && v.Form&Past == 0
+	present := verbs[t.Lower].Form&(Base|Past) == Base
 	if !present && t.Lower != "am" && t.Lower != "are" && t.Lower != "were" {
 		return
 	}

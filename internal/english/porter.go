@@ -11,24 +11,16 @@ import (
 
 // Stem returns the lower-case stem of a word.
 func Stem(text string) string {
-	lower := strings.ToLower(text)
-	if stem, ok := exceptions[lower]; ok {
+	word := strings.ToLower(text)
+	if stem, ok := exceptions[word]; ok {
 		return stem
 	}
-	if utf8.RuneCountInString(text) <= 2 {
-		return lower
+	if utf8.RuneCountInString(text) > 2 {
+		for _, step := range porterSteps {
+			word = step(word)
+		}
 	}
-	var buf [32]rune
-	w := word(buf[:0])
-	for _, r := range lower {
-		w = append(w, r)
-	}
-	w = w.plural().participle().finalY().doubleSuffix().
-		replaceFirst(derivations, 0).residualSuffix().finalE()
-	if w.endsWith("ll") && w.cut(1).measure() > 1 {
-		w = w.cut(1)
-	}
-	return string(w)
+	return word
 }
 
 var exceptions = map[string]string{
@@ -38,199 +30,97 @@ var exceptions = map[string]string{
 	"proceed": "proceed", "exceed": "exceed", "succeed": "succeed",
 }
 
-// plural is Porter's step 1a.
-func (w word) plural() word {
-	switch {
-	case w.endsWith("ies") && len(w) == 4:
-		return w.cut(1)
-	case w.endsWith("sses"), w.endsWith("ies"):
-		return w.cut(2)
-	case w.endsWith("s") && !w.endsWith("ss"):
-		return w.cut(1)
-	}
-	return w
+var porterSteps = []func(word string) string{
+	// Step 1: inflections.
+	replacing("ies:ie", isOneLetter),
+	replacing("sses:ss ies:i ss:ss s:", always),
+	replacing("ied:ie", isOneLetter),
+	replacing("ied:i", always),
+	replacing("eed:ee", hasSyllable),
+	withoutParticiple,
+	replacing("y:i", func(stem, _ string) bool { return hasSuffix(sounds(stem), "cc", "vc") }),
+	// Step 2: double suffixes.
+	replacing("alli:al", hasSyllable),
+	replacing("logi:log", func(stem, _ string) bool { return measure(stem+"l") > 0 }),
+	replacing(`ational:ate tional:tion enci:ence anci:ance izer:ize bli:ble entli:ent eli:e ousli:ous ization:ize ation:ate
+		ator:ate alism:al iveness:ive fulness:ful ousness:ous aliti:al iviti:ive biliti:ble fulli:ful`, hasSyllable),
+	// Steps 3 and 4: the suffixes that are left.
+	replacing("icate:ic ative: alize:al iciti:ic ical:ic ful: ness:", hasSyllable),
+	replacing("al: ance: ence: er: ic: able: ible: ant: ement: ment: ent: ion: ou: ism: ate: iti: ous: ive: ize:",
+		func(stem, suffix string) bool {
+			return measure(stem) > 1 && (suffix != "ion" || hasSuffix(stem, "s", "t"))
+		}),
+	// Step 5: tidying up.
+	replacing("e:", func(stem, _ string) bool { return measure(stem) > 0 && !isShort(stem) }),
+	replacing("ll:l", func(stem, _ string) bool { return measure(stem+"l") > 1 }),
 }
 
-// participle is step 1b.
-func (w word) participle() word {
-	switch {
-	case w.endsWith("ied") && len(w) == 4:
-		return w.cut(1)
-	case w.endsWith("ied"):
-		return w.cut(2)
-	case w.endsWith("eed"):
-		if w.cut(3).measure() > 0 {
-			return w.cut(1)
+// replacing makes a step of rules, each written suffix:replacement. It applies the first
+// whose suffix fits, if the stem before that is allowed. Later rules are never tried.
+func replacing(list string, allowed func(stem, suffix string) bool) func(string) string {
+	type rule struct{ suffix, replacement string }
+	var byLastByte [256][]rule
+	for pair := range strings.FieldsSeq(list) {
+		suffix, replacement, _ := strings.Cut(pair, ":")
+		rules := &byLastByte[suffix[len(suffix)-1]]
+		*rules = append(*rules, rule{suffix, replacement})
+	}
+	return func(word string) string {
+		for _, r := range byLastByte[word[len(word)-1]] {
+			if stem, fits := strings.CutSuffix(word, r.suffix); fits {
+				if allowed(stem, r.suffix) {
+					return stem + r.replacement
+				}
+				break
+			}
 		}
-	case w.endsWith("ed") && w.cut(2).hasVowel():
-		return w.cut(2).mended()
-	case w.endsWith("ing") && w.cut(3).hasVowel():
-		return w.cut(3).mended()
+		return word
 	}
-	return w
 }
 
-// mended restores the e, or drops the doubled consonant, that -ed or -ing left.
-func (w word) mended() word {
-	last := len(w) - 1
-	switch {
-	case w.endsWith("at"), w.endsWith("bl"), w.endsWith("iz"):
-		return append(w, 'e')
-	case last > 0 && w[last] == w[last-1] && w.consonant(last):
-		if !strings.ContainsRune("lsz", w[last]) {
-			return w.cut(1)
+func always(_, _ string) bool         { return true }
+func isOneLetter(stem, _ string) bool { return utf8.RuneCountInString(stem) == 1 }
+func hasSyllable(stem, _ string) bool { return measure(stem) > 0 }
+
+// withoutParticiple takes off -ed or -ing, and then drops a doubled consonant or restores an e.
+func withoutParticiple(word string) string {
+	stem, ok := strings.CutSuffix(word, "ed")
+	if !ok {
+		stem, ok = strings.CutSuffix(word, "ing")
+	}
+	if !ok || strings.HasSuffix(word, "eed") || !strings.Contains(sounds(stem), "v") {
+		return word
+	}
+	_, size := utf8.DecodeLastRuneInString(stem)
+	switch rest, last := stem[:len(stem)-size], stem[len(stem)-size:]; {
+	case strings.HasSuffix(rest, last) && strings.HasSuffix(sounds(stem), "c") && !hasSuffix(last, "l", "s", "z"):
+		return rest
+	case hasSuffix(stem, "at", "bl", "iz") || isShort(stem):
+		return stem + "e"
+	}
+	return stem
+}
+
+// sounds has a v for each vowel of a word and a c for any other character, since
+// NLTK counts characters, not bytes. A y is a vowel only after a consonant.
+func sounds(word string) string {
+	all, sound := make([]byte, 0, 32), byte('v')
+	for _, r := range word {
+		if r == 'a' || r == 'e' || r == 'i' || r == 'o' || r == 'u' || r == 'y' && sound == 'c' {
+			sound = 'v'
+		} else {
+			sound = 'c'
 		}
-	case w.measure() == 1 && w.endsShort():
-		return append(w, 'e')
+		all = append(all, sound)
 	}
-	return w
-}
-
-// finalY is step 1c.
-func (w word) finalY() word {
-	if w.endsWith("y") && len(w) > 2 && w.consonant(len(w)-2) {
-		return append(w.cut(1), 'i')
-	}
-	return w
-}
-
-// doubleSuffix is step 2.
-func (w word) doubleSuffix() word {
-	if w.endsWith("alli") && w.cut(4).measure() > 0 {
-		w = w.cut(2)
-	}
-	if w.endsWith("logi") && w.cut(3).measure() > 0 {
-		return w.cut(1)
-	}
-	return w.replaceFirst(doubleSuffixes, 0)
-}
-
-// residualSuffix is step 4.
-func (w word) residualSuffix() word {
-	if (w.endsWith("sion") || w.endsWith("tion")) && w.cut(3).measure() > 1 {
-		return w.cut(3)
-	}
-	return w.replaceFirst(residualSuffixes, 1)
-}
-
-// finalE is step 5a.
-func (w word) finalE() word {
-	if !w.endsWith("e") {
-		return w
-	}
-	stem := w.cut(1)
-	if m := stem.measure(); m > 1 || m == 1 && !stem.endsShort() {
-		return stem
-	}
-	return w
-}
-
-type rule struct{ suffix, replacement string }
-
-var (
-	doubleSuffixes = []rule{
-		{"ational", "ate"}, {"tional", "tion"}, {"enci", "ence"}, {"anci", "ance"},
-		{"izer", "ize"}, {"bli", "ble"}, {"entli", "ent"}, {"eli", "e"}, {"ousli", "ous"},
-		{"ization", "ize"}, {"ation", "ate"}, {"ator", "ate"}, {"alism", "al"},
-		{"iveness", "ive"}, {"fulness", "ful"}, {"ousness", "ous"}, {"aliti", "al"},
-		{"iviti", "ive"}, {"biliti", "ble"}, {"fulli", "ful"},
-	}
-	derivations = []rule{
-		{"icate", "ic"}, {"ative", ""}, {"alize", "al"}, {"iciti", "ic"},
-		{"ical", "ic"}, {"ful", ""}, {"ness", ""},
-	}
-	residualSuffixes = []rule{
-		{"al", ""}, {"ance", ""}, {"ence", ""}, {"er", ""}, {"ic", ""}, {"able", ""},
-		{"ible", ""}, {"ant", ""}, {"ement", ""}, {"ment", ""}, {"ent", ""}, {"ou", ""},
-		{"ism", ""}, {"ate", ""}, {"iti", ""}, {"ous", ""}, {"ive", ""}, {"ize", ""},
-	}
-)
-
-// replaceFirst applies the first rule whose suffix fits, provided that the
-// measure of what is left exceeds minimum. Later rules are never tried.
-func (w word) replaceFirst(rules []rule, minimum int) word {
-	for _, r := range rules {
-		if !w.endsWith(r.suffix) {
-			continue
-		}
-		stem := w.cut(len(r.suffix))
-		if stem.measure() <= minimum {
-			return w
-		}
-		for _, c := range r.replacement {
-			stem = append(stem, c)
-		}
-		return stem
-	}
-	return w
-}
-
-// A word is held as runes because NLTK counts characters, not bytes.
-type word []rune
-
-func (w word) cut(n int) word { return w[:len(w)-n] }
-
-// endsWith takes an ASCII suffix.
-func (w word) endsWith(suffix string) bool {
-	offset := len(w) - len(suffix)
-	if offset < 0 {
-		return false
-	}
-	for i := len(suffix) - 1; i >= 0; i-- {
-		if w[offset+i] != rune(suffix[i]) {
-			return false
-		}
-	}
-	return true
-}
-
-// isConsonant classifies r. A y is a vowel only after a consonant.
-func isConsonant(r rune, afterConsonant bool) bool {
-	switch r {
-	case 'a', 'e', 'i', 'o', 'u':
-		return false
-	case 'y':
-		return !afterConsonant
-	}
-	return true
-}
-
-func (w word) consonant(i int) bool {
-	c := false
-	for _, r := range w[:i+1] {
-		c = isConsonant(r, c)
-	}
-	return c
-}
-
-func (w word) hasVowel() bool {
-	c := false
-	for _, r := range w {
-		if c = isConsonant(r, c); !c {
-			return true
-		}
-	}
-	return false
+	return string(all)
 }
 
 // measure counts the places where a consonant follows a vowel.
-func (w word) measure() int {
-	m, previous := 0, false
-	for i, r := range w {
-		c := isConsonant(r, previous)
-		if c && i > 0 && !previous {
-			m++
-		}
-		previous = c
-	}
-	return m
-}
+func measure(stem string) int { return strings.Count(sounds(stem), "vc") }
 
-// endsShort reports whether the last syllable is short, as in "hop" or "ax".
-func (w word) endsShort() bool {
-	n := len(w)
-	if n < 2 || !w.consonant(n-1) || w.consonant(n-2) {
-		return false
-	}
-	return n == 2 || w.consonant(n-3) && w[n-1] != 'w' && w[n-1] != 'x' && w[n-1] != 'y'
+// isShort reports whether a stem is one short syllable, as "hop" and "ax" are.
+func isShort(stem string) bool {
+	s := sounds(stem)
+	return s == "vc" || measure(stem) == 1 && strings.HasSuffix(s, "cvc") && !hasSuffix(stem, "w", "x", "y")
 }

@@ -125,10 +125,7 @@ func IsPleasantry(sentence string) bool {
 }
 
 func isSmallTalk(word string) bool {
-	if v, ok := LookupVerb(word); ok && SmallTalk[v.Base] {
-		return true
-	}
-	return SmallTalk[word] || SmallTalk[strings.TrimSuffix(word, "s")] || Praise[word] ||
+	return SmallTalk[word] || SmallTalk[verbs[word].Base] || SmallTalk[strings.TrimSuffix(word, "s")] || Praise[word] ||
 		IsFunctionWord(word) && !Numbers[word]
 }
 
@@ -149,9 +146,7 @@ func FirstPerson(text string) bool {
 var changeWords = NewSet("now new changed moved moving switched swapped instead actually sorry wait correction update updated again")
 
 // TellsOfChange reports whether text has a word that marks news which replaces what was said before.
-func TellsOfChange(text string) bool {
-	return slices.ContainsFunc(Words(text), func(w string) bool { return changeWords[w] })
-}
+func TellsOfChange(text string) bool { return slices.ContainsFunc(Words(text), changeWords.Has) }
 
 // FirstSentence cuts text after its first sentence.
 func FirstSentence(text string) string {

@@ -93,7 +93,8 @@ var runTogether = map[string][2]string{
 // appendSplit adds a word that starts at offset, as two tokens if it is a contraction.
 func appendSplit(tokens []Token, word string, offset int) []Token {
 	end := offset + len(word)
-	if pair, ok := runTogether[strings.ToLower(word)]; ok {
+	whole := newToken(word, offset, end)
+	if pair, ok := runTogether[whole.Lower]; ok {
 		return append(tokens, newToken(pair[0], offset, end-1), newToken(pair[1], end-1, end))
 	}
 	if i := strings.LastIndexAny(word, "'’"); i > 0 {
@@ -105,7 +106,7 @@ func appendSplit(tokens []Token, word string, offset int) []Token {
 			return append(tokens, newToken(beforeNot(head[:i-1]), offset, offset+i-1), newToken("not", offset+i-1, end))
 		}
 	}
-	return append(tokens, newToken(word, offset, end))
+	return append(tokens, whole)
 }
 
 // beforeNot restores the verb that "n't" was joined to.
@@ -136,19 +137,16 @@ func spellOut(tokens []Token, i int) string {
 	for j < len(tokens) && j < i+4 && IsAdverb(tokens[j].Lower) {
 		j++
 	}
-	next := lowerAt(tokens, j)
-	if tokens[i].Lower == "'d" {
-		if v, _ := LookupVerb(next); next == "been" || next == "better" || v.Form&(Participle|Base) == Participle {
-			return "had"
-		}
-		return "would"
-	}
-	v, _ := LookupVerb(next)
-	object := lowerAt(tokens, j+1)
+	next, object := lowerAt(tokens, j), lowerAt(tokens, j+1)
+	participle := verbs[next].Form&(Participle|Base) == Participle
 	switch owner := tokens[i-1].Lower; {
+	case tokens[i].Lower == "'d" && (participle || next == "been" || next == "better"):
+		return "had"
+	case tokens[i].Lower == "'d":
+		return "would"
 	case owner == "let":
 		return "us"
-	case v.Form&(Participle|Base) == Participle && objectStarts[object] && next != "called":
+	case participle && objectStarts[object] && next != "called":
 		return "has"
 	case !neverPossessive[owner] && (Praise[next] || next == "so" || next == "super") &&
 		(j+1 == len(tokens) || !tokens[j+1].IsWord() || IsAdjective(object)):
@@ -174,17 +172,10 @@ func lowerAt(tokens []Token, i int) string {
 func Join(tokens []Token) string {
 	var b strings.Builder
 	for i, t := range tokens {
-		if i > 0 && needsSpace(tokens[i-1], t) {
+		if i > 0 && t.Lower != "'s" && t.Lower != "," && (tokens[i-1].End != t.Start || contracted(tokens, i)) {
 			b.WriteByte(' ')
 		}
 		b.WriteString(t.Text)
 	}
 	return b.String()
-}
-
-func needsSpace(a, b Token) bool {
-	if b.Lower == "'s" || b.Lower == "," {
-		return false
-	}
-	return a.End != b.Start || a.IsWord() && b.IsWord()
 }

@@ -124,10 +124,7 @@ func appendWord(words []string, text string) ([]string, int) {
 
 func wordEnd(text string) int {
 	for i, r := range text {
-		if isWordRune(r) && !isUnspaced(r) {
-			continue
-		}
-		if i == 0 || !joins(text, i) {
+		if (!isWordRune(r) || isUnspaced(r)) && (i == 0 || !joins(text, i)) {
 			return i
 		}
 	}
@@ -165,26 +162,18 @@ func appendContraction(words []string, word string) []string {
 
 // appendPairs adds the run of unspaced characters that opens text.
 func appendPairs(words []string, text string) ([]string, int) {
-	previous, end, count := 0, len(text), 0
-	for i, r := range text {
-		if !isUnspaced(r) {
-			end = i
-			break
-		}
+	run, previous := text[:len(text)-len(strings.TrimLeftFunc(text, isUnspaced))], 0
+	for i, r := range run {
 		next := i + utf8.RuneLen(r)
-		if count > 0 {
-			words = append(words, text[previous:next])
+		if i > 0 {
+			words = append(words, run[previous:next])
 		}
-		if unicode.Is(unicode.Han, r) {
-			words = append(words, text[i:next])
+		if alone := i == 0 && next == len(run); alone || unicode.Is(unicode.Han, r) {
+			words = append(words, run[i:next])
 		}
 		previous = i
-		count++
 	}
-	if r, _ := utf8.DecodeRuneInString(text); count == 1 && !unicode.Is(unicode.Han, r) {
-		words = append(words, text[:end])
-	}
-	return words, end
+	return words, len(run)
 }
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }

@@ -1,154 +1,178 @@
 package main
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-	"os/exec"
-	"path/filepath"
-	"reflect"
-	"runtime"
+	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/evimem-go/evimem"
+	"github.com/evimem-go/evimem/datasets"
+	"github.com/evimem-go/evimem/internal/catalog"
+	"github.com/evimem-go/evimem/internal/english"
+	"github.com/evimem-go/evimem/internal/search"
+	"github.com/evimem-go/evimem/lacemem"
+	"github.com/evimem-go/evimem/model"
 	"github.com/evimem-go/evimem/model/bert"
+	"github.com/evimem-go/evimem/systems/base"
 )
 
-// peerTurns is the size at which the peers are measured.
-const peerTurns = 100_000
+// scaleSteps work in the current folder, and return what to print.
+var scaleSteps = map[string]func(context.Context, []string) (any, error){
+	"chat": writeChat, "export": exportChat, "locomo": exportLoCoMo, "warm": timeWarm, "needles": findNeedles,
+	"vectors": func(ctx context.Context, _ []string) (any, error) {
+		embedder, err := newSynthetic(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return lacemem.Precompute(ctx, "memory.db", lacemem.PrecomputeOptions{Embedder: embedder, BatchSize: 5000, Concurrency: 2, Force: true})
+	},
+}
 
-// scale prints a table with a column for each size of memory, and then one of the peers.
-func (b *bench) scale(ctx context.Context) error {
-	if _, err := evimem.LocalModels(ctx, bert.Options{Progress: os.Stderr}); err != nil { // downloads are not timed
+func writeChat(_ context.Context, args []string) (any, error) {
+	turns, err := strconv.Atoi(args[0])
+	file, createErr := os.Create("chat.jsonl")
+	out, talker := bufio.NewWriter(file), newTalker(1)
+	for err = cmp.Or(err, createErr); err == nil && talker.said < turns; {
+		err = json.NewEncoder(out).Encode(talker.turn())
+	}
+	return turns, cmp.Or(err, out.Flush(), file.Close())
+}
+
+// A needle is a question, and the turns that answer it.
+type needle struct {
+	Text       string
+	IDs, Words []string // the peers are spared the function words
+	Vector     []float32
+}
+
+// exportChat makes up the chat again. Each needle asks for one turn, by its speaker and two things that it names.
+func exportChat(ctx context.Context, _ []string) (any, error) {
+	embedder, err := newSynthetic(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var turns []evimem.Turn
+	var needles []needle
+	for talker := newTalker(1); talker.said < peerTurns; {
+		turn := lacemem.WithSession(talker.turn())
+		if turns = append(turns, turn); talker.said%1001 == 1 {
+			things := talker.named
+			needles = append(needles, needle{Text: fmt.Sprintf("What did %s say about the %s and the %s?", turn.Speaker, things[0], things[len(things)-1]), IDs: []string{turn.ID}})
+		}
+	}
+	return nil, export(ctx, embedder, turns, needles)
+}
+
+// exportLoCoMo builds a memory of the first conversation of a file, with the default embedder.
+func exportLoCoMo(ctx context.Context, args []string) (any, error) {
+	file, err := catalog.LoadData(ctx, datasets.Source{Path: args[0]}, false, os.Stderr)
+	if err != nil {
+		return nil, err
+	}
+	models, err := evimem.LocalModels(ctx, bert.Options{})
+	if err != nil {
+		return nil, err
+	}
+	sample, needles := file.Samples[0], []needle{}
+	for _, c := range sample.Cases {
+		if !c.Gold.Unanswerable && len(c.Gold.Turns) > 0 {
+			needles = append(needles, needle{Text: c.Question.Text, IDs: c.Gold.Turns})
+		}
+	}
+	m, err := evimem.Open(ctx, "memory.db", evimem.Options{Models: models})
+	if err != nil {
+		return nil, err
+	}
+	_, err = m.Add(ctx, sample.Turns...)
+	return nil, cmp.Or(err, m.Close(), export(ctx, models.Embedder, sample.Turns, needles))
+}
+
+// export writes for the peers the turns, the vectors that they have in our memory, and the needles.
+func export(ctx context.Context, embedder model.Embedder, turns []evimem.Turn, needles []needle) error {
+	var passages, questions []string
+	for i, t := range turns {
+		passages = append(passages, search.Passage(base.Previous(turns, i), t))
+	}
+	for _, n := range needles {
+		questions = append(questions, n.Text)
+	}
+	rows, err := embedder.Embed(ctx, model.ForPassage, passages)
+	queries, queriesErr := embedder.Embed(ctx, model.ForQuery, questions)
+	if err := cmp.Or(err, queriesErr); err != nil {
 		return err
 	}
-	rows, peers := []string{"| turns |", "|---|"}, ""
-	for _, size := range strings.Split(b.sizes, ",") {
-		turns, err := strconv.Atoi(size)
-		if err != nil || turns < 100 {
-			return fmt.Errorf("-turns has %q, which is no number of 100 or more", size)
-		}
-		s := b.newSandbox(ctx)
-		rows[0], rows[1] = rows[0]+" "+grouped(turns)+" |", rows[1]+"--:|"
-		for i, cell := range b.measureSize(s, turns) {
-			if len(rows) == i+2 {
-				rows = append(rows, "| "+cell[0]+" |")
-			}
-			rows[i+2] += " " + cell[1] + " |"
-		}
-		if turns == peerTurns {
-			peers = b.comparePeers(s)
-		}
-		if err := errors.Join(s.err, os.RemoveAll(s.dir)); err != nil {
-			return err
-		}
+	for i, n := range needles {
+		needles[i].Vector, needles[i].Words = queries[i], slices.DeleteFunc(english.Words(n.Text), english.IsFunctionWord)
 	}
-	fmt.Printf("%s\n%s", strings.Join(rows, "\n"), peers)
-	return nil
+	return cmp.Or(writeJSON("turns.json", turns), writeJSON("needles.json", needles), writeMatrix("rows", rows))
 }
 
-// measureSize builds a memory by keywords and then with vectors, and returns the names and values of its figures.
-func (b *bench) measureSize(s *sandbox, turns int) (cells [][2]string) {
-	add := func(name, value string) { cells = append(cells, [2]string{name, value}) }
-	questions, forgotten := newTalker(2), 0
-	repeat := func(times int, command string, flags ...string) string {
-		seconds := make([]float64, times)
-		for i := range seconds {
-			last := questions.question()
-			if command == "forget" {
-				forgotten++
-				last = strconv.Itoa(turns * forgotten / 7)
-			}
-			seconds[i] = s.time(command, append(flags, "--db", "memory.db", last)...)
-		}
-		return duration(median(seconds))
-	}
-	keywords := []string{"--embed-model", "none", "--rerank-model", "none", "--reader-model", "none"}
-	s.step(b, nil, "chat", strconv.Itoa(turns))
-	add("`iris add` by keywords, turns a second", grouped(int(float64(turns)/s.time("add", append(keywords, "--db", "memory.db", "chat.jsonl")...))))
-	add("`iris search` by keywords, start to exit", repeat(7, "search", keywords...))
-	add("`iris forget` of a turn, by keywords", repeat(3, "forget", keywords...))
-	s.step(b, nil, "vectors")
-	add("the file, with vectors", sizeOf(filepath.Join(s.dir, "memory.db")))
-	add("`iris forget` of a turn, with vectors", repeat(3, "forget", "--embed-model", "local"))
-	s.peak = 0
-	add("`iris ask` with the default models, start to exit", repeat(3, "ask", "--embed-model", "local"))
-	add("most memory resident in that, with the models", fmt.Sprintf("%d MB", s.peak/1e6))
-	var warm struct{ Search, Add float64 }
-	s.step(b, &warm, "warm")
-	add("a search of an open memory, with no reranker", duration(warm.Search))
-	add("adding a turn to it", duration(warm.Add))
-	return cells
+func writeJSON(path string, value any) error {
+	text, err := json.Marshal(value)
+	return cmp.Or(err, os.WriteFile(path, text, 0o644))
 }
 
-// A lookup is how a store did on the needles: the seconds to open it and answer
-// the first, the median of the rest, and the share that it found in its top 10.
-type lookup struct{ First, Each, Recall float64 }
-
-// comparePeers times the stores on the made-up chat in s. Recall means more on real talk, so they also search some of that.
-func (b *bench) comparePeers(s *sandbox) string {
-	talk := b.newSandbox(s.ctx)
-	s.step(b, nil, "export")
-	talk.step(b, nil, "locomo", b.data)
-	table := "\n| store | opening and one search | each further search | on disk | recall@10, made-up chat | recall@10, LoCoMo |\n|---|--:|--:|--:|--:|--:|\n"
-	for _, store := range [][3]string{{"EviMem", "", "memory.db"}, {"sqlite-vec with FTS5", "sqlite-vec", "vec.db"}, {"LanceDB", "lancedb", "lance"}} {
-		var l [2]lookup
-		for i, in := range []*sandbox{s, talk} {
-			if store[1] == "" {
-				in.step(b, &l[i], "needles", strconv.FormatBool(in == talk))
-			} else {
-				in.run(nil, b.python("", store[1], 0, "build", store[2]).args...)
-				in.run(&l[i], b.python("", store[1], 0, "search", store[2]).args...)
+// findNeedles searches with no reranker. Its argument says whether the vectors are real.
+func findNeedles(ctx context.Context, args []string) (any, error) {
+	var needles []needle
+	text, readErr := os.ReadFile("needles.json")
+	synthetic, err := newSynthetic(ctx)
+	if err := cmp.Or(err, readErr, json.Unmarshal(text, &needles)); err != nil {
+		return nil, err
+	}
+	models, start := &evimem.Models{Embedder: synthetic}, time.Now()
+	if args[0] == "true" {
+		models.Embedder = synthetic.Embedder
+	}
+	m, err := evimem.Open(ctx, "memory.db", evimem.Options{Models: models})
+	var l lookup
+	var seconds []float64
+	for i := 0; i < len(needles) && err == nil; i++ {
+		var hits []evimem.Hit
+		hits, err = m.Search(ctx, evimem.Query{Text: needles[i].Text})
+		seconds, start = append(seconds, time.Since(start).Seconds()), time.Now()
+		for _, hit := range hits {
+			if slices.Contains(needles[i].IDs, hit.ID) {
+				l.Recall += 1 / float64(len(needles)*len(needles[i].IDs))
 			}
 		}
-		table += fmt.Sprintf("| %s | %s | %s | %s | %.1f | %.1f |\n",
-			store[0], duration(l[0].First), duration(l[0].Each), sizeOf(filepath.Join(s.dir, store[2])), 100*l[0].Recall, 100*l[1].Recall)
-	}
-	s.err = cmp.Or(s.err, talk.err)
-	return table
-}
-
-func sizeOf(path string) string {
-	var bytes int64
-	_ = filepath.Walk(path, func(_ string, info fs.FileInfo, err error) error { // a missing file has shown as a failed command
-		if err == nil && !info.IsDir() {
-			bytes += info.Size()
-		}
-		return err
-	})
-	return fmt.Sprintf("%.1f MB", float64(bytes)/1e6)
-}
-
-// step runs one of the scaleSteps in a process of its own. A child's peak of
-// memory starts from its parent's, so this one has to stay small.
-func (s *sandbox) step(b *bench, result any, name string, args ...string) {
-	s.run(result, b.ours(name, args...).args...)
-}
-
-// run returns the seconds from a command's start to its end. It reads its output into result, unless that is nil.
-func (s *sandbox) run(result any, args ...string) float64 {
-	if s.err != nil {
-		return 0
-	}
-	var log strings.Builder
-	command := exec.CommandContext(s.ctx, args[0], args[1:]...)
-	command.Dir, command.Env, command.Stderr = s.dir, append(os.Environ(), "IRIS_CACHE="+s.dir), &log
-	start := time.Now()
-	output, err := command.Output()
-	seconds := time.Since(start).Seconds()
-	if err == nil && result != nil {
-		err = json.Unmarshal(output, result)
 	}
 	if err != nil {
-		s.err = fmt.Errorf("%s: %w\n%s", strings.Join(args, " "), err, &log)
-	} else if peak := reflect.ValueOf(command.ProcessState.SysUsage()).Elem().FieldByName("Maxrss"); peak.IsValid() { // Windows has none
-		s.peak = max(s.peak, peak.Int()*cmp.Or(map[string]int64{"darwin": 1}[runtime.GOOS], 1024))
+		return nil, err
 	}
-	return seconds
+	l.First, l.Each = seconds[0], median(seconds[1:])
+	return l, m.Close()
+}
+
+// timeWarm runs the default embedder too, so that its time counts.
+func timeWarm(ctx context.Context, _ []string) (any, error) {
+	embedder, err := newSynthetic(ctx)
+	if err != nil {
+		return nil, err
+	}
+	embedder.runReal = true
+	m, err := evimem.Open(ctx, "memory.db", evimem.Options{Models: &evimem.Models{Embedder: embedder}})
+	talker := newTalker(3)
+	talker.at = time.Now().UTC()
+	timed := func(work func() error) float64 {
+		seconds := make([]float64, 41)
+		for i := 0; i < len(seconds) && err == nil; i++ {
+			start := time.Now()
+			err = work()
+			seconds[i] = time.Since(start).Seconds()
+		}
+		return median(seconds)
+	}
+	searching := timed(func() error { _, err := m.Search(ctx, evimem.Query{Text: talker.question()}); return err })
+	adding := timed(func() error { t := talker.turn(); t.ID = ""; _, err := m.Add(ctx, t); return err })
+	if err != nil {
+		return nil, err
+	}
+	return map[string]float64{"search": searching, "add": adding}, m.Close()
 }

@@ -15,6 +15,7 @@ var (
 	plainMonths = english.NewSet("january february july september october november december")
 	ordinals    = numbered(1, strings.Fields(`first second third fourth fifth sixth seventh eighth ninth tenth eleventh
 		twelfth thirteenth fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth`)...)
+	ordinalEndings = english.NewSet("st nd rd th")
 	// Words after which a bare month or year is a time.
 	timeCues = english.NewSet(`in since until till during through throughout from between before after around by of circa
 		early mid late year`)
@@ -24,14 +25,14 @@ var (
 		until till this i'm i've i'll we're we've`)
 )
 
-// calendar reads a date that is written with a month or a year.
+// calendar reads a date that is written with a month or a year. Only a single day may have its weekday in front.
 func (p *parser) calendar(i int) (match, bool) {
+	j := i
 	if p.isWeekday(i) {
-		if m, ok := p.longest(p.skip(p.skip(i+1, "."), ","), (*parser).numeric, (*parser).dayFirst, (*parser).monthFirst, (*parser).dayAlone); ok && m.Period.Precision == ByDay {
-			return m, true
-		}
+		j = p.skip(p.skip(i+1, "."), ",")
 	}
-	return p.longest(i, (*parser).numeric, (*parser).dayFirst, (*parser).monthFirst, (*parser).yearAlone, (*parser).dayAlone)
+	m, ok := p.longest(j, (*parser).numeric, (*parser).dayFirst, (*parser).monthFirst, (*parser).yearAlone, (*parser).dayAlone)
+	return m, ok && (j == i || m.Period.Precision == ByDay)
 }
 
 // dayNumber reads 3, 3rd or twenty-third.
@@ -47,11 +48,8 @@ func (p *parser) dayNumber(i int) (n, next int, ordinal bool) {
 			return tens + ordinals[p.word(j)], j + 1, true
 		}
 	}
-	for _, suffix := range []string{"st", "nd", "rd", "th"} {
-		if number, ok := strings.CutSuffix(w, suffix); ok {
-			w, ordinal = number, true
-			break
-		}
+	if ordinal = len(w) > 2 && ordinalEndings[w[len(w)-2:]]; ordinal {
+		w = w[:len(w)-2]
 	}
 	if n, ok := digits(w); ok && len(w) <= 2 && n <= 31 {
 		return n, i + 1, ordinal
@@ -69,6 +67,11 @@ type yearRef struct {
 	year     int // 0 if none is given
 	relative bool
 	next     int
+}
+
+// pick returns the occurrence in that year.
+func (y yearRef) pick(r recurring) (match, bool) {
+	return match{Mention{Period: r(y.year), Relative: y.relative}, y.next}, !r(y.year).IsZero()
 }
 
 func (p *parser) yearAfter(i int) yearRef {
@@ -112,12 +115,9 @@ func (p *parser) verbLike(i int) bool { return p.is(i, "may", "march", "mar") &&
 func (p *parser) dayFirst(i int) (match, bool) {
 	d, j, ordinal := p.dayNumber(p.skip(i, "the"))
 	spelled := ordinal && !inFigures(p.word(j-1))
-	if d == 0 || (spelled && !p.is(j, "of")) {
-		return match{}, false
-	}
 	j = p.skip(j, "of", "-")
 	m, ok := months[p.word(j)]
-	if !ok {
+	if !ok || d == 0 || spelled && !p.is(j-1, "of") {
 		return match{}, false
 	}
 	y := p.yearAfter(p.afterMonth(j))
@@ -146,7 +146,7 @@ func (p *parser) monthFirst(i int) (match, bool) {
 	y := p.yearAfter(j)
 	switch {
 	case y.year != 0 && !p.verbLike(i), plainMonths[p.word(i)]:
-	case !p.cued(i), strings.HasSuffix(p.source(i, i+1), "s"): // "April's dog"
+	case !p.cued(i), p.text[p.tokens[i].end-1] == 's': // "April's dog"
 		return match{}, false
 	case p.verbLike(i) && y.year == 0 && !p.is(i-1, "in", "since", "until", "of"):
 		return match{}, false
@@ -156,19 +156,14 @@ func (p *parser) monthFirst(i int) (match, bool) {
 
 // inYear resolves a month, or a day of it, that is written at token i.
 func (p *parser) inYear(i int, y yearRef, m time.Month, d int) (match, bool) {
-	r := func(year int) Period {
-		if d == 0 {
-			return month(year, m)
-		}
-		return validDay(year, m, d)
-	}
+	r := fixed(m, d)
 	if y.year != 0 {
-		return p.occurrence(i, y, r)
+		return y.pick(r)
 	}
 	period := p.meant(i, r, p.today.Year(), Present)
 	const closeBy = 21 // days, within which no tense puts a day into another year
-	if _, fixed := p.weekdayBefore(i); d > 0 && !fixed {
-		nearest := recurring(r).choose(p.today.Year(), p.today, Present)
+	if _, settled := p.weekdayBefore(i); d > 0 && !settled {
+		nearest := r.choose(p.today.Year(), p.today, Present)
 		if off := DaysBetween(nearest.From, p.today); max(off, -off) <= closeBy {
 			period = nearest
 		}
@@ -200,15 +195,6 @@ func (p *parser) weekdayBefore(i int) (time.Weekday, bool) {
 	}
 	weekday, ok := weekdays[p.word(i-1)]
 	return weekday, ok
-}
-
-// occurrence picks the given year's, or else the one that the tense points to.
-func (p *parser) occurrence(i int, y yearRef, r recurring) (match, bool) {
-	period := r(y.year)
-	if y.year == 0 {
-		period = r.choose(p.today.Year(), p.today, p.tense(i))
-	}
-	return match{Mention{Period: period, Relative: y.relative || y.year == 0}, y.next}, !period.IsZero()
 }
 
 // validDay is zero for a day that the calendar lacks.
@@ -245,10 +231,8 @@ func (p *parser) dayAlone(i int) (match, bool) {
 	if DaysBetween(r.choose(0, p.today, Past).From, p.today) <= justGone {
 		usual = Present
 	}
-	if period := p.meant(i, r, 0, usual); !period.IsZero() && !p.is(next, "of") {
-		return relative(period, "", next)
-	}
-	return match{}, false
+	period := p.meant(i, r, 0, usual)
+	return match{Mention{Period: period, Relative: true}, next}, !period.IsZero() && !p.is(next, "of")
 }
 
 // yearAlone reads "in 2019" and "in the 1990s".
@@ -262,11 +246,8 @@ func (p *parser) yearAlone(i int) (match, bool) {
 		return absolute(year(fullYear(n)), i+2)
 	}
 	y, ok := p.yearNumber(i)
-	if !ok || !p.cued(i) {
-		return match{}, false
-	}
 	plural := strings.HasSuffix(p.word(i+1), "s") || p.is(i+1, "people", "feet")
-	if !p.closes(i+1) && (plural || y < 1900 || !p.is(i-1, "in", "since", "during", "year")) {
+	if !ok || !p.cued(i) || !p.closes(i+1) && (plural || y < 1900 || !p.is(i-1, "in", "since", "during", "year")) {
 		return match{}, false
 	}
 	return absolute(year(y), i+1)

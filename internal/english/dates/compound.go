@@ -19,11 +19,8 @@ func (p *parser) part(i int) (match, bool) {
 	j := p.skip(i, "the")
 	if third, ok := thirds[p.word(j)]; ok {
 		m, ok := p.whole(p.skip(j+1, "of", "-", "in"))
-		if !ok {
-			return match{}, false
-		}
 		m.Period, m.Relation = thirdOf(m.Period, third), ""
-		return m, true
+		return m, ok
 	}
 	n, j, ordinal := p.dayNumber(j)
 	if p.is(j, "last", "final") && !ordinal {
@@ -37,12 +34,9 @@ func (p *parser) part(i int) (match, bool) {
 		return match{}, false
 	}
 	m, ok := p.whole(j + 2)
-	if !ok {
-		return match{}, false
-	}
 	whole := m.Period
 	m.Period, m.Relation = nthPart(whole, p.word(j), n, length), ""
-	return m, whole.Overlaps(m.Period)
+	return m, ok && whole.Overlaps(m.Period)
 }
 
 // whole reads a period that is long enough to have parts.
@@ -77,10 +71,9 @@ func nthPart(whole Period, noun string, n, length int) Period {
 		return nth(whole, day, n)
 	}
 	switch {
+	case noun == "half" && n == 1:
+		return days(whole.From, whole.Middle().AddDate(0, 0, -1))
 	case noun == "half":
-		if n == 1 {
-			return days(whole.From, whole.Middle().AddDate(0, 0, -1))
-		}
 		return days(whole.Middle(), whole.To)
 	case noun == "quarter" && whole.Precision == ByYear:
 		first := time.Month(3*((n+5)%5) - 2)
@@ -99,6 +92,8 @@ func nthPart(whole Period, noun string, n, length int) Period {
 	return days(from, from.AddDate(0, 0, length-1))
 }
 
+var directions = map[string]int{"before": -1, "prior": -1, "preceding": -1, "of": 0, "after": 1, "following": 1, "from": 1}
+
 // anchored reads "the week before 4 April 2020", "two days after Christmas"
 // and "the weekend of 3 May".
 func (p *parser) anchored(i int) (match, bool) {
@@ -108,11 +103,8 @@ func (p *parser) anchored(i int) (match, bool) {
 	}
 	noun := p.word(j - 1)
 	day, isWeekday := weekdays[noun]
-	if !counted && !isWeekday && units[noun] < Days {
-		return match{}, false
-	}
-	sign, ok := map[string]int{"before": -1, "prior": -1, "preceding": -1, "of": 0, "after": 1, "following": 1, "from": 1}[p.word(j)]
-	if !ok || (counted && sign == 0) || (!counted && p.is(j, "from")) {
+	sign, ok := directions[p.word(j)]
+	if !ok || counted && sign == 0 || !counted && (p.is(j, "from") || !isWeekday && units[noun] < Days) {
 		return match{}, false
 	}
 	m, ok := p.point(p.skip(j+1, "to"))
@@ -127,9 +119,9 @@ func (p *parser) anchored(i int) (match, bool) {
 	case counted:
 		m.Period, m.Vague = d.from(edge, sign), d.Vague
 	case isWeekday:
-		m.Period = weekly(edge, day).step(0, edge, sign, Present)
+		m.Period = weekly(edge, day).choose(0, edge, strictly(sign))
 	case unit == Weekends:
-		m.Period = weekends(edge).step(0, edge, sign, Present)
+		m.Period = weekends(edge).choose(0, edge, strictly(sign))
 	case unit == Weeks && sign != 0:
 		m.Period = weekAround(edge.AddDate(0, 0, 4*sign))
 	default:
@@ -230,9 +222,9 @@ func align(from, to match) (Period, Period) {
 	gap := to.Period.From.Year() - from.Period.From.Year()
 	switch {
 	case from.Month != 0 && to.Month == 0:
-		return inYears(from.Period).previous(gap, to.Period.From), to.Period
+		return inYears(from.Period).choose(gap, to.Period.From, over), to.Period
 	case to.Month != 0:
-		return from.Period, inYears(to.Period).upcoming(-gap, from.Period.From)
+		return from.Period, inYears(to.Period).choose(-gap, from.Period.From, ahead)
 	}
 	return from.Period, to.Period
 }

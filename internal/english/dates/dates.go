@@ -118,9 +118,6 @@ func (p *parser) simple(i int) (match, bool) {
 
 // longest prefers the earlier rule of two that read as far.
 func (p *parser) longest(i int, rules ...rule) (best match, ok bool) {
-	if i >= len(p.tokens) {
-		return match{}, false
-	}
 	for _, r := range rules {
 		if m, found := r(p, i); found && m.next > best.next {
 			best, ok = m, true
@@ -149,6 +146,8 @@ type token struct {
 var numberPattern = regexp.MustCompile(
 	`^(?:\d{4}-\d\d-\d\d(?:T[\d:]+Z?)?|\d\d?-\d\d?-\d{4}|\d+(?:(?:[/.:]\d+)+|(?:,\d{3}\b)+)?(?:[A-Za-z]{1,2}\b)?)`)
 
+var cliticPattern = regexp.MustCompile(`^(?:['’]\pL+)*`)
+
 var plainPunctuation = strings.NewReplacer("’", "'", "–", "-", "—", "-")
 
 // tokenize splits text into numbers, words, line ends and single signs.
@@ -163,7 +162,10 @@ func tokenize(text string) []token {
 		case isDigit(first):
 			size = len(numberPattern.FindString(text[at:]))
 		case unicode.IsLetter(first):
-			size = wordLength(text[at:])
+			rest := strings.TrimLeftFunc(text[at:], func(r rune) bool { return unicode.IsLetter(r) || isDigit(r) })
+			if size = len(text) - at - len(rest); strings.HasPrefix(rest, "'") || strings.HasPrefix(rest, "’") {
+				size += len(cliticPattern.FindString(rest))
+			}
 		}
 		word := strings.ToLower(text[at : at+size])
 		if strings.IndexByte(word, "’"[0]) >= 0 { // the dashes start with this byte too
@@ -180,23 +182,6 @@ func isDigit(r rune) bool { return '0' <= r && r <= '9' }
 
 func inFigures(word string) bool { return word != "" && isDigit(rune(word[0])) }
 
-// wordLength takes letters and digits, then any apostrophes that letters follow.
-func wordLength(text string) int {
-	rest := strings.TrimLeftFunc(text, func(r rune) bool { return unicode.IsLetter(r) || isDigit(r) })
-	for {
-		mark, size := utf8.DecodeRuneInString(rest)
-		if mark != '\'' && mark != '’' {
-			break
-		}
-		after := strings.TrimLeftFunc(rest[size:], unicode.IsLetter)
-		if len(after) == len(rest)-size {
-			break
-		}
-		rest = after
-	}
-	return len(text) - len(rest)
-}
-
 // word is empty outside the text.
 func (p *parser) word(i int) string {
 	if i < 0 || i >= len(p.tokens) {
@@ -207,36 +192,23 @@ func (p *parser) word(i int) string {
 
 func (p *parser) is(i int, words ...string) bool { return slices.Contains(words, p.word(i)) }
 
-// skip steps over token i if it is one of the words.
-func (p *parser) skip(i int, words ...string) int {
-	if p.is(i, words...) {
-		return i + 1
+// skip steps over the first of the words or phrases that starts at token i, if any does.
+func (p *parser) skip(i int, phrases ...string) int {
+	for _, rest := range phrases {
+		for j := i; p.word(j) != "" && strings.HasPrefix(rest, p.word(j)); j++ {
+			if rest = rest[len(p.word(j)):]; rest == "" {
+				return j + 1
+			} else if rest[0] != ' ' {
+				break
+			}
+			rest = rest[1:]
+		}
 	}
 	return i
 }
 
-// follows matches at i the first of some phrases, written "one phrase | another",
-// and returns the index after it.
-func (p *parser) follows(i int, phrases string) (int, bool) {
-	if !strings.Contains(phrases, p.word(i)) {
-		return 0, false
-	}
-phrases:
-	for phrase := range strings.SplitSeq(phrases, " | ") {
-		next := i
-		for w := range strings.SplitSeq(phrase, " ") {
-			if p.word(next) != w {
-				continue phrases
-			}
-			next++
-		}
-		return next, true
-	}
-	return 0, false
-}
-
-// source is the text of tokens i up to next, as written.
-func (p *parser) source(i, next int) string { return p.text[p.tokens[i].start:p.tokens[next-1].end] }
+// either lists the phrases of "one phrase | another".
+func either(phrases string) []string { return strings.Split(phrases, " | ") }
 
 func (p *parser) endsSentence(i int) bool { return p.is(i, "", ".", "!", "?", "\n", ";", "…") }
 
@@ -264,7 +236,7 @@ func numbered[T ~int](first T, groups ...string) map[string]T {
 
 const keywordReach = 10
 
-type role uint8
+type role int
 
 const (
 	leading role = iota + 1
@@ -273,32 +245,22 @@ const (
 
 // roles must hold each word that a rule reads ahead of a keyword. Numbers in figures are keywords too.
 var roles = func() map[string]role {
-	roles := map[string]role{}
-	give := func(r role, words ...string) {
-		for _, w := range words {
-			roles[w] = max(roles[w], r)
-		}
-	}
-	givePhrases := func(phrases string) {
-		for phrase := range strings.SplitSeq(phrases, " | ") {
-			words := strings.Fields(phrase)
-			give(leading, words...)
-			give(keyword, words[len(words)-1])
-		}
+	phrases := slices.Concat(keys(months), keys(units), keys(seasons), keys(multiples)) // each ends in a keyword
+	for day := range weekdays {
+		phrases = append(phrases, day, day+"s")
 	}
 	for _, d := range namedDays {
-		givePhrases(d.phrases)
+		phrases = append(phrases, d.phrases...)
 	}
 	for _, h := range holidays {
-		givePhrases(h.names)
+		phrases = append(phrases, h.names...)
 	}
-	for day := range weekdays {
-		give(keyword, day, day+"s")
+	known := slices.Concat(phrases, hedges, keys(numbers), keys(ordinals), keys(roughCounts), keys(thirds), keys(shifts))
+	roles := numbered(leading, strings.Join(known, " ")+` the these a an and or to of in for since between from until till
+		through past final coming upcoming earlier later time thirtieth half quarter whole full more long straight - + '`)
+	for _, phrase := range phrases {
+		roles[phrase[strings.LastIndex(phrase, " ")+1:]] = keyword
 	}
-	give(keyword, slices.Concat(keys(months), keys(units), keys(seasons), keys(multiples))...)
-	give(leading, slices.Concat(keys(numbers), keys(ordinals), keys(roughCounts), keys(thirds), keys(shifts))...)
-	give(leading, strings.Fields(strings.ReplaceAll(hedges, "|", "")+` the these a an and or to of in for since between from until till
-		through past final coming upcoming earlier later time thirtieth half quarter whole full more long straight - + '`)...)
 	return roles
 }()
 
@@ -307,10 +269,10 @@ func keys[V any](m map[string]V) []string { return slices.Collect(maps.Keys(m)) 
 func markOpenings(tokens []token) {
 	distance := keywordReach // to the next keyword
 	for i := len(tokens) - 1; i >= 0; i-- {
-		switch w := tokens[i].word; {
-		case roles[w] == keyword || inFigures(w):
+		switch r := roles[tokens[i].word]; {
+		case r == keyword || inFigures(tokens[i].word):
 			distance = 0
-		case distance < keywordReach && roles[w] == leading:
+		case r == leading:
 			distance++
 		default:
 			distance = keywordReach

@@ -41,8 +41,8 @@ var (
 	roughCounts = map[string]float64{"couple": 2, "few": 3, "several": 4, "some": 3, "many": 6}
 )
 
-const hedges = "about | around | almost | nearly | roughly | approximately | just over | just under | a little over | " +
-	"a bit over | well over | over | more than | less than | at least | close to | like | only | exactly"
+var hedges = either("about | around | almost | nearly | roughly | approximately | just over | just under | a little over | " +
+	"a bit over | well over | over | more than | less than | at least | close to | like | only | exactly")
 
 // String is the unit's name in the singular.
 func (u Unit) String() string {
@@ -145,11 +145,8 @@ func (p *parser) count(i int) (n float64, vague bool, next int) {
 
 // quantity reads "about three years", "2-3 weeks" and "an hour and a half".
 func (p *parser) quantity(i int) (d Duration, next int, ok bool) {
-	j := i
-	if k, ok := p.follows(i, hedges); ok {
-		j = k
-	}
-	d.Count, d.Vague, j = p.count(j)
+	var j int
+	d.Count, d.Vague, j = p.count(p.skip(i, hedges...))
 	if j == i && units[p.word(j)] >= Days && strings.HasSuffix(p.word(j), "s") && (p.is(j-1, "for") || p.is(j+1, "ago")) {
 		d.Count, d.Vague = roughCounts["several"], true // "for years", "months ago"
 	}
@@ -169,21 +166,20 @@ func (p *parser) quantity(i int) (d Duration, next int, ok bool) {
 		return Duration{}, 0, false
 	}
 	next = p.andAHalf(&d, j+1)
-	if k, ok := p.follows(next, "or so"); ok {
-		next = k
-	} else if k, ok := p.follows(next, "or two"); ok {
-		d.Count, d.Vague, next = 2, true, k
+	if p.skip(next, "or two") > next {
+		d.Count, d.Vague = 2, true
 	}
-	d.Count, d.Unit, d.Words = d.Count*scale.Count, scale.Unit, p.source(i, next)
+	next = p.skip(next, "or two", "or so")
+	d.Count, d.Unit, d.Words = d.Count*scale.Count, scale.Unit, p.text[p.tokens[i].start:p.tokens[next-1].end]
 	return d, next, true
 }
 
 func (p *parser) andAHalf(d *Duration, i int) int {
-	if next, ok := p.follows(i, "and a half"); ok {
+	next := p.skip(i, "and a half")
+	if next > i {
 		d.Count += 0.5
-		return next
 	}
-	return i
+	return next
 }
 
 // counted reads "two years ago", "in three weeks" and "a month from now".
@@ -198,9 +194,7 @@ func (p *parser) counted(i int) (match, bool) {
 		if p.tense(i) == Past || p.is(next, "ago") || (d.Unit < Days && p.tense(i) != Future) {
 			return match{}, false
 		}
-		if k := p.skip(next, "'"); p.is(k, "time") {
-			next = k + 1
-		}
+		next = p.skip(next, "time", "' time")
 	case p.is(next, "ago"), p.is(next, "back") && !p.is(next+1, "to", "-"):
 		sign, word, next = -1, " before", next+1
 	case p.is(next, "from") && p.is(next+1, "now", "today"):
@@ -270,7 +264,7 @@ func (p *parser) window(i int) (match, bool) {
 		return match{}, false
 	}
 	if d.Unit == Weekends && d.Count == 1 {
-		return relative(weekends(p.today).previous(0, p.today), "the weekend before", next)
+		return relative(weekends(p.today).choose(0, p.today, over), "the weekend before", next)
 	}
 	n, words := int(math.Ceil(d.Count)), strings.TrimPrefix(strings.TrimPrefix(d.Words, "a "), "few ")
 	m, _ := relative(days(d.Unit.add(p.today, -n), p.today), "the "+words+" before", next)

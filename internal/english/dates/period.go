@@ -1,6 +1,7 @@
 package dates
 
 import (
+	"cmp"
 	"strings"
 	"time"
 )
@@ -60,23 +61,24 @@ func (p Period) Overlaps(q Period) bool {
 	return !p.IsZero() && !q.IsZero() && !p.From.After(q.To) && !q.From.After(p.To)
 }
 
+// side is -1 if p has ended by the day, 1 if it has yet to begin, and else 0.
+func (p Period) side(day time.Time) int {
+	return max(p.From.Compare(day), 0) + min(p.To.Compare(day), 0)
+}
+
 // DaysBetween counts calendar days from a to b; it is negative if b is earlier.
 func DaysBetween(a, b time.Time) int {
 	return int((Day(b).Unix() - Day(a).Unix()) / (24 * 60 * 60))
 }
+
+var coarseLayouts = map[Precision]string{ByYear: "2006", ByMonth: "2006-01", BySeason: "2006-01"}
 
 // ISO writes p as 2024, 2024-03 or 2024-03-04, or two of those joined by a slash.
 func (p Period) ISO() string {
 	if p.IsZero() {
 		return ""
 	}
-	layout := time.DateOnly
-	switch p.Precision {
-	case ByYear:
-		layout = "2006"
-	case ByMonth, BySeason:
-		layout = "2006-01"
-	}
+	layout := cmp.Or(coarseLayouts[p.Precision], time.DateOnly)
 	return joinEnds(p.From.Format(layout), "/", p.To.Format(layout))
 }
 
@@ -92,7 +94,7 @@ func (p Period) String() string {
 	case p.Precision == ByYear:
 		from, to = "2006", "2006"
 	case p.Precision == BySeason:
-		return seasonName(p.From.Month()) + " " + joinEnds(p.From.Format("2006"), "/", p.To.Format("2006"))
+		return [...]string{"winter ", "spring ", "summer ", "autumn "}[p.From.Month()%12/3] + joinEnds(p.From.Format("2006"), "/", p.To.Format("2006"))
 	case p.Precision == ByMonth:
 		from, to = "January 2006", "January 2006"
 		if sameYear && p.From.Month() != p.To.Month() {
@@ -174,15 +176,6 @@ func weekAround(t time.Time) Period { return Period{t.AddDate(0, 0, -3), t.AddDa
 func weekend(t time.Time) Period {
 	sunday := week(t).To
 	return Period{sunday.AddDate(0, 0, -1), sunday, ByWeekend}
-}
-
-// season returns the three months from the first.
-func season(y int, first time.Month) Period {
-	return Period{date(y, first, 1), date(y, first+3, 0), BySeason}
-}
-
-func seasonName(m time.Month) string {
-	return [...]string{"winter", "spring", "summer", "autumn"}[m%12/3]
 }
 
 // addMonths stays within the month it lands in: 31 March less one is in February.

@@ -1,6 +1,7 @@
 package dates
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
@@ -17,41 +18,39 @@ var (
 )
 
 var namedDays = []struct {
-	phrases  string
+	phrases  []string
 	from, to int // days after today
 	relation string
 }{
-	{"the day before yesterday | day before yesterday | the night before last", -2, -2, "two days before"},
-	{"the day after tomorrow | day after tomorrow", 2, 2, "two days after"},
-	{"yesterday | yday", -1, -1, "the day before"},
-	{"last night | last nite", -1, -1, "the night before"},
-	{"last evening", -1, -1, "the evening before"},
-	{"a week ago yesterday", -8, -8, ""},
-	{"a week today", 7, 7, "a week after"},
-	{"a week tomorrow", 8, 8, ""},
-	{"just now | earlier today | later today | today", 0, 0, ""},
-	{"tonight | tonite | this morning | this afternoon | this evening", 0, 0, ""},
-	{"tomorrow | tmr | tmrw", 1, 1, "the day after"},
-	{"the other day | the other night | the other evening | the other morning", -7, -1, "a few days before"},
-	{"the other week", -28, -7, "a few weeks before"},
-	{"a while ago | a while back | awhile ago | awhile back", -180, -14, "a while before"},
-	{"some time ago", -180, -14, "some time before"},
-	{"a little while ago", -30, 0, "shortly before"},
-	{"not long ago | not too long ago", -30, -1, "not long before"},
+	{either("the day before yesterday | day before yesterday | the night before last"), -2, -2, "two days before"},
+	{either("the day after tomorrow | day after tomorrow"), 2, 2, "two days after"},
+	{either("yesterday | yday"), -1, -1, "the day before"},
+	{either("last night | last nite"), -1, -1, "the night before"},
+	{either("last evening"), -1, -1, "the evening before"},
+	{either("a week ago yesterday"), -8, -8, ""},
+	{either("a week today"), 7, 7, "a week after"},
+	{either("a week tomorrow"), 8, 8, ""},
+	{either("just now | earlier today | later today | today"), 0, 0, ""},
+	{either("tonight | tonite | this morning | this afternoon | this evening"), 0, 0, ""},
+	{either("tomorrow | tmr | tmrw"), 1, 1, "the day after"},
+	{either("the other day | the other night | the other evening | the other morning"), -7, -1, "a few days before"},
+	{either("the other week"), -28, -7, "a few weeks before"},
+	{either("a while ago | a while back | awhile ago | awhile back"), -180, -14, "a while before"},
+	{either("some time ago"), -180, -14, "some time before"},
+	{either("a little while ago"), -30, 0, "shortly before"},
+	{either("not long ago | not too long ago"), -30, -1, "not long before"},
 }
 
 func (p *parser) namedDay(i int) (match, bool) {
+	// "Who I am today" means nowadays.
+	if p.is(i, "last") && p.afterPossessor(i) || p.is(i, "today") && (p.is(i-1, "am", "are") || p.is(i+1, "world", "society")) {
+		return match{}, false
+	}
 	for _, d := range namedDays {
-		next, ok := p.follows(i, d.phrases)
-		if !ok || (p.is(i, "last") && p.afterPossessor(i)) {
-			continue
+		if next := p.skip(i, d.phrases...); next > i {
+			period := days(p.today.AddDate(0, 0, d.from), p.today.AddDate(0, 0, d.to))
+			return match{Mention{Period: period, Relative: true, Vague: d.from != d.to, Relation: d.relation}, p.skip(next, dayParts...)}, true
 		}
-		if p.is(i, "today") && (p.is(i-1, "am", "are") || p.is(next, "world", "society")) {
-			continue // "who I am today" means nowadays
-		}
-		m, _ := relative(days(p.today.AddDate(0, 0, d.from), p.today.AddDate(0, 0, d.to)), d.relation, p.skip(next, dayParts...))
-		m.Vague = d.from != d.to
-		return m, true
 	}
 	return match{}, false
 }
@@ -85,7 +84,7 @@ func (p *parser) pointer(i int) pointer {
 
 // pick resolves a recurring period whose occurrence number n is near today.
 func (p *parser) pick(r recurring, n int, at pointer) Period {
-	return r.step(n, p.today, at.shift, p.tense(at.noun))
+	return r.choose(n, p.today, cmp.Or(strictly(at.shift), p.tense(at.noun)))
 }
 
 func (p *parser) isWeekday(i int) bool {
@@ -116,7 +115,7 @@ func (p *parser) weekday(i int) (match, bool) {
 		return relative(r(p.pointer(k).shift), "", k+2)
 	}
 	if !at.given && p.is(next, "last") && p.closes(next+1) {
-		period, next = r.previous(0, p.today), next+1
+		period, next = r.choose(0, p.today, over), next+1
 	}
 	if !at.given && period.Contains(p.today) { // had it been today, they would have said so
 		period = r(int(p.tense(j)))
@@ -150,21 +149,16 @@ func (p *parser) weekdaysAgo(i int) (match, bool) {
 	if n < 1 || vague || !ok || !p.is(j+1, "ago", "back") {
 		return match{}, false
 	}
-	last := weekly(p.today, day).previous(0, p.today)
+	last := weekly(p.today, day).choose(0, p.today, over)
 	return relative(DayOf(Weeks.add(last.From, 1-int(n))), "", j+2)
 }
 
 // relation is the noun followed by "before", "after" or "of".
 func (p *parser) relation(noun string, period Period) string {
-	switch {
-	case period.To.Before(p.today):
-		return noun + " before"
-	case period.From.After(p.today):
-		return noun + " after"
-	case period.Precision == ByDay:
+	if period == DayOf(p.today) {
 		return ""
 	}
-	return noun + " of"
+	return noun + [...]string{" before", " of", " after"}[period.side(p.today)+1]
 }
 
 // shifted reads "last week", "this past weekend", "earlier this month", "the
@@ -173,7 +167,7 @@ func (p *parser) shifted(i int) (match, bool) {
 	if p.is(i, "earlier", "later") && p.is(p.skip(i+1, "in"), "this", "the") {
 		return p.restOf(i)
 	}
-	if j, ok := p.follows(i, "this time"); ok && p.pointer(j).shift != 0 && p.is(j+1, "year") {
+	if j := p.skip(i, "this time"); j > i && p.pointer(j).shift != 0 && p.is(j+1, "year") {
 		return relative(MonthOf(Years.add(p.today, p.pointer(j).shift)), "", j+2)
 	}
 	if p.is(i, "the") && calendarUnit(units[p.word(i+1)]) {
@@ -199,7 +193,7 @@ func calendarUnit(u Unit) bool { return u >= Weekends && u <= Years }
 
 func (p *parser) definite(i int) (match, bool) {
 	unit := units[p.word(i+1)]
-	if next, ok := p.follows(i+2, "before last | after next"); ok {
+	if next := p.skip(i+2, "before last", "after next"); next > i+2 {
 		return relative(unit.around(unit.add(p.today, 2*shifts[p.word(i+3)])), "two "+unit.String()+"s "+p.word(i+2), next)
 	}
 	t := p.tense(i)
@@ -234,28 +228,32 @@ var seasons = map[string]time.Month{
 
 // holidays are tried in order. Possessives have lost their 's by now.
 var holidays = []struct {
-	names string
+	names []string
 	on    recurring
 }{
-	{"new year eve | new years eve", fixed(time.December, 31)},
-	{"new year day | new years day", fixed(time.January, 1)},
-	{"valentine day | valentines day", fixed(time.February, 14)},
-	{"st patrick day | st . patrick day", fixed(time.March, 17)},
-	{"easter sunday | easter", easter},
-	{"good friday", func(y int) Period { return DayOf(easter(y).From.AddDate(0, 0, -2)) }},
-	{"memorial day", func(y int) Period { return nth(month(y, time.May), time.Monday, -1) }},
-	{"labor day", func(y int) Period { return nth(month(y, time.September), time.Monday, 1) }},
-	{"juneteenth", fixed(time.June, 19)},
-	{"independence day", fixed(time.July, 4)},
-	{"halloween", fixed(time.October, 31)},
-	{"thanksgiving", func(y int) Period { return nth(month(y, time.November), time.Thursday, 4) }},
-	{"christmas eve", fixed(time.December, 24)},
-	{"christmas day | christmas | xmas", fixed(time.December, 25)},
-	{"boxing day", fixed(time.December, 26)},
+	{either("new year eve | new years eve"), fixed(time.December, 31)},
+	{either("new year day | new years day"), fixed(time.January, 1)},
+	{either("valentine day | valentines day"), fixed(time.February, 14)},
+	{either("st patrick day | st . patrick day"), fixed(time.March, 17)},
+	{either("easter sunday | easter"), easter},
+	{either("good friday"), func(y int) Period { return DayOf(easter(y).From.AddDate(0, 0, -2)) }},
+	{either("memorial day"), func(y int) Period { return nth(month(y, time.May), time.Monday, -1) }},
+	{either("labor day"), func(y int) Period { return nth(month(y, time.September), time.Monday, 1) }},
+	{either("juneteenth"), fixed(time.June, 19)},
+	{either("independence day"), fixed(time.July, 4)},
+	{either("halloween"), fixed(time.October, 31)},
+	{either("thanksgiving"), func(y int) Period { return nth(month(y, time.November), time.Thursday, 4) }},
+	{either("christmas eve"), fixed(time.December, 24)},
+	{either("christmas day | christmas | xmas"), fixed(time.December, 25)},
+	{either("boxing day"), fixed(time.December, 26)},
 }
 
+// fixed is a day of a month in every year, or the whole month if d is 0.
 func fixed(m time.Month, d int) recurring {
-	return func(y int) Period { return DayOf(date(y, m, d)) }
+	if d == 0 {
+		return func(y int) Period { return month(y, m) }
+	}
+	return func(y int) Period { return validDay(y, m, d) }
 }
 
 // easter is the Western date, by the anonymous Gregorian computus.
@@ -286,42 +284,36 @@ func (p *parser) yearly(i int) (match, bool) {
 		return match{}, false
 	}
 	y := p.yearAfter(next)
-	switch {
-	case at.given && y.year == 0:
-		return relative(p.pickYearly(r, at), "", next)
-	case y.year != 0:
-		return p.occurrence(i, y, r)
+	if at.given && y.year == 0 {
+		period := p.pick(r, p.today.Year(), at)
+		if at.shift == 0 && p.tense(j) == Present && !period.Contains(p.today) { // "this June" is in this year unless the tense forbids it
+			period = r(p.today.Year())
+		}
+		return relative(period, "", next)
+	}
+	if y.year != 0 {
+		return y.pick(r)
 	}
 	// "A Christmas tree" and "I swim in the summer" are not dates.
 	cued := timeCues[p.word(i-1)] || p.is(i-1, "on", "at", "over", "for")
-	_, isSeason := seasons[p.word(j)]
-	if !cued || !p.closes(next) || (isSeason && (p.tense(i) == Present || p.is(i-1, "from", "by", "after"))) {
+	if !cued || !p.closes(next) || seasons[p.word(j)] != 0 && (p.tense(i) == Present || p.is(i-1, "from", "by", "after")) {
 		return match{}, false
 	}
-	return p.occurrence(i, y, r)
-}
-
-// pickYearly takes "this June" to be in this year unless the tense forbids it.
-func (p *parser) pickYearly(r recurring, at pointer) Period {
-	period := p.pick(r, p.today.Year(), at)
-	if at.shift == 0 && p.tense(at.noun) == Present && !period.Contains(p.today) {
-		return r(p.today.Year())
-	}
-	return period
+	return relative(r.choose(p.today.Year(), p.today, p.tense(i)), "", next)
 }
 
 func (p *parser) annual(i int, at pointer) (r recurring, next int, ok bool) {
 	if first, ok := seasons[p.word(i)]; ok {
-		return func(y int) Period { return season(y, first) }, i + 1, true
+		return func(y int) Period { return Period{date(y, first, 1), date(y, first+3, 0), BySeason} }, i + 1, true
 	}
 	if m, ok := months[p.word(i)]; ok && at.given && (at.shift != 0 || !p.verbLike(i)) {
 		if d, next, _ := p.dayNumber(i + 1); d > 0 && p.closes(next) && !validDay(2000, m, d).IsZero() {
-			return func(y int) Period { return validDay(y, m, d) }, next, true
+			return fixed(m, d), next, true
 		}
-		return func(y int) Period { return month(y, m) }, i + 1, true
+		return fixed(m, 0), i + 1, true
 	}
 	for _, h := range holidays {
-		if next, ok := p.follows(i, h.names); ok {
+		if next := p.skip(i, h.names...); next > i {
 			return h.on, next, true
 		}
 	}
@@ -332,45 +324,28 @@ func (p *parser) annual(i int, at pointer) (r recurring, next int, ok bool) {
 // a year or week to the period within it.
 type recurring func(n int) Period
 
-// choose picks an occurrence near number n. In the past it is the latest that
-// has begun, in the future the first that has not ended, and else the nearest.
-func (r recurring) choose(n int, today time.Time, t Tense) Period {
-	before := r.scan(n, -1, func(c Period) bool { return !c.From.After(today) })
-	after := r.scan(n, 1, func(c Period) bool { return !c.To.Before(today) })
-	if t == Past || (t == Present && DaysBetween(before.To, today) <= DaysBetween(today, after.From)) {
-		return before
-	}
-	return after
-}
+// To [recurring.choose], these are Past and Future without the occurrence that is under way.
+const over, ahead = 2 * Past, 2 * Future
 
-// previous is the latest occurrence that has ended.
-func (r recurring) previous(n int, today time.Time) Period {
-	return r.scan(n, -1, func(c Period) bool { return c.To.Before(today) })
-}
-
-// upcoming is the first occurrence that has not begun.
-func (r recurring) upcoming(n int, today time.Time) Period {
-	return r.scan(n, 1, func(c Period) bool { return c.From.After(today) })
-}
-
-// step is the previous occurrence for the sign -1, the upcoming one for 1, and else the tense's choice.
-func (r recurring) step(n int, today time.Time, sign int, t Tense) Period {
-	switch sign {
-	case -1:
-		return r.previous(n, today)
-	case 1:
-		return r.upcoming(n, today)
-	}
-	return r.choose(n, today, t)
-}
+// strictly is over for the sign -1, ahead for 1, and else Present.
+func strictly(sign int) Tense { return Tense(sign) * ahead }
 
 // leapGap is the most years from one 29 February to the next.
 const leapGap = 8
 
-// scan returns the first fitting occurrence in one direction, starting one short of number n.
-func (r recurring) scan(n, direction int, ok func(Period) bool) Period {
-	for k := range leapGap + 2 {
-		if c := r(n + (k-1)*direction); !c.IsZero() && ok(c) {
+// choose picks an occurrence near number n. In the past it is the latest that
+// has begun, in the future the first that has not ended, and else the nearest.
+func (r recurring) choose(n int, today time.Time, t Tense) Period {
+	if t == Present {
+		before, after := r.choose(n, today, Past), r.choose(n, today, Future)
+		if DaysBetween(before.To, today) <= DaysBetween(today, after.From) {
+			return before
+		}
+		return after
+	}
+	direction, strict := cmp.Compare(t, Present), t == over || t == ahead
+	for k := -1; k <= leapGap; k++ {
+		if c := r(n + k*direction); !c.IsZero() && (c.side(today) == direction || c.side(today) == 0 && !strict) {
 			return c
 		}
 	}

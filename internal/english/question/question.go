@@ -99,13 +99,11 @@ func Shared(ctx context.Context, q memory.Question, speakers Speakers) *Analysis
 	if !ok {
 		return Analyse(q, speakers)
 	}
-	held, _ := made.Load(q.Text)
-	a, ok := held.(*Analysis)
+	a, ok := made.Load(q.Text)
 	if !ok {
-		a = Analyse(q, speakers)
-		made.Store(q.Text, a)
+		a, _ = made.LoadOrStore(q.Text, Analyse(q, speakers))
 	}
-	return a
+	return a.(*Analysis)
 }
 
 // Analyse reads a question that is put to a conversation. It accepts any text.
@@ -331,7 +329,7 @@ var talk = english.NewSet("conversation chat discussion exchange")
 func (a *Analysis) recalls() bool {
 	for i, w := range a.Words {
 		next := a.Words[i+1 : min(i+3, len(a.Words))]
-		if w == "our" && slices.ContainsFunc(next, func(w string) bool { return talk[w] }) {
+		if w == "our" && slices.ContainsFunc(next, talk.Has) {
 			return true
 		}
 		next = slices.DeleteFunc(slices.Clone(next), func(w string) bool { return english.IsAdverb(w) || w == "once" })

@@ -4,7 +4,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/evimem-go/evimem/internal/english"
 )
@@ -47,7 +46,6 @@ type Shape struct {
 }
 
 var (
-	whWords     = english.NewSet("what which when where who whom whose why how")
 	auxiliaries = english.NewSet(`is are was were am do does did has have had can could will would should shall may might must
 		isn't aren't wasn't weren't doesn't don't didn't hasn't haven't wouldn't won't can't couldn't`)
 	prepositions = english.NewSet("in on at for from to of with by about during since until after before around as into over through between")
@@ -64,15 +62,9 @@ func (s Shape) Gathers() bool { return s.List || s.Kind == Count }
 
 // Parse reads the shape alone. It accepts any text.
 func Parse(text string) Shape {
-	written := split(text)
-	words := make([]string, len(written))
-	for i, w := range written {
-		words[i] = strings.ToLower(w)
-	}
+	written, words := split(text)
 	at := opening(words)
-	var s Shape
-	s.Hypothetical = slices.ContainsFunc(words[min(at, len(words)):], func(w string) bool { return guesses[w] })
-	s.Sweeping = sweeping.MatchString(text)
+	s := Shape{Hypothetical: slices.ContainsFunc(words[at:], guesses.Has), Sweeping: sweeping.MatchString(text)}
 	if at == len(words) {
 		if noun := head(words); noun == "date" || noun == "day" { // "date of the move", "launch day"
 			s.Kind, s.Focus = When, noun
@@ -119,7 +111,6 @@ func requests(words []string) bool {
 
 // opening finds the word that makes the text a question, or returns len(words).
 func opening(words []string) int {
-	asks := func(i int) bool { return whWords[strings.TrimSuffix(words[i], "'s")] }
 	for i, w := range words {
 		if i > 0 && !strings.Contains(",.:;!?", words[i-1]) {
 			continue
@@ -128,28 +119,21 @@ func opening(words []string) int {
 		switch {
 		case w == "when" && !auxiliaries[first(rest)] && slices.Contains(rest[:min(len(rest), 30)], ","):
 			// "When she moved, what did she sell?"
-		case asks(i), i == 0 && (w == "list" || w == "name"):
-			return i
 		case auxiliaries[w] && first(rest) == "you": // "Can you tell me where ...?"
-			for j := i + 2; j < min(len(words), i+7); j++ {
-				if asks(j) {
-					return j
-				}
-			}
+			return i + max(0, slices.IndexFunc(words[i:min(len(words), i+7)], asks))
+		case asks(w), auxiliaries[w], i == 0 && (w == "list" || w == "name"):
 			return i
-		case auxiliaries[w]:
-			return i
-		case prepositions[w] && len(rest) > 0 && asks(i+1):
+		case prepositions[w] && asks(first(rest)):
 			return i + 1
 		}
 	}
-	for i := range words {
-		if asks(i) {
-			return i
-		}
+	if i := slices.IndexFunc(words, asks); i >= 0 {
+		return i
 	}
 	return len(words)
 }
+
+func asks(word string) bool { return english.QuestionWords[strings.TrimSuffix(word, "'s")] }
 
 func how(rest []string) (Kind, string) {
 	switch first(rest) {
@@ -194,7 +178,7 @@ func (s *Shape) what(rest []string) {
 // repeated reports the present perfect, which asks about every occasion so far:
 // "Where has she lived?".
 func repeated(rest []string) bool {
-	i := slices.IndexFunc(rest, func(w string) bool { return auxiliaries[w] })
+	i := slices.IndexFunc(rest, auxiliaries.Has)
 	if i < 0 || (rest[i] != "has" && rest[i] != "have") {
 		return false
 	}
@@ -206,33 +190,17 @@ func repeated(rest []string) bool {
 	return true
 }
 
-// split returns the words, and the punctuation that divides clauses.
-func split(text string) []string {
-	var words []string
-	var word strings.Builder
-	flush := func() {
-		if w := strings.Trim(word.String(), "'-"); w != "" {
-			words = append(words, w)
-		}
-		word.Reset()
-	}
-	for _, r := range text {
-		switch {
-		case r == '’':
-			word.WriteByte('\'')
-		case unicode.IsLetter(r), unicode.IsDigit(r), unicode.IsMark(r), strings.ContainsRune("'-+#&", r):
-			word.WriteRune(r)
-		case r == '.' && word.Len() == 1 && unicode.IsUpper(rune(word.String()[0])): // an initial
-			word.WriteRune(r)
-		default:
-			flush()
-			if strings.ContainsRune(",.:;!?", r) {
-				words = append(words, string(r))
-			}
+// wordPattern matches a word, which may open with an initial, or punctuation that divides clauses.
+var wordPattern = regexp.MustCompile(`[A-Z]\.[\pL\p{Nd}\pM'+#&-]*|[\pL\p{Nd}\pM'+#&-]+|[,.:;!?]`)
+
+// split returns the words and the punctuation, as written and in lower case.
+func split(text string) (written, lower []string) {
+	for _, w := range wordPattern.FindAllString(strings.ReplaceAll(text, "’", "'"), -1) {
+		if w = strings.Trim(w, "'-"); w != "" {
+			written, lower = append(written, w), append(lower, strings.ToLower(w))
 		}
 	}
-	flush()
-	return words
+	return written, lower
 }
 
 func first(words []string) string {
@@ -252,6 +220,7 @@ var (
 		helps inspires motivates causes happens went came won broke`)
 	irregularPlurals = english.NewSet("people children men women")
 	singularsInS     = english.NewSet("series species news lens gas physics mathematics politics")
+	singularEndings  = english.NewSet("ss us is 's")
 )
 
 // head returns the last word of the noun phrase that words starts with.
@@ -259,9 +228,8 @@ func head(words []string) string {
 	last := ""
 	for i, w := range words {
 		switch {
-		case w == "of" && (classifiers[last] || last == ""):
+		case w == "of" && (classifiers[last] || last == ""), determiners[w] && last == "":
 			last = ""
-		case determiners[w] && last == "":
 		case dateNouns[strings.TrimSuffix(w, "'s")] && strings.HasSuffix(w, "'s"): // "which year's race"
 			return strings.TrimSuffix(w, "'s")
 		case auxiliaries[w], prepositions[w], linkers[w], determiners[w], verbs[w]:
@@ -286,10 +254,8 @@ func predicateHead(words []string) string {
 		if strings.HasSuffix(w, "'s") {
 			return head(words[i+1:])
 		}
-		if (prepositions[w] && w != "of") || (linkers[w] && w != "and") || i > 5 {
-			break
-		}
-		if w == "of" && (i == 0 || !classifiers[words[i-1]]) {
+		classifies := w == "of" && i > 0 && classifiers[words[i-1]]
+		if prepositions[w] && !classifies || linkers[w] && w != "and" || i > 5 {
 			break
 		}
 	}
@@ -300,15 +266,8 @@ func predicateHead(words []string) string {
 }
 
 func plural(noun string) bool {
-	if irregularPlurals[noun] {
-		return true
-	}
-	for _, ending := range []string{"ss", "us", "is", "'s"} {
-		if strings.HasSuffix(noun, ending) {
-			return false
-		}
-	}
-	return len(noun) > 3 && strings.HasSuffix(noun, "s") && !singularsInS[noun]
+	return irregularPlurals[noun] ||
+		len(noun) > 3 && strings.HasSuffix(noun, "s") && !singularsInS[noun] && !singularEndings[noun[len(noun)-2:]]
 }
 
 // options returns the two sides of "tea or coffee" in a question that opens with
@@ -322,15 +281,12 @@ func options(written, words []string, at int) []string {
 	for end < len(words) && !linkers[words[end]] && (end == or+1 || !prepositions[words[end]]) {
 		end++
 	}
-	if end == or+1 {
-		return nil
-	}
 	stop := or
 	if words[stop-1] == "," {
 		stop--
 	}
 	start := stop - 1
-	if start <= at {
+	if start <= at || end == or+1 {
 		return nil
 	}
 	if !auxiliaries[words[at]] {
