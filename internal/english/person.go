@@ -69,7 +69,9 @@ func nameFor(tokens []Token, i int, speaker, addressee string) string {
 	switch p, ok := personal[word]; {
 	case p.second && addressee != "":
 		return addressee + p.ending
-	case !ok, p.second, speaker == "", tokens[i].Text == "US", word == "mine" && Determiners[before], p.ending == andOthers && before == "let":
+	case !ok, p.second, speaker == "", tokens[i].Text == "US":
+		return ""
+	case word == "mine" && Determiners[before], p.ending == andOthers && before == "let":
 		return ""
 	case word == "myself":
 		return "themself"

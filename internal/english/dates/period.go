@@ -82,6 +82,8 @@ func (p Period) ISO() string {
 	return joinEnds(p.From.Format(layout), "/", p.To.Format(layout))
 }
 
+var seasonNames = [...]string{"winter", "spring", "summer", "autumn"}
+
 // String writes p for a person: "14 July 2023", "3 to 9 May 2023", "July 2023",
 // "summer 2022".
 func (p Period) String() string {
@@ -94,7 +96,7 @@ func (p Period) String() string {
 	case p.Precision == ByYear:
 		from, to = "2006", "2006"
 	case p.Precision == BySeason:
-		return [...]string{"winter ", "spring ", "summer ", "autumn "}[p.From.Month()%12/3] + joinEnds(p.From.Format("2006"), "/", p.To.Format("2006"))
+		return seasonNames[p.From.Month()%12/3] + " " + joinEnds(p.From.Format("2006"), "/", p.To.Format("2006"))
 	case p.Precision == ByMonth:
 		from, to = "January 2006", "January 2006"
 		if sameYear && p.From.Month() != p.To.Month() {

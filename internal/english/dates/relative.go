@@ -48,8 +48,9 @@ func (p *parser) namedDay(i int) (match, bool) {
 	}
 	for _, d := range namedDays {
 		if next := p.skip(i, d.phrases...); next > i {
-			period := days(p.today.AddDate(0, 0, d.from), p.today.AddDate(0, 0, d.to))
-			return match{Mention{Period: period, Relative: true, Vague: d.from != d.to, Relation: d.relation}, p.skip(next, dayParts...)}, true
+			m, _ := relative(days(p.today.AddDate(0, 0, d.from), p.today.AddDate(0, 0, d.to)), d.relation, p.skip(next, dayParts...))
+			m.Vague = d.from != d.to
+			return m, true
 		}
 	}
 	return match{}, false
@@ -286,7 +287,8 @@ func (p *parser) yearly(i int) (match, bool) {
 	y := p.yearAfter(next)
 	if at.given && y.year == 0 {
 		period := p.pick(r, p.today.Year(), at)
-		if at.shift == 0 && p.tense(j) == Present && !period.Contains(p.today) { // "this June" is in this year unless the tense forbids it
+		// "This June" is in this year unless the tense forbids it.
+		if at.shift == 0 && p.tense(j) == Present && !period.Contains(p.today) {
 			period = r(p.today.Year())
 		}
 		return relative(period, "", next)
