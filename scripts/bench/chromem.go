@@ -6,7 +6,6 @@ package main
 
 import (
 	"context"
-	"log"
 	"os"
 	"strconv"
 
@@ -14,30 +13,15 @@ import (
 )
 
 func main() {
-	if err := run(context.Background()); err != nil {
-		log.Fatal(err)
+	ctx, queries := context.Background(), readMatrix(os.Args[2], os.Args[3])
+	collection := must(chromem.NewDB().CreateCollection("rows", nil, nil))
+	for i, row := range readMatrix(os.Args[1], os.Args[3]) {
+		check(collection.AddDocument(ctx, chromem.Document{ID: strconv.Itoa(i), Embedding: row}))
 	}
-}
-
-func run(ctx context.Context) error {
-	rows, queries, err := readMatrices(os.Args[1:])
-	if err != nil {
-		return err
-	}
-	collection, err := chromem.NewDB().CreateCollection("rows", nil, nil)
-	if err != nil {
-		return err
-	}
-	for i, row := range rows {
-		if err := collection.AddDocument(ctx, chromem.Document{ID: strconv.Itoa(i), Embedding: row}); err != nil {
-			return err
+	serve(func(n int) (cosines []float32) {
+		for _, found := range must(collection.QueryEmbedding(ctx, queries[n%len(queries)], topK, nil, nil)) {
+			cosines = append(cosines, found.Similarity)
 		}
-	}
-	return serve(func(n int) (cosines []float32, err error) {
-		found, err := collection.QueryEmbedding(ctx, queries[n%len(queries)], topK, nil, nil)
-		for _, f := range found {
-			cosines = append(cosines, f.Similarity)
-		}
-		return cosines, err
+		return cosines
 	})
 }

@@ -2,9 +2,6 @@ package main
 
 import (
 	"cmp"
-	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -12,143 +9,175 @@ import (
 	"path/filepath"
 	"reflect"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/evimem-go/evimem"
+	"github.com/evimem-go/evimem/datasets"
+	"github.com/evimem-go/evimem/internal/fetch"
 	"github.com/evimem-go/evimem/model/bert"
 )
+
+// A sandbox is a folder in which iris has nothing but the models' weights.
+type sandbox struct {
+	dir string
+	// peak is the most bytes that a command had resident. A child's peak starts from
+	// its parent's, so bench stays small by taking its large steps in other processes.
+	peak int64
+}
+
+func newSandbox() *sandbox {
+	s := &sandbox{dir: must(os.MkdirTemp(scratch, "sandbox"))}
+	check(os.Symlink(filepath.Join(must(filepath.Abs(must(fetch.CacheDir()))), "models"), filepath.Join(s.dir, "models")))
+	return s
+}
+
+// run returns a command's output.
+func (s *sandbox) run(args []string) []byte {
+	var log strings.Builder
+	command := exec.CommandContext(ctx, args[0], args[1:]...)
+	command.Dir, command.Env, command.Stderr = s.dir, append(os.Environ(), "IRIS_CACHE="+s.dir), &log
+	output, err := command.Output()
+	if err != nil {
+		check(fmt.Errorf("%s: %w\n%s", strings.Join(args, " "), err, &log))
+	}
+	if peak := reflect.ValueOf(command.ProcessState.SysUsage()).Elem().FieldByName("Maxrss"); peak.IsValid() { // Windows has none
+		s.peak = max(s.peak, peak.Int()*cmp.Or(map[string]int64{"darwin": 1}[runtime.GOOS], 1024))
+	}
+	return output
+}
+
+// time returns the seconds from the start to the end of one of iris's commands, on the sandbox's memory.
+func (s *sandbox) time(name string, args ...string) float64 {
+	args = append([]string{filepath.Join(*workDir, "iris"), name, "--provider", "local", "--db", "memory.db"}, args...)
+	return medianTime(1, func() { s.run(args) })
+}
+
+func (s *sandbox) sizeOf(name string) string {
+	var bytes int64
+	check(filepath.Walk(filepath.Join(s.dir, name), func(_ string, info fs.FileInfo, err error) error {
+		if err == nil && !info.IsDir() {
+			bytes += info.Size()
+		}
+		return err
+	}))
+	return fmt.Sprintf("%.1f MB", float64(bytes)/1e6)
+}
+
+const (
+	conversation = "conv-26"
+	// Each round starts from nothing, which takes long, and then repeats the quick commands.
+	commandRounds, repeats = 2, 3
+)
+
+func timeCommands(samples []datasets.Sample) {
+	at := slices.IndexFunc(samples, func(s datasets.Sample) bool { return s.Is(conversation) })
+	if at < 0 {
+		check(fmt.Errorf("%s has no %s", *dataPath, conversation))
+	}
+	must(evimem.LocalModels(ctx, bert.Options{Progress: os.Stderr})) // downloads are not timed
+	job := []string{"--data", *dataPath, "--indices", conversation, "--category", "2"}
+	var cold, repeated, anew, asked, swept []float64
+	for round := range commandRounds {
+		s := newSandbox()
+		cold = append(cold, s.time("run", job...))
+		for i := range repeats {
+			repeated = append(repeated, s.time("run", job...))
+			anew = append(anew, s.time("run", append(job, "--output-dir", fmt.Sprint("again", i))...))
+			asked = append(asked, s.time("ask", "--no-cache", samples[at].Cases[round*repeats+i].Question.Text))
+		}
+		swept = append(swept, newSandbox().time("sweep", append(job, "--ablations")...))
+	}
+	row := func(work string, times []float64, limit float64) {
+		printRow(work, runtime.GOMAXPROCS(0), median(times), "", fmt.Sprintf("%g s", limit), median(times) <= limit)
+	}
+	row("`iris run --indices conv-26 --category 2`, from nothing", cold, 20)
+	row("the same, repeated", repeated, 1)
+	row("the same, into a new folder, from cached model outputs", anew, 1)
+	runs := median(swept) / median(cold)
+	printRow(fmt.Sprintf("the same as `iris sweep --ablations`, from nothing: %.1f runs", runs), runtime.GOMAXPROCS(0), median(swept), "", "3 runs", runs <= 3)
+	row("`iris ask --no-cache` on that memory, from start to exit", asked, 1.5)
+}
 
 // peerTurns is the size at which the peers are measured.
 const peerTurns = 100_000
 
-// scale prints a table with a column for each size of memory, and then one of the peers.
-func (b *bench) scale(ctx context.Context) error {
-	if _, err := evimem.LocalModels(ctx, bert.Options{Progress: os.Stderr}); err != nil { // downloads are not timed
-		return err
-	}
+// timeScale prints a table with a column for each size of memory, and then one of the peers.
+func timeScale() {
+	must(evimem.LocalModels(ctx, bert.Options{Progress: os.Stderr})) // downloads are not timed
 	rows, peers := []string{"| turns |", "|---|"}, ""
-	for _, size := range strings.Split(b.sizes, ",") {
+	for size := range strings.SplitSeq(*sizes, ",") {
 		turns, err := strconv.Atoi(size)
 		if err != nil || turns < 100 {
-			return fmt.Errorf("-turns has %q, which is no number of 100 or more", size)
+			check(fmt.Errorf("-turns has %q, which is no number of 100 or more", size))
 		}
-		s := b.newSandbox(ctx)
+		s := newSandbox()
 		rows[0], rows[1] = rows[0]+" "+grouped(turns)+" |", rows[1]+"--:|"
-		for i, cell := range b.measureSize(s, turns) {
+		for i, cell := range s.measureSize(turns) {
 			if len(rows) == i+2 {
 				rows = append(rows, "| "+cell[0]+" |")
 			}
 			rows[i+2] += " " + cell[1] + " |"
 		}
 		if turns == peerTurns {
-			peers = b.comparePeers(s)
+			peers = s.comparePeers()
 		}
-		if err := errors.Join(s.err, os.RemoveAll(s.dir)); err != nil {
-			return err
-		}
+		check(os.RemoveAll(s.dir))
 	}
 	fmt.Printf("%s\n%s", strings.Join(rows, "\n"), peers)
-	return nil
 }
 
 // measureSize builds a memory by keywords and then with vectors, and returns the names and values of its figures.
-func (b *bench) measureSize(s *sandbox, turns int) (cells [][2]string) {
+func (s *sandbox) measureSize(turns int) (cells [][2]string) {
 	add := func(name, value string) { cells = append(cells, [2]string{name, value}) }
 	questions, forgotten := newTalker(2), 0
 	repeat := func(times int, command string, flags ...string) string {
-		seconds := make([]float64, times)
-		for i := range seconds {
+		return duration(medianTime(times, func() {
 			last := questions.question()
 			if command == "forget" {
 				forgotten++
 				last = strconv.Itoa(turns * forgotten / 7)
 			}
-			seconds[i] = s.time(command, append(flags, "--db", "memory.db", last)...)
-		}
-		return duration(median(seconds))
+			s.time(command, append(flags, last)...)
+		}))
 	}
 	keywords := []string{"--embed-model", "none", "--rerank-model", "none", "--reader-model", "none"}
-	s.step(b, nil, "chat", strconv.Itoa(turns))
-	add("`iris add` by keywords, turns a second", grouped(int(float64(turns)/s.time("add", append(keywords, "--db", "memory.db", "chat.jsonl")...))))
+	s.run(ours("chat", strconv.Itoa(turns)))
+	add("`iris add` by keywords, turns a second", grouped(int(float64(turns)/s.time("add", append(keywords, "chat.jsonl")...))))
 	add("`iris search` by keywords, start to exit", repeat(7, "search", keywords...))
 	add("`iris forget` of a turn, by keywords", repeat(3, "forget", keywords...))
-	s.step(b, nil, "vectors")
-	add("the file, with vectors", sizeOf(filepath.Join(s.dir, "memory.db")))
+	s.run(ours("vectors"))
+	add("the file, with vectors", s.sizeOf("memory.db"))
 	add("`iris forget` of a turn, with vectors", repeat(3, "forget", "--embed-model", "local"))
 	s.peak = 0
 	add("`iris ask` with the default models, start to exit", repeat(3, "ask", "--embed-model", "local"))
 	add("most memory resident in that, with the models", fmt.Sprintf("%d MB", s.peak/1e6))
-	var warm struct{ Search, Add float64 }
-	s.step(b, &warm, "warm")
+	warm := decode[warmTimes](s.run(ours("warm")))
 	add("a search of an open memory, with no reranker", duration(warm.Search))
 	add("adding a turn to it", duration(warm.Add))
 	return cells
 }
 
-// A lookup is how a store did on the needles: the seconds to open it and answer
-// the first, the median of the rest, and the share that it found in its top 10.
-type lookup struct{ First, Each, Recall float64 }
-
 // comparePeers times the stores on the made-up chat in s. Recall means more on real talk, so they also search some of that.
-func (b *bench) comparePeers(s *sandbox) string {
-	talk := b.newSandbox(s.ctx)
-	s.step(b, nil, "export")
-	talk.step(b, nil, "locomo", b.data)
+func (s *sandbox) comparePeers() string {
+	talk := newSandbox()
+	s.run(ours("export"))
+	talk.run(ours("locomo", *dataPath))
 	table := "\n| store | opening and one search | each further search | on disk | recall@10, made-up chat | recall@10, LoCoMo |\n|---|--:|--:|--:|--:|--:|\n"
-	for _, store := range [][3]string{{"EviMem", "", "memory.db"}, {"sqlite-vec with FTS5", "sqlite-vec", "vec.db"}, {"LanceDB", "lancedb", "lance"}} {
-		var l [2]lookup
-		for i, in := range []*sandbox{s, talk} {
-			if store[1] == "" {
-				in.step(b, &l[i], "needles", strconv.FormatBool(in == talk))
-			} else {
-				in.run(nil, b.python("", store[1], 0, "build", store[2]).args...)
-				in.run(&l[i], b.python("", store[1], 0, "search", store[2]).args...)
+	for _, store := range []struct{ name, engine, file string }{
+		{"EviMem", "", "memory.db"}, {"sqlite-vec with FTS5", "sqlite-vec", "vec.db"}, {"LanceDB", "lancedb", "lance"},
+	} {
+		find := func(in *sandbox) lookup {
+			if store.engine == "" {
+				return decode[lookup](in.run(ours("needles", strconv.FormatBool(in == talk))))
 			}
+			in.run(python(store.engine, "build", store.file))
+			return decode[lookup](in.run(python(store.engine, "search", store.file)))
 		}
+		madeUp, said := find(s), find(talk)
 		table += fmt.Sprintf("| %s | %s | %s | %s | %.1f | %.1f |\n",
-			store[0], duration(l[0].First), duration(l[0].Each), sizeOf(filepath.Join(s.dir, store[2])), 100*l[0].Recall, 100*l[1].Recall)
+			store.name, duration(madeUp.First), duration(madeUp.Each), s.sizeOf(store.file), 100*madeUp.Recall, 100*said.Recall)
 	}
-	s.err = cmp.Or(s.err, talk.err)
 	return table
-}
-
-func sizeOf(path string) string {
-	var bytes int64
-	_ = filepath.Walk(path, func(_ string, info fs.FileInfo, err error) error { // a missing file has shown as a failed command
-		if err == nil && !info.IsDir() {
-			bytes += info.Size()
-		}
-		return err
-	})
-	return fmt.Sprintf("%.1f MB", float64(bytes)/1e6)
-}
-
-// step runs one of the scaleSteps in a process of its own. A child's peak of
-// memory starts from its parent's, so this one has to stay small.
-func (s *sandbox) step(b *bench, result any, name string, args ...string) {
-	s.run(result, b.ours(name, args...).args...)
-}
-
-// run returns the seconds from a command's start to its end. It reads its output into result, unless that is nil.
-func (s *sandbox) run(result any, args ...string) float64 {
-	if s.err != nil {
-		return 0
-	}
-	var log strings.Builder
-	command := exec.CommandContext(s.ctx, args[0], args[1:]...)
-	command.Dir, command.Env, command.Stderr = s.dir, append(os.Environ(), "IRIS_CACHE="+s.dir), &log
-	start := time.Now()
-	output, err := command.Output()
-	seconds := time.Since(start).Seconds()
-	if err == nil && result != nil {
-		err = json.Unmarshal(output, result)
-	}
-	if err != nil {
-		s.err = fmt.Errorf("%s: %w\n%s", strings.Join(args, " "), err, &log)
-	} else if peak := reflect.ValueOf(command.ProcessState.SysUsage()).Elem().FieldByName("Maxrss"); peak.IsValid() { // Windows has none
-		s.peak = max(s.peak, peak.Int()*cmp.Or(map[string]int64{"darwin": 1}[runtime.GOOS], 1024))
-	}
-	return seconds
 }

@@ -8,11 +8,11 @@ package main
 // it works for at least that many seconds and prints the seconds per operation.
 
 import (
+	"bufio"
 	"encoding/binary"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
+	"log"
 	"math"
 	"os"
 	"slices"
@@ -24,61 +24,49 @@ import (
 const topK = 10
 
 // A task does its nth operation and returns the answer.
-type task func(n int) ([]float32, error)
+type task func(n int) []float32
 
 // serve follows the protocol until the input ends.
-func serve(work task) error {
-	answer, err := work(0)
-	if err != nil {
-		return err
-	}
-	if err := json.NewEncoder(os.Stdout).Encode(answer); err != nil {
-		return err
-	}
-	for {
-		var atLeast float64
-		if _, err := fmt.Scanln(&atLeast); errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		seconds, err := secondsEach(work, atLeast)
-		if err != nil {
-			return err
-		}
-		fmt.Println(seconds)
+func serve(work task) {
+	check(json.NewEncoder(os.Stdout).Encode(work(0)))
+	for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
+		fmt.Println(secondsEach(work, must(strconv.ParseFloat(lines.Text(), 64))))
 	}
 }
 
 // secondsEach repeats work for at least so many seconds, and returns the mean.
-func secondsEach(work task, atLeast float64) (float64, error) {
+func secondsEach(work task, atLeast float64) float64 {
 	start := time.Now()
 	for n := 1; ; n++ {
-		_, err := work(n)
-		if elapsed := time.Since(start).Seconds(); elapsed >= atLeast || err != nil {
-			return elapsed / float64(n), err
+		work(n)
+		if elapsed := time.Since(start).Seconds(); elapsed >= atLeast {
+			return elapsed / float64(n)
 		}
 	}
 }
 
-// readMatrices reads a search's arguments: two files of little-endian floats, and their width.
-func readMatrices(args []string) (rows, queries [][]float32, err error) {
-	width, err := strconv.Atoi(args[2])
-	if err != nil {
-		return nil, nil, err
-	}
-	if rows, err = readMatrix(args[0], width); err != nil {
-		return nil, nil, err
-	}
-	queries, err = readMatrix(args[1], width)
-	return rows, queries, err
-}
-
-func readMatrix(path string, width int) ([][]float32, error) {
-	data, err := os.ReadFile(path)
+// readMatrix reads a file of little-endian floats. A search's arguments are two such files, and their width.
+func readMatrix(path, width string) [][]float32 {
+	data := must(os.ReadFile(path))
 	floats := make([]float32, len(data)/4)
 	for i := range floats {
 		floats[i] = math.Float32frombits(binary.LittleEndian.Uint32(data[4*i:]))
 	}
-	return slices.Collect(slices.Chunk(floats, width)), err
+	return slices.Collect(slices.Chunk(floats, must(strconv.Atoi(width))))
+}
+
+// scratch is the folder that this process deletes when it ends, if it has made one.
+var scratch string
+
+// check ends the process at any error, since no figure can be trusted after one.
+func check(err error) {
+	if err != nil {
+		_ = os.RemoveAll(scratch)
+		log.New(os.Stderr, "bench: ", 0).Fatal(err)
+	}
+}
+
+func must[T any](value T, err error) T {
+	check(err)
+	return value
 }

@@ -6,18 +6,20 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
+	"math"
 	"math/rand/v2"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strconv"
+	"strings"
+	"time"
 
 	"github.com/viterin/vek/vek32"
-	"golang.org/x/text/language"
-	"golang.org/x/text/message"
 
-	"github.com/evimem-go/evimem"
 	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/internal/english"
 	"github.com/evimem-go/evimem/internal/fetch"
@@ -29,42 +31,88 @@ import (
 )
 
 const (
+	turnSeconds = 0.15
+	// rest lets one contender's idle threads stop spinning before the next starts.
+	rest = 100 * time.Millisecond
+)
+
+// A contender is a command that follows the protocol in contender.go.
+type contender struct {
+	name      string
+	args, env []string
+	tolerance float64 // how far its answer may lie from the first contender's
+}
+
+// contest checks that the contenders agree, and lets them take turns. It returns each one's
+// median seconds, and a list of the times of all but the first, each with its ratio to the first's.
+func contest(contenders []contender, threads, rounds int) (medians []float64, peers string) {
+	n := len(contenders)
+	in, out, answers, times := make([]io.WriteCloser, n), make([]*json.Decoder, n), make([][]float64, n), make([][]float64, n)
+	read := func(i int, reply any) {
+		if err := out[i].Decode(reply); err != nil {
+			check(fmt.Errorf("%s gave no reply: %w", contenders[i].name, err))
+		}
+	}
+	for i, c := range contenders {
+		command := exec.CommandContext(ctx, c.args[0], c.args[1:]...)
+		command.Stderr, command.Env = os.Stderr, append(os.Environ(), c.env...)
+		for _, name := range []string{"GOMAXPROCS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "RAYON_NUM_THREADS"} {
+			command.Env = append(command.Env, fmt.Sprint(name, "=", threads))
+		}
+		in[i], out[i] = must(command.StdinPipe()), json.NewDecoder(must(command.StdoutPipe()))
+		check(command.Start())
+		defer func() { _, _ = in[i].Close(), command.Wait() }() // a failure has shown as a missing reply
+		read(i, &answers[i])
+		near := func(x, y float64) bool { return math.Abs(x-y) <= c.tolerance }
+		if len(answers[i]) == 0 || !slices.EqualFunc(answers[i], answers[0], near) {
+			check(fmt.Errorf("%s answers %.4g, but %s answers %.4g", c.name, answers[i], contenders[0].name, answers[0]))
+		}
+		times[i] = make([]float64, rounds)
+	}
+	for round := range rounds {
+		for i := range contenders {
+			time.Sleep(rest)
+			fmt.Fprintln(in[i], turnSeconds)
+			read(i, &times[i][round])
+		}
+	}
+	var cells []string
+	for i, c := range contenders {
+		medians = append(medians, median(times[i]))
+		cells = append(cells, fmt.Sprintf("%s %s (%.2f×)", c.name, duration(medians[i]), medians[i]/medians[0]))
+	}
+	return medians, strings.Join(cells[1:], ", ")
+}
+
+const (
 	searchQueries = 200
 	realRows      = 10_000
 )
 
-func (b *bench) search(ctx context.Context) error {
+func timeSearch(samples []datasets.Sample) {
 	for _, width := range []int{384, 1536} {
 		all := randomVectors(searchQueries+100_000, width)
 		for _, n := range []int{1000, 10_000, 100_000} {
-			if err := b.searchRows(ctx, "random vectors", all[searchQueries:][:n], all[:searchQueries]); err != nil {
-				return err
-			}
+			searchRows("random vectors", all[searchQueries:][:n], all[:searchQueries])
 		}
 	}
-	rows, queries, err := b.realVectors(ctx)
-	if err != nil {
-		return err
-	}
-	if err := b.searchRows(ctx, "real embeddings", rows[:min(1000, len(rows))], queries); err != nil {
-		return err
-	}
-	return b.searchRows(ctx, "real embeddings", rows, queries)
+	rows, queries := realVectors(samples)
+	searchRows("real embeddings", atMost(1000, rows), queries)
+	searchRows("real embeddings", rows, queries)
 }
 
-func (b *bench) searchRows(ctx context.Context, kind string, rows, queries [][]float32) error {
-	args := []string{filepath.Join(b.scratch, "rows"), filepath.Join(b.scratch, "queries"), strconv.Itoa(len(rows[0]))}
-	for i, vectors := range [][][]float32{rows, queries} {
-		if err := writeMatrix(args[i], vectors); err != nil {
-			return err
-		}
-	}
+func atMost[T any](n int, all []T) []T { return all[:min(n, len(all))] }
+
+func searchRows(kind string, rows, queries [][]float32) {
+	args := []string{filepath.Join(scratch, "rows"), filepath.Join(scratch, "queries"), strconv.Itoa(len(rows[0]))}
+	writeMatrix(args[0], rows)
+	writeMatrix(args[1], queries)
 	const tolerance = 1e-5
 	contenders := []contender{
-		b.ours("search", args...),
-		b.python("FAISS", "faiss", tolerance, args...),
-		b.python("numpy", "numpy", tolerance, args...),
-		{name: "chromem-go", args: append([]string{filepath.Join(b.work, "chromem")}, args...), tolerance: tolerance},
+		{name: "EviMem", args: ours("search", args...)},
+		{name: "FAISS", args: python("faiss", args...), tolerance: tolerance},
+		{name: "numpy", args: python("numpy", args...), tolerance: tolerance},
+		{name: "chromem-go", args: append([]string{filepath.Join(*workDir, "chromem")}, args...), tolerance: tolerance},
 	}
 	target := 1.0
 	if len(rows) >= 10_000 {
@@ -72,50 +120,47 @@ func (b *bench) searchRows(ctx context.Context, kind string, rows, queries [][]f
 	}
 	work := fmt.Sprintf("top %d of %s %s of %s", topK, grouped(len(rows)), kind, grouped(len(rows[0])))
 	for threads := 1; threads <= 2; threads++ {
-		t, err := contest(ctx, contenders, threads, 5)
-		if err != nil {
-			return err
-		}
-		printRow(work, threads, t[0], against(t[0], contenders[1:], t[1:]),
-			fmt.Sprintf("%g×, and 4× in Go", target), min(t[1], t[2]) >= target*t[0] && t[3] >= 4*t[0])
+		t, peers := contest(contenders, threads, 5)
+		printRow(work, threads, t[0], peers, fmt.Sprintf("%g×, and 4× in Go", target), min(t[1], t[2]) >= target*t[0] && t[3] >= 4*t[0])
 	}
-	return nil
 }
 
-func grouped(n int) string { return message.NewPrinter(language.English).Sprint(n) }
-
-func searchTask(args []string) (task, error) {
-	rows, queries, err := readMatrices(args)
+func serveSearch(args []string) {
 	var vectors search.Vectors
-	for _, row := range rows {
+	for _, row := range readMatrix(args[0], args[2]) {
 		vectors.Add(row)
 	}
-	return func(n int) (cosines []float32, _ error) {
+	queries := readMatrix(args[1], args[2])
+	serve(func(n int) (cosines []float32) {
 		for _, found := range vectors.Top(queries[n%len(queries)], topK, -1) {
 			cosines = append(cosines, float32(found.Score))
 		}
-		return cosines, nil
-	}, err
+		return cosines
+	})
 }
 
 func randomVectors(n, width int) [][]float32 {
 	random, all := rand.New(rand.NewPCG(1, uint64(width))), make([][]float32, n)
 	for i := range all {
-		all[i] = make([]float32, width)
-		for j := range width {
-			all[i][j] = float32(random.NormFloat64())
-		}
+		all[i] = normal(random, width)
 		vek32.DivNumber_Inplace(all[i], vek32.Norm(all[i]))
 	}
 	return all
 }
 
+func normal(random *rand.Rand, width int) []float32 {
+	v := make([]float32, width)
+	for i := range v {
+		v[i] = float32(random.NormFloat64())
+	}
+	return v
+}
+
 // realVectors embeds the data's questions, and its turns and their sentences.
 // The default embedder crowds them together, which is hard on the sketches.
-func (b *bench) realVectors(ctx context.Context) (rows, queries [][]float32, err error) {
+func realVectors(samples []datasets.Sample) (rows, queries [][]float32) {
 	var texts, questions []string
-	seen := map[string]bool{}
-	for _, sample := range b.samples {
+	for _, sample := range samples {
 		for _, turn := range sample.Turns {
 			texts = append(texts, turn.Text)
 			for _, s := range english.Sentences(turn.Text) {
@@ -126,30 +171,23 @@ func (b *bench) realVectors(ctx context.Context) (rows, queries [][]float32, err
 			questions = append(questions, c.Question.Text)
 		}
 	}
+	seen := map[string]bool{}
 	texts = slices.DeleteFunc(texts, func(text string) bool {
 		repeated := seen[text]
 		seen[text] = true
 		return repeated || len(english.Words(text)) == 0
 	})
-	embedder, err := bert.OpenEmbedder(ctx, bert.DefaultEmbedder, bert.Options{Progress: os.Stderr})
-	if err != nil {
-		return nil, nil, err
-	}
-	if rows, err = embedder.Embed(ctx, model.ForPassage, texts[:min(realRows, len(texts))]); err != nil {
-		return nil, nil, err
-	}
-	queries, err = embedder.Embed(ctx, model.ForQuery, questions[:min(searchQueries, len(questions))])
-	return rows, queries, err
+	embedder := must(bert.OpenEmbedder(ctx, bert.DefaultEmbedder, bert.Options{Progress: os.Stderr}))
+	rows = must(embedder.Embed(ctx, model.ForPassage, atMost(realRows, texts)))
+	return rows, must(embedder.Embed(ctx, model.ForQuery, atMost(searchQueries, questions)))
 }
 
-func writeMatrix(path string, rows [][]float32) (err error) {
+func writeMatrix(path string, rows [][]float32) {
 	data := make([]byte, 0, 4*len(rows)*len(rows[0]))
 	for _, row := range rows {
-		if data, err = binary.Append(data, binary.LittleEndian, row); err != nil {
-			return err
-		}
+		data = must(binary.Append(data, binary.LittleEndian, row))
 	}
-	return os.WriteFile(path, data, 0o644)
+	check(os.WriteFile(path, data, 0o644))
 }
 
 const referenceTuples = 1000
@@ -180,8 +218,8 @@ func (n numbered) Embed(_ context.Context, _ model.Purpose, texts []string) (vec
 	return vectors, nil
 }
 
-// retrieve times a whole retrieval of the reference preset, but for embedding the query.
-func (b *bench) retrieve(ctx context.Context) (err error) {
+// timeRetrieve times a whole retrieval of the reference preset, but for embedding the query.
+func timeRetrieve([]datasets.Sample) {
 	// A shared part puts every cosine near 0.5, above the preset's floor, so that each search finds its fill.
 	vectors := randomVectors(referenceTuples+1, 1536)
 	models, turns := numbered(vectors[1:]), make([]memory.Turn, referenceTuples)
@@ -190,32 +228,24 @@ func (b *bench) retrieve(ctx context.Context) (err error) {
 		vek32.DivNumber_Inplace(v, vek32.Norm(v))
 		turns[i] = memory.Turn{ID: strconv.Itoa(i), Speaker: "Ann", Text: strconv.Itoa(i)}
 	}
-	m, err := lacemem.Open(ctx, filepath.Join(b.scratch, "reference.db"),
-		lacemem.Options{Extractor: models, Embedder: models, Search: lacemem.ReferenceSearch()})
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, m.Close()) }()
-	if err := m.Add(ctx, turns); err != nil {
-		return err
-	}
-	work := func(n int) ([]float32, error) {
+	m := must(lacemem.Open(ctx, filepath.Join(scratch, "reference.db"),
+		lacemem.Options{Extractor: models, Embedder: models, Search: lacemem.ReferenceSearch()}))
+	check(m.Add(ctx, turns))
+	work := func(n int) []float32 {
 		turn := turns[n%len(turns)]
-		found, err := m.Retrieve(ctx, memory.Query{Text: turn.Text, Limit: topK})
-		if err == nil && (len(found) < topK || found[0].Turns[0].ID != turn.ID) {
-			err = errors.New("the search missed its tuples")
+		found := must(m.Retrieve(ctx, memory.Query{Text: turn.Text, Limit: topK}))
+		if len(found) < topK || found[0].Turns[0].ID != turn.ID {
+			check(errors.New("the search missed its tuples"))
 		}
-		return nil, err
+		return nil
 	}
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	times := make([]float64, 5)
 	for i := range times {
-		if times[i], err = secondsEach(work, turnSeconds); err != nil {
-			return err
-		}
+		times[i] = secondsEach(work, turnSeconds)
 	}
 	printRow("one `reference` retrieval over 1,000 tuples of 1,536", 1, median(times), "", "1 ms", median(times) < 1e-3)
-	return nil
+	check(m.Close())
 }
 
 const (
@@ -224,140 +254,36 @@ const (
 	embedTurns = 100
 )
 
-func (b *bench) embed(ctx context.Context) error {
+func timeEmbed(samples []datasets.Sample) {
 	var texts []string
-	for _, turn := range b.samples[0].Turns[:min(embedTurns, len(b.samples[0].Turns))] {
+	for _, turn := range atMost(embedTurns, samples[0].Turns) {
 		texts = append(texts, turn.Text)
 	}
-	path := filepath.Join(b.scratch, "texts.json")
-	if err := writeJSON(path, texts); err != nil {
-		return err
-	}
-	files, err := b.download(ctx, "onnx/model.onnx", "onnx/model_quantized.onnx", "tokenizer.json")
-	if err != nil {
-		return err
-	}
+	path, tokenizer := filepath.Join(scratch, "texts.json"), download("tokenizer.json")
+	writeJSON(path, texts)
 	contenders := []contender{
-		b.ours("embed", path),
-		b.python("onnxruntime float32", "onnx", 0.02, path, files[0], files[2]),
-		b.python("onnxruntime 8-bit", "onnx", 0.05, path, files[1], files[2]),
+		{name: "EviMem", args: ours("embed", path)},
+		{name: "onnxruntime float32", args: python("onnx", path, download("onnx/model.onnx"), tokenizer), tolerance: 0.02},
+		{name: "onnxruntime 8-bit", args: python("onnx", path, download("onnx/model_quantized.onnx"), tokenizer), tolerance: 0.05},
 	}
 	if bert.Kernel() == "avx512" {
-		older := contenders[0]
-		older.name, older.env = "our `avx2` kernel", []string{"GODEBUG=cpu.avx512f=off"}
+		older := contender{name: "our `avx2` kernel", args: ours("embed", path), env: []string{"GODEBUG=cpu.avx512f=off"}}
 		contenders = append(contenders, older)
 	}
 	for threads := 1; threads <= 2; threads++ {
-		t, err := contest(ctx, contenders, threads, 7)
-		if err != nil {
-			return err
-		}
-		printRow(fmt.Sprintf("embed %d turns with all-MiniLM-L6-v2", len(texts)), threads, t[0],
-			against(t[0], contenders[1:], t[1:]), "1.5× on 8-bit", t[2] >= 1.5*t[0])
+		t, peers := contest(contenders, threads, 7)
+		printRow(fmt.Sprintf("embed %d turns with all-MiniLM-L6-v2", len(texts)), threads, t[0], peers, "1.5× on 8-bit", t[2] >= 1.5*t[0])
 	}
-	return nil
 }
 
-func (b *bench) download(ctx context.Context, files ...string) (paths []string, err error) {
-	for _, file := range files {
-		r := fetch.Request{Path: filepath.Join(b.work, file), Progress: os.Stderr}
-		if err := fetch.FromHub(ctx, fetch.HubFile{Repository: miniLMONNX, Name: file}, r); err != nil {
-			return nil, err
-		}
-		paths = append(paths, r.Path)
-	}
-	return paths, nil
+func download(file string) (path string) {
+	path = filepath.Join(*workDir, file)
+	check(fetch.FromHub(ctx, fetch.HubFile{Repository: miniLMONNX, Name: file}, fetch.Request{Path: path, Progress: os.Stderr}))
+	return path
 }
 
-func embedTask(ctx context.Context, path string) (task, error) {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	var texts []string
-	if err := json.Unmarshal(data, &texts); err != nil {
-		return nil, err
-	}
-	embedder, err := bert.OpenEmbedder(ctx, miniLM, bert.Options{Progress: os.Stderr})
-	return func(int) ([]float32, error) {
-		vectors, err := embedder.Embed(ctx, model.ForPassage, texts)
-		if err != nil {
-			return nil, err
-		}
-		return vectors[0], nil
-	}, err
-}
-
-const (
-	conversation = "conv-26"
-	// Each round starts from nothing, which takes long, and then repeats the quick commands.
-	commandRounds, repeats = 2, 3
-)
-
-// A sandbox is a folder in which iris has nothing but the models' weights.
-type sandbox struct {
-	ctx       context.Context
-	iris, dir string
-	peak      int64 // the most bytes that a command had resident
-	err       error // the first failure; later commands are skipped
-}
-
-func (b *bench) newSandbox(ctx context.Context) *sandbox {
-	s := &sandbox{ctx: ctx, iris: filepath.Join(b.work, "iris")}
-	cache, err := fetch.CacheDir()
-	if err == nil {
-		cache, err = filepath.Abs(cache)
-	}
-	if err == nil {
-		s.dir, err = os.MkdirTemp(b.scratch, "sandbox")
-	}
-	if err == nil {
-		err = os.Symlink(filepath.Join(cache, "models"), filepath.Join(s.dir, "models"))
-	}
-	s.err = err
-	return s
-}
-
-// time returns the seconds from a command's start to its end.
-func (s *sandbox) time(name string, args ...string) float64 {
-	return s.run(nil, append([]string{s.iris, name, "--provider", "local"}, args...)...)
-}
-
-func (b *bench) commands(ctx context.Context) error {
-	at := slices.IndexFunc(b.samples, func(s datasets.Sample) bool { return s.Is(conversation) })
-	if at < 0 {
-		return fmt.Errorf("%s has no %s", b.data, conversation)
-	}
-	if _, err := evimem.LocalModels(ctx, bert.Options{Progress: os.Stderr}); err != nil { // downloads are not timed
-		return err
-	}
-	job := []string{"--data", b.data, "--indices", conversation, "--category", "2", "--db", "memory.db"}
-	var cold, repeated, anew, asked, swept []float64
-	for round := range commandRounds {
-		s := b.newSandbox(ctx)
-		cold = append(cold, s.time("run", job...))
-		for i := range repeats {
-			repeated = append(repeated, s.time("run", job...))
-			anew = append(anew, s.time("run", append([]string{"--output-dir", fmt.Sprint("again", i)}, job...)...))
-			question := b.samples[at].Cases[round*repeats+i].Question.Text
-			asked = append(asked, s.time("ask", "--db", "memory.db", "--no-cache", question))
-		}
-		if s.err != nil {
-			return s.err
-		}
-		s = b.newSandbox(ctx)
-		if swept = append(swept, s.time("sweep", append([]string{"--ablations"}, job...)...)); s.err != nil {
-			return s.err
-		}
-	}
-	row := func(work string, times []float64, limit float64) {
-		printRow(work, runtime.GOMAXPROCS(0), median(times), "", fmt.Sprintf("%g s", limit), median(times) <= limit)
-	}
-	row("`iris run --indices conv-26 --category 2`, from nothing", cold, 20)
-	row("the same, repeated", repeated, 1)
-	row("the same, into a new folder, from cached model outputs", anew, 1)
-	runs := median(swept) / median(cold)
-	printRow(fmt.Sprintf("the same as `iris sweep --ablations`, from nothing: %.1f runs", runs), runtime.GOMAXPROCS(0), median(swept), "", "3 runs", runs <= 3)
-	row("`iris ask --no-cache` on that memory, from start to exit", asked, 1.5)
-	return nil
+func serveEmbed(args []string) {
+	texts := decode[[]string](must(os.ReadFile(args[0])))
+	embedder := must(bert.OpenEmbedder(ctx, miniLM, bert.Options{Progress: os.Stderr}))
+	serve(func(int) []float32 { return must(embedder.Embed(ctx, model.ForPassage, texts))[0] })
 }

@@ -1,4 +1,4 @@
-"""FAISS, numpy and onnxruntime as contenders (see contender.go), and sqlite-vec and LanceDB as stores (see scale.go)."""
+"""FAISS, numpy and onnxruntime as contenders (see contender.go), and sqlite-vec and LanceDB as stores (see commands.go)."""
 
 import json
 import os

@@ -21,18 +21,16 @@ import (
 type synthetic struct {
 	model.Embedder
 	runReal bool // only for its cost
-	words   [4096][384]float32
+	words   [4096][]float32
 }
 
-func newSynthetic(ctx context.Context) (s *synthetic, err error) {
-	s, random := new(synthetic), rand.New(rand.NewPCG(1, 1))
+func newSynthetic() *synthetic {
+	s := &synthetic{Embedder: must(bert.OpenEmbedder(ctx, bert.DefaultEmbedder, bert.Options{}))}
+	random := rand.New(rand.NewPCG(1, 1))
 	for i := range s.words {
-		for j := range s.words[i] {
-			s.words[i][j] = float32(random.NormFloat64())
-		}
+		s.words[i] = normal(random, 384)
 	}
-	s.Embedder, err = bert.OpenEmbedder(ctx, bert.DefaultEmbedder, bert.Options{})
-	return s, err
+	return s
 }
 
 func (s *synthetic) Embed(ctx context.Context, purpose model.Purpose, texts []string) (vectors [][]float32, err error) {
@@ -48,10 +46,10 @@ func (s *synthetic) Embed(ctx context.Context, purpose model.Purpose, texts []st
 func (s *synthetic) vector(text string) []float32 {
 	v := make([]float32, len(s.words[0]))
 	for word := range strings.FieldsSeq(text) {
-		vek32.Add_Inplace(v, s.words[crc32.ChecksumIEEE([]byte(strings.Trim(word, ".,?!")))%uint32(len(s.words))][:])
+		vek32.Add_Inplace(v, s.words[crc32.ChecksumIEEE([]byte(strings.Trim(word, ".,?!")))%uint32(len(s.words))])
 	}
-	vek32.MulNumber_Inplace(v, 0.6*vek32.Norm(s.words[0][:])/vek32.Norm(v))
-	vek32.Add_Inplace(v, s.words[0][:])
+	vek32.MulNumber_Inplace(v, 0.6*vek32.Norm(s.words[0])/vek32.Norm(v))
+	vek32.Add_Inplace(v, s.words[0])
 	vek32.DivNumber_Inplace(v, vek32.Norm(v))
 	return v
 }
