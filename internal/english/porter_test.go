@@ -21,7 +21,7 @@ func TestStemAgreesWithNLTK(t *testing.T) {
 		revival:reviv allowance:allow airliner:airlin adjustable:adjust replacement:replac adjustment:adjust
 		dependent:depend adoption:adopt opinion:opinion communism:commun activate:activ effective:effect
 		probate:probat rate:rate cease:ceas controlling:control roll:roll syzygy:syzygi yyyy:yyyi cafés:café
-		naïvely:naïv 1990s:1990 don't:don't`
+		naïvely:naïv 1990s:1990 don't:don't overseeded:overseed provisional:provision intervention:intervent`
 	for pair := range strings.FieldsSeq(table) {
 		word, want, _ := strings.Cut(pair, ":")
 		if got := Stem(word); got != want {
