@@ -16,6 +16,7 @@ import (
 	"sync"
 
 	"github.com/gofrs/flock"
+	"github.com/samber/lo"
 
 	"github.com/evimem-go/evimem/internal/input"
 )
@@ -69,7 +70,7 @@ func ReadHeader(dir string) (Header, error) {
 }
 
 func readRecords(dir string) (map[string]Record, error) {
-	return readLatest(filepath.Join(dir, AnswersFile), func(r Record) string { return r.QuestionID })
+	return readLatest(filepath.Join(dir, AnswersFile), Record.id)
 }
 
 // ReadDetails reads a folder's details.jsonl, by question ID. It is empty if the file is absent.
@@ -83,16 +84,8 @@ func Find(dir string) ([]string, error) {
 		return []string{dir}, nil
 	}
 	entries, err := os.ReadDir(dir)
-	if err != nil {
-		return nil, err
-	}
-	var dirs []string
-	for _, e := range entries {
-		if sub := filepath.Join(dir, e.Name()); IsFolder(sub) {
-			dirs = append(dirs, sub)
-		}
-	}
-	return dirs, nil
+	dirs := lo.Map(entries, func(e fs.DirEntry, _ int) string { return filepath.Join(dir, e.Name()) })
+	return slices.DeleteFunc(dirs, func(dir string) bool { return !IsFolder(dir) }), err
 }
 
 // ShardMark follows the run's name in the name of a shard's folder.
@@ -151,13 +144,7 @@ func isTorn(line []byte) bool {
 }
 
 func inOrder[T any](byID map[string]T, ids []string) []T {
-	values := slices.Grow([]T{}, len(byID))
-	for _, id := range ids {
-		if v, ok := byID[id]; ok {
-			values = append(values, v)
-		}
-	}
-	return values
+	return lo.FilterMap(ids, func(id string, _ int) (T, bool) { return byID[id], lo.HasKey(byID, id) })
 }
 
 const lockFile = ".lock"
@@ -240,18 +227,16 @@ func (w *Writer) answered(id string) bool {
 func (w *Writer) Add(r Record, d Detail) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.broken != nil {
-		return w.broken
+	if w.broken == nil { // the detail goes first, so that no answer is without one
+		w.broken = appendLine(w.path(DetailsFile), d)
 	}
-	// The detail goes first, so that no answer is without one.
-	if w.broken = appendLine(w.path(DetailsFile), d); w.broken == nil {
+	if w.broken == nil {
 		w.broken = appendLine(w.path(AnswersFile), r)
 	}
-	if w.broken != nil {
-		return w.broken
+	if w.broken == nil {
+		w.records[r.QuestionID], w.details[r.QuestionID] = r, d
 	}
-	w.records[r.QuestionID], w.details[r.QuestionID] = r, d
-	return nil
+	return w.broken
 }
 
 // Update changes run.json.
@@ -289,10 +274,7 @@ func (w *Writer) rewrite() error {
 
 func (w *Writer) writeRun() error {
 	w.run.Usage = SumUsage(w.run.Usage)
-	w.run.Complete = true
-	for _, id := range w.run.Selection.Questions {
-		w.run.Complete = w.run.Complete && w.answered(id)
-	}
+	w.run.Complete = lo.EveryBy(w.run.Selection.Questions, w.answered)
 	return WriteJSON(w.path(HeaderFile), w.run)
 }
 

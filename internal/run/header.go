@@ -3,10 +3,11 @@ package run
 import (
 	"cmp"
 	"encoding/json"
-	"maps"
 	"runtime"
 	"runtime/debug"
 	"slices"
+
+	"github.com/samber/lo"
 
 	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/internal/names"
@@ -64,24 +65,9 @@ type Header struct {
 	Usage   []Usage `json:"usage"`
 }
 
-// SetNotIndexed records the turns of a sample that its memory cannot search.
-func (r *Header) SetNotIndexed(sample string, turns []string) {
-	if len(turns) > 0 {
-		r.NotIndexed = with(r.NotIndexed, sample, turns)
-	}
-}
-
 // SetResultFile records the name of a sample's file in another program's format.
 func (r *Header) SetResultFile(sample, name string) {
-	r.ResultFiles = with(r.ResultFiles, sample, name)
-}
-
-// with copies the map, which copies of the Header share.
-func with[V any](m map[string]V, key string, value V) map[string]V {
-	out := map[string]V{}
-	maps.Copy(out, m)
-	out[key] = value
-	return out
+	r.ResultFiles = lo.Assign(r.ResultFiles, map[string]string{sample: name}) // a new map, as copies of the Header share the old
 }
 
 // A Build identifies the program.
@@ -183,19 +169,8 @@ func SumUsage(lists ...[]Usage) []Usage {
 
 // ThisBuild describes the running program, but for its Rules.
 func ThisBuild() Build {
-	b := Build{Version: "(devel)", Go: runtime.Version()}
-	info, ok := debug.ReadBuildInfo()
-	if !ok {
-		return b
-	}
-	b.Version = cmp.Or(info.Main.Version, b.Version)
-	for _, s := range info.Settings {
-		switch s.Key {
-		case "vcs.revision":
-			b.Commit = s.Value
-		case "vcs.modified":
-			b.Modified = s.Value == "true"
-		}
-	}
-	return b
+	info, _ := debug.ReadBuildInfo()
+	info = cmp.Or(info, &debug.BuildInfo{})
+	settings := lo.SliceToMap(info.Settings, func(s debug.BuildSetting) (string, string) { return s.Key, s.Value })
+	return Build{Version: cmp.Or(info.Main.Version, "(devel)"), Commit: settings["vcs.revision"], Modified: settings["vcs.modified"] == "true", Go: runtime.Version()}
 }

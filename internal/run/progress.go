@@ -52,15 +52,14 @@ func (p *Progress) Writer() io.Writer {
 	if p.terminal {
 		return p.w
 	}
-	return logWriter{p}
+	return p
 }
 
-type logWriter struct{ p *Progress }
-
-func (w logWriter) Write(text []byte) (int, error) {
-	w.p.mu.Lock()
-	defer w.p.mu.Unlock()
-	w.p.printf("%s", text)
+// Write writes text as it is, after any preface.
+func (p *Progress) Write(text []byte) (int, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.printf("%s", text)
 	return len(text), nil
 }
 

@@ -2,6 +2,7 @@ package run
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,6 +10,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
+	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/memory"
 )
 
@@ -37,6 +41,8 @@ type Record struct {
 	Rounds        []Round  `json:"rounds,omitempty"`
 }
 
+func (r Record) id() string { return r.QuestionID }
+
 // Failed reports whether the question ended in an error.
 func (r Record) Failed() bool { return r.Error != "" }
 
@@ -63,14 +69,6 @@ type Search struct {
 // foundPerSearch keeps a record small. The round's pool has the rest.
 const foundPerSearch = 10
 
-func newSearches(searches []memory.Search) (recorded []Search) {
-	for _, s := range searches {
-		ids := turnIDs(memory.Sources(s.Found))
-		recorded = append(recorded, Search{s.Move, s.Query.String(), ids[:min(foundPerSearch, len(ids))]})
-	}
-	return recorded
-}
-
 // Found is a turn that a search brought, with the facts that came with it.
 type Found struct {
 	Turn   string   `json:"turn"`
@@ -80,17 +78,24 @@ type Found struct {
 
 // NewRecord records an answer.
 func NewRecord(id string, q memory.Question, a memory.Answer) Record {
-	turns := memory.Sources(a.Evidence)
+	return recorder{}.record(id, q, a)
+}
+
+// A recorder gives turns and sessions the data file's IDs, which the system never saw.
+type recorder struct{ datasets.History }
+
+func (h recorder) record(id string, q memory.Question, a memory.Answer) Record {
+	sessions := lo.Map(memory.Sources(a.Evidence), func(t memory.Turn, _ int) string { return h.Name(t.Session) })
 	r := Record{
 		QuestionID:       id,
 		Hypothesis:       a.Text,
 		Abstained:        a.Abstained,
-		Tier:             a.Tier,
+		Tier:             cmp.Or(a.Tier, memory.None),
 		Confidence:       a.Confidence,
 		Iterations:       len(a.Rounds),
-		EvidenceTurns:    turnIDs(turns),
-		EvidenceSessions: sessionIDs(turns),
-		EvidenceShown:    len(memory.Sources(a.Evidence[:min(a.Shown, len(a.Evidence))])),
+		EvidenceTurns:    h.turnIDs(a.Evidence),
+		EvidenceSessions: lo.Uniq(lo.Compact(sessions)),
+		EvidenceShown:    len(h.turnIDs(a.Evidence[:min(a.Shown, len(a.Evidence))])),
 		Question:         q.Text,
 		Reason:           a.Reason,
 		Approximate:      a.Approximate,
@@ -100,11 +105,12 @@ func NewRecord(id string, q memory.Question, a memory.Answer) Record {
 		Stop:             a.Stop,
 		ContextTokens:    a.ContextTokens,
 	}
-	if r.Tier == "" {
-		r.Tier = memory.None
-	}
 	seen := map[string]bool{}
 	for _, round := range a.Rounds {
+		var searches []Search
+		for _, s := range round.Searches {
+			searches = append(searches, Search{s.Move, s.Query.String(), lo.Take(h.turnIDs(s.Found), foundPerSearch)})
+		}
 		r.Rounds = append(r.Rounds, Round{
 			Query:      round.Query,
 			TopK:       round.TopK,
@@ -112,12 +118,16 @@ func NewRecord(id string, q memory.Question, a memory.Answer) Record {
 			Confidence: round.Confidence,
 			Missing:    round.Missing,
 			Strategy:   round.Strategy,
-			Searches:   newSearches(round.Searches),
-			New:        newlyFound(round.Pool, seen),
-			Pool:       turnIDs(memory.Sources(round.Pool)),
+			Searches:   searches,
+			New:        h.newlyFound(round.Pool, seen),
+			Pool:       h.turnIDs(round.Pool),
 		})
 	}
 	return r
+}
+
+func (h recorder) turnIDs(evidence []memory.Evidence) []string {
+	return lo.Uniq(lo.Map(memory.Sources(evidence), func(t memory.Turn, _ int) string { return h.Name(t.ID) }))
 }
 
 // NewFailure records a question that ended in an error.
@@ -128,7 +138,7 @@ func NewFailure(id string, q memory.Question, err error) Record {
 }
 
 // newlyFound groups by turn the evidence that is not yet in seen, and adds it.
-func newlyFound(pool []memory.Evidence, seen map[string]bool) []Found {
+func (h recorder) newlyFound(pool []memory.Evidence, seen map[string]bool) []Found {
 	found := []Found{}
 	position := map[string]int{}
 	for _, e := range pool {
@@ -137,39 +147,23 @@ func newlyFound(pool []memory.Evidence, seen map[string]bool) []Found {
 		}
 		seen[e.ID] = true
 		for n, t := range e.Turns {
-			i, ok := position[t.ID]
+			id := h.Name(t.ID)
+			i, ok := position[id]
 			if !ok {
-				i = len(found)
-				position[t.ID] = i
-				found = append(found, Found{Turn: t.ID, Linked: true})
+				i, position[id] = len(found), len(found)
+				found = append(found, Found{Turn: id, Linked: true})
 			}
 			found[i].Linked = found[i].Linked && e.Linked
 			if n == 0 {
-				for _, f := range e.Facts {
-					found[i].Facts = append(found[i].Facts, f.String())
-				}
+				found[i].Facts = append(found[i].Facts, facts(e)...)
 			}
 		}
 	}
 	return found
 }
 
-func turnIDs(turns []memory.Turn) []string {
-	ids := make([]string, len(turns))
-	for i, t := range turns {
-		ids[i] = t.ID
-	}
-	return ids
-}
-
-func sessionIDs(turns []memory.Turn) []string {
-	ids := []string{}
-	for _, t := range turns {
-		if t.Session != "" && !slices.Contains(ids, t.Session) {
-			ids = append(ids, t.Session)
-		}
-	}
-	return ids
+func facts(e memory.Evidence) []string {
+	return lo.Map(e.Facts, func(f memory.Fact, _ int) string { return f.String() })
 }
 
 // A Detail is what a question took: its time, its calls and their text.
@@ -204,10 +198,9 @@ func NewDetail(id string, a memory.Answer) Detail {
 		QuestionID:       id,
 		RetrievalSeconds: a.RetrievalTime.Seconds(),
 		AnswerSeconds:    a.AnswerTime.Seconds(),
-		Facts:            statements(a.Evidence, func(memory.Evidence) bool { return true }),
+		Facts:            lo.FlatMap(a.Evidence, statements),
 	}
-	hit := func(e memory.Evidence) bool { return !e.Linked }
-	linked := func(e memory.Evidence) bool { return e.Linked }
+	isHit := func(e memory.Evidence, _ int) bool { return !e.Linked }
 	for _, r := range a.Rounds {
 		var anchor, found []memory.Evidence
 		for _, s := range r.Searches {
@@ -218,9 +211,9 @@ func NewDetail(id string, a memory.Answer) Detail {
 			}
 		}
 		d.Rounds = append(d.Rounds, RoundDetail{
-			Anchor:         statements(anchor, hit),
-			Found:          statements(found, hit),
-			Linked:         append(statements(anchor, linked), statements(found, linked)...),
+			Anchor:         lo.FlatMap(lo.Filter(anchor, isHit), statements),
+			Found:          lo.FlatMap(lo.Filter(found, isHit), statements),
+			Linked:         lo.FlatMap(lo.Reject(slices.Concat(anchor, found), isHit), statements),
 			AssessPrompt:   r.Assessment.Prompt,
 			AssessResponse: r.Assessment.Response,
 			RefinePrompt:   r.Refinement.Prompt,
@@ -230,25 +223,15 @@ func NewDetail(id string, a memory.Answer) Detail {
 	return d
 }
 
-// statements lists the facts and text of the chosen evidence. A turn that gave no fact or text stands for itself.
-func statements(evidence []memory.Evidence, choose func(memory.Evidence) bool) []string {
-	var lines []string
-	for _, e := range evidence {
-		if !choose(e) {
-			continue
-		}
-		for _, f := range e.Facts {
-			lines = append(lines, f.String())
-		}
-		if e.Text != "" {
-			lines = append(lines, e.Text)
-		} else if len(e.Facts) == 0 {
-			for _, t := range e.Turns {
-				lines = append(lines, t.Speaker+": "+t.Content())
-			}
-		}
+// statements lists the facts and text of some evidence. A turn that gave no fact or text stands for itself.
+func statements(e memory.Evidence, _ int) []string {
+	switch {
+	case e.Text != "":
+		return append(facts(e), e.Text)
+	case len(e.Facts) > 0:
+		return facts(e)
 	}
-	return lines
+	return lo.Map(e.Turns, func(t memory.Turn, _ int) string { return t.Speaker + ": " + t.Content() })
 }
 
 // Lines collects answers as other programs write them, which need only question_id and hypothesis.

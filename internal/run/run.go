@@ -19,6 +19,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/samber/lo"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/evimem-go/evimem/datasets"
@@ -60,8 +61,7 @@ func Run(ctx context.Context, job Job) (*Log, error) {
 		return nil, err
 	}
 	ctx, stopAccounts := keepAccounts(model.WithRepeat(ctx, job.Header.Repeat), folder, job.Prices)
-	r := runner{job, folder}
-	err = r.answerAll(ctx)
+	err = runner{job, folder}.answerAll(ctx)
 	err = cmp.Or(err, stopAccounts(), folder.Close()) // the first is the cause: a full disk fails all three
 	log, _ := folder.Log()
 	return log, err
@@ -81,7 +81,7 @@ func Failures(logs ...*Log) error {
 // SideBySide reports whether the samples are worked on concurrently. They are if
 // each has one question, as its questions then cannot be.
 func SideBySide(samples []datasets.Sample) bool {
-	return len(samples) > 1 && !slices.ContainsFunc(samples, func(s datasets.Sample) bool { return !s.IsQuestion() })
+	return len(samples) > 1 && lo.EveryBy(samples, datasets.Sample.IsQuestion)
 }
 
 type runner struct {
@@ -140,11 +140,11 @@ func (r runner) answerSample(ctx context.Context, id string, history datasets.Hi
 		}
 		defer func() { err = cmp.Or(err, system.Close()) }()
 	}
-	for i, id := range notIndexed {
-		notIndexed[i] = history.Name(id)
-	}
-	if err := r.folder.Update(func(run *Header) { run.SetNotIndexed(id, notIndexed) }); err != nil {
-		return err
+	if len(notIndexed) > 0 {
+		named := map[string][]string{id: lo.Map(notIndexed, func(id string, _ int) string { return history.Name(id) })}
+		if err := r.folder.Update(func(run *Header) { run.NotIndexed = lo.Assign(run.NotIndexed, named) }); err != nil {
+			return err
+		}
 	}
 
 	answered(0)
@@ -179,7 +179,7 @@ func (r runner) answer(ctx context.Context, system memory.System, history datase
 	if answer.ContextTokens == 0 {
 		answer.ContextTokens = excerpt.New(excerpt.Options{Question: c.Question.Text, Pool: answer.Evidence, Tokens: r.ContextTokens}).Tokens
 	}
-	record := NewRecord(c.ID, c.Question, named(history, answer))
+	record := recorder{history}.record(c.ID, c.Question, answer)
 	record.Passages = read.Passages()
 	if err != nil {
 		if MustStop(ctx, err) {
@@ -257,28 +257,6 @@ func keepAccounts(ctx context.Context, folder *Writer, prices model.Prices) (met
 		close(stopping)
 		return <-stopped
 	}
-}
-
-// named puts the data file's IDs, which the system never saw, into a copy of its answer.
-func named(h datasets.History, a memory.Answer) memory.Answer {
-	if h.Names == nil {
-		return a
-	}
-	rename := func(evidence []memory.Evidence) []memory.Evidence {
-		evidence = slices.Clone(evidence)
-		for i, e := range evidence {
-			evidence[i].Turns = make([]memory.Turn, len(e.Turns))
-			for j, t := range e.Turns {
-				evidence[i].Turns[j] = h.Named(t)
-			}
-		}
-		return evidence
-	}
-	a.Evidence, a.Rounds = rename(a.Evidence), slices.Clone(a.Rounds)
-	for i := range a.Rounds {
-		a.Rounds[i].Pool = rename(a.Rounds[i].Pool)
-	}
-	return a
 }
 
 // goldEvidence stands in for the memory in an upper bound. Whatever the text,

@@ -56,6 +56,19 @@ func TestOnlyAFatalErrorStopsTheRun(t *testing.T) {
 	}
 }
 
+func TestARecordNamesEveryTurnAsTheDataDoes(t *testing.T) {
+	found := []memory.Evidence{{ID: "e", Turns: []memory.Turn{{ID: "hidden turn", Session: "hidden session"}}}}
+	history := datasets.History{Names: map[string]string{"hidden turn": "t", "hidden session": "s"}}
+	record := recorder{history}.record("q", memory.Question{}, memory.Answer{
+		Evidence: found, Rounds: []memory.Round{{Pool: found, Searches: []memory.Search{{Found: found}}}},
+	})
+	var line strings.Builder
+	check(t, encoder(&line).Encode(record))
+	if got := line.String(); strings.Contains(got, "hidden") || strings.Count(got, `"t"`) != 4 || !strings.Contains(got, `["s"]`) {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestParseShard(t *testing.T) {
 	for _, c := range []struct {
 		text, env string

@@ -10,12 +10,16 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/internal/names"
 )
 
 // maxShards is far above any cluster's array size.
 const maxShards = 100_000
+
+func (s Shard) valid() bool { return 0 <= s.Index && s.Index < s.Count && s.Count <= maxShards }
 
 // ParseShard reads I/N, or "auto" for the index that Slurm or Kubernetes put
 // in the environment. Kubernetes does not tell the count, so it takes auto/N.
@@ -32,7 +36,7 @@ func ParseShard(text string, getenv func(string) string) (Shard, error) {
 	}
 	i, indexErr := strconv.Atoi(index)
 	n, countErr := strconv.Atoi(count)
-	if indexErr != nil || countErr != nil || i < 0 || i >= n || n > maxShards {
+	if indexErr != nil || countErr != nil || !(Shard{Index: i, Count: n}).valid() {
 		return Shard{}, fmt.Errorf("--shard takes I/N with I from 0 to N-1, auto, or auto/N; %q is none of them", strings.TrimSuffix(index+"/"+count, "/"))
 	}
 	return Shard{Index: i, Count: n}, nil
@@ -74,14 +78,7 @@ func slurmShard(getenv func(string) string) (index, count string, err error) {
 
 // Part deals items out like cards and returns the shard's hand.
 func Part[T any](items []T, s Shard) []T {
-	if s.Count == 0 {
-		return items
-	}
-	var part []T
-	for i := s.Index; i < len(items); i += s.Count {
-		part = append(part, items[i])
-	}
-	return part
+	return lo.Filter(items, func(_ T, i int) bool { return s.Count == 0 || i%s.Count == s.Index })
 }
 
 // Merge joins the shards that lie in or at the given paths into the folders
@@ -92,31 +89,18 @@ func Merge(paths []string) ([]*Log, error) {
 	if err != nil {
 		return nil, err
 	}
-	var whole [][]*Log
-	for _, name := range slices.Sorted(maps.Keys(byRun)) {
-		// A run may have been split more than once, into different numbers of shards. Any whole split will do.
-		for _, count := range slices.Sorted(maps.Keys(byRun[name])) {
-			if err = checkSplit(byRun[name][count]); err == nil {
-				whole = append(whole, byRun[name][count])
-				break
-			}
-		}
-		if err != nil {
+	runs := slices.Sorted(maps.Keys(byRun))
+	for _, name := range runs {
+		if byRun[name], err = wholeSplit(byRun[name]); err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
 	}
-	merged := make([]*Log, len(whole))
-	for i, shards := range whole {
-		if merged[i], err = join(shards); err != nil {
-			return nil, err
-		}
-	}
-	return merged, nil
+	return lo.MapErr(runs, func(name string, _ int) (*Log, error) { return join(byRun[name]) })
 }
 
-// findShards returns the shards by their run's name, their number and their index.
-func findShards(paths []string) (map[string]map[int][]*Log, error) {
-	byRun := map[string]map[int][]*Log{}
+// findShards returns the shards by their run's name.
+func findShards(paths []string) (map[string][]*Log, error) {
+	byRun := map[string][]*Log{}
 	for _, path := range paths {
 		dirs, err := Find(path)
 		if err != nil {
@@ -127,18 +111,8 @@ func findShards(paths []string) (map[string]map[int][]*Log, error) {
 			if err != nil {
 				return nil, err
 			}
-			name, s := log.Run.Name, log.Run.Shard
-			if s == nil || s.Index < 0 || s.Index >= s.Count || s.Count > maxShards {
-				continue
-			}
-			if byRun[name] == nil {
-				byRun[name] = map[int][]*Log{}
-			}
-			if byRun[name][s.Count] == nil {
-				byRun[name][s.Count] = make([]*Log, s.Count)
-			}
-			if split := byRun[name][s.Count]; split[s.Index] == nil || log.Run.Complete {
-				split[s.Index] = log
+			if s := log.Run.Shard; s != nil && s.valid() {
+				byRun[log.Run.Name] = append(byRun[log.Run.Name], log)
 			}
 		}
 	}
@@ -146,6 +120,24 @@ func findShards(paths []string) (map[string]map[int][]*Log, error) {
 		return nil, fmt.Errorf("no shard is in %s: shards are the folders that --shard leaves", names.List(paths, maxListed))
 	}
 	return byRun, nil
+}
+
+// wholeSplit returns a shard of each index. A run may have been split more than
+// once, into different numbers of shards. Any whole split will do.
+func wholeSplit(shards []*Log) (split []*Log, err error) {
+	byCount := lo.GroupBy(shards, func(log *Log) int { return log.Run.Shard.Count })
+	for _, count := range slices.Sorted(maps.Keys(byCount)) {
+		split = make([]*Log, count)
+		for _, log := range byCount[count] {
+			if i := log.Run.Shard.Index; split[i] == nil || log.Run.Complete {
+				split[i] = log
+			}
+		}
+		if err = checkSplit(split); err == nil {
+			break
+		}
+	}
+	return split, err
 }
 
 func checkSplit(shards []*Log) error {
@@ -173,12 +165,8 @@ func checkSplit(shards []*Log) error {
 func join(shards []*Log) (*Log, error) {
 	header := shards[0].Run
 	header.Selection.Questions, header.Shard = header.Shard.All, nil
-	first, err := filepath.Abs(shards[0].Dir)
-	if err != nil {
-		return nil, err
-	}
 	if filepath.Base(header.Name) != header.Name || !filepath.IsLocal(header.Name) {
-		return nil, fmt.Errorf("%s: %q is not a folder's name", first, header.Name)
+		return nil, fmt.Errorf("%s: %q is not a folder's name", shards[0].Dir, header.Name)
 	}
 	details := map[string]Detail{}
 	for _, shard := range shards {
@@ -193,59 +181,29 @@ func join(shards []*Log) (*Log, error) {
 	if err != nil {
 		return nil, err
 	}
-	err = errors.Join(fill(folder, shards, details), folder.Close())
+	run := &folder.run
+	folder.details, run.Seconds, run.Usage = details, 0, nil
+	for _, shard := range shards {
+		maps.Copy(folder.records, lo.KeyBy(shard.Records, Record.id))
+		run.Seconds, run.Usage = run.Seconds+shard.Run.Seconds, SumUsage(run.Usage, shard.Run.Usage)
+		run.NotIndexed, run.ResultFiles = lo.Assign(run.NotIndexed, shard.Run.NotIndexed), lo.Assign(run.ResultFiles, shard.Run.ResultFiles)
+	}
+	err = folder.Close()
 	log, _ := folder.Log()
 	return log, err
 }
 
-func fill(folder *Writer, shards []*Log, details map[string]Detail) error {
-	for _, shard := range shards {
-		for _, record := range shard.Records {
-			detail := details[record.QuestionID]
-			detail.QuestionID = record.QuestionID
-			if err := folder.Add(record, detail); err != nil {
-				return err
-			}
-		}
-	}
-	return folder.Update(func(run *Header) {
-		run.Seconds, run.Usage = 0, nil
-		for _, shard := range shards {
-			run.Seconds += shard.Run.Seconds
-			run.Usage = SumUsage(run.Usage, shard.Run.Usage)
-			for sample, turns := range shard.Run.NotIndexed {
-				run.SetNotIndexed(sample, turns)
-			}
-			for sample, file := range shard.Run.ResultFiles {
-				run.SetResultFile(sample, file)
-			}
-		}
-	})
-}
-
 func casesOf(samples []datasets.Sample) []datasets.Case {
-	var cases []datasets.Case
-	for _, s := range samples {
-		cases = append(cases, s.Cases...)
-	}
-	return cases
+	return lo.FlatMap(samples, func(s datasets.Sample, _ int) []datasets.Case { return s.Cases })
 }
 
 // SampleIDs lists the samples' IDs in order.
 func SampleIDs(samples []datasets.Sample) []string {
-	ids := []string{}
-	for _, s := range samples {
-		ids = append(ids, s.ID)
-	}
-	return ids
+	return lo.Map(samples, func(s datasets.Sample, _ int) string { return s.ID })
 }
 
 func questionIDs(samples []datasets.Sample) []string {
-	ids := []string{}
-	for _, c := range casesOf(samples) {
-		ids = append(ids, c.ID)
-	}
-	return ids
+	return lo.Map(casesOf(samples), func(c datasets.Case, _ int) string { return c.ID })
 }
 
 // maxListed keeps a message short when the data has hundreds of samples.
