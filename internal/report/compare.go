@@ -7,14 +7,14 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/evimem-go/evimem/internal/run"
+	"github.com/samber/lo"
+
 	"github.com/evimem-go/evimem/internal/score"
 )
 
 // Comparison shows each result against the baseline, with at most maxFlips flipped
 // questions each way; a negative number shows them all.
-func Comparison(c *score.Comparison, maxFlips int) []Table {
-	var tables []Table
+func Comparison(c *score.Comparison, maxFlips int) (tables []Table) {
 	for _, name := range c.Results {
 		tables = append(tables, contrastTable(c, name))
 		if maxFlips != 0 && !slices.Contains(c.Unlike, name) {
@@ -48,12 +48,17 @@ func clustered(contrasts []score.Contrast) bool {
 	return slices.ContainsFunc(contrasts, func(k score.Contrast) bool { return k.HolmClusteredP != nil })
 }
 
-func contrastCells(k score.Contrast) []Cell {
-	cells := []Cell{Int(k.Change.N), Percent(k.Before), Percent(k.After), Change(k.Change.Estimate), PValue(k.Change.P), PValue(k.HolmP)}
-	if k.HolmClusteredP != nil {
-		cells = append(cells, PValue(*k.Change.ClusteredP), PValue(*k.HolmClusteredP))
+// contrastCells follow the labels of a row.
+func contrastCells(k score.Contrast, labels ...Cell) []Cell {
+	return append(labels, Int(k.Change.N), Percent(k.Before), Percent(k.After), Change(k.Change.Estimate),
+		PValue(k.Change.P), PValue(k.HolmP), ifKnown(k.Change.ClusteredP, PValue), ifKnown(k.HolmClusteredP, PValue))
+}
+
+func ifKnown(x *float64, cell func(float64) Cell) Cell {
+	if x == nil {
+		return Cell{}
 	}
-	return cells
+	return cell(*x)
 }
 
 func contrastTable(c *score.Comparison, name string) Table {
@@ -74,7 +79,7 @@ func contrastTable(c *score.Comparison, name string) Table {
 		if k.Group != usual {
 			label += ", " + k.Group
 		}
-		t.Add(append([]Cell{String(label)}, contrastCells(k)...)...)
+		t.Add(contrastCells(k, String(label))...)
 	}
 	return t
 }
@@ -83,27 +88,24 @@ func contrastTable(c *score.Comparison, name string) Table {
 func FlatComparison(c *score.Comparison) Table {
 	t := Table{Notes: c.Notes, Header: []string{"baseline", "result", "metric", "category", "n", "baseline score", "score", "difference", "raw p", "Holm p", "raw p over conversations", "Holm p over conversations"}}
 	for _, k := range c.Contrasts {
-		t.Add(append([]Cell{String(c.Baseline), String(k.Result), String(k.Metric), String(k.Group)}, contrastCells(k)...)...)
+		t.Add(contrastCells(k, String(c.Baseline), String(k.Result), String(k.Metric), String(k.Group))...)
 	}
 	return t
 }
 
 func flipTable(c *score.Comparison, name string, limit int) Table {
 	t := Table{Header: []string{"id", "B", "question", "gold", "A's answer", "B's answer"}}
-	counts := map[string]int{}
-	for _, outcome := range []string{"gained", "lost"} {
-		for _, f := range c.Flips {
-			if f.Result != name || f.Gained != (outcome == "gained") {
-				continue
-			}
-			if counts[outcome]++; limit < 0 || counts[outcome] <= limit {
-				t.Add(String(f.QuestionID), String(outcome), String(f.After.Question.Text),
-					goldCell(f.After), answerCell(f.Before), answerCell(f.After))
-			}
-		}
+	flips := lo.Filter(c.Flips, func(f score.Flip, _ int) bool { return f.Result == name })
+	gained, lost := lo.FilterReject(flips, func(f score.Flip, _ int) bool { return f.Gained })
+	if limit < 0 {
+		limit = len(flips)
 	}
-	t.Title = fmt.Sprintf("Flipped, by %s: B gained %d and lost %d", c.RightBy, counts["gained"], counts["lost"])
-	if hidden := counts["gained"] + counts["lost"] - len(t.Rows); hidden > 0 {
+	for _, f := range slices.Concat(lo.Take(gained, limit), lo.Take(lost, limit)) {
+		t.Add(String(f.QuestionID), String(lo.Ternary(f.Gained, "gained", "lost")), String(f.After.Question.Text),
+			goldCell(f.After), answerCell(f.Before), answerCell(f.After))
+	}
+	t.Title = fmt.Sprintf("Flipped, by %s: B gained %d and lost %d", c.RightBy, len(gained), len(lost))
+	if hidden := len(flips) - len(t.Rows); hidden > 0 {
 		t.Notef("%d more are not shown; --flips all lists them.", hidden)
 	}
 	return t
@@ -188,7 +190,7 @@ func (s Sweep) groups(byCategory bool) []score.Group {
 }
 
 // addTest adds a metric's spread between repeats, its paired difference and the p-values.
-func (s Sweep) addTest(c *columns[row], metric, prefix string) {
+func (s Sweep) addTest(c *builder[row], metric, prefix string) {
 	c.addFilled(prefix+"standard deviation", func(r row) Cell {
 		if m, g, has := r.measure(metric); has && r.Spread(m, g).N > 0 {
 			return Float(100*r.Spread(m, g).Deviation, 1)
@@ -212,18 +214,13 @@ func (s Sweep) addTest(c *columns[row], metric, prefix string) {
 	}
 	test(prefix+"raw p", func(k score.Contrast) Cell { return PValue(k.Change.P) })
 	test(prefix+"Holm p", func(k score.Contrast) Cell { return PValue(k.HolmP) })
-	test(prefix+"(Holm p)", func(k score.Contrast) Cell {
-		if k.HolmClusteredP == nil {
-			return Cell{}
-		}
-		return PValue(*k.HolmClusteredP)
-	})
+	test(prefix+"(Holm p)", func(k score.Contrast) Cell { return ifKnown(k.HolmClusteredP, PValue) })
 }
 
 // MainTable has a row for each configuration and a column for each category, on the first metric.
 func (s Sweep) MainTable() Table {
 	metric, groups := s.Metrics[0], s.groups(true)
-	c := columns[row]{Table: Table{Title: s.nameOf(metric) + " by category", Whole: true}}
+	c := builder[row]{Table: Table{Title: s.nameOf(metric) + " by category", Whole: true}}
 	if metric == score.Accuracy {
 		c.Title = "Accuracy by category, judged by " + s.nameOf(metric)
 	}
@@ -253,7 +250,7 @@ func (s Sweep) MainTable() Table {
 // Table gives each configuration's scores, its paired differences and what it took.
 func (s Sweep) Table() (_ Table, err error) {
 	first, groups := s.Results[0], s.groups(s.ByCategory)
-	c := columns[row]{Table: Table{Title: "Questions: " + groups[len(groups)-1].Name}}
+	c := builder[row]{Table: Table{Title: "Questions: " + groups[len(groups)-1].Name}}
 	for _, result := range s.Results {
 		for i, g := range groups {
 			r := row{Result: result, group: g, last: i == len(groups)-1}
@@ -286,7 +283,7 @@ func (s Sweep) Table() (_ Table, err error) {
 	return s.withNotes(c.Table), nil
 }
 
-func (s Sweep) addScores(c *columns[row]) {
+func (s Sweep) addScores(c *builder[row]) {
 	first, shown := s.Results[0], []string{score.F1.Name}
 	for _, m := range first.JudgeMetrics() {
 		shown = append(shown, m.Name)
@@ -304,14 +301,11 @@ func (s Sweep) addScores(c *columns[row]) {
 	}
 }
 
-func (s Sweep) addCosts(c *columns[row]) {
+func (s Sweep) addCosts(c *builder[row]) {
 	chats := slices.ContainsFunc(c.rows, func(r row) bool { return r.effort.Mean.Calls > 0 })
 	known := func(name string, decimals int, of func(score.Cost) *float64) {
 		c.addFilled(name, func(r row) Cell {
-			if x := of(r.effort.Mean); x != nil {
-				return Float(*x, decimals)
-			}
-			return Cell{}
+			return ifKnown(of(r.effort.Mean), func(x float64) Cell { return Float(x, decimals) })
 		})
 	}
 	if s.Systems {
@@ -356,16 +350,13 @@ func (s Sweep) withNotes(t Table) Table {
 
 // unchanged names the rows whose setting had no effect at all, which their intervals do not show.
 func (s Sweep) unchanged() (labels []string) {
-	named := map[string]*score.Result{}
-	for _, r := range s.Results {
-		named[r.Name] = r
-	}
-	same := func(a, b run.Record) bool {
+	named := lo.KeyBy(s.Results, func(r *score.Result) string { return r.Name })
+	same := func(one, other score.Item) bool {
+		a, b := one.Record, other.Record
 		return a.Error == "" && b.Error == "" && a.Hypothesis == b.Hypothesis && a.Iterations == b.Iterations && slices.Equal(a.EvidenceTurns, b.EvidenceTurns)
 	}
 	for _, k := range s.Contrasts {
-		if k.Change.Better+k.Change.Worse == 0 &&
-			slices.EqualFunc(named[k.Result].Items, named[k.Against].Items, func(a, b score.Item) bool { return same(a.Record, b.Record) }) {
+		if k.Change.Better+k.Change.Worse == 0 && slices.EqualFunc(named[k.Result].Items, named[k.Against].Items, same) {
 			labels = append(labels, strconv.Quote(k.Result))
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/jedib0t/go-pretty/v6/text"
+	"github.com/samber/lo"
 )
 
 // The layout of the formats that have a page to fit: text and LaTeX. Widths are in characters.
@@ -14,49 +15,32 @@ const (
 	narrowestText = 16
 )
 
-// A column is laid out as lines for each row, the header first.
-type column struct {
-	cells   [][]string
-	numeric bool
-}
-
 func (c column) width() int {
-	widest := 0
-	for _, line := range slices.Concat(c.cells...) {
-		widest = max(widest, text.StringWidth(line))
-	}
-	return widest
+	return lo.Max(lo.Map(slices.Concat(c.lines...), func(line string, _ int) int { return text.StringWidth(line) }))
 }
 
 func totalWidth(columns []column) int {
-	total := -len(gap)
-	for _, c := range columns {
-		total += c.width() + len(gap)
-	}
-	return total
+	return lo.SumBy(columns, column.width) + len(gap)*(len(columns)-1)
 }
 
-// layOut makes the columns. The heading of numbers wraps at headingWidth.
-func layOut(t Table, headingWidth int, lines func(Cell) []string) []column {
-	columns := make([]column, len(t.Header))
-	for i, name := range t.Header {
-		c := &columns[i]
-		c.cells = [][]string{{oneLine(name)}}
-		if c.numeric, _ = t.shape(i); c.numeric {
-			c.cells[0] = wrap(name, headingWidth)
+// layOut gives the columns their lines. The heading of numbers wraps at headingWidth.
+func layOut(t Table, headingWidth int, lines func(column, Cell) []string) []column {
+	return lo.Map(t.columns(), func(c column, _ int) column {
+		if c.lines = [][]string{{oneLine(c.heading)}}; c.numeric {
+			c.lines[0] = wrap(c.heading, headingWidth)
 		}
-		for row := range t.Rows {
-			c.cells = append(c.cells, lines(t.cell(row, i)))
+		for _, cell := range c.cells {
+			c.lines = append(c.lines, lines(c, cell))
 		}
-	}
-	return columns
+		return c
+	})
 }
 
 // linesOf returns one row of the columns, as the parts of each of its lines.
 func linesOf(columns []column, row int) [][]string {
 	lines := [][]string{make([]string, len(columns))}
 	for i, c := range columns {
-		for n, part := range c.cells[row] {
+		for n, part := range c.lines[row] {
 			if n == len(lines) {
 				lines = append(lines, make([]string, len(columns)))
 			}
@@ -78,25 +62,16 @@ func fit(columns []column, width int) [][]column {
 
 // wrapText wraps the widest columns of text until the table fits.
 func wrapText(columns []column, width int) []column {
-	widths := make([]int, len(columns)) // of the text
-	for i, c := range columns {
-		if !c.numeric {
-			widths[i] = c.width()
-		}
-	}
+	widths := lo.Map(columns, func(c column, _ int) int { return lo.Ternary(c.numeric, 0, c.width()) }) // of the text
 	for excess := totalWidth(columns) - width; excess > 0 && slices.Max(widths) > narrowestText; excess-- {
 		widths[slices.Index(widths, slices.Max(widths))]--
 	}
-	wrapped := slices.Clone(columns)
-	for i, c := range columns {
+	return lo.Map(columns, func(c column, i int) column {
 		if !c.numeric && c.width() > widths[i] {
-			wrapped[i].cells = make([][]string, len(c.cells))
-			for row, lines := range c.cells {
-				wrapped[i].cells[row] = wrap(strings.Join(lines, " "), widths[i])
-			}
+			c.lines = lo.Map(c.lines, func(lines []string, _ int) []string { return wrap(strings.Join(lines, " "), widths[i]) })
 		}
-	}
-	return wrapped
+		return c
+	})
 }
 
 // split divides columns into blocks that fit, each led by the first column.
@@ -115,11 +90,7 @@ func wrap(s string, width int) []string {
 	if s == "" {
 		return nil
 	}
-	lines := strings.Split(text.WrapSoft(oneLine(s), width), "\n")
-	for i, line := range lines {
-		lines[i] = strings.TrimRight(line, " ")
-	}
-	return lines
+	return lo.Map(strings.Split(text.WrapSoft(oneLine(s), width), "\n"), func(line string, _ int) string { return strings.TrimRight(line, " ") })
 }
 
 // Width is the most columns that text takes. A wider table stacks its
@@ -131,8 +102,7 @@ const widestHeading = 20
 func renderText(t Table) string {
 	lines := wrap(t.Title, Width)
 	if len(t.Rows) > 0 {
-		t = alignBounds(t)
-		columns := layOut(t, Width, func(c Cell) []string { return []string{oneLine(c.String())} })
+		columns := layOut(t, Width, func(c column, cell Cell) []string { return []string{strings.Join(cell.parts(c.padding), " ")} })
 		if totalWidth(columns) > Width {
 			columns = layOut(t, widestHeading, clusteredBelow)
 		}
@@ -150,52 +120,18 @@ func renderText(t Table) string {
 }
 
 // clusteredBelow puts the interval over conversations on a line of its own.
-func clusteredBelow(c Cell) []string {
-	parts := c.parts()
-	if len(parts) == 3 {
-		return []string{parts[0] + " " + parts[1], parts[2]}
-	}
-	return []string{oneLine(c.String())}
+func clusteredBelow(c column, cell Cell) []string {
+	parts := cell.parts(c.padding)
+	return append([]string{strings.Join(lo.Take(parts, 2), " ")}, lo.Drop(parts, 2)...)
 }
 
-// alignBounds pads the bounds so that they line up in each column.
-func alignBounds(t Table) Table {
-	aligned := t
-	aligned.Rows = make([][]Cell, len(t.Rows))
-	for column := range t.Header {
-		var widths [2]int
-		for row := range t.Rows {
-			for i, bound := range t.cell(row, column).bounds {
-				widths[i%2] = max(widths[i%2], len(bound))
-			}
-		}
-		for row := range t.Rows {
-			cell := t.cell(row, column)
-			cell.bounds = slices.Clone(cell.bounds)
-			for i, bound := range cell.bounds {
-				cell.bounds[i] = strings.Repeat(" ", widths[i%2]-len(bound)) + bound
-			}
-			aligned.Rows[row] = append(aligned.Rows[row], cell)
-		}
-	}
-	return aligned
-}
-
-func grid(columns []column) []string {
-	var out []string
-	widths := make([]int, len(columns))
-	for i, c := range columns {
-		widths[i] = c.width()
-	}
-	for row := range columns[0].cells {
+func grid(columns []column) (out []string) {
+	widths := lo.Map(columns, func(c column, _ int) int { return c.width() })
+	for row := range columns[0].lines {
 		for _, parts := range linesOf(columns, row) {
 			for i, c := range columns {
 				padding := strings.Repeat(" ", widths[i]-text.StringWidth(parts[i]))
-				if c.numeric {
-					parts[i] = padding + parts[i]
-				} else {
-					parts[i] += padding
-				}
+				parts[i] = lo.Ternary(c.numeric, padding+parts[i], parts[i]+padding)
 			}
 			out = append(out, strings.TrimRight(strings.Join(parts, gap), " "))
 		}

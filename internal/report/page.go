@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/evimem-go/evimem/internal/run"
 	"github.com/evimem-go/evimem/internal/score"
 )
@@ -37,21 +39,16 @@ type content struct {
 // given. The others are measured against the baseline, at first on the lead
 // metric. The same results always give the same bytes.
 func WritePage(w io.Writer, title, lead string, results []*score.Result, baseline int) error {
-	c := content{
-		Baseline: baseline, Metrics: listMetrics(results), Groups: listGroups(results),
-		Ks: recallDepths, Causes: score.Causes(),
-	}
 	first, _ := results[baseline].Metric(lead)
-	if i := slices.IndexFunc(c.Metrics, func(m score.Metric) bool { return m.Name == first.Name }); i > 0 {
-		c.Metrics = slices.Concat(c.Metrics[i:i+1], c.Metrics[:i], c.Metrics[i+1:])
+	c := content{
+		Baseline: baseline, Metrics: listMetrics(results, first.Name), Groups: listGroups(results),
+		Ks: recallDepths, Causes: score.Causes(), Pairs: compare(results, baseline),
 	}
 	var tables []Table // for a viewer that runs no scripts, such as a mail preview
 	for _, r := range results {
 		c.Runs = append(c.Runs, summarize(r))
 		tables = slices.Concat(tables, []Table{{Title: r.Name}}, Scores{r}.Overview(score.DefaultK))
 	}
-	c.Pairs = compare(results, baseline)
-
 	questions := gather(results)
 	c.index = newIndex(questions, results, c.Runs)
 	var plain strings.Builder
@@ -75,11 +72,7 @@ var page = template.Must(template.ParseFS(assets, "assets/page.html"))
 func asset(names ...string) string {
 	var joined strings.Builder
 	for _, name := range names {
-		text, err := assets.ReadFile("assets/" + name)
-		if err != nil {
-			panic(err)
-		}
-		joined.Write(text)
+		joined.Write(lo.Must(assets.ReadFile("assets/" + name)))
 	}
 	return strings.ReplaceAll(joined.String(), "\r\n", "\n")
 }
@@ -95,17 +88,11 @@ func policy(style, script string) string {
 		"base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'", hash(style), hash(script))
 }
 
-// listMetrics lists the metrics that any result has.
-func listMetrics(results []*score.Result) []score.Metric {
-	list := []score.Metric{}
-	for _, r := range results {
-		for _, m := range r.MainMetrics(score.DefaultK) {
-			if !slices.ContainsFunc(list, func(listed score.Metric) bool { return listed.Name == m.Name }) {
-				list = append(list, m)
-			}
-		}
-	}
-	return list
+// listMetrics lists the metrics that any result has, the lead first.
+func listMetrics(results []*score.Result, lead string) []score.Metric {
+	all := lo.FlatMap(results, func(r *score.Result, _ int) []score.Metric { return r.MainMetrics(score.DefaultK) })
+	first := lo.Filter(all, func(m score.Metric, _ int) bool { return m.Name == lead })
+	return lo.UniqBy(append(first, all...), func(m score.Metric) string { return m.Name })
 }
 
 // A group is a column of the score table.
@@ -171,23 +158,19 @@ func summarize(r *score.Result) findings {
 		Count: first.Counts(score.All), Rounds: r.Counts(measured).Rounds,
 		Scores:    r.Scores(r.Groups(), r.MainMetrics(score.DefaultK)...),
 		Summary:   first.Summarise(score.DefaultK, score.DefaultTokens),
-		Diagnosis: first.Diagnose(), Causes: map[score.Cause]int{}, Origin: describe(r.Run), Notes: r.Notes(),
+		Diagnosis: first.Diagnose(), Origin: describe(r.Run), Notes: r.Notes(),
 	}
 	if first != r {
 		s.Notes = append(score.Notes(r), fmt.Sprintf("Scores, tests and costs pool %d repeats. The questions, causes and calibration are the first one's.", len(r.Repeats)))
 	}
 	s.misses, s.Misses = s.Misses, nil // the index has each one
-	for _, cause := range s.misses {
-		s.Causes[cause]++
-	}
+	s.Causes = lo.CountValues(lo.Values(s.misses))
 	if r.HasAnswers() {
 		s.RightRefusals = r.Estimate(score.Refusal, r.Unanswerable())
 		s.WrongRefusals = r.Estimate(score.Refusal, r.Headline())
 	}
 	if r.HasEvidence() {
-		for _, k := range recallDepths {
-			s.Recall = append(s.Recall, r.Estimate(score.Recall(k), r.Headline()))
-		}
+		s.Recall = lo.Map(recallDepths, func(k, _ int) score.Estimate { return r.Estimate(score.Recall(k), r.Headline()) })
 	}
 	var err error
 	if s.Effort, err = r.Effort(measured); err != nil {

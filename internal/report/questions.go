@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/internal/run"
 	"github.com/evimem-go/evimem/internal/score"
@@ -81,14 +83,8 @@ type outcome [5]int
 
 func newIndex(questions []question, results []*score.Result, runs []findings) index {
 	var texts dictionary[string]
-	rightness := make([]score.Metric, len(results))
-	for i, r := range results {
-		rightness[i] = r.Rightness()
-	}
-	withID := map[string]int{}
-	for _, q := range questions {
-		withID[q.ID]++
-	}
+	rightness := lo.Map(results, func(r *score.Result, _ int) score.Metric { return r.Rightness() })
+	withID := lo.CountValuesBy(questions, func(q question) string { return q.ID })
 	entries := make([]entry, len(questions))
 	for i, q := range questions {
 		gold := q.Gold
@@ -211,9 +207,7 @@ func pack(questions []question, results []*score.Result, runs []findings) (packe
 		}
 		packed.Explanations = append(packed.Explanations, compress(explanations))
 	}
-	for _, c := range conversations {
-		packed.Conversations = append(packed.Conversations, compress(c))
-	}
+	packed.Conversations = lo.Map(conversations, func(c *conversation, _ int) []byte { return compress(c) })
 	return packed
 }
 

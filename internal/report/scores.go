@@ -8,18 +8,20 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/evimem-go/evimem/internal/score"
 	"github.com/evimem-go/evimem/judge"
 	"github.com/evimem-go/evimem/memory"
 )
 
-// columns builds a table from left to right.
-type columns[Row any] struct {
+// A builder makes a table from left to right.
+type builder[Row any] struct {
 	Table
 	rows []Row
 }
 
-func (c *columns[Row]) add(name string, cell func(Row) Cell) {
+func (c *builder[Row]) add(name string, cell func(Row) Cell) {
 	if c.Header = append(c.Header, name); c.Rows == nil {
 		c.Rows = make([][]Cell, len(c.rows))
 	}
@@ -29,15 +31,15 @@ func (c *columns[Row]) add(name string, cell func(Row) Cell) {
 }
 
 // addFilled leaves out a column that would be empty.
-func (c *columns[Row]) addFilled(name string, cell func(Row) Cell) {
+func (c *builder[Row]) addFilled(name string, cell func(Row) Cell) {
 	if !slices.Contains(c.Header, name) && slices.ContainsFunc(c.rows, func(r Row) bool { return cell(r).text != "" }) {
 		c.add(name, cell)
 	}
 }
 
 // byGroup begins a table that has a row for each group, under a first heading.
-func byGroup(title, first string, groups []score.Group) *columns[score.Group] {
-	c := &columns[score.Group]{Table{Title: title}, groups}
+func byGroup(title, first string, groups []score.Group) *builder[score.Group] {
+	c := &builder[score.Group]{Table{Title: title}, groups}
 	c.add(first, func(g score.Group) Cell { return String(g.Name) })
 	return c
 }
@@ -51,10 +53,6 @@ func (r Scores) mean(m score.Metric) func(score.Group) Cell {
 
 func (r Scores) count(counts func(score.Item) bool) func(score.Group) Cell {
 	return func(g score.Group) Cell { return Int(r.Count(g.And(counts))) }
-}
-
-func is(status score.Status) func(score.Item) bool {
-	return func(i score.Item) bool { return i.Status == status }
 }
 
 // withNotes puts notes under the last table.
@@ -108,11 +106,11 @@ func (r Scores) Overview(k int) (tables []Table) {
 }
 
 // addEffort counts rounds and failures.
-func (r Scores) addEffort(t *columns[score.Group]) {
+func (r Scores) addEffort(t *builder[score.Group]) {
 	if slices.ContainsFunc(r.Items, func(i score.Item) bool { return i.Record.Iterations > 0 }) {
 		t.add("rounds", func(g score.Group) Cell { return Float(r.Counts(g).Rounds, 2) })
 	}
-	t.add("failed", r.count(is(score.Failed)))
+	t.add("failed", r.count(score.Failed.Is))
 }
 
 func (r Scores) categories(k int) Table {
@@ -129,7 +127,7 @@ func (r Scores) categories(k int) Table {
 		t.add(score.Recall(k).Name, r.mean(score.Recall(k)))
 	}
 	if r.HasAnswers() {
-		t.add("abstained", r.count(is(score.Refused)))
+		t.add("abstained", r.count(score.Refused.Is))
 	}
 	r.addEffort(t)
 	if e, _ := r.Effort(r.Headline()); e.Mean.Calls > 0 && e.Mean.InputTokens != nil { // costs that cannot be read are left out
@@ -145,16 +143,13 @@ func (r Scores) categories(k int) Table {
 
 func (r Scores) refusals() Table {
 	wrong := r.Headline()
-	var groups []score.Group
-	for _, g := range r.UnanswerableGroups() {
-		groups = append(groups, g.Called(g.Name+", should refuse"))
-	}
+	groups := lo.Map(r.UnanswerableGroups(), func(g score.Group, _ int) score.Group { return g.Called(g.Name + ", should refuse") })
 	if r.Count(wrong) > 0 {
 		groups = append(groups, wrong.Called(wrong.Name+", should answer"))
 	}
 	t := byGroup("", "refusals", groups)
 	t.add("n", r.count(score.All.Has))
-	t.add("abstained", r.count(is(score.Refused)))
+	t.add("abstained", r.count(score.Refused.Is))
 	t.add("refusal rate", r.mean(score.Refusal))
 	r.addEffort(t)
 	if r.Count(wrong) == 0 {
@@ -262,17 +257,15 @@ func (r Scores) Diagnosis() (tables []Table) {
 	}
 	tables = slices.DeleteFunc([]Table{reliability("tier", d.Tiers), reliability("confidence", d.Confidence), risk}, func(t Table) bool { return t.Rows == nil })
 
-	var causes []score.Group
-	for _, cause := range score.Causes() {
-		if g := (score.Group{Name: string(cause), Has: func(i score.Item) bool { return d.Misses[i.ID] == cause }}); r.Count(g) > 0 {
-			causes = append(causes, g)
-		}
-	}
+	causes := lo.FilterMap(score.Causes(), func(cause score.Cause, _ int) (score.Group, bool) {
+		g := score.Group{Name: string(cause), Has: func(i score.Item) bool { return d.Misses[i.ID] == cause }}
+		return g, r.Count(g) > 0
+	})
 	t := byGroup(fmt.Sprintf("Misses by cause and category, going by the best %d turns", d.K), "cause", causes)
 	for _, category := range r.ByCategory(score.All) {
 		t.add(category.Name, r.count(category.Has))
 	}
-	if causes == nil {
+	if len(causes) == 0 {
 		t.Notef("There are none.")
 	}
 	return withNotes(append(tables, t.Table), "Right and wrong are by "+d.RightBy+".")
@@ -325,14 +318,12 @@ func FlatScores(f score.Figures, notes []string) Table {
 
 // Audit has a table for each judge.
 func Audit(rows []score.AuditRow) (tables []Table) {
-	for _, row := range rows {
-		title := "Audit of " + row.Judge
-		i := slices.IndexFunc(tables, func(t Table) bool { return t.Title == title })
-		if i < 0 {
-			i, tables = len(tables), append(tables, Table{Title: title, Header: []string{"answers", "known", "n", "judged", "passed", "pass rate"}})
+	for _, rows := range lo.PartitionBy(rows, func(row score.AuditRow) string { return row.Judge }) {
+		t := Table{Title: "Audit of " + rows[0].Judge, Header: []string{"answers", "known", "n", "judged", "passed", "pass rate"}}
+		for _, row := range rows {
+			t.Add(String(row.Trial), String(lo.Ternary(row.Right, "right", "wrong")), Int(row.Answers), Int(row.Judged), Int(row.Passed), Percent(row.Rate))
 		}
-		known := map[bool]string{true: "right", false: "wrong"}[row.Right]
-		tables[i].Add(String(row.Trial), String(known), Int(row.Answers), Int(row.Judged), Int(row.Passed), Percent(row.Rate))
+		tables = append(tables, t)
 	}
 	return tables
 }
@@ -351,9 +342,7 @@ func Summaries(summaries []score.Summary, k, tokens int) []Table {
 		}
 		answers.Add(String(s.Name), Int(s.Refused.N), Percent(s.Right), Percent(s.Wrong), Percent(s.Refused), Percent(s.F1),
 			Int(s.UnanswerableRefused.N), Percent(s.UnanswerableRefused))
-		if note := "Right and wrong are by " + s.RightBy + "."; !slices.Contains(answers.Notes, note) {
-			answers.Notes = append(answers.Notes, note)
-		}
+		answers.Notes = lo.Union(answers.Notes, []string{"Right and wrong are by " + s.RightBy + "."})
 		row, calibration := []Cell{String(s.Name)}, String("-")
 		for _, tier := range []memory.Tier{memory.Exact, memory.Inferrable, memory.Partial} {
 			row = append(row, Int(s.Tiers[tier].N), Percent(s.Tiers[tier]))

@@ -11,6 +11,9 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
+
+	"github.com/samber/lo"
 
 	"github.com/evimem-go/evimem/internal/score"
 )
@@ -72,51 +75,40 @@ func Write(w io.Writer, format Format, tables ...Table) error {
 }
 
 func legend(tables []Table) []string {
-	var notes []string
+	most := 0
 	for _, t := range tables {
-		for _, cell := range slices.Concat(t.Rows...) {
-			if len(cell.bounds) == 4 {
-				return []string{"Percent, with 95% intervals: [over questions] (over conversations)."}
-			}
-			if len(cell.bounds) == 2 {
-				notes = []string{"Percent, with [95% intervals over questions]."}
-			}
+		for _, c := range t.columns() {
+			most = max(most, c.bounds)
 		}
 	}
-	return notes
+	return map[int][]string{
+		2: {"Percent, with [95% intervals over questions]."},
+		4: {"Percent, with 95% intervals: [over questions] (over conversations)."},
+	}[most]
 }
 
-func (t Table) cell(row, column int) Cell {
-	if column < len(t.Rows[row]) {
-		return t.Rows[row][column]
-	}
-	return Cell{}
+// A column is what every format renders a table from.
+type column struct {
+	heading string
+	cells   []Cell
+	numeric bool
+	bounds  int        // the most that a cell has
+	padding [2]int     // the widths of the widest low and high bound
+	lines   [][]string // of the heading and of each cell; see [layOut]
 }
 
-// shape reports whether a column holds numbers, and the most bounds that one has.
-func (t Table) shape(column int) (numeric bool, bounds int) {
-	for row := range t.Rows {
-		cell := t.cell(row, column)
-		numeric, bounds = numeric || cell.numeric, max(bounds, len(cell.bounds))
-	}
-	return numeric, bounds
-}
-
-// rows returns the header and the cells as lines of markup.
-func (t Table) rows(escape func(string) string, number func(Cell) string) [][]string {
-	rows := make([][]string, len(t.Rows)+1)
-	for column, name := range t.Header {
-		rows[0] = append(rows[0], escape(name))
-		for row := range t.Rows {
-			cell := t.cell(row, column)
-			markup := escape(cell.text)
-			if cell.numeric {
-				markup = number(cell)
+func (t Table) columns() []column {
+	return lo.Map(t.Header, func(heading string, i int) column {
+		c := column{heading: heading}
+		for _, row := range t.Rows {
+			cell := lo.NthOrEmpty(row, i)
+			c.cells, c.numeric, c.bounds = append(c.cells, cell), c.numeric || cell.numeric, max(c.bounds, len(cell.bounds))
+			for n, bound := range cell.bounds {
+				c.padding[n%2] = max(c.padding[n%2], len(bound))
 			}
-			rows[row+1] = append(rows[row+1], markup)
 		}
-	}
-	return rows
+		return c
+	})
 }
 
 // A Cell is text or a number. The zero Cell is empty.
@@ -170,16 +162,13 @@ func estimate(e score.Estimate, verb string) Cell {
 }
 
 // String is the cell on one line, such as "50.1 [47.5, 52.7]".
-func (c Cell) String() string { return strings.Join(c.parts(), " ") }
+func (c Cell) String() string { return strings.Join(c.parts([2]int{}), " ") }
 
-// parts returns the text, and then each interval.
-func (c Cell) parts() []string {
-	parts := []string{c.text}
-	if len(c.bounds) >= 2 {
-		parts = append(parts, "["+c.bounds[0]+", "+c.bounds[1]+"]")
-	}
-	if len(c.bounds) == 4 {
-		parts = append(parts, "("+c.bounds[2]+", "+c.bounds[3]+")")
+// parts returns the text, and then each interval with its bounds padded.
+func (c Cell) parts(padding [2]int) []string {
+	parts := []string{oneLine(c.text)}
+	for i, format := range []string{"[%*s, %*s]", "(%*s, %*s)"}[:len(c.bounds)/2] {
+		parts = append(parts, fmt.Sprintf(format, padding[0], c.bounds[2*i], padding[1], c.bounds[2*i+1]))
 	}
 	return parts
 }
@@ -204,14 +193,16 @@ func renderMarkdown(t Table) string {
 		blocks = append(blocks, "**"+escapeMarkdown(t.Title)+"**\n")
 	}
 	if len(t.Rows) > 0 {
-		var b strings.Builder
-		for i, row := range t.rows(escapeMarkdown, Cell.String) {
-			b.WriteString("| " + strings.Join(row, " | ") + " |\n")
-			if i == 0 {
-				b.WriteString(markdownRule(t))
+		lines := make([]string, 2+len(t.Rows))
+		for _, c := range t.columns() {
+			lines[0] += "| " + escapeMarkdown(c.heading) + " "
+			lines[1] += lo.Ternary(c.numeric, "|--:", "|---")
+			for row, cell := range c.cells {
+				cell.text = escapeMarkdown(cell.text)
+				lines[2+row] += "| " + cell.String() + " "
 			}
 		}
-		blocks = append(blocks, b.String())
+		blocks = append(blocks, strings.Join(lines, "|\n")+"|\n")
 	}
 	for _, note := range t.Notes {
 		blocks = append(blocks, escapeMarkdown(note)+"\n")
@@ -219,46 +210,36 @@ func renderMarkdown(t Table) string {
 	return strings.Join(blocks, "\n")
 }
 
-// markdownRule aligns the columns of numbers to the right.
-func markdownRule(t Table) string {
-	rule := "|"
-	for column := range t.Header {
-		numeric, _ := t.shape(column)
-		rule += map[bool]string{false: "---|", true: "--:|"}[numeric]
-	}
-	return rule + "\n"
-}
-
 // defuse marks text that a spreadsheet would run as a formula.
 func defuse(s string) string {
-	s = oneLine(s)
-	for _, sign := range "=+-@＝＋－＠" {
-		if strings.HasPrefix(strings.TrimSpace(s), string(sign)) {
-			return "'" + s
-		}
+	first, _ := utf8.DecodeRuneInString(strings.TrimSpace(oneLine(s)))
+	if strings.ContainsRune("=+-@＝＋－＠", first) {
+		return "'" + oneLine(s)
 	}
-	return s
+	return oneLine(s)
 }
 
-var boundNames = []string{" low", " high", " low over conversations", " high over conversations"}
+// fieldNames follow a heading in CSV, where each bound has a column.
+var fieldNames = []string{"", " low", " high", " low over conversations", " high over conversations"}
+
+func (c Cell) fields() []string {
+	if !c.numeric {
+		return []string{defuse(c.text)}
+	}
+	return lo.Map(append([]string{c.text}, c.bounds...), func(n string, _ int) string { return strings.TrimPrefix(n, "+") })
+}
 
 func renderCSV(t Table) string {
 	if len(t.Header) == 0 {
 		return ""
 	}
-	records := t.rows(defuse, func(c Cell) string { return strings.TrimPrefix(c.text, "+") })
-	for column := len(t.Header) - 1; column >= 0; column-- {
-		_, count := t.shape(column)
-		for row, record := range records {
-			bounds := make([]string, count)
-			for i := range bounds {
-				if row == 0 {
-					bounds[i] = record[column] + boundNames[i]
-				} else if cell := t.cell(row-1, column); i < len(cell.bounds) {
-					bounds[i] = strings.TrimPrefix(cell.bounds[i], "+")
-				}
+	records := make([][]string, 1+len(t.Rows))
+	for _, c := range t.columns() {
+		for i, name := range fieldNames[:1+c.bounds] {
+			records[0] = append(records[0], defuse(c.heading)+name)
+			for row, cell := range c.cells {
+				records[1+row] = append(records[1+row], lo.NthOrEmpty(cell.fields(), i))
 			}
-			records[row] = slices.Insert(record, column+1, bounds...)
 		}
 	}
 	var b strings.Builder
@@ -310,30 +291,20 @@ const (
 // renderLaTeX sets the intervals under their mean. A table that is still too
 // wide or too long for a page goes on in further floats.
 func renderLaTeX(t Table) string {
-	var tabulars [][]string
+	tabulars := [][]string{nil}
 	if len(t.Rows) > 0 {
-		columns := layOut(t, latexHeading, func(c Cell) []string {
-			c.text = oneLine(c.text)
-			return c.parts()
-		})
+		columns := layOut(t, latexHeading, func(_ column, cell Cell) []string { return cell.parts([2]int{}) })
 		blocks := [][]column{wrapText(columns, latexWidest)}
 		if !t.Whole {
 			blocks = fit(columns, latexWidth)
 		}
-		for _, block := range blocks {
-			tabulars = append(tabulars, latexTabulars(block)...)
-		}
-	}
-	if len(tabulars) == 0 {
-		tabulars = [][]string{nil}
+		tabulars = lo.FlatMap(blocks, func(block []column, _ int) [][]string { return latexTabulars(block) })
 	}
 	lines := []string{`% Needs \usepackage{booktabs,graphicx}.`}
 	for i, tabular := range tabulars {
 		lines = append(lines, `\begin{table}`, `\centering\small\setlength{\tabcolsep}{4pt}`)
-		if t.Title != "" && i == 0 {
-			lines = append(lines, `\caption{`+escapeLaTeX(t.Title)+`}`)
-		} else if t.Title != "" {
-			lines = append(lines, `\caption{`+escapeLaTeX(t.Title)+` (continued)}`)
+		if t.Title != "" {
+			lines = append(lines, `\caption{`+escapeLaTeX(t.Title)+lo.Ternary(i > 0, " (continued)", "")+`}`)
 		}
 		lines = append(lines, tabular...)
 		if i == len(tabulars)-1 && len(t.Notes) > 0 {
@@ -341,18 +312,15 @@ func renderLaTeX(t Table) string {
 		}
 		lines = append(lines, `\end{table}`)
 	}
-	return strings.Join(append(lines, ""), "\n")
+	return strings.Join(lines, "\n") + "\n"
 }
 
 // latexTabulars sets the columns, with the header repeated after every latexLines.
 func latexTabulars(columns []column) [][]string {
-	alignment := ""
-	for _, c := range columns {
-		alignment += map[bool]string{false: "l", true: "r"}[c.numeric]
-	}
+	alignment := strings.Join(lo.Map(columns, func(c column, _ int) string { return lo.Ternary(c.numeric, "r", "l") }), "")
 	var bodies [][]string
 	previous := 0 // the height of the row above
-	for row := 1; row < len(columns[0].cells); row++ {
+	for row := 1; row < len(columns[0].lines); row++ {
 		lines := latexRow(columns, row)
 		if len(bodies) == 0 || len(bodies[len(bodies)-1])+len(lines) > latexLines {
 			bodies = append(bodies, nil)
@@ -369,8 +337,7 @@ func latexTabulars(columns []column) [][]string {
 	return bodies
 }
 
-func latexRow(columns []column, row int) []string {
-	var lines []string
+func latexRow(columns []column, row int) (lines []string) {
 	for _, parts := range linesOf(columns, row) {
 		for i, part := range parts {
 			if parts[i] = escapeLaTeX(part); row > 0 && columns[i].numeric {
