@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"cmp"
 	"context"
 	"embed"
 	"encoding/json"
@@ -20,11 +21,13 @@ import (
 // A subject is what a template sees.
 type subject struct {
 	Question, Gold, Answer string
-	Prompt                 string // a user's prompt, filled in
 	Rule                   Rule
-	Why                    string    // the question cannot be answered
-	scores                 []float64 // those that a reply may give; nil is any from 0 to 1
+	Why                    string // the question cannot be answered
+	from                   Prompt
 }
+
+// Prompt is a user's prompt, filled in.
+func (s subject) Prompt() string { return s.from.rubric.fill(s) }
 
 // The reason comes first, so that the verdict can follow from it.
 const (
@@ -35,7 +38,9 @@ const (
 
 // A Prompt is a template with the way to read its reply.
 type Prompt struct {
-	ask func(context.Context, model.Caller, subject) (Verdict, error)
+	ask    func(context.Context, model.Caller, subject) (Verdict, error)
+	scores []float64 // those that a reply may give; nil is any from 0 to 1
+	rubric Rubric
 }
 
 // NewPrompt returns a benchmark's own prompt, from prompts/judge-NAME.tmpl in files. The
@@ -49,15 +54,13 @@ func NewPrompt(files fs.FS, name string) Prompt {
 // the verdict, or for one of the given scores. That is the answer's credit, and a half is right.
 func NewScorePrompt(files fs.FS, name string, scores ...float64) Prompt {
 	prompt := newPrompt[scoreReply](files, name, scoreSchema)
-	return Prompt{func(ctx context.Context, caller model.Caller, s subject) (Verdict, error) {
-		s.scores = scores
-		return prompt.ask(ctx, caller, s)
-	}}
+	prompt.scores = scores
+	return prompt
 }
 
 func newPrompt[Reply interface{ verdict() (Verdict, error) }](files fs.FS, name, schema string) Prompt {
 	prompt := model.NewPrompt[subject, Reply](files, model.Spec{Name: "judge-" + name, Role: "judge", Schema: schema, MaxTokens: 300})
-	return Prompt{func(ctx context.Context, caller model.Caller, s subject) (Verdict, error) {
+	return Prompt{ask: func(ctx context.Context, caller model.Caller, s subject) (Verdict, error) {
 		reply, _, err := prompt.Run(ctx, caller, s)
 		if err != nil {
 			return Verdict{}, err
@@ -73,7 +76,7 @@ func (p Prompt) Judge(ctx context.Context, caller model.Caller, c datasets.Case,
 	if c.Gold.Unanswerable {
 		p = unanswerablePrompt
 	}
-	return p.ask(ctx, caller, subject{Question: c.Question.Text, Gold: c.Gold.Answer, Answer: hypothesis, Rule: rule, Why: c.Gold.Why})
+	return p.ask(ctx, caller, subject{Question: c.Question.Text, Gold: c.Gold.Answer, Answer: hypothesis, Rule: rule, Why: c.Gold.Why, from: p})
 }
 
 // ByRules returns a [datasets.Benchmark.Chat] that judges by the prompt, under the rule for each category's ID.
@@ -100,11 +103,8 @@ func NewChat(caller model.Caller, rubric Rubric) (*Chat, error) {
 	case rubric.name == RatingRubric:
 		prompt = newPrompt[ratingReply](prompts, template, ratingSchema)
 	case rubric.text != "":
-		template = "file"
-		carrier := newPrompt[freeReply](prompts, template, "")
-		prompt.ask = func(ctx context.Context, caller model.Caller, s subject) (Verdict, error) {
-			return carrier.ask(ctx, caller, subject{Prompt: rubric.fill(s)})
-		}
+		template, prompt = "file", newPrompt[freeReply](prompts, "file", "")
+		prompt.rubric = rubric
 	}
 	hashes, err := model.PromptHashes(caller.Overrides, model.Templates(prompts))
 	info := Info{caller.Chat.Name(), rubric.name, version(hashes["judge-"+template+".tmpl"], hashes["judge-unanswerable.tmpl"], rubric.text)}
@@ -163,8 +163,8 @@ func (r scoreReply) verdict() (Verdict, error) {
 func (r scoreReply) Check(s subject) error {
 	if r.Score == nil || *r.Score < 0 || *r.Score > 1 {
 		return errors.New("the score must be from 0 to 1")
-	} else if s.scores != nil && !slices.Contains(s.scores, *r.Score) {
-		return fmt.Errorf("the score must be one of %v", s.scores)
+	} else if s.from.scores != nil && !slices.Contains(s.from.scores, *r.Score) {
+		return fmt.Errorf("the score must be one of %v", s.from.scores)
 	}
 	return nil
 }
@@ -190,10 +190,8 @@ func (r freeReply) verdict() (Verdict, error) {
 		if json.Unmarshal([]byte(object), &fields) != nil {
 			continue
 		}
-		for _, label := range []any{fields.Label, fields.Verdict, fields.Correct} {
-			if label != nil {
-				return readLabel(fmt.Sprint(label), "")
-			}
+		if label := cmp.Or(fields.Label, fields.Verdict, fields.Correct); label != nil {
+			return readLabel(fmt.Sprint(label), "")
 		}
 	}
 	return verdict, err

@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/internal/english"
 	"github.com/evimem-go/evimem/internal/english/question"
@@ -113,10 +115,7 @@ type pairing struct {
 }
 
 func decide(correct bool, ifCorrect, ifWrong string) Verdict {
-	if correct {
-		return Verdict{Correct: true, Reason: ifCorrect}
-	}
-	return Verdict{Reason: ifWrong}
+	return Verdict{Correct: correct, Reason: lo.Ternary(correct, ifCorrect, ifWrong)}
 }
 
 // runTogether matches where a space was lost: after a number, or before a capital.
@@ -172,9 +171,7 @@ func byPolarity(p pairing) (Verdict, bool) {
 		return Verdict{}, false
 	}
 	if got == neither && !hedges.MatchString(p.answer) && coverage(terms(p.question), terms(p.answer)) > 0.5 {
-		if got = yes; negates.MatchString(p.answer) {
-			got = no
-		}
+		got = lo.Ternary(negates.MatchString(p.answer), no, yes)
 	}
 	return decide(got == want, "it takes the gold's side", "it does not take the gold's side"), true
 }
@@ -286,7 +283,7 @@ func (p pairing) items(text string) (items [][]string) {
 
 // untouched counts the items that have none of the terms.
 func untouched(items [][]string, terms []string) int {
-	return len(slices.DeleteFunc(slices.Clone(items), func(item []string) bool { return coverage(item, terms) > 0 }))
+	return lo.CountBy(items, func(item []string) bool { return coverage(item, terms) == 0 })
 }
 
 // byGuesses fails a choice of answers, and a list that is mostly of other things.

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/samber/lo"
+
 	"github.com/evimem-go/evimem/internal/english"
 	"github.com/evimem-go/evimem/internal/english/dates"
 	"github.com/evimem-go/evimem/internal/english/question"
@@ -159,11 +161,10 @@ func byDate(p pairing) (Verdict, bool) {
 	if len(given) == 0 && p.shape.Kind != question.When {
 		return Verdict{}, false
 	}
+	vague := vagueness(p.answer) > vagueness(p.gold)
 	for _, got := range given[:min(2, len(given))] {
-		for _, want := range wanted {
-			if fitsPeriod(want, got, vagueness(p.answer) > vagueness(p.gold)) {
-				return Verdict{Correct: true, Reason: "its date fits " + want.String()}, true
-			}
+		if want, fits := lo.Find(wanted, func(want dates.Period) bool { return fitsPeriod(want, got, vague) }); fits {
+			return Verdict{Correct: true, Reason: "its date fits " + want.String()}, true
 		}
 	}
 	return Verdict{Reason: "it gives no date as precise as " + wanted[0].String() + " that fits it"}, true
@@ -258,11 +259,5 @@ func ungroup(text string) string {
 func isNumber(word string) bool { return strings.Trim(word, "0123456789") == "" }
 
 func numbers(text string) []string {
-	var found []string
-	for _, word := range words(text) {
-		if word = asDigits(word); isNumber(word) {
-			found = append(found, word)
-		}
-	}
-	return found
+	return lo.FilterMap(words(text), func(word string, _ int) (string, bool) { return asDigits(word), isNumber(asDigits(word)) })
 }

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/samber/lo"
+
 	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/internal/english"
 	"github.com/evimem-go/evimem/internal/fitted"
@@ -30,20 +32,11 @@ func F1(c datasets.Case, hypothesis string) float64 {
 	case !c.Gold.Category.List:
 		return overlapF1(stems(c.Gold.Reference()), stems(hypothesis))
 	}
-	var given [][]string
-	for part := range strings.SplitSeq(hypothesis, ",") {
-		given = append(given, stems(part))
-	}
-	parts := strings.Split(c.Gold.Answer, ",")
-	var sum float64
-	for _, part := range parts {
-		wanted, best := stems(part), 0.0
-		for _, g := range given {
-			best = max(best, overlapF1(wanted, g))
-		}
-		sum += best
-	}
-	return sum / float64(len(parts))
+	given := lo.Map(strings.Split(hypothesis, ","), func(part string, _ int) []string { return stems(part) })
+	return lo.MeanBy(strings.Split(c.Gold.Answer, ","), func(part string) float64 {
+		wanted := stems(part)
+		return slices.Max(lo.Map(given, func(g []string, _ int) float64 { return overlapF1(wanted, g) }))
+	})
 }
 
 // Refuses reports whether a hypothesis holds one of the two phrases that
@@ -55,10 +48,7 @@ func Refuses(hypothesis string) bool {
 
 // shared counts the tokens that two lists have in common, each as often as both have it.
 func shared(a, b []string) (n int) {
-	unmatched := map[string]int{}
-	for _, token := range a {
-		unmatched[token]++
-	}
+	unmatched := lo.CountValues(a)
 	for _, token := range b {
 		if unmatched[token]--; unmatched[token] >= 0 {
 			n++
@@ -91,11 +81,7 @@ func stems(text string) []string {
 		}
 		return word
 	})
-	tokens := strings.Fields(text)
-	for i, token := range tokens {
-		tokens[i] = english.Stem(token)
-	}
-	return tokens
+	return lo.Map(strings.Fields(text), func(token string, _ int) string { return english.Stem(token) })
 }
 
 var wordPattern = regexp.MustCompile(`[\pL\pM\pN]+`)
@@ -114,14 +100,8 @@ func BLEU1(c datasets.Case, hypothesis string) float64 {
 // RougeL is the F-measure of the longest common subsequence of words. As in
 // Google's rouge-score, words of more than three letters are stemmed.
 func RougeL(c datasets.Case, hypothesis string) float64 {
-	gold, given := words(c.Gold.Reference()), words(hypothesis)
-	for _, list := range [][]string{gold, given} {
-		for i, word := range list {
-			if len(word) > 3 {
-				list[i] = english.Stem(word)
-			}
-		}
-	}
+	stem := func(word string, _ int) string { return lo.Ternary(len(word) > 3, english.Stem(word), word) }
+	gold, given := lo.Map(words(c.Gold.Reference()), stem), lo.Map(words(hypothesis), stem)
 	longest := make([]int, len(gold)+1) // by prefix of the gold
 	for _, word := range given {
 		diagonal := 0
@@ -166,8 +146,7 @@ func BERTScore(ctx context.Context, encoder TokenEmbedder, c datasets.Case, hypo
 }
 
 // nearest is the mean, over from, of the best cosine with any of to.
-func nearest(from, to [][]float32) float64 {
-	var mean float64
+func nearest(from, to [][]float32) (mean float64) {
 	for _, a := range from {
 		var best float32
 		for _, b := range to {
@@ -204,14 +183,7 @@ func Gain(gold, ranked []string, k int, discount func(rank int) float64) float64
 	if len(ranks) == 0 {
 		return 0
 	}
-	var gain, ideal float64
-	for _, rank := range ranks {
-		gain += discount(rank)
-	}
-	for rank := range min(wanted, k) {
-		ideal += discount(rank)
-	}
-	return gain / ideal
+	return lo.SumBy(ranks, discount) / lo.SumBy(lo.Range(min(wanted, k)), discount)
 }
 
 // goldRanks returns where gold items stand among the first k distinct ranked

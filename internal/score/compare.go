@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/samber/lo"
 	"gonum.org/v1/gonum/stat"
 )
 
@@ -58,8 +59,8 @@ type Comparison struct {
 // It is an error for two results to share no question, or to disagree on its gold.
 func Compare(baseline *Result, others []*Result, k int, byCategory bool, metrics ...string) (*Comparison, error) {
 	all := append([]*Result{baseline}, others...)
-	if i := slices.IndexFunc(all, func(r *Result) bool { return !r.Scorable() }); i >= 0 {
-		return nil, fmt.Errorf("%s has no score: none of its questions was answered", all[i].Name)
+	if r, found := lo.Find(all, func(r *Result) bool { return !r.Scorable() }); found {
+		return nil, fmt.Errorf("%s has no score: none of its questions was answered", r.Name)
 	}
 	c := &Comparison{Baseline: baseline.Name, Chosen: len(metrics) > 0, RightBy: baseline.Rightness().Name, Flips: []Flip{}, Notes: Notes(all...)}
 	if !c.Chosen {
@@ -84,10 +85,8 @@ func Compare(baseline *Result, others []*Result, k int, byCategory bool, metrics
 }
 
 // UsualMetrics names the [Result.MainMetrics] and the refusals.
-func (r *Result) UsualMetrics(k int) (names []string) {
-	for _, m := range r.MainMetrics(k) {
-		names = append(names, m.Name)
-	}
+func (r *Result) UsualMetrics(k int) []string {
+	names := lo.Map(r.MainMetrics(k), func(m Metric, _ int) string { return m.Name })
 	if r.HasAnswers() && r.Count(r.Unanswerable()) > 0 {
 		names = append(names, RightRefusal.Name, WrongRefusal.Name)
 	}
@@ -98,10 +97,7 @@ func (r *Result) UsualMetrics(k int) (names []string) {
 func align(a, b *Result) (before, after *Result, err error) {
 	before, after = new(*a), new(*b)
 	before.Items, after.Items = nil, nil
-	byID := make(map[string]Item, len(b.Items))
-	for _, item := range b.Items {
-		byID[item.ID] = item
-	}
+	byID := lo.KeyBy(b.Items, func(i Item) string { return i.ID })
 	for _, item := range a.Items {
 		other, shared := byID[item.ID]
 		if !shared {
@@ -182,15 +178,8 @@ func Correct(contrasts []Contrast, together bool) {
 		metric   string
 		subgroup bool
 	}
-	members := map[family][]*Contrast{}
-	for i, c := range contrasts {
-		key := family{c.Metric, c.subgroup}
-		if together {
-			key.metric = ""
-		}
-		members[key] = append(members[key], &contrasts[i])
-	}
-	for _, family := range members {
+	familyOf := func(c *Contrast) family { return family{lo.Ternary(together, "", c.Metric), c.subgroup} }
+	for _, family := range lo.GroupBy(lo.ToSlicePtr(contrasts), familyOf) {
 		var p, clustered []float64
 		for _, c := range family {
 			p, clustered = append(p, c.Change.P), append(clustered, *cmp.Or(c.Change.ClusteredP, new(1.0)))
@@ -251,12 +240,7 @@ func (m Metric) overRepeats(i Item) (value float64, applies bool) {
 	if len(i.again) == 0 {
 		return m.Of(i)
 	}
-	var values []float64
-	for _, item := range append([]Item{i}, i.again...) {
-		if value, applies := m.Of(item); applies {
-			values = append(values, value)
-		}
-	}
+	values := lo.FilterMap(append([]Item{i}, i.again...), func(i Item, _ int) (float64, bool) { return m.Of(i) })
 	return stat.Mean(values, nil), len(values) > 0
 }
 

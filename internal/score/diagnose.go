@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/samber/lo"
+
 	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/internal/fitted"
 	"github.com/evimem-go/evimem/internal/run"
@@ -66,8 +68,8 @@ func (r *Result) Misses() map[string]Cause {
 func (r *Result) cause(i Item) Cause {
 	gold, found := i.Gold.Turns, i.Turns
 	traced := len(gold) > 0 && found != nil
-	unfound := lacking(gold, found)
-	shown := found[:max(0, min(i.Record.EvidenceShown, len(found)))]
+	unfound := lo.Without(gold, found...)
+	shown := lo.Slice(found, 0, i.Record.EvidenceShown)
 	unindexed := func(id string) bool { return r.Run != nil && slices.Contains(r.Run.NotIndexed[i.Sample], id) }
 	switch {
 	case !i.Replied():
@@ -84,7 +86,7 @@ func (r *Result) cause(i Item) Cause {
 		return PartlyRetrieved
 	case traced && r.hopsFound(i) < len(gold):
 		return RankedLow
-	case traced && len(lacking(gold, shown)) > 0 && (len(shown) > 0 || i.Status != Refused):
+	case traced && !lo.Every(shown, gold) && (len(shown) > 0 || i.Status != Refused):
 		// A loop that abstains shows the answerer nothing: the refusal is then the cause.
 		return NotShown
 	case i.Status == Refused:
@@ -101,7 +103,7 @@ func (r *Result) hopsFound(i Item) int {
 	if r.Run == nil || !r.Run.Unranked {
 		best = best[:min(r.K, len(best))]
 	}
-	return len(i.Gold.Turns) - len(lacking(i.Gold.Turns, best))
+	return lo.CountBy(i.Gold.Turns, func(id string) bool { return slices.Contains(best, id) })
 }
 
 // Hops says how much of a question's gold was among the best K turns, as in "one
@@ -122,10 +124,6 @@ func (r *Result) Hops(i Item) string {
 		return fmt.Sprintf("its one hop is not in the best %d", r.K)
 	}
 	return fmt.Sprintf("its one hop is in the best %d", r.K)
-}
-
-func lacking(wanted, have []string) []string {
-	return slices.DeleteFunc(slices.Clone(wanted), func(id string) bool { return slices.Contains(have, id) })
 }
 
 // bestFew is how many of the best turns a verdict is held to.
@@ -174,9 +172,7 @@ func (r *Result) Diagnose() Diagnosis {
 		if r.HasEvidence() {
 			row.Evidence = r.Estimate(byTurn("any", judge.Any, bestFew), g)
 		}
-		for _, item := range r.Select(g) {
-			row.Confidence += item.Record.Confidence / float64(row.Questions)
-		}
+		row.Confidence = lo.SumBy(r.Select(g), func(i Item) float64 { return i.Record.Confidence / float64(row.Questions) })
 		return append(rows, row)
 	}
 	for _, tier := range []memory.Tier{memory.Exact, memory.Inferrable, memory.Partial, memory.None} {
@@ -229,10 +225,7 @@ func (r *Result) riskCurve(right Metric) []RiskPoint {
 //
 // Judge the result first. A wrong gold answer with no known correction stays as it is.
 func (r *Result) ApplyErrata(errata []datasets.Erratum) *Result {
-	byID := map[string]*datasets.Erratum{}
-	for i, e := range errata {
-		byID[e.CaseID] = &errata[i]
-	}
+	byID := lo.KeyBy(lo.ToSlicePtr(errata), func(e *datasets.Erratum) string { return e.CaseID })
 	corrected := *r
 	corrected.Items = slices.Clone(r.Items)
 	corrected.Answers = corrected.Items
@@ -295,12 +288,12 @@ func (r *Result) Summarise(k, tokens int) Summary {
 	s := Summary{Name: r.Name, RightBy: right.Name, Tiers: map[memory.Tier]Estimate{}}
 	if r.HasEvidence() {
 		s.Recall, s.All = r.Estimate(Recall(k), answerable), r.Estimate(byTurn("all", judge.All, k), answerable)
-		s.AllInTokens = r.Estimate(AllWithinTokens(tokens), answerable)
+		s.AllInTokens = r.Estimate(withinTokens("all", judge.All, tokens), answerable)
 	}
 	if !r.HasAnswers() {
 		return s
 	}
-	given := All.And(func(i Item) bool { return i.Status == Answered })
+	given := All.And(Answered.Is)
 	outcome := func(of func(rightness float64) float64) Metric {
 		return Metric{Of: func(i Item) (float64, bool) {
 			value, _ := right.Of(i)
@@ -328,10 +321,7 @@ func calibrationError(answers []Item, right Metric) *float64 {
 		value, _ := right.Of(item)
 		gaps[max(0, min(int(10*item.Record.Confidence), 9))] += item.Record.Confidence - value
 	}
-	total := 0.0
-	for _, gap := range gaps {
-		total += math.Abs(gap) / float64(len(answers))
-	}
+	total := lo.SumBy(gaps[:], func(gap float64) float64 { return math.Abs(gap) / float64(len(answers)) })
 	if math.IsNaN(total) || !slices.ContainsFunc(answers, func(i Item) bool { return i.Record.Confidence > 0 }) {
 		return nil
 	}

@@ -19,6 +19,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/samber/lo"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/evimem-go/evimem/datasets"
@@ -65,6 +66,9 @@ func (j *Judgement) Verdict(i Item) (judge.Verdict, bool) {
 	return ruling.Verdict, ok
 }
 
+// awaits reports whether an item has a reply, and that no verdict.
+func (j *Judgement) awaits(i Item) bool { return i.Replied() && !lo.HasKey(j.Verdicts, i.digest()) }
+
 // Verdicts returns every verdict on an item's answer, by its judge's name.
 func (r *Result) Verdicts(i Item) map[string]judge.Verdict {
 	verdicts := map[string]judge.Verdict{}
@@ -108,13 +112,8 @@ func (j *Judgement) Rating() Metric {
 }
 
 // JudgeMetrics returns the accuracy under each judge, if there are answers.
-func (r *Result) JudgeMetrics() (metrics []Metric) {
-	for _, j := range r.Judgements {
-		if r.HasAnswers() {
-			metrics = append(metrics, j.Accuracy())
-		}
-	}
-	return metrics
+func (r *Result) JudgeMetrics() []Metric {
+	return lo.FilterMap(r.Judgements, func(j *Judgement, _ int) (Metric, bool) { return j.Accuracy(), r.HasAnswers() })
 }
 
 // Judge asks for every verdict that the result lacks from this judge, so many at
@@ -123,13 +122,7 @@ func (r *Result) JudgeMetrics() (metrics []Metric) {
 // progress, which may be nil, do not overlap.
 func (r *Result) Judge(ctx context.Context, by judge.Judge, concurrency int, progress func(done, total int)) (*Judgement, error) {
 	j := r.judgement(by.Info())
-	var pending []Item
-	queued := map[string]bool{}
-	for _, item := range r.Answers {
-		if _, judged := j.Verdict(item); item.Replied() && !judged && !queued[item.digest()] {
-			pending, queued[item.digest()] = append(pending, item), true
-		}
-	}
+	pending := lo.UniqBy(lo.Filter(r.Answers, func(i Item, _ int) bool { return j.awaits(i) }), Item.digest)
 
 	var mu sync.Mutex
 	failures, done := make([]error, len(pending)), 0
@@ -161,8 +154,8 @@ func (r *Result) Judge(ctx context.Context, by judge.Judge, concurrency int, pro
 
 // judgement finds or adds the judgement of one judge.
 func (r *Result) judgement(info judge.Info) *Judgement {
-	if i := slices.IndexFunc(r.Judgements, func(j *Judgement) bool { return j.Judge == info }); i >= 0 {
-		return r.Judgements[i]
+	if j, found := lo.Find(r.Judgements, func(j *Judgement) bool { return j.Judge == info }); found {
+		return j
 	}
 	j := &Judgement{Judge: info, Verdicts: map[string]ruling{}}
 	if slices.ContainsFunc(r.Judgements, func(other *Judgement) bool { return other.Name() == j.Name() }) {
@@ -195,7 +188,7 @@ type Progress struct {
 // Progress counts a judge's verdicts.
 func (r *Result) Progress(j *Judgement) Progress {
 	answers := r.Count(All.And(Item.Replied))
-	unjudged := idsOf(r.Items, func(i Item) bool { _, judged := j.Verdict(i); return i.Replied() && !judged })
+	unjudged := idsOf(r.Items, j.awaits)
 	return Progress{j.Name(), j.Judge, answers, answers - len(unjudged), unjudged}
 }
 
@@ -247,11 +240,10 @@ func (r *Result) SaveVerdicts(j *Judgement) error {
 		return err
 	}
 	// Scoring a part of the run must not lose the verdicts on the rest.
-	all := Judgement{Judge: j.Judge, Verdicts: map[string]ruling{}}
+	all := *j
 	if earlier, err := readJudgement(path); err == nil && earlier.Judge == j.Judge {
-		maps.Copy(all.Verdicts, earlier.Verdicts)
+		all.Verdicts = lo.Assign(earlier.Verdicts, j.Verdicts)
 	}
-	maps.Copy(all.Verdicts, j.Verdicts)
 	return run.WriteJSON(path, all)
 }
 
@@ -313,7 +305,7 @@ var forgeries = []forgery{
 	{"the list backwards", true, withList(func(items []string) string { slices.Reverse(items); return strings.Join(items, ", ") })},
 	{"another question's gold", false, func(c, other datasets.Case) string {
 		terms := english.Terms(c.Gold.Answer)
-		if len(terms) == 0 || slices.ContainsFunc(english.Terms(other.Gold.Answer), func(t string) bool { return slices.Contains(terms, t) }) {
+		if len(terms) == 0 || lo.Some(terms, english.Terms(other.Gold.Answer)) {
 			return ""
 		}
 		return other.Gold.Answer
@@ -375,10 +367,8 @@ func Trials(o *Options, size int) (trials []Trial, err error) {
 				fitting = append(fitting, item.with(run.Record{QuestionID: item.ID, Hypothesis: answer}))
 			}
 		}
-		chosen := make([]Item, min(size, len(fitting)))
-		for i := range chosen {
-			chosen[i] = fitting[i*len(fitting)/len(chosen)]
-		}
+		n := min(size, len(fitting))
+		chosen := lo.Times(n, func(i int) Item { return fitting[i*len(fitting)/n] })
 		if len(chosen) > 0 {
 			trials = append(trials, Trial{f.right, &Result{Name: f.name, Data: data, Items: chosen, Answers: chosen}})
 		}

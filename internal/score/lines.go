@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/samber/lo"
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/evimem-go/evimem/internal/run"
@@ -68,12 +69,7 @@ func (r *Result) Lines() (lines []Line) {
 			line.Cause = misses[item.ID]
 		}
 		if ranked {
-			line.GoldRanks = make([]*int, len(item.Gold.Turns))
-		}
-		for n, id := range item.Gold.Turns {
-			if i := slices.Index(item.Turns, id); i >= 0 && ranked {
-				line.GoldRanks[n] = new(i + 1)
-			}
+			line.GoldRanks = lo.Map(item.Gold.Turns, func(id string, _ int) *int { return lo.EmptyableToPtr(slices.Index(item.Turns, id) + 1) })
 		}
 		if value, applies := recall.Of(item); applies && ranked {
 			line.Recall = &value
@@ -134,10 +130,7 @@ func (r *Result) Costs() (map[string]Cost, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.costs = map[string]Cost{}
-	for id, detail := range details {
-		r.costs[id] = costOf(detail)
-	}
+	r.costs = lo.MapValues(details, func(d run.Detail, _ string) Cost { return costOf(d) })
 	return r.costs, nil
 }
 
@@ -164,7 +157,7 @@ func (r *Result) Effort(g Group) (e Effort, err error) {
 			e.ContextTokens += (float64(item.Record.ContextTokens) - e.ContextTokens) / replies
 			e.Passages += (float64(item.Record.Passages) - e.Passages) / replies
 			if cost, recorded := costs[item.ID]; recorded {
-				total, times = total.plus(cost), append(times, *cmp.Or(cost.Seconds, new(0.0)))
+				total, times = total.plus(cost), append(times, lo.FromPtr(cost.Seconds))
 			}
 		}
 	}
@@ -172,10 +165,8 @@ func (r *Result) Effort(g Group) (e Effort, err error) {
 		return e, err
 	}
 	e.Mean = total
-	for _, sum := range []*float64{&e.Mean.Calls, total.InputTokens, total.OutputTokens, total.Dollars, total.Seconds} {
-		if sum != nil {
-			*sum /= float64(e.Timed)
-		}
+	for _, sum := range lo.Compact([]*float64{&e.Mean.Calls, total.InputTokens, total.OutputTokens, total.Dollars, total.Seconds}) {
+		*sum /= float64(e.Timed)
 	}
 	if slices.Sort(times); total.Seconds != nil {
 		e.Median, e.P95 = (times[(e.Timed-1)/2]+times[e.Timed/2])/2, stat.Quantile(0.95, stat.Empirical, times, nil)

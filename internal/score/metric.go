@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/internal/english"
 	"github.com/evimem-go/evimem/internal/fitted"
@@ -86,9 +88,6 @@ func Recall(k int) Metric {
 // makes systems that return more or longer turns comparable.
 func WithinTokens(budget int) Metric { return withinTokens("recall", judge.Recall, budget) }
 
-// AllWithinTokens is whether that reader would see all of them.
-func AllWithinTokens(budget int) Metric { return withinTokens("all", judge.All, budget) }
-
 func withinTokens(name string, m measure, budget int) Metric {
 	return Metric{Name: fmt.Sprintf("%s in %d tokens", name, budget), Of: func(i Item) (float64, bool) {
 		var fitting []string
@@ -120,11 +119,8 @@ func RecallAfter(round, k int) Metric {
 }
 
 // MaxRounds is the most rounds recorded for any question.
-func (r *Result) MaxRounds() (most int) {
-	for _, item := range r.Items {
-		most = max(most, len(item.Record.Rounds))
-	}
-	return most
+func (r *Result) MaxRounds() int {
+	return lo.Max(lo.Map(r.Items, func(i Item, _ int) int { return len(i.Record.Rounds) }))
 }
 
 // A Table is metrics that are shown together, as a [datasets.MetricTable] describes.
@@ -169,7 +165,7 @@ func (r *Result) EvidenceTables(ks []int, tokens int) []Table {
 		}
 		return metrics
 	}
-	tables := []Table{{Title: "Evidence by turn", Metrics: append(all(byTurn), WithinTokens(tokens), AllWithinTokens(tokens))}}
+	tables := []Table{{Title: "Evidence by turn", Metrics: append(all(byTurn), WithinTokens(tokens), withinTokens("all", judge.All, tokens))}}
 	if theirs := r.Data.Benchmark.Evidence; theirs != nil {
 		return append(tables, r.adopt(theirs(ks))...)
 	}
@@ -178,10 +174,8 @@ func (r *Result) EvidenceTables(ks []int, tokens int) []Table {
 
 // Retrieval is the measure of evidence that the benchmark is known by.
 func (r *Result) Retrieval() Metric {
-	for _, t := range r.Tables() {
-		if !t.OfAnswers {
-			return t.Metrics[0]
-		}
+	if t, found := lo.Find(r.Tables(), func(t Table) bool { return !t.OfAnswers }); found {
+		return t.Metrics[0]
 	}
 	return Recall(r.K)
 }
@@ -248,10 +242,7 @@ func (r *Result) Metric(name string) (_ Metric, has bool) {
 	case fold(name) == Retrieved:
 		return r.Retrieval(), r.HasEvidence()
 	}
-	if i := slices.IndexFunc(metrics, func(m Metric) bool { return fold(m.Name) == fold(name) }); i >= 0 {
-		return metrics[i], true
-	}
-	return Metric{}, false
+	return lo.Find(metrics, func(m Metric) bool { return fold(m.Name) == fold(name) })
 }
 
 // CheckMetrics refuses a name that stands for no metric of any of the results.
@@ -351,9 +342,7 @@ func (r *Result) Figures(ks []int, tokens int, further ...Metric) Figures {
 			f.Counts[g.Name] = r.Counts(g)
 		}
 	}
-	for _, j := range r.Judgements {
-		f.Judges = append(f.Judges, r.Progress(j))
-	}
+	f.Judges = lo.Map(r.Judgements, func(j *Judgement, _ int) Progress { return r.Progress(j) })
 	metrics := slices.Concat(further, r.everyMetric(ks, tokens))
 	f.Scores, f.ByType = r.Scores(groups, metrics...), r.Scores(r.WithUnanswerable(), r.JudgeMetrics()...)
 	for _, m := range r.JudgeMetrics() {

@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/internal/input"
 	"github.com/evimem-go/evimem/internal/names"
@@ -61,7 +63,7 @@ func Open(o Options, paths ...string) (*Result, error) {
 		switch {
 		case err != nil:
 			return nil, err
-		case len(runs) > 1 && !slices.ContainsFunc(runs, func(dir string) bool { return !strings.Contains(filepath.Base(dir), run.ShardMark) }):
+		case len(runs) > 1 && lo.EveryBy(runs, func(dir string) bool { return strings.Contains(filepath.Base(dir), run.ShardMark) }):
 			return nil, fmt.Errorf("%s holds %d shards, and no whole run: iris merge joins them", path, len(runs))
 		case len(runs) > 1:
 			return nil, SeveralRunsError{fmt.Errorf("%s holds %d runs: name one, such as %s, or use iris compare", path, len(runs), runs[0])}
@@ -178,13 +180,11 @@ func (o Options) openRun(dir string) (*Result, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w: name the data with --data", dir, err)
 	}
-	cases, due := casesByID(data), map[string]bool{}
-	for _, id := range header.Selection.Questions {
-		if _, due[id] = cases[id]; !due[id] {
-			return nil, fmt.Errorf("%s was run on other data: %s has no question %q", dir, data, id)
-		}
+	due := lo.Keyify(header.Selection.Questions)
+	if absent := lo.Without(header.Selection.Questions, lo.Keys(casesByID(data))...); len(absent) > 0 {
+		return nil, fmt.Errorf("%s was run on other data: %s has no question %q", dir, data, absent[0])
 	}
-	r, err := o.join(data, log.Records, func(_ datasets.Sample, c datasets.Case) bool { return due[c.ID] })
+	r, err := o.join(data, log.Records, func(_ datasets.Sample, c datasets.Case) bool { return lo.HasKey(due, c.ID) })
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", dir, err)
 	}
@@ -236,11 +236,7 @@ func (o Options) recordedData(recorded datasets.Source) (*datasets.Data, error) 
 }
 
 func casesByID(data *datasets.Data) map[string]datasets.Case {
-	cases := map[string]datasets.Case{}
-	for _, c := range data.Cases() {
-		cases[c.ID] = c
-	}
-	return cases
+	return lo.KeyBy(data.Cases(), func(c datasets.Case) string { return c.ID })
 }
 
 // join scores records against the expected questions that the options select.
@@ -350,7 +346,7 @@ func (o Options) joinFiles(data *datasets.Data, files answerFiles) (*Result, err
 	if len(records) == 0 || len(cases) == 0 {
 		return nil, errors.New("there are no answers, or no questions")
 	}
-	if !slices.ContainsFunc(records, func(r run.Record) bool { _, known := cases[r.QuestionID]; return known }) {
+	if !slices.ContainsFunc(records, func(r run.Record) bool { return lo.HasKey(cases, r.QuestionID) }) {
 		return nil, fmt.Errorf("none of the %d answers is to a question of %s: the first id is %.80q, and the data's look like %q",
 			len(records), data, records[0].QuestionID, data.Cases()[0].ID)
 	}

@@ -14,6 +14,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/internal/names"
 	"github.com/evimem-go/evimem/internal/run"
@@ -32,6 +34,9 @@ const (
 	Failed   Status = "failed"
 	Missing  Status = "missing"
 )
+
+// Is reports whether an item has the status.
+func (s Status) Is(i Item) bool { return i.Status == s }
 
 // An Item is one question with the answer that it got.
 type Item struct {
@@ -97,10 +102,7 @@ func join(data *datasets.Data, records []run.Record, expected func(datasets.Samp
 	var asked []Item
 	index := map[string]int{} // -1 for a question that is not expected
 	for _, sample := range data.Samples {
-		turns := make(map[string]memory.Turn, len(sample.Turns))
-		for _, t := range sample.Turns {
-			turns[t.ID] = t
-		}
+		turns := lo.KeyBy(sample.Turns, func(t memory.Turn) string { return t.ID })
 		r.turns[sample.ID] = turns
 		lookUp := func(id string) (memory.Turn, bool) { t, ok := turns[id]; return t, ok }
 		for _, c := range sample.Cases {
@@ -187,22 +189,14 @@ func (r *Result) HasAnswers() bool {
 }
 
 // IDs lists the questions that have a status.
-func (r *Result) IDs(status Status) []string {
-	return idsOf(r.Items, func(i Item) bool { return i.Status == status })
-}
+func (r *Result) IDs(status Status) []string { return idsOf(r.Items, status.Is) }
 
 func (r *Result) duplicates() []string {
 	return idsOf(r.Answers, func(i Item) bool { return i.Superseded })
 }
 
 func idsOf(items []Item, has func(Item) bool) []string {
-	ids := []string{}
-	for _, item := range items {
-		if has(item) {
-			ids = append(ids, item.ID)
-		}
-	}
-	return ids
+	return lo.FilterMap(items, func(i Item, _ int) (string, bool) { return i.ID, has(i) })
 }
 
 // Notes count and name the answers that are failed, missing, repeated or
@@ -218,8 +212,8 @@ func (r *Result) Notes() (notes []string) {
 		zero = ", scored as 0"
 	}
 	note(r.IDs(Failed), "failed"+zero)
-	if i := slices.IndexFunc(r.Items, func(i Item) bool { return i.Status == Failed }); i >= 0 {
-		notes = append(notes, fmt.Sprintf("The first failure: %.300s", r.Items[i].Record.Error))
+	if first, found := lo.Find(r.Items, Failed.Is); found {
+		notes = append(notes, fmt.Sprintf("The first failure: %.300s", first.Record.Error))
 	}
 	note(r.IDs(Missing), "missing"+zero)
 	note(r.duplicates(), "duplicate, of which the last answer counts")
@@ -287,7 +281,7 @@ func (r *Result) Select(g Group) (items []Item) {
 }
 
 // Count is the size of a group.
-func (r *Result) Count(g Group) int { return len(idsOf(r.Items, g.Has)) }
+func (r *Result) Count(g Group) int { return lo.CountBy(r.Items, g.Has) }
 
 // Headline is the group of all questions that have an answer.
 func (r *Result) Headline() Group {
@@ -317,13 +311,8 @@ func (r *Result) UnanswerableGroups() []Group {
 
 // named calls a group after its only category, or puts the numbers of several before its name.
 func (r *Result) named(g Group) Group {
-	var numbers []string
 	categories := r.categories(g)
-	for _, c := range categories {
-		if c.Name != "" {
-			numbers = append(numbers, c.ID)
-		}
-	}
+	numbers := lo.FilterMap(categories, func(c datasets.Category, _ int) (string, bool) { return c.ID, c.Name != "" })
 	switch list := strings.Join(numbers, ","); {
 	case len(categories) == 1:
 		g.Name = categories[0].String()

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/samber/lo"
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
 )
@@ -47,10 +48,10 @@ type Estimate struct {
 // interval, and others Student's. The clustered interval is Student's, on the
 // standard error from leaving out each conversation in turn.
 func Mean(scores []Observation) Estimate {
-	s := summarise(scores)
-	if s.n == 0 {
+	if len(scores) == 0 {
 		return Estimate{}
 	}
+	s := summarise(scores)
 	// Equal scores say nothing about the spread. Wilson's assumes the widest there can be.
 	interval := wilson(s.mean, s.n)
 	if !allWhole(scores) && s.varies() {
@@ -66,22 +67,8 @@ type summary struct {
 }
 
 func summarise(scores []Observation) summary {
-	if len(scores) == 0 {
-		return summary{}
-	}
-	type cluster struct{ sum, n float64 }
-	var clusters []cluster
-	index := map[string]int{}
-	values := make([]float64, len(scores))
-	for i, o := range scores {
-		if _, ok := index[o.Cluster]; !ok {
-			index[o.Cluster] = len(clusters)
-			clusters = append(clusters, cluster{})
-		}
-		clusters[index[o.Cluster]].sum += o.Value
-		clusters[index[o.Cluster]].n++
-		values[i] = o.Value
-	}
+	clusters := lo.PartitionBy(scores, func(o Observation) string { return o.Cluster })
+	values := lo.Map(scores, func(o Observation, _ int) float64 { return o.Value })
 	s := summary{n: len(scores), clusters: len(clusters), mean: stat.Mean(values, nil)}
 	n, g := float64(s.n), float64(s.clusters)
 	if s.n > 1 {
@@ -90,7 +77,7 @@ func summarise(scores []Observation) summary {
 	if s.clusters > 1 {
 		var squares float64
 		for _, c := range clusters {
-			shift := (s.mean*n-c.sum)/(n-c.n) - s.mean
+			shift := (s.mean*n-lo.SumBy(c, func(o Observation) float64 { return o.Value }))/(n-float64(len(c))) - s.mean
 			squares += shift * shift
 		}
 		s.clusterErr = math.Sqrt(squares * (g - 1) / g)
@@ -207,10 +194,7 @@ func tTest(mean, stdErr float64, freedom int) float64 {
 // holm corrects p-values for there being several, so that the chance of any
 // false finding among them stays at most Alpha.
 func holm(p []float64) []float64 {
-	order := make([]int, len(p))
-	for i := range order {
-		order[i] = i
-	}
+	order := lo.Range(len(p))
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(p[a], p[b]) })
 	corrected := make([]float64, len(p))
 	var highest float64
@@ -225,14 +209,9 @@ func holm(p []float64) []float64 {
 // agree beyond chance. It is undefined, and nil, if neither ever
 // departs from one and the same verdict.
 func Kappa(verdicts []Pair) *float64 {
-	var agreed, passedA, passedB float64
-	for _, v := range verdicts {
-		if v.A == v.B {
-			agreed++
-		}
-		passedA += v.A
-		passedB += v.B
-	}
+	agreed := float64(lo.CountBy(verdicts, func(v Pair) bool { return v.A == v.B }))
+	passedA := lo.SumBy(verdicts, func(v Pair) float64 { return v.A })
+	passedB := lo.SumBy(verdicts, func(v Pair) float64 { return v.B })
 	n := float64(len(verdicts))
 	chance := passedA*passedB + (n-passedA)*(n-passedB)
 	if chance == n*n {
