@@ -13,6 +13,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/samber/lo"
+
 	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/internal/english"
 	"github.com/evimem-go/evimem/internal/english/question"
@@ -147,11 +149,7 @@ func (l Labels) Validate() error {
 
 // ListChoices returns the choices as they follow their question, a line each.
 func (l Labels) ListChoices() string {
-	var text strings.Builder
-	for i, choice := range l.Choices {
-		fmt.Fprintf(&text, "\n%c) %s", 'A'+i, choice)
-	}
-	return text.String()
+	return strings.Join(lo.Map(l.Choices, func(choice string, i int) string { return fmt.Sprintf("\n%c) %s", 'A'+i, choice) }), "")
 }
 
 // letter matches "b", "B. Lisbon", "I think B" and "Option B is right", but not "A bike".

@@ -203,15 +203,8 @@ func fitsPeriod(want, got dates.Period, vague bool) bool {
 }
 
 func durations(text string) []dates.Duration {
-	var found []dates.Duration
-	for _, m := range dates.Find(text, time.Time{}) {
-		for _, d := range []dates.Duration{m.Duration, m.Offset} {
-			if !d.IsZero() && !d.Vague {
-				found = append(found, d)
-			}
-		}
-	}
-	return found
+	found := lo.FlatMap(dates.Find(text, time.Time{}), func(m dates.Mention, _ int) []dates.Duration { return []dates.Duration{m.Duration, m.Offset} })
+	return slices.DeleteFunc(found, func(d dates.Duration) bool { return d.IsZero() || d.Vague })
 }
 
 // byDuration wants a length of time within 15% of the gold's.

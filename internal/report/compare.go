@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -26,10 +25,8 @@ func Comparison(c *score.Comparison, maxFlips int) (tables []Table) {
 
 // familyNote says what each corrected p is corrected for.
 func familyNote(contrasts []score.Contrast, chosen bool) string {
-	var overall, most int // the sizes of the families
-	for _, k := range contrasts {
-		overall, most = min(cmp.Or(overall, k.Family), k.Family), max(most, k.Family)
-	}
+	sizes := lo.Map(contrasts, func(k score.Contrast, _ int) int { return k.Family })
+	overall, most := lo.Min(sizes), lo.Max(sizes)
 	family, size := "the tests of the same metric", strconv.Itoa(overall)
 	if chosen {
 		family = "the tests that were asked for"
@@ -224,9 +221,7 @@ func (s Sweep) MainTable() Table {
 	if metric == score.Accuracy {
 		c.Title = "Accuracy by category, judged by " + s.nameOf(metric)
 	}
-	for _, r := range s.Results {
-		c.rows = append(c.rows, row{Result: r, group: groups[len(groups)-1], last: true})
-	}
+	c.rows = lo.Map(s.Results, func(r *score.Result, _ int) row { return row{Result: r, group: groups[len(groups)-1], last: true} })
 	if s.nameOf(metric) == score.RightRefusal.Name {
 		groups = []score.Group{s.Results[0].Unanswerable()}
 	}
@@ -284,10 +279,8 @@ func (s Sweep) Table() (_ Table, err error) {
 }
 
 func (s Sweep) addScores(c *builder[row]) {
-	first, shown := s.Results[0], []string{score.F1.Name}
-	for _, m := range first.JudgeMetrics() {
-		shown = append(shown, m.Name)
-	}
+	first := s.Results[0]
+	shown := lo.Map(append([]score.Metric{score.F1}, first.JudgeMetrics()...), func(m score.Metric, _ int) string { return m.Name })
 	if shown = append(shown, score.Retrieved); s.Systems {
 		shown = append(shown, score.WithinTokens(score.DefaultTokens).Name)
 	}

@@ -227,9 +227,7 @@ func (c *conversation) trace(r *score.Result, item *score.Item, cost score.Cost)
 			c.keep(item, f.Turn)
 			out.New = append(out.New, c.Finds.number(find{f.Turn, strings.Join(f.Facts, "\n"), f.Linked}))
 		}
-		for _, id := range item.Gold.Turns {
-			out.GoldRanks = append(out.GoldRanks, slices.Index(recorded.Pool, id)+1)
-		}
+		out.GoldRanks = lo.Map(item.Gold.Turns, func(id string, _ int) int { return slices.Index(recorded.Pool, id) + 1 })
 		t.Rounds = append(t.Rounds, out)
 	}
 	return t

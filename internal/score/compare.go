@@ -252,12 +252,10 @@ type Spread struct {
 
 // Spread has an N of 0 unless the result has repeats, and each has a score.
 func (r *Result) Spread(m Metric, g Group) Spread {
-	var means []float64
-	for _, repeat := range r.Repeats {
-		if e := repeat.Estimate(m, g); e.N > 0 {
-			means = append(means, e.Mean)
-		}
-	}
+	means := lo.FilterMap(r.Repeats, func(repeat *Result, _ int) (float64, bool) {
+		e := repeat.Estimate(m, g)
+		return e.Mean, e.N > 0
+	})
 	if len(means) < max(2, len(r.Repeats)) {
 		return Spread{}
 	}

@@ -250,9 +250,9 @@ func CheckMetrics(results []*Result, names ...string) error {
 	lacking := func(name string) bool {
 		return !slices.ContainsFunc(results, func(r *Result) bool { _, has := r.Metric(name); return has })
 	}
-	if i := slices.IndexFunc(names, lacking); i >= 0 {
+	if name, found := lo.Find(names, lacking); found {
 		usual := strings.Join(slices.DeleteFunc(slices.Clone(MetricNames), lacking), ", ")
-		return SelectionError{fmt.Errorf("these runs have no metric %q: name one that iris score --json gives, such as %s", names[i], usual)}
+		return SelectionError{fmt.Errorf("these runs have no metric %q: name one that iris score --json gives, such as %s", name, usual)}
 	}
 	return nil
 }
@@ -275,10 +275,7 @@ type Scores map[string]map[string]Estimate
 func (r *Result) Scores(groups []Group, metrics ...Metric) Scores {
 	scores := Scores{}
 	for _, m := range metrics {
-		byGroup := map[string]Estimate{}
-		for _, g := range groups {
-			byGroup[g.Name] = r.Estimate(m, g)
-		}
+		byGroup := lo.SliceToMap(groups, func(g Group) (string, Estimate) { return g.Name, r.Estimate(m, g) })
 		if maps.DeleteFunc(byGroup, func(_ string, e Estimate) bool { return e.N == 0 }); len(byGroup) > 0 {
 			scores[m.Name] = byGroup
 		}

@@ -116,14 +116,13 @@ func tellApart(results []*Result) {
 			series[r.Label()] = names.Union(series[r.Label()], []string{r.Run.Series})
 		}
 	}
-	named := map[string]int{}
 	for _, r := range results {
 		if label := r.Label(); len(series[label]) > 1 && r.Run != nil {
 			digest := r.Run.Series[strings.LastIndex(r.Run.Series, "_")+1:]
 			r.Name = fmt.Sprintf("%s [%.6s]%s", label, digest, r.Name[len(label):])
 		}
-		named[r.Name]++
 	}
+	named := lo.CountValuesBy(results, func(r *Result) string { return r.Name })
 	for i, r := range results {
 		if named[r.Name] > 1 {
 			r.Name = fmt.Sprintf("%s #%d", r.Name, i+1)

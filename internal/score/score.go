@@ -230,20 +230,12 @@ func (r *Result) Notes() (notes []string) {
 // Notes gives each distinct note once, after the results that it is about.
 func Notes(results ...*Result) (notes []string) {
 	about := map[string][]string{}
-	for _, pooled := range results {
-		for _, r := range pooled.runs() {
-			for _, note := range r.Notes() {
-				if about[note] == nil {
-					notes = append(notes, note)
-				}
-				about[note] = append(about[note], r.Name)
-			}
+	for _, r := range lo.FlatMap(results, func(pooled *Result, _ int) []*Result { return pooled.runs() }) {
+		for _, note := range r.Notes() {
+			notes, about[note] = append(notes, note), append(about[note], r.Name)
 		}
 	}
-	for i, note := range notes {
-		notes[i] = names.List(about[note], 1) + ": " + note
-	}
-	return notes
+	return lo.Map(lo.Uniq(notes), func(note string, _ int) string { return names.List(about[note], 1) + ": " + note })
 }
 
 // some names the first few of a list.
@@ -356,18 +348,16 @@ func (r *Result) Groups() []Group {
 func (r *Result) Estimate(m Metric, g Group) Estimate {
 	var scores []Observation
 	replied := false
-	for _, item := range r.Select(g) {
-		value, applies := m.overRepeats(item)
-		if !applies {
+	for _, item := range r.Items {
+		if !g.Has(item) {
 			continue
 		}
-		if math.IsNaN(value) {
-			return Estimate{}
+		if value, applies := m.overRepeats(item); applies {
+			scores = append(scores, Observation{value, item.Sample})
+			replied = replied || item.Replied() || slices.ContainsFunc(item.again, Item.Replied)
 		}
-		replied = replied || item.Replied() || slices.ContainsFunc(item.again, Item.Replied)
-		scores = append(scores, Observation{value, item.Sample})
 	}
-	if !replied {
+	if !replied || slices.ContainsFunc(scores, func(o Observation) bool { return math.IsNaN(o.Value) }) {
 		return Estimate{}
 	}
 	return Mean(scores)
