@@ -202,8 +202,10 @@ func fitsPeriod(want, got dates.Period, vague bool) bool {
 	return want.Overlaps(got) && got.Days() <= widest
 }
 
-func durations(text string) []dates.Duration {
-	found := lo.FlatMap(dates.Find(text, time.Time{}), func(m dates.Mention, _ int) []dates.Duration { return []dates.Duration{m.Duration, m.Offset} })
+func durations(text string) (found []dates.Duration) {
+	for _, m := range dates.Find(text, time.Time{}) {
+		found = append(found, m.Duration, m.Offset)
+	}
 	return slices.DeleteFunc(found, func(d dates.Duration) bool { return d.IsZero() || d.Vague })
 }
 

@@ -321,7 +321,8 @@ func Audit(rows []score.AuditRow) (tables []Table) {
 	for _, rows := range lo.PartitionBy(rows, func(row score.AuditRow) string { return row.Judge }) {
 		t := Table{Title: "Audit of " + rows[0].Judge, Header: []string{"answers", "known", "n", "judged", "passed", "pass rate"}}
 		for _, row := range rows {
-			t.Add(String(row.Trial), String(lo.Ternary(row.Right, "right", "wrong")), Int(row.Answers), Int(row.Judged), Int(row.Passed), Percent(row.Rate))
+			known := lo.Ternary(row.Right, "right", "wrong")
+			t.Add(String(row.Trial), String(known), Int(row.Answers), Int(row.Judged), Int(row.Passed), Percent(row.Rate))
 		}
 		tables = append(tables, t)
 	}

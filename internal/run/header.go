@@ -172,5 +172,8 @@ func ThisBuild() Build {
 	info, _ := debug.ReadBuildInfo()
 	info = cmp.Or(info, &debug.BuildInfo{})
 	settings := lo.SliceToMap(info.Settings, func(s debug.BuildSetting) (string, string) { return s.Key, s.Value })
-	return Build{Version: cmp.Or(info.Main.Version, "(devel)"), Commit: settings["vcs.revision"], Modified: settings["vcs.modified"] == "true", Go: runtime.Version()}
+	return Build{
+		Version: cmp.Or(info.Main.Version, "(devel)"), Go: runtime.Version(),
+		Commit: settings["vcs.revision"], Modified: settings["vcs.modified"] == "true",
+	}
 }
