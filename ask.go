@@ -51,31 +51,14 @@ func (m *Memory) Search(ctx context.Context, q Query) ([]Hit, error) {
 	return hits[:max(0, min(len(hits), q.Limit))], nil
 }
 
-func (m *Memory) settle(ctx context.Context, q Question) (_ Question, err error) {
+func (m *Memory) settle(ctx context.Context, q Question) (Question, error) {
 	if len(q.Text) > MaxQuestionBytes {
 		return q, fmt.Errorf("the question has %d bytes; the limit is %d KiB", len(q.Text), MaxQuestionBytes>>10)
 	}
 	if q.At.IsZero() {
 		q.At = m.opts.Now()
 	}
-	people, err := m.store.People(ctx)
-	if err != nil {
-		return q, err
-	}
-	q.Text = people.InText(q.Text)
-	if q.Asker, err = m.Speaker(ctx, q.Asker); err == nil {
-		q.Speakers, err = m.people(ctx, q.Speakers)
-	}
-	return q, err
-}
-
-// people returns the person whom each name stands for.
-func (m *Memory) people(ctx context.Context, names []string) (people []string, err error) {
-	people = slices.Clone(names)
-	for i := 0; i < len(names) && err == nil; i++ {
-		people[i], err = m.Speaker(ctx, names[i])
-	}
-	return people, err
+	return m.store.WithPeople(ctx, q)
 }
 
 // A Hit is a turn that was found.

@@ -53,7 +53,7 @@ func (m *Memory) List(ctx context.Context, l Listing) (Page, error) {
 			l.Sources = []string{centre.Source}
 		}
 	}
-	turns, err := m.timeline(ctx, l.Filter)
+	turns, err := m.store.Timeline(ctx, l.Filter)
 	if err != nil {
 		return Page{}, err
 	}
@@ -72,13 +72,6 @@ func (m *Memory) List(ctx context.Context, l Listing) (Page, error) {
 		page.Turns = append(page.Turns, Hit{Turn: *t})
 	}
 	return page, nil
-}
-
-func (m *Memory) timeline(ctx context.Context, f Filter) (_ []*Turn, err error) {
-	if f.Speakers, err = m.people(ctx, f.Speakers); err != nil {
-		return nil, err
-	}
-	return m.store.Timeline(ctx, f)
 }
 
 // A Count says how many turns a source, a person or a month has, and from when.
@@ -107,7 +100,7 @@ type Stats struct {
 
 // Stats counts the turns that pass a filter.
 func (m *Memory) Stats(ctx context.Context, f Filter) (s Stats, err error) {
-	turns, err := m.timeline(ctx, f)
+	turns, err := m.store.Timeline(ctx, f)
 	if err != nil {
 		return s, err
 	}

@@ -1,15 +1,12 @@
 package lacemem
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/evimem-go/evimem/internal/search"
 	"github.com/evimem-go/evimem/memory"
-	"github.com/evimem-go/evimem/model"
 )
 
 // Add stores the turns whose IDs are new, in whatever order they come, then does
@@ -24,89 +21,75 @@ func (m *Memory) Add(ctx context.Context, turns []memory.Turn) error {
 	if m.file.python {
 		return ctx.Err()
 	}
-	return m.change(ctx, func() error {
-		_, err := m.storeTurns(ctx, turns, admission{strict: true, restore: true})
-		return err
-	})
+	_, err := m.admit(ctx, turns, admission{strict: true, restore: true})
+	return err
 }
 
 // Merge is Add for a memory that grows over time. It passes over the turns that
 // conflict and, unless told to restore them, those that were forgotten. What it
 // reports holds even if it also returns the error of a model.
-func (m *Memory) Merge(ctx context.Context, turns []memory.Turn, restore bool) (merged Merged, err error) {
-	err = m.change(ctx, func() (err error) {
-		merged, err = m.storeTurns(ctx, turns, admission{restore: restore})
-		return err
+func (m *Memory) Merge(ctx context.Context, turns []memory.Turn, restore bool) (Merged, error) {
+	return m.admit(ctx, turns, admission{restore: restore})
+}
+
+func (m *Memory) admit(ctx context.Context, turns []memory.Turn, how admission) (Merged, error) {
+	var fresh []memory.Turn
+	var merged Merged
+	stored, err := m.change(ctx, func() error {
+		// Looking first lets a complete memory be used where it cannot be written.
+		if err := m.file.read(ctx, func(tx *transaction) { fresh, merged = tx.classifyTurns(turns, how) }); err != nil || len(fresh) == 0 {
+			return err
+		}
+		return m.writeTurns(ctx, m.file, func(tx *transaction) {
+			fresh, merged = tx.classifyTurns(turns, how)
+			tx.insertTurns(inOrderSpoken(fresh))
+		})
 	})
+	if !stored {
+		return Merged{}, err
+	}
 	return merged, err
 }
 
-// change alters the Raw layer, and then brings the other layers up to date.
-func (m *Memory) change(ctx context.Context, alter func() error) error {
+// change alters the Raw layer, and then brings the other layers up to date. It
+// reports whether the first was done, which holds whatever becomes of the second.
+func (m *Memory) change(ctx context.Context, alter func() error) (altered bool, err error) {
 	if m.file.frozen {
-		return m.file.explain(ErrReadOnly)
+		return false, m.file.explain(ErrReadOnly)
 	}
 	select {
 	case m.addTurn <- struct{}{}:
 		defer func() { <-m.addTurn }()
 	case <-ctx.Done():
-		return ctx.Err()
+		return false, ctx.Err()
 	}
 	// A Forget that was killed may have left this undone.
 	if err := m.file.scrub(ctx); err != nil {
-		return err
+		return false, err
 	}
 	// Searches keep to the view that they have, and never load half of a build.
 	m.adding.Store(true)
 	defer m.adding.Store(false)
 	if err := alter(); err != nil {
-		return err
+		return false, err
 	}
-	if err := m.file.derive(ctx, func(f *file) error { return m.build(ctx, f) }); err != nil {
-		return err
+	opts := PrecomputeOptions{Embedder: m.opts.Embedder, Concurrency: m.opts.Concurrency, Progress: m.opts.Progress}
+	if _, err := m.file.derive(ctx, opts, m.catchUp); err != nil {
+		return true, err
 	}
-	return m.refreshIfLoaded(ctx)
+	return true, m.refresh(ctx, false)
 }
 
-func (m *Memory) build(ctx context.Context, f *file) error {
-	err := m.extract(ctx, f)
-	// One batch that always fails must not keep the others from their vectors.
-	_, partly := errors.AsType[*IncompleteError](err)
-	if err != nil && !partly {
-		return err
+func (m *Memory) catchUp(b *build) {
+	if m.opts.Extractor != nil {
+		m.extract(b)
 	}
-	segments, embedErr := f.index(ctx, wordSegments, m.opts.Progress)
-	if segments*segmentTurns >= largeBuild {
+	if b.segments = b.index(wordSegments, b.Progress); b.segments*segmentTurns >= largeBuild {
 		m.dropView() // so that keywords find the turns while their vectors follow
 	}
-	embedded := 0
-	if embedErr == nil && m.opts.Embedder != nil {
-		embedded, embedErr = f.precompute(ctx, PrecomputeOptions{Embedder: m.opts.Embedder, Concurrency: m.opts.Concurrency, Progress: m.opts.Progress})
+	if b.Embedder != nil {
+		b.precompute()
 	}
-	if embedErr == nil {
-		embedErr = f.scrubAhead(segments*segmentTurns + embedded)
-	}
-	if err == nil || model.IsFatal(embedErr) || errors.Is(embedErr, errOvertaken) {
-		return embedErr
-	}
-	return err
-}
-
-func (m *Memory) storeTurns(ctx context.Context, turns []memory.Turn, how admission) (Merged, error) {
-	// Looking first lets a complete memory be used where it cannot be written.
-	var fresh []memory.Turn
-	var merged Merged
-	err := m.file.read(ctx, func(tx *transaction) { fresh, merged = tx.classifyTurns(turns, how) })
-	if err == nil && len(fresh) > 0 {
-		err = m.writeTurns(ctx, m.file, func(tx *transaction) {
-			fresh, merged = tx.classifyTurns(turns, how)
-			tx.insertTurns(inOrderSpoken(fresh))
-		})
-	}
-	if err != nil {
-		return Merged{}, err
-	}
-	return merged, nil
 }
 
 // writeTurns runs a write that may add turns.
@@ -239,15 +222,6 @@ func (tx *transaction) classifyTurns(turns []memory.Turn, how admission) (fresh 
 		}
 	}
 	return fresh, merged
-}
-
-func (tx *transaction) findTurn(id string) (turn memory.Turn, found bool) {
-	// Most IDs that are asked for are new, and this query takes a third of the time.
-	if position := tx.Int(`SELECT position FROM raw_memory WHERE dia_id = ?`, id); position != 0 {
-		_, turns := tx.selectTurns(`position = ?`, position)
-		return cmp.Or(turns...), true
-	}
-	return turn, false
 }
 
 func validateTurn(t memory.Turn) error {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/evimem-go/evimem/internal/names"
+	"github.com/evimem-go/evimem/internal/sqlite"
 	"github.com/evimem-go/evimem/memory"
 )
 
@@ -31,15 +32,14 @@ const retryTime = time.Hour
 // If an ID belongs to a different turn nothing is stored, and the error wraps
 // [ErrConflict]. The results hold even if the error is a model's.
 func (m *Memory) Append(ctx context.Context, now time.Time, arrivals []Arrival) (results []Result, err error) {
-	err = m.change(ctx, func() error {
-		err := m.writeTurns(ctx, m.file, func(tx *transaction) {
+	stored, err := m.change(ctx, func() error {
+		return m.writeTurns(ctx, m.file, func(tx *transaction) {
 			results = tx.appendTurns(now.Truncate(time.Millisecond), slices.Clone(arrivals))
 		})
-		if err != nil {
-			results = nil
-		}
-		return err
 	})
+	if !stored {
+		return nil, err
+	}
 	return results, err
 }
 
@@ -68,7 +68,7 @@ func (tx *transaction) appendTurns(now time.Time, arrivals []Arrival) []Result {
 			results[i].Outcome = Present
 			continue
 		}
-		for tx.Bool(`SELECT 1 FROM raw_memory WHERE dia_id = ?`, a.ID) {
+		for tx.positionOf(a.ID) != 0 {
 			a.ID = chainID(a.ID, now.String(), fmt.Sprint(tx.meta.Revision))
 		}
 		if a.Live {
@@ -168,8 +168,8 @@ func (tx *transaction) findAtEnd(now time.Time, arrivals []Arrival) (results []R
 	oneTime := !slices.ContainsFunc(arrivals, func(a Arrival) bool { return !a.At.Equal(first.At) })
 	// Several agents may take turns in a session, each with a window and metadata of its own.
 	for _, metadata := range []any{nil, first.Metadata} {
-		var rows []latestRow
-		tx.Select(&rows, latest, first.Source, first.Session, hash(first.Session), len(arrivals), metadata)
+		rows := sqlite.All[latestRow](tx.Tx, latest,
+			first.Source, first.Session, hash(first.Session), len(arrivals), metadata)
 		for n := len(rows); n > len(results); n-- {
 			moved := n >= 2 && n < len(arrivals)
 			same := func(i int) bool {

@@ -27,14 +27,17 @@ type timelineEntry struct {
 }
 
 // Timeline returns the turns that pass a filter, in order of time and with their
-// speakers as searches show them. They are shared, and must not be changed.
-func (m *Memory) Timeline(ctx context.Context, f memory.Filter) ([]*memory.Turn, error) {
-	line, err := readValue(ctx, m.file, func(tx *transaction) *timeline { return tx.extendTimeline(m.timeline.Load()) })
+// speakers as searches show them. They are shared, and must not be changed. The
+// filter may name a speaker in any way that [Memory.Speaker] knows.
+func (m *Memory) Timeline(ctx context.Context, f memory.Filter) (turns []*memory.Turn, _ error) {
+	line, err := readValue(ctx, m.file, func(tx *transaction) *timeline {
+		f = tx.withPeople(f)
+		return tx.extendTimeline(m.timeline.Load())
+	})
 	if err != nil {
 		return nil, err
 	}
 	m.timeline.Store(line)
-	var turns []*memory.Turn
 	for _, e := range line.entries {
 		if f.Passes(*e.Turn) {
 			turns = append(turns, e.Turn)
@@ -48,10 +51,10 @@ func (tx *transaction) extendTimeline(old *timeline) *timeline {
 	if old != nil && old.generation == line.generation {
 		line = *old
 	}
-	known, people := len(line.entries), tx.people()
+	known := len(line.entries)
 	line.entries = slices.Clip(line.entries)
-	for row := range sqlite.Rows[turnRow](tx.Tx, `SELECT `+tx.turnColumns()+` FROM raw_memory WHERE position > ? ORDER BY position`, line.latest.position) {
-		turn := people.asPerson(tx.turnOf(row))
+	for row := range tx.turns(`position > ?`, line.latest.position) {
+		turn := tx.people().asPerson(row.Turn)
 		if line.latest.Turn, line.latest.position = &turn, row.Position; !turn.At.IsZero() {
 			line.latest.instant = turn.At.UnixMicro()
 		}
@@ -81,36 +84,29 @@ type Version struct {
 // Details describes the turn with an ID, or returns an error that wraps [ErrNotFound].
 func (m *Memory) Details(ctx context.Context, id string) (Details, error) {
 	return readValue(ctx, m.file, func(tx *transaction) Details {
-		turn, position := tx.knownTurn(id)
-		return Details{tx.people().asPerson(turn), append([]memory.Fact{}, tx.facts(span{position, position})[position]...), tx.history(id)}
+		row := tx.knownTurn(id)
+		return Details{tx.people().asPerson(row.Turn), append([]memory.Fact{}, tx.factsAt(row.Position)...), tx.history(id)}
 	})
 }
 
-// knownTurn fails the transaction if no turn has the ID.
-func (tx *transaction) knownTurn(id string) (turn memory.Turn, position int64) {
-	rows, turns := tx.selectTurns(`dia_id = ?`, id)
-	if len(rows) == 0 {
-		tx.Fail(notFound(id))
-		return turn, 0
-	}
-	return turns[0], rows[0].Position
-}
-
 type historyRow struct {
-	Dia, Text string
-	Replaced  int64 // Unix milliseconds
+	ID, Text string
+	Replaced int64 // Unix milliseconds
 }
 
-const historyRows = `SELECT dia_id AS dia, h.text, h.replaced FROM lacemem_history h CROSS JOIN raw_memory USING (position)`
+// historyRows returns those that meet an SQL condition, oldest first.
+func (tx *transaction) historyRows(condition string, args ...any) []historyRow {
+	if tx.meta.Format == 1 {
+		return nil
+	}
+	return sqlite.All[historyRow](tx.Tx, `SELECT dia_id AS id, h.text, h.replaced
+		FROM lacemem_history h CROSS JOIN raw_memory USING (position) WHERE `+condition+` ORDER BY h.id`, args...)
+}
 
 func (tx *transaction) history(id string) []Version {
 	versions := []Version{}
-	if tx.meta.Format > 1 {
-		var rows []historyRow
-		tx.Select(&rows, historyRows+` WHERE position = (SELECT position FROM raw_memory WHERE dia_id = ?) ORDER BY h.id`, id)
-		for _, r := range rows {
-			versions = append(versions, Version{r.Text, time.UnixMilli(r.Replaced)})
-		}
+	for _, r := range tx.historyRows(`position = ?`, tx.positionOf(id)) {
+		versions = append(versions, Version{r.Text, time.UnixMilli(r.Replaced)})
 	}
 	return versions
 }
@@ -124,10 +120,8 @@ func (tx *transaction) hadText(id, text string) bool {
 func (m *Memory) UpdateTimes(ctx context.Context) (map[string]time.Time, error) {
 	return readValue(ctx, m.file, func(tx *transaction) map[string]time.Time {
 		times := map[string]time.Time{}
-		if tx.meta.Format > 1 {
-			for r := range sqlite.Rows[historyRow](tx.Tx, historyRows+` ORDER BY h.id`) {
-				times[r.Dia] = time.UnixMilli(r.Replaced)
-			}
+		for _, r := range tx.historyRows(`true`) {
+			times[r.ID] = time.UnixMilli(r.Replaced)
 		}
 		return times
 	})
@@ -137,37 +131,30 @@ func (m *Memory) UpdateTimes(ctx context.Context) (map[string]time.Time, error) 
 // one in sight. The old text stays in the turn's history, where no search finds it.
 // If a model fails the text is replaced all the same, and the next change does the rest.
 func (m *Memory) Update(ctx context.Context, now time.Time, id, text string) error {
-	return m.change(ctx, func() error {
+	_, err := m.change(ctx, func() error {
 		defer m.dropView() // it has to be loaded afresh, which can wait for a search
 		return m.writeTurns(ctx, m.file, func(tx *transaction) {
-			old, position := tx.knownTurn(id)
-			turn := old
-			if turn.Text = text; tx.Err() != nil || text == old.Text {
+			row := tx.knownTurn(id)
+			if tx.Err() != nil || text == row.Text {
 				return
 			}
-			if err := validateTurn(turn); err != nil {
+			tx.Exec(`INSERT INTO lacemem_history (position, text, replaced) VALUES (?, ?, ?)`, row.Position, row.Text, now.UnixMilli())
+			row.Text = text
+			if err := validateTurn(row.Turn); err != nil {
 				tx.Failf("the turn %w", err)
 			}
-			tx.Exec(`INSERT INTO lacemem_history (position, text, replaced) VALUES (?, ?, ?)`, position, old.Text, now.UnixMilli())
-			tx.Exec(`UPDATE raw_memory SET raw_text = ? WHERE position = ?`, text, position)
-			// Both texts are remembered, so that importing the chat again does not undo the update.
-			seen := tx.seenAt(position)
-			before := seen
-			before.ID, before.Replaced = 0, true
-			seen.Words, seen.Edited = wordsHash(turn), true
-			tx.saveSeen(before)
-			tx.saveSeen(seen)
-			tx.invalidate([]int64{position}, nil)
+			tx.replaceText(tx.seenAt(row.Position), row.Turn, true)
+			tx.invalidate([]int64{row.Position}, nil)
 		})
 	})
+	return err
 }
 
 // SetMetadata replaces a turn's Metadata, of which no history is kept.
 func (m *Memory) SetMetadata(ctx context.Context, id, metadata string) error {
 	return m.file.write(ctx, func(tx *transaction) {
-		_, position := tx.knownTurn(id)
 		tx.meta.Generation++
-		tx.Exec(`UPDATE raw_memory SET metadata = ? WHERE position = ?`, metadata, position)
+		tx.Exec(`UPDATE raw_memory SET metadata = ? WHERE position = ?`, metadata, tx.knownTurn(id).Position)
 	})
 }
 

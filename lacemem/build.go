@@ -7,6 +7,9 @@ import (
 	"fmt"
 	"sync"
 
+	"golang.org/x/sync/errgroup"
+
+	"github.com/evimem-go/evimem/internal/sqlite"
 	"github.com/evimem-go/evimem/model"
 )
 
@@ -39,81 +42,101 @@ func Precompute(ctx context.Context, path string, opts PrecomputeOptions) (int, 
 	if opts.BatchSize < 0 {
 		return 0, fmt.Errorf("the batch size is %d; it must be positive", opts.BatchSize)
 	}
-	f, err := openFile(ctx, path, updateEither)
+	f, err := openFile(ctx, path, sqlite.Options{})
 	if err != nil {
 		return 0, err
 	}
+	f.frozen = false // what a Python database's copy gets is written back below
 	if !opts.Force {
 		f.byTuples = true
 		// A fault in the file shows again below.
 		_ = f.read(ctx, func(tx *transaction) { opts.Embedder = model.MatchPrefixes(opts.Embedder, tx.meta.embedder()) })
 	}
-	embedded := 0
-	err = f.derive(ctx, func(f *file) error {
-		work := f.precompute
-		if f.python {
-			work = f.embedPython
-		}
-		more, err := work(ctx, opts)
-		embedded += more
-		return err
-	})
-	if err == nil {
-		err = f.scrubAhead(embedded)
+	steps := (*build).precompute
+	if f.python {
+		steps = (*build).embed
 	}
-	if closeErr := f.close(); err == nil {
-		err = closeErr
+	embedded, err := f.derive(ctx, opts, steps)
+	if f.python && embedded > 0 {
+		// What has been paid for is kept, even after an interrupt.
+		err = cmp.Or(f.giveVectorsToPython(context.WithoutCancel(ctx)), err)
 	}
-	return embedded, err
+	return embedded, cmp.Or(err, f.close())
 }
 
-func (f *file) precompute(ctx context.Context, opts PrecomputeOptions) (int, error) {
-	opts, err := f.chooseEmbedder(ctx, opts)
-	if err != nil {
-		return 0, err
-	}
-	if err := f.dropStaleVectors(ctx, opts); err != nil {
-		return 0, err
-	}
-	embedded, err := f.embed(ctx, opts)
-	if err == nil {
-		err = f.link(ctx, opts.Progress)
-	} else if _, partly := errors.AsType[*IncompleteError](err); !partly {
-		return embedded, err
-	}
-	_, wordsErr := f.index(ctx, wordSegments, opts.Progress)
-	_, signsErr := f.index(ctx, signSegments, opts.Progress)
-	return embedded, cmp.Or(err, wordsErr, signsErr)
+// A build makes what a file lacks above its Raw layer. Like a transaction it keeps
+// its first error, and from then on its steps do nothing.
+type build struct {
+	PrecomputeOptions
+	ctx  context.Context
+	file *file
+
+	removal            string // the latest when it began
+	embedded, segments int    // the texts, and the segments of the turns' words
+	incomplete         error  // of the first stage that failed in part, which holds up no other
+
+	mu  sync.Mutex
+	err error
 }
 
-// Verify reads every row of the database at path, and fails unless it is
-// complete and every vector is sound. It needs no model and writes nothing.
-func Verify(ctx context.Context, path string) (info Info, err error) {
-	f, err := openFile(ctx, path, inspect)
-	if err != nil {
-		return Info{}, err
+// errOvertaken ends a write or a search that may rest on a turn forgotten since it was read.
+var errOvertaken = errors.New("turns were forgotten meanwhile")
+
+// derive runs a build, and returns how many texts it embedded. If another process
+// forgets a turn meanwhile, its writes fail and another resumes the work.
+func (f *file) derive(ctx context.Context, opts PrecomputeOptions, steps func(*build)) (embedded int, _ error) {
+	for {
+		b := &build{PrecomputeOptions: opts, ctx: ctx, file: f}
+		b.read(func(tx *transaction) { b.removal = tx.note(removalNote) })
+		steps(b)
+		// Clearing what a large build has left in the pages leaves the next Forget few to write.
+		if b.segments*segmentTurns+b.embedded >= largeBuild && !f.python && b.goesOn() {
+			b.check(f.explain(sqlite.Scrub(f.db, false)))
+		}
+		if embedded += b.embedded; !errors.Is(b.err, errOvertaken) {
+			return embedded, cmp.Or(b.err, b.incomplete)
+		}
 	}
-	defer func() { _ = f.close() }() // nothing was written
-	err = f.read(ctx, func(tx *transaction) {
-		info = tx.info()
-		tx.CheckPages()
-		for _, s := range tx.spansAfter(0) {
-			tx.documents(s)
+}
+
+// largeBuild is a number of rows.
+const largeBuild = 4 * segmentTurns
+
+// check ends the build with err, unless that is nil, and reports whether it goes on.
+func (b *build) check(err error) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.err = cmp.Or(b.err, b.ctx.Err(), err)
+	return b.err == nil
+}
+
+func (b *build) goesOn() bool { return b.check(nil) }
+
+// read and write report whether the build goes on.
+
+func (b *build) read(do func(*transaction)) bool {
+	return b.goesOn() && b.check(b.file.read(b.ctx, do))
+}
+
+func (b *build) write(do func(*transaction)) bool { return b.goesOn() && b.check(b.keep(do)) }
+
+// keep is write for what has been paid for, which is stored even after an error or an interrupt.
+func (b *build) keep(do func(*transaction)) error {
+	return b.file.write(context.WithoutCancel(b.ctx), func(tx *transaction) {
+		if tx.note(removalNote) != b.removal {
+			tx.Fail(errOvertaken)
 		}
-		for _, table := range []string{turnTable, tupleTable} {
-			for range tx.vectors(table, "true") { //nolint:revive // reading them is the check
-			}
-		}
-		switch last := tx.lastLinkable(); {
-		case info.Unextracted > 0:
-			tx.Failf("%d of %d turns have not been extracted", info.Unextracted, info.Turns)
-		case info.Unembedded > 0:
-			tx.Failf("vectors missing: %d", info.Unembedded)
-		case last > tx.meta.Linked:
-			tx.Failf("%d turns lack their similarity edges", last-tx.meta.Linked)
-		}
+		do(tx)
 	})
-	return info, err
+}
+
+func (b *build) precompute() {
+	b.chooseEmbedder()
+	b.dropStaleVectors()
+	b.embed()
+	b.link()
+	b.index(wordSegments, b.Progress)
+	b.index(signSegments, b.Progress)
 }
 
 // A Stage is one step of a build.
@@ -133,7 +156,7 @@ const (
 type Progress func(stage Stage, done, total int)
 
 func (p Progress) report(stage Stage, done, total int) {
-	if p != nil {
+	if p != nil && total > 0 {
 		p(stage, done, total)
 	}
 }
@@ -145,84 +168,67 @@ const maxFailuresInARow = 10
 // A workerGroup runs the model calls of one stage and counts them. When it
 // stops, calls in flight still finish and are stored, since they are paid for.
 type workerGroup struct {
-	stage    Stage
-	total    int
-	progress Progress
-	slots    chan struct{}
-	running  sync.WaitGroup
+	*build
+	stage Stage
+	total int
+	tasks errgroup.Group
 
-	mu           sync.Mutex
+	counting     sync.Mutex
 	done, streak int
 	failure      error // the first that the stage could go on after
-	fatal        error
 }
 
-func newWorkers(stage Stage, total, concurrency int, progress Progress) *workerGroup {
-	progress.report(stage, 0, total)
-	return &workerGroup{stage: stage, total: total, progress: progress, slots: make(chan struct{}, max(1, concurrency))}
+func (b *build) newWorkers(stage Stage, total, concurrency int) *workerGroup {
+	b.Progress.report(stage, 0, total)
+	w := &workerGroup{build: b, stage: stage, total: total}
+	w.tasks.SetLimit(max(1, concurrency))
+	return w
 }
 
-// start runs task once a slot is free, unless the group has stopped. An error
-// from the task stops it.
-func (w *workerGroup) start(ctx context.Context, task func() error) bool {
-	w.slots <- struct{}{}
-	if w.stopped(ctx) {
-		<-w.slots
-		return false
-	}
-	w.running.Go(func() {
-		defer func() { <-w.slots }()
-		w.abort(task())
+// start runs task once a worker is free, unless the group has stopped by then.
+func (w *workerGroup) start(task func()) {
+	w.tasks.Go(func() error {
+		if !w.stopped() {
+			task()
+		}
+		return nil
 	})
-	return true
 }
 
-func (w *workerGroup) stopped(ctx context.Context) bool {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return w.fatal != nil || w.streak >= maxFailuresInARow || ctx.Err() != nil
+func (w *workerGroup) stopped() bool {
+	w.counting.Lock()
+	defer w.counting.Unlock()
+	return !w.goesOn() || w.streak >= maxFailuresInARow
 }
 
-func (w *workerGroup) succeed(count int) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
+// store keeps the results for so many turns or texts.
+func (w *workerGroup) store(count int, do func(*transaction)) {
+	if err := w.keep(do); err != nil {
+		w.check(err)
+		return
+	}
+	w.counting.Lock()
+	defer w.counting.Unlock()
 	w.done = min(w.done+count, w.total) // another process may have added work since it was counted
 	w.streak = 0
-	w.progress.report(w.stage, w.done, w.total)
+	w.Progress.report(w.stage, w.done, w.total)
 }
 
 // fail notes a failed model call.
 func (w *workerGroup) fail(err error) {
 	if model.IsFatal(err) {
-		w.abort(err)
-		return
+		w.check(err)
 	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.streak++
-	if w.failure == nil {
-		w.failure = err
-	}
+	w.counting.Lock()
+	defer w.counting.Unlock()
+	w.streak, w.failure = w.streak+1, cmp.Or(w.failure, err)
 }
 
-func (w *workerGroup) abort(err error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.fatal == nil {
-		w.fatal = err
+// wait reports whether all of the stage was done.
+func (w *workerGroup) wait() bool {
+	goesOn := w.check(w.tasks.Wait())
+	if w.failure != nil && w.incomplete == nil {
+		w.incomplete = &IncompleteError{Stage: w.stage, Failed: max(1, w.total-w.done), Total: w.total, Err: w.failure}
 	}
-}
-
-// wait returns how the stage ended.
-func (w *workerGroup) wait(ctx context.Context) error {
-	w.running.Wait()
-	switch {
-	case ctx.Err() != nil:
-		return ctx.Err()
-	case w.fatal != nil:
-		return w.fatal
-	case w.failure != nil:
-		return &IncompleteError{Stage: w.stage, Failed: max(1, w.total-w.done), Total: w.total, Err: w.failure}
-	}
-	return nil
+	return goesOn && w.failure == nil
 }

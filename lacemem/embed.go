@@ -19,89 +19,71 @@ import (
 
 // An embedJob is one run of the embedding stage.
 type embedJob struct {
-	PrecomputeOptions
-	file       *file
-	generation int64 // when the run began
-	workers    *workerGroup
+	*workerGroup
+	began meta
 }
 
-// embed makes the vectors that are missing, or all of them, and returns how many.
-func (f *file) embed(ctx context.Context, opts PrecomputeOptions) (int, error) {
-	job := &embedJob{PrecomputeOptions: opts, file: f}
-	job.BatchSize = cmp.Or(job.BatchSize, DefaultBatchSize)
-	var resuming bool
+// embed makes the vectors that are missing, or all of them.
+func (b *build) embed() {
+	var job embedJob
 	var tables []string
-	total, err := readValue(ctx, f, func(tx *transaction) int {
-		resuming, tables = tx.meta.Reembedding != "", tx.embedded()
-		job.Force = job.Force && !model.SameSpace(tx.meta.Reembedding, job.Embedder.Name())
-		job.generation = tx.meta.Generation
-		if !job.Force {
-			tx.checkEmbedder(job.Embedder, job.EmbedderNamed)
+	var total int
+	if !b.read(func(tx *transaction) {
+		if b.Force = b.Force && !model.SameSpace(tx.meta.Reembedding, b.Embedder.Name()); !b.Force {
+			tx.checkEmbedder(b.Embedder, b.EmbedderNamed)
 		}
-		return tx.countToEmbed(job.Force)
-	})
-	done := 0
-	if total > 0 {
-		job.workers = newWorkers(Embedding, total, job.Concurrency, job.Progress)
-		for _, table := range tables {
-			job.workers.abort(job.dispatch(ctx, table))
-		}
-		err, done = job.workers.wait(ctx), job.workers.done
+		job.began, tables, total = tx.meta, tx.embedded(), tx.countToEmbed(b.Force)
+	}) {
+		return
 	}
-	if err == nil && (job.Force || resuming) {
-		err = f.write(ctx, func(tx *transaction) { tx.meta.Reembedding = "" })
+	job.workerGroup = b.newWorkers(Embedding, total, b.Concurrency)
+	for _, table := range tables {
+		job.dispatch(table)
 	}
-	return done, err
+	if job.wait() && (b.Force || job.began.Reembedding != "") {
+		b.write(func(tx *transaction) { tx.meta.Reembedding = "" })
+	}
+	b.embedded = job.done
 }
 
 // dispatch hands a table's passages to the workers, a batch at a time.
-func (j *embedJob) dispatch(ctx context.Context, table string) error {
-	next := (*transaction).tuplePassages
-	if table == turnTable {
-		next = (*transaction).turnPassages
-	}
-	for after, unindexed := int64(math.MinInt64), 0; ; {
-		batch, err := readValue(ctx, j.file, func(tx *transaction) []passage {
-			return next(tx, `WHERE rowid > ? AND `+toEmbed(j.Force)+` ORDER BY rowid LIMIT ?`, after, j.BatchSize)
-		})
-		if len(batch) == 0 || !j.workers.start(ctx, func() error { return j.embedBatch(ctx, batch) }) {
-			return err
+func (j embedJob) dispatch(table string) {
+	next := `SELECT position FROM ` + table + ` WHERE position > ? AND ` + toEmbed(j.Force) + ` ORDER BY position LIMIT ?`
+	for after, unindexed := int64(math.MinInt64), 0; j.total > 0 && !j.stopped(); {
+		var batch []passage
+		j.read(func(tx *transaction) { batch = tx.passages(table, next, after, cmp.Or(j.BatchSize, DefaultBatchSize)) })
+		if len(batch) == 0 {
+			return
 		}
+		j.start(func() { j.embedBatch(table, batch) })
 		// Other processes search meanwhile, and would each have to read every vector so far.
-		if after, unindexed = batch[len(batch)-1].row, unindexed+len(batch); unindexed >= largeBuild {
-			if _, err := j.file.index(ctx, signSegments, nil); err != nil {
-				return err
-			}
+		if after, unindexed = batch[len(batch)-1].position, unindexed+len(batch); unindexed >= largeBuild {
+			j.index(signSegments, nil)
 			unindexed = 0
 		}
 	}
 }
 
 // embedBatch halves a batch that fails, so that one bad text holds up no other.
-func (j *embedJob) embedBatch(ctx context.Context, batch []passage) error {
+func (j embedJob) embedBatch(table string, batch []passage) {
 	texts := make([]string, len(batch))
 	for i, p := range batch {
 		texts[i] = p.text
 	}
-	vectors, err := embedTexts(ctx, j.Embedder, model.ForPassage, texts)
-	switch {
+	switch vectors, err := embedTexts(j.ctx, j.Embedder, model.ForPassage, texts); {
 	case err == nil:
-		return j.store(ctx, batch, vectors)
+		j.store(len(batch), func(tx *transaction) { j.save(tx, table, batch, vectors) })
 	case model.IsFatal(err):
-		return err
+		j.check(err)
 	case len(batch) == 1 || errors.Is(err, errVectorCount):
-		j.workers.fail(fmt.Errorf("%s: %w", batch[0].label, err))
-		return nil
-	}
-	for half := range slices.Chunk(batch, (len(batch)+1)/2) {
-		if j.workers.stopped(ctx) {
-			break
-		}
-		if err := j.embedBatch(ctx, half); err != nil {
-			return err
+		j.fail(fmt.Errorf("%s: %w", batch[0].label, err))
+	default:
+		for half := range slices.Chunk(batch, (len(batch)+1)/2) {
+			if !j.stopped() {
+				j.embedBatch(table, half)
+			}
 		}
 	}
-	return nil
 }
 
 var errVectorCount = errors.New("the embedder did not return one vector per text")
@@ -169,10 +151,11 @@ func decodeVector(value []byte, width int) (v []float32, ok bool) {
 	return v, len(value) == 0 || err == nil && len(v) == width && finite(v)
 }
 
-// vectorOf reads the embedding column of the row with the given id.
-func (tx *transaction) vectorOf(id string, value []byte) []float32 {
-	v, ok := decodeVector(value, tx.meta.Width)
+// vectorOf reads the embedding column of a row.
+func (tx *transaction) vectorOf(table string, r tupleRow) []float32 {
+	v, ok := decodeVector(r.Embedding, tx.meta.Width)
 	if !ok {
+		id := tx.Text(`SELECT id FROM `+table+` WHERE position = ?`, r.Position)
 		tx.Failf("the vector of %s is not %d numbers like the others: make them anew with precompute --force", id, tx.meta.Width)
 		return nil
 	}
@@ -183,12 +166,7 @@ func (tx *transaction) vectorOf(id string, value []byte) []float32 {
 func (tx *transaction) vectors(table, condition string, args ...any) iter.Seq2[int64, []float32] {
 	return func(yield func(int64, []float32) bool) {
 		for r := range sqlite.Rows[tupleRow](tx.Tx, `SELECT position, embedding FROM `+table+` WHERE `+condition+` ORDER BY position`, args...) {
-			v, ok := decodeVector(r.Embedding, tx.meta.Width)
-			if !ok {
-				tx.Get(&r.ID, `SELECT id FROM `+table+` WHERE position = ?`, r.Position)
-				v = tx.vectorOf(r.ID, r.Embedding)
-			}
-			if !yield(r.Position, v) {
+			if !yield(r.Position, tx.vectorOf(table, r)) {
 				return
 			}
 		}
@@ -199,49 +177,33 @@ func finite(v []float32) bool {
 	return !slices.ContainsFunc(v, func(x float32) bool { return math.IsNaN(float64(x)) || math.IsInf(float64(x), 0) })
 }
 
-// store keeps what has been paid for, even after an interrupt.
-func (j *embedJob) store(ctx context.Context, batch []passage, vectors [][]float32) error {
-	err := j.file.write(context.WithoutCancel(ctx), func(tx *transaction) {
-		j.admit(tx, vectors)
-		blocked, encode := 0, encodeVector
-		if batch[0].table == turnTable && tx.meta.Width > 1 {
-			encode = encodeBytes
+// save sees to it that the file never holds vectors of two models.
+func (j embedJob) save(tx *transaction, table string, batch []passage, vectors [][]float32) {
+	// Blanks are no sign that the embedder works, and suit any.
+	if slices.ContainsFunc(vectors, func(v []float32) bool { return v != nil }) {
+		if j.Force && tx.meta.Generation == j.began.Generation {
+			tx.clearVectors(j.Embedder.Name())
 		}
-		for i, p := range batch {
-			tx.Exec(`UPDATE `+p.table+` SET embedding = ? WHERE rowid = ?`, encode(vectors[i]), p.row)
-			if vectors[i] == nil && p.text != "" {
-				blocked++
-			}
-		}
-		tx.addToCount(blockedTextsNote, blocked)
-	})
-	if err == nil {
-		j.workers.succeed(len(batch))
+		tx.checkEmbedder(j.Embedder, j.EmbedderNamed)
 	}
-	return err
-}
-
-// admit sees to it that the file never holds vectors of two models.
-func (j *embedJob) admit(tx *transaction, vectors [][]float32) {
-	if !slices.ContainsFunc(vectors, func(v []float32) bool { return v != nil }) {
-		return // blanks are no sign that the embedder works, and suit any
-	}
-	if j.Force && tx.meta.Generation == j.generation {
-		tx.clearVectors()
-		tx.meta.Reembedding = j.Embedder.Name()
-	}
-	tx.checkEmbedder(j.Embedder, j.EmbedderNamed)
-	for _, v := range vectors {
+	for i, v := range vectors {
 		if v != nil {
 			tx.Fail(j.file.checkWidth(tx.meta, j.Embedder, len(v)))
 			tx.meta.Embedder, tx.meta.Width = j.Embedder.Name(), len(v)
+		} else if batch[i].text != "" {
+			tx.addToCount(blockedTextsNote, 1)
 		}
+		encode := encodeVector
+		if table == turnTable && len(v) > 1 {
+			encode = encodeBytes
+		}
+		tx.Exec(`UPDATE `+table+` SET embedding = ? WHERE position = ?`, encode(v), batch[i].position)
 	}
 }
 
-// clearVectors leaves the empty vectors of blank rows.
-func (tx *transaction) clearVectors() {
-	tx.meta.Embedder, tx.meta.Width, tx.meta.Linked = "", 0, 0
+// clearVectors makes way for those of an embedder. It leaves the empty vectors of blank rows.
+func (tx *transaction) clearVectors(embedder string) {
+	tx.meta.Embedder, tx.meta.Reembedding, tx.meta.Width, tx.meta.Linked = "", embedder, 0, 0
 	tx.meta.Generation++
 	for _, table := range []string{turnTable, tupleTable} {
 		tx.Exec(`UPDATE ` + table + ` SET embedding = NULL WHERE embedding <> x''`)
@@ -267,10 +229,9 @@ func (tx *transaction) embedded() []string {
 // or an assistant's. Those are most of a chat's text and seldom the evidence, so
 // they are found by keyword, and embedded by the search that finds them.
 type passage struct {
-	table string
-	row   int64
-	label string // for messages
-	text  string
+	position int64
+	label    string // for messages
+	text     string
 }
 
 // toEmbed is the SQL condition on the rows to embed.
@@ -288,44 +249,39 @@ func (tx *transaction) countToEmbed(all bool) (total int) {
 	return total
 }
 
-func (tx *transaction) tuplePassages(clauses string, args ...any) (batch []passage) {
-	for r := range sqlite.Rows[tupleRow](tx.Tx, `SELECT `+tupleColumns+` FROM memory_index `+clauses, args...) {
-		p := passage{table: tupleTable, row: r.Position, label: fmt.Sprintf("tuple %.60q", r.Statement()), text: r.Statement()}
-		if _, turns := tx.selectTurns(`id = ?`, r.Raw); slices.ContainsFunc(turns, memory.Turn.ByAssistant) {
-			p.text = ""
+// passages returns those of a table's rows whose positions a query selects.
+func (tx *transaction) passages(table, positions string, args ...any) (batch []passage) {
+	if table == tupleTable {
+		for r := range sqlite.Rows[tupleRow](tx.Tx, `SELECT `+tupleColumns+` FROM memory_index WHERE position IN (`+positions+`) ORDER BY position`, args...) {
+			p := passage{position: r.Position, label: fmt.Sprintf("tuple %.60q", r.Statement())}
+			if !tx.turnAt(r.Position / tuplesPerTurn).ByAssistant() {
+				p.text = r.Statement()
+			}
+			batch = append(batch, p)
 		}
-		batch = append(batch, p)
+		return batch
+	}
+	var before turnRow
+	for row := range tx.turns(`position IN (`+positions+`)`, args...) {
+		if before.Position != row.Position-1 {
+			before = tx.turnAt(tx.Int(`SELECT position FROM raw_memory WHERE position < ? ORDER BY position DESC LIMIT 1`, row.Position))
+		}
+		p := passage{position: row.Position, label: fmt.Sprintf("turn %.80q", row.ID)}
+		if strings.TrimSpace(row.Content()) != "" && !row.ByAssistant() {
+			p.text = search.Passage(previousTurn(before, row.Turn), row.Turn)
+		}
+		batch, before = append(batch, p), row
 	}
 	return batch
 }
 
-func (tx *transaction) turnPassages(clauses string, args ...any) (batch []passage) {
-	var wanted []int64
-	chosen := `SELECT position FROM raw_memory ` + clauses
-	tx.Select(&wanted, chosen, args...)
-	// A passage may draw on the turn before, so that is read too.
-	rows, turns := tx.selectTurns(`position IN (WITH chosen AS (`+chosen+`) SELECT position FROM chosen
-		UNION SELECT (SELECT max(position) FROM raw_memory WHERE position < chosen.position) FROM chosen)`, args...)
-	for i, turn := range turns {
-		if _, ok := slices.BinarySearch(wanted, rows[i].Position); !ok {
-			continue
-		}
-		p := passage{table: turnTable, row: rows[i].Position, label: fmt.Sprintf("turn %.80q", turn.ID)}
-		if strings.TrimSpace(turn.Content()) != "" && !turn.ByAssistant() {
-			p.text = search.Passage(previousTurn(turns, i), turn)
-		}
-		batch = append(batch, p)
-	}
-	return batch
-}
-
-// previousTurn returns a copy of the turn that was stored just before turns[i], if
-// it was also said before it in its session. Forget relies on no other being used.
-func previousTurn(turns []memory.Turn, i int) *memory.Turn {
-	if i == 0 || !turns[i].Follows(turns[i-1]) || saidAfter(turns[i-1], turns[i]) {
+// previousTurn returns the turn that was stored just before t, if it was also
+// said before it in its session. Forget relies on no other being used.
+func previousTurn(before turnRow, t memory.Turn) *memory.Turn {
+	if before.Position == 0 || !t.Follows(before.Turn) || saidAfter(before.Turn, t) {
 		return nil
 	}
-	return new(turns[i-1])
+	return &before.Turn
 }
 
 // passagesNote holds the [search.PassageVersion] behind the vectors of the turns.
@@ -333,28 +289,29 @@ const passagesNote = "lacemem.passages"
 
 // dropStaleVectors takes away the vectors of turns if they stand for other texts
 // than this version would embed, so that they are made again.
-func (f *file) dropStaleVectors(ctx context.Context, opts PrecomputeOptions) error {
-	current := search.PassageVersion()
-	if stored, err := f.note(ctx, passagesNote); err != nil || stored == current {
-		return err
-	}
-	stale, err := readValue(ctx, f, func(tx *transaction) []passage {
-		if !opts.Force {
-			tx.checkEmbedder(opts.Embedder, opts.EmbedderNamed)
+func (b *build) dropStaleVectors() {
+	var stale bool
+	var sample []passage
+	if !b.read(func(tx *transaction) {
+		if stale = tx.note(passagesNote) != search.PassageVersion(); !stale {
+			return
 		}
-		return tx.turnPassages(`WHERE length(embedding) > 0 ORDER BY rowid DESC LIMIT 1`)
-	})
-	if len(stale) > 0 && err == nil { // they are better than none, so the embedder must first prove to work
-		_, err = embedTexts(ctx, opts.Embedder, model.ForPassage, []string{stale[0].text})
+		if !b.Force {
+			tx.checkEmbedder(b.Embedder, b.EmbedderNamed)
+		}
+		sample = tx.passages(turnTable, `SELECT position FROM raw_memory WHERE length(embedding) > 0 ORDER BY position DESC LIMIT 1`)
+	}) || !stale {
+		return
 	}
-	if err != nil {
-		return err
+	for _, p := range sample { // they are better than none, so the embedder must first prove to work
+		_, err := embedTexts(b.ctx, b.Embedder, model.ForPassage, []string{p.text})
+		b.check(err)
 	}
-	return f.write(ctx, func(tx *transaction) {
+	b.write(func(tx *transaction) {
 		if tx.Exec(`UPDATE raw_memory SET embedding = NULL WHERE embedding IS NOT NULL`) > 0 {
 			tx.meta.Generation++
 		}
-		tx.setNote(passagesNote, current)
+		tx.setNote(passagesNote, search.PassageVersion())
 	})
 }
 
@@ -364,43 +321,27 @@ const languageSample = 200
 // chooseEmbedder settles which of a [model.ByLanguage] is to make the vectors. A
 // memory leaves the English one when its turns prove to be in another language,
 // unless that would cost far more than the present build does anyway. It never goes back.
-func (f *file) chooseEmbedder(ctx context.Context, opts PrecomputeOptions) (PrecomputeOptions, error) {
-	pair, ok := opts.Embedder.(model.ByLanguage)
+func (b *build) chooseEmbedder() {
+	pair, ok := b.Embedder.(model.ByLanguage)
 	if !ok {
-		return opts, nil
+		return
 	}
 	var stored string
-	other, err := readValue(ctx, f, func(tx *transaction) bool {
-		if stored = cmp.Or(tx.meta.Reembedding, tx.meta.embedder()); !opts.Force && stored != "" && !model.SameSpace(stored, pair.Name()) {
-			return model.SameSpace(stored, pair.OtherName)
+	var other bool
+	b.read(func(tx *transaction) {
+		stored = cmp.Or(tx.meta.Reembedding, tx.meta.embedder())
+		switch waiting := tx.Int(`SELECT count(*) FROM raw_memory WHERE embedding IS NULL`); {
+		case !b.Force && stored != "" && !model.SameSpace(stored, pair.Name()):
+			other = model.SameSpace(stored, pair.OtherName)
+		case b.Force || waiting > 0 && !tx.Bool(`SELECT 1 FROM raw_memory LIMIT 1 OFFSET ?`, languageSample+2*waiting):
+			texts := sqlite.All[string](tx.Tx, `SELECT substr(raw_text, 1, 300) FROM raw_memory ORDER BY position DESC LIMIT ?`, languageSample)
+			other = !english.Is(strings.Join(texts, "\n"))
 		}
-		waiting := tx.Int(`SELECT count(*) FROM raw_memory WHERE embedding IS NULL`)
-		if !opts.Force && (waiting == 0 || tx.Bool(`SELECT EXISTS (SELECT 1 FROM raw_memory LIMIT 1 OFFSET ?)`, languageSample+2*waiting)) {
-			return false
-		}
-		var texts []string
-		tx.Select(&texts, `SELECT substr(raw_text, 1, 300) FROM raw_memory ORDER BY position DESC LIMIT ?`, languageSample)
-		return !english.Is(strings.Join(texts, "\n"))
 	})
-	if opts.Embedder = pair.Embedder; err != nil || !other {
-		return opts, err
+	if b.Embedder = pair.Embedder; !other || !b.goesOn() {
+		return
 	}
-	embedder, err := pair.Other(ctx)
-	if embedder != nil {
-		opts.Embedder, opts.Force = embedder, opts.Force || model.SameSpace(stored, pair.Name())
+	if embedder, err := pair.Other(b.ctx); b.check(err) && embedder != nil {
+		b.Embedder, b.Force = embedder, b.Force || model.SameSpace(stored, pair.Name())
 	}
-	return opts, err
-}
-
-// queryEmbedder returns the embedder whose vectors a view holds.
-func (m *Memory) queryEmbedder(ctx context.Context, v *view) (model.Embedder, error) {
-	pair, ok := m.opts.Embedder.(model.ByLanguage)
-	if !ok || !model.SameSpace(v.meta.Embedder, pair.OtherName) {
-		return m.opts.Embedder, nil
-	}
-	embedder, err := pair.Other(ctx)
-	if embedder == nil && err == nil {
-		err = fmt.Errorf("%s has the vectors of %s, which cannot be had", m.file.path, pair.OtherName)
-	}
-	return embedder, err
 }

@@ -2,6 +2,7 @@ package lacemem
 
 import (
 	"github.com/evimem-go/evimem/memory"
+	"github.com/evimem-go/evimem/model"
 )
 
 // Batches returns the batches in which an empty memory extracts these turns.
@@ -16,4 +17,9 @@ func Batches(turns []memory.Turn) []Batch {
 		}
 	}
 	return batches
+}
+
+// Request returns what Extract sends for a batch.
+func (c ChatExtractor) Request(batch Batch) (model.Request, error) {
+	return extractPrompt.Render(c.Caller, newExtractRequest(batch))
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/evimem-go/evimem/internal/english/dates"
 	"github.com/evimem-go/evimem/internal/excerpt"
+	"github.com/evimem-go/evimem/internal/sqlite"
 	"github.com/evimem-go/evimem/memory"
 	"github.com/evimem-go/evimem/model"
 )
@@ -27,57 +28,49 @@ type pendingBatch struct {
 }
 
 // extract draws the tuples of every batch that lacks them.
-func (m *Memory) extract(ctx context.Context, f *file) error {
-	if m.opts.Extractor == nil {
-		return nil
-	}
+func (m *Memory) extract(b *build) {
 	var pending []pendingBatch
-	err := f.read(ctx, func(tx *transaction) {
-		tx.Select(&pending, `SELECT min(position) AS first, max(position) AS last, count(*) AS turns
+	b.read(func(tx *transaction) {
+		pending = sqlite.All[pendingBatch](tx.Tx, `SELECT min(position) AS first, max(position) AS last, count(*) AS turns
 			FROM raw_memory WHERE NOT extracted GROUP BY batch ORDER BY batch`)
 	})
-	if err != nil || len(pending) == 0 {
-		return err
-	}
-	total := 0
-	for _, p := range pending {
-		total += p.Turns
-	}
-	together, concurrency := 1, m.opts.Concurrency
+	together, concurrency := 1, b.Concurrency
 	if _, byRules := m.opts.Extractor.(LocalExtractor); byRules {
 		// The rules take less time than a commit does, and nothing is paid for them.
 		together, concurrency = 100, runtime.GOMAXPROCS(0)
 	}
-	workers := newWorkers(Extracting, total, concurrency, m.opts.Progress)
+	workers := b.newWorkers(Extracting, turnsIn(pending), concurrency)
 	for batches := range slices.Chunk(pending, together) {
-		if !workers.start(ctx, func() error { return m.extractBatches(ctx, f, workers, batches) }) {
-			break
-		}
+		workers.start(func() { m.extractBatches(workers, batches) })
 	}
-	return workers.wait(ctx)
+	workers.wait()
+}
+
+func turnsIn(batches []pendingBatch) (total int) {
+	for _, p := range batches {
+		total += p.Turns
+	}
+	return total
 }
 
 // extractBatches stores the tuples of all the batches in one transaction, or of none.
-func (m *Memory) extractBatches(ctx context.Context, f *file, workers *workerGroup, batches []pendingBatch) error {
+func (m *Memory) extractBatches(w *workerGroup, batches []pendingBatch) {
 	var rows []turnRow
-	var turns []memory.Turn
-	err := f.read(ctx, func(tx *transaction) {
+	if !w.read(func(tx *transaction) {
 		read := int64(0)
 		for _, p := range batches {
-			moreRows, more := tx.selectTurns(`position BETWEEN ? AND ?`, max(read+1, p.First-speakerTurns), p.Last)
-			rows, turns, read = append(rows, moreRows...), append(turns, more...), max(read, p.Last)
+			rows = slices.AppendSeq(rows, tx.turns(`position BETWEEN ? AND ?`, max(read+1, p.First-speakerTurns), p.Last))
+			read = max(read, p.Last)
 		}
-	})
-	if err != nil {
-		return err
+	}) {
+		return
 	}
 	placeOf := func(position int64) int {
 		return sort.Search(len(rows), func(i int) bool { return rows[i].Position >= position })
 	}
+	turns := turnsOf(rows)
 	var inserts []func(*transaction)
-	done := 0
 	for _, p := range batches {
-		done += p.Turns
 		from, start, end := placeOf(p.First-speakerTurns), placeOf(p.First), placeOf(p.Last+1)
 		for start < end && rows[start].Extracted {
 			start++
@@ -85,27 +78,20 @@ func (m *Memory) extractBatches(ctx context.Context, f *file, workers *workerGro
 		if start == end { // another process has done it meanwhile
 			continue
 		}
-		tuples, blocked, err := extractInParts(ctx, m.opts.Extractor, batchFrom(turns[from:end], start-from))
+		tuples, blocked, err := extractInParts(w.ctx, m.opts.Extractor, batchFrom(turns[from:end], start-from))
 		if err != nil {
-			workers.fail(fmt.Errorf("turns %.80q to %.80q: %w", turns[start].ID, turns[end-1].ID, err))
-			return nil
+			w.fail(fmt.Errorf("turns %.80q to %.80q: %w", turns[start].ID, turns[end-1].ID, err))
+			return
 		}
 		inserts = append(inserts, func(tx *transaction) { tx.insertBatch(rows[start:end], tuples, blocked) })
 	}
-	if len(inserts) > 0 {
-		// What has been paid for is kept, even after an interrupt.
-		err = f.write(context.WithoutCancel(ctx), func(tx *transaction) {
-			m.checkExtractor(tx)
+	w.store(turnsIn(batches), func(tx *transaction) {
+		m.checkExtractor(tx)
+		for _, insert := range inserts {
 			tx.meta.Extractor = m.opts.Extractor.Name()
-			for _, insert := range inserts {
-				insert(tx)
-			}
-		})
-	}
-	if err == nil {
-		workers.succeed(done)
-	}
-	return err
+			insert(tx)
+		}
+	})
 }
 
 // leastPartBytes is the shortest text that is still halved to fit a prompt.
@@ -175,13 +161,13 @@ func (tx *transaction) insertBatch(turns []turnRow, tuples []Tuple, blocked int)
 	tx.meta.Dropped += dropped
 	links := tx.hasEdgeLayer()
 	for _, turn := range turns {
-		for place, t := range byTurn[turn.Dia] {
+		for place, t := range byTurn[turn.ID] {
 			position := tuplePosition(turn.Position, place)
 			tx.Exec(`INSERT INTO memory_index
 				(id, raw_id, dia_id, speaker, memory_type, subject, subject_type, predicate, object, object_type,
 				 event_time, event_time_text, fingerprint, record_time, updated_at, position)
 				VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-				tupleID(position), turn.ID, turn.Dia, turn.Speaker, cmp.Or(t.Kind, "other"),
+				tupleID(position), rawID(turn.Position), turn.ID, turn.RawSpeaker, cmp.Or(t.Kind, "other"),
 				t.Subject, orNull(t.SubjectType), t.Predicate, orNull(t.Object), orNull(t.ObjectType),
 				orNull(t.Time), orNull(t.TimeText), fingerprint(t.Fact), orNull(turn.Time), orNull(turn.Time), position)
 			if links {
@@ -196,7 +182,7 @@ func (tx *transaction) insertBatch(turns []turnRow, tuples []Tuple, blocked int)
 func groupTuples(turns []turnRow, tuples []Tuple) (byTurn map[string][]Tuple, dropped int) {
 	byTurn = make(map[string][]Tuple, len(turns))
 	for _, turn := range turns {
-		byTurn[turn.Dia] = nil
+		byTurn[turn.ID] = nil
 	}
 	seen := map[[2]string]bool{}
 	for _, t := range tuples {
@@ -292,11 +278,6 @@ func (c ChatExtractor) Name() string {
 		hash = hashes["extract.tmpl"]
 	}
 	return fmt.Sprintf("%s (prompt %.12s)", name, hash)
-}
-
-// Request returns what Extract sends for a batch, so that it can be read or priced.
-func (c ChatExtractor) Request(batch Batch) (model.Request, error) {
-	return extractPrompt.Render(c.Caller, newExtractRequest(batch))
 }
 
 // Extract implements [Extractor]. A fact under a number that was not offered

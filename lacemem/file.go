@@ -19,70 +19,57 @@ import (
 type file struct {
 	path     string
 	db       *sqlx.DB
-	python   bool               // it is the copy of a Python database; see convertPython
-	frozen   bool               // and refuses writes, which would be lost
-	byTuples bool               // it is to be fit for [MethodTuples]
-	guard    func(*transaction) // may refuse a write; see derive
-	window   *window            // used by one build at a time
+	python   bool   // it is the copy of a Python database; see convertPython
+	frozen   bool   // and refuses writes, which would be lost
+	byTuples bool   // it is to be fit for [MethodTuples]
+	window   window // used by one build at a time
 }
-
-// An access says what may be done to a file.
-type access int
-
-const (
-	inspect      access = iota // nothing
-	update                     // write to one of ours
-	create                     // and make it if it is missing
-	updateEither               // write to one of ours or of the Python version's
-)
 
 // errBlank is a database with no tables: new, or left by a process that was
 // killed as it began.
-var errBlank error = blankError{}
-
-type blankError struct{}
-
-func (blankError) Error() string { return "the file is empty" }
-func (blankError) Unwrap() error { return fs.ErrNotExist }
+var errBlank = fmt.Errorf("the file is empty%.0w", fs.ErrNotExist) // %.0w wraps without printing
 
 // openFile looks at a file read-only, so that nothing can happen to one that it
 // refuses, and only then opens it as asked.
-func openFile(ctx context.Context, path string, how access) (*file, error) {
-	f, err := connect(path, sqlite.Options{ReadOnly: true})
-	if err == nil {
-		err = f.transact(ctx, true, func(tx *transaction) { tx.Fail(f.identify(tx)) })
-		if err == nil && how == inspect && !f.python {
-			return f, nil
-		}
-		defer func() { _ = f.close() }() // nothing is written
-	}
+func openFile(ctx context.Context, path string, how sqlite.Options) (*file, error) {
+	f, err := connect(ctx, path, sqlite.Options{ReadOnly: true})
 	switch {
-	case errors.Is(err, fs.ErrNotExist) && how == create:
-		return createFile(ctx, path)
-	case err != nil:
-		return nil, err
-	case f.python:
-		converted, err := convertPython(ctx, f)
-		if err == nil {
-			converted.frozen = how != updateEither
-		}
-		return converted, err
+	case errors.Is(err, fs.ErrNotExist) && how.Create:
+		return connect(ctx, path, how)
+	case err != nil || how.ReadOnly && !f.python:
+		return f, err
 	}
-	return connect(path, sqlite.Options{})
+	defer func() { _ = f.close() }() // nothing is written
+	if f.python {
+		return convertPython(ctx, f)
+	}
+	return connect(ctx, path, sqlite.Options{})
 }
 
-func createFile(ctx context.Context, path string) (*file, error) {
-	f, err := connect(path, sqlite.Options{Create: true})
+// connect opens a file and identifies it.
+func connect(ctx context.Context, path string, how sqlite.Options) (*file, error) {
+	db, err := sqlite.Open(path, how)
 	if err != nil {
 		return nil, err
 	}
-	err = f.transact(ctx, false, func(tx *transaction) {
-		if err := f.identify(tx); errors.Is(err, errBlank) {
+	// Goroutines queue for the one connection instead of polling SQLite's lock.
+	db.SetMaxOpenConns(1)
+	f := &file{path: path, db: db}
+	return f.unless(f.transact(ctx, !how.Create, func(tx *transaction) {
+		// Another process may have created it first.
+		if err := f.identify(tx); how.Create && errors.Is(err, errBlank) {
 			tx.createTables()
-		} else { // another process has got here first
+		} else {
 			tx.Fail(err)
 		}
-	})
+		if how.ReadOnly && tx.Int(`SELECT page_count * page_size FROM pragma_page_count, pragma_page_size`) <= checkedBytes {
+			tx.CheckPages()
+		}
+	}))
+}
+
+// unless returns a file that has just been opened, unless its first transaction failed.
+func (f *file) unless(err error) (*file, error) {
 	if err != nil {
 		_ = f.close() // the transaction was rolled back
 		return nil, err
@@ -106,29 +93,18 @@ func scratchFile() (*file, error) {
 	return &file{db: db}, nil
 }
 
-func connect(path string, opts sqlite.Options) (*file, error) {
-	db, err := sqlite.Open(path, opts)
-	if err != nil {
-		return nil, err
-	}
-	// Goroutines queue for the one connection instead of polling SQLite's lock.
-	db.SetMaxOpenConns(1)
-	return &file{path: path, db: db, window: new(window)}, nil
-}
-
 func (f *file) close() error { return f.db.Close() }
 
-// identify finds out whose file this is, and whether it is sound.
+// identify finds out whose file this is.
 func (f *file) identify(tx *transaction) error {
-	var names []string
-	if tx.Select(&names, `SELECT name FROM sqlite_schema`); len(names) == 0 {
-		return cmp.Or(tx.Err(), errBlank)
-	}
+	names := sqlite.All[string](tx.Tx, `SELECT name FROM sqlite_schema`)
 	format := pythonFormat
-	if slices.Contains(names, "lacemem_meta") && !tx.Try(&format, `SELECT format FROM lacemem_meta`) {
+	switch {
+	case len(names) == 0:
+		return cmp.Or(tx.Err(), errBlank)
+	case slices.Contains(names, "lacemem_meta") && !tx.Try(&format, `SELECT format FROM lacemem_meta`):
 		return fmt.Errorf("%w: its format version cannot be read", sqlite.ErrCorrupt)
-	}
-	if format > Format {
+	case format > Format:
 		return fmt.Errorf("%w (format %d; this one reads %d)", ErrNewerFormat, format, Format)
 	}
 	f.python = format == pythonFormat
@@ -136,9 +112,6 @@ func (f *file) identify(tx *transaction) error {
 		if !tx.hasColumns(table, needed...) {
 			return ErrNotMemory
 		}
-	}
-	if tx.Int(`SELECT page_count * page_size FROM pragma_page_count, pragma_page_size`) <= checkedBytes {
-		tx.CheckPages()
 	}
 	return nil
 }
@@ -151,8 +124,8 @@ const checkedBytes = 32 << 20
 type transaction struct {
 	*sqlite.Tx
 	file    *file
-	meta    meta   // changes to it are saved by write
-	aliases People // nil until read
+	meta    meta     // changes to it are saved by write
+	aliases aliasMap // nil until read
 }
 
 // read runs do on a consistent view of the file.
@@ -183,11 +156,7 @@ func (f *file) write(ctx context.Context, do func(*transaction)) error {
 		if tx.hasEdgeLayer() {
 			tx.setNote(edgeLayerNote, "1")
 		}
-		tx.migrate()
-		if f.guard != nil {
-			f.guard(tx)
-		}
-		if tx.Err() != nil {
+		if tx.migrate(); tx.Err() != nil {
 			return
 		}
 		do(tx)
@@ -219,9 +188,7 @@ func (f *file) explain(err error) error {
 }
 
 func (tx *transaction) hasColumns(table string, needed ...string) bool {
-	var columns []string
-	tx.Select(&columns, `SELECT name FROM pragma_table_info(?)`, table)
-	return containsAll(columns, needed)
+	return containsAll(sqlite.All[string](tx.Tx, `SELECT name FROM pragma_table_info(?)`, table), needed)
 }
 
 func containsAll(whole, part []string) bool {

@@ -3,7 +3,6 @@ package lacemem
 import (
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"maps"
 	"regexp"
@@ -35,8 +34,7 @@ const migratedNote = "lacemem.migrated"
 // of a turn which was forgotten before is no error, so a call can be repeated.
 // Once the turns are gone, any error is a [RebuildError].
 func (m *Memory) Forget(ctx context.Context, ids []string) error {
-	gone := false
-	err := m.change(ctx, func() error {
+	gone, err := m.change(ctx, func() error {
 		if len(ids) == 0 {
 			return nil
 		}
@@ -45,11 +43,9 @@ func (m *Memory) Forget(ctx context.Context, ids []string) error {
 		}
 		m.dropView()
 		m.timeline.Store(nil)
-		err := m.file.scrub(context.WithoutCancel(ctx))
-		gone = err == nil
-		return err
+		return m.file.scrub(context.WithoutCancel(ctx))
 	})
-	if gone && err != nil {
+	if gone && len(ids) > 0 && err != nil {
 		return &RebuildError{err}
 	}
 	return err
@@ -91,17 +87,16 @@ UPDATE lacemem_source SET name = NULL WHERE NOT EXISTS (SELECT 1 FROM raw_memory
 func (tx *transaction) forgetTurns(ids []string) {
 	var positions []int64
 	for _, id := range ids {
-		if rows, turns := tx.selectTurns(`dia_id = ?`, id); len(rows) > 0 {
-			tx.Exec(`INSERT OR REPLACE INTO lacemem_forgotten VALUES (?, 1), (?, 1)`, turnDigest(turns[0]), idDigest(id))
-			for _, version := range tx.history(id) {
-				turns[0].Text = version.Text
-				tx.Exec(`INSERT OR REPLACE INTO lacemem_forgotten VALUES (?, 1)`, turnDigest(turns[0]))
-			}
-			tx.setGapAfter(tx.seenAt(rows[0].Position), true)
-			positions = append(positions, rows[0].Position)
-		} else if !tx.wasForgotten(idDigest(id)) {
-			tx.Fail(notFound(id))
+		if tx.positionOf(id) == 0 && tx.wasForgotten(idDigest(id)) {
+			continue
 		}
+		row := tx.knownTurn(id)
+		for _, version := range append(tx.history(id), Version{Text: row.Text}) {
+			row.Text = version.Text
+			tx.Exec(`INSERT OR REPLACE INTO lacemem_forgotten VALUES (?, 1), (?, 1)`, turnDigest(row.Turn), idDigest(id))
+		}
+		tx.setGapAfter(tx.seenAt(row.Position), true)
+		positions = append(positions, row.Position)
 	}
 	tx.retract(nil, positions)
 }
@@ -145,40 +140,6 @@ func (f *file) scrub(ctx context.Context) error {
 	})
 }
 
-// largeBuild is a number of rows.
-const largeBuild = 4 * segmentTurns
-
-// scrubAhead clears what a large build has left in the pages, so that the next Forget has few to write.
-func (f *file) scrubAhead(rows int) error {
-	if rows < largeBuild || f.python {
-		return nil
-	}
-	return f.explain(sqlite.Scrub(f.db, false))
-}
-
-// errOvertaken ends a write or a search that may rest on a turn forgotten since it was read.
-var errOvertaken = errors.New("turns were forgotten meanwhile")
-
-// derive runs work that reads turns, calls models and writes what they made. If
-// another process forgets a turn meanwhile, the writes fail and the work resumes.
-func (f *file) derive(ctx context.Context, work func(*file) error) error {
-	for {
-		before, err := f.note(ctx, removalNote)
-		if err != nil {
-			return err
-		}
-		guarded := *f
-		guarded.guard = func(tx *transaction) {
-			if tx.note(removalNote) != before {
-				tx.Fail(errOvertaken)
-			}
-		}
-		if err := work(&guarded); !errors.Is(err, errOvertaken) {
-			return err
-		}
-	}
-}
-
 // turnDigest knows a forgotten turn if it comes again under its ID.
 func turnDigest(t memory.Turn) []byte {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q%q%q", t.ID, t.Text, t.Caption))
@@ -206,14 +167,12 @@ func (m *Memory) Echoes(ctx context.Context, ids []string) ([]memory.Turn, error
 		v.load(tx)
 		going := map[int]memory.Turn{}
 		for _, id := range ids {
-			if rows, turns := tx.selectTurns(`dia_id = ?`, id); len(rows) > 0 {
-				i, _ := v.index.WithKey(rows[0].Position)
-				going[i] = turns[0]
+			if i, ok := v.index.WithKey(tx.positionOf(id)); ok {
+				going[i] = tx.turnAt(v.index.Key(i)).Turn
 			}
 		}
 		for _, i := range echoesOf(v.index, going, english.Terms(strings.Join(slices.Concat(tx.rawSpeakers(), tx.speakers()), "\n"))) {
-			_, turn := tx.selectTurns(`position = ?`, v.index.Key(i))
-			echoes = append(echoes, turn...)
+			echoes = append(echoes, tx.turnAt(v.index.Key(i)).Turn)
 		}
 		return echoes
 	})

@@ -35,11 +35,10 @@ func (tx *transaction) migrate() {
 	tx.meta.Generation++
 	tx.setNote(migratedNote, "1")
 	tx.Exec(`INSERT INTO lacemem_source SELECT 0, ? FROM raw_memory LIMIT 1`, tx.format1Source())
-	for row := range sqlite.Rows[turnRow](tx.Tx, `SELECT `+tx.turnColumns()+` FROM raw_memory ORDER BY position`) {
-		turn := tx.turnOf(row)
-		seen := newSeenRow(turn)
+	for row := range tx.turns(`true`) {
+		seen := newSeenRow(row.Turn)
 		seen.Position = row.Position
-		if tx.placeLast(&seen); turn.At.IsZero() && turn.AfterGap {
+		if tx.placeLast(&seen); row.At.IsZero() && row.AfterGap {
 			seen.Tick++
 		}
 		tx.saveSeen(seen)
@@ -54,21 +53,12 @@ func (im *importing) correctMisread() {
 		CROSS JOIN lacemem_seen s ON s.position = r.position AND NOT s.replaced
 		WHERE NOT i.hasid AND i.thread = 0 AND (r.speaker <> i.speaker AND r.raw_text = i.bare OR abs(s.tick - i.tick) > 2 * ?)`
 	for r := range sqlite.Rows[struct{ N, Seen, Position int64 }](im.Tx, misread, zoneReach) {
-		var row incomingRow
-		im.Get(&row, incomingRowN, r.N)
-		t := im.turnOf(row.turnRow)
-		seen := newSeenRow(t)
+		row := im.message(r.N)
+		seen := newSeenRow(row.Turn)
 		im.changed, im.corrected[r.Position] = append(im.changed, r.Position), true
 		im.Exec(`UPDATE raw_memory SET speaker = ?, raw_text = ?, session = ?, record_time = ?4, update_time = ?4 WHERE position = ?5`,
-			t.Speaker, t.Text, t.Session, row.Time, r.Position)
+			row.Speaker, row.Text, row.Session, row.Time, r.Position)
 		im.Exec(`UPDATE lacemem_seen SET session = ?, tick = ?, words = ? WHERE id = ?`, seen.Session, seen.Tick, seen.Words, r.Seen)
-	}
-}
-
-func (im *importing) loadFormat1Forgotten() {
-	im.format1Forgotten = map[string]bool{}
-	for r := range sqlite.Rows[forgottenRow](im.Tx, `SELECT digest FROM lacemem_forgotten WHERE NOT seen`) {
-		im.format1Forgotten[string(r.Digest)] = true
 	}
 }
 
@@ -80,7 +70,7 @@ func (im *importing) forgottenInFormat1(t memory.Turn, row incomingRow, to desti
 	had := func(id string) bool {
 		return im.format1Forgotten[string(turnDigest(memory.Turn{ID: id, Text: said.Text, Caption: said.Caption}))]
 	}
-	if found := had(t.ID) || had(row.Dia); found || len(im.format1Forgotten) == 0 || row.HasID || !to.recognised || t.At.IsZero() {
+	if found := had(t.ID) || had(row.ID); found || len(im.format1Forgotten) == 0 || row.HasID || !to.recognised || t.At.IsZero() {
 		return found
 	}
 	people := im.people()

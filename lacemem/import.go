@@ -72,7 +72,7 @@ func (m *Memory) Import(ctx context.Context, in *Incoming, opts ImportOptions) (
 			return counts, fmt.Errorf("memory_state is not as iris export wrote it: %w", err)
 		}
 	}
-	err = m.change(ctx, func() error {
+	_, err = m.change(ctx, func() error {
 		// A migration must come first: its new tables would go to the scratch database.
 		if err := m.writeTurns(ctx, m.file, (*transaction).migrate); err != nil {
 			return err
@@ -121,12 +121,10 @@ func (im *importing) run(tx *transaction, carried state) {
 	tx.takeState(carried)
 	im.inserter = tx.newInserter()
 	im.correctMisread()
-	im.loadFormat1Forgotten()
+	im.format1Forgotten = sqlite.Map[string, bool](tx.Tx, `SELECT digest AS key, 1 AS value FROM lacemem_forgotten WHERE NOT seen`)
 	im.total = int(tx.Int(`SELECT count(*) FROM incoming`))
 	im.report()
-	var order []int
-	tx.Select(&order, `SELECT chat FROM incoming GROUP BY chat ORDER BY min(instant), chat`)
-	for _, number := range order {
+	for _, number := range sqlite.All[int](tx.Tx, `SELECT chat FROM incoming GROUP BY chat ORDER BY min(instant), chat`) {
 		im.importChat(number)
 	}
 	im.inserter.close()
@@ -146,8 +144,7 @@ type destination struct {
 func (im *importing) importChat(number int) {
 	im.Exec(`DELETE FROM pair`)
 	c, anyStored := im.chats[number], im.Bool(`SELECT 1 FROM lacemem_seen LIMIT 1`)
-	var threads []thread
-	im.Select(&threads, `SELECT chat, thread, min(tick) AS first, max(tick) AS last, count(*) AS messages
+	threads := sqlite.All[thread](im.Tx, `SELECT chat, thread, min(tick) AS first, max(tick) AS last, count(*) AS messages
 		FROM incoming WHERE chat = ? GROUP BY thread ORDER BY min(n)`, number)
 	destinations := map[int64]destination{}
 	matches := im.withdraw(number)
@@ -169,10 +166,9 @@ func (im *importing) importChat(number int) {
 	// Sessions by their first time, and turns by time within each.
 	const asSpoken = `SELECT n FROM incoming WHERE chat = ? WINDOW session AS (PARTITION BY session)
 		ORDER BY min(instant) OVER session, min(n) OVER session, instant, n`
-	for r := range sqlite.Rows[struct{ N int }](im.Tx, asSpoken, number) {
-		var row incomingRow
+	for r := range sqlite.Rows[struct{ N int64 }](im.Tx, asSpoken, number) {
 		im.Fail(im.ctx.Err())
-		im.Get(&row, incomingRowN, r.N)
+		row := im.message(r.N)
 		im.importMessage(row, source, destinations[row.Thread])
 		im.done++
 		im.report()
@@ -223,11 +219,11 @@ func (im *importing) destinationOf(t thread, m match) (d destination) {
 // withdraw removes a chat's turns that lie on a branch which was edited away,
 // and returns the source that held them, if any.
 func (im *importing) withdraw(chat int) []match {
-	var turns []struct {
+	type located struct {
 		candidate
 		Position int64
 	}
-	im.Select(&turns, `SELECT s.position, s.source, (SELECT name FROM lacemem_source WHERE id = s.source) AS name
+	turns := sqlite.All[located](im.Tx, `SELECT s.position, s.source, (SELECT name FROM lacemem_source WHERE id = s.source) AS name
 		FROM withdrawn w CROSS JOIN raw_memory r ON r.dia_id IN (w.dia, ? || '/' || w.dia) CROSS JOIN lacemem_seen s ON s.position = r.position
 		WHERE w.chat = ? AND +s.words = w.words AND NOT s.replaced`, im.opts.Prefix, chat)
 	for _, t := range turns {
@@ -284,8 +280,7 @@ func (im *importing) sourceFor(c chat, first thread, matches []match) source {
 	if id := im.findSource(c.name); id >= 0 && (!c.guessed || first.dated() && im.continues(first, id)) {
 		return source{id: id, name: c.name, given: c.name}
 	}
-	id := im.Int(`INSERT INTO lacemem_source (name) VALUES (NULL) RETURNING id`)
-	return source{id: id, name: im.freeName(c.name), isNew: true, unnamed: true, given: c.name}
+	return source{id: im.newSource(nil), name: im.freeName(c.name), isNew: true, unnamed: true, given: c.name}
 }
 
 // continues reports whether a chat in days is another period of a source: the same people, at other times.
@@ -314,15 +309,19 @@ type incomingRow struct {
 	Bare          string
 }
 
-const incomingRowN = `SELECT n, thread, edited, hasid, dia, speaker, session, time, role, dateorder, aftergap, metadata, caption, text, bare,
-	coalesce((SELECT seen FROM pair WHERE pair.n = incoming.n), 0) AS seen FROM incoming WHERE n = ?`
+// message returns the nth of the file.
+func (im *importing) message(n int64) incomingRow {
+	row := sqlite.One[incomingRow](im.Tx, `SELECT n, thread, edited, hasid, dia AS id, speaker, session, time, role, dateorder, aftergap,
+		metadata, caption, text, bare, coalesce((SELECT seen FROM pair WHERE pair.n = incoming.n), 0) AS seen FROM incoming WHERE n = ?`, n)
+	row.At = im.timeOf(row.turnRow)
+	return row
+}
 
 func (im *importing) importMessage(row incomingRow, from source, to destination) {
-	given := im.turnOf(row.turnRow)
-	t := given
+	t := row.Turn
 	t.Source = from.name
 	if to.shift != 0 {
-		if t.At = t.At.Add(to.shift); t.Session == given.At.Format(time.DateOnly) {
+		if t.At = t.At.Add(to.shift); t.Session == row.At.Format(time.DateOnly) {
 			t.Session = t.At.Format(time.DateOnly)
 		}
 	}
@@ -331,11 +330,11 @@ func (im *importing) importMessage(row incomingRow, from source, to destination)
 	}
 	t.Session = cmp.Or(to.session, t.Session)
 	seen := newSeenRow(t)
-	seen.Source, seen.Given, seen.Edited = from.id, hash(given.ID), row.Edited
+	seen.Source, seen.Given, seen.Edited = from.id, hash(row.ID), row.Edited
 
 	var stored seenRow
 	if row.Seen != 0 {
-		im.Get(&stored, `SELECT `+seenColumns+` FROM lacemem_seen WHERE id = ?`, row.Seen)
+		im.Get(&stored, seenRows+`id = ?`, row.Seen)
 	}
 	// A text that an update replaced was forgotten with its turn.
 	forgotten := stored.ID != 0 && (!stored.Replaced || im.wasForgotten(turnDigest(t)))
@@ -364,12 +363,10 @@ func (im *importing) importMessage(row incomingRow, from source, to destination)
 // update brings a stored turn up to date with the message that it was paired
 // with, and gives t the turn's ID.
 func (im *importing) update(t *memory.Turn, seen, stored seenRow, from source, redate bool) (outcome Outcome) {
-	_, turns := im.selectTurns(`position = ?`, stored.Position)
-	if len(turns) == 0 {
+	old := im.turnAt(stored.Position)
+	if old.Position == 0 {
 		im.Failf("the record of its messages names a turn that is missing")
-		return outcome
 	}
-	old := turns[0]
 	if t.ID, outcome = old.ID, Present; im.corrected[stored.Position] {
 		outcome = Edited
 	}
@@ -380,18 +377,14 @@ func (im *importing) update(t *memory.Turn, seen, stored seenRow, from source, r
 		im.Exec(`UPDATE lacemem_seen SET source = ? WHERE position = ?`, from.id, stored.Position)
 		im.Exec(`UPDATE raw_memory SET source = ?, date_order = ? WHERE position = ?`, from.id, t.DateOrder, stored.Position)
 	}
-	if seen.Words != stored.Words {
-		// Both texts are remembered, so that neither export undoes the edit.
-		other := stored
-		other.ID, other.Replaced = 0, true
-		if stored.Edited && !seen.Edited {
-			other.Words, other.Edited = seen.Words, false
-		} else {
-			outcome, stored.Words, stored.Edited = Edited, seen.Words, seen.Edited
-			im.Exec(`UPDATE raw_memory SET raw_text = ?, caption = ? WHERE position = ?`, t.Text, t.Caption, stored.Position)
-		}
-		im.saveSeen(other)
+	switch {
+	case seen.Words == stored.Words:
+	case stored.Edited && !seen.Edited: // an older export, whose text is remembered and undoes nothing
+		stored.ID, stored.Replaced, stored.Words, stored.Edited = 0, true, seen.Words, false
 		im.saveSeen(stored)
+	default:
+		outcome = Edited
+		im.replaceText(stored, *t, seen.Edited)
 	}
 	const toTheMinute = "2006-01-02 15:04-07:00"
 	if redate && old.At.Format(toTheMinute) != t.At.Format(toTheMinute) {
@@ -445,9 +438,7 @@ func (im *importing) isForgotten(t memory.Turn, row incomingRow, from source, to
 		// A source that was forgotten whole has no name to go by, so an ID from the file must do.
 		return im.Bool(`SELECT 1 FROM lacemem_seen s CROSS JOIN lacemem_source c ON c.id = s.source WHERE words = ? AND +position IS NULL
 			AND (thread <> 0 AND ? AND NOT replaced AND c.name = ? OR c.name IS NULL AND ? AND +given = ?)`,
-			wordsHash(t), t.At.IsZero(), from.given, row.HasID, hash(row.Dia))
+			wordsHash(t), t.At.IsZero(), from.given, row.HasID, hash(row.ID))
 	}
-	unprefixed := t
-	unprefixed.ID = row.Dia
-	return im.wasForgotten(turnDigest(t)) || im.wasForgotten(turnDigest(unprefixed))
+	return im.wasForgotten(turnDigest(t)) || im.wasForgotten(turnDigest(row.Turn)) // with its prefix, or without
 }

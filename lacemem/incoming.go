@@ -204,8 +204,7 @@ func (im *importing) recognise(c chat, t thread) []match {
 	if t.dated() {
 		reach, step = zoneReach, zoneStep
 	}
-	var candidates []candidate
-	im.Select(&candidates, voting, t.Chat, t.Thread, reach, step, c.name)
+	candidates := sqlite.All[candidate](im.Tx, voting, t.Chat, t.Thread, reach, step, c.name)
 	var matches []match
 	for tries := 0; len(candidates) > 0 && tries < 4; tries++ {
 		best := candidates[0]
@@ -231,8 +230,7 @@ func (im *importing) recognise(c chat, t thread) []match {
 func (im *importing) try(c chat, t thread, shifts []candidate) (m match, same bool) {
 	m.candidate = shifts[0]
 	im.pairByWords(t, shifts)
-	var a agreement
-	im.Get(&a, `SELECT count(*) AS pairs, count(DISTINCT i.words) AS texts, total(i.size) AS bytes,
+	a := sqlite.One[agreement](im.Tx, `SELECT count(*) AS pairs, count(DISTINCT i.words) AS texts, total(i.size) AS bytes,
 		coalesce(min(i.tick), 0) AS first, coalesce(max(i.tick), 0) AS last,
 		total(i.hasid AND i.given <> k.given AND i.dia IS NOT k.dia) AS otherids, total(NOT i.hasid AND i.given = k.given) AS sameids `+pairs, im.attempt)
 	m.renamed, a.strangers = im.compareSpeakers(t, m.Source)
@@ -283,8 +281,8 @@ func (im *importing) pairByWords(t thread, shifts []candidate) {
 // strangers if only one speaker's messages were paired and each has people whom
 // the other lacks, as when the same greeting went to two friends.
 func (im *importing) compareSpeakers(t thread, source int64) (renamed map[string]string, strangers bool) {
-	var said []struct{ Incoming, Stored string }
-	im.Select(&said, `SELECT i.speaker AS incoming, k.speaker AS stored `+pairs+` AND k.speaker IS NOT NULL GROUP BY 1, 2 ORDER BY count(*) DESC`, im.attempt)
+	said := sqlite.All[struct{ Incoming, Stored string }](im.Tx,
+		`SELECT i.speaker AS incoming, k.speaker AS stored `+pairs+` AND k.speaker IS NOT NULL GROUP BY 1, 2 ORDER BY count(*) DESC`, im.attempt)
 	incoming, stored := im.bothSpeakers(t, source)
 	renamed, taken := map[string]string{}, map[string]bool{}
 	for _, s := range said {
@@ -299,8 +297,8 @@ func (im *importing) compareSpeakers(t thread, source int64) (renamed map[string
 // bothSpeakers returns the people of an incoming thread and of a stored source.
 func (im *importing) bothSpeakers(t thread, source int64) (incoming, stored []string) {
 	const person = `SELECT coalesce((SELECT person FROM lacemem_alias WHERE name = speaker), speaker) FROM `
-	im.Select(&incoming, person+`(SELECT DISTINCT speaker FROM incoming WHERE chat = ? AND thread = ?)`, t.Chat, t.Thread)
-	im.Select(&stored, person+`(SELECT DISTINCT speaker FROM raw_memory WHERE source = ?)`, source)
+	incoming = sqlite.All[string](im.Tx, person+`(SELECT DISTINCT speaker FROM incoming WHERE chat = ? AND thread = ?)`, t.Chat, t.Thread)
+	stored = sqlite.All[string](im.Tx, person+`(SELECT DISTINCT speaker FROM raw_memory WHERE source = ?)`, source)
 	return incoming, stored
 }
 
@@ -309,15 +307,16 @@ func nested(a, b []string) bool { return containsAll(a, b) || containsAll(b, a) 
 // pairEdits pairs messages that differ in words but not in place or speaker, if
 // something shows that they are one: a mark, an ID, or like words with the same messages on both sides.
 func (im *importing) pairEdits(t thread, shifts []candidate, renamed map[string]string) (edits int) {
+	type edit struct {
+		N, Seen          int64
+		Incoming, Stored string
+		Text, Was        string
+		Marked           bool
+	}
 	people := im.people()
 	for _, s := range shifts {
-		var found []struct {
-			N, Seen          int64
-			Incoming, Stored string
-			Text, Was        string
-			Marked           bool
-		}
-		im.Select(&found, `SELECT i.n, k.id AS seen, i.speaker AS incoming, coalesce(k.speaker, i.speaker) AS stored,
+		found := sqlite.All[edit](im.Tx, `
+SELECT i.n, k.id AS seen, i.speaker AS incoming, coalesce(k.speaker, i.speaker) AS stored,
 				i.hasid OR i.edited OR k.edited AS marked, i.text, coalesce((SELECT raw_text FROM raw_memory WHERE dia_id = k.dia), i.text) AS was
 			FROM incoming i CROSS JOIN known k ON k.id IN (
 				SELECT id FROM (SELECT id FROM known WHERE tick = i.tick + ?3 LIMIT 50) UNION ALL SELECT id FROM known WHERE given = i.given UNION ALL SELECT id FROM known WHERE dia = i.dia)

@@ -74,7 +74,7 @@ func (m *Memory) beginEdgeLayer(ctx context.Context) error {
 	if owes, err := readValue(ctx, m.file, (*transaction).owesEdgeLayer); !owes {
 		return err
 	}
-	if err := m.change(ctx, func() error { return nil }); err != nil {
+	if _, err := m.change(ctx, func() error { return nil }); err != nil {
 		return fmt.Errorf("making the vectors and edges that a search by tuples needs: %w", err)
 	}
 	return nil
@@ -95,53 +95,47 @@ func (tx *transaction) lastLinkable() int64 {
 }
 
 // link adds the similarity edges of the turns that are ready for them.
-func (f *file) link(ctx context.Context, progress Progress) error {
+func (b *build) link() {
 	var start meta
 	var last, soundFrom, soundTo int64
-	err := f.read(ctx, func(tx *transaction) {
+	b.read(func(tx *transaction) {
 		start, last = tx.meta, tx.lastLinkable()
 		soundFrom, soundTo = tx.soundTurns()
 	})
-	if err != nil || last <= start.Linked {
-		return err
-	}
 	total := int(last - start.Linked)
-	progress.report(Linking, 0, total)
+	b.Progress.report(Linking, 0, total)
 	for done := start.Linked; done < last; {
-		first, next := done+1, min(done+linkTurns, last)
+		next := span{done + 1, min(done+linkTurns, last)}
 		if done < soundFrom {
-			next = min(next, soundFrom)
+			next.last = min(next.last, soundFrom)
 		} else if done < soundTo {
-			next = min(soundTo, last)
-			first = next + 1 // only moves the bookmark
+			next = span{min(soundTo, last) + 1, min(soundTo, last)} // only moves the bookmark
 		}
-		if err := f.linkBetween(ctx, first, next, start.Generation); err != nil {
-			return err
+		if done = next.last; !b.linkSpan(next, start.Generation) {
+			return
 		}
-		done = next
-		progress.report(Linking, int(done-start.Linked), total)
+		b.Progress.report(Linking, int(done-start.Linked), total)
 	}
-	return nil
 }
 
-func (f *file) linkBetween(ctx context.Context, firstTurn, lastTurn, generation int64) error {
-	w := f.window
-	if err := f.read(ctx, func(tx *transaction) { w.cover(tx, firstTurn, lastTurn) }); err != nil {
-		return err
+func (b *build) linkSpan(turns span, generation int64) bool {
+	w, from := &b.file.window, tuplePosition(turns.first, 0)
+	if !b.read(func(tx *transaction) { w.cover(tx, turns.first, turns.last) }) {
+		return false
 	}
-	edges := similarEdges(w.positions, &w.vectors, tuplePosition(firstTurn, 0))
-	return f.write(ctx, func(tx *transaction) {
+	edges := similarEdges(w.positions, &w.vectors, from)
+	return b.write(func(tx *transaction) {
 		if tx.meta.Generation != generation {
 			return // the vectors are being replaced, and will be linked by whoever does that
 		}
-		tx.meta.Linked = max(tx.meta.Linked, lastTurn)
+		tx.meta.Linked = max(tx.meta.Linked, turns.last)
 		for _, e := range edges {
 			tx.insertEdge(similar, e)
 		}
-		var positions []int64 // these may have been stored when no edges were wanted
-		tx.Select(&positions, `SELECT position FROM memory_index WHERE position >= ? AND position < ?`, tuplePosition(firstTurn, 0), tuplePosition(lastTurn+1, 0))
-		for _, position := range positions {
-			tx.linkInTurn(position)
+		for _, position := range w.positions {
+			if position >= from { // it may have been stored when no edges were wanted
+				tx.linkInTurn(position)
+			}
 		}
 	})
 }

@@ -21,6 +21,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/evimem-go/evimem/internal/sqlite"
 	"github.com/evimem-go/evimem/memory"
 	"github.com/evimem-go/evimem/model"
 )
@@ -77,11 +78,7 @@ func Open(ctx context.Context, path string, opts Options) (*Memory, error) {
 	if err := cmp.Or(opts.Search, DefaultSearch()).Validate(); err != nil {
 		return nil, err
 	}
-	how := create
-	if opts.MustExist {
-		how = update
-	}
-	f, err := openFile(ctx, path, how)
+	f, err := openFile(ctx, path, sqlite.Options{Create: !opts.MustExist})
 	if err != nil {
 		return nil, err
 	}
@@ -106,11 +103,13 @@ func (m *Memory) Configure(ctx context.Context, opts Options) error {
 
 // checkOrigin refuses a file that these options would not have built.
 func (m *Memory) checkOrigin(tx *transaction) {
-	tx.checkEmbedder(m.opts.Embedder, m.opts.EmbedderNamed)
-	if !m.file.python {
-		tx.checkSource(m.opts.Source)
-		m.checkExtractor(tx)
+	if tx.checkEmbedder(m.opts.Embedder, m.opts.EmbedderNamed); m.file.python {
+		return
 	}
+	if source := m.opts.Source; source != "" && source != tx.meta.Source && tx.Bool(`SELECT 1 FROM raw_memory LIMIT 1`) {
+		tx.Fail(tx.file.mismatch("data", tx.meta.Source, source))
+	}
+	m.checkExtractor(tx)
 }
 
 // Close releases the file.
@@ -163,10 +162,8 @@ func (e *ConflictError) Unwrap() error { return ErrConflict }
 
 // These checks keep one file from mixing two sources, extractors or embedders.
 
-func (tx *transaction) checkSource(source string) {
-	if source != "" && source != tx.meta.Source && tx.Bool(`SELECT EXISTS (SELECT 1 FROM raw_memory)`) {
-		tx.Fail(&memory.MismatchError{Path: tx.file.path, What: "data", Stored: tx.meta.Source, Given: source})
-	}
+func (f *file) mismatch(what, stored, given string) error {
+	return &memory.MismatchError{Path: f.path, What: what, Stored: stored, Given: given}
 }
 
 func (m *Memory) checkExtractor(tx *transaction) {
@@ -178,7 +175,7 @@ func (m *Memory) checkExtractor(tx *transaction) {
 	name := extractor.Name()
 	byRules := strings.HasPrefix(name, localRules) && strings.HasPrefix(tx.meta.Extractor, localRules)
 	if name != tx.meta.Extractor && !byRules {
-		tx.Fail(&memory.MismatchError{Path: tx.file.path, What: "extractor", Stored: tx.meta.Extractor, Given: name})
+		tx.Fail(tx.file.mismatch("extractor", tx.meta.Extractor, name))
 	}
 }
 
@@ -187,8 +184,7 @@ func (tx *transaction) checkEmbedder(embedder model.Embedder, named bool) {
 	case embedder == nil || tx.meta.Width == 0 || model.SameSpace(embedder.Name(), tx.meta.Embedder):
 	case ok && model.SameSpace(pair.OtherName, tx.meta.Embedder):
 	case tx.meta.Embedder != "" || !named && !isPythonEmbedder(embedder.Name()):
-		stored := cmp.Or(tx.meta.Embedder, PythonEmbedder+" (assumed)")
-		tx.Fail(&memory.MismatchError{Path: tx.file.path, What: "embedder", Stored: stored, Given: embedder.Name()})
+		tx.Fail(tx.file.mismatch("embedder", cmp.Or(tx.meta.Embedder, PythonEmbedder+" (assumed)"), embedder.Name()))
 	}
 }
 
@@ -198,8 +194,7 @@ func (f *file) checkWidth(stored meta, embedder model.Embedder, width int) error
 		return nil
 	}
 	const form = "%s (%d dimensions)"
-	return &memory.MismatchError{Path: f.path, What: "embedder",
-		Stored: fmt.Sprintf(form, stored.embedder(), stored.Width), Given: fmt.Sprintf(form, embedder.Name(), width)}
+	return f.mismatch("embedder", fmt.Sprintf(form, stored.embedder(), stored.Width), fmt.Sprintf(form, embedder.Name(), width))
 }
 
 // Info describes a database.
@@ -226,8 +221,7 @@ type Info struct {
 const blockedTurnsNote, blockedTextsNote = reservedNotes + "blocked_turns", reservedNotes + "blocked_texts"
 
 func (tx *transaction) noteCount(key string) int {
-	count, _ := strconv.Atoi(tx.note(key)) // no note is 0
-	return count
+	return int(tx.Int(`SELECT CAST(value AS INTEGER) FROM lacemem_note WHERE key = ?`, key))
 }
 
 func (tx *transaction) addToCount(key string, more int) {
@@ -243,11 +237,41 @@ func (i Info) Personal() bool { return !i.Python && i.Turns > 0 && i.Source == "
 // Inspect describes the database at path. It needs no model and writes nothing.
 // A missing or empty file is an error that wraps [fs.ErrNotExist].
 func Inspect(ctx context.Context, path string) (Info, error) {
-	f, err := openFile(ctx, path, inspect)
+	return examine(ctx, path, func(*transaction, Info) {})
+}
+
+// Verify reads every row of the database at path, and fails unless it is
+// complete and every vector is sound. It needs no model and writes nothing.
+func Verify(ctx context.Context, path string) (Info, error) {
+	return examine(ctx, path, func(tx *transaction, info Info) {
+		tx.CheckPages()
+		for _, s := range tx.spansAfter(0) {
+			tx.documents(s)
+		}
+		for _, table := range []string{turnTable, tupleTable} {
+			for range tx.vectors(table, "true") { //nolint:revive // reading them is the check
+			}
+		}
+		switch last := tx.lastLinkable(); {
+		case info.Unextracted > 0:
+			tx.Failf("%d of %d turns have not been extracted", info.Unextracted, info.Turns)
+		case info.Unembedded > 0:
+			tx.Failf("vectors missing: %d", info.Unembedded)
+		case last > tx.meta.Linked:
+			tx.Failf("%d turns lack their similarity edges", last-tx.meta.Linked)
+		}
+	})
+}
+
+func examine(ctx context.Context, path string, check func(*transaction, Info)) (info Info, err error) {
+	f, err := openFile(ctx, path, sqlite.Options{ReadOnly: true})
 	if err != nil {
 		return Info{}, err
 	}
-	info, err := readValue(ctx, f, (*transaction).info)
+	err = f.read(ctx, func(tx *transaction) {
+		info = tx.info()
+		check(tx, info)
+	})
 	return info, errors.Join(err, f.close())
 }
 
@@ -307,72 +331,52 @@ func (tx *transaction) unfinished() (unextracted, unembedded bool) {
 
 // Turn returns the turn with an ID, or an error that wraps [ErrNotFound].
 func (m *Memory) Turn(ctx context.Context, id string) (memory.Turn, error) {
-	return readValue(ctx, m.file, func(tx *transaction) memory.Turn {
-		turn, _ := tx.knownTurn(id)
-		return turn
-	})
+	return readValue(ctx, m.file, func(tx *transaction) memory.Turn { return tx.knownTurn(id).Turn })
 }
-
-func notFound(id string) error { return fmt.Errorf("%w: %.80q", ErrNotFound, id) }
 
 // Turns returns the Raw layer, in conversation order.
 func (m *Memory) Turns(ctx context.Context) ([]memory.Turn, error) {
-	var turns []memory.Turn
-	err := m.file.read(ctx, func(tx *transaction) { _, turns = tx.selectTurns(`true`) })
-	return inOrderSpoken(turns), err
+	rows, err := readValue(ctx, m.file, func(tx *transaction) []turnRow { return slices.Collect(tx.turns(`true`)) })
+	return inOrderSpoken(turnsOf(rows)), err
 }
 
 // Lacking counts the turns that the memory does not hold under their ID and
 // speaker. It tells how much a Python database, which takes no turns, leaves out.
 func (m *Memory) Lacking(ctx context.Context, turns []memory.Turn) (int, error) {
-	stored, err := m.Turns(ctx)
-	if err != nil {
-		return 0, err
-	}
-	return len(notAmong(stored, turns)), nil
+	ids, err := m.notAmong(ctx, `true`, turns)
+	return len(ids), err
 }
 
 // Unsearchable returns the IDs of those turns that no search can lead to: the
 // ones that the memory lacks and, under [MethodTuples], the ones with no tuple.
 func (m *Memory) Unsearchable(ctx context.Context, turns []memory.Turn) ([]string, error) {
-	var searchable []memory.Turn
-	err := m.file.read(ctx, func(tx *transaction) {
-		for _, doc := range tx.documents(span{1, tx.lastPosition()}) {
-			if !m.file.byTuples || len(doc.Facts) > 0 {
-				searchable = append(searchable, doc.Turn)
-			}
-		}
-	})
-	if err != nil {
-		return nil, err
+	if !m.file.byTuples {
+		return m.notAmong(ctx, `true`, turns)
 	}
-	return notAmong(searchable, turns), nil
+	return m.notAmong(ctx, fmt.Sprintf(`position IN (SELECT position / %d FROM memory_index)`, tuplesPerTurn), turns)
 }
 
-// notAmong compares speakers too, since every LoCoMo conversation has a D1:1.
+// notAmong returns the IDs of the turns that are not among those that meet an SQL
+// condition. It compares speakers too, since every LoCoMo conversation has a D1:1.
 // Texts cannot be compared: the Python version rewrites them.
-func notAmong(stored, turns []memory.Turn) (ids []string) {
-	speakers := make(map[string]string, len(stored))
-	for _, t := range stored {
-		speakers[t.ID] = t.Speaker
-	}
-	for _, t := range turns {
-		if speaker, ok := speakers[t.ID]; !ok || speaker != t.Speaker {
-			ids = append(ids, t.ID)
+func (m *Memory) notAmong(ctx context.Context, condition string, turns []memory.Turn) ([]string, error) {
+	return readValue(ctx, m.file, func(tx *transaction) (ids []string) {
+		speakers := sqlite.Map[string, string](tx.Tx, `SELECT dia_id AS key, speaker AS value FROM raw_memory WHERE `+condition)
+		for _, t := range turns {
+			if speaker, ok := speakers[t.ID]; !ok || tx.people().of(speaker) != tx.people().of(t.Speaker) {
+				ids = append(ids, t.ID)
+			}
 		}
-	}
-	return ids
+		return ids
+	})
 }
 
 // reservedNotes begins the keys of this package's notes.
 const reservedNotes = "lacemem."
 
 // Note returns what SetNote stored under a key, or "".
-func (m *Memory) Note(ctx context.Context, key string) (string, error) { return m.file.note(ctx, key) }
-
-func (f *file) note(ctx context.Context, key string) (value string, err error) {
-	err = f.transact(ctx, true, func(tx *transaction) { value = tx.note(key) })
-	return value, err
+func (m *Memory) Note(ctx context.Context, key string) (string, error) {
+	return readValue(ctx, m.file, func(tx *transaction) string { return tx.note(key) })
 }
 
 // SetNote keeps a value of the caller's in the file. An empty one removes the
@@ -387,9 +391,8 @@ func (m *Memory) SetNote(ctx context.Context, key, value string) error {
 	return m.file.write(ctx, func(tx *transaction) { tx.setNote(key, value) })
 }
 
-func (tx *transaction) note(key string) (value string) {
-	tx.Get(&value, `SELECT value FROM lacemem_note WHERE key = ?`, key)
-	return value
+func (tx *transaction) note(key string) string {
+	return tx.Text(`SELECT value FROM lacemem_note WHERE key = ?`, key)
 }
 
 func (tx *transaction) setNote(key, value string) {

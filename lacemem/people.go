@@ -18,22 +18,22 @@ import (
 // userNote holds the name of the speaker whom "I" stands for.
 const userNote = "user"
 
-// People maps a speaker's other names to the one that the person goes by.
+// An aliasMap maps a speaker's other names to the one that the person goes by.
 // Raw keeps each turn's speaker as it came, so joining loses nothing.
-type People map[string]string
+type aliasMap map[string]string
 
-func (p People) of(name string) string { return cmp.Or(p[name], name) }
+func (p aliasMap) of(name string) string { return cmp.Or(p[name], name) }
 
 // shown is the name under which a turn is listed.
-func (p People) shown(name string) string {
-	if isUnnamed(name) {
-		return name
+func (p aliasMap) shown(name string) string {
+	if person := p.of(name); person != name && !isUnnamed(name) {
+		return person
 	}
-	return p.of(name)
+	return name
 }
 
 // asPerson returns a turn as searches see it: a "user" whose name is known has that name.
-func (p People) asPerson(t memory.Turn) memory.Turn {
+func (p aliasMap) asPerson(t memory.Turn) memory.Turn {
 	if person, ok := p[t.Speaker]; ok {
 		if t.Role == "" && t.Speaker == string(memory.User) {
 			t.Role = memory.User
@@ -43,9 +43,9 @@ func (p People) asPerson(t memory.Turn) memory.Turn {
 	return t
 }
 
-// InText puts for each alias in a text the name that its person goes by, unless
+// inText puts for each alias in a text the name that its person goes by, unless
 // that name stands there already. Case counts, since a name may also be a word.
-func (p People) InText(text string) string {
+func (p aliasMap) inText(text string) string {
 	longestFirst := func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) }
 	for _, alias := range slices.SortedFunc(maps.Keys(p), longestFirst) {
 		if isUnnamed(alias) || !strings.Contains(text, alias) || strings.Contains(text, p[alias]) && !strings.Contains(alias, p[alias]) {
@@ -59,28 +59,19 @@ func (p People) InText(text string) string {
 
 func isUnnamed(speaker string) bool { return names.Unnamed(speaker) != "" }
 
-func (tx *transaction) people() People {
+func (tx *transaction) people() aliasMap {
 	if tx.aliases == nil && tx.meta.Format >= 2 {
-		tx.aliases = People{}
-		for r := range sqlite.Rows[struct{ Name, Person string }](tx.Tx, `SELECT * FROM lacemem_alias`) {
-			tx.aliases[r.Name] = r.Person
-		}
+		tx.aliases = sqlite.Map[string, string](tx.Tx, `SELECT name AS key, person AS value FROM lacemem_alias`)
 	}
 	return tx.aliases
 }
 
-// People returns the names that stand for someone else.
-func (m *Memory) People(ctx context.Context) (People, error) {
-	return readValue(ctx, m.file, (*transaction).people)
-}
-
 // rawSpeakers lists the names as the turns have them.
-func (tx *transaction) rawSpeakers() (speakers []string) {
+func (tx *transaction) rawSpeakers() []string {
 	// Hopping from name to name in the index costs nothing for each turn.
-	tx.Select(&speakers, `WITH RECURSIVE hop (name) AS (SELECT '' UNION ALL
+	return sqlite.All[string](tx.Tx, `WITH RECURSIVE hop (name) AS (SELECT '' UNION ALL
 		SELECT (SELECT min(speaker) FROM raw_memory WHERE speaker > name) FROM hop WHERE name IS NOT NULL)
 		SELECT name FROM hop WHERE name <> ''`)
-	return speakers
 }
 
 func (tx *transaction) speakers() []string {
@@ -102,18 +93,34 @@ func (m *Memory) Speakers(ctx context.Context) ([]string, error) {
 // An empty one stands for the user: the speaker given to SetUser, or else one
 // called "user" or the like, or else the only one who is no assistant, or else "".
 func (m *Memory) Speaker(ctx context.Context, name string) (string, error) {
-	return readValue(ctx, m.file, func(tx *transaction) string {
-		if name == "" {
-			name = tx.note(userNote)
-		}
-		if name == "" {
-			name = tx.likelyUser()
-		}
-		if name == "" {
-			return ""
-		}
-		return tx.personNamed(name)
+	return readValue(ctx, m.file, func(tx *transaction) string { return tx.speaker(name) })
+}
+
+// WithPeople returns a question in which everyone has the name that they go by:
+// in its text, as its asker and in its filter. See [Memory.Speaker].
+func (m *Memory) WithPeople(ctx context.Context, q memory.Question) (memory.Question, error) {
+	return readValue(ctx, m.file, func(tx *transaction) memory.Question {
+		q.Text, q.Asker, q.Filter = tx.people().inText(q.Text), tx.speaker(q.Asker), tx.withPeople(q.Filter)
+		return q
 	})
+}
+
+func (tx *transaction) withPeople(f memory.Filter) memory.Filter {
+	f.Speakers = slices.Clone(f.Speakers)
+	for i, name := range f.Speakers {
+		f.Speakers[i] = tx.speaker(name)
+	}
+	return f
+}
+
+func (tx *transaction) speaker(name string) string {
+	if name = cmp.Or(name, tx.note(userNote)); name == "" {
+		name = tx.likelyUser()
+	}
+	if name == "" {
+		return ""
+	}
+	return tx.personNamed(name)
 }
 
 func (tx *transaction) personNamed(name string) string {
@@ -140,8 +147,8 @@ func (tx *transaction) likelyUser() string {
 	}
 	only := ""
 	for _, name := range speakers {
-		_, first := tx.selectTurns(`position = (SELECT min(position) FROM raw_memory WHERE speaker = ?)`, name)
-		if person := tx.people().of(name); !slices.ContainsFunc(first, memory.Turn.ByAssistant) && person != only {
+		first := tx.turnAt(tx.Int(`SELECT min(position) FROM raw_memory WHERE speaker = ?`, name))
+		if person := tx.people().of(name); !first.ByAssistant() && person != only {
 			if only != "" {
 				return ""
 			}

@@ -14,7 +14,6 @@ import (
 	"github.com/viterin/vek/vek32"
 
 	"github.com/evimem-go/evimem/internal/sqlite"
-	"github.com/evimem-go/evimem/memory"
 )
 
 // A database of the Python version is copied, as it is opened, into a scratch
@@ -50,16 +49,13 @@ func convertPython(ctx context.Context, original *file) (*file, error) {
 		return nil, err
 	}
 	f.path, f.python = original.path, true
-	err = f.transact(ctx, false, (*transaction).createTables)
-	if err == nil {
+	if err = f.transact(ctx, false, (*transaction).createTables); err == nil {
 		err = f.write(ctx, func(to *transaction) {
 			to.Fail(original.run(true, func(from *transaction) { to.copyPython(ctx, from) }))
 		})
 	}
-	if err != nil {
-		return nil, errors.Join(err, f.close())
-	}
-	return f, nil
+	f.frozen = true
+	return f.unless(err)
 }
 
 func (tx *transaction) copyPython(ctx context.Context, from *transaction) {
@@ -72,23 +68,23 @@ func (tx *transaction) copyPython(ctx context.Context, from *transaction) {
 	if from.hasColumns("memory_index", "embedding") {
 		vectors = "embedding"
 	}
+	sums := map[int64][]float32{}
 	for r := range sqlite.Rows[tupleRow](from.Tx, `SELECT `+tupleColumns+`, `+vectors+` AS embedding FROM memory_index ORDER BY rowid`) {
 		from.Fail(ctx.Err())
 		turn := positions[r.Raw]
 		if places[turn]++; places[turn] > tuplesPerTurn {
 			tx.Failf("a turn has more than %d tuples", tuplesPerTurn)
 		}
-		tx.Exec(`INSERT OR IGNORE INTO memory_index (position, origin, id, raw_id, dia_id, speaker, memory_type, fingerprint,
+		column, v := fromJSON(r.Embedding)
+		tx.meta.Width = cmp.Or(tx.meta.Width, len(v))
+		added := tx.Exec(`INSERT OR IGNORE INTO memory_index (position, origin, id, raw_id, dia_id, speaker, memory_type, fingerprint,
 			subject, predicate, object, event_time, event_time_text, embedding) VALUES (?, ?, ?, ?, '', '', '', '', ?, ?, ?, ?, ?, ?)`,
-			tuplePosition(turn, places[turn]-1), r.Position, r.ID, rawID(turn), r.Subject, r.Predicate, r.Object, r.Time, r.TimeText, tx.fromJSON(r.Embedding))
-	}
-	sums := map[int64][]float32{}
-	for r := range sqlite.Rows[tupleRow](tx.Tx, `SELECT position, embedding FROM memory_index WHERE length(embedding) > 0`) {
-		if v, ok := decodeVector(r.Embedding, tx.meta.Width); ok {
-			if sum := sums[r.Position/tuplesPerTurn]; sum != nil {
-				vek32.Add_Inplace(v, sum)
+			tuplePosition(turn, places[turn]-1), r.Position, r.ID, rawID(turn), r.Subject, r.Predicate, r.Object, r.Time, r.TimeText, column)
+		if added > 0 && len(v) > 0 && len(v) == tx.meta.Width {
+			if sums[turn] != nil {
+				vek32.Add_Inplace(v, sums[turn])
 			}
-			sums[r.Position/tuplesPerTurn] = v
+			sums[turn] = v
 		}
 	}
 	for turn, sum := range sums {
@@ -103,36 +99,28 @@ func (tx *transaction) copyPython(ctx context.Context, from *transaction) {
 	}
 }
 
-// fromJSON returns the value of an embedding column, and takes the file's width
-// from the first vector. What is no vector stays unreadable, for a search to report.
-func (tx *transaction) fromJSON(text []byte) any {
-	var v []float32
+// fromJSON returns a vector with the value of its embedding column. What is no
+// vector stays unreadable, for a search to report.
+func fromJSON(text []byte) (column any, v []float32) {
 	if text == nil {
-		return nil
+		return nil, nil
 	} else if len(text) > 0 && json.Unmarshal(text, &v) != nil {
-		return []byte{0}
+		return []byte{0}, nil
 	}
-	tx.meta.Width = cmp.Or(tx.meta.Width, len(v))
-	return encodeVector(v)
+	return encodeVector(v), v
 }
 
-// embedPython makes the vectors that a copy lacks, and writes them to its
-// original: in the column that the Python version's own precompute adds, with
-// their model in our table, which it ignores.
-func (f *file) embedPython(ctx context.Context, opts PrecomputeOptions) (int, error) {
-	embedded, embedErr := f.embed(ctx, opts)
-	if embedded == 0 {
-		return 0, embedErr
-	}
-	original, err := connect(f.path, sqlite.Options{})
+// giveVectorsToPython writes the vectors of a copy to its original: in the column that
+// the Python version's own precompute adds, with their model in our table, which it ignores.
+func (f *file) giveVectorsToPython(ctx context.Context) error {
+	original, err := connect(ctx, f.path, sqlite.Options{})
 	if err != nil {
-		return 0, err
+		return err
 	}
-	// What has been paid for is kept, even after an interrupt.
-	err = f.read(context.WithoutCancel(ctx), func(from *transaction) {
+	err = f.read(ctx, func(from *transaction) {
 		from.Fail(original.run(false, func(to *transaction) { to.takeVectors(from) }))
 	})
-	return embedded, cmp.Or(errors.Join(err, original.close()), embedErr)
+	return errors.Join(err, original.close())
 }
 
 func (tx *transaction) takeVectors(from *transaction) {
@@ -155,7 +143,7 @@ func (tx *transaction) takeVectors(from *transaction) {
 // The casts keep the driver from parsing a DATETIME column. A tuple whose raw
 // row is gone still gets a turn, with no text.
 const pythonTurns = `
-	SELECT coalesce(id, '') AS id, coalesce(dia_id, id, '') AS dia, coalesce(speaker, '') AS speaker,
+	SELECT coalesce(id, '') AS raw, coalesce(dia_id, id, '') AS id, coalesce(speaker, '') AS speaker,
 		coalesce(raw_text, '') AS text, coalesce(CAST(record_time AS TEXT), '') AS time
 	FROM (
 		SELECT 0 AS orphan, rowid AS place, id, dia_id, speaker, raw_text, record_time FROM raw_memory
@@ -170,31 +158,27 @@ const pythonTurns = `
 func (tx *transaction) copyPythonTurns(from *transaction) map[string]int64 {
 	type numbered struct {
 		turnRow
+		Raw           string
 		session, turn int
 	}
 	var rows []numbered
-	for row := range sqlite.Rows[turnRow](from.Tx, pythonTurns) {
-		n := numbered{turnRow: row}
-		if parts := dialogueID.FindStringSubmatch(row.Dia); parts != nil {
-			n.session, _ = strconv.Atoi(parts[1]) // the pattern admits only short numbers
-			n.turn, _ = strconv.Atoi(parts[2])
-			n.Session = "session_" + strconv.Itoa(n.session)
+	for row := range sqlite.Rows[numbered](from.Tx, pythonTurns) {
+		if parts := dialogueID.FindStringSubmatch(row.ID); parts != nil {
+			row.session, _ = strconv.Atoi(parts[1]) // the pattern admits only short numbers
+			row.turn, _ = strconv.Atoi(parts[2])
+			row.Session = "session_" + strconv.Itoa(row.session)
 		}
-		rows = append(rows, n)
+		rows = append(rows, row)
 	}
-	slices.SortStableFunc(rows, func(a, b numbered) int {
-		return cmp.Or(cmp.Compare(a.session, b.session), cmp.Compare(a.turn, b.turn))
-	})
-	var turns []memory.Turn
-	positions, byDia := map[string]int64{}, map[string]int64{}
+	slices.SortStableFunc(rows, func(a, b numbered) int { return cmp.Or(a.session-b.session, a.turn-b.turn) })
+	in, positions := tx.newInserter(), map[string]int64{}
 	for _, row := range rows {
-		if byDia[row.Dia] == 0 {
-			turns = append(turns, memory.Turn{ID: row.Dia, Session: row.Session, Speaker: row.Speaker, Text: row.Text, At: wallClock(row.Time)})
-			byDia[row.Dia] = int64(len(turns))
+		if row.At = wallClock(row.Time); tx.positionOf(row.ID) == 0 {
+			in.add(row.Turn, newSeenRow(row.Turn))
 		}
-		positions[row.ID] = byDia[row.Dia]
+		positions[row.Raw] = tx.positionOf(row.ID)
 	}
-	tx.insertTurns(turns)
+	in.close()
 	tx.Exec(`UPDATE raw_memory SET extracted = 1, embedding = x''`)
 	return positions
 }

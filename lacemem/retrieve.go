@@ -19,17 +19,7 @@ func (m *Memory) Retrieve(ctx context.Context, q memory.Query) (evidence []memor
 		return nil, err
 	}
 	err = m.withView(ctx, func(r reading) (err error) {
-		switch {
-		case q.Around != "":
-			evidence, err = r.around(q)
-		case q.Limit <= 0 || strings.TrimSpace(q.Text) == "" || q.Follow == memory.MoveLinked && !r.config.Edges:
-		case r.tuples != nil:
-			evidence, err = m.searchTuples(r, q)
-		case r.turnWords != nil:
-			evidence, err = r.searchRaw(q)
-		default:
-			evidence, err = m.searchHybrid(r, q)
-		}
+		evidence, err = r.retrieve(q)
 		return err
 	})
 	if err != nil {
@@ -43,26 +33,51 @@ func (m *Memory) Retrieve(ctx context.Context, q memory.Query) (evidence []memor
 	return evidence, nil
 }
 
-// around serves [memory.Query.Around].
-func (r reading) around(q memory.Query) ([]memory.Evidence, error) {
-	centre, err := r.Find([]string{q.Around})
-	if len(centre) == 0 {
-		return nil, err
+func (r reading) retrieve(q memory.Query) ([]memory.Evidence, error) {
+	switch {
+	case q.Around != "":
+	case q.Limit <= 0 || strings.TrimSpace(q.Text) == "" || q.Follow == memory.MoveLinked && !r.opts.Search.Edges:
+		return nil, nil
+	case r.opts.Search.Method == MethodHybrid:
+		return r.searchHybrid(q)
 	}
 	mask, err := r.index.Mask(q.Filter, r)
-	if err != nil {
+	switch {
+	case err != nil:
 		return nil, err
+	case q.Around != "":
+		centre, err := r.Find([]string{q.Around})
+		if len(centre) == 0 {
+			return nil, err
+		}
+		return r.withFacts(r.index.Order().Around(centre[0], q.Limit, mask.Has))
+	case r.tuples != nil:
+		return r.searchTuples(q, r.tuples.mask(mask))
 	}
-	return r.withFacts(r.index.Order().Around(centre[0], q.Limit, mask.Has))
+	// This is the search of a memory that has no Index layer, so it gives no facts.
+	return r.evidence(search.TopScores(mask.Apply(r.turnWords.Scores(english.Terms(q.Text))), q.Limit))
+}
+
+// embedder returns the one whose vectors the view holds.
+func (r reading) embedder() (model.Embedder, error) {
+	pair, ok := r.opts.Embedder.(model.ByLanguage)
+	if !ok || !model.SameSpace(r.meta.Embedder, pair.OtherName) {
+		return r.opts.Embedder, nil
+	}
+	embedder, err := pair.Other(r.ctx)
+	if embedder == nil && err == nil {
+		err = fmt.Errorf("%s has the vectors of %s, which cannot be had", r.file.path, pair.OtherName)
+	}
+	return embedder, err
 }
 
 // embedQueries returns nil if there is no embedder or no vector to compare with.
 // A failure is an error, never a quiet switch to keywords.
-func (m *Memory) embedQueries(ctx context.Context, v *view, texts []string) ([][]float32, error) {
-	if !v.withVectors || v.meta.Width == 0 {
+func (r reading) embedQueries(ctx context.Context, texts []string) ([][]float32, error) {
+	if !r.withVectors || r.meta.Width == 0 {
 		return nil, nil
 	}
-	embedder, err := m.queryEmbedder(ctx, v)
+	embedder, err := r.embedder()
 	if err != nil {
 		return nil, err
 	}
@@ -74,29 +89,17 @@ func (m *Memory) embedQueries(ctx context.Context, v *view, texts []string) ([][
 		return nil, nil
 	}
 	// Every further query would be as wide.
-	if err := m.file.checkWidth(v.meta, embedder, len(vectors[0])); err != nil {
+	if err := r.file.checkWidth(r.meta, embedder, len(vectors[0])); err != nil {
 		return nil, model.Fatal(err)
 	}
 	return vectors, nil
 }
 
-// searchRaw is the search of a memory that has no Index layer, so it gives no facts.
-func (r reading) searchRaw(q memory.Query) ([]memory.Evidence, error) {
-	mask, err := r.index.Mask(q.Filter, r)
-	if err != nil {
-		return nil, err
-	}
-	return r.evidence(search.TopScores(mask.Apply(r.turnWords.Scores(english.Terms(q.Text))), q.Limit))
-}
-
 // searchHybrid serves MethodHybrid. A hit is a turn with all its tuples, which
 // is where same-turn edges lead. Similarity edges are worked out as they are followed.
-func (m *Memory) searchHybrid(r reading, q memory.Query) ([]memory.Evidence, error) {
+func (r reading) searchHybrid(q memory.Query) ([]memory.Evidence, error) {
 	hits, err := search.Searcher{
-		Index: r.index, Store: r, Signs: r.signs, Reranker: m.opts.Reranker, Config: r.config.Hybrid,
-		Embed: func(ctx context.Context, texts []string) ([][]float32, error) {
-			return m.embedQueries(ctx, r.view, texts)
-		},
+		Index: r.index, Store: r, Signs: r.signs, Embed: r.embedQueries, Reranker: r.opts.Reranker, Config: r.opts.Search.Hybrid,
 	}.Search(r.ctx, q)
 	if err != nil {
 		return nil, err
@@ -147,8 +150,7 @@ func (r reading) withFacts(hits []search.Scored) ([]memory.Evidence, error) {
 	}
 	return evidence, r.read(func(tx *transaction) {
 		for i, hit := range hits {
-			position := r.index.Key(hit.Index)
-			evidence[i].Facts = tx.facts(span{position, position})[position]
+			evidence[i].Facts = tx.factsAt(r.index.Key(hit.Index))
 		}
 	})
 }

@@ -21,7 +21,7 @@ type tupleIndex struct {
 	tuples  []indexedTuple
 	byID    map[string]int
 	vectors search.Vectors
-	words   *okapi
+	words   okapi
 
 	lastEdge int64 // the last rowid loaded
 	python   bool
@@ -35,7 +35,8 @@ type indexedTuple struct {
 }
 
 func newTupleIndex(python bool) *tupleIndex {
-	return &tupleIndex{byID: map[string]int{}, words: newOkapi(), lastEdge: math.MinInt64, python: python}
+	words := okapi{index: search.NewBM25(okapiK1, okapiB), terms: map[string]int{}}
+	return &tupleIndex{byID: map[string]int{}, words: words, lastEdge: math.MinInt64, python: python}
 }
 
 // load appends the tuples of some turns of a view, and all new edges.
@@ -56,7 +57,7 @@ func (x *tupleIndex) load(tx *transaction, v *view, turns span) {
 		}
 		row.Subject, x.byID[row.ID] = people.of(row.Subject), len(x.tuples)
 		x.words.add(len(x.tuples), row.Statement())
-		x.vectors.Add(tx.vectorOf(row.ID, row.Embedding))
+		x.vectors.Add(tx.vectorOf(tupleTable, row))
 		x.tuples = append(x.tuples, indexedTuple{Fact: row.Fact, id: row.ID, turn: turn})
 	}
 	for e := range sqlite.Rows[storedEdge](tx.Tx, `SELECT `+edgeColumns+` FROM memory_index_edge WHERE rowid > ? ORDER BY rowid`, x.lastEdge) {
@@ -71,18 +72,9 @@ func (x *tupleIndex) load(tx *transaction, v *view, turns span) {
 
 // searchTuples is the Python version's search: by cosine, failing that by BM25,
 // failing that by substring.
-func (m *Memory) searchTuples(r reading, q memory.Query) ([]memory.Evidence, error) {
-	vectors, err := m.embedQueries(r.ctx, r.view, []string{q.Text})
-	if err != nil {
-		return nil, err
-	}
-	passing, err := r.index.Mask(q.Filter, r)
-	if err != nil {
-		return nil, err
-	}
-	x, vector := r.tuples, slices.Concat(vectors...) // the only one, if any
-	mask := x.mask(passing)
-	hits, err := m.withLateTuples(r, q, mask, vector, x.vectors.TopAmong(vector, q.Limit, r.config.MinCosine, mask))
+func (r reading) searchTuples(q memory.Query, mask search.Mask) ([]memory.Evidence, error) {
+	x := r.tuples
+	hits, err := r.nearestTuples(q, mask)
 	if err != nil {
 		return nil, err
 	}
@@ -93,8 +85,8 @@ func (m *Memory) searchTuples(r reading, q memory.Query) ([]memory.Evidence, err
 		hits = x.substringHits(q.Text, q.Limit, mask)
 	}
 	found := len(hits)
-	if r.config.Edges {
-		hits = append(hits, x.neighbours(hits, r.config.MinEdgeWeight, mask)...)
+	if r.opts.Search.Edges {
+		hits = append(hits, x.neighbours(hits, r.opts.Search.MinEdgeWeight, mask)...)
 	}
 	turns := slices.Clone(hits)
 	for i, hit := range hits {
@@ -108,23 +100,21 @@ func (m *Memory) searchTuples(r reading, q memory.Query) ([]memory.Evidence, err
 	return evidence, err
 }
 
-// withLateTuples adds to the nearest tuples those with no vector, such as an
-// assistant's, that have the query's words and prove to be as near.
-func (m *Memory) withLateTuples(r reading, q memory.Query, mask search.Mask, vector []float32, hits []search.Scored) ([]search.Scored, error) {
-	if vector == nil {
-		return hits, nil
+// nearestTuples counts among them those with no vector, such as an assistant's,
+// that have the query's words and prove to be as near.
+func (r reading) nearestTuples(q memory.Query, mask search.Mask) ([]search.Scored, error) {
+	query, err := r.embedQueries(r.ctx, []string{q.Text})
+	if query == nil {
+		return nil, err
 	}
-	var late []search.Scored
-	var texts []string
-	for _, hit := range r.tuples.words.top(q.Text, 2*q.Limit, mask) {
-		if t := r.tuples.tuples[hit.Index]; !r.tuples.vectors.Has(hit.Index) {
-			late, texts = append(late, hit), append(texts, t.Statement())
-		}
+	x, floor := r.tuples, r.opts.Search.MinCosine
+	hits := x.vectors.TopAmong(query[0], q.Limit, floor, mask)
+	late := slices.DeleteFunc(x.words.top(q.Text, 2*q.Limit, mask), func(hit search.Scored) bool { return x.vectors.Has(hit.Index) })
+	texts := make([]string, len(late))
+	for i, hit := range late {
+		texts[i] = x.tuples[hit.Index].Statement()
 	}
-	if len(late) == 0 {
-		return hits, nil
-	}
-	embedder, err := m.queryEmbedder(r.ctx, r.view)
+	embedder, err := r.embedder()
 	if err != nil {
 		return nil, err
 	}
@@ -136,7 +126,7 @@ func (m *Memory) withLateTuples(r reading, q memory.Query, mask search.Mask, vec
 	for _, v := range made {
 		vectors.Add(v)
 	}
-	for _, near := range vectors.Top(vector, q.Limit, r.config.MinCosine) {
+	for _, near := range vectors.Top(query[0], q.Limit, floor) {
 		hits = append(hits, search.Scored{Index: late[near.Index].Index, Score: near.Score})
 	}
 	slices.SortStableFunc(hits, func(a, b search.Scored) int { return cmp.Compare(b.Score, a.Score) })
@@ -185,10 +175,6 @@ type okapi struct {
 
 	terms     map[string]int // to their places in documents
 	documents []int          // how many hold each term
-}
-
-func newOkapi() *okapi {
-	return &okapi{index: search.NewBM25(okapiK1, okapiB), terms: map[string]int{}}
 }
 
 func (o *okapi) add(tuple int, text string) {

@@ -1,7 +1,11 @@
 package lacemem
 
 import (
+	"cmp"
+	"database/sql"
 	"fmt"
+	"iter"
+	"slices"
 	"time"
 
 	"github.com/evimem-go/evimem/internal/sqlite"
@@ -145,44 +149,75 @@ func tuplePosition(turn int64, place int) int64 { return turn*tuplesPerTurn + in
 func rawID(position int64) string   { return fmt.Sprintf("rm_%08x", position) }
 func tupleID(position int64) string { return fmt.Sprintf("mi_%012x", position) }
 
-// A turnRow is a row of raw_memory.
+// A turnRow is a turn with what its row of raw_memory holds besides.
 type turnRow struct {
-	Position, Batch                          int64
-	ID, Dia, Speaker, Text, Caption, Session string
-	Time, Metadata, Source, Role, DateOrder  string
-	Extracted, AfterGap                      bool
+	memory.Turn
+	Position   int64  // 0 if there is no such row
+	Time       string // At, as it is stored
+	RawSpeaker string // as it came, whoever that has since been joined to
+	Extracted  bool
 }
 
-// turnColumns selects a turnRow.
-func (tx *transaction) turnColumns() string {
-	const common = `position, batch, id, dia_id AS dia, speaker, raw_text AS text, caption, session, metadata,
-		coalesce(record_time, '') AS time, extracted, `
+// turns yields those that meet an SQL condition, in the order stored and with their speakers as they are listed.
+func (tx *transaction) turns(condition string, args ...any) iter.Seq[turnRow] {
+	added := `(SELECT name FROM lacemem_source WHERE id = source) AS source, role, date_order AS dateorder, after_gap AS aftergap`
 	if tx.meta.Format == 1 {
-		return common + `'` + tx.format1Source() + `' AS source, ` + format1Role + ` AS role, ` + format1Gap + ` AS aftergap`
+		added = `'` + tx.format1Source() + `' AS source, ` + format1Role + ` AS role, ` + format1Gap + ` AS aftergap`
 	}
-	return common + `(SELECT name FROM lacemem_source WHERE id = source) AS source, role, date_order AS dateorder, after_gap AS aftergap`
+	query := `SELECT position, dia_id AS id, speaker AS rawspeaker, raw_text AS text, caption, session, metadata,
+		coalesce(record_time, '') AS time, extracted, ` + added + ` FROM raw_memory WHERE ` + condition + ` ORDER BY position`
+	return func(yield func(turnRow) bool) {
+		for row := range sqlite.Rows[turnRow](tx.Tx, query, args...) {
+			row.At, row.Speaker = tx.timeOf(row), tx.people().shown(row.RawSpeaker)
+			if !yield(row) {
+				return
+			}
+		}
+	}
 }
 
-// selectTurns returns the rows that meet an SQL condition, and their turns.
-func (tx *transaction) selectTurns(condition string, args ...any) (rows []turnRow, turns []memory.Turn) {
-	tx.Select(&rows, `SELECT `+tx.turnColumns()+` FROM raw_memory WHERE `+condition+` ORDER BY position`, args...)
-	turns = make([]memory.Turn, len(rows))
+// turnAt returns the turn at a position, if there is one.
+func (tx *transaction) turnAt(position int64) turnRow {
+	if position == 0 {
+		return turnRow{}
+	}
+	return cmp.Or(slices.Collect(tx.turns(`position = ?`, position))...)
+}
+
+// positionOf returns 0 if no turn has the ID. That is so of most which are asked
+// for, and this takes a third of the time of reading a turn.
+func (tx *transaction) positionOf(id string) int64 {
+	return tx.Int(`SELECT position FROM raw_memory WHERE dia_id = ?`, id)
+}
+
+func (tx *transaction) findTurn(id string) (turn memory.Turn, found bool) {
+	row := tx.turnAt(tx.positionOf(id))
+	return row.Turn, row.Position != 0
+}
+
+// knownTurn fails the transaction if no turn has the ID.
+func (tx *transaction) knownTurn(id string) turnRow {
+	row := tx.turnAt(tx.positionOf(id))
+	if row.Position == 0 {
+		tx.Failf("%w: %.80q", ErrNotFound, id)
+	}
+	return row
+}
+
+func turnsOf(rows []turnRow) []memory.Turn {
+	turns := make([]memory.Turn, len(rows))
 	for i, row := range rows {
-		row.Speaker = tx.people().shown(row.Speaker)
-		turns[i] = tx.turnOf(row)
+		turns[i] = row.Turn
 	}
-	return rows, turns
+	return turns
 }
 
-func (tx *transaction) turnOf(r turnRow) memory.Turn {
+func (tx *transaction) timeOf(r turnRow) time.Time {
 	at, err := parseTime(r.Time)
 	if err != nil {
-		tx.Failf("%w: turn %q has the time %q", sqlite.ErrCorrupt, r.Dia, r.Time)
+		tx.Failf("%w: turn %q has the time %q", sqlite.ErrCorrupt, r.ID, r.Time)
 	}
-	return memory.Turn{
-		ID: r.Dia, Source: r.Source, Session: r.Session, Speaker: r.Speaker, Role: memory.Role(r.Role), Text: r.Text, Caption: r.Caption,
-		At: at, Metadata: r.Metadata, DateOrder: r.DateOrder, AfterGap: r.AfterGap,
-	}
+	return at
 }
 
 // A tupleRow is a row of memory_index, in either version's files.
@@ -207,6 +242,10 @@ func (tx *transaction) facts(s span) map[int64][]memory.Fact {
 		facts[row.Position/tuplesPerTurn] = append(facts[row.Position/tuplesPerTurn], row.Fact)
 	}
 	return facts
+}
+
+func (tx *transaction) factsAt(position int64) []memory.Fact {
+	return tx.facts(span{position, position})[position]
 }
 
 // A storedEdge is a row of memory_index_edge.
@@ -247,9 +286,4 @@ func parseTime(text string) (time.Time, error) {
 }
 
 // orNull stores an empty string as NULL, as the Python version does.
-func orNull(text string) any {
-	if text == "" {
-		return nil
-	}
-	return text
-}
+func orNull(text string) sql.NullString { return sql.NullString{String: text, Valid: text != ""} }

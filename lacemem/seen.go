@@ -42,7 +42,7 @@ type seenRow struct {
 	Position int64 `json:"-"`                  // of its turn; 0 if that is gone
 }
 
-const seenColumns = `id, source, thread, session, tick, second, words, given, edited, replaced, coalesce(position, 0) AS position`
+const seenRows = `SELECT id, source, thread, session, tick, second, words, given, edited, replaced, coalesce(position, 0) AS position FROM lacemem_seen WHERE `
 
 // newSeenRow leaves the source unset, and the tick of an undated turn.
 func newSeenRow(t memory.Turn) seenRow {
@@ -74,9 +74,18 @@ func (tx *transaction) saveSeen(s seenRow) {
 }
 
 // seenAt returns the row of a turn's present text.
-func (tx *transaction) seenAt(position int64) (s seenRow) {
-	tx.Get(&s, `SELECT `+seenColumns+` FROM lacemem_seen WHERE position = ? AND NOT replaced`, position)
+func (tx *transaction) seenAt(position int64) seenRow {
+	s := seenRow{Position: position}
+	tx.Get(&s, seenRows+`position = ? AND NOT replaced`, position)
 	return s
+}
+
+// replaceText gives a turn the words of t. The old ones are remembered too, so that no import undoes it.
+func (tx *transaction) replaceText(stored seenRow, t memory.Turn, edited bool) {
+	tx.Exec(`UPDATE raw_memory SET raw_text = ?, caption = ? WHERE position = ?`, t.Text, t.Caption, stored.Position)
+	tx.Exec(`UPDATE lacemem_seen SET words = ?, edited = ? WHERE id = ?`, wordsHash(t), edited, stored.ID)
+	stored.ID, stored.Replaced = 0, true
+	tx.saveSeen(stored)
 }
 
 // placeLast gives an undated message the first free tick after the last turn of its thread.
@@ -120,6 +129,11 @@ func (tx *transaction) sourceNamed(name string) int64 {
 	if id := tx.findSource(name); id >= 0 {
 		return id
 	}
+	return tx.newSource(name)
+}
+
+// newSource takes a string, or nil for a source that has no name.
+func (tx *transaction) newSource(name any) int64 {
 	return tx.Int(`INSERT INTO lacemem_source (name) VALUES (?) RETURNING id`, name)
 }
 
@@ -133,7 +147,7 @@ func (tx *transaction) findSource(name string) int64 {
 // A state is what a memory knows besides its turns, in the form that moves with them.
 type state struct {
 	User      string           `json:"user,omitempty"`
-	Aliases   People           `json:"aliases,omitempty"`
+	Aliases   aliasMap         `json:"aliases,omitempty"`
 	Sources   map[int64]string `json:"sources,omitempty"` // of Gone, if they still have names
 	Gone      []seenRow        `json:"gone,omitempty"`
 	Forgotten []forgottenRow   `json:"forgotten,omitempty"`
@@ -148,31 +162,21 @@ type forgottenRow struct {
 // State returns, as JSON, what must go with the turns to another memory: who is
 // who, and the hashes that keep forgotten and replaced texts from coming back.
 // It is nil if there is nothing to say. See [ImportOptions.State].
-func (m *Memory) State(ctx context.Context) (text []byte, err error) {
-	s := state{Sources: map[int64]string{}}
-	err = m.file.read(ctx, func(tx *transaction) {
-		s.User, s.Aliases = tx.note(userNote), tx.people()
-		tx.Select(&s.Forgotten, `SELECT * FROM lacemem_forgotten`)
-		if tx.meta.Format == 1 {
-			return
+func (m *Memory) State(ctx context.Context) ([]byte, error) {
+	s, err := readValue(ctx, m.file, func(tx *transaction) state {
+		s := state{User: tx.note(userNote), Aliases: tx.people(), Forgotten: sqlite.All[forgottenRow](tx.Tx, `SELECT * FROM lacemem_forgotten`)}
+		if tx.meta.Format > 1 {
+			const gone = `position IS NULL OR replaced`
+			s.Gone = sqlite.All[seenRow](tx.Tx, seenRows+gone+` ORDER BY id`)
+			s.Sources = sqlite.Map[int64, string](tx.Tx, `SELECT id AS key, name AS value FROM lacemem_source
+				WHERE name IS NOT NULL AND id IN (SELECT source FROM lacemem_seen WHERE `+gone+`)`)
 		}
-		const gone = `FROM lacemem_seen WHERE position IS NULL OR replaced`
-		tx.Select(&s.Gone, `SELECT `+seenColumns+` `+gone+` ORDER BY id`)
-		type named struct {
-			ID   int64
-			Name string
-		}
-		for r := range sqlite.Rows[named](tx.Tx, `SELECT * FROM lacemem_source WHERE name IS NOT NULL AND id IN (SELECT source `+gone+`)`) {
-			s.Sources[r.ID] = r.Name
-		}
+		return s
 	})
-	if err == nil {
-		text, err = json.Marshal(s)
+	if text, _ := json.Marshal(s); string(text) != "{}" { // no value of its types can fail
+		return text, nil
 	}
-	if string(text) == "{}" {
-		text = nil
-	}
-	return text, err
+	return nil, err
 }
 
 // takeState adds what another memory knew. It removes no turn that this one holds.
@@ -191,7 +195,7 @@ func (tx *transaction) takeState(s state) {
 		if name, named := s.Sources[row.Source]; named {
 			id = tx.sourceNamed(name)
 		} else if !made {
-			id = tx.Int(`INSERT INTO lacemem_source (name) VALUES (NULL) RETURNING id`)
+			id = tx.newSource(nil)
 		}
 		sources[row.Source], row.Source = id, id
 		tx.saveSeen(row)

@@ -47,34 +47,30 @@ func naming(alias string) string {
 	return fmt.Sprintf(`speaker = %s.name UNION SELECT position / %d FROM memory_index WHERE subject = %[1]s.name)`, alias, segmentTurns*tuplesPerTurn)
 }
 
-// A segmentKind reads the turns of a span, and returns the work of encoding them, which needs no transaction.
-type segmentKind struct {
-	name string
-	read func(*transaction, span) (encode func() []byte)
-}
+// The kinds of segment.
+const wordSegments, signSegments = "words", "signs"
 
 // A span is the positions from first to last.
 type span struct{ first, last int64 }
 
-var (
-	wordSegments = segmentKind{"words", func(tx *transaction, s span) func() []byte {
+// readSegment reads the turns of a span, and returns the work of encoding them, which needs no transaction.
+func (tx *transaction) readSegment(kind string, s span) (encode func() []byte) {
+	if kind == wordSegments {
 		docs := tx.documents(s)
 		return func() []byte { return search.Encode(docs) }
-	}}
-	signSegments = segmentKind{"signs", func(tx *transaction, s span) func() []byte {
-		var vectors [][]float32
-		for _, v := range tx.vectors(turnTable, `position BETWEEN ? AND ?`, s.first, s.last) {
-			vectors = append(vectors, v)
-		}
-		return func() []byte { return search.EncodeSigns(vectors) }
-	}}
-)
+	}
+	var vectors [][]float32
+	for _, v := range tx.vectors(turnTable, `position BETWEEN ? AND ?`, s.first, s.last) {
+		vectors = append(vectors, v)
+	}
+	return func() []byte { return search.EncodeSigns(vectors) }
+}
 
 // documents returns the turns of a span as searches see them, with their facts.
 func (tx *transaction) documents(s span) (docs []search.Document) {
-	facts, people := tx.facts(s), tx.people()
-	for row := range sqlite.Rows[turnRow](tx.Tx, `SELECT `+tx.turnColumns()+` FROM raw_memory WHERE position BETWEEN ? AND ? ORDER BY position`, s.first, s.last) {
-		docs = append(docs, search.Document{Turn: people.asPerson(tx.turnOf(row)), Facts: facts[row.Position], Key: row.Position})
+	facts := tx.facts(s)
+	for row := range tx.turns(`position BETWEEN ? AND ?`, s.first, s.last) {
+		docs = append(docs, search.Document{Turn: tx.people().asPerson(row.Turn), Facts: facts[row.Position], Key: row.Position})
 		delete(facts, row.Position)
 	}
 	for position := range facts {
@@ -92,12 +88,12 @@ func (tx *transaction) spansAfter(position int64) (spans []span) {
 }
 
 // makeSegments fills the nil elements of data from the spans at the same places, on all cores.
-func (tx *transaction) makeSegments(kind segmentKind, spans []span, data [][]byte) {
+func (tx *transaction) makeSegments(kind string, spans []span, data [][]byte) {
 	var workers errgroup.Group
 	workers.SetLimit(runtime.GOMAXPROCS(0))
 	for i, s := range spans {
 		if data[i] == nil && tx.Err() == nil {
-			encode := kind.read(tx, s)
+			encode := tx.readSegment(kind, s)
 			workers.Go(func() error { data[i] = encode(); return nil })
 		}
 	}
@@ -105,7 +101,7 @@ func (tx *transaction) makeSegments(kind segmentKind, spans []span, data [][]byt
 }
 
 // segmentsAfter returns segments of all the turns after a position, stored or made now.
-func (tx *transaction) segmentsAfter(kind segmentKind, position int64) (data [][]byte) {
+func (tx *transaction) segmentsAfter(kind string, position int64) (data [][]byte) {
 	var spans []span
 	for _, s := range tx.spansAfter(position) {
 		var stored struct {
@@ -115,7 +111,7 @@ func (tx *transaction) segmentsAfter(kind segmentKind, position int64) (data [][
 		}
 		if whole := s.first == 1 || s.first%segmentTurns == 0; whole && tx.meta.Format > 1 {
 			tx.Get(&stored, `SELECT last, checksum, data FROM lacemem_segment WHERE number = ? AND kind = ? AND version = ?`,
-				s.first/segmentTurns, kind.name, search.SegmentVersion())
+				s.first/segmentTurns, kind, search.SegmentVersion())
 		}
 		if len(stored.Data) > 0 && checksum(stored.Last, stored.Data) == stored.Checksum {
 			spans, data, s.first = append(spans, s), append(data, stored.Data), stored.Last+1
@@ -131,16 +127,12 @@ func (tx *transaction) segmentsAfter(kind segmentKind, position int64) (data [][
 }
 
 // unindexed returns the spans that are due a new segment.
-func (tx *transaction) unindexed(kind segmentKind) (due []span) {
-	if tx.meta.Format == 1 || tx.file.python || kind.name == signSegments.name && tx.meta.Width == 0 {
+func (tx *transaction) unindexed(kind string) (due []span) {
+	if tx.meta.Format == 1 || tx.file.python || kind == signSegments && tx.meta.Width == 0 {
 		return nil
 	}
-	var ends []int64
-	tx.Select(&ends, `SELECT last FROM lacemem_segment WHERE kind = ? AND version = ?`, kind.name, search.SegmentVersion())
-	covered := make(map[int64]int64, len(ends))
-	for _, last := range ends {
-		covered[last/segmentTurns] = last
-	}
+	covered := sqlite.Map[int64, int64](tx.Tx, `SELECT last / ? AS key, last AS value FROM lacemem_segment WHERE kind = ? AND version = ?`,
+		segmentTurns, kind, search.SegmentVersion())
 	spans := tx.spansAfter(0)
 	for i, s := range spans {
 		if from := max(s.first, covered[s.first/segmentTurns]+1); from <= s.last {
@@ -154,32 +146,33 @@ func (tx *transaction) unindexed(kind segmentKind) (due []span) {
 }
 
 // index stores the segments that are due, and returns how many.
-func (f *file) index(ctx context.Context, kind segmentKind, progress Progress) (int, error) {
-	due, err := readValue(ctx, f, func(tx *transaction) []span { return tx.unindexed(kind) })
+func (b *build) index(kind string, progress Progress) int {
+	var due []span
+	b.read(func(tx *transaction) { due = tx.unindexed(kind) })
 	const step = 8 // in one transaction
 	if len(due) <= step {
 		progress = nil
 	}
 	progress.report(Indexing, 0, len(due))
-	for done := 0; done < len(due) && err == nil; done += step {
+	for done := 0; done < len(due) && b.goesOn(); done += step {
 		spans := due[done:min(done+step, len(due))]
-		err = f.write(ctx, func(tx *transaction) { tx.storeSegments(kind, spans) })
+		err := b.file.write(b.ctx, func(tx *transaction) { tx.storeSegments(kind, spans) })
+		if errors.Is(err, fs.ErrPermission) || !b.check(err) {
+			return 0 // searches do without them
+		}
 		progress.report(Indexing, done+len(spans), len(due))
 	}
-	if errors.Is(err, fs.ErrPermission) {
-		return 0, nil // searches do without them
-	}
-	return len(due), err
+	return len(due)
 }
 
-func (tx *transaction) storeSegments(kind segmentKind, spans []span) {
+func (tx *transaction) storeSegments(kind string, spans []span) {
 	data := make([][]byte, len(spans))
 	tx.makeSegments(kind, spans, data)
 	for i, s := range spans {
-		tx.Exec(`DELETE FROM lacemem_segment WHERE number = ? AND kind = ?`, s.first/segmentTurns, kind.name)
+		tx.Exec(`DELETE FROM lacemem_segment WHERE number = ? AND kind = ?`, s.first/segmentTurns, kind)
 		// It ends on a turn that is there, so no position that is given out later can lie in it.
 		if last := tx.Int(`SELECT position FROM raw_memory WHERE position BETWEEN ? AND ? ORDER BY position DESC LIMIT 1`, s.first, s.last); last != 0 {
-			tx.Exec(`INSERT INTO lacemem_segment VALUES (?, ?, ?, ?, ?, ?)`, last/segmentTurns, kind.name, search.SegmentVersion(), last, checksum(last, data[i]), data[i])
+			tx.Exec(`INSERT INTO lacemem_segment VALUES (?, ?, ?, ?, ?, ?)`, last/segmentTurns, kind, search.SegmentVersion(), last, checksum(last, data[i]), data[i])
 		}
 	}
 }
@@ -192,7 +185,7 @@ func checksum(last int64, data []byte) uint32 {
 func (f *file) writeAndIndex(ctx context.Context, do func(*transaction)) error {
 	err := f.write(ctx, do)
 	if err == nil {
-		_, err = f.index(ctx, wordSegments, nil)
+		_, err = f.derive(ctx, PrecomputeOptions{}, func(b *build) { b.index(wordSegments, nil) })
 	}
 	return err
 }

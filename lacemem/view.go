@@ -1,9 +1,11 @@
 package lacemem
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
+	"slices"
 	"sync"
 
 	"github.com/evimem-go/evimem/internal/english"
@@ -75,16 +77,13 @@ func (v *view) load(tx *transaction) {
 
 // withView runs a search on an up-to-date view, and again if a removal overtakes it.
 func (m *Memory) withView(ctx context.Context, do func(reading) error) error {
-	for stale := false; ; stale = true {
-		if stale {
-			if err := m.refresh(ctx); err != nil {
-				return err
-			}
-		}
-		if err := m.tryView(ctx, stale, do); !errors.Is(err, errOvertaken) {
-			return err
+	err := m.tryView(ctx, false, do)
+	for errors.Is(err, errOvertaken) {
+		if err = m.refresh(ctx, true); err == nil {
+			err = m.tryView(ctx, true, do)
 		}
 	}
+	return err
 }
 
 func (m *Memory) tryView(ctx context.Context, refreshed bool, do func(reading) error) error {
@@ -93,7 +92,7 @@ func (m *Memory) tryView(ctx context.Context, refreshed bool, do func(reading) e
 	if m.view == nil {
 		return errOvertaken
 	}
-	r := reading{m.view, ctx, m.file, m.opts.Search}
+	r := reading{m.view, ctx, m.file, &m.opts}
 	err := r.read(func(tx *transaction) {
 		// During an Add, only a removal is worth loading half a build for.
 		if tx.meta.Revision != r.meta.Revision && !refreshed && !m.adding.Load() {
@@ -106,26 +105,19 @@ func (m *Memory) tryView(ctx context.Context, refreshed bool, do func(reading) e
 	return do(r)
 }
 
-// refreshIfLoaded spares a memory that is only being built the cost of a view.
-func (m *Memory) refreshIfLoaded(ctx context.Context) error {
-	m.mu.RLock()
-	loaded := m.view != nil
-	m.mu.RUnlock()
-	if !loaded {
-		return nil
-	}
-	return m.refresh(ctx)
-}
-
 func (m *Memory) dropView() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.view = nil
 }
 
-func (m *Memory) refresh(ctx context.Context) error {
+// refresh brings the view up to date. A memory that is only being built is spared the cost of one.
+func (m *Memory) refresh(ctx context.Context, toSearch bool) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	if m.view == nil && !toSearch {
+		return nil
+	}
 	err := m.file.read(ctx, func(tx *transaction) {
 		if m.view != nil && m.view.meta.Revision == tx.meta.Revision {
 			return
@@ -144,9 +136,9 @@ func (m *Memory) refresh(ctx context.Context) error {
 // A reading is one search of a view. It is the [search.Store] that fetches what the view leaves in the file.
 type reading struct {
 	*view
-	ctx    context.Context
-	file   *file
-	config SearchConfig
+	ctx  context.Context
+	file *file
+	opts *Options
 }
 
 // read fails with errOvertaken if the file no longer holds what the view says.
@@ -170,35 +162,24 @@ func (r reading) positions(docs []int) string {
 	return jsonList(positions)
 }
 
-func (r reading) Turns(docs []int) ([]*memory.Turn, error) {
+func (r reading) Turns(docs []int) (turns []*memory.Turn, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	var missing []int
+	if missing := slices.DeleteFunc(slices.Clone(docs), func(i int) bool { return r.turns[i] != nil }); len(missing) > 0 {
+		err = r.read(func(tx *transaction) {
+			for row := range tx.turns(atPositions, r.positions(missing)) {
+				i, _ := r.index.WithKey(row.Position)
+				r.turns[i] = new(tx.people().asPerson(row.Turn))
+			}
+		})
+	}
 	for _, i := range docs {
-		if r.turns[i] == nil {
-			missing = append(missing, i)
+		if err != nil || r.turns[i] == nil {
+			return nil, cmp.Or(err, r.file.explain(sqlite.ErrCorrupt))
 		}
-	}
-	if len(missing) > 0 {
-		if err := r.read(func(tx *transaction) { r.loadTurns(tx, missing) }); err != nil {
-			return nil, err
-		}
-	}
-	turns := make([]*memory.Turn, len(docs))
-	for n, i := range docs {
-		if turns[n] = r.turns[i]; turns[n] == nil {
-			return nil, r.file.explain(sqlite.ErrCorrupt)
-		}
+		turns = append(turns, r.turns[i])
 	}
 	return turns, nil
-}
-
-func (r reading) loadTurns(tx *transaction, docs []int) {
-	people := tx.people()
-	for row := range sqlite.Rows[turnRow](tx.Tx, `SELECT `+tx.turnColumns()+` FROM raw_memory WHERE `+atPositions, r.positions(docs)) {
-		i, _ := r.index.WithKey(row.Position)
-		r.turns[i] = new(people.asPerson(tx.turnOf(row)))
-	}
 }
 
 func (r reading) Find(ids []string) (docs []int, err error) {
@@ -207,7 +188,7 @@ func (r reading) Find(ids []string) (docs []int, err error) {
 	}
 	err = r.read(func(tx *transaction) {
 		for _, id := range ids {
-			if i, ok := r.index.WithKey(tx.Int(`SELECT position FROM raw_memory WHERE dia_id = ?`, id)); ok {
+			if i, ok := r.index.WithKey(tx.positionOf(id)); ok {
 				docs = append(docs, i)
 			}
 		}

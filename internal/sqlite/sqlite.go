@@ -135,10 +135,8 @@ func Scrub(db *sqlx.DB, rewrite bool) error {
 		return err
 	}
 	return Transact(db, false, func(tx *Tx) {
-		var stale []int64
 		// The first page holds only the schema.
-		tx.Select(&stale, `SELECT pgno FROM sqlite_dbpage WHERE pgno > 1 AND evimem_scrubbed(data) IS NOT NULL`)
-		for _, page := range stale {
+		for _, page := range All[int64](tx, `SELECT pgno FROM sqlite_dbpage WHERE pgno > 1 AND evimem_scrubbed(data) IS NOT NULL`) {
 			tx.Exec(`UPDATE sqlite_dbpage SET data = evimem_scrubbed(data) WHERE pgno = ?`, page)
 		}
 	})
@@ -206,9 +204,6 @@ func Explain(err error) error {
 
 // EncodeVector returns v as little-endian float32s; nil if v is empty.
 func EncodeVector(v []float32) []byte {
-	if len(v) == 0 {
-		return nil
-	}
 	blob, _ := binary.Append(nil, binary.LittleEndian, v) // it fails only for other types
 	return blob
 }

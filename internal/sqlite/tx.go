@@ -83,23 +83,42 @@ func (tx *Tx) Get(dest any, query string, args ...any) {
 func (tx *Tx) Try(dest any, query string) bool { return tx.sql.Get(dest, query) == nil }
 
 // Int returns 0 if there is no row.
-func (tx *Tx) Int(query string, args ...any) (n int64) {
-	tx.Get(&n, query, args...)
-	return n
-}
+func (tx *Tx) Int(query string, args ...any) int64 { return One[int64](tx, query, args...) }
 
 // Bool returns false if there is no row.
 func (tx *Tx) Bool(query string, args ...any) bool { return tx.Int(query, args...) != 0 }
 
-// Select reads all rows into a slice.
-func (tx *Tx) Select(dest any, query string, args ...any) {
-	tx.prepared(query, func(s *sqlx.Stmt) error { return s.Select(dest, args...) })
+// Text returns "" if there is no row.
+func (tx *Tx) Text(query string, args ...any) string { return One[string](tx, query, args...) }
+
+// One returns the first row of a query, or the zero value.
+func One[Row any](tx *Tx, query string, args ...any) (row Row) {
+	tx.Get(&row, query, args...)
+	return row
+}
+
+// All returns every row of a query.
+func All[Row any](tx *Tx, query string, args ...any) (rows []Row) {
+	tx.prepared(query, func(s *sqlx.Stmt) error { return s.Select(&rows, args...) })
+	return rows
+}
+
+// Map returns the rows of a query whose columns are called key and value. It is never nil.
+func Map[K comparable, V any](tx *Tx, query string, args ...any) map[K]V {
+	type pair struct {
+		Key   K
+		Value V
+	}
+	values := map[K]V{}
+	for row := range Rows[pair](tx, query, args...) {
+		values[row.Key] = row.Value
+	}
+	return values
 }
 
 // CheckPages reads the whole database, and fails with [ErrCorrupt] if it is damaged.
 func (tx *Tx) CheckPages() {
-	var verdict string
-	if tx.Get(&verdict, `PRAGMA quick_check(1)`); verdict != "ok" {
+	if tx.Text(`PRAGMA quick_check(1)`) != "ok" {
 		tx.Fail(ErrCorrupt)
 	}
 }

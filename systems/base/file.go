@@ -7,6 +7,7 @@
 package base
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -92,56 +93,50 @@ func Open(ctx context.Context, path, system, recipe string, opts Options) (*File
 	if opts.Embedder != nil {
 		want.Embedder = opts.Embedder.Name()
 	}
-	f, err := connect(path, sqlite.Options{Create: true})
-	if err != nil {
-		return nil, err
-	}
-	f.opts = opts
-	if err = f.transact(ctx, true, func(tx *sqlite.Tx) { f.load(tx, want) }); errors.Is(err, errBlank) {
-		err = f.transact(ctx, false, func(tx *sqlite.Tx) {
-			if isBlank(tx) { // another process may have got here first
-				tx.Exec(schema + toFormat2)
-				tx.Exec(`INSERT INTO system_meta VALUES (?, ?, ?, ?, ?, 0)`, Format, system, recipe, want.Embedder, opts.Source)
-			}
-			f.load(tx, want)
-		})
-	}
-	if err != nil {
-		_ = f.Close() // nothing was written
-		return nil, err
-	}
-	return f, nil
+	return open(ctx, path, sqlite.Options{Create: true}, func(f *File, tx *sqlite.Tx) {
+		if isBlank(tx) { // another process may have got here first
+			tx.Exec(schema + toFormat2)
+			tx.Exec(`INSERT INTO system_meta VALUES (?, ?, ?, ?, ?, 0)`, Format, system, recipe, want.Embedder, opts.Source)
+		}
+		f.opts = opts
+		f.load(tx, want)
+	})
 }
 
 // Remove deletes a file if it is the named system's, and refuses any other.
 func Remove(ctx context.Context, path, system string) error {
-	f, err := connect(path, sqlite.Options{ReadOnly: true})
-	if errors.Is(err, fs.ErrNotExist) {
+	switch f, err := open(ctx, path, sqlite.Options{ReadOnly: true}, func(f *File, tx *sqlite.Tx) { f.identify(tx, system) }); {
+	case errors.Is(err, fs.ErrNotExist):
 		return nil
-	} else if err != nil {
-		return err
-	}
-	err = f.transact(ctx, true, func(tx *sqlite.Tx) { f.identify(tx, system) })
-	_ = f.Close() // nothing was written
-	if err != nil && !errors.Is(err, errBlank) {
+	case err == nil:
+		_ = f.Close() // nothing was written
+	case !errors.Is(err, errBlank):
 		return err
 	}
 	return os.Remove(path)
 }
 
-func connect(path string, opts sqlite.Options) (f *File, err error) {
-	f = &File{path: path, positions: map[string]int{}}
+// open runs a first transaction on a file. That may write only if the file is to be created.
+func open(ctx context.Context, path string, how sqlite.Options, first func(*File, *sqlite.Tx)) (f *File, err error) {
+	f = &File{path: cmp.Or(path, "the memory"), positions: map[string]int{}}
 	if path == "" {
-		f.path = "the memory"
 		f.db, err = sqlx.Open("sqlite", ":memory:")
 	} else {
-		f.db, err = sqlite.Open(path, opts)
+		f.db, err = sqlite.Open(path, how)
 	}
 	if err != nil {
 		return nil, err
 	}
 	// Goroutines queue for the one connection instead of polling SQLite's lock.
 	f.db.SetMaxOpenConns(1)
+	creating := false
+	if err = f.transact(ctx, true, func(tx *sqlite.Tx) { creating = how.Create && isBlank(tx) }); err == nil {
+		err = f.transact(ctx, !creating, func(tx *sqlite.Tx) { first(f, tx) })
+	}
+	if err != nil {
+		_ = f.Close() // nothing was written
+		return nil, err
+	}
 	return f, nil
 }
 
@@ -242,17 +237,11 @@ func (f *File) transact(ctx context.Context, readOnly bool, do func(*sqlite.Tx))
 // OpenAsBuilt opens a system's file for reading, whatever it was built with. It
 // needs no model: [File.Embed] gives the vectors that are stored, and no others.
 func OpenAsBuilt(ctx context.Context, path, system string) (*File, error) {
-	f, err := connect(path, sqlite.Options{ReadOnly: true})
-	if err != nil {
-		return nil, err
-	}
-	if err := f.transact(ctx, true, func(tx *sqlite.Tx) { f.read(tx, system) }); err != nil {
-		return nil, errors.Join(err, f.Close())
-	}
-	if f.meta.Embedder != "none" {
-		f.opts.Embedder = absentEmbedder(f.meta.Embedder)
-	}
-	return f, nil
+	return open(ctx, path, sqlite.Options{ReadOnly: true}, func(f *File, tx *sqlite.Tx) {
+		if f.read(tx, system); f.meta.Embedder != "none" {
+			f.opts.Embedder = absentEmbedder(f.meta.Embedder)
+		}
+	})
 }
 
 type absentEmbedder string

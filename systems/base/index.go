@@ -191,8 +191,8 @@ func (f *File) lookUp(ctx context.Context, texts []string) (known map[string][]f
 			if _, seen := known[text]; seen || strings.TrimSpace(text) == "" {
 				continue
 			}
-			var found [][]byte
-			if tx.Select(&found, `SELECT vector FROM vectors WHERE digest = ?`, f.digest(text)); len(found) == 0 {
+			found := sqlite.All[[]byte](tx, `SELECT vector FROM vectors WHERE digest = ?`, f.digest(text))
+			if len(found) == 0 {
 				known[text], missing = nil, append(missing, text)
 				continue
 			}

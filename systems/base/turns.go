@@ -96,10 +96,7 @@ func evidence(turns []memory.Turn, id string, score float64, positions ...int) m
 		return e
 	}
 	e.Position, e.Positions = positions[0], slices.Clone(positions)
-	for _, p := range positions {
-		e.Turns = append(e.Turns, turns[p])
-	}
-	e.Previous = Previous(turns, e.Position)
+	e.Turns, e.Previous = Pick(turns, positions), Previous(turns, e.Position)
 	return e
 }
 
@@ -177,15 +174,7 @@ func (f *File) Mark(name string) int {
 }
 
 func readMarks(tx *sqlite.Tx) map[string]int {
-	type mark struct {
-		Name  string
-		Value int
-	}
-	marks := map[string]int{}
-	for m := range sqlite.Rows[mark](tx, `SELECT name, value FROM marks`) {
-		marks[m.Name] = m.Value
-	}
-	return marks
+	return sqlite.Map[string, int](tx, `SELECT name AS key, value FROM marks`)
 }
 
 // Records returns the records of a kind, in the order in which they were first put.
@@ -194,8 +183,7 @@ func Records[T any](ctx context.Context, f *File, kind string) (records []T, err
 	defer f.mu.RUnlock()
 	err = f.transact(ctx, true, func(tx *sqlite.Tx) {
 		f.checkUnchanged(tx) // another program's records may speak of turns that this one has not read
-		var bodies [][]byte
-		tx.Select(&bodies, `SELECT body FROM records WHERE kind = ? ORDER BY position`, kind)
+		bodies := sqlite.All[[]byte](tx, `SELECT body FROM records WHERE kind = ? ORDER BY position`, kind)
 		records = make([]T, len(bodies))
 		for i, body := range bodies {
 			if json.Unmarshal(body, &records[i]) != nil {
