@@ -227,7 +227,7 @@ func (c *Chat) countPadded(ctx context.Context, req model.Request, d Dialect) (i
 	var a answer
 	err := c.call(ctx, c.attempt(req, d, &a), c.probe(req.Role, d, model.Sampling{}))
 	if rejection(err) != nil {
-		return 0, nil
+		return 0, nil //nolint:nilerr // the refusal is the result
 	}
 	return a.Tokens.Input, err
 }
