@@ -85,16 +85,10 @@ func fields(v reflect.Value, prefix string) []field {
 
 func findField(all []field, typed string) (field, error) {
 	key := strings.ReplaceAll(strings.ToLower(typed), "-", "_")
-	var matches []field
-	for _, f := range all {
-		if f.key == key {
-			return f, nil
-		}
-		if strings.HasSuffix(f.key, "."+key) {
-			matches = append(matches, f)
-		}
+	if i := slices.IndexFunc(all, func(f field) bool { return f.key == key }); i >= 0 {
+		return all[i], nil
 	}
-	switch {
+	switch matches := slices.DeleteFunc(slices.Clone(all), func(f field) bool { return !strings.HasSuffix(f.key, "."+key) }); {
 	case len(matches) == 1:
 		return matches[0], nil
 	case len(matches) > 1:
@@ -102,14 +96,11 @@ func findField(all []field, typed string) (field, error) {
 	case strings.HasSuffix(key, "api_key"):
 		return field{}, fmt.Errorf("%s is no setting, so that keys stay out of files and logs: use the environment or .env", typed)
 	}
-	// List the nearest group that exists.
-	for group := key; strings.Contains(group, "."); {
-		group = group[:strings.LastIndex(group, ".")]
-		if choices := keys(all, group+"."); len(choices) > 0 {
-			return field{}, unknown("setting", typed, choices)
-		}
+	group := key + "."
+	for len(keys(all, group)) == 0 || group == key+"." { // list the nearest group around it that exists
+		group = group[:strings.LastIndex(group[:len(group)-1], ".")+1]
 	}
-	return field{}, unknown("setting", typed, keys(all, ""))
+	return field{}, unknown("setting", typed, keys(all, group))
 }
 
 // keys lists the keys that have the prefix. Roles all have the same ones, so
@@ -136,35 +127,27 @@ var switchWords = map[string]bool{
 }
 
 func (f field) set(text string) error {
-	plain := strings.TrimSpace(text)
-	switch {
+	switch plain := strings.TrimSpace(text); {
 	case f.value.Kind() == reflect.Pointer: // a number that may be left unset
 		f.value.Set(reflect.New(f.value.Type().Elem()))
 		return field{f.key, f.value.Elem()}.set(text)
 	case f.value.Kind() == reflect.String:
 		f.value.SetString(plain)
+		return nil
 	case f.value.Kind() == reflect.Bool:
 		on, ok := switchWords[strings.ToLower(plain)]
-		if !ok {
-			return fmt.Errorf("%s is true or false, not %q", f.key, text)
-		}
 		f.value.SetBool(on)
+		return Refuse(!ok, "%s is true or false, not %q", f.key, text)
 	case f.value.CanInt():
 		n, err := strconv.ParseInt(plain, 10, f.value.Type().Bits())
-		if err != nil {
-			return fmt.Errorf("%s is a whole number, not %q", f.key, text)
-		}
 		f.value.SetInt(n)
+		return Refuse(err != nil, "%s is a whole number, not %q", f.key, text)
 	case f.value.CanFloat():
 		x, err := strconv.ParseFloat(plain, f.value.Type().Bits())
-		if err != nil || math.IsNaN(x) || math.IsInf(x, 0) {
-			return fmt.Errorf("%s is a number, not %q", f.key, text)
-		}
 		f.value.SetFloat(x)
-	default:
-		return fmt.Errorf("%s cannot be set", f.key)
+		return Refuse(err != nil || math.IsNaN(x) || math.IsInf(x, 0), "%s is a number, not %q", f.key, text)
 	}
-	return nil
+	return fmt.Errorf("%s cannot be set", f.key)
 }
 
 // A File is a settings file: YAML, with keys nested or dotted. Two more keys,

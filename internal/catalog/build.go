@@ -19,7 +19,8 @@ import (
 )
 
 // Build makes the memories of this shard ahead of a run, and says on one line what each holds.
-func (m *Models) Build(ctx context.Context, p *Plan, w Work, report func(line string)) error {
+func (m *Models) Build(ctx context.Context, w Work, report func(line string)) error {
+	p := w.Plans[0]
 	if p.System == gold {
 		return errors.New("--system gold has no memory to build")
 	}
@@ -74,7 +75,9 @@ type Precomputation struct {
 
 // Precompute gives this shard's databases the vectors and edges that they lack,
 // and says on one line what each holds.
-func (m *Models) Precompute(ctx context.Context, p *Plan, w Work, todo Precomputation, report func(line string)) error {
+func (m *Models) Precompute(ctx context.Context, w Work, todo Precomputation, report func(line string)) error {
+	p := w.Plans[0]
+	m.execution.NoCache = p.NoCache || p.Private // a person's text stays out of the cache on disk
 	ids, shard := p.SampleIDs(), w.Shard
 	if len(w.All) > 0 {
 		ids = run.SampleIDs(w.All)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/evimem-go/evimem"
 	"github.com/evimem-go/evimem/internal/fetch"
+	"github.com/evimem-go/evimem/internal/names"
 	"github.com/evimem-go/evimem/internal/run"
 	"github.com/evimem-go/evimem/iris"
 	"github.com/evimem-go/evimem/judge"
@@ -65,25 +66,16 @@ func NewModels(e Execution, meter *model.Meter, progress *run.Progress) *Models 
 	}
 }
 
-// A UsageError is a mistake in the command rather than a failure of the work.
-type UsageError struct{ Err error }
-
-func (e UsageError) Error() string { return e.Err.Error() }
-func (e UsageError) Unwrap() error { return e.Err }
-
 // admit comes before any of the plans' models is used. It settles which they
 // are, sets the cost limit, and says where a person's own text is about to go.
 func (m *Models) admit(ctx context.Context, plans ...*Plan) error {
 	for _, p := range plans {
 		for _, role := range p.hostedRoles() {
 			if p.roles[role].Model == "" {
-				return UsageError{errors.New("ollama has no default embedder: name one that it has pulled with --embed-model")}
+				return Usagef("ollama has no default embedder: name one that it has pulled with --embed-model")
 			}
-			if err := m.replaceRetired(ctx, p, role); err != nil {
+			if err := cmp.Or(m.replaceRetired(ctx, p, role), AsUsage(m.limitCost(p.roles[role].Model))); err != nil {
 				return err
-			}
-			if err := m.limitCost(p.roles[role].Model); err != nil {
-				return UsageError{err}
 			}
 		}
 	}
@@ -229,14 +221,12 @@ func (m *Models) memo() *cache.Cache {
 	return m.cache
 }
 
-// Judge opens a chat model as a judge, on the plan's provider. In a dry run the
-// judge only meters its requests, and its verdicts mean nothing.
-func (m *Models) Judge(ctx context.Context, p *Plan, name string, rubric judge.Rubric) (judge.Judge, error) {
+// Judge opens a chat model as a judge, on the plan's provider, under a rubric's name or file.
+// In a dry run the judge only meters its requests, and its verdicts mean nothing.
+func (m *Models) Judge(ctx context.Context, p *Plan, name, rubricName string) (judge.Judge, error) {
+	rubric, badRubric := judge.LoadRubric(rubricName)
 	e, err := p.hosted("judge", Role{Model: name})
-	if err != nil {
-		return nil, err
-	}
-	if err := m.limitCost(name); err != nil {
+	if err := cmp.Or(badRubric, err, m.limitCost(name)); err != nil {
 		return nil, err
 	}
 	chat, err := m.chat(ctx, e)
@@ -267,9 +257,7 @@ type loader struct {
 // record is repeated beside every score.
 func (l *loader) fallBack(fallback string, cause any) {
 	l.progress.Warn(fmt.Sprintf("%s: %v", fallback, cause))
-	if !slices.Contains(l.fallbacks, fallback) {
-		l.fallbacks = append(l.fallbacks, fallback)
-	}
+	l.fallbacks = names.Distinct(append(l.fallbacks, fallback))
 }
 
 // embedder returns nil if there is to be none, or none can be had.
@@ -284,41 +272,22 @@ func (l *loader) embedder(ctx context.Context, e endpoint) (model.Embedder, erro
 		}
 		return l.memo().Embedder(c.Embedder(e.Model, e.dimensions)), nil
 	}
-	embedder, err := openInProcess(ctx, l, bert.OpenEmbedder, "embedder", e, "searching by KEYWORDS ALONE")
-	if embedder == nil {
-		return nil, err
-	} else if e.named || e.Model != bert.DefaultEmbedder {
-		return l.memo().Embedder(embedder), nil
-	}
-	return bert.EmbedderByLanguage(embedder, l.bertOptions(), l.memo().Embedder), nil
+	return openInProcess(ctx, l, bert.OpenEmbedder, "embedder", e, func(embedder *bert.Embedder) model.Embedder {
+		if e.named || e.Model != bert.DefaultEmbedder {
+			return l.memo().Embedder(embedder)
+		}
+		return bert.EmbedderByLanguage(embedder, l.bertOptions(), l.memo().Embedder)
+	})
 }
 
 func (l *loader) reranker(ctx context.Context) (model.Reranker, error) {
-	reranker, err := openInProcess(ctx, l, bert.OpenReranker, "reranker", inProcess(l.plan.RerankModel, bert.DefaultReranker), "going on WITHOUT RERANKING")
-	if reranker == nil {
-		return nil, err
-	}
-	if l.plan.RerankModel != "" {
-		return l.memo().Reranker(reranker), nil
-	}
-	return bert.RerankerByLanguage(reranker, l.bertOptions(), l.memo().Reranker), nil
-}
-
-func (l *loader) reader(ctx context.Context) (model.Reader, error) {
-	reader, err := openInProcess(ctx, l, bert.OpenReader, "reader", inProcess(l.plan.ReaderModel, bert.DefaultReader), "answering by RULES ALONE")
-	if reader == nil {
-		return nil, err
-	}
-	return l.memo().Reader(reader), nil
-}
-
-// checker is of no use without a reader.
-func (l *loader) checker(ctx context.Context) (model.Checker, error) {
-	checker, err := openInProcess(ctx, l, bert.OpenChecker, "checker", inProcess(l.plan.CheckerModel, bert.DefaultChecker), "answering WITHOUT THE CHECKER")
-	if checker == nil {
-		return nil, err
-	}
-	return l.memo().Checker(checker), nil
+	e := inProcess(l.plan.RerankModel, bert.DefaultReranker)
+	return openInProcess(ctx, l, bert.OpenReranker, "reranker", e, func(reranker *bert.Reranker) model.Reranker {
+		if e.named {
+			return l.memo().Reranker(reranker)
+		}
+		return bert.RerankerByLanguage(reranker, l.bertOptions(), l.memo().Reranker)
+	})
 }
 
 func (l *loader) bertOptions() bert.Options {
@@ -332,11 +301,17 @@ func inProcess(name, usual string) endpoint {
 	return endpoint{Provider: Local, Model: cmp.Or(name, usual), named: name != ""}
 }
 
-// openInProcess returns nil for a model that is switched off, or whose weights
-// cannot be had when nobody asked for them by name. A dry run downloads none.
-func openInProcess[T any](ctx context.Context, l *loader, open func(context.Context, string, bert.Options) (*T, error), kind string, e endpoint, instead string) (*T, error) {
+// withoutModel says what is done for want of each kind of in-process model.
+var withoutModel = map[string]string{
+	"embedder": "searching by KEYWORDS ALONE", "reranker": "going on WITHOUT RERANKING",
+	"reader": "answering by RULES ALONE", "checker": "answering WITHOUT THE CHECKER",
+}
+
+// openInProcess returns a model behind the cache. It is nil if it is switched off, or its
+// weights cannot be had when nobody asked for them by name. A dry run downloads none.
+func openInProcess[T, M any](ctx context.Context, l *loader, open func(context.Context, string, bert.Options) (T, error), kind string, e endpoint, cached func(T) M) (absent M, _ error) {
 	if e.Model == none || l.execution.DryRun && !isFolder(e.Model) {
-		return nil, nil
+		return absent, nil
 	}
 	id := inProcessID{kind, e.Model, l.plan.Precision}
 	result, ok := l.inProcess[id]
@@ -346,12 +321,12 @@ func openInProcess[T any](ctx context.Context, l *loader, open func(context.Cont
 	}
 	switch {
 	case result.err == nil:
-		return result.model.(*T), nil
+		return cached(result.model.(T)), nil
 	case e.named || ctx.Err() != nil || !errors.Is(result.err, bert.ErrUnavailable):
-		return nil, result.err
+		return absent, result.err
 	}
-	l.fallBack(fmt.Sprintf("no %s, so %s", kind, instead), result.err)
-	return nil, nil
+	l.fallBack(fmt.Sprintf("no %s, so %s", kind, withoutModel[kind]), result.err)
+	return absent, nil
 }
 
 // parts is the one assembly, for runs, dry runs and a person's own memories
@@ -362,7 +337,7 @@ func (l *loader) parts(ctx context.Context, use Use) (_ systems.Parts, err error
 		Roles: map[string]model.Caller{}, OneCall: p.oneCall(), Extractor: p.system().Extractor, Search: p.Search, Concurrency: p.Concurrency,
 	}}
 	for _, role := range chatRoles {
-		if e := p.roles[role]; e.Provider != Local && !e.isOutside() {
+		if e := p.roles[role]; p.prompted(role) {
 			chat, err := l.chat(ctx, e)
 			if err != nil {
 				return parts, err
@@ -389,15 +364,16 @@ func (l *loader) parts(ctx context.Context, use Use) (_ systems.Parts, err error
 // has not ranked is skimmed first.
 func (l *loader) localRoles(ctx context.Context, parts *systems.Parts) (_ iris.Roles, err error) {
 	p := l.plan
-	reads := p.roles["assess"].Provider == Local || p.roles["answer"].Provider == Local
-	if p.strategy() == strategyOnce {
-		reads = p.roles["answer"].Provider == Local && !p.Iris.NoAnswer
+	answers := p.roles["answer"].Provider == Local && !p.Iris.NoAnswer
+	if answers {
+		parts.Reader, err = openInProcess(ctx, l, bert.OpenReader, "reader", inProcess(p.ReaderModel, bert.DefaultReader),
+			func(reader *bert.Reader) model.Reader { return l.memo().Reader(reader) })
 	}
-	if p.roles["answer"].Provider == Local && !p.Iris.NoAnswer {
-		if parts.Reader, err = l.reader(ctx); parts.Reader != nil {
-			parts.Checker, err = l.checker(ctx)
-		}
+	if parts.Reader != nil { // without which a checker is of no use
+		parts.Checker, err = openInProcess(ctx, l, bert.OpenChecker, "checker", inProcess(p.CheckerModel, bert.DefaultChecker),
+			func(checker *bert.Checker) model.Checker { return l.memo().Checker(checker) })
 	}
+	reads := answers || p.strategy() == strategyIris && (p.roles["assess"].Provider == Local || p.roles["answer"].Provider == Local)
 	if err != nil || !reads || p.system().LaceMem {
 		return parts.LocalRoles(), err
 	}
@@ -406,6 +382,17 @@ func (l *loader) localRoles(ctx context.Context, parts *systems.Parts) (_ iris.R
 		l.skimmer.Embedder, err = l.embedder(ctx, p.roles["embed"])
 	}
 	return l.skimmer.Roles(parts.Reader), err
+}
+
+// A combiningAssessor overrules the loop on whether the verdict is to carry the next query.
+type combiningAssessor struct {
+	iris.Assessor
+	combine bool
+}
+
+func (a combiningAssessor) Assess(ctx context.Context, s iris.State) (iris.Verdict, error) {
+	s.Config.CombineCalls = a.combine
+	return a.Assessor.Assess(ctx, s)
 }
 
 func (p *Plan) strategyWith(parts systems.Parts, roles iris.Roles) (memory.Strategy, error) {
@@ -424,12 +411,9 @@ func (p *Plan) strategyWith(parts systems.Parts, roles iris.Roles) (memory.Strat
 
 // modelNames says what fills each role of the parts, but for the files' own models.
 func (l *loader) modelNames(parts systems.Parts) map[string]string {
-	p, roles := l.plan, []string{"answer"}
-	if p.strategy() == strategyIris {
-		roles = loopRoles
-	}
+	p := l.plan
 	byRole := map[string]string{"read": nameOf(parts.Reader), "check": nameOf(parts.Checker)}
-	for _, role := range slices.Concat(p.system().Roles, roles) {
+	for _, role := range slices.Concat(p.system().Roles, p.askingRoles()) {
 		byRole[role] = p.roles[role].String()
 	}
 	if p.system().LaceMem {
@@ -452,14 +436,9 @@ func describeModels(byRole map[string]string) string {
 	var order []string
 	roles := map[string][]string{}
 	for _, role := range slices.Concat(allRoles, []string{"skim", "rerank", "read", "check"}) {
-		name, ok := byRole[role]
-		if !ok || name == none {
-			continue
+		if name, ok := byRole[role]; ok && name != none {
+			order, roles[name] = names.Distinct(append(order, name)), append(roles[name], role)
 		}
-		if roles[name] == nil {
-			order = append(order, name)
-		}
-		roles[name] = append(roles[name], role)
 	}
 	for i, name := range order {
 		order[i] = name + " (" + strings.Join(roles[name], ", ") + ")"

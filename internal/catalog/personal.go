@@ -35,10 +35,11 @@ func (m *Models) OpenMemory(ctx context.Context, p *Plan, path string, opts evim
 	}
 	if use&ToAsk != 0 {
 		// The settings may be those of other commands too, so they are not refused. The asking reports a faulty template.
-		faults, _ := withoutEffect(ctx, []*Plan{p}, (*Plan).effects)
-		m.progress.Warn(faults...)
+		of := effects{}
+		_ = of.noteRoles(ctx, p)
+		m.progress.Warn(of.faults()...)
 	}
-	p = p.ForUse(use)
+	p = p.forUse(use)
 	defer func() {
 		if err != nil && mem != nil {
 			err = errors.Join(err, mem.Close())
@@ -65,20 +66,15 @@ func (m *Models) OpenMemory(ctx context.Context, p *Plan, path string, opts evim
 		err = p.recordEmbedder(ctx, mem.Store(), parts.Embedder)
 	}
 	if err == nil && use&(ToAsk|ToSearch) != 0 {
-		err = m.warnIfUnfinished(ctx, mem, parts.Embedder != nil)
+		var unextracted, unembedded bool
+		if unextracted, unembedded, err = mem.Store().Unfinished(ctx); unextracted || unembedded && parts.Embedder != nil {
+			m.progress.Warn("some turns are not fully indexed, so they may be missed: an iris add is still running, or has to be run again with these settings")
+		}
 	}
 	if err != nil {
 		return nil, err
 	}
 	return mem, nil
-}
-
-func (m *Models) warnIfUnfinished(ctx context.Context, mem *evimem.Memory, embeds bool) error {
-	unextracted, unembedded, err := mem.Store().Unfinished(ctx)
-	if unextracted || unembedded && embeds {
-		m.progress.Warn("some turns are not fully indexed, so they may be missed: an iris add is still running, or has to be run again with these settings")
-	}
-	return err
 }
 
 // personalParts is safe for concurrent use, as a server opens several memories at once.
@@ -104,7 +100,7 @@ func (m *Models) personalParts(ctx context.Context, p *Plan, use Use) (parts sys
 // Serving opens a server's models ahead of its first request. It returns what
 // opens a user's REMO tree; [Models.OpenMemory] opens their memory.
 func (m *Models) Serving(ctx context.Context, p *Plan) (func(ctx context.Context, path string) (*remo.Store, error), error) {
-	parts, err := m.personalParts(ctx, p.ForUse(ToAdd|ToAsk), ToAdd|ToAsk)
+	parts, err := m.personalParts(ctx, p.forUse(ToAdd|ToAsk), ToAdd|ToAsk)
 	parts.Config = p.config("remo")
 	open := func(ctx context.Context, path string) (*remo.Store, error) { return systems.OpenRemo(ctx, path, parts) }
 	return open, cmp.Or(err, parts.Config.Validate())
@@ -115,17 +111,9 @@ const embedderNote = "builders"
 // An embedderRecord is what a memory notes of its embedder, since a query must be
 // embedded as the turns were. Any extractor can follow any other, so none is noted.
 type embedderRecord struct {
-	Embed      recordedModel `json:"embed"`
-	Embedder   string        `json:"embedder"` // the name that Embed goes by in the file
-	Dimensions int           `json:"dimensions,omitempty"`
-}
-
-// A recordedModel holds no key, nor the name of a variable that holds one.
-type recordedModel struct {
-	Provider string `json:"provider"`
-	Model    string `json:"model"`
-	BaseURL  string `json:"base_url,omitempty"`
-	guessed  bool   // from the embedder's name, so its server is unknown
+	Embed      endpoint `json:"embed"`
+	Embedder   string   `json:"embedder"` // the name that Embed goes by in the file
+	Dimensions int      `json:"dimensions,omitempty"`
 }
 
 func readEmbedderRecord(ctx context.Context, store *lacemem.Memory) (b embedderRecord, err error) {
@@ -144,14 +132,12 @@ func (p *Plan) recordEmbedder(ctx context.Context, store *lacemem.Memory, embedd
 	if e.Provider == Local && isFolder(e.Model) {
 		e.Model, _ = filepath.Abs(e.Model) // fails only if the working folder is gone
 	}
-	b := embedderRecord{Embed: recordedModel{Provider: e.Provider, Model: e.Model, BaseURL: names.PublicURL(e.BaseURL)}, Dimensions: e.dimensions}
+	e.BaseURL = names.PublicURL(e.BaseURL)
+	b := embedderRecord{Embed: e, Dimensions: e.dimensions}
 	if embedder != nil {
 		b.Embedder = embedder.Name()
 	}
-	note, err := json.Marshal(b)
-	if err != nil {
-		return err
-	}
+	note, _ := json.Marshal(b) // of strings and a number
 	return store.SetNote(ctx, embedderNote, string(note))
 }
 
@@ -208,9 +194,9 @@ func (p *Plan) embedderFor(b embedderRecord) (endpoint, error) {
 func embedderCalled(name string) embedderRecord {
 	name, suffix, _ := strings.Cut(name, "@")
 	if slices.Contains(Precisions, suffix) {
-		return embedderRecord{Embed: recordedModel{Provider: Local, Model: name}}
+		return embedderRecord{Embed: endpoint{Provider: Local, Model: name}}
 	}
-	b := embedderRecord{Embed: recordedModel{Provider: providerOf(name), Model: name, guessed: true}}
+	b := embedderRecord{Embed: endpoint{Provider: providerOf(name), Model: name, guessed: true}}
 	_, _ = fmt.Sscan(suffix, &b.Dimensions) // most names have none
 	return b
 }
@@ -235,27 +221,8 @@ func Note(text string, opts importer.Options) Input {
 	return Input{Name: "--text", Conversation: importer.Conversation{Format: "note"}, notes: []evimem.Arrival{note}, opts: opts}
 }
 
-// ReadInputs reads all the files before any is added, so that a bad one leaves
-// the memory as it was. The path "-" is stdin.
-func ReadInputs(ctx context.Context, paths []string, stdin io.Reader, opts importer.Options) ([]Input, error) {
-	// A read from a pipe cannot be stopped, so an interrupt leaves it behind.
-	inputs, done := make([]Input, len(paths)), make(chan error, 1)
-	go func() {
-		var err error
-		for i := 0; i < len(paths) && err == nil; i++ {
-			inputs[i], err = readInput(paths[i], stdin, opts)
-		}
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return inputs, err
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
-}
-
-func readInput(path string, stdin io.Reader, opts importer.Options) (in Input, err error) {
+// ReadInput reads a file, to be added later. The path "-" is stdin.
+func ReadInput(path string, stdin io.Reader, opts importer.Options) (in Input, err error) {
 	in.Name, in.opts = path, opts
 	var scanErr error // names the file itself
 	in.incoming, err = lacemem.ReadIncoming(func(yield func(memory.Message) error) error {

@@ -55,25 +55,17 @@ var (
 func NewPlan(s Settings, env Environment) (*Plan, error) {
 	s.Private = env.Private
 	p := &Plan{Settings: s, env: env, roles: map[string]endpoint{}}
-	err := p.chooseProvider()
-	if err != nil {
-		return nil, err
+	var badPrompts, badPrices error
+	p.overrides, badPrompts = model.LoadOverrides(s.Prompts, promptsOf(Systems()...)...)
+	p.Pricing, badPrices = model.LoadPrices(s.Prices)
+	err := cmp.Or(p.chooseProvider(), badPrompts, badPrices)
+	for i := 0; i < len(allRoles) && err == nil; i++ {
+		p.roles[allRoles[i]], err = p.endpointOf(allRoles[i], *p.Roles.all()[i])
 	}
-	if p.overrides, err = model.LoadOverrides(s.Prompts, promptsOf(Systems()...)...); err != nil {
+	if err := cmp.Or(err, p.fitSystem()); err != nil {
 		return nil, err
 	}
 	p.edited = p.changedPrompts()
-	if p.Pricing, err = model.LoadPrices(s.Prices); err != nil {
-		return nil, err
-	}
-	for i, role := range p.Roles.all() {
-		if p.roles[allRoles[i]], err = p.endpointOf(allRoles[i], *role); err != nil {
-			return nil, err
-		}
-	}
-	if err := p.fitSystem(); err != nil {
-		return nil, err
-	}
 	if p.oneCall() {
 		for _, role := range foldedRoles {
 			p.roles[role] = p.roles["answer"]
@@ -120,10 +112,32 @@ func (p *Plan) usesChat() bool {
 	return slices.ContainsFunc(p.hostedRoles(), func(role string) bool { return role != "embed" })
 }
 
+// prompted reports whether a chat model fills a role, rather than rules or an outside program.
+func (p *Plan) prompted(role string) bool {
+	return p.roles[role].Provider != Local && !p.roles[role].isOutside()
+}
+
+// hasOwn reports whether the user gave a role a model, a sampling or a prompt of its own.
+func (p *Plan) hasOwn(role string) bool {
+	return *p.Roles.all()[slices.Index(allRoles, role)] != Role{} || slices.Contains(p.edited, role+".tmpl")
+}
+
+// oneCall reports whether the answering model also judges the evidence, in the same call.
+func (p *Plan) oneCall() bool {
+	return p.Iris.CombineCalls && p.strategy() == strategyIris && !p.Iris.SinglePass && p.prompted("assess") && p.prompted("answer") &&
+		p.SmallModel == "" && p.env.Get(python.ModelVariable) == "" && !slices.ContainsFunc(foldedRoles, p.hasOwn)
+}
+
+// calledApart reports whether a role gets a call of its own although the settings
+// fold it into the call of another. It does once the user gives it anything of its own.
+func (p *Plan) calledApart(role, foldedInto string) bool {
+	return p.hasOwn(role) && p.Iris.CombineCalls && p.strategy() == strategyIris && p.prompted(foldedInto)
+}
+
 // only returns a copy of the plan without the models of any other role.
 func (p Plan) only(roles ...string) *Plan {
 	p.roles = maps.Clone(p.roles)
-	for _, role := range allRoles {
+	for _, role := range chatRoles {
 		if !slices.Contains(roles, role) {
 			p.roles[role] = byRules
 		}
@@ -148,8 +162,8 @@ const (
 	ToList Use = 0
 )
 
-// ForUse returns a copy of the plan without the models that the use never calls.
-func (p *Plan) ForUse(use Use) *Plan {
+// forUse returns a copy of the plan without the models that the use never calls.
+func (p *Plan) forUse(use Use) *Plan {
 	roles := []string{"embed"}
 	if use&(ToAdd|ToForget) != 0 {
 		roles = append(roles, "extract")
@@ -183,14 +197,18 @@ var defaultModels = map[string]struct{ answer, small, embed, keyVariable string 
 	Google: {gemini.DefaultChat, gemini.DefaultSmallChat, gemini.DefaultEmbedder, "GEMINI_API_KEY"},
 }
 
-// An endpoint is a model and where it is served.
+// An endpoint is a model and where it is served. A memory notes that of its
+// embedder, so no key, nor the name of a variable that holds one, is exported.
 type endpoint struct {
-	Provider, Model, BaseURL string
-	key                      string // unexported, so that no encoder writes it
-	named                    bool   // the user asked for this model
-	successor                string // --model, which takes over if this default has been retired
-	dimensions               int    // of a hosted embedder; 0 is its own
-	sampling                 model.Sampling
+	Provider   string `json:"provider"`
+	Model      string `json:"model"`
+	BaseURL    string `json:"base_url,omitempty"`
+	key        string
+	named      bool   // the user asked for this model
+	guessed    bool   // from an embedder's name, so its server is unknown
+	successor  string // --model, which takes over if this default has been retired
+	dimensions int    // of a hosted embedder; 0 is its own
+	sampling   model.Sampling
 }
 
 var (
@@ -304,19 +322,16 @@ func (p *Plan) hosted(name string, role Role) (e endpoint, err error) {
 		return endpoint{}, errors.New("a base URL starts with http:// or https://, as in http://localhost:8000/v1")
 	}
 
-	if e.key, err = p.keyOf(role, e); err != nil {
-		return endpoint{}, err
+	if e.key, err = p.keyOf(role, e); err != nil || e.key != "" || p.callsNothing() {
+		return e, err
 	}
-	if role.APIKeyEnv != "" && e.key == "" && !p.callsNothing() {
+	subject := "provider " + e.Provider
+	if e.named {
+		subject = "the model " + e.Model
+	}
+	return e, cmp.Or(
 		// The value is not shown: it may be a key, written there by mistake.
-		return endpoint{}, fmt.Errorf("the variable that is to hold the key of the %s role is not set", name)
-	}
-	if e.key == "" && e.BaseURL == "" && !p.callsNothing() {
-		subject := "provider " + e.Provider
-		if e.named {
-			subject = "the model " + e.Model
-		}
-		return endpoint{}, fmt.Errorf("%s needs a key or a server: set %s, or give --api-key or --base-url; with no model or provider named, no key is needed", subject, defaultModels[e.Provider].keyVariable)
-	}
-	return e, nil
+		Refuse(role.APIKeyEnv != "", "the variable that is to hold the key of the %s role is not set", name),
+		Refuse(e.BaseURL == "", "%s needs a key or a server: set %s, or give --api-key or --base-url; with no model or provider named, no key is needed", subject, defaultModels[e.Provider].keyVariable),
+	)
 }

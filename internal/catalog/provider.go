@@ -126,52 +126,51 @@ func (p *Plan) chatModel() string {
 	return ""
 }
 
+// A clue points to a provider if it holds.
+type clue struct {
+	holds         bool
+	provider, why string
+}
+
+func firstClue(clues ...clue) (provider, why string) {
+	if i := slices.IndexFunc(clues, func(c clue) bool { return c.holds }); i >= 0 {
+		return clues[i].provider, clues[i].why
+	}
+	return Local, "no API key or base URL was found"
+}
+
 // detect picks a provider from the keys at hand.
 func (p *Plan) detect() (provider, why string, err error) {
-	switch {
-	case p.BaseURL != "":
-		return OpenAI, "a base URL is given", nil
-	case p.env.APIKey != "":
-		return p.ownerOfKey()
-	case p.env.Get("OPENAI_BASE_URL") != "":
-		return OpenAI, "OPENAI_BASE_URL is set", nil
-	case p.env.Private && makerOf(cmp.Or(p.chatModel(), p.EmbedModel)) != "":
-		return makerOf(cmp.Or(p.chatModel(), p.EmbedModel)), "one of its models is named", nil
-	case p.env.Get("OPENAI_API_KEY") != "":
-		return OpenAI, "OPENAI_API_KEY is set", nil
-	case p.env.Get("GEMINI_API_KEY") != "":
-		return Google, "GEMINI_API_KEY is set", nil
-	case p.DryRun && p.Model != "" && p.Model != Local:
-		return providerOf(p.Model), "--model names one of its models", nil
-	case p.Offline && p.Model != "" && p.Model != Local:
-		return providerOf(p.Model), "--offline replays its model's replies", nil
+	key, maker, named := p.env.APIKey, makerOf(cmp.Or(p.chatModel(), p.EmbedModel)), p.Model != "" && p.Model != Local
+	server := clue{p.env.Get("OPENAI_BASE_URL") != "", OpenAI, "OPENAI_BASE_URL is set"}
+	if p.BaseURL != "" || key == "" {
+		provider, why = firstClue(
+			clue{p.BaseURL != "", OpenAI, "a base URL is given"},
+			server,
+			clue{p.env.Private && maker != "", maker, "one of its models is named"},
+			clue{p.env.Get("OPENAI_API_KEY") != "", OpenAI, "OPENAI_API_KEY is set"},
+			clue{p.env.Get("GEMINI_API_KEY") != "", Google, "GEMINI_API_KEY is set"},
+			clue{p.DryRun && named, providerOf(p.Model), "--model names one of its models"},
+			clue{p.Offline && named, providerOf(p.Model), "--offline replays its model's replies"},
+		)
+		return provider, why, nil
 	}
-	return Local, "no API key or base URL was found", nil
+	// Whom --api-key is for is found in what else the user has named. A key's
+	// looks never choose its recipient; they can only rule one out.
+	provider, why = firstClue(
+		clue{key == p.env.Get("GEMINI_API_KEY"), Google, "--api-key is GEMINI_API_KEY"},
+		server,
+		clue{key == p.env.Get("OPENAI_API_KEY"), OpenAI, "--api-key is OPENAI_API_KEY"},
+		clue{maker != "", maker, "one of its models is named"},
+		clue{p.callsNothing(), OpenAI, "--api-key is given"},
+	)
+	if provider == Local || provider == OpenAI && (strings.HasPrefix(key, "AIza") || strings.HasPrefix(key, "AQ.")) {
+		err = errKeyForWhom
+	}
+	return provider, why, err
 }
 
 var errKeyForWhom = errors.New("--api-key does not say whom the key is for: give --provider openai, --provider google_ai or --base-url too")
-
-// ownerOfKey finds whom --api-key is for in what else the user has named. A
-// key's looks never choose its recipient; they can only rule one out.
-func (p *Plan) ownerOfKey() (provider, why string, err error) {
-	key, maker := p.env.APIKey, makerOf(cmp.Or(p.chatModel(), p.EmbedModel))
-	switch {
-	case key == p.env.Get("GEMINI_API_KEY"):
-		return Google, "--api-key is GEMINI_API_KEY", nil
-	case p.env.Get("OPENAI_BASE_URL") != "":
-		provider, why = OpenAI, "OPENAI_BASE_URL is set"
-	case key == p.env.Get("OPENAI_API_KEY"):
-		provider, why = OpenAI, "--api-key is OPENAI_API_KEY"
-	case maker != "":
-		provider, why = maker, "one of its models is named"
-	case p.callsNothing():
-		provider, why = OpenAI, "--api-key is given"
-	}
-	if provider == "" || provider == OpenAI && (strings.HasPrefix(key, "AIza") || strings.HasPrefix(key, "AQ.")) {
-		return "", "", errKeyForWhom
-	}
-	return provider, why, nil
-}
 
 // makerOf returns the provider that a model's name shows, if any.
 func makerOf(name string) string {

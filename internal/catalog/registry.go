@@ -20,6 +20,7 @@ import (
 	"github.com/evimem-go/evimem/bench/questions"
 	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/internal/input"
+	"github.com/evimem-go/evimem/internal/names"
 	"github.com/evimem-go/evimem/iris"
 	"github.com/evimem-go/evimem/locomo"
 	"github.com/evimem-go/evimem/memory/answer"
@@ -55,20 +56,18 @@ var systemName = regexp.MustCompile(`^[a-z][a-z0-9-]*$`)
 func AddSystem(s systems.System) error {
 	key, config := configKey(s.Name), reflect.TypeOf(s.Config)
 	shadows := func(f field) bool { return f.key == key || strings.HasPrefix(f.key, key+".") }
-	switch _, taken := registered[s.Name]; {
-	case !systemName.MatchString(s.Name):
-		return fmt.Errorf("a system's name has small letters, digits and hyphens, unlike %q", s.Name)
-	case taken || slices.ContainsFunc(new(Settings).fields(), shadows):
-		return fmt.Errorf("the name %s is taken", s.Name)
-	case s.Open == nil:
-		return fmt.Errorf("the system %s has no Open", s.Name)
-	case s.Config != nil && (config.Kind() != reflect.Struct || !config.Comparable()):
-		return fmt.Errorf("the Config of %s must be a struct of strings, numbers and booleans, unlike %T", s.Name, s.Config)
-	case slices.ContainsFunc(s.Roles, func(role string) bool { return !slices.Contains(chatRoles, role) }):
-		return fmt.Errorf("the roles of %s must be among %s", s.Name, strings.Join(chatRoles, ", "))
+	plain := s.Config == nil || config.Kind() == reflect.Struct && config.Comparable()
+	err := cmp.Or(
+		Refuse(!systemName.MatchString(s.Name), "a system's name has small letters, digits and hyphens, unlike %q", s.Name),
+		Refuse(slices.Contains(Systems(), s.Name) || slices.ContainsFunc(new(Settings).fields(), shadows), "the name %s is taken", s.Name),
+		Refuse(s.Open == nil, "the system %s has no Open", s.Name),
+		Refuse(!plain, "the Config of %s must be a struct of strings, numbers and booleans, unlike %T", s.Name, s.Config),
+		Refuse(len(names.Union(s.Roles, chatRoles)) > len(chatRoles), "the roles of %s must be among %s", s.Name, strings.Join(chatRoles, ", ")),
+	)
+	if err == nil {
+		registered[s.Name] = s
 	}
-	registered[s.Name] = s
-	return nil
+	return err
 }
 
 // Systems lists what --system can name.
@@ -118,42 +117,33 @@ func (s *Settings) applyConfigs() {
 	}
 }
 
-func (s Settings) validateSystem() error {
-	system, ok := registered[s.System]
-	if !ok {
-		return unknown("system", s.System, Systems())
-	}
-	if !slices.Contains(Strategies, s.strategy()) {
-		return unknown("strategy", s.Strategy, Strategies)
-	}
-	if system.NoLoop != "" && s.strategy() == strategyIris {
-		return fmt.Errorf("--system %s cannot go with --strategy iris: %s", s.System, system.NoLoop)
-	}
-	if config := s.config(s.System); config != nil {
-		return config.Validate()
-	}
-	return nil
-}
-
 // fitSystem drops the models that the system and its strategy have no use for.
 func (p *Plan) fitSystem() error {
 	system := p.system()
-	used := slices.Concat(system.Roles, []string{"answer"})
-	if p.strategy() == strategyIris {
-		used = append(used, loopRoles...)
-	}
+	used := slices.Concat(system.Roles, p.askingRoles())
 	// Local roles skim with the in-process embedder, whatever the store does.
 	if p.storeEmbeds() || p.roles["embed"].Provider == Local {
 		used = append(used, "embed")
 	}
 	p.roles = p.only(used...).roles
-	if system.NeedsChat && p.roles["answer"].Provider == Local {
-		return fmt.Errorf("--system %s needs a chat model to read its evidence: set an API key, or give --base-url and --model", p.System)
-	}
 	if system.Adjust != nil {
 		system.Adjust(&p.Iris, &p.Search)
 	}
-	return p.fitAnsweringServer()
+	if p.System == external.Name && p.config(external.Name).(external.Config).Answers {
+		p.roles["answer"] = endpoint{Provider: external.Name, Model: external.Name, BaseURL: p.memoryServer()}
+		return Refuse(p.strategy() == strategyIris || p.Iris.NoAnswer || p.Roles.Answer != (Role{}),
+			"with external.answers the server searches and answers by itself: give --strategy once, and neither --no-answer nor a model for the answer role")
+	}
+	return Refuse(system.NeedsChat && p.roles["answer"].Provider == Local,
+		"--system %s needs a chat model to read its evidence: set an API key, or give --base-url and --model", p.System)
+}
+
+// askingRoles are those of the strategy.
+func (s Settings) askingRoles() []string {
+	if s.strategy() == strategyIris {
+		return loopRoles
+	}
+	return []string{"answer"}
 }
 
 func (s Settings) storeEmbeds() bool { return !s.system().Keywords && !s.system().Remote }
@@ -215,13 +205,13 @@ var outsideRoles = []string{"assess", "refine", "answer"}
 func (e endpoint) isOutside() bool { return e.Model == external.Name }
 
 func (p *Plan) outsideEndpoint(name string, role Role) (endpoint, error) {
-	if !slices.Contains(outsideRoles, name) {
-		return endpoint{}, fmt.Errorf("an outside program cannot fill the %s role, only %s", name, strings.Join(outsideRoles, ", "))
-	}
-	if role.BaseURL == "" || (external.Config{URL: role.BaseURL}).Validate() != nil {
-		return endpoint{}, fmt.Errorf("say where the outside program listens, with no password or query: --role-base-url %s=http://HOST:PORT", name)
-	}
-	return p.hosted(name, role)
+	e, err := p.hosted(name, role)
+	return e, cmp.Or(
+		Refuse(!slices.Contains(outsideRoles, name), "an outside program cannot fill the %s role, only %s", name, strings.Join(outsideRoles, ", ")),
+		Refuse(role.BaseURL == "" || (external.Config{URL: role.BaseURL}).Validate() != nil,
+			"say where the outside program listens, with no password or query: --role-base-url %s=http://HOST:PORT", name),
+		err,
+	)
 }
 
 // withOutside hands the roles that other programs fill over to them.
@@ -236,18 +226,6 @@ func (p *Plan) withOutside(roles iris.Roles) iris.Roles {
 		roles.Answerer = external.NewRole(e.BaseURL, e.key, p.timeout())
 	}
 	return roles
-}
-
-// fitAnsweringServer records a memory server that answers for itself in the answer role.
-func (p *Plan) fitAnsweringServer() error {
-	if p.System != external.Name || !p.config(external.Name).(external.Config).Answers {
-		return nil
-	}
-	if p.strategy() == strategyIris || p.Iris.NoAnswer || p.Roles.Answer != (Role{}) {
-		return errors.New("with external.answers the server searches and answers by itself: give --strategy once, and neither --no-answer nor a model for the answer role")
-	}
-	p.roles["answer"] = endpoint{Provider: external.Name, Model: external.Name, BaseURL: p.memoryServer()}
-	return nil
 }
 
 // benchmarks are asked in this order whether they recognise a source. The first
@@ -293,8 +271,8 @@ func downloadOf(b datasets.Benchmark, name string) *datasets.Download {
 	return nil
 }
 
-// ErrQuestionsAlone is the error for questions without a conversation.
-var ErrQuestionsAlone = errors.New("--questions needs --data, which names the export or the memory that they are about")
+// QuestionsAlone is the refusal of questions without a conversation.
+const QuestionsAlone = "--questions needs --data, which names the export or the memory that they are about"
 
 // Source is the data that the settings name, as they name it.
 func (q Questions) Source() datasets.Source {

@@ -25,6 +25,7 @@ import (
 
 // Work is the conversations and questions that a command is to go through.
 type Work struct {
+	Plans     []*Plan // more than one in a sweep
 	Data      *datasets.Data
 	Selection run.Selection
 	Shard     run.Shard
@@ -32,61 +33,58 @@ type Work struct {
 	Mine      []datasets.Sample // those of this shard
 	Rebuild   bool
 	NoEmbed   bool
-	Baseline  int // of a sweep: the index of the plan that the others are measured against
+	Baseline  string // names a row of a sweep, if the user did
+	Against   []int  // for each plan, the one that it is measured against
 }
 
-// Prepare admits the plans, and chooses the work that the first one's settings
-// ask for. The use ToAsk takes questions, and ToAdd samples alone. ToSearch,
+// Prepare admits the plans for a use, and chooses the work that the first one's
+// settings ask for. The use ToAsk takes questions, and ToAdd samples alone. ToSearch,
 // which is precompute's, takes samples only if the settings name some data.
-func (m *Models) Prepare(ctx context.Context, w *Work, use Use, plans ...*Plan) (err error) {
-	s := plans[0].Settings
-	if w.Shard, err = run.ParseShard(s.Shard, os.Getenv); err != nil {
-		return UsageError{err}
+func (m *Models) Prepare(ctx context.Context, w *Work, use Use) (err error) {
+	s := w.Plans[0].Settings
+	w.Shard, err = run.ParseShard(s.Shard, os.Getenv)
+	if err := cmp.Or(w.chooseBaselines(), err); err != nil {
+		return AsUsage(err)
 	}
-	if use&ToAsk != 0 {
-		if err := checkEffects(ctx, plans); err != nil {
-			return err
-		}
+	if use&ToAsk == 0 {
+		w.Plans = []*Plan{w.Plans[0].forUse(use)}
+	} else if err := checkEffects(ctx, w.Plans); err != nil {
+		return err
 	}
-	if err := m.admit(ctx, plans...); err != nil || use == ToSearch && !s.Sample && s.Data == "" {
+	if err := m.admit(ctx, w.Plans...); err != nil || use == ToSearch && !s.Sample && s.Data == "" {
 		return err
 	}
 	if w.Data, err = LoadData(ctx, s.Source(), s.Offline, m.progress.Writer()); err != nil {
 		return err
 	}
-	if err := w.choose(s, use); err != nil {
-		return UsageError{err}
-	}
-	if use&ToAsk != 0 {
+	if err = w.choose(s, use&ToAsk != 0); err == nil && use&ToAsk != 0 {
 		m.progress.Warn(w.Data.Warnings...)
 	}
-	return nil
+	return AsUsage(err)
 }
 
-func (w *Work) choose(s Settings, use Use) (err error) {
+func (w *Work) choose(s Settings, asking bool) error {
 	ids := s.SampleIDs()
-	if err := w.Data.Check(ids, s.Category); err != nil {
-		return err
-	}
 	named := slices.DeleteFunc(slices.Clone(w.Data.Samples), func(s datasets.Sample) bool { return len(ids) > 0 && !slices.ContainsFunc(ids, s.Is) })
-	if w.All = run.Part(named, run.Shard{Count: s.Every}); len(w.All) > 1 && s.DB != "" && !strings.Contains(s.DB, samplePlaceholder) {
-		return fmt.Errorf("--db names one file for %d samples: put %s in it, or choose one sample with --indices", len(w.All), samplePlaceholder)
-	}
+	named = run.Part(named, run.Shard{Count: s.Every})
 	if w.Selection = (run.Selection{Category: s.Category, Offset: s.Offset}); s.Limit != python.NoLimit {
 		w.Selection.Limit = s.Limit
 	}
-	for i, sample := range w.All {
-		if w.All[i].Cases = nil; use&ToAsk != 0 {
-			w.All[i].Cases = selected(sample.Cases, w.Selection)
+	for _, sample := range named {
+		if sample.Cases = selected(sample.Cases, w.Selection); !asking {
+			sample.Cases = nil
+		}
+		if !asking || len(sample.Cases) > 0 {
+			w.All = append(w.All, sample)
 		}
 	}
-	if use&ToAsk != 0 {
-		w.All = slices.DeleteFunc(w.All, func(s datasets.Sample) bool { return len(s.Cases) == 0 })
-	}
-	if w.Mine = run.Part(w.All, w.Shard); len(w.All) == 0 {
-		return errors.New("no question is selected: check --indices, --category and --question-offset")
-	}
-	return nil
+	w.Mine = run.Part(w.All, w.Shard)
+	return cmp.Or(
+		w.Data.Check(ids, s.Category),
+		Refuse(len(named) > 1 && s.DB != "" && !strings.Contains(s.DB, samplePlaceholder),
+			"--db names one file for %d samples: put %s in it, or choose one sample with --indices", len(named), samplePlaceholder),
+		Refuse(len(w.All) == 0, "no question is selected: check --indices, --category and --question-offset"),
+	)
 }
 
 // selected keeps the cases of the selection's category, and then its slice of them.
@@ -98,7 +96,8 @@ func selected(cases []datasets.Case, s run.Selection) []datasets.Case {
 
 // Run answers the questions under each plan, one after another, once all their
 // models and files have been found good. Failed questions do not stop it.
-func (m *Models) Run(ctx context.Context, plans []*Plan, w Work) (logs []*run.Log, err error) {
+func (m *Models) Run(ctx context.Context, w Work) (logs []*run.Log, err error) {
+	plans, baseline := w.Plans, w.Against[0]
 	var jobs []run.Job
 	var changed []string
 	for _, p := range plans {
@@ -113,12 +112,12 @@ func (m *Models) Run(ctx context.Context, plans []*Plan, w Work) (logs []*run.Lo
 		}
 		jobs, changed = append(jobs, repeats...), append(changed, p.edited...)
 	}
-	base := jobs[w.Baseline*plans[0].Repeats].Header
+	base := jobs[baseline*plans[0].Repeats].Header
 	for i := range jobs { // two rows may share a folder
 		jobs[i].Header.Baseline = len(plans) > 1 && jobs[i].Header.Series == base.Series
 	}
 	inUse := maps.Clone(base.Models)
-	if called, _, err := plans[w.Baseline].consulted(ctx); err == nil {
+	if called, _, err := plans[baseline].consulted(ctx); err == nil {
 		maps.DeleteFunc(inUse, func(role, _ string) bool { return slices.Contains(loopRoles, role) && !slices.Contains(called, role) })
 	}
 	m.progress.Printf("Models: %s.", describeModels(inUse))
@@ -253,7 +252,7 @@ func (s Sweep) Plans(base Settings, plan func(changes ...Assignment) (*Plan, err
 	case s.Ablations:
 		rows = append(rows, Ablations()...)
 	case s.Signals:
-		rows = append(rows, Full)
+		rows = append(rows, full)
 	}
 	if s.Signals {
 		rows = append(rows, signals...)
@@ -282,30 +281,24 @@ func (s Sweep) Plans(base Settings, plan func(changes ...Assignment) (*Plan, err
 // withLoop ends the label of a row that stands beside the same system's single pass.
 const withLoop = " + IRIS"
 
-// Baselines returns, for each row of a sweep, the row that it is measured against,
+// chooseBaselines finds, for each row of a sweep, the row that it is measured against,
 // which may be itself. That is the named one. With no name, a sweep over systems sets
 // each loop against its own single pass, and any other goes by the row that changes
 // nothing, or else the first.
-func Baselines(plans []*Plan, name string) ([]int, error) {
+func (w *Work) chooseBaselines() error {
 	var labels []string
-	for _, p := range plans {
+	for _, p := range w.Plans {
 		labels = append(labels, p.row.Label)
 	}
 	paired := slices.ContainsFunc(labels, func(label string) bool { return strings.Contains(label, withLoop) })
-	against := make([]int, len(plans))
-	for i, label := range labels {
-		switch {
-		case name != "":
-			if against[i] = slices.Index(labels, name); against[i] < 0 {
-				return nil, fmt.Errorf("no row is named %q; the choices are %q", name, labels)
-			}
-		case paired && slices.Contains(labels, strings.Replace(label, withLoop, "", 1)):
-			against[i] = slices.Index(labels, strings.Replace(label, withLoop, "", 1))
-		default:
-			against[i] = max(0, slices.IndexFunc(plans, func(p *Plan) bool { return len(p.row.Assignments) == 0 }))
+	for _, label := range labels {
+		row := slices.Index(labels, cmp.Or(w.Baseline, strings.Replace(label, withLoop, "", 1)))
+		if w.Baseline == "" && (!paired || row < 0) {
+			row = max(0, slices.IndexFunc(w.Plans, func(p *Plan) bool { return len(p.row.Assignments) == 0 }))
 		}
+		w.Against = append(w.Against, row)
 	}
-	return against, nil
+	return Refuse(w.Against[0] < 0, "no row is named %q; the choices are %q", w.Baseline, labels)
 }
 
 // maxVariants refuses a grid that could never finish.
@@ -345,75 +338,74 @@ func describe(assignments []Assignment) string {
 		}
 		parts = append(parts, a.Key+"="+a.Value)
 	}
-	return cmp.Or(strings.Join(parts, ", "), Full.Label)
+	return cmp.Or(strings.Join(parts, ", "), full.Label)
 }
 
-// Full is the row that changes nothing, against which ablations are measured.
-var Full = Variant{Label: "full"}
+// full is the row that changes nothing, against which ablations are measured.
+var full = Variant{Label: "full"}
+
+// row is a variant that a flag asks for. Its settings are written KEY=VALUE.
+func row(flag, label string, settings ...string) Variant {
+	v := Variant{Label: label}
+	for _, s := range settings {
+		key, value, _ := strings.Cut(s, "=")
+		v.Assignments = append(v.Assignments, Assignment{key, value, flag})
+	}
+	return v
+}
 
 // Ablations are the rows of the paper's tables. The first four build the loop
-// up; entity tracking then makes it [Full]. The rest each take one part away.
+// up; entity tracking then makes it full. The rest each take one part away.
 func Ablations() []Variant {
-	row := func(label string, settings ...string) Variant {
-		v := Variant{Label: label}
-		for _, s := range settings {
-			key, value, _ := strings.Cut(s, "=")
-			v.Assignments = append(v.Assignments, Assignment{key, value, "--ablations"})
-		}
-		return v
-	}
-	const noEntities, noTemporal = "iris.entity_tracking=false", "iris.temporal_rules=false"
+	const flag, noEntities, noTemporal = "--ablations", "iris.entity_tracking=false", "iris.temporal_rules=false"
 	return []Variant{
-		row("single pass", "iris.single_pass=true", noTemporal, noEntities),
-		row("+ loop, no tiers", "iris.tiers=false", noTemporal, noEntities),
-		row("+ tiers", noTemporal, noEntities),
-		row("+ temporal rules", noEntities),
-		row("+ entity tracking (full)"),
-		row("raw turns, BM25", "search.method=raw-bm25"),
-		row("no edges", "search.edges=false"),
-		row("generic re-query", "iris.diagnosis=false"),
-		row("no anchor path", "iris.dual_retrieval=false"),
+		row(flag, "single pass", "iris.single_pass=true", noTemporal, noEntities),
+		row(flag, "+ loop, no tiers", "iris.tiers=false", noTemporal, noEntities),
+		row(flag, "+ tiers", noTemporal, noEntities),
+		row(flag, "+ temporal rules", noEntities),
+		row(flag, "+ entity tracking (full)"),
+		row(flag, "raw turns, BM25", "search.method=raw-bm25"),
+		row(flag, "no edges", "search.edges=false"),
+		row(flag, "generic re-query", "iris.diagnosis=false"),
+		row(flag, "no anchor path", "iris.dual_retrieval=false"),
 	}
+}
+
+// Place sorts rows by their labels. Those of the paper's tables come first and in its
+// order, as each builds on the one before. The full system leads any other sweep.
+func Place(label string) int {
+	rows := append(Ablations(), full, Variant{Label: label})
+	return slices.IndexFunc(rows, func(v Variant) bool { return v.Label == label })
 }
 
 // systemRows has two rows for each system: one pass, and the loop where it
 // applies. If a strategy is named, it has one.
-func systemRows(systems []string, strategy string) []Variant {
-	var rows []Variant
+func systemRows(systems []string, strategy string) (rows []Variant) {
 	for _, name := range systems {
-		row := func(label, strategy string) {
-			rows = append(rows, Variant{label, []Assignment{{"system", name, "--systems"}, {"strategy", strategy, "--systems"}}})
-		}
-		row(name, cmp.Or(strategy, strategyOnce))
+		rows = append(rows, row("--systems", name, "system="+name, "strategy="+cmp.Or(strategy, strategyOnce)))
 		if strategy == "" && registered[name].NoLoop == "" {
-			row(name+withLoop, strategyIris)
+			rows = append(rows, row("--systems", name+withLoop, "system="+name, "strategy="+strategyIris))
 		}
 	}
 	return rows
 }
 
-// signalRows has a row for each signal of the hybrid search that is on in s, switched off.
-func signalRows(s Settings) []Variant {
-	var rows []Variant
+// signalRows has a row for each signal of the hybrid search and each move that is on in s, switched off.
+func signalRows(s Settings) (rows []Variant) {
 	if s.Search.Method != lacemem.MethodHybrid || !s.system().LaceMem {
 		return nil
 	}
-	off := func(name, key, value string) {
-		rows = append(rows, Variant{"no " + name + " signal", []Assignment{{key, value, "--signals"}}})
-	}
-	const prefix = "search.hybrid."
-	for _, f := range fields(reflect.ValueOf(s.Search.Hybrid), prefix) {
-		if f.value.Kind() == reflect.Bool && f.value.Bool() {
-			off(strings.TrimPrefix(f.key, prefix), f.key, "false")
+	switchOff := func(switches any, prefix, kind string) {
+		for _, f := range fields(reflect.ValueOf(switches), "") {
+			if f.value.Kind() == reflect.Bool && f.value.Bool() {
+				rows = append(rows, row("--signals", "no "+f.key+" "+kind, prefix+f.key+"=false"))
+			}
 		}
 	}
+	switchOff(s.Search.Hybrid, "search.hybrid.", "signal")
 	if s.RerankModel != none && s.Search.Hybrid.RerankDepth > 0 {
-		off("reranker", prefix+"rerank_depth", "0")
+		rows = append(rows, row("--signals", "no reranker signal", "search.hybrid.rerank_depth=0"))
 	}
-	for _, f := range fields(reflect.ValueOf(s.Iris.Moves), "iris.moves.") {
-		if f.value.Bool() {
-			rows = append(rows, Variant{"no " + strings.TrimPrefix(f.key, "iris.moves.") + " move", []Assignment{{f.key, "false", "--signals"}}})
-		}
-	}
+	switchOff(s.Iris.Moves, "iris.moves.", "move")
 	return rows
 }

@@ -6,14 +6,15 @@
 //
 //   - settings, assign: [Settings] from flags and files
 //   - registry: the systems and benchmarks that --system and --data can name
-//   - provider, plan, effect: a [Plan], which has settled the server and model of every role
+//   - provider, plan: a [Plan], which has settled the server and model of every role
 //   - models: the [Models] that a plan names, put together for one system
-//   - memories, runs, build: a benchmark's memories, the runs and sweeps over them, and their building ahead of time
+//   - memories, runs: a benchmark's memories, built ahead of time or not, and the runs and sweeps over them
 //   - personal: a user's own memory
-//   - estimate: what a run would cost
+//   - rehearsal: which settings would have an effect, and what a run would cost
 package catalog
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -171,18 +172,13 @@ func NewSettings(assignments []Assignment) (Settings, error) {
 	}
 	s.applyConfigs()
 	// The first pass finds the preset and the system, whose constants the second then overrides.
-	if err := s.assign(assignments); err != nil {
+	if err := cmp.Or(s.assign(assignments), oneOf("preset", s.Preset, Presets)); err != nil {
 		return Settings{}, err
-	}
-	if _, ok := presets[s.Preset]; !ok {
-		return Settings{}, unknown("preset", s.Preset, Presets)
 	}
 	if s.applyDefaults(); s.Provider == Ollama {
 		s.Concurrency = 1 // it answers one request at a time, and keeps only the last one's prefix
 	}
-	if err := s.assign(assignments); err != nil {
-		return Settings{}, err
-	}
+	_ = s.assign(assignments) // as it did the first time
 	return s, s.validate()
 }
 
@@ -193,67 +189,72 @@ func Assigned(assignments []Assignment) (s Settings) {
 	return s
 }
 
+// validate returns the first fault.
 func (s Settings) validate() error {
-	for _, check := range []func() error{s.validateSystem, s.Questions.validate, s.Execution.validate, s.Iris.Validate, s.Search.Validate, s.Sampling.Validate} {
-		if err := check(); err != nil {
-			return err
-		}
+	_, unreadable := questions.Options(s.Source().Questions)
+	err := cmp.Or(
+		oneOf("system", s.System, Systems()),
+		oneOf("strategy", s.strategy(), Strategies),
+		Refuse(s.system().NoLoop != "" && s.strategy() == strategyIris, "--system %s cannot go with --strategy iris: %s", s.System, s.system().NoLoop),
+
+		Refuse(s.Sample && s.Data != "", "--sample and --data each name the data: give only one"),
+		Refuse(s.File != "" && s.Data == "", QuestionsAlone),
+		Refuse(s.Every < 1, "--every must be at least 1"),
+		Refuse(s.Offset < 0, "--question-offset cannot be negative"),
+		Refuse(s.Limit < 1, "--questions-per-case must be at least 1"),
+		Refuse(s.Indices != "" && len(s.SampleIDs()) == 0, "--indices names no sample"),
+		unreadable,
+
+		Refuse(s.Concurrency < 1 || s.Concurrency > maxConcurrency, "--concurrency must be from 1 to %d", maxConcurrency),
+		Refuse(s.Repeats < 1 || s.Repeats > maxRepeats, "--repeats must be from 1 to %d", maxRepeats),
+		Refuse(s.Timeout < 0 || s.Timeout > maxTimeout, "--timeout must be from 0 to %d seconds", maxTimeout),
+		Refuse(s.MaxCost < 0 || s.RateLimit < 0, "--max-cost and --rate-limit cannot be negative"),
+		Refuse(s.Offline && s.NoCache, "--offline replays cached replies, so it cannot go with --no-cache"),
+		Refuse(s.OutputDir == "", "--output-dir is empty"),
+		Refuse(strings.ContainsAny(s.Label, "#[") || len(s.Label) > maxLabel, "a label has at most %d bytes, and neither # nor [", maxLabel),
+
+		Refuse(s.EmbedDimensions < 0, "embed_dimensions cannot be negative"),
+		oneOf("precision", s.Precision, Precisions, ""),
+		s.Iris.Validate(), s.Search.Validate(), s.Sampling.Validate(),
+	)
+	if config := s.config(s.System); config != nil {
+		err = cmp.Or(err, config.Validate())
 	}
 	for i, role := range s.Roles.all() {
-		if err := role.Sampling.Or(s.Sampling).Validate(); err != nil {
-			return fmt.Errorf("the role %s: %w", allRoles[i], err)
-		}
+		fault := role.Sampling.Or(s.Sampling).Validate()
+		err = cmp.Or(err, Refuse(fault != nil, "the role %s: %w", allRoles[i], fault))
 	}
-	if strings.ContainsAny(s.Label, "#[") || len(s.Label) > maxLabel {
-		return fmt.Errorf("a label has at most %d bytes, and neither # nor [", maxLabel)
-	}
-	if s.EmbedDimensions < 0 {
-		return errors.New("embed_dimensions cannot be negative")
-	}
-	if s.Precision != "" && !slices.Contains(Precisions, s.Precision) {
-		return unknown("precision", s.Precision, Precisions)
-	}
-	return nil
-}
-
-func (q Questions) validate() error {
-	switch {
-	case q.Sample && q.Data != "":
-		return errors.New("--sample and --data each name the data: give only one")
-	case q.File != "" && q.Data == "":
-		return ErrQuestionsAlone
-	case q.Every < 1:
-		return errors.New("--every must be at least 1")
-	case q.Offset < 0:
-		return errors.New("--question-offset cannot be negative")
-	case q.Limit < 1:
-		return errors.New("--questions-per-case must be at least 1")
-	case q.Indices != "" && len(q.SampleIDs()) == 0:
-		return errors.New("--indices names no sample")
-	}
-	_, err := questions.Options(q.Source().Questions)
 	return err
 }
 
 // SampleIDs lists the samples that Indices names.
 func (q Questions) SampleIDs() []string { return names.Split(q.Indices) }
 
-func (e Execution) validate() error {
-	switch {
-	case e.Concurrency < 1 || e.Concurrency > maxConcurrency:
-		return fmt.Errorf("--concurrency must be from 1 to %d", maxConcurrency)
-	case e.Repeats < 1 || e.Repeats > maxRepeats:
-		return fmt.Errorf("--repeats must be from 1 to %d", maxRepeats)
-	case e.Timeout < 0 || e.Timeout > maxTimeout:
-		return fmt.Errorf("--timeout must be from 0 to %d seconds", maxTimeout)
-	case e.MaxCost < 0 || e.RateLimit < 0:
-		return errors.New("--max-cost and --rate-limit cannot be negative")
-	case e.Offline && e.NoCache:
-		return errors.New("--offline replays cached replies, so it cannot go with --no-cache")
-	case e.OutputDir == "":
-		return errors.New("--output-dir is empty")
+// A UsageError is a mistake in the command rather than a failure of the work.
+type UsageError struct{ error }
+
+func (e UsageError) Unwrap() error { return e.error }
+
+// AsUsage marks an error, if there is one, as wrong usage.
+func AsUsage(err error) error { return Refuse(err != nil, "%w", err) }
+
+// Usagef returns a [UsageError].
+func Usagef(format string, args ...any) error { return UsageError{fmt.Errorf(format, args...)} }
+
+// Refuse is [Usagef] if something is wrong, and else nil, so that checks can be listed in [cmp.Or].
+func Refuse(wrong bool, format string, args ...any) error {
+	if !wrong {
+		return nil
 	}
-	return nil
+	return Usagef(format, args...)
+}
+
+// oneOf refuses a name that is neither among the choices nor among those that go unsaid.
+func oneOf(what, name string, choices []string, unsaid ...string) error {
+	if slices.Contains(choices, name) || slices.Contains(unsaid, name) {
+		return nil
+	}
+	return unknown(what, name, choices)
 }
 
 func unknown(what, name string, choices []string) error {
@@ -261,7 +262,7 @@ func unknown(what, name string, choices []string) error {
 	if nearest := names.Nearest(name, choices); nearest != "" {
 		guess = " (did you mean " + nearest + "?)"
 	}
-	return fmt.Errorf("unknown %s %q%s; the choices are %s", what, name, guess, strings.Join(choices, ", "))
+	return Usagef("unknown %s %q%s; the choices are %s", what, name, guess, strings.Join(choices, ", "))
 }
 
 func (e Execution) timeout() time.Duration { return time.Duration(e.Timeout * float64(time.Second)) }

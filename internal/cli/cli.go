@@ -8,20 +8,17 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"math"
 	"os"
 	"os/signal"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/evimem-go/evimem/internal/catalog"
-	"github.com/evimem-go/evimem/internal/names"
 	"github.com/evimem-go/evimem/internal/python"
 	"github.com/evimem-go/evimem/internal/run"
 )
@@ -65,15 +62,8 @@ func (o *output) Write(text []byte) (n int, err error) {
 	return n, o.err
 }
 
-func usagef(format string, args ...any) error { return asUsage(fmt.Errorf(format, args...)) }
-
-// asUsage marks an error, if there is one, as wrong usage.
-func asUsage(err error) error {
-	if err == nil {
-		return nil
-	}
-	return catalog.UsageError{Err: err}
-}
+// These make the errors of wrong usage.
+var asUsage, usagef, refuse = catalog.AsUsage, catalog.Usagef, catalog.Refuse
 
 func exitStatus(err error) int {
 	switch {
@@ -85,77 +75,94 @@ func exitStatus(err error) int {
 	return 1
 }
 
-// execute runs one command, named by its HelpName in messages. Before checks its
-// arguments, and Action finds the writers in Context.App.
-func execute(ctx context.Context, command *cli.Command, args []string, stdout, stderr io.Writer) error {
+// A command is a program, or a subcommand of iris.
+type command struct {
+	name        string // as it is typed, such as "iris run"
+	group       string // of iris's overview
+	summary     string
+	args        string // names the positional arguments; with none, it takes only flags
+	description string
+	examples    string
+	flags       options
+	steps       []step
+}
+
+// A step is a part of a command's work.
+type step func(*session) error
+
+// take goes through the steps until one fails.
+func (s *session) take(steps ...step) (err error) {
+	for i := 0; i < len(steps) && err == nil; i++ {
+		err = steps[i](s)
+	}
+	return err
+}
+
+// execute parses a command's arguments, and takes its steps.
+func (c command) execute(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	switch flag := overruling(args); flag {
 	case versionFlag:
-		printVersion(stdout, strings.Fields(command.HelpName)[0])
+		printVersion(stdout, strings.Fields(c.name)[0])
 		return nil
 	case helpFlag, helpAllFlag:
-		printHelp(stdout, command, flag == helpAllFlag)
+		printHelp(stdout, c, flag == helpAllFlag)
 		return nil
 	}
-	args, err := normalize(command, args)
+	args, err := normalize(c, args)
 	if err != nil {
 		return withoutKeys(err)
 	}
 	app := &cli.App{
-		Name:                      command.HelpName,
-		Before:                    command.Before,
-		Action:                    command.Action,
-		Metadata:                  map[string]any{"flags": command.Flags},
-		Writer:                    stdout,
-		ErrWriter:                 stderr,
+		Name:                      c.name,
 		HideHelp:                  true,
 		DisableSliceFlagSeparator: true,
-		OnUsageError:              func(_ *cli.Context, err error, _ bool) error { return asUsage(err) },
 		ExitErrHandler:            func(*cli.Context, error) {}, // Main sets the status
+		Action: func(flags *cli.Context) error {
+			s := &session{Context: flags, declared: c.flags, ctx: ctx, stdout: stdout, progress: run.NewProgress(stderr)}
+			return s.end(s.take(c.steps...))
+		},
 	}
-	for _, f := range command.Flags {
-		app.Flags = append(app.Flags, optionOf(f).flag) // the parser knows its own types only
+	for _, o := range c.flags {
+		app.Flags = append(app.Flags, o.declaration())
 	}
-	return withoutKeys(app.RunContext(ctx, append([]string{command.HelpName}, args...)), args...)
+	return withoutKeys(app.RunContext(ctx, append([]string{c.name}, args...)), args...)
 }
-
-// flagsOf returns the flags of the command that is running.
-func flagsOf(c *cli.Context) options { return c.App.Metadata["flags"].(options) }
 
 // many is as many arguments as there may be.
 const many = math.MaxInt
 
 // takes refuses, with advice, a command that has too few or too many arguments. A blank one is not enough.
-func takes(least, most int, advice string) cli.BeforeFunc {
-	return func(c *cli.Context) error {
-		given := slices.DeleteFunc(c.Args().Slice(), func(arg string) bool { return strings.TrimSpace(arg) == "" })
-		if len(given) < least || c.NArg() > most {
-			return usagef("%s", advice)
-		}
-		return nil
+func takes(least, most int, advice string) step {
+	return func(s *session) error {
+		given := slices.DeleteFunc(s.Args().Slice(), func(arg string) bool { return strings.TrimSpace(arg) == "" })
+		return refuse(len(given) < least || s.NArg() > most, "%s", advice)
 	}
 }
 
-// irisCommands lists the subcommands in the order of the help. One takes
-// positional arguments only if it has ArgsUsage. Its help shows Usage,
-// Description, the flags by Category, and UsageText as examples.
-func irisCommands() []*cli.Command {
-	group := func(name string, commands ...*cli.Command) []*cli.Command {
-		for _, c := range commands {
-			c.Category, c.HelpName = name, "iris "+c.Name
+// allCommands lists the subcommands in the order of the help, and then the other programs.
+func allCommands() (all []command) {
+	add := func(group string, lists ...[]command) {
+		for _, c := range slices.Concat(lists...) {
+			c.group = group
+			all = append(all, c)
 		}
-		return commands
 	}
-	return slices.Concat(
-		group("Benchmarks", runCommand(), sweepCommand(), mergeCommand(), scoreCommand(), compareCommand(), reportCommand()),
-		group("A memory of your own", addCommand(), askCommand(), searchCommand(), contextCommand(), listCommand(), showCommand(), statsCommand(),
-			aliasCommand(), updateCommand(), forgetCommand(), exportCommand(), backupCommand()),
-		group("Servers", serveCommand(), mcpCommand()),
-		group("Tools", settingsCommand(), promptsCommand(), treeCommand(), completionCommand()),
-	)
+	add("Benchmarks", runCommands(), scoreCommands())
+	add("A memory of your own", memoryCommands())
+	add("Servers", serverCommands())
+	add("Tools", toolCommands())
+	add("", buildCommands())
+	return all
 }
 
-func allCommands() []*cli.Command {
-	return append(irisCommands(), buildDBCommand(), precomputeCommand())
+// subcommands lists those that iris's overview shows, without the program's name.
+func subcommands() (list []command) {
+	for _, c := range allCommands() {
+		if c.name = strings.TrimPrefix(c.name, "iris "); c.group != "" {
+			list = append(list, c)
+		}
+	}
+	return list
 }
 
 func dispatch(ctx context.Context, program string, args []string, stdout, stderr io.Writer) error {
@@ -176,15 +183,15 @@ func dispatch(ctx context.Context, program string, args []string, stdout, stderr
 		}
 		args = []string{args[1], helpAllFlag}
 	}
-	command, args, err := findCommand(program, args)
+	c, args, err := findCommand(program, args)
 	if err != nil {
 		return withoutKeys(err)
 	}
-	return execute(ctx, command, args, stdout, stderr)
+	return c.execute(ctx, args, stdout, stderr)
 }
 
 // findCommand returns the command that a program's arguments ask for, and its own arguments.
-func findCommand(program string, args []string) (*cli.Command, []string, error) {
+func findCommand(program string, args []string) (command, []string, error) {
 	name := ""
 	if program == "iris" && len(args) > 0 {
 		args = python.WithCommand(args)
@@ -193,13 +200,13 @@ func findCommand(program string, args []string) (*cli.Command, []string, error) 
 	var names []string
 	for _, c := range allCommands() {
 		// iris runs builddb and precompute too, so that a program with systems of its own has them.
-		if c.HelpName == name || c.HelpName == strings.TrimSpace(program+" "+name) {
+		if c.name == name || c.name == strings.TrimSpace(program+" "+name) {
 			return c, args, nil
-		} else if c.Name != "" {
-			names = append(names, c.Name)
+		} else if c.group != "" {
+			names = append(names, strings.TrimPrefix(c.name, "iris "))
 		}
 	}
-	return nil, nil, usagef("unknown command %q; the commands are %s", name, strings.Join(names, ", "))
+	return command{}, nil, usagef("unknown command %q; the commands are %s", name, strings.Join(names, ", "))
 }
 
 var plainWord = regexp.MustCompile(`^[\w./=:+,@-]+$`)
@@ -218,12 +225,6 @@ func shellWord(path string) string {
 // oneLine is for all text that comes from a file or a server.
 var oneLine = run.OneLine
 
-// A spelling is one way to write a flag.
-type spelling struct {
-	option
-	negated bool
-}
-
 // overruling returns the first of --help, --help-all and --version, if any.
 func overruling(args []string) string {
 	for _, arg := range args {
@@ -239,133 +240,50 @@ func overruling(args []string) string {
 	return ""
 }
 
-// normalize rewrites a command line into the one form that the flag parser
-// reads rightly: --name=value under each flag's first name, then "--", then the
-// positional arguments. On the way it takes unique prefixes, --no-X for a switch
-// that is on by default, flags after positionals, and decimal numbers only.
-func normalize(command *cli.Command, args []string) (normal []string, err error) {
-	known := spellings(command.Flags)
-	var positional []string
-	for i := 0; i < len(args); i++ {
-		arg := args[i]
-		if arg == "--" {
-			positional = append(positional, args[i+1:]...)
-			break
-		}
-		if !strings.HasPrefix(arg, "-") || arg == "-" {
-			positional = append(positional, arg)
-			continue
-		}
-		typed, value, hasValue := strings.Cut(strings.TrimPrefix(arg[1:], "-"), "=")
-		name, err := complete(command, known, typed)
-		if err != nil {
-			return nil, err
-		}
-		s := known[name]
-		switch {
-		case hasValue:
-		case !s.TakesValue():
-			value = "true"
-		case i+1 == len(args) || strings.HasPrefix(args[i+1], "--"):
-			return nil, usagef("--%s needs a value", name)
-		default:
-			i++
-			value = args[i]
-		}
-		// Otherwise the secret would be quoted in an error, or asked as a question.
-		if (value == "" || value == "=") && slices.Contains(secretFlags, s.Names()[0]) && couldBeSecret(args[i+1:]) {
-			return nil, usagef("--%s is empty and a word follows it: write --%[1]s=VALUE with no space", name)
-		}
-		if value, err = s.plain(name, value); err != nil {
-			return nil, err
-		}
-		normal = append(normal, "--"+s.Names()[0]+"="+value)
-	}
-	if len(positional) > 0 && command.ArgsUsage == "" {
-		return nil, usagef("unexpected argument %q: %s takes only flags; a list is written with commas, but --speaker and --source are repeated", positional[0], command.HelpName)
-	}
-	return slices.Concat(normal, []string{"--"}, positional), nil
+// secretFlags are the flags whose values no message may repeat.
+var secretFlags = []string{"api-key", "token"}
+
+var (
+	secretVariable = regexp.MustCompile(`(KEY|TOKEN|SECRET|PASSWORD)$`)
+	// keyLike is for a key that was typed in the wrong place, whose value is known from nowhere else.
+	keyLike = regexp.MustCompile(`(\b|key|token)(?:sk-|AIza|AQ\.|gsk_|xai-|hf_)[\w-]{16,}`)
+)
+
+// shortestSecret keeps a stand-in such as "none" from being hidden in every sentence.
+const shortestSecret = 8
+
+// A maskedError is an error whose text has lost its keys.
+type maskedError struct {
+	error
+	text string
 }
 
-func spellings(flags []cli.Flag) map[string]spelling {
-	known := map[string]spelling{}
-	for _, f := range flags {
-		o := optionOf(f)
-		for _, name := range o.Names() {
-			known[name] = spelling{option: o}
-			if o.isNegatable() {
-				known["no-"+name] = spelling{option: o, negated: true}
-			}
+func (e maskedError) Error() string { return e.text }
+func (e maskedError) Unwrap() error { return e.error }
+
+// withoutKeys hides the secrets of the environment and of the arguments, which
+// [normalize] has written. Errors end up in logs.
+func withoutKeys(err error, args ...string) error {
+	if err == nil {
+		return nil
+	}
+	var secrets []string
+	for _, pair := range append(os.Environ(), args...) {
+		name, value, _ := strings.Cut(pair, "=")
+		isSecret := secretVariable.MatchString(name) || slices.Contains(secretFlags, strings.TrimPrefix(name, "--"))
+		if value = strings.TrimSpace(value); isSecret && len(value) >= shortestSecret {
+			secrets = append(secrets, value)
 		}
 	}
-	return known
+	text := err.Error()
+	// The longest go first, as one may begin with another.
+	for _, secret := range slices.SortedFunc(slices.Values(secrets), func(a, b string) int { return len(b) - len(a) }) {
+		text = strings.ReplaceAll(text, secret, "[hidden]")
+	}
+	return maskedError{err, keyLike.ReplaceAllString(text, "$1[hidden]")}
 }
 
-func (o option) isNegatable() bool {
-	b, ok := o.flag.(*cli.BoolFlag)
-	return ok && b.Value
-}
-
-// complete finds the flag name that begins with what was typed.
-func complete(command *cli.Command, known map[string]spelling, typed string) (string, error) {
-	if _, ok := known[typed]; ok {
-		return typed, nil
-	}
-	var all, older []string
-	for name := range known {
-		if typed != "" && strings.HasPrefix(name, typed) {
-			all = append(all, name)
-			if slices.Contains(python.Flags, name) {
-				older = append(older, name)
-			}
-		}
-	}
-	slices.Sort(all)
-	switch {
-	case len(all) == 0:
-		return "", unknownFlag(command, typed)
-	case len(all) == 1:
-		return all[0], nil
-	case len(older) == 1:
-		return older[0], nil
-	}
-	return "", usagef("--%s could be --%s", typed, strings.Join(all, " or --"))
-}
-
-// unknownFlag points to a flag that is spelt much the same, or else to the commands that have it.
-func unknownFlag(command *cli.Command, typed string) error {
-	var owners []string
-	for _, other := range allCommands() {
-		if spellings(other.VisibleFlags())[typed].flag != nil {
-			owners = append(owners, other.HelpName)
-		}
-	}
-	hint := ""
-	if nearest := names.Nearest(typed, slices.Sorted(maps.Keys(spellings(command.VisibleFlags())))); nearest != "" {
-		hint = " (did you mean --" + nearest + "?)"
-	} else if len(owners) > 0 {
-		hint = " (it belongs to " + names.List(owners, 3) + ")"
-	}
-	return usagef("unknown flag --%s%s; `%s --help` lists the flags", typed, hint, command.HelpName)
-}
-
-// plain checks a value against its flag's type and writes it in the plainest way.
-func (s spelling) plain(name, value string) (string, error) {
-	switch flag := s.flag.(type) {
-	case *cli.BoolFlag:
-		on, err := strconv.ParseBool(value)
-		if err != nil {
-			return "", usagef("--%s is a switch and takes no value", name)
-		}
-		return strconv.FormatBool(on != s.negated), nil
-	case *cli.IntFlag:
-		n, err := strconv.Atoi(strings.TrimSpace(value))
-		if err != nil {
-			return "", usagef("--%s needs a whole number, not %q", name, value)
-		} else if least := min(1, flag.Value); n < least {
-			return "", usagef("--%s must be at least %d", name, least)
-		}
-		return strconv.Itoa(n), nil
-	}
-	return value, nil
+// couldBeSecret reports whether the first of the arguments is one word and no flag.
+func couldBeSecret(args []string) bool {
+	return len(args) > 0 && !strings.HasPrefix(args[0], "-") && len(strings.Fields(args[0])) == 1
 }

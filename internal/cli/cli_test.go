@@ -91,7 +91,7 @@ func TestProcessPrintsOneLineAndSetsTheStatus(t *testing.T) {
 func FuzzNormalize(f *testing.F) {
 	f.Add("a --top-k=3 --no-tiers -- --b")
 	f.Add("--grid x=1 -- - --=")
-	command := sweepCommand()
+	command := commandCalled("sweep")
 	f.Fuzz(func(t *testing.T, line string) {
 		once, err := normalize(command, strings.Split(line, " "))
 		if err != nil {

@@ -13,8 +13,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/urfave/cli/v2"
-
 	"github.com/evimem-go/evimem/internal/catalog"
 	"github.com/evimem-go/evimem/internal/names"
 	"github.com/evimem-go/evimem/internal/testenv"
@@ -58,9 +56,9 @@ func commandLines(script string) (lines [][]string) {
 	return lines
 }
 
-func commandOf(words []string) (*cli.Command, []string, error) {
+func commandOf(words []string) (command, []string, error) {
 	if words[0] == "iris" && (len(words) == 1 || words[1] == "help") {
-		return runCommand(), nil, nil
+		return commandCalled("run"), nil, nil
 	}
 	return findCommand(words[0], words[1:])
 }
@@ -87,7 +85,7 @@ func playAnyRole(c modeltest.Call) modeltest.Response {
 func TestTheCommandsThatAreShownWork(t *testing.T) {
 	pages := manual(t)
 	for _, c := range allCommands() {
-		pages[c.HelpName+" --help"] = "```sh\n" + c.UsageText + "\n```"
+		pages[c.name+" --help"] = "```sh\n" + c.examples + "\n```"
 	}
 	for name, page := range pages {
 		var lines [][]string
@@ -168,7 +166,7 @@ func (d *desk) follow(page, mockURL string, words []string) error {
 	if err := Run(d.Context(), words[0], words[1:], &stdout, &stderr); err != nil {
 		return errors.Join(err, errors.New(stderr.String()))
 	}
-	if command.Name == "settings" { // whose output the next line may read
+	if command.name == "iris settings" { // whose output the next line may read
 		d.write("paper.yaml", stdout.String())
 	}
 	return nil
@@ -223,10 +221,10 @@ var (
 )
 
 // checkNames finds the flags in text that none of the commands spells so, and the settings that do not exist.
-func checkNames(text string, commands ...*cli.Command) (err error) {
+func checkNames(text string, commands ...command) (err error) {
 	// Doubled spaces keep one match from taking the start of the next.
 	for _, m := range flagName.FindAllStringSubmatch(strings.ReplaceAll(text, " ", "  "), -1) {
-		has := func(c *cli.Command) bool { return spellings(c.Flags)[m[1]].flag != nil }
+		has := func(c command) bool { return spellings(c.flags)[m[1]].name != "" }
 		if !slices.ContainsFunc(commands, has) && overruling([]string{"--" + m[1]}) == "" && m[1] != "flag" {
 			err = errors.Join(err, fmt.Errorf("there is no flag --%s", m[1]))
 		}

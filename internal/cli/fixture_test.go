@@ -292,3 +292,8 @@ func process(line string) (*exec.Cmd, *bytes.Buffer) {
 	cmd.Env, cmd.Stderr = append(os.Environ(), "EVIMEM_TEST_PROGRAM="+words[0]), stderr
 	return cmd, stderr
 }
+
+func commandCalled(name string) command {
+	c, _, err := findCommand("iris", []string{name})
+	return must(c, err)
+}

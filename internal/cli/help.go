@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"regexp"
 	"runtime"
 	"slices"
 	"strings"
 
-	"github.com/urfave/cli/v2"
+	"github.com/jedib0t/go-pretty/v6/text"
 
+	"github.com/evimem-go/evimem/internal/names"
 	"github.com/evimem-go/evimem/internal/run"
 )
 
@@ -41,12 +41,12 @@ var explainedIn = map[string][]string{
 func printOverview(w io.Writer) {
 	fmt.Fprint(w, "iris answers questions about long conversations, and measures how well it does.\n\nUsage: iris COMMAND [flags]\n")
 	group := ""
-	for _, c := range irisCommands() {
-		if c.Category != group {
-			group = c.Category
+	for _, c := range subcommands() {
+		if c.group != group {
+			group = c.group
 			fmt.Fprintf(w, "\n%s:\n", group)
 		}
-		fmt.Fprintf(w, "  %-11s %s\n", c.Name, c.Usage)
+		fmt.Fprintf(w, "  %-11s %s\n", c.name, c.summary)
 	}
 	fmt.Fprint(w, `
 Examples, which need no key:
@@ -73,85 +73,71 @@ func printVersion(w io.Writer, program string) {
 
 // printHelp shows flags and their groups in the order declared, which the
 // library's own help would sort by name.
-func printHelp(w io.Writer, command *cli.Command, all bool) {
-	usage := command.HelpName
-	if len(command.Flags) > 0 {
+func printHelp(w io.Writer, c command, all bool) {
+	usage := c.name
+	if len(c.flags) > 0 {
 		usage += " [flags]"
 	}
-	fmt.Fprintf(w, "%s: %s\n\nUsage: %s\n\n", command.HelpName, command.Usage, strings.TrimSpace(usage+" "+command.ArgsUsage))
-	fmt.Fprint(w, wrap("", command.Description, 0))
-	fmt.Fprintf(w, "\nExamples:\n  %s\n", strings.ReplaceAll(command.UsageText, "\n", "\n  "))
+	fmt.Fprintf(w, "%s: %s\n\nUsage: %s\n\n", c.name, c.summary, strings.TrimSpace(usage+" "+c.args))
+	fmt.Fprint(w, wrap("", oneLine(c.description), 0, helpWidth))
+	fmt.Fprintf(w, "\nExamples:\n  %s\n", strings.ReplaceAll(c.examples, "\n", "\n  "))
 
 	var groups []string
 	explained, named := map[string]string{}, map[string][]string{}
-	for _, f := range command.VisibleFlags() {
-		o := optionOf(f)
-		group := o.GetCategory()
-		if !slices.Contains(groups, group) {
-			groups = append(groups, group)
-		}
-		homes, shared := explainedIn[group]
-		if !all && (shared && !slices.Contains(homes, command.HelpName) || o.isRare) {
-			named[group] = append(named[group], flagNames(o)[0])
+	for _, o := range visible(c.flags) {
+		groups = append(groups, o.group)
+		homes, shared := explainedIn[o.group]
+		if !all && (shared && !slices.Contains(homes, c.name) || o.isRare) {
+			named[o.group] = append(named[o.group], o.written())
 		} else {
-			explained[group] += flagHelp(o)
+			explained[o.group] += o.help()
 		}
 	}
-	for _, group := range groups {
-		names := strings.Join(named[group], ", ")
-		if explained[group] != "" && names != "" {
-			names = "also " + names
+	for _, group := range names.Distinct(groups) {
+		list := strings.Join(named[group], ", ")
+		if explained[group] != "" && list != "" {
+			list = "also " + list
 		}
-		fmt.Fprintf(w, "\n%s:\n%s%s", group, explained[group], wrap("", names, 2))
+		fmt.Fprintf(w, "\n%s:\n%s%s", group, explained[group], wrap("", list, 2, helpWidth-2))
 	}
 	if len(named) > 0 {
-		fmt.Fprintf(w, "\n%s %s explains every flag.\n", command.HelpName, helpAllFlag)
+		fmt.Fprintf(w, "\n%s %s explains every flag.\n", c.name, helpAllFlag)
 	}
 }
 
-// placeholder is the word of a flag's usage that stands for its value.
-var placeholder = regexp.MustCompile("`([^`]+)`")
-
-func flagHelp(f option) string {
-	head, usage := "  "+strings.Join(flagNames(f), ", "), f.GetUsage()
-	if f.TakesValue() {
-		value := "VALUE"
-		if m := placeholder.FindStringSubmatch(usage); m != nil {
-			value, usage = m[1], strings.Replace(usage, m[0], m[1], 1)
-		}
-		head += " " + value
-		if d := strings.Trim(f.GetDefaultText(), `"`); d != "" && d != "0" {
-			usage += " (default: " + d + ")"
-		}
+// help explains a flag. The word of its usage that is in backquotes stands for its value.
+func (o option) help() string {
+	head, usage := "  "+o.written(), strings.ReplaceAll(o.usage, "`", "")
+	if len(o.alias) == 1 {
+		head += ", -" + o.alias
+	} else if o.alias != "" {
+		head += ", --" + o.alias
+	}
+	if parts := strings.Split(o.usage, "`"); len(parts) > 1 {
+		head += " " + parts[1]
+	}
+	if o.kind != isSwitch && o.usual != "" && o.usual != "0" {
+		usage += " (default: " + o.usual + ")"
 	}
 	if len(head) >= helpIndent-1 {
-		return head + "\n" + wrap("", usage, helpIndent)
+		return head + "\n" + wrap("", usage, helpIndent, helpWidth-helpIndent)
 	}
-	return wrap(head, usage, helpIndent)
+	return wrap(head, usage, helpIndent, helpWidth-helpIndent)
 }
 
-func flagNames(f option) (names []string) {
-	for i, name := range f.Names() {
-		dashes := "--"
-		if f.isNegatable() {
-			dashes = "--[no-]"
-		} else if i > 0 && len(name) == 1 {
-			dashes = "-"
-		}
-		names = append(names, dashes+name)
+func (o option) written() string {
+	if o.isNegatable() {
+		return "--[no-]" + o.name
 	}
-	return names
+	return "--" + o.name
 }
 
 // wrap fills indented lines with the words of body. The first line's indent holds head.
-func wrap(head, body string, indent int) string {
+func wrap(head, body string, indent, width int) string {
 	var b strings.Builder
-	for words := strings.Fields(body); len(words) > 0; head = "" {
-		line := fmt.Sprintf("%-*s%s", indent, head, words[0])
-		for words = words[1:]; len(words) > 0 && len(line)+1+len(words[0]) <= helpWidth; words = words[1:] {
-			line += " " + words[0]
-		}
-		b.WriteString(line + "\n")
+	for line := range strings.Lines(text.WrapSoft(body, width)) {
+		fmt.Fprintf(&b, "%-*s%s\n", indent, head, strings.TrimSpace(line))
+		head = ""
 	}
 	return b.String()
 }
@@ -165,24 +151,13 @@ var completionScripts embed.FS
 
 var shells = []string{"bash", "zsh", "fish"}
 
-func completionCommand() *cli.Command {
-	return &cli.Command{
-		Name:        "completion",
-		Usage:       "print the script that completes commands and flags in bash, zsh or fish",
-		ArgsUsage:   "SHELL",
-		Description: "One script serves iris, builddb and precompute. Put its line in your shell's start-up file.",
-		UsageText: `eval "$(iris completion bash)"   # in ~/.bashrc
-eval "$(iris completion zsh)"    # in ~/.zshrc, after compinit
-iris completion fish | source    # in ~/.config/fish/config.fish`,
-		Action: func(c *cli.Context) error {
-			script, err := completionScripts.ReadFile("completion/" + c.Args().First())
-			if err != nil || c.NArg() != 1 {
-				return usagef("name one shell: %s", strings.Join(shells, ", "))
-			}
-			_, err = c.App.Writer.Write(script)
-			return err
-		},
+func printCompletionScript(s *session) error {
+	script, err := completionScripts.ReadFile("completion/" + s.Args().First())
+	if err != nil || s.NArg() != 1 {
+		return usagef("name one shell: %s", strings.Join(shells, ", "))
 	}
+	_, err = s.stdout.Write(script)
+	return err
 }
 
 // printCandidates prints each word that may take the place of the last one, with any description after a tab.
@@ -192,46 +167,36 @@ func printCandidates(w io.Writer, program string, words []string) {
 	}
 	before, typed := words[:len(words)-1], words[len(words)-1]
 	found := map[string]string{}
-	switch command, _, err := findCommand(program, words); {
+	offer := func(prefix string, choices []string) {
+		for _, choice := range choices {
+			found[prefix+choice] = ""
+		}
+	}
+	c, _, err := findCommand(program, words)
+	known := spellings(visible(c.flags))
+	switch flag, _, hasValue := strings.Cut(typed, "="); {
 	case program == "iris" && !strings.HasPrefix(typed, "-") && (len(before) == 0 || slices.Equal(before, []string{"help"})):
-		for _, c := range irisCommands() {
-			found[c.Name] = c.Usage
+		for _, c := range subcommands() {
+			found[c.name] = c.summary
 		}
 	case err != nil || slices.Contains(before, "--"):
-	case command.Name == "completion":
-		for _, shell := range shells {
-			found[shell] = ""
+	case c.name == "iris completion":
+		offer("", shells)
+	case strings.HasPrefix(typed, "--") && hasValue:
+		offer(flag+"=", known[flag[2:]].choices)
+	case strings.HasPrefix(typed, "-"):
+		found = map[string]string{helpFlag: "show the main flags", helpAllFlag: "explain every flag", versionFlag: "name this build"}
+		for name, o := range known {
+			if found["--"+name] = strings.ReplaceAll(o.usage, "`", ""); o.negated {
+				found["--"+name] = "switch off --" + o.name
+			}
 		}
-	default:
-		found = flagCandidates(spellings(command.VisibleFlags()), before, typed)
+	case len(before) > 0 && strings.HasPrefix(before[len(before)-1], "--"):
+		offer("", known[before[len(before)-1][2:]].choices)
 	}
 	for _, word := range slices.Sorted(maps.Keys(found)) {
 		if strings.HasPrefix(word, typed) {
 			fmt.Fprintln(w, strings.TrimSpace(word+"\t"+found[word]))
 		}
 	}
-}
-
-func flagCandidates(known map[string]spelling, before []string, typed string) map[string]string {
-	found := map[string]string{}
-	if strings.HasPrefix(typed, "-") {
-		found = map[string]string{helpFlag: "show the main flags", helpAllFlag: "explain every flag", versionFlag: "name this build"}
-	}
-	for name, s := range known {
-		switch flag := "--" + name; {
-		case strings.HasPrefix(typed, flag+"="):
-			for _, value := range s.choices {
-				found[flag+"="+value] = ""
-			}
-		case strings.HasPrefix(typed, "-") && s.negated:
-			found[flag] = "switch off --" + s.Names()[0]
-		case strings.HasPrefix(typed, "-"):
-			found[flag] = strings.ReplaceAll(s.GetUsage(), "`", "")
-		case len(before) > 0 && before[len(before)-1] == flag:
-			for _, value := range s.choices {
-				found[value] = ""
-			}
-		}
-	}
-	return found
 }

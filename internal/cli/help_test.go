@@ -14,20 +14,20 @@ import (
 func TestHelpNamesEveryFlagAndHelpAllExplainsIt(t *testing.T) {
 	d := newDesk(t)
 	for _, c := range allCommands() {
-		short, long := d.do(c.HelpName+" -h").stdout, d.do(c.HelpName+" --no-such-flag --help-all").stdout
-		d.contains(d.do("iris help").stdout, c.Name)
-		if c.Description == "" || !strings.Contains(c.UsageText, c.HelpName) {
-			t.Errorf("%s lacks a description or an example", c.HelpName)
+		short, long := d.do(c.name+" -h").stdout, d.do(c.name+" --no-such-flag --help-all").stdout
+		d.contains(d.do("iris help").stdout, strings.TrimPrefix(c.name, "iris "))
+		if c.description == "" || !strings.Contains(c.examples, c.name) {
+			t.Errorf("%s lacks a description or an example", c.name)
 		}
-		for _, f := range c.VisibleFlags() {
-			d.contains(short, flagNames(optionOf(f))[0])
-			d.contains(long, flagHelp(optionOf(f)))
-			if help := flagHelp(optionOf(f)); strings.Count(help, "(default") > 1 || strings.Contains(help, " VALUE ") {
-				t.Errorf("%s repeats a default or leaves a value unnamed:\n%s", c.HelpName, help)
+		for _, f := range visible(c.flags) {
+			d.contains(short, f.written())
+			d.contains(long, f.help())
+			if help := f.help(); strings.Count(help, "(default") > 1 || f.kind != isSwitch && !strings.Contains(f.usage, "`") {
+				t.Errorf("%s repeats a default or leaves a value unnamed:\n%s", c.name, help)
 			}
 		}
 		if lines := strings.Count(short, "\n"); lines > 100 {
-			t.Errorf("%s --help has %d lines", c.HelpName, lines)
+			t.Errorf("%s --help has %d lines", c.name, lines)
 		}
 	}
 }
@@ -37,27 +37,25 @@ func TestAFlagIsWrittenAlikeInEveryCommand(t *testing.T) {
 	otherNames := map[string]string{"precompute model": "embed-model", "iris serve db": "dir", "iris search top-k": "limit"}
 	switches := map[string]bool{}
 	for _, c := range allCommands() {
-		for _, f := range c.Flags {
-			for _, name := range f.Names() {
-				if was, seen := switches[name]; seen && was == optionOf(f).TakesValue() {
-					t.Errorf("--%s takes a value in only some commands", name)
-				}
-				switches[name] = !optionOf(f).TakesValue()
-				if !regexp.MustCompile(`^[a-z]+(-[a-z]+)*$`).MatchString(name) {
-					t.Errorf("%s --%s is not lower-case words with hyphens", c.HelpName, name)
-				}
+		for name, o := range spellings(c.flags) {
+			if was, seen := switches[name]; seen && was != (o.kind == isSwitch) {
+				t.Errorf("--%s takes a value in only some commands", name)
+			}
+			switches[name] = o.kind == isSwitch
+			if !regexp.MustCompile(`^[a-z]+(-[a-z]+)*$`).MatchString(name) {
+				t.Errorf("%s --%s is not lower-case words with hyphens", c.name, name)
 			}
 		}
 	}
 	firstNames := map[string]string{}
 	for _, c := range allCommands() {
-		for name, s := range spellings(c.Flags) {
-			first := s.Names()[0]
-			if otherNames[c.HelpName+" "+name] == first {
+		for name, s := range spellings(c.flags) {
+			first := s.name
+			if otherNames[c.name+" "+name] == first {
 				continue
 			}
 			if was, seen := firstNames[name]; seen && was != first {
-				t.Errorf("--%s is --%s in %s, and --%s elsewhere", name, first, c.HelpName, was)
+				t.Errorf("--%s is --%s in %s, and --%s elsewhere", name, first, c.name, was)
 			}
 			firstNames[name] = first
 		}
@@ -124,7 +122,7 @@ func TestEveryOfferedValueIsAccepted(t *testing.T) {
 	d.Setenv("IRIS_OFFLINE", "true")
 	d.Setenv("IRIS_CONFIG", "external.yaml")
 	d.write("external.yaml", "external.url: http://localhost")
-	for flag, s := range spellings(sweepCommand().Flags) {
+	for flag, s := range spellings(commandCalled("sweep").flags) {
 		if s.choices == nil {
 			continue
 		}

@@ -5,25 +5,27 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"reflect"
 	"slices"
-	"strings"
-
-	"github.com/jedib0t/go-pretty/v6/text"
+	"strconv"
 
 	"github.com/evimem-go/evimem"
 	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/internal/english"
 	"github.com/evimem-go/evimem/internal/excerpt"
+	"github.com/evimem-go/evimem/internal/report"
 	"github.com/evimem-go/evimem/internal/run"
 	"github.com/evimem-go/evimem/lacemem"
 	"github.com/evimem-go/evimem/memory"
 	"github.com/evimem-go/evimem/memory/answer"
+	"github.com/evimem-go/evimem/model"
 )
 
-// turnsPerRound is how many of a round's finds the walkthrough quotes.
-const turnsPerRound = 3
-
-const labelWidth = 11
+const (
+	quotedTurns = 3   // of an answer's evidence, or of a round's finds
+	quoteTokens = 100 // of one turn; --json gives it whole
+	labelWidth  = 11
+)
 
 // printWalkthrough shows one question's way through the loop.
 func printWalkthrough(w io.Writer, samples []datasets.Sample, records []run.Record) {
@@ -103,7 +105,7 @@ func (t walkthrough) finds(round run.Round, quoted map[string]bool) {
 		return
 	}
 	t.line("  found", fmt.Sprintf("%d new turns, %d in all", len(round.New), len(round.Pool)))
-	ids := slices.Clone(round.Pool[:min(turnsPerRound, len(round.Pool))])
+	ids := slices.Clone(round.Pool[:min(quotedTurns, len(round.Pool))])
 	if len(round.New) > 0 {
 		ids = append(ids, round.New[0].Turn)
 	}
@@ -127,41 +129,27 @@ func (t walkthrough) finds(round run.Round, quoted map[string]bool) {
 
 func (t walkthrough) line(label, content string) { printIndented(t.w, labelWidth, label, content) }
 
+// printIndented fills lines with the words of content. The first line's indent holds the label.
 func printIndented(w io.Writer, indent int, label, content string) {
-	const width = 88
-	for line := range strings.Lines(text.WrapSoft(oneLine(content), width)) {
-		fmt.Fprintf(w, "%-*s %s\n", indent, label, strings.TrimSpace(line))
-		label = ""
-	}
+	fmt.Fprint(w, wrap(label, oneLine(content), indent+1, 88))
 }
 
-const (
-	quotedTurns = 3
-	quoteTokens = 100 // of one turn; --json gives it whole
-)
-
-func printAnswer(w io.Writer, q evimem.Question, a evimem.Answer, explain bool) {
-	if explain {
-		walkthrough{w, pooledTurns(a)}.rounds(run.NewRecord("", q, a))
-		fmt.Fprintln(w)
-	}
-	reply := evimem.Report(a)
-	fmt.Fprintln(w, oneLine(reply.Text))
+func printAnswer(w io.Writer, question string, reply evimem.Reply, evidence []memory.Evidence) {
 	verdict := fmt.Sprintf("%s, confidence %.2f", reply.Tier, reply.Confidence)
 	if reply.Approximate {
 		verdict += ", approximate"
 	}
-	fmt.Fprintf(w, "(%s)\n", verdict)
+	fmt.Fprintf(w, "%s\n(%s)\n", oneLine(reply.Text), verdict)
 	heading, quotes := "Evidence:", reply.Quotes(quotedTurns)
 	if reply.Abstained {
-		heading, quotes = "The closest messages:", inContext(quotes, a.Evidence)
+		heading, quotes = "The closest messages:", inContext(quotes, evidence)
 		if reply.Reason != "" {
 			fmt.Fprintln(w, oneLine(reply.Reason))
 		}
 	}
 	if len(quotes) > 0 {
 		fmt.Fprintf(w, "\n%s\n", heading)
-		printHits(w, quotes, q.Text+" "+reply.Text)
+		printHits(w, quotes, question+" "+reply.Text)
 	}
 }
 
@@ -187,13 +175,6 @@ func inContext(hits []evimem.Hit, evidence []memory.Evidence) (shown []evimem.Hi
 	return shown
 }
 
-func pooledTurns(a evimem.Answer) (turns []memory.Turn) {
-	for _, round := range a.Rounds {
-		turns = append(turns, memory.Sources(round.Pool)...)
-	}
-	return turns
-}
-
 // printHits quotes turns. Of a long one it shows the part about the topic.
 func printHits(w io.Writer, hits []evimem.Hit, topic string) {
 	for _, hit := range hits {
@@ -213,15 +194,94 @@ func turnHeading(t evimem.Turn) string {
 	return oneLine(t.Speaker+", "+when) + "  [" + oneLine(t.ID) + "]"
 }
 
-// jsonAnswer adds to a reply the key that an answers line has besides, and the rounds if wanted.
-func jsonAnswer(q evimem.Question, a evimem.Answer, explain bool) any {
-	answer := struct {
-		ID string `json:"question_id"`
-		evimem.Reply
-		Rounds []run.Round `json:"rounds,omitempty"`
-	}{ID: "ask", Reply: evimem.Report(a)}
-	if explain {
-		answer.Rounds = run.NewRecord("", q, a).Rounds
+func printTurn(w io.Writer, t evimem.Turn) {
+	fmt.Fprintln(w, turnHeading(t))
+	printIndented(w, 1, "", t.Content())
+}
+
+func turnCount(n int) string {
+	if n == 1 {
+		return "1 turn"
 	}
-	return answer
+	return fmt.Sprintf("%d turns", n)
+}
+
+func (s *session) printLine(line string) { fmt.Fprintln(s.stdout, oneLine(line)) }
+
+// printSpending says, once, what was asked of hosted models.
+func (s *session) printSpending() {
+	if s.progress.End(); len(s.meter.Usage()) > 0 && !s.spendingShown {
+		s.spendingShown = true
+		s.progress.Printf("")
+		// A failed write to the terminal has nowhere to be reported.
+		_ = report.Write(s.progress.Writer(), report.Text, costTable("Calls made by this command", s.meter, s.meter))
+	}
+}
+
+func (s *session) printEstimate() error {
+	least, most := s.estimate.Least, s.estimate.Most
+	s.progress.Printf("Dry run: no model is called and nothing is written.")
+	if len(most.Usage()) == 0 {
+		fmt.Fprintln(s.stdout, "No hosted model would be called: 0 calls, 0 tokens, $0.00.")
+		return nil
+	}
+	t := costTable("Estimate", least, most)
+	if !reflect.DeepEqual(least.Usage(), most.Usage()) {
+		t.Notef("A range runs from every question settled in one round to every question taking all its rounds.")
+	}
+	t.Notef("Cached replies and earlier answers will cost nothing. Output is a guess, and a reasoning model's is far larger.")
+	return report.Write(s.stdout, report.Text, t)
+}
+
+// costTable has a row for each role and model, with a range where the meters differ.
+func costTable(title string, least, most *model.Meter) report.Table {
+	t := report.Table{Title: title, Header: []string{"role", "model", "calls", "tokens in", "tokens out", "cost"}}
+	if least == most {
+		t.Header = append(t.Header, "from cache")
+	}
+	count := func(low, high int) report.Cell { return report.String(between(strconv.Itoa(low), strconv.Itoa(high))) }
+	for _, high := range most.Usage() {
+		low := model.Usage{Cost: new(0.0)}
+		for _, u := range least.Usage() {
+			if u.Role == high.Role && u.Model == high.Model {
+				low = u
+			}
+		}
+		cost := "no price"
+		if high.Cost != nil {
+			cost = between(dollars(*low.Cost), dollars(*high.Cost))
+		}
+		t.Add([]report.Cell{report.String(high.Role), report.String(high.Model), count(low.Calls, high.Calls), count(low.Tokens.Input, high.Tokens.Input),
+			count(low.Tokens.Output, high.Tokens.Output), report.String(cost), report.Int(high.Cached)}[:len(t.Header)]...)
+		if high.Blocked > 0 {
+			t.Notef("Texts that a safety filter kept from the %s role: %d. They are stored, and searches find them.", high.Role, high.Blocked)
+		}
+	}
+	low, _ := least.Cost()
+	switch high, complete := most.Cost(); {
+	case complete:
+		t.Notef("Total: %s.", between(dollars(low), dollars(high)))
+	case high > 0:
+		t.Notef("Total: %s, besides the models with no price; --prices gives them one.", between(dollars(low), dollars(high)))
+	default:
+		t.Notef("Only tokens are counted for a model with no price; --prices gives it one.")
+	}
+	return t
+}
+
+func dollars(cost float64) string {
+	switch {
+	case cost > 0 && cost < 0.00005:
+		return "under $0.0001"
+	case cost > 0 && cost < 0.1:
+		return fmt.Sprintf("$%.4f", cost)
+	}
+	return fmt.Sprintf("$%.2f", cost)
+}
+
+func between(low, high string) string {
+	if low == high {
+		return low
+	}
+	return low + " to " + high
 }

@@ -3,135 +3,263 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
-	"reflect"
+	"io/fs"
+	"os"
+	"regexp"
+	"slices"
 	"strconv"
+	"strings"
 
+	"github.com/joho/godotenv"
 	"github.com/urfave/cli/v2"
 
+	"github.com/evimem-go/evimem"
 	"github.com/evimem-go/evimem/internal/catalog"
-	"github.com/evimem-go/evimem/internal/report"
+	"github.com/evimem-go/evimem/internal/input"
 	"github.com/evimem-go/evimem/internal/run"
+	"github.com/evimem-go/evimem/internal/score"
 	"github.com/evimem-go/evimem/model"
 )
 
-// A session is what the commands that call models share, from start to end.
+// A session is what the steps of a command hand on to one another.
 type session struct {
-	flags    *cli.Context
-	ctx      context.Context // meters the command's calls
-	stdout   io.Writer
-	progress *run.Progress
-	models   *catalog.Models
-	meter    *model.Meter
-	plan     *catalog.Plan // the first, whose data and execution all share
-	work     catalog.Work
+	*cli.Context // the flags and arguments as parsed
+	declared     options
+	ctx          context.Context // meters the command's calls, once it has started
+	stdout       io.Writer
+	progress     *run.Progress
 
+	// From readSources.
+	file     catalog.File // with the assignments of every source
+	env      catalog.Environment
+	warnings []string
+
+	// From start.
+	use           catalog.Use
+	plan          *catalog.Plan // the first of the work's, whose data and execution all share
+	work          catalog.Work
+	models        *catalog.Models
+	meter         *model.Meter
+	estimate      *catalog.Estimate // of a dry run
 	spendingShown bool
+
+	// Of a command on the user's own memory.
+	memory   *evimem.Memory
+	question evimem.Question
+	inputs   []catalog.Input
+
+	scoring
 }
 
-// withSession runs a command's work, and says what it cost even if it failed.
-func withSession(c *cli.Context, plan *catalog.Plan, work func(*session) error) error {
-	s := &session{flags: c, stdout: c.App.Writer, progress: run.NewProgress(c.App.ErrWriter), meter: model.NewMeter(plan.Pricing), plan: plan}
-	s.ctx, s.models = model.WithMeter(c.Context, s.meter), catalog.NewModels(plan.Execution, s.meter, s.progress)
-	s.work = catalog.Work{Rebuild: c.Bool("rebuild"), NoEmbed: c.Bool("no-embed")}
-	err := work(s)
+// The kinds of text that a command can be working on.
+const (
+	privateText   = true
+	benchmarkText = false
+)
+
+// begin is the step that reads the settings of a command with one configuration, and starts it.
+func begin(private bool, use catalog.Use) step {
+	return func(s *session) error {
+		s.use = use
+		if err := s.readSources(s.declared, private); err != nil {
+			return err
+		}
+		if use == catalog.ToList { // no model is needed, so none can be at fault
+			settings, err := s.settings()
+			return s.start(err, &catalog.Plan{Settings: settings})
+		}
+		plan, err := s.newPlan()
+		return s.start(err, plan)
+	}
+}
+
+// start readies the models of the plans, unless the planning failed.
+func (s *session) start(planning error, plans ...*catalog.Plan) error {
+	if planning != nil {
+		return asUsage(planning)
+	}
+	s.plan, s.work = plans[0], catalog.Work{Plans: plans, Baseline: s.String("baseline"), Rebuild: s.Bool("rebuild"), NoEmbed: s.Bool("no-embed")}
+	s.meter, s.estimate = model.NewMeter(s.plan.Pricing), catalog.NewEstimate(s.plan.Pricing)
+	s.models = catalog.NewModels(s.plan.Execution, s.meter, s.progress)
+	if !s.plan.DryRun { // whose rehearsed calls the meter would take for real ones
+		s.ctx = model.WithMeter(s.ctx, s.meter)
+	}
+	return nil
+}
+
+// errDryRun ends a command's steps once its calls have been counted.
+var errDryRun = errors.New("this is a dry run")
+
+// end releases what the steps opened, and says what they cost even if one failed.
+func (s *session) end(err error) error {
+	switch {
+	case s.models == nil:
+		return err
+	case s.memory != nil:
+		err = errors.Join(err, s.memory.Close())
+	case errors.Is(err, errDryRun):
+		err, s.unfinished = s.printEstimate(), nil
+	case errors.As(err, new(score.SelectionError)):
+		err = asUsage(err)
+	}
 	s.printSpending()
-	return catalog.Advise(s.ctx, cmp.Or(err, s.models.Close()))
+	return catalog.Advise(s.ctx, cmp.Or(s.unjudged, err, s.unfinished, s.models.Close()))
 }
 
-// withWork runs a command on a benchmark's data, or only estimates its cost.
-func withWork(c *cli.Context, use catalog.Use, plan *catalog.Plan, work func(*session) error) error {
-	return withSession(c, plan, func(s *session) error {
-		if err := s.models.Prepare(s.ctx, &s.work, use, plan); err != nil {
-			return err
-		} else if !plan.DryRun {
-			return work(s)
+// readSources gathers the settings, later ones winning: the settings file, the
+// environment, named flags, and --set. Settings that name the user's own
+// questions make any text their own.
+func (s *session) readSources(flags options, private bool) (err error) {
+	s.file, s.env = catalog.File{}, catalog.Environment{Lookup: os.LookupEnv, APIKey: strings.TrimSpace(s.String("api-key"))}
+	if path := cmp.Or(s.String("config"), os.Getenv("IRIS_CONFIG")); path != "" {
+		if s.file, err = catalog.ReadFile(path); err != nil {
+			return cmp.Or(refuse(errors.Is(err, fs.ErrNotExist), "the settings file %s does not exist", path), asUsage(err))
 		}
-		// The session's meter would take the rehearsed calls for real ones.
-		estimate, err := s.models.Estimate(c.Context, []*catalog.Plan{plan}, s.work)
-		if err != nil {
-			return err
+	}
+	if s.env.Typed, err = s.fromFlags(flags); err != nil {
+		return err
+	}
+	all := func() []catalog.Assignment {
+		return slices.Concat(s.file.Assignments, fromEnvironment(flags, s.env), s.env.Typed)
+	}
+	s.env.Private = private || catalog.Assigned(all()).File != ""
+	err = s.loadEnvFile(s.String("env-file"))
+	s.env.FileNamesServer = s.String("config") != "" && (catalog.NamesServer(s.file.Assignments) || len(s.file.Grid)+len(s.file.Runs) > 0)
+	if s.String("env-file") != "" {
+		alone := catalog.Environment{Lookup: func(string) (string, bool) { return "", false }, File: s.env.File}
+		s.env.FileNamesServer = s.env.FileNamesServer || alone.Get("OPENAI_BASE_URL") != "" || catalog.NamesServer(fromEnvironment(flags, alone))
+	}
+	s.file.Assignments = all()
+	return asUsage(err)
+}
+
+func fromEnvironment(flags options, env catalog.Environment) (list []catalog.Assignment) {
+	for _, o := range flags {
+		if value := env.Get(o.variable()); value != "" && o.key != "" && !strings.Contains(o.key, "ROLE") {
+			list = append(list, catalog.Assignment{Key: o.key, Value: value, From: o.variable()})
 		}
-		return s.printEstimate(estimate)
-	})
+	}
+	return list
 }
 
-func (s *session) printLine(line string) { fmt.Fprintln(s.stdout, oneLine(line)) }
+var forOneRole = regexp.MustCompile(`(?s)^\s*(\w+)\s*=(.*)`)
 
-// printSpending says, once, what was asked of hosted models.
-func (s *session) printSpending() {
-	if s.progress.End(); len(s.meter.Usage()) > 0 && !s.spendingShown {
-		s.spendingShown = true
-		s.progress.Printf("")
-		// A failed write to the terminal has nowhere to be reported.
-		_ = report.Write(s.progress.Writer(), report.Text, costTable("Calls made by this command", s.meter, s.meter))
+func (s *session) fromFlags(flags options) (list []catalog.Assignment, _ error) {
+	// The setting's 0 means no limit, the opposite of what this flag would seem to say.
+	if limit, err := strconv.ParseFloat(strings.TrimSpace(s.String("max-cost")), 64); err == nil && limit == 0 {
+		return nil, usagef("--max-cost must be above 0: to spend nothing, use --dry-run or --offline; for no limit, leave it out")
 	}
-}
-
-func (s *session) printEstimate(estimate *catalog.Estimate) error {
-	s.progress.Printf("Dry run: no model is called and nothing is written.")
-	if len(estimate.Most.Usage()) == 0 {
-		fmt.Fprintln(s.stdout, "No hosted model would be called: 0 calls, 0 tokens, $0.00.")
-		return nil
+	// A flag that names the data overrules a file that names it the other way.
+	if s.IsSet("sample") || s.IsSet("data") {
+		list = append(list, catalog.Assignment{Key: "data"}, catalog.Assignment{Key: "sample", Value: "false"})
 	}
-	t := costTable("Estimate", estimate.Least, estimate.Most)
-	if !reflect.DeepEqual(estimate.Least.Usage(), estimate.Most.Usage()) {
-		t.Notef("A range runs from every question settled in one round to every question taking all its rounds.")
-	}
-	t.Notef("Cached replies and earlier answers will cost nothing. Output is a guess, and a reasoning model's is far larger.")
-	return report.Write(s.stdout, report.Text, t)
-}
-
-// costTable has a row for each role and model, with a range where the meters differ.
-func costTable(title string, least, most *model.Meter) report.Table {
-	t := report.Table{Title: title, Header: []string{"role", "model", "calls", "tokens in", "tokens out", "cost"}}
-	if least == most {
-		t.Header = append(t.Header, "from cache")
-	}
-	count := func(low, high int) report.Cell { return report.String(between(strconv.Itoa(low), strconv.Itoa(high))) }
-	for _, high := range most.Usage() {
-		low := model.Usage{Cost: new(0.0)}
-		for _, u := range least.Usage() {
-			if u.Role == high.Role && u.Model == high.Model {
-				low = u
+	for _, o := range flags {
+		if o.key != "" && o.kind != isList && s.IsSet(o.name) {
+			list = append(list, catalog.Assignment{Key: o.key, Value: s.String(o.name), From: "--" + o.name})
+		} else if o.key != "" {
+			for _, value := range s.StringSlice(o.name) {
+				key, needsRole := strings.CutPrefix(o.key, "roles.ROLE.")
+				if m := forOneRole.FindStringSubmatch(value); m != nil {
+					key, value = "roles."+m[1]+"."+key, m[2]
+				} else if needsRole {
+					return nil, usagef("--%s takes NAME=VALUE, not %q", o.name, value)
+				}
+				list = append(list, catalog.Assignment{Key: key, Value: value, From: "--" + o.name})
 			}
 		}
-		cost := "no price"
-		if high.Cost != nil {
-			cost = between(dollars(*low.Cost), dollars(*high.Cost))
-		}
-		t.Add([]report.Cell{report.String(high.Role), report.String(high.Model), count(low.Calls, high.Calls), count(low.Tokens.Input, high.Tokens.Input),
-			count(low.Tokens.Output, high.Tokens.Output), report.String(cost), report.Int(high.Cached)}[:len(t.Header)]...)
-		if high.Blocked > 0 {
-			t.Notef("Texts that a safety filter kept from the %s role: %d. They are stored, and searches find them.", high.Role, high.Blocked)
-		}
 	}
-	low, _ := least.Cost()
-	switch high, complete := most.Cost(); {
-	case complete:
-		t.Notef("Total: %s.", between(dollars(low), dollars(high)))
-	case high > 0:
-		t.Notef("Total: %s, besides the models with no price; --prices gives them one.", between(dollars(low), dollars(high)))
-	default:
-		t.Notef("Only tokens are counted for a model with no price; --prices gives it one.")
-	}
-	return t
+	set, err := s.assignments("set")
+	return append(list, set...), err
 }
 
-func dollars(cost float64) string {
-	switch {
-	case cost > 0 && cost < 0.00005:
-		return "under $0.0001"
-	case cost > 0 && cost < 0.1:
-		return fmt.Sprintf("$%.4f", cost)
+// assignments reads each NAME=VALUE that a flag was given.
+func (s *session) assignments(flag string) (list []catalog.Assignment, err error) {
+	for _, text := range s.StringSlice(flag) {
+		key, value, ok := strings.Cut(text, "=")
+		if key = strings.TrimSpace(key); !ok || key == "" {
+			return nil, usagef("--%s takes NAME=VALUE, not %q", flag, text)
+		}
+		list = append(list, catalog.Assignment{Key: key, Value: value, From: "--" + flag})
 	}
-	return fmt.Sprintf("$%.2f", cost)
+	return list, nil
 }
 
-func between(low, high string) string {
-	if low == high {
-		return low
+// settings returns what the sources say, with some changes.
+func (s *session) settings(changes ...catalog.Assignment) (catalog.Settings, error) {
+	settings, err := catalog.NewSettings(slices.Concat(s.file.Assignments, changes))
+	if settings.DryRun = s.Bool("dry-run"); s.String("provider") == catalog.Local {
+		settings.Provider = catalog.Local // not even --set or a sweep's row undoes it
 	}
-	return low + " to " + high
+	return settings, err
+}
+
+// newPlan is [session.settings] with the models decided.
+func (s *session) newPlan(changes ...catalog.Assignment) (*catalog.Plan, error) {
+	settings, err := s.settings(changes...)
+	if err != nil {
+		return nil, err
+	}
+	env := s.env
+	for _, a := range changes {
+		if strings.HasPrefix(a.From, "--") {
+			env.Typed = append(slices.Clip(env.Typed), a)
+		}
+	}
+	plan, err := catalog.NewPlan(settings, env)
+	if err == nil {
+		plan.Warnings = append(plan.Warnings, s.warnings...)
+	}
+	return plan, err
+}
+
+const dotEnv = ".env"
+
+// readEnvFile returns a file's variables, and leaves the process's alone.
+func readEnvFile(path string) (map[string]string, error) {
+	content, err := input.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	variables, err := godotenv.Unmarshal(input.Tidy(content))
+	if _, nameless := variables[""]; err != nil || nameless {
+		// The parser's message quotes the file, which holds keys.
+		return nil, fmt.Errorf("%s cannot be read: each line must be NAME=value, with any quotes closed", path)
+	}
+	return variables, nil
+}
+
+// loadEnvFile reads the file that --env-file names, or else, for a benchmark's
+// text, the .env of the working folder. That one may be another tool's or a stranger's.
+func (s *session) loadEnvFile(named string) (err error) {
+	if named != "" {
+		s.env.File, err = readEnvFile(named)
+	} else if info, statErr := os.Stat(dotEnv); !s.env.Private && statErr == nil && !info.IsDir() { // a folder is Python's
+		if s.env.File, err = readEnvFile(dotEnv); err != nil {
+			s.warnings, err = []string{err.Error() + "; none of it is used"}, nil
+		}
+	}
+	// With these a file could choose which variable is sent, or whose text.
+	for variable, flag := range map[string]string{"IRIS_CONFIG": "--config", "IRIS_QUESTIONS": "--questions"} {
+		if s.env.OnlyInFile(variable) {
+			return fmt.Errorf("a .env file may not set %s: take it out, and give %s", variable, flag)
+		}
+	}
+	return errors.Join(err, export(s.env))
+}
+
+// export sets the few variables that other packages read for themselves. No
+// other reaches the process, since a proxy's address would reroute every call.
+func export(env catalog.Environment) (err error) {
+	if env.OnlyInFile("HF_ENDPOINT") {
+		err = os.Setenv("HF_TOKEN", env.File["HF_TOKEN"]) // the user's own is not for that address
+	}
+	for name, value := range env.File {
+		if env.OnlyInFile(name) && (strings.HasPrefix(name, "HF_") || name == "IRIS_CACHE" || name == "IRIS_EXTERNAL_KEY") {
+			err = errors.Join(err, os.Setenv(name, value))
+		}
+	}
+	return err
 }

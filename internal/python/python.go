@@ -20,9 +20,8 @@ import (
 	"github.com/evimem-go/evimem/memory"
 )
 
-// Flags are those of the Python version's programs. A prefix that is unique
-// among them keeps its meaning, whatever flags we add.
-var Flags = []string{
+// flags are those of the Python version's programs.
+var flags = []string{
 	"db", "indices", "category", "question-offset", "questions-per-case", "locomo", "locomo-path", "api-key",
 	"provider", "model", "max-iterations", "output-dir", "batch-size", "force", "verify",
 	"approximate", "temporal-inference", "entity-tracking", "dual-retrieval",
@@ -30,6 +29,8 @@ var Flags = []string{
 }
 
 const (
+	// IdleFlag is a switch that the runner takes and ignores.
+	IdleFlag = "locomo"
 	// ModelVariable names the model of the chat roles that do not answer.
 	ModelVariable = "MEM_EVAL_MODEL"
 	// NoLimit is how --questions-per-case says "every question".
@@ -39,6 +40,15 @@ const (
 	// Extractor is what a run records as having drawn their tuples.
 	Extractor = "the Python version"
 )
+
+// Narrow chooses among the flags that begin with what was typed. A prefix that is
+// unique among the Python version's keeps its meaning, whatever flags we add.
+func Narrow(fitting []string) []string {
+	if older := slices.DeleteFunc(slices.Clone(fitting), func(name string) bool { return !slices.Contains(flags, name) }); len(older) == 1 {
+		return older
+	}
+	return fitting
+}
 
 // WithCommand makes a command line of the runner, which has no subcommands, one of iris run.
 func WithCommand(args []string) []string {

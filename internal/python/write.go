@@ -1,6 +1,7 @@
 package python
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -51,28 +52,39 @@ func (w Writer) Write(folder *run.Writer, sample datasets.Sample) error {
 			return err
 		}
 	}
-	file := resultFile{
-		SourceFile: filepath.Join(dir, name),
-		Metadata: fileMetadata{
-			SampleID: sample.ID, Category: numberIfPossible(selection.Category),
-			QuestionOffset: selection.Offset, QuestionsCount: len(sample.Cases),
-			Model: log.Run.Models["answer"], Provider: log.Run.Provider, MaxIterations: w.Config.MaxIterations,
-			Approximate: w.Config.Approximate, TemporalInference: w.Config.TemporalInference,
-			EntityTracking: w.Config.EntityTracking, DualRetrieval: w.Config.DualRetrieval,
-			Architecture: "irr_v5", Run: log.Run.Name,
-			Timestamp: strings.TrimSuffix(strings.TrimPrefix(name, prefix), ".json"),
-		},
-	}
-	records := map[string]run.Record{}
+	byID := map[string]run.Record{}
 	for _, record := range log.Records {
-		records[record.QuestionID] = record
+		byID[record.QuestionID] = record
 	}
+	records, results, seconds := []run.Record{}, []object{}, 0.0
 	for i, c := range sample.Cases {
-		file.add(i, c, records[c.ID], details[c.ID])
+		records, results = append(records, byID[c.ID]), append(results, result(i, c, byID[c.ID], details[c.ID]))
+		seconds += details[c.ID].Seconds
 	}
-	err := run.WriteJSON(file.SourceFile, file)
+	path := filepath.Join(dir, name)
+	err := run.WriteJSON(path, object{
+		{"source_file", path},
+		{"metadata", object{
+			{"sample_id", sample.ID},
+			{"category", numberIfPossible(selection.Category)},
+			{"question_offset", selection.Offset},
+			{"questions_count", len(sample.Cases)},
+			{"model", log.Run.Models["answer"]},
+			{"provider", log.Run.Provider},
+			{"max_iterations", w.Config.MaxIterations},
+			{"allow_approximate_reasoning", w.Config.Approximate},
+			{"temporal_allow_inference", w.Config.TemporalInference},
+			{"enable_entity_tracking", w.Config.EntityTracking},
+			{"enable_dual_retrieval", w.Config.DualRetrieval},
+			{"architecture", "irr_v5"},
+			{"timestamp", strings.TrimSuffix(strings.TrimPrefix(name, prefix), ".json")},
+			{"run", log.Run.Name},
+		}},
+		{"summary", summary(records, seconds)},
+		{"results", results},
+	})
 	if err != nil && claimed {
-		_ = os.Remove(file.SourceFile) // still empty
+		_ = os.Remove(path) // still empty
 	}
 	return err
 }
@@ -107,59 +119,85 @@ func claimName(folder *run.Writer, dir, sampleID, prefix string) (string, error)
 	}
 }
 
-func (f *resultFile) add(index int, c datasets.Case, r run.Record, d run.Detail) {
-	result := fileResult{
-		Index: index, ID: c.ID, Question: c.Question.Text, Expected: c.Gold.Answer, Trap: c.Gold.Trap,
-		Generated: r.Hypothesis, Category: numberIfPossible(c.Gold.Category.ID), Error: r.Error,
+func summary(records []run.Record, seconds float64) object {
+	count := func(counts func(run.Record) bool) int {
+		return len(records) - len(slices.DeleteFunc(slices.Clone(records), counts))
 	}
-	switch {
-	case c.Gold.Unanswerable:
-		result.Expected = memory.NotMentioned
-	case c.Gold.Numeric:
-		result.Expected = numberIfPossible(c.Gold.Answer)
+	return object{
+		{"total_questions", len(records)},
+		{"temporal_questions", count(func(r run.Record) bool { return r.Temporal })},
+		{"not_mentioned_responses", count(func(r run.Record) bool { return r.Abstained })},
+		{"approximate_responses", count(func(r run.Record) bool { return r.Approximate })},
+		{"questions_with_entities", count(func(r run.Record) bool { return len(r.Entities) > 0 })},
+		{"questions_with_reasoning_chains", count(func(r run.Record) bool { return len(r.Chain) > 0 })},
+		{"total_time_seconds", seconds},
+		{"avg_time_per_question", seconds / float64(max(1, len(records)))},
 	}
-	if !r.Failed() {
-		result.fileAnswer = newAnswer(r, d)
-	}
-	f.Results = append(f.Results, result)
-
-	s := &f.Summary
-	for total, counts := range map[*int]bool{
-		&s.Total: true, &s.Temporal: r.Temporal, &s.NotMentioned: r.Abstained, &s.Approximate: r.Approximate,
-		&s.WithEntities: len(r.Entities) > 0, &s.WithChains: len(r.Chain) > 0,
-	} {
-		if counts {
-			*total++
-		}
-	}
-	s.Seconds += d.Seconds
-	s.AverageSeconds = s.Seconds / float64(s.Total)
 }
 
-func newAnswer(r run.Record, d run.Detail) *fileAnswer {
-	a := &fileAnswer{
-		Tier: r.Tier, Confidence: r.Confidence, Approximate: r.Approximate, NotMentioned: r.Abstained,
-		Temporal: r.Temporal, Entities: list(r.Entities), HasChain: len(r.Chain) > 0, Steps: len(r.Chain),
-		Iterations: r.Iterations, TotalFacts: len(d.Facts), Facts: list(d.Facts), Rounds: []fileRound{},
-		RetrievalTime: d.RetrievalSeconds, GenerationTime: d.AnswerSeconds, TotalTime: d.Seconds,
+func result(index int, c datasets.Case, r run.Record, d run.Detail) object {
+	var expected, chain any = c.Gold.Answer, nil
+	if c.Gold.Unanswerable {
+		expected = memory.NotMentioned
+	} else if c.Gold.Numeric {
+		expected = numberIfPossible(c.Gold.Answer)
 	}
-	if a.HasChain {
-		a.Chain = &fileChain{r.Chain, list(r.Entities), r.Confidence}
+	o := object{{"question_index", index}, {"question_id", c.ID}, {"question", c.Question.Text}, {"expected_answer", expected}}
+	if c.Gold.Trap != "" {
+		o = append(o, member{"adversarial_answer", c.Gold.Trap})
 	}
+	if o = append(o, member{"generated_answer", r.Hypothesis}, member{"category", numberIfPossible(c.Gold.Category.ID)}); r.Failed() {
+		return append(o, member{"error", r.Error})
+	}
+	if len(r.Chain) > 0 {
+		chain = object{{"steps", r.Chain}, {"entities_involved", list(r.Entities)}, {"confidence", r.Confidence}}
+	}
+	return slices.Concat(o, object{
+		{"tier", r.Tier},
+		{"confidence", r.Confidence},
+		{"is_approximate", r.Approximate},
+		{"is_not_mentioned", r.Abstained},
+		{"is_temporal_question", r.Temporal},
+		{"entities_tracked", list(r.Entities)},
+		{"has_reasoning_chain", len(r.Chain) > 0},
+		{"reasoning_steps", len(r.Chain)},
+		{"iterations", r.Iterations},
+		{"total_facts", len(d.Facts)},
+		{"retrieval_time", d.RetrievalSeconds},
+		{"generation_time", d.AnswerSeconds},
+		{"total_time", d.Seconds},
+		{"iteration_details", rounds(r, d)},
+		{"reasoning_chain", chain},
+		{"all_facts", list(d.Facts)},
+	})
+}
+
+func rounds(r run.Record, d run.Detail) []object {
 	// Details may have been deleted to save space.
 	details := slices.Concat(d.Rounds, make([]run.RoundDetail, len(r.Rounds)))
+	all := make([]object, len(r.Rounds))
 	for i, round := range r.Rounds {
 		more := details[i]
-		a.Rounds = append(a.Rounds, fileRound{
-			Iteration: i + 1, Question: r.Question, Query: round.Query,
-			Anchor: list(more.Anchor), Found: list(more.Found), Linked: list(more.Linked), Count: len(more.Anchor) + len(more.Found),
-			Exact: round.Tier == memory.Exact, Inferrable: round.Tier == memory.Inferrable, Partial: round.Tier == memory.Partial,
-			Confidence: round.Confidence, Missing: round.Missing,
-			AssessPrompt: more.AssessPrompt, AssessResponse: more.AssessResponse,
-			RefinePrompt: more.RefinePrompt, RefineResponse: more.RefineResponse,
-		})
+		all[i] = object{
+			{"iteration", i + 1},
+			{"query_original", r.Question},
+			{"query_refined", round.Query},
+			{"facts_from_original", list(more.Anchor)},
+			{"facts_from_refined", list(more.Found)},
+			{"facts_expanded", list(more.Linked)},
+			{"facts_count", len(more.Anchor) + len(more.Found)},
+			{"has_exact", round.Tier == memory.Exact},
+			{"has_inferrable", round.Tier == memory.Inferrable},
+			{"has_partial", round.Tier == memory.Partial},
+			{"confidence", round.Confidence},
+			{"missing_info", round.Missing},
+			{"sufficiency_prompt", more.AssessPrompt},
+			{"sufficiency_response", more.AssessResponse},
+			{"refine_prompt", more.RefinePrompt},
+			{"refine_response", more.RefineResponse},
+		}
 	}
-	return a
+	return all
 }
 
 // list makes JSON write [] rather than null.
@@ -175,94 +213,24 @@ func numberIfPossible(text string) any {
 	return text
 }
 
-type resultFile struct {
-	SourceFile string       `json:"source_file"`
-	Metadata   fileMetadata `json:"metadata"`
-	Summary    fileSummary  `json:"summary"`
-	Results    []fileResult `json:"results"`
+// An object is written as JSON with its keys in the Python version's order, which a map would lose.
+type object []member
+
+type member struct {
+	key   string
+	value any
 }
 
-type fileMetadata struct {
-	SampleID          string `json:"sample_id"`
-	Category          any    `json:"category"`
-	QuestionOffset    int    `json:"question_offset"`
-	QuestionsCount    int    `json:"questions_count"`
-	Model             string `json:"model"`
-	Provider          string `json:"provider"`
-	MaxIterations     int    `json:"max_iterations"`
-	Approximate       bool   `json:"allow_approximate_reasoning"`
-	TemporalInference bool   `json:"temporal_allow_inference"`
-	EntityTracking    bool   `json:"enable_entity_tracking"`
-	DualRetrieval     bool   `json:"enable_dual_retrieval"`
-	Architecture      string `json:"architecture"`
-	Timestamp         string `json:"timestamp"`
-	Run               string `json:"run"`
-}
-
-type fileSummary struct {
-	Total          int     `json:"total_questions"`
-	Temporal       int     `json:"temporal_questions"`
-	NotMentioned   int     `json:"not_mentioned_responses"`
-	Approximate    int     `json:"approximate_responses"`
-	WithEntities   int     `json:"questions_with_entities"`
-	WithChains     int     `json:"questions_with_reasoning_chains"`
-	Seconds        float64 `json:"total_time_seconds"`
-	AverageSeconds float64 `json:"avg_time_per_question"`
-}
-
-type fileResult struct {
-	Index     int    `json:"question_index"`
-	ID        string `json:"question_id"`
-	Question  string `json:"question"`
-	Expected  any    `json:"expected_answer"`
-	Trap      string `json:"adversarial_answer,omitempty"`
-	Generated string `json:"generated_answer"`
-	Category  any    `json:"category"`
-	Error     string `json:"error,omitempty"`
-	*fileAnswer
-}
-
-// A fileAnswer is the keys that a failed question lacks.
-type fileAnswer struct {
-	Tier           memory.Tier `json:"tier"`
-	Confidence     float64     `json:"confidence"`
-	Approximate    bool        `json:"is_approximate"`
-	NotMentioned   bool        `json:"is_not_mentioned"`
-	Temporal       bool        `json:"is_temporal_question"`
-	Entities       []string    `json:"entities_tracked"`
-	HasChain       bool        `json:"has_reasoning_chain"`
-	Steps          int         `json:"reasoning_steps"`
-	Iterations     int         `json:"iterations"`
-	TotalFacts     int         `json:"total_facts"`
-	RetrievalTime  float64     `json:"retrieval_time"`
-	GenerationTime float64     `json:"generation_time"`
-	TotalTime      float64     `json:"total_time"`
-	Rounds         []fileRound `json:"iteration_details"`
-	Chain          *fileChain  `json:"reasoning_chain"`
-	Facts          []string    `json:"all_facts"`
-}
-
-type fileRound struct {
-	Iteration      int      `json:"iteration"`
-	Question       string   `json:"query_original"`
-	Query          string   `json:"query_refined"`
-	Anchor         []string `json:"facts_from_original"`
-	Found          []string `json:"facts_from_refined"`
-	Linked         []string `json:"facts_expanded"`
-	Count          int      `json:"facts_count"`
-	Exact          bool     `json:"has_exact"`
-	Inferrable     bool     `json:"has_inferrable"`
-	Partial        bool     `json:"has_partial"`
-	Confidence     float64  `json:"confidence"`
-	Missing        string   `json:"missing_info"`
-	AssessPrompt   string   `json:"sufficiency_prompt"`
-	AssessResponse string   `json:"sufficiency_response"`
-	RefinePrompt   string   `json:"refine_prompt"`
-	RefineResponse string   `json:"refine_response"`
-}
-
-type fileChain struct {
-	Steps      []string `json:"steps"`
-	Entities   []string `json:"entities_involved"`
-	Confidence float64  `json:"confidence"`
+func (o object) MarshalJSON() ([]byte, error) {
+	text := bytes.NewBufferString("{")
+	encoder := json.NewEncoder(text)
+	encoder.SetEscapeHTML(false)
+	for _, m := range o {
+		fmt.Fprintf(text, "%q:", m.key)
+		if err := encoder.Encode(m.value); err != nil {
+			return nil, err
+		}
+		text.WriteByte(',')
+	}
+	return append(bytes.TrimSuffix(text.Bytes(), []byte(",")), '}'), nil
 }

@@ -23,6 +23,153 @@ import (
 	"github.com/evimem-go/evimem/systems"
 )
 
+// This file asks the real strategy with stand-ins for the models: to see that what the
+// user sets takes effect or is refused, and to say what a run would cost.
+
+// A recordingChat makes up replies in one role, and notes the role and the prompt in seen.
+type recordingChat struct {
+	role   string
+	choice int // of any that a reply offers, such as the tier
+	seen   *sync.Map
+}
+
+func (recordingChat) Name() string { return "rehearsal" }
+
+func (c recordingChat) Complete(_ context.Context, req model.Request) (model.Reply, error) {
+	c.seen.Store(req.Prompt+".tmpl", c.role)
+	return (&filler{words: []string{"garden"}, choice: c.choice}).reply(req, 1), nil
+}
+
+// consulted returns the roles that the plan may call, local or not, and the templates that its chat
+// models may be sent. It asks the real strategy a question under each verdict, with a stand-in
+// for every model and the memory. Its error is that of a template which cannot be rendered.
+func (p *Plan) consulted(ctx context.Context) (roles, templates []string, err error) {
+	var seen sync.Map
+	found := 0
+	endless := memory.RetrieverFunc(func(context.Context, memory.Query) (evidence []memory.Evidence, _ error) {
+		for range 10 {
+			found++
+			turn := memory.Turn{ID: fmt.Sprint(found), Speaker: "Imre", Text: fmt.Sprint("I have a garden, number ", found)}
+			evidence = append(evidence, memory.Evidence{ID: turn.ID, Turns: []memory.Turn{turn}, Position: found, Score: 1})
+		}
+		return evidence, nil
+	})
+	const tiers = 4
+	ownAnswerer := p.system().Answerer != nil && p.strategy() == strategyOnce && !p.Iris.NoAnswer
+	for choice := 0; choice < tiers && !ownAnswerer; choice++ { // a system's own code may reach a server
+		parts := systems.Parts{Config: p.config(p.System)}
+		parts.Roles, parts.OneCall = map[string]model.Caller{}, p.oneCall()
+		for _, role := range chatRoles {
+			parts.Roles[role] = model.Caller{Chat: recordingChat{role, choice, &seen}, Overrides: p.overrides}
+		}
+		standIns := parts.WithChat(iris.Roles{})
+		if !p.prompted("assess") { // it may leave the next query to the refiner
+			standIns.Assessor = combiningAssessor{standIns.Assessor, false}
+		}
+		strategy, err := p.strategyWith(parts, standIns)
+		if err == nil {
+			_, err = strategy(ctx, endless, memory.Question{Text: "What is in the garden?"})
+		}
+		if model.IsFatal(err) {
+			return nil, nil, err
+		}
+	}
+	roles = slices.Clone(p.system().Roles)
+	if ownAnswerer {
+		roles = append(roles, "answer")
+	}
+	if ownAnswerer && p.system().Prompts == nil {
+		seen.Store("answer.tmpl", "answer") // it can only pass the question on to the usual answerer
+	} else if p.system().Prompts != nil && slices.ContainsFunc(roles, p.prompted) {
+		hashes, _ := model.PromptHashes(nil, p.system().Prompts) // NewPlan has read them
+		templates = slices.Collect(maps.Keys(hashes))
+	}
+	for template, role := range seen.Range {
+		if roles = append(roles, role.(string)); p.prompted(role.(string)) {
+			templates = append(templates, template.(string))
+		}
+	}
+	return roles, templates, nil
+}
+
+// effects says, of each thing that the user set, why it has no effect, or "" if it has one.
+type effects map[string]string
+
+// note records a setting of one plan. An effect in any plan is enough.
+func (e effects) note(setting string, effective bool, otherwise string) {
+	if effective {
+		e[setting] = ""
+	} else if _, known := e[setting]; !known {
+		e[setting] = otherwise
+	}
+}
+
+func (e effects) faults() (faults []string) {
+	for _, setting := range slices.Sorted(maps.Keys(e)) {
+		if e[setting] != "" {
+			faults = append(faults, setting+" has no effect, since "+e[setting])
+		}
+	}
+	return faults
+}
+
+// noteRoles notes the models, samplings and prompts of a plan's chat roles.
+func (e effects) noteRoles(ctx context.Context, p *Plan) error {
+	if p.Roles == (Roles{}) && p.Sampling == (model.Sampling{}) && len(p.edited) == 0 {
+		return nil
+	}
+	called, templates, err := p.consulted(ctx)
+	if err != nil {
+		return err
+	}
+	chats := func(role string) bool { return slices.Contains(called, role) && p.prompted(role) }
+	for i, role := range p.Roles.all() {
+		name := allRoles[i]
+		if name != "embed" && role.namesModel() && role.Model != Local && role.Provider != Local {
+			e.note(strings.TrimSpace("the "+name+" role's model "+role.Model), slices.Contains(called, name), "this system, with these settings, never calls that role")
+		}
+		if role.Sampling != (model.Sampling{}) {
+			e.note(fmt.Sprintf("%s for the %s role", role.Sampling, name), chats(name), "no chat model is called in that role")
+		}
+	}
+	if p.Sampling != (model.Sampling{}) {
+		e.note(p.Sampling.String(), slices.ContainsFunc(chatRoles, chats), "no chat model is called")
+	}
+	for _, name := range p.edited {
+		e.note(fmt.Sprintf("the edit of %s in %s", name, p.Prompts), slices.Contains(templates, name), "no chat model is sent that prompt; --role-model gives a local role a model")
+	}
+	return nil
+}
+
+// noteConstants notes those of a plan's loop, search and systems.
+func (e effects) noteConstants(p *Plan) {
+	for _, f := range p.departures() {
+		setting := fmt.Sprintf("%s=%v", f.key, f.value)
+		if group, name, _ := strings.Cut(f.key, "."); group == "iris" {
+			e.note(setting, p.strategy() == strategyIris || slices.Contains([]string{"top_k", "context_tokens", "no_answer", "single_pass"}, name), "only --strategy iris has a loop")
+		} else {
+			e.note(setting, group == "search" && p.system().LaceMem || group == configKey(p.System), "it is no setting of the system "+p.System)
+		}
+	}
+}
+
+// checkEffects refuses a model, a sampling or a prompt that no run would use. A constant
+// only gets a warning, as one script or file often holds those of several systems.
+func checkEffects(ctx context.Context, plans []*Plan) error {
+	ofRoles, ofConstants := effects{}, effects{}
+	for _, p := range plans {
+		if err := ofRoles.noteRoles(ctx, p); err != nil {
+			return AsUsage(err)
+		}
+		ofConstants.noteConstants(p)
+	}
+	if faults := ofRoles.faults(); len(faults) > 0 {
+		return Usagef("%s", faults[0])
+	}
+	plans[0].Warnings = append(plans[0].Warnings, ofConstants.faults()...)
+	return nil
+}
+
 // An Estimate is the usage to expect if every question is settled in its first
 // round, and if every one takes all its rounds. It is made by rehearsing: the
 // system is built and asked in a scratch folder, with models that only count
@@ -46,25 +193,24 @@ func (e *Estimate) Certain(ctx context.Context) context.Context {
 // conversations where each question has one of its own.
 const questionsRehearsed, historiesRehearsed = 8, 20
 
-// Estimate counts the building of the memories that do not exist yet, and the
+// Estimate counts in e the building of the memories that do not exist yet, and the
 // asking of their questions. The models must be a dry run's. It leaves no file.
-func (m *Models) Estimate(ctx context.Context, plans []*Plan, w Work) (*Estimate, error) {
-	e := NewEstimate(plans[0].Pricing)
+func (m *Models) Estimate(ctx context.Context, w Work, e *Estimate) error {
 	samples := w.Mine
 	if run.SideBySide(samples) {
 		samples = spread(samples, historiesRehearsed)
 	}
-	for _, p := range plans {
+	for _, p := range w.Plans {
 		ms, err := m.memories(ctx, p, w, ToAdd)
 		for i := 0; i < len(samples) && len(p.hostedRoles()) > 0 && err == nil; i++ {
 			untilNext := (i+1)*len(w.Mine)/len(samples) - i*len(w.Mine)/len(samples)
 			err = e.rehearse(ctx, ms, samples[i], float64(untilNext))
 		}
 		if err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return e, ctx.Err()
+	return ctx.Err()
 }
 
 // spread returns at most n items, evenly spaced.
