@@ -37,9 +37,7 @@ type Models struct {
 	progress  *run.Progress
 
 	cache     *cache.Cache // nil until a model needs it
-	clients   map[endpoint]client
-	retired   map[endpoint]bool // the default models that were tested
-	inProcess map[inProcessID]opened
+	results   map[any]any  // see once
 	announced map[string]bool
 	rebuilt   sync.Map   // the databases that this command has deleted already
 	opening   sync.Mutex // held while the models of a person's own memory are opened
@@ -51,19 +49,17 @@ type client interface {
 	Embedder(name string, dimensions int) model.Embedder
 }
 
-type inProcessID struct{ kind, name, precision string }
-
-type opened struct {
-	model any
-	err   error
-}
-
 // NewModels returns the models of a command, whose calls the meter counts.
 func NewModels(e Execution, meter *model.Meter, progress *run.Progress) *Models {
-	return &Models{
-		execution: e, meter: meter, progress: progress,
-		clients: map[endpoint]client{}, retired: map[endpoint]bool{}, inProcess: map[inProcessID]opened{}, announced: map[string]bool{},
+	return &Models{execution: e, meter: meter, progress: progress, results: map[any]any{}, announced: map[string]bool{}}
+}
+
+// once returns what open gave when the command first asked for this key.
+func once[T any](m *Models, key any, open func() (T, error)) (T, error) {
+	if m.results[key] == nil {
+		m.results[key] = sync.OnceValues(open)
 	}
+	return m.results[key].(func() (T, error))()
 }
 
 // admit comes before any of the plans' models is used. It settles which they
@@ -74,8 +70,11 @@ func (m *Models) admit(ctx context.Context, plans ...*Plan) error {
 			if p.roles[role].Model == "" {
 				return Usagef("ollama has no default embedder: name one that it has pulled with --embed-model")
 			}
-			if err := cmp.Or(m.replaceRetired(ctx, p, role), AsUsage(m.limitCost(p.roles[role].Model))); err != nil {
+			if err := m.replaceRetired(ctx, p, role); err != nil {
 				return err
+			}
+			if err := m.limitCost(p.roles[role].Model); err != nil {
+				return AsUsage(err)
 			}
 		}
 	}
@@ -129,16 +128,14 @@ func (m *Models) replaceRetired(ctx context.Context, p *Plan, role string) error
 		return nil
 	}
 	e.sampling = model.Sampling{}
-	if _, asked := m.retired[e]; !asked {
-		c, err := m.client(ctx, e)
-		if err != nil {
-			return err
-		}
-		// Any other failure meets the first real call too, which reports it.
-		_, err = c.Chat(e.Model).Complete(ctx, model.Request{Role: "test", User: "Say OK.", MaxTokens: 16})
-		m.retired[e] = errors.Is(err, model.ErrUnknownModel)
+	c, err := m.client(ctx, e)
+	if err != nil {
+		return err
 	}
-	if m.retired[e] {
+	_, err = once(m, e, func() (model.Reply, error) {
+		return c.Chat(e.Model).Complete(ctx, model.Request{Role: "test", User: "Say OK.", MaxTokens: 16})
+	})
+	if errors.Is(err, model.ErrUnknownModel) { // any other failure meets the first real call too, which reports it
 		m.progress.Warn(fmt.Sprintf("%s no longer knows the default model %s, so its roles go to %s; --small-model names another", e.server(), e.Model, e.successor))
 		e.Model, e.successor, e.sampling = e.successor, "", p.roles[role].sampling
 		p.roles[role] = e
@@ -171,32 +168,24 @@ func Advise(ctx context.Context, err error) error {
 	return fmt.Errorf("%w: %s", err, strings.Join(append(ways, "name another --db"), ", or "))
 }
 
-func (m *Models) client(ctx context.Context, e endpoint) (c client, err error) {
-	server := endpoint{Provider: e.Provider, BaseURL: e.BaseURL, key: e.key}
-	if c, ok := m.clients[server]; ok {
-		return c, nil
-	}
+func (m *Models) client(ctx context.Context, e endpoint) (client, error) {
 	how := model.Endpoint{
 		BaseURL: e.BaseURL, APIKey: e.key, Offline: m.execution.Offline || m.execution.DryRun, Warn: func(message string) { m.progress.Warn(message) },
-		Timeout: m.execution.timeout(),
-		Retries: m.execution.Retries, RequestsPerMinute: m.execution.RateLimit,
+		Timeout: m.execution.timeout(), Retries: m.execution.Retries, RequestsPerMinute: m.execution.RateLimit,
 	}
-	switch e.Provider {
-	case Google:
-		c, err = gemini.New(ctx, how)
-	case Ollama:
-		c, err = ollama.New(how)
-	default:
-		c, err = openai.New(how)
-	}
-	if err != nil {
-		return nil, err
-	}
-	if closer, ok := c.(io.Closer); ok {
-		m.closers = append(m.closers, closer)
-	}
-	m.clients[server] = c
-	return c, nil
+	return once(m, endpoint{Provider: e.Provider, BaseURL: e.BaseURL, key: e.key}, func() (client, error) {
+		switch e.Provider {
+		case Google:
+			c, err := gemini.New(ctx, how)
+			if err == nil {
+				m.closers = append(m.closers, c)
+			}
+			return c, err
+		case Ollama:
+			return ollama.New(how)
+		}
+		return openai.New(how)
+	})
 }
 
 // memo opens the cache. Work goes on without its file, only at more cost.
@@ -313,19 +302,14 @@ func openInProcess[T, M any](ctx context.Context, l *loader, open func(context.C
 	if e.Model == none || l.execution.DryRun && !isFolder(e.Model) {
 		return absent, nil
 	}
-	id := inProcessID{kind, e.Model, l.plan.Precision}
-	result, ok := l.inProcess[id]
-	if !ok {
-		result.model, result.err = open(ctx, e.Model, l.bertOptions())
-		l.inProcess[id] = result
-	}
+	opened, err := once(l.Models, [...]string{kind, e.Model, l.plan.Precision}, func() (T, error) { return open(ctx, e.Model, l.bertOptions()) })
 	switch {
-	case result.err == nil:
-		return cached(result.model.(T)), nil
-	case e.named || ctx.Err() != nil || !errors.Is(result.err, bert.ErrUnavailable):
-		return absent, result.err
+	case err == nil:
+		return cached(opened), nil
+	case e.named || ctx.Err() != nil || !errors.Is(err, bert.ErrUnavailable):
+		return absent, err
 	}
-	l.fallBack(fmt.Sprintf("no %s, so %s", kind, withoutModel[kind]), result.err)
+	l.fallBack(fmt.Sprintf("no %s, so %s", kind, withoutModel[kind]), err)
 	return absent, nil
 }
 

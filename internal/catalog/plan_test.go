@@ -116,7 +116,7 @@ func TestModelTakesTheRolesOfARetiredDefault(t *testing.T) {
 		}
 		var said bytes.Buffer
 		models := NewModels(p.Execution, model.NewMeter(nil), run.NewProgress(&said))
-		models.clients[endpoint{Provider: OpenAI, key: "o"}] = mock
+		_, _ = once(models, endpoint{Provider: OpenAI, key: "o"}, func() (client, error) { return mock, nil })
 		if err := models.admit(t.Context(), p); err != nil || len(server.Calls()) != 1 {
 			t.Fatalf("%d: %v after %d calls", status, err, len(server.Calls()))
 		}

@@ -160,19 +160,14 @@ func promptsOf(names ...string) []fs.FS {
 }
 
 // changedPrompts names the system's templates that the user's differ from.
-func (p *Plan) changedPrompts() (changed []string) {
+func (p *Plan) changedPrompts() []string {
 	if p.overrides == nil {
 		return nil
 	}
 	// The run reports a template that cannot be read.
 	builtIn, _ := model.PromptHashes(nil, promptsOf(p.System)...)
 	inEffect, _ := model.PromptHashes(p.overrides, promptsOf(p.System)...)
-	for _, name := range slices.Sorted(maps.Keys(inEffect)) {
-		if inEffect[name] != builtIn[name] {
-			changed = append(changed, name)
-		}
-	}
-	return changed
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(inEffect)), func(name string) bool { return inEffect[name] == builtIn[name] })
 }
 
 // WritePrompts writes the built-in prompts into a folder. It keeps any that are

@@ -172,7 +172,8 @@ func NewSettings(assignments []Assignment) (Settings, error) {
 	}
 	s.applyConfigs()
 	// The first pass finds the preset and the system, whose constants the second then overrides.
-	if err := cmp.Or(s.assign(assignments), oneOf("preset", s.Preset, Presets)); err != nil {
+	err := s.assign(assignments)
+	if err = cmp.Or(err, oneOf("preset", s.Preset, Presets)); err != nil {
 		return Settings{}, err
 	}
 	if s.applyDefaults(); s.Provider == Ollama {
