@@ -8,7 +8,7 @@
 //   - registry: the systems and benchmarks that --system and --data can name
 //   - provider, plan: a [Plan], which has settled the server and model of every role
 //   - models: the [Models] that a plan names, put together for one system
-//   - memories, runs: a benchmark's memories, built ahead of time or not, and the runs and sweeps over them
+//   - memories, runs, build: a benchmark's memories, the runs and sweeps over them, and their building ahead of time
 //   - personal: a user's own memory
 //   - rehearsal: which settings would have an effect, and what a run would cost
 package catalog
