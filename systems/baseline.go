@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/samber/lo"
+
 	"github.com/evimem-go/evimem/internal/excerpt"
 	"github.com/evimem-go/evimem/lacemem"
 	"github.com/evimem-go/evimem/memory"
@@ -35,20 +37,17 @@ func openPlain(ctx context.Context, path, system string, p Parts) (memory.Store,
 	}
 	const embedded = "embedded" // the mark that counts those turns
 	build := func(ctx context.Context) error {
-		turns := f.Turns()
-		if f.Mark(embedded) == len(turns) {
-			return nil
-		}
-		if _, err := f.Embed(ctx, passages(turns[f.Mark(embedded):])); err != nil {
+		fresh := f.Turns()[f.Mark(embedded):]
+		if _, err := f.Embed(ctx, lo.Map(fresh, passage)); err != nil || len(fresh) == 0 {
 			return err
 		}
 		var c base.Change
-		c.Mark(embedded, len(turns))
+		c.Mark(embedded, len(f.Turns()))
 		return f.Commit(ctx, &c)
 	}
 	load := func(ctx context.Context) (memory.Retriever, error) {
 		turns := f.Turns()
-		index, err := f.Index(ctx, passages(turns))
+		index, err := f.Index(ctx, lo.Map(turns, passage))
 		return memory.RetrieverFunc(func(ctx context.Context, q memory.Query) (found []memory.Evidence, err error) {
 			hits, err := index.Nearest(ctx, q.Text, q.Limit)
 			for _, hit := range hits {
@@ -60,13 +59,7 @@ func openPlain(ctx context.Context, path, system string, p Parts) (memory.Store,
 	return base.NewStore(f, base.Method{Build: build, Load: load}), nil
 }
 
-func passages(turns []memory.Turn) []string {
-	texts := make([]string, len(turns))
-	for i, t := range turns {
-		texts[i] = t.Speaker + ": " + t.Content()
-	}
-	return texts
-}
+func passage(t memory.Turn, _ int) string { return t.Speaker + ": " + t.Content() }
 
 // noTuples is the extractor of the hybrid baseline. A LaceMem memory that is
 // opened with it has the hybrid search over turns, and no tuples or edges.
@@ -106,17 +99,12 @@ func openFullContext(ctx context.Context, path string, p Parts) (memory.Store, e
 	}
 	window := p.Config.(fullContext).Window
 	whole := memory.RetrieverFunc(func(_ context.Context, q memory.Query) ([]memory.Evidence, error) {
-		history, turns := memory.Evidence{ID: "history", Score: 1}, f.Turns()
-		passing := base.NewMask(turns, q.Filter)
-		for i, t := range turns {
-			if passing.Has(i) {
-				history.Turns, history.Positions = append(history.Turns, t), append(history.Positions, i)
-			}
-		}
-		if len(history.Turns) == 0 {
+		passing := base.NewMask(f.Turns(), q.Filter)
+		positions := lo.Filter(lo.Range(len(f.Turns())), func(at, _ int) bool { return passing.Has(at) })
+		if len(positions) == 0 {
 			return nil, nil
 		}
-		all := []memory.Evidence{history}
+		all := []memory.Evidence{{ID: "history", Score: 1, Turns: base.Pick(f.Turns(), positions), Positions: positions}}
 		if tokens := excerpt.New(excerpt.Options{Pool: all}).Tokens + reserve; tokens > window {
 			return nil, fmt.Errorf("the history does not fit the model's window: a request takes about %d tokens, and full_context.window is %d", tokens, window)
 		}

@@ -7,6 +7,9 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
+
+	"github.com/samber/lo"
 
 	"github.com/evimem-go/evimem/internal/english"
 	"github.com/evimem-go/evimem/internal/excerpt"
@@ -35,8 +38,8 @@ type Skimmer struct {
 	Reranker model.Reranker
 	Checker  model.Checker // for the answerer, as in [answer.Local]
 
-	mu    sync.Mutex
-	pages map[[sha256.Size]byte]indexed // starts afresh when it is full
+	pages sync.Map     // indexed, by digest
+	made  atomic.Int64 // it starts afresh after every keptPages
 }
 
 // An indexed page can be searched.
@@ -75,33 +78,34 @@ func (s *Skimmer) indexOnce(ctx context.Context, lines []memory.Evidence) (index
 		text = fmt.Appendln(text, line.Position, line.Turns, line.Previous)
 	}
 	key := sha256.Sum256(text)
-	s.mu.Lock()
-	x, known := s.pages[key]
-	s.mu.Unlock()
-	if known {
-		return x, nil
+	if x, known := s.pages.Load(key); known {
+		return x.(indexed), nil
+	}
+	if s.made.Add(1)%keptPages == 0 {
+		s.pages.Clear()
 	}
 	x, err := s.index(ctx, lines)
-	if err != nil {
-		return x, err
+	if err == nil {
+		s.pages.Store(key, x)
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.pages == nil || len(s.pages) >= keptPages {
-		s.pages = map[[sha256.Size]byte]indexed{}
-	}
-	s.pages[key] = x
-	return x, nil
+	return x, err
 }
 
-func (s *Skimmer) index(ctx context.Context, lines []memory.Evidence) (_ indexed, err error) {
+func (s *Skimmer) index(ctx context.Context, lines []memory.Evidence) (indexed, error) {
 	docs, passages := make(search.Documents, len(lines)), make([]string, len(lines))
-	for i := range lines {
-		line := &lines[i]
-		if line.Facts, err = factsOf(ctx, *line); err != nil {
+	for i, line := range lines {
+		batch := lacemem.Batch{Turns: line.Turns}
+		if line.Previous != nil {
+			batch.Context = []memory.Turn{*line.Previous}
+		}
+		tuples, err := lacemem.LocalExtractor{}.Extract(ctx, batch)
+		if err != nil {
 			return indexed{}, err
 		}
-		docs[i] = search.Document{Turn: line.Turns[0], Facts: line.Facts}
+		for _, t := range tuples { // they are how the assessor tells whose a fact is
+			lines[i].Facts = append(lines[i].Facts, t.Fact)
+		}
+		docs[i] = search.Document{Turn: line.Turns[0], Facts: lines[i].Facts}
 		// The search takes the documents of a session for neighbours, so each
 		// unbroken run of turns is given as one.
 		docs[i].Session = fmt.Sprint(line.Position-i, " ", docs[i].Session)
@@ -127,19 +131,6 @@ func (s *Skimmer) index(ctx context.Context, lines []memory.Evidence) (_ indexed
 	return indexed{lines, searcher}, nil
 }
 
-// factsOf draws a turn's facts by rule. They are how the assessor tells whose a fact is.
-func factsOf(ctx context.Context, line memory.Evidence) (facts []memory.Fact, err error) {
-	batch := lacemem.Batch{Turns: line.Turns}
-	if line.Previous != nil {
-		batch.Context = []memory.Turn{*line.Previous}
-	}
-	tuples, err := lacemem.LocalExtractor{}.Extract(ctx, batch)
-	for _, t := range tuples {
-		facts = append(facts, t.Fact)
-	}
-	return facts, err
-}
-
 // Roles returns the local roles, each of which skims its evidence first. The reader may be nil.
 func (s *Skimmer) Roles(reader model.Reader) iris.Roles {
 	r := skimmingRoles{Skimmer: s, answerer: answer.Local{Reader: reader, Checker: s.Checker}}
@@ -162,20 +153,10 @@ func (r skimmingRoles) skimmed(ctx context.Context, s iris.State) (_ iris.State,
 	if s.Pool, err = r.rank(ctx, s.Question, p); err != nil {
 		return s, nil, err
 	}
-	s.Fresh = p.linesOf(s.Fresh, s.Pool)
+	s.Fresh = lo.FlatMap(s.Fresh, func(e memory.Evidence, _ int) []memory.Evidence {
+		return lo.Filter(s.Pool, func(line memory.Evidence, _ int) bool { return p.source[line.ID] == e.ID })
+	})
 	return s, p, nil
-}
-
-// linesOf returns those of the ranked turns that the evidence brought, in the evidence's order.
-func (p *page) linesOf(evidence, ranked []memory.Evidence) (lines []memory.Evidence) {
-	for _, e := range evidence {
-		for _, line := range ranked {
-			if p.source[line.ID] == e.ID {
-				lines = append(lines, line)
-			}
-		}
-	}
-	return lines
 }
 
 // Assess also cites what a later round found, if it is among the best turns.
@@ -187,18 +168,12 @@ func (r skimmingRoles) Assess(ctx context.Context, s iris.State) (iris.Verdict, 
 		return iris.Verdict{}, err
 	}
 	verdict, err := r.local.Assess(ctx, s)
-	cited := slices.Clone(verdict.Cited)
-	for _, line := range s.Pool[:min(best, len(s.Pool))] {
+	for _, line := range lo.Take(s.Pool, best) {
 		if s.Round > 1 && slices.ContainsFunc(s.Fresh, func(e memory.Evidence) bool { return e.ID == line.ID }) {
-			cited = append(cited, line.ID)
+			verdict.Cited = append(verdict.Cited, line.ID)
 		}
 	}
-	for i, id := range cited {
-		if source, ok := p.source[id]; ok {
-			cited[i] = source
-		}
-	}
-	verdict.Cited = cited
+	verdict.Cited = lo.Map(verdict.Cited, func(id string, _ int) string { return lo.ValueOr(p.source, id, id) })
 	return verdict, err
 }
 

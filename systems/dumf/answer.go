@@ -6,6 +6,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
+
+	"github.com/samber/lo"
 
 	"github.com/evimem-go/evimem/internal/english"
 	"github.com/evimem-go/evimem/internal/english/dates"
@@ -130,37 +133,21 @@ const (
 	snippetTokens = 150 // about five sentences
 )
 
-type snippetsReply struct {
-	Extracts []struct {
-		Message int
-		Text    string
-	}
-}
+type snippetsReply struct{ Extracts []passage }
 
 // withSnippets gives long exchanges a text of the extracts that bear on the
 // question. One that has none stays whole.
 func (a Answerer) withSnippets(ctx context.Context, question string, evidence []memory.Evidence) ([]memory.Evidence, error) {
-	var batches [][]memory.Turn
-	total, units, size := 0, 0, 0
-	for _, e := range evidence {
-		if !isRaw(e) {
-			continue
-		}
-		length := 0
-		for _, t := range e.Turns {
-			length += len(t.Content())
-		}
-		if total, units, size = total+length, units+1, size+length; batches == nil || size > snippetBatch {
-			batches, size = append(batches, nil), length
-		}
-		batches[len(batches)-1] = append(batches[len(batches)-1], e.Turns...)
+	size := func(e memory.Evidence) int {
+		return lo.SumBy(e.Turns, func(t memory.Turn) int { return len(t.Content()) })
 	}
-	if total <= snippetsFrom*units {
+	units := lo.Filter(evidence, func(e memory.Evidence, _ int) bool { return isRaw(e) })
+	if lo.SumBy(units, size) <= snippetsFrom*len(units) {
 		return evidence, nil
 	}
 	extracts := map[string][]string{} // by turn
-	for _, batch := range batches {
-		if err := a.extract(ctx, question, batch, extracts); err != nil {
+	for _, batch := range batches(units, snippetBatch, size) {
+		if err := a.extract(ctx, question, memory.Sources(batch), extracts); err != nil {
 			return nil, err
 		}
 	}
@@ -188,12 +175,10 @@ func (a Answerer) extract(ctx context.Context, question string, turns []memory.T
 	}
 	reply, _, err := snippetsPrompt.Run(ctx, a.Helper, questionBrief{Question: question, Lines: excerpt.Transcript(turns, messageTokens)})
 	for _, x := range reply.Extracts {
-		if x.Message < 1 || x.Message > len(turns) {
-			continue
-		}
 		// What is not in the message would pass for the speaker's own words.
-		if t := turns[x.Message-1]; english.IndexRun(english.Words(t.Content()), english.Words(x.Text)) >= 0 {
-			extracts[t.ID] = append(extracts[t.ID], x.Text)
+		if x.among(len(turns)) && english.IndexRun(english.Words(turns[x.Message-1].Content()), english.Words(x.Text)) >= 0 {
+			id := turns[x.Message-1].ID
+			extracts[id] = append(extracts[id], x.Text)
 		}
 	}
 	return err
@@ -220,11 +205,9 @@ func countHint(q memory.Question, evidence []memory.Evidence) []string {
 		return len(terms) > 0 && slices.Contains(asked, terms[0])
 	}
 	var objects []string
-	for _, e := range evidence {
-		for _, f := range e.Facts {
-			if f.Predicate != states && inQuestion(f.Subject) && inQuestion(f.Predicate) && !slices.Contains(objects, f.Object) {
-				objects = append(objects, f.Object)
-			}
+	for _, f := range lo.FlatMap(evidence, func(e memory.Evidence, _ int) []memory.Fact { return e.Facts }) {
+		if f.Predicate != states && inQuestion(f.Subject) && inQuestion(f.Predicate) && !slices.Contains(objects, f.Object) {
+			objects = append(objects, f.Object)
 		}
 	}
 	if len(objects) == 0 {
@@ -242,16 +225,10 @@ type event struct {
 func (e event) String() string { return fmt.Sprintf("“%s” (%s)", e.text, e.day) }
 
 func eventsOf(evidence []memory.Evidence) []event {
-	var events []event
-	for _, e := range evidence {
-		if len(e.Facts) > 0 {
-			day, ok := dates.ParseISO(e.Facts[0].Time)
-			if ok && day.Days() == 1 && !slices.Contains(events, event{sentence(e), day}) {
-				events = append(events, event{sentence(e), day})
-			}
-		}
-	}
-	return events
+	return lo.Uniq(lo.FilterMap(evidence, func(e memory.Evidence, _ int) (event, bool) {
+		day, ok := dates.ParseISO(lo.FirstOrEmpty(e.Facts).Time)
+		return event{sentence(e), day}, ok && day.Days() == 1
+	}))
 }
 
 // dayHints gives the days between the two best events, and from each to the question.
@@ -275,21 +252,11 @@ func dayHints(q memory.Question, events []event) []string {
 // nextHint names the first event that follows the one which the question puts after "after".
 func nextHint(q memory.Question, events []event) []string {
 	_, clause, _ := strings.Cut(strings.ToLower(q.Text), " after ")
-	var anchor, next *event
-	most := 0
-	for i, e := range events {
-		held := english.Terms(e.text)
-		if shared := len(slices.DeleteFunc(english.Terms(clause), func(t string) bool { return !slices.Contains(held, t) })); shared > most {
-			anchor, most = &events[i], shared
-		}
-	}
-	for i, e := range events {
-		if anchor != nil && e.day.From.After(anchor.day.From) && (next == nil || e.day.From.Before(next.day.From)) {
-			next = &events[i]
-		}
-	}
-	if next == nil {
+	most, best := lo.MaxIndex(lo.Map(events, func(e event, _ int) int { return shared(english.Terms(clause), english.Terms(e.text)) }))
+	later := lo.Filter(events, func(e event, _ int) bool { return e.day.From.After(events[best].day.From) })
+	if most == 0 || len(later) == 0 {
 		return nil
 	}
-	return []string{fmt.Sprintf("The first dated event after %s is %s.", anchor, next)}
+	next := lo.EarliestBy(later, func(e event) time.Time { return e.day.From })
+	return []string{fmt.Sprintf("The first dated event after %s is %s.", events[best], next)}
 }

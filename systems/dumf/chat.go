@@ -17,12 +17,6 @@ import (
 	"github.com/evimem-go/evimem/systems/base"
 )
 
-// chat fills the roles of the write path with a chat model.
-type chat struct {
-	file   *base.File
-	caller model.Caller
-}
-
 const (
 	messageTokens = 1500 // about 6,000 characters
 	earlierTokens = 300
@@ -42,22 +36,20 @@ type relation struct {
 	Strength             float64
 }
 
-type factsReply struct {
-	Facts []struct {
-		Message int
-		Text    string
-		Date    string `json:"event_time"`
-	}
+// A passage is what a model drew from one of the messages that it was shown.
+type passage struct {
+	Message int // from 1
+	Text    string
+	Date    string `json:"event_time"` // only of a fact
 }
+
+func (p passage) among(messages int) bool { return p.Message >= 1 && p.Message <= messages }
+
+type factsReply struct{ Facts []passage }
 
 // Check keeps facts that would all be dropped from passing for a chunk that has none.
 func (r *factsReply) Check(b chunkBrief) error {
-	for _, f := range r.Facts {
-		if f.Message >= 1 && f.Message <= b.Count {
-			return nil
-		}
-	}
-	if len(r.Facts) > 0 {
+	if len(r.Facts) > 0 && !slices.ContainsFunc(r.Facts, func(f passage) bool { return f.among(b.Count) }) {
 		return fmt.Errorf("each fact's message must be a number from 1 to %d", b.Count)
 	}
 	return nil
@@ -69,32 +61,30 @@ type graphReply struct {
 	Relations []relation
 }
 
-// extract runs Facts, Entities, Relations and Check.
-func (c chat) extract(ctx context.Context, chunk []int) (record, error) {
-	turns := c.file.Turns()
+// extractByChat runs Facts, Entities, Relations and Check on a chunk of consecutive turns.
+func (d *dumf) extractByChat(ctx context.Context, chunk []int) (record, error) {
+	turns := d.file.Turns()
 	b := chunkBrief{Messages: excerpt.Transcript(base.Pick(turns, chunk), messageTokens), Count: len(chunk)}
 	if before := base.Previous(turns, chunk[0]); before != nil {
 		b.Earlier = before.Speaker + ": " + excerpt.Focus(before.Content(), english.Terms(turns[chunk[0]].Text), earlierTokens)
 	}
-	reply, _, err := factsPrompt.Run(ctx, c.caller, b)
+	reply, _, err := factsPrompt.Run(ctx, d.writer, b)
 	if err != nil {
 		return record{}, err
 	}
 	var r record
 	for _, f := range reply.Facts {
-		sources := base.Numbered(chunk, []int{f.Message})
-		if len(sources) == 0 {
-			continue
+		if f.among(len(chunk)) {
+			at, text := chunk[f.Message-1], strings.TrimSpace(f.Text)
+			parts := memory.Fact{Subject: turns[at].Speaker, Predicate: states, Object: text, Time: eventDate(f.Date, turns[at])}
+			r.Facts = append(r.Facts, fact{Text: text, Parts: parts, Turns: []int{at}})
 		}
-		t, text := turns[sources[0]], strings.TrimSpace(f.Text)
-		parts := memory.Fact{Subject: t.Speaker, Predicate: states, Object: text, Time: eventDate(f.Date, t)}
-		r.Facts = append(r.Facts, fact{Text: text, Parts: parts, Turns: sources})
 	}
 	for _, prompt := range []*model.Prompt[chunkBrief, graphReply]{entitiesPrompt, relationsPrompt, checkPrompt} {
 		if prompt == relationsPrompt && len(b.Entities) < 2 {
 			continue
 		}
-		found, _, err := prompt.Run(ctx, c.caller, b)
+		found, _, err := prompt.Run(ctx, d.writer, b)
 		if err != nil {
 			return record{}, err
 		}
@@ -119,14 +109,6 @@ func eventDate(date string, t memory.Turn) string {
 		return ""
 	}
 	return period.ISO()
-}
-
-func (c chat) passages(unit []int) []string {
-	var lines []string
-	for _, t := range base.Pick(c.file.Turns(), unit) {
-		lines = append(lines, t.Speaker+": "+excerpt.Focus(t.Content(), nil, messageTokens))
-	}
-	return []string{strings.Join(lines, "\n")}
 }
 
 //go:embed prompts

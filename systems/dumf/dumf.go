@@ -24,6 +24,7 @@
 package dumf
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -32,7 +33,10 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/samber/lo"
+
 	"github.com/evimem-go/evimem/internal/english"
+	"github.com/evimem-go/evimem/internal/excerpt"
 	"github.com/evimem-go/evimem/internal/sqlite"
 	"github.com/evimem-go/evimem/memory"
 	"github.com/evimem-go/evimem/model"
@@ -51,38 +55,23 @@ type Options struct {
 	Writer, Expander model.Caller
 }
 
-// A writer fills the roles of the write path.
-type writer interface {
-	// extract reads a chunk of consecutive turns.
-	extract(ctx context.Context, chunk []int) (record, error)
-	// passages returns the texts whose mean vector stands for an exchange.
-	passages(unit []int) []string
-}
-
 type dumf struct {
-	file     *base.File
-	config   Config
-	writer   writer
-	expander model.Caller
+	file             *base.File
+	config           Config
+	writer, expander model.Caller
 }
 
 // Open opens or creates a memory. An empty path keeps it in memory.
 func Open(ctx context.Context, path string, o Options) (*base.Store, error) {
-	if err := o.Config.Validate(); err != nil {
-		return nil, err
-	}
 	author, err := base.Author(o.Writer, Prompts(), writingPrompts...)
-	if err != nil {
+	if err = cmp.Or(o.Config.Validate(), err); err != nil {
 		return nil, err
 	}
 	f, err := base.Open(ctx, path, "dumf", fmt.Sprintf("format %d, %s", format, author), o.Options)
 	if err != nil {
 		return nil, err
 	}
-	d := &dumf{file: f, config: o.Config, writer: byRules{f}, expander: o.Expander}
-	if o.Writer.Chat != nil {
-		d.writer = chat{f, o.Writer}
-	}
+	d := &dumf{file: f, config: o.Config, writer: o.Writer, expander: o.Expander}
 	return base.NewStore(f, base.Method{Build: d.build, Load: d.load}), nil
 }
 
@@ -204,32 +193,26 @@ func (d *dumf) build(ctx context.Context) error {
 
 func (d *dumf) read(ctx context.Context, run []int) (record, error) {
 	turns := d.file.Turns()
-	var parts []record
-	for _, chunk := range chunks(turns, run) {
-		if base.Blank(base.Pick(turns, chunk)) {
-			continue
-		}
-		part, err := d.writer.extract(ctx, chunk)
-		if err != nil {
-			return record{}, err
-		}
-		parts = append(parts, part)
+	chunks := batches(run, chunkBytes, func(at int) int { return len(turns[at].Content()) })
+	chunks = slices.DeleteFunc(chunks, func(chunk []int) bool { return base.Blank(base.Pick(turns, chunk)) })
+	extract := lo.Ternary(d.writer.Chat != nil, d.extractByChat, d.extractByRules)
+	parts, err := lo.MapErr(chunks, func(chunk []int, _ int) (record, error) { return extract(ctx, chunk) })
+	if err != nil {
+		return record{}, err
 	}
 	r := consolidate(parts, turns[max(0, run[0]-speakerTurns):run[len(run)-1]+1])
-	_, _, err := d.vectors(ctx, r.Facts, unitsOf(turns, run[0], run[len(run)-1]+1))
+	_, err = d.vectors(ctx, r.Facts, unitsOf(turns, run[0], run[len(run)-1]+1))
 	return r, err
 }
 
-// chunks divides a run between messages. A message longer than a chunk is one by itself.
-func chunks(turns []memory.Turn, run []int) [][]int {
-	var all [][]int
-	size := 0
-	for _, at := range run {
-		length := len(turns[at].Content())
-		if size += length; all == nil || size > chunkBytes {
-			all, size = append(all, nil), length
+// batches divides items into runs whose sizes keep to a limit. An item above it is one by itself.
+func batches[T any](items []T, limit int, size func(T) int) (all [][]T) {
+	filled := 0
+	for _, item := range items {
+		if filled += size(item); all == nil || filled > limit {
+			all, filled = append(all, nil), size(item)
 		}
-		all[len(all)-1] = append(all[len(all)-1], at)
+		all[len(all)-1] = append(all[len(all)-1], item)
 	}
 	return all
 }
@@ -259,21 +242,25 @@ func replies(t, to memory.Turn) bool {
 	return t.Follows(to) && t.Speaker != to.Speaker && !to.ByAssistant()
 }
 
-func (d *dumf) vectors(ctx context.Context, facts []fact, units [][]int) (ofFacts, ofUnits [][]float32, err error) {
-	groups := make([][]string, len(facts), len(facts)+len(units))
-	for i, f := range facts {
-		if !f.KeywordsOnly {
-			groups[i] = []string{f.Text}
-		}
-	}
+// vectors returns those of the facts, and then those of the units.
+func (d *dumf) vectors(ctx context.Context, facts []fact, units [][]int) ([][]float32, error) {
+	groups := lo.Map(facts, func(f fact, _ int) []string { return lo.Ternary(f.KeywordsOnly, nil, []string{f.Text}) })
 	for _, unit := range units {
-		groups = append(groups, d.writer.passages(unit))
+		groups = append(groups, d.passages(unit))
 	}
-	all, err := d.file.EmbedGroups(ctx, groups)
-	if err != nil {
-		return nil, nil, err
+	return d.file.EmbedGroups(ctx, groups)
+}
+
+// passages returns the texts whose mean vector stands for an exchange.
+func (d *dumf) passages(unit []int) []string {
+	if d.writer.Chat == nil {
+		return base.Passages(d.file.Turns(), unit)
 	}
-	return slices.Clip(all[:len(facts)]), all[len(facts):], nil
+	var lines []string
+	for _, t := range base.Pick(d.file.Turns(), unit) {
+		lines = append(lines, t.Speaker+": "+excerpt.Focus(t.Content(), nil, messageTokens))
+	}
+	return []string{strings.Join(lines, "\n")}
 }
 
 // plainConfidence is that of anything for which no strength was stated.
@@ -284,19 +271,15 @@ func normal(text string) string { return strings.Join(english.Words(text), " ") 
 
 // consolidate joins the chunks of a session, without repeats or unsound
 // triples, and links each triple to its facts. The turns tell who the speakers are.
-func consolidate(parts []record, turns []memory.Turn) record {
-	var speakers, people []string
-	for _, t := range turns {
-		if !slices.Contains(speakers, t.Speaker) {
-			if speakers = append(speakers, t.Speaker); !t.ByAssistant() {
-				people = append(people, t.Speaker)
-			}
+func consolidate(parts []record, turns []memory.Turn) (r record) {
+	var people []string
+	types, speakers := map[string]string{}, map[string]bool{}
+	for _, t := range lo.UniqBy(turns, func(t memory.Turn) string { return t.Speaker }) {
+		r.addEntity(entity{Name: t.Speaker, Type: person}, types)
+		speakers[normal(t.Speaker)] = true
+		if !t.ByAssistant() {
+			people = append(people, t.Speaker)
 		}
-	}
-	var r record
-	types := map[string]string{}
-	for _, s := range speakers {
-		r.addEntity(entity{Name: s, Type: person}, types)
 	}
 	facts := map[[2]string]int{}
 	for _, part := range parts {
@@ -313,13 +296,11 @@ func consolidate(parts []record, turns []memory.Turn) record {
 		}
 	}
 	triples := map[[3]string]bool{}
-	for _, part := range parts {
-		for _, t := range part.Triples {
-			t.Subject, t.Object = entityName(t.Subject, people), entityName(t.Object, people)
-			t.Relation = strings.ToUpper(strings.Join(english.Words(t.Relation), "_"))
-			if key := [3]string{t.Subject, t.Relation, t.Object}; !triples[key] && t.sound(types) {
-				triples[key], r.Triples = true, append(r.Triples, t)
-			}
+	for _, t := range lo.FlatMap(parts, func(part record, _ int) []triple { return part.Triples }) {
+		t.Subject, t.Object = entityName(t.Subject, people), entityName(t.Object, people)
+		t.Relation = strings.ToUpper(strings.Join(english.Words(t.Relation), "_"))
+		if key := [3]string{t.Subject, t.Relation, t.Object}; !triples[key] && t.sound(types) {
+			triples[key], r.Triples = true, append(r.Triples, t)
 		}
 	}
 	r.link(speakers)
@@ -368,41 +349,32 @@ func (t triple) sound(types map[string]string) bool {
 // link ties each triple to the facts that hold an end of it as whole words. A
 // speaker does not count, being in nearly every fact. A fact is as sure as the
 // surest triple that it holds both ends of.
-func (r *record) link(speakers []string) {
-	speaking := map[string]bool{}
-	for _, s := range speakers {
-		speaking[normal(s)] = true
-	}
+func (r *record) link(speakers map[string]bool) {
 	for i := range r.Facts {
 		f := &r.Facts[i]
 		text, surest := " "+normal(f.Text)+" ", 0.0
 		for j := range r.Triples {
 			t := &r.Triples[j]
 			subject, object := strings.Contains(text, " "+t.Subject+" "), strings.Contains(text, " "+t.Object+" ")
-			if subject && !speaking[t.Subject] || object && !speaking[t.Object] {
+			if subject && !speakers[t.Subject] || object && !speakers[t.Object] {
 				t.Facts = append(t.Facts, i)
 			}
 			if subject && object {
 				surest = max(surest, t.Confidence)
 			}
 		}
-		if f.Confidence = surest; surest == 0 {
-			f.Confidence = plainConfidence
-		}
+		f.Confidence = cmp.Or(surest, plainConfidence)
 	}
 }
 
-// byRules fills the roles of the write path with no model. It reads English.
-type byRules struct{ file *base.File }
-
-// extract takes LaceMem's tuples as the facts, and joins the subject of each to
-// the entities in its object.
-func (l byRules) extract(ctx context.Context, chunk []int) (record, error) {
-	turns := l.file.Turns()
+// extractByRules takes LaceMem's tuples as the facts of a chunk, and joins the
+// subject of each to the entities in its object. It reads English.
+func (d *dumf) extractByRules(ctx context.Context, chunk []int) (record, error) {
+	turns := d.file.Turns()
 	tuples, err := base.Tuples(ctx, turns, chunk)
 	var r record
 	for _, t := range tuples {
-		at, _ := l.file.Position(t.TurnID)
+		at, _ := d.file.Position(t.TurnID)
 		r.Facts = append(r.Facts, fact{Text: t.Statement(), Parts: t.Fact, Turns: []int{at}, KeywordsOnly: turns[at].ByAssistant()})
 		r.Entities = append(r.Entities, entity{Name: t.Subject})
 		for _, name := range entitiesIn(t.Object) {
@@ -435,5 +407,3 @@ func entitiesIn(object string) []string {
 	}
 	return found
 }
-
-func (l byRules) passages(unit []int) []string { return base.Passages(l.file.Turns(), unit) }

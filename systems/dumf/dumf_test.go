@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/samber/lo"
+
 	"github.com/evimem-go/evimem/internal/testenv"
 	"github.com/evimem-go/evimem/memory"
 	"github.com/evimem-go/evimem/memory/answer"
@@ -74,6 +76,12 @@ func (s subject) view() *view {
 		s.Fatal(err)
 	}
 	return v.(*view)
+}
+
+func (s subject) triples() []triple {
+	records, err := s.view().records(s.Context())
+	testenv.Must(s, err)
+	return lo.FlatMap(records, func(r record, _ int) []triple { return r.Triples })
 }
 
 func (s subject) search(q memory.Query) []memory.Evidence {
@@ -149,7 +157,7 @@ func TestTriplesAreCheckedAndCleaned(t *testing.T) {
 			{"source": "Oslo", "type": "IS", "target": "oslo"}, {"source": "user", "type": "OWNS", "target": "unlisted"}]}`,
 		"check": `{"entities": [{"name": "Oslo", "type": "location"}], "relations": [{"source": "user", "type": "LIKES", "target": "jazz"}]}`,
 	}), session(1, "I live in Oslo and like jazz."))
-	holds(t, fmt.Sprint(s.view().triples), "[{user LIVES_IN oslo 0.9 []} {user LIKES jazz 0.85 []}]")
+	holds(t, fmt.Sprint(s.triples()), "[{user LIVES_IN oslo 0.9 []} {user LIKES jazz 0.85 []}]")
 }
 
 func TestAChunkSeesTheMessageBeforeIt(t *testing.T) {
@@ -260,7 +268,7 @@ func TestFormat1Opens(t *testing.T) {
 	defer func() { testenv.Must(t, s.Close()) }()
 	testenv.Must(t, s.Add(t.Context(), nil))
 	best, v := s.search(memory.Query{Text: "rhubarb tart", Limit: 5})[0], s.view()
-	got := fmt.Sprint(len(v.facts), len(v.triples), len(v.units), embedder.Texts())
+	got := fmt.Sprint(len(v.facts), len(s.triples()), len(v.units), embedder.Texts())
 	if want := "15 7 12 [rhubarb tart]"; got != want || !strings.Contains(best.Turns[0].Text, "tart") {
 		t.Errorf("facts, triples, exchanges and texts embedded: got %s, want %s; found %+v", got, want, best)
 	}

@@ -13,8 +13,11 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/samber/lo"
+
 	"github.com/evimem-go/evimem/internal/english"
 	"github.com/evimem-go/evimem/internal/english/dates"
+	"github.com/evimem-go/evimem/internal/names"
 	"github.com/evimem-go/evimem/memory"
 	"github.com/evimem-go/evimem/systems/base"
 )
@@ -29,9 +32,9 @@ type view struct {
 	holders              map[string]int // how many facts hold each word
 	later                map[string]int // how many sessions follow each
 
-	triples  []triple         // whose Facts index all the facts
-	ofFact   map[int][]int    // triples by fact
-	ofEntity map[string][]int // triples by entity, people apart
+	// The triples, whose Facts here index all the facts.
+	ofFact   map[int][]*triple
+	ofEntity map[string][]*triple // people apart
 }
 
 func (d *dumf) load(ctx context.Context) (memory.Retriever, error) {
@@ -41,71 +44,54 @@ func (d *dumf) load(ctx context.Context) (memory.Retriever, error) {
 	}
 	v := &view{
 		dumf: d, turns: d.file.Turns()[:d.file.Mark("turns")],
-		holders: map[string]int{}, ofFact: map[int][]int{}, ofEntity: map[string][]int{},
+		holders: map[string]int{}, ofFact: map[int][]*triple{}, ofEntity: map[string][]*triple{},
 	}
 	v.join(records)
 	v.units, v.later = unitsOf(v.turns, 0, len(v.turns)), laterSessions(v.turns)
-	ofFacts, ofUnits, err := d.vectors(ctx, v.facts, v.units)
+	vectors, err := d.vectors(ctx, v.facts, v.units)
 	if err != nil {
 		return nil, err
 	}
 	v.factIndex, v.unitIndex = d.file.NewIndex(), d.file.NewIndex()
 	for i, f := range v.facts {
-		v.factIndex.Put(f.Text, ofFacts[i])
-		for _, word := range slices.Compact(slices.Sorted(slices.Values(english.Words(f.Text)))) {
+		v.factIndex.Put(f.Text, vectors[i])
+		for _, word := range lo.Uniq(english.Words(f.Text)) {
 			v.holders[word]++
 		}
 	}
 	for i, unit := range v.units {
-		var text strings.Builder
-		for _, at := range unit {
-			text.WriteString(v.turns[at].Content() + "\n")
-		}
-		v.unitIndex.Put(text.String(), ofUnits[i])
+		lines := lo.Map(unit, func(at, _ int) string { return v.turns[at].Content() + "\n" })
+		v.unitIndex.Put(strings.Join(lines, ""), vectors[len(v.facts)+i])
 	}
 	return v, nil
 }
 
 // join makes one graph of the sessions' records.
 func (v *view) join(records []record) {
-	var people []string
 	for _, r := range records {
 		for _, t := range r.Triples {
 			for i := range t.Facts {
 				t.Facts[i] += len(v.facts)
-				v.ofFact[t.Facts[i]] = append(v.ofFact[t.Facts[i]], len(v.triples))
+				v.ofFact[t.Facts[i]] = append(v.ofFact[t.Facts[i]], &t)
 			}
 			for _, name := range []string{t.Subject, t.Object} {
-				v.ofEntity[name] = append(v.ofEntity[name], len(v.triples))
+				v.ofEntity[name] = append(v.ofEntity[name], &t)
 			}
-			v.triples = append(v.triples, t)
 		}
 		v.facts = append(v.facts, r.Facts...)
-		for _, e := range r.Entities {
-			if e.Type == person {
-				people = append(people, e.Name)
-			}
-		}
 	}
-	for _, name := range people {
-		delete(v.ofEntity, name)
+	for _, e := range lo.FlatMap(records, func(r record, _ int) []entity { return r.Entities }) {
+		if e.Type == person {
+			delete(v.ofEntity, e.Name)
+		}
 	}
 }
 
 // laterSessions goes by date, whatever the order in which sessions were added.
 func laterSessions(turns []memory.Turn) map[string]int {
-	later := map[string]int{}
-	var openings []memory.Turn
-	for _, t := range turns {
-		if _, seen := later[t.SessionKey()]; !seen {
-			later[t.SessionKey()], openings = 0, append(openings, t)
-		}
-	}
+	openings := lo.UniqBy(turns, memory.Turn.SessionKey)
 	slices.SortStableFunc(openings, func(a, b memory.Turn) int { return a.At.Compare(b.At) })
-	for i, t := range openings {
-		later[t.SessionKey()] = len(openings) - 1 - i
-	}
-	return later
+	return lo.AssociateI(openings, func(t memory.Turn, i int) (string, int) { return t.SessionKey(), len(openings) - 1 - i })
 }
 
 const (
@@ -122,8 +108,10 @@ var aboutOrder = regexp.MustCompile(`(?i)\b(?:order|earliest|latest|first|last|b
 
 // Retrieve returns the q.Limit best facts and exchanges. Any keyword hit or
 // exchange that is not among them follows as linked evidence.
-func (v *view) Retrieve(ctx context.Context, q memory.Query) ([]memory.Evidence, error) {
-	v = v.where(q.Filter)
+func (v view) Retrieve(ctx context.Context, q memory.Query) ([]memory.Evidence, error) {
+	passing := base.NewMask(v.file.Turns(), q.Filter) // narrows only this copy of the view
+	v.factIndex = v.factIndex.Where(passing, func(i int) []int { return v.facts[i].Turns })
+	v.unitIndex = v.unitIndex.Where(passing, func(i int) []int { return v.units[i] })
 	probe, err := v.file.Probe(ctx, q)
 	if err != nil {
 		return nil, err
@@ -133,13 +121,8 @@ func (v *view) Retrieve(ctx context.Context, q memory.Query) ([]memory.Evidence,
 	if err != nil {
 		return nil, err
 	}
-	var scored, named []memory.Evidence
-	for _, hit := range v.withHops(nearest, probe) {
-		scored = append(scored, v.factEvidence(hit, q))
-	}
-	for _, hit := range keywords {
-		named = append(named, v.factEvidence(base.Scored{Index: hit.Index}, q))
-	}
+	scored := lo.Map(v.withHops(nearest, probe), func(hit base.Scored, _ int) memory.Evidence { return v.factEvidence(hit, q) })
+	named := lo.Map(keywords, func(hit base.Scored, _ int) memory.Evidence { return v.factEvidence(base.Scored{Index: hit.Index}, q) })
 	units := v.config.RawUnits
 	if aboutOrder.MatchString(q.Text) {
 		units += units / 2
@@ -156,14 +139,6 @@ func (v *view) Retrieve(ctx context.Context, q memory.Query) ([]memory.Evidence,
 	return found, nil
 }
 
-// where returns the view with its searches narrowed by a filter.
-func (v view) where(filter memory.Filter) *view {
-	passing := base.NewMask(v.file.Turns(), filter)
-	v.factIndex = v.factIndex.Where(passing, func(i int) []int { return v.facts[i].Turns })
-	v.unitIndex = v.unitIndex.Where(passing, func(i int) []int { return v.units[i] })
-	return &v
-}
-
 // withHops adds the facts that lie one entity away from the best. A fact that
 // is reached twice keeps its higher similarity.
 func (v *view) withHops(nearest []base.Scored, p base.Probe) []base.Scored {
@@ -171,13 +146,13 @@ func (v *view) withHops(nearest []base.Scored, p base.Probe) []base.Scored {
 	followed := map[string]bool{} // the best start comes first, so once is enough
 	for _, start := range nearest[:min(hopStarts, len(nearest))] {
 		for _, t := range v.ofFact[start.Index] {
-			for _, name := range []string{v.triples[t].Subject, v.triples[t].Object} {
+			for _, name := range []string{t.Subject, t.Object} {
 				if followed[name] {
 					continue
 				}
 				followed[name] = true
 				for _, other := range v.ofEntity[name] {
-					for _, f := range v.triples[other].Facts {
+					for _, f := range other.Facts {
 						if other != t && f != start.Index && v.factIndex.Has(f) {
 							reached[f] = max(reached[f], hopDiscount*start.Score)
 						}
@@ -186,10 +161,7 @@ func (v *view) withHops(nearest []base.Scored, p base.Probe) []base.Scored {
 			}
 		}
 	}
-	var hops []base.Scored
-	for f, similarity := range reached {
-		hops = append(hops, base.Scored{Index: f, Score: similarity})
-	}
+	hops := lo.MapToSlice(reached, func(f int, similarity float64) base.Scored { return base.Scored{Index: f, Score: similarity} })
 	cosine := func(s base.Scored) float64 { return base.Cosine(p.Vector, v.factIndex.Vector(s.Index)) }
 	slices.SortFunc(hops, func(a, b base.Scored) int {
 		return cmp.Or(cmp.Compare(b.Score, a.Score), cmp.Compare(cosine(b), cosine(a)), cmp.Compare(a.Index, b.Index))
@@ -212,8 +184,7 @@ func (v *view) factEvidence(hit base.Scored, q memory.Query) memory.Evidence {
 	e.Text, e.Facts = f.Text, []memory.Fact{f.Parts}
 	e.Score = v.score(hit.Score, f.Confidence, consolidatedChannel, e.Turns[0], q)
 	if f.Parts.Predicate == states { // otherwise its triples only repeat it
-		for _, i := range v.ofFact[hit.Index] {
-			t := v.triples[i]
+		for _, t := range v.ofFact[hit.Index] {
 			e.Facts = append(e.Facts, memory.Fact{Subject: t.Subject, Predicate: strings.ToLower(strings.ReplaceAll(t.Relation, "_", " ")), Object: t.Object})
 		}
 	}
@@ -365,60 +336,48 @@ func sentence(e memory.Evidence) string {
 
 // chains returns the runs of facts that are versions of one, as indices into
 // found, each with its oldest first.
-func chains(found []memory.Evidence, overlap float64) [][]int {
+func chains(found []memory.Evidence, overlap float64) (all [][]int) {
 	const bucketTerms = 2 // whom it is about, and the verb
-	buckets := map[string][][]int{}
-	var keys []string
-	words := make([][]string, len(found))
+	var facts []int
+	buckets, words := map[int]string{}, map[int][]string{}
 	for i, e := range found {
-		terms := english.Terms(sentence(e))
 		// One picture does not replace another.
-		if overlap == 0 || len(terms) <= bucketTerms || strings.Contains(e.Facts[0].Predicate, "image") {
-			continue
-		}
-		words[i] = slices.Compact(slices.Sorted(slices.Values(english.Words(sentence(e)))))
-		key := strings.Join(terms[:bucketTerms], " ")
-		if buckets[key] == nil {
-			keys = append(keys, key)
-		}
-		joined := []int{i}
-		buckets[key] = slices.DeleteFunc(buckets[key], func(chain []int) bool {
-			touches := slices.ContainsFunc(chain, func(j int) bool {
-				changed := !slices.Equal(words[i], words[j]) || e.Facts[0].Time != found[j].Facts[0].Time
-				return changed && e.Position != found[j].Position && alike(words[i], words[j], overlap)
-			})
-			if touches {
-				joined = append(joined, chain...)
-			}
-			return touches
-		})
-		buckets[key] = append(buckets[key], joined)
-	}
-	var all [][]int
-	for _, key := range keys {
-		for _, chain := range buckets[key] {
-			slices.SortFunc(chain, func(i, j int) int {
-				a, b := found[i], found[j]
-				return cmp.Or(a.Turns[0].At.Compare(b.Turns[0].At), cmp.Compare(a.Position, b.Position), cmp.Compare(i, j))
-			})
-			if len(chain) > 1 {
-				all = append(all, chain)
-			}
+		if terms := english.Terms(sentence(e)); overlap > 0 && len(terms) > bucketTerms && !strings.Contains(e.Facts[0].Predicate, "image") {
+			facts = append(facts, i)
+			buckets[i], words[i] = strings.Join(terms[:bucketTerms], " "), names.Union(english.Words(sentence(e)))
 		}
 	}
-	return all
+	versions := func(i, j int) bool {
+		changed := !slices.Equal(words[i], words[j]) || found[i].Facts[0].Time != found[j].Facts[0].Time
+		return changed && found[i].Position != found[j].Position && alike(words[i], words[j], overlap)
+	}
+	older := func(i, j int) int {
+		a, b := found[i], found[j]
+		return cmp.Or(a.Turns[0].At.Compare(b.Turns[0].At), cmp.Compare(a.Position, b.Position), cmp.Compare(i, j))
+	}
+	for _, bucket := range lo.PartitionBy(facts, func(i int) string { return buckets[i] }) {
+		var runs [][]int
+		for _, i := range bucket {
+			touched, apart := lo.FilterReject(runs, func(run []int, _ int) bool {
+				return slices.ContainsFunc(run, func(j int) bool { return versions(i, j) })
+			})
+			runs = append(apart, slices.SortedFunc(slices.Values(append(slices.Concat(touched...), i)), older))
+		}
+		all = append(all, runs...)
+	}
+	return slices.DeleteFunc(all, func(run []int) bool { return len(run) == 1 })
 }
 
 // alike compares two sets of words by Jaccard's index. A short fact falls below
 // any useful threshold by changing one word, so that much is always allowed.
 func alike(a, b []string, overlap float64) bool {
 	const fewestShared = 3
-	shared := 0
-	for _, w := range a {
-		if slices.Contains(b, w) {
-			shared++
-		}
-	}
-	oneWord := shared >= fewestShared && max(len(a), len(b))-shared <= 1
-	return oneWord || float64(shared) >= overlap*float64(len(a)+len(b)-shared)
+	both := shared(a, b)
+	oneWord := both >= fewestShared && max(len(a), len(b))-both <= 1
+	return oneWord || float64(both) >= overlap*float64(len(a)+len(b)-both)
+}
+
+// shared counts the words of a that b has.
+func shared(a, b []string) int {
+	return lo.CountBy(a, func(w string) bool { return slices.Contains(b, w) })
 }

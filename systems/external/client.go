@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
+	"github.com/samber/lo"
 
 	"github.com/evimem-go/evimem/internal/input"
 	"github.com/evimem-go/evimem/memory"
@@ -94,37 +95,40 @@ func asked(q memory.Question, request object) object {
 	return request
 }
 
-func (c *client) hits(ctx context.Context, route, role string, request object) ([]hit, error) {
-	exchange, err := c.post(ctx, route, role, request)
-	hits, ok := readHits([]byte(exchange.Response))
-	if err == nil && !ok {
-		err = fmt.Errorf("POST %s%s: the reply holds no list of results: %s", c.url, route, c.quote([]byte(exchange.Response)))
-	}
+func (c *client) hits(ctx context.Context, route, role string, request object) (hits []hit, _ error) {
+	_, err := c.post(ctx, route, role, request, func(reply []byte) error {
+		var ok bool
+		hits, ok = readHits(reply)
+		return lo.Validate(ok, "it holds no list of results")
+	})
 	return hits, err
 }
 
-// post counts the tokens that the reply reports as those of a role.
-func (c *client) post(ctx context.Context, route, role string, request object) (memory.Exchange, error) {
+// call posts to the route of a role, and checks the reply.
+func (c *client) call(ctx context.Context, role string, request object, reply interface{ validate() error }) (memory.Exchange, error) {
+	return c.post(ctx, "/"+role, role, request, func(body []byte) error {
+		return cmp.Or(input.Unmarshal(body, reply, "it"), reply.validate())
+	})
+}
+
+// post hands the reply to read, and counts the tokens that it reports as those of a role.
+func (c *client) post(ctx context.Context, route, role string, request object, read func([]byte) error) (memory.Exchange, error) {
 	body, err := json.Marshal(request)
 	if err != nil {
 		return memory.Exchange{}, err
 	}
 	pause := &backoff.ExponentialBackOff{InitialInterval: 100 * time.Millisecond, Multiplier: 3, MaxInterval: time.Second}
-	var last error
-	reply, err := backoff.Retry(ctx, func() (reply []byte, err error) {
-		var again error
-		if reply, again, last = c.try(ctx, route, body); last != nil && again == nil {
-			return nil, backoff.Permanent(last)
-		}
-		return reply, again
+	reply, err := backoff.Retry(ctx, func() ([]byte, error) {
+		reply, again, err := c.try(ctx, route, body)
+		return reply, lo.Ternary(again, err, backoff.Permanent(err))
 	}, backoff.WithBackOff(pause), backoff.WithMaxTries(attempts))
-	if err == nil {
-		last = recordUsage(ctx, role, reply)
+	if err = cmp.Or(err, recordUsage(ctx, role, reply)); err != nil {
+		return memory.Exchange{}, cmp.Or(ctx.Err(), fmt.Errorf("POST %s%s: %w", c.url, route, err))
 	}
-	if err != nil || last != nil {
-		return memory.Exchange{}, cmp.Or(ctx.Err(), fmt.Errorf("POST %s%s: %w", c.url, route, last))
+	if err = read(reply); err != nil {
+		err = fmt.Errorf("POST %s%s: cannot use the reply %s: %w", c.url, route, c.quote(reply), err)
 	}
-	return memory.Exchange{Prompt: string(body), Response: string(reply)}, nil
+	return memory.Exchange{Prompt: string(body), Response: string(reply)}, err
 }
 
 // recordUsage reads a reply's usage, if it has one, in our words or in OpenAI's.
@@ -151,12 +155,12 @@ func recordUsage(ctx context.Context, role string, reply []byte) error {
 	return nil
 }
 
-// try makes one attempt. If that may be repeated, again says when. A write is
+// try makes one attempt, and says whether a failed one may be repeated. A write is
 // repeated only if the server cannot have made it.
-func (c *client) try(ctx context.Context, route string, body []byte) (reply []byte, again, err error) {
+func (c *client) try(ctx context.Context, route string, body []byte) (reply []byte, again bool, err error) {
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, c.url+route, bytes.NewReader(body))
 	if err != nil {
-		return nil, nil, err
+		return nil, false, err
 	}
 	req.Header.Set("Content-Type", "application/json")
 	if c.key != "" {
@@ -164,33 +168,32 @@ func (c *client) try(ctx context.Context, route string, body []byte) (reply []by
 	}
 	resp, err := c.http.Do(req)
 	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" {
-		return nil, err, fmt.Errorf("%w: %w", model.ErrServerDown, op)
+		return nil, true, fmt.Errorf("%w: %w", model.ErrServerDown, op)
 	} else if err != nil {
-		return nil, nil, errors.Unwrap(err) // the wrapper repeats the URL
+		return nil, false, errors.Unwrap(err) // the wrapper repeats the URL
 	}
 	defer func() { _ = resp.Body.Close() }()
 	reply, err = io.ReadAll(io.LimitReader(resp.Body, maxReplyBytes+1))
-	switch status := resp.StatusCode; {
+	status := resp.StatusCode
+	switch {
 	case err != nil:
-		return nil, nil, err
+		return nil, false, err
 	case len(reply) > maxReplyBytes:
-		return nil, nil, errors.New("the reply is larger than 64 MB")
+		return nil, false, errors.New("the reply is larger than 64 MB")
 	case status/100 == 2:
-		return reply, nil, nil
+		return reply, false, nil
 	}
-	err = fmt.Errorf("status %d: %s", resp.StatusCode, c.quote(reply))
-	switch status := resp.StatusCode; {
+	err = fmt.Errorf("status %d: %s", status, c.quote(reply))
+	again = status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable || status >= 500 && route != "/memories"
+	switch wait, _ := strconv.Atoi(resp.Header.Get("Retry-After")); {
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
-		return nil, nil, model.Fatal(fmt.Errorf("%w; the key is read from %s", err, KeyVariable))
+		err = model.Fatal(fmt.Errorf("%w; the key is read from %s", err, KeyVariable))
 	case status == http.StatusNotFound || status == http.StatusMethodNotAllowed || status/100 == 3:
-		return nil, nil, model.Fatal(err)
-	case status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable || status >= 500 && route != "/memories":
-		if wait, _ := strconv.Atoi(resp.Header.Get("Retry-After")); wait > 0 {
-			return nil, backoff.RetryAfter(min(wait, longestWait)), err
-		}
-		return nil, err, err
+		err = model.Fatal(err)
+	case again && wait > 0:
+		err = fmt.Errorf("%w (%w)", err, backoff.RetryAfter(min(wait, longestWait)))
 	}
-	return nil, nil, err
+	return nil, again, err
 }
 
 // readHits reads {"results": [...]}, or the bare list that mem0 once returned.

@@ -259,7 +259,7 @@ func (v *view) evidenceOf(hits []hit, limit int) (found []memory.Evidence, _ err
 // evidence names a hit by its turns and text, since a turn whose receipt was
 // lost in a crash is sent again and may then be held twice.
 func (v *view) evidence(h hit) memory.Evidence {
-	positions := slices.Clone(v.sources[h.id()])
+	var positions []int
 	ids, _ := h.Metadata["turn_ids"].([]any)
 	for _, named := range append(ids, h.Metadata["turn_id"]) {
 		id, _ := named.(string)
@@ -267,8 +267,7 @@ func (v *view) evidence(h hit) memory.Evidence {
 			positions = append(positions, position)
 		}
 	}
-	slices.Sort(positions)
-	positions = slices.Compact(positions)
+	positions = base.Union(positions, v.sources[h.id()])
 	text := strings.TrimSpace(h.Memory)
 	e := v.file.Evidence(names.Digest(positions, text), h.Score, positions...)
 	if len(e.Turns) != 1 || text != strings.TrimSpace(v.content(e.Turns[0])) {

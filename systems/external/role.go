@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/samber/lo"
+
 	"github.com/evimem-go/evimem/internal/excerpt"
 	"github.com/evimem-go/evimem/internal/input"
 	"github.com/evimem-go/evimem/iris"
@@ -132,25 +134,11 @@ func (r *answerReply) result(shown int) answer.Result {
 	return base.Reply{Answer: text, Reasoning: r.Reason}.Result(shown)
 }
 
-// call posts to the route of a role, and checks the reply.
-func (c *client) call(ctx context.Context, role string, request object, reply interface{ validate() error }) (memory.Exchange, error) {
-	exchange, err := c.post(ctx, "/"+role, role, request)
-	if err != nil {
-		return exchange, err
-	}
-	body := []byte(exchange.Response)
-	if err := cmp.Or(input.Unmarshal(body, reply, "it"), reply.validate()); err != nil {
-		return exchange, fmt.Errorf("POST %s/%s: cannot use the reply %s: %w", c.url, role, c.quote(body), err)
-	}
-	return exchange, nil
-}
-
 // describe is what the loop knows.
 func describe(s iris.State) object {
-	searches := []object{}
-	for _, made := range s.Searches {
-		searches = append(searches, object{"move": made.Move, "text": made.Query.Text, "found": len(made.Found)})
-	}
+	searches := lo.Map(s.Searches, func(made memory.Search, _ int) object {
+		return object{"move": made.Move, "text": made.Query.Text, "found": len(made.Found)}
+	})
 	return asked(s.Question, object{
 		"question": s.Question.Text, "round": s.Round, "max_rounds": s.Config.MaxIterations,
 		"searches": searches, "evidence": listed(s.Pool, s.Fresh),
@@ -159,17 +147,12 @@ func describe(s iris.State) object {
 
 // listed gives every piece of evidence the same keys, whichever store found it.
 func listed(pool, fresh []memory.Evidence) []object {
-	list := []object{}
-	for _, e := range pool {
-		var lines []string
-		for _, t := range e.Turns {
-			lines = append(lines, t.Content())
-		}
-		list = append(list, object{
+	return lo.Map(pool, func(e memory.Evidence, _ int) object {
+		lines := lo.Map(e.Turns, func(t memory.Turn, _ int) string { return t.Content() })
+		return object{
 			"id": e.ID, "text": cmp.Or(e.Text, strings.Join(lines, "\n")), "score": e.Score,
 			"turns": append([]memory.Turn{}, e.Turns...), "previous": e.Previous, "facts": append([]memory.Fact{}, e.Facts...),
 			"new": slices.ContainsFunc(fresh, func(f memory.Evidence) bool { return f.ID == e.ID }),
-		})
-	}
-	return list
+		}
+	})
 }

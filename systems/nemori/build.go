@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/samber/lo"
+
 	"github.com/evimem-go/evimem/internal/english"
 	"github.com/evimem-go/evimem/memory"
 	"github.com/evimem-go/evimem/systems/base"
@@ -31,17 +33,17 @@ func (n *nemori) build(ctx context.Context) error {
 	}
 	serial := n.file.Mark("episodes")
 	return base.InOrder(ctx, n.file, "episodes", runs, n.narrate, func(run []int, episodes []episode) error {
-		b := batch{nemori: n, records: &r}
+		r.change = base.Change{}
 		for _, e := range episodes {
 			e.Serial = serial
 			serial++
-			if err := b.absorb(ctx, e); err != nil {
+			if err := r.absorb(ctx, e); err != nil {
 				return err
 			}
 		}
-		b.change.Mark("turns", run[len(run)-1]+1)
-		b.change.Mark("episodes", serial)
-		return n.file.Commit(ctx, &b.change)
+		r.change.Mark("turns", run[len(run)-1]+1)
+		r.change.Mark("episodes", serial)
+		return n.file.Commit(ctx, &r.change)
 	})
 }
 
@@ -50,86 +52,66 @@ func (n *nemori) narrate(ctx context.Context, run []int) ([]episode, error) {
 	if err != nil {
 		return nil, err
 	}
-	var episodes []episode
-	for _, g := range groups {
-		if base.Blank(base.Pick(n.file.Turns(), g.turns)) {
-			continue
-		}
-		e, err := n.writer.narrate(ctx, g)
-		if err != nil {
-			return nil, err
-		}
-		e.Turns = g.turns
-		episodes = append(episodes, e)
+	groups = slices.DeleteFunc(groups, func(g group) bool { return base.Blank(base.Pick(n.file.Turns(), g.turns)) })
+	episodes, err := lo.MapErr(groups, func(g group, _ int) (episode, error) { return n.writer.narrate(ctx, g) })
+	if err != nil {
+		return nil, err
 	}
 	return episodes, n.embed(ctx, episodes)
 }
 
-// A batch is the records as one commit will leave them.
-type batch struct {
-	*nemori
-	*records
-	change base.Change
-}
-
-func (b *batch) absorb(ctx context.Context, e episode) error {
-	kept, err := b.merged(ctx, e)
+func (r *records) absorb(ctx context.Context, e episode) error {
+	kept, err := r.merged(ctx, e)
 	if err != nil {
 		return err
 	}
-	b.episodes = append(b.episodes, kept)
-	b.change.Put("episode", kept.id(), kept)
-	if !b.config.Semantic {
+	r.episodes = append(r.episodes, kept)
+	r.change.Put("episode", kept.id(), kept)
+	if !r.config.Semantic {
 		return nil
 	}
 	// What e was merged with has been learnt from already.
-	var known []string
-	for _, hit := range (base.Probe{Text: e.text(), Vector: e.vector}).Nearest(b.known, knownStatements) {
-		known = append(known, b.statements[hit.Index].Text)
-	}
-	learnt, err := b.writer.learn(ctx, e, known)
+	nearest := base.Probe{Text: e.text(), Vector: e.vector}.Nearest(r.known, knownStatements)
+	known := lo.Map(nearest, func(hit base.Scored, _ int) string { return r.statements[hit.Index].Text })
+	learnt, err := r.writer.learn(ctx, e, known)
 	if err != nil {
 		return err
 	}
-	vectors, err := b.file.Embed(ctx, textsOf(learnt))
+	vectors, err := r.file.Embed(ctx, textsOf(learnt))
 	for i, vector := range vectors {
-		b.note(learnt[i], vector)
+		r.note(learnt[i], vector)
 	}
 	return err
 }
 
 // merged returns e, or e joined with an episode of the same event, which it removes.
-func (b *batch) merged(ctx context.Context, e episode) (episode, error) {
-	candidates := b.candidates(e)
+func (r *records) merged(ctx context.Context, e episode) (episode, error) {
+	candidates := r.candidates(e)
 	if len(candidates) == 0 {
 		return e, nil
 	}
-	chosen, err := b.writer.sameEvent(ctx, e, candidates)
+	chosen, both, err := r.writer.merge(ctx, e, candidates)
 	if err != nil || chosen < 0 {
 		return e, err
 	}
 	earlier := candidates[chosen]
-	both, err := b.writer.merge(ctx, earlier, e)
-	if err != nil {
-		return e, err
-	}
 	both.Serial, both.Turns = e.Serial, base.Union(earlier.Turns, e.Turns)
-	b.episodes = slices.DeleteFunc(b.episodes, func(x episode) bool { return x.Serial == earlier.Serial })
-	b.change.Delete("episode", earlier.id())
+	r.episodes = slices.DeleteFunc(r.episodes, func(x episode) bool { return x.Serial == earlier.Serial })
+	r.change.Delete("episode", earlier.id())
 	embedded := []episode{both}
-	err = b.embed(ctx, embedded)
+	err = r.embed(ctx, embedded)
 	return embedded[0], err
 }
 
 // candidates returns the nearest of the episodes that e may be merged with.
-func (b *batch) candidates(e episode) []episode {
-	if !b.config.Merge {
+func (r *records) candidates(e episode) []episode {
+	if !r.config.Merge {
 		return nil
 	}
-	turns := b.file.Turns()
+	turns := r.file.Turns()
 	var near []episode
-	for _, x := range slices.Backward(b.episodes) {
-		if len(x.Turns)+len(e.Turns) <= b.config.MaxEpisode && within(turns[x.Turns[0]], turns[e.Turns[0]], mergeWindow) {
+	for _, x := range slices.Backward(r.episodes) {
+		if len(x.Turns)+len(e.Turns) <= r.config.MaxEpisode && within(turns[x.Turns[0]], turns[e.Turns[0]], mergeWindow) {
 			near = append(near, x)
 		}
 	}
@@ -140,56 +122,39 @@ func (b *batch) candidates(e episode) []episode {
 }
 
 // note stores a statement, or adds its sources to the one that it repeats.
-func (b *batch) note(s statement, vector []float32) {
-	for _, hit := range (base.Probe{Text: s.Text, Vector: vector}).Nearest(b.known, knownStatements) {
-		if old := &b.statements[hit.Index]; hit.Score >= b.config.DuplicateCosine && repeats(s, *old) {
+func (r *records) note(s statement, vector []float32) {
+	for _, hit := range (base.Probe{Text: s.Text, Vector: vector}).Nearest(r.known, knownStatements) {
+		if old := &r.statements[hit.Index]; hit.Score >= r.config.DuplicateCosine && repeats(s, *old) {
 			old.Turns = base.Union(old.Turns, s.Turns)
-			b.change.Put("statement", statementID(hit.Index), *old)
+			r.change.Put("statement", statementID(hit.Index), *old)
 			return
 		}
 	}
-	b.change.Put("statement", statementID(len(b.statements)), s)
-	b.statements = append(b.statements, s)
-	b.known.Put(s.Text, vector)
+	r.change.Put("statement", statementID(len(r.statements)), s)
+	r.statements = append(r.statements, s)
+	r.known.Put(s.Text, vector)
 }
 
 // repeats asks for more than a high cosine, which a statement also has with its
 // own update or denial, and with the same event on another day.
 func repeats(s, old statement) bool {
-	held := english.Terms(old.Text)
-	adds := slices.ContainsFunc(english.Terms(s.Text), func(term string) bool { return !slices.Contains(held, term) })
-	return !adds && denies(s.Text) == denies(old.Text) && s.when() == old.when()
+	return lo.Every(english.Terms(old.Text), english.Terms(s.Text)) && denies(s.Text) == denies(old.Text) && s.when() == old.when()
 }
 
-func denies(text string) bool {
-	return slices.ContainsFunc(english.Words(text), func(w string) bool { return w == "not" || w == "no" || w == "never" })
-}
+func denies(text string) bool { return lo.Some(english.Words(text), []string{"not", "no", "never"}) }
 
-func (s statement) when() string {
-	if len(s.Facts) == 0 {
-		return ""
-	}
-	return s.Facts[0].Time
-}
+func (s statement) when() string { return lo.FirstOrEmpty(s.Facts).Time }
 
 // groups divides a run so that every turn is in an episode, whatever the role says.
 func (n *nemori) groups(ctx context.Context, run []int) (groups []group, err error) {
 	turns := n.file.Turns()
-	switch {
-	case base.Blank(base.Pick(turns, run)):
-	case n.config.Segmenter == ByBoundary:
-		groups, err = n.writer.boundaries(ctx, run)
-	case len(run) >= n.config.SegmentFrom:
-		groups, err = n.writer.segment(ctx, run)
+	if !base.Blank(base.Pick(turns, run)) && (n.config.Segmenter == ByBoundary || len(run) >= n.config.SegmentFrom) {
+		if groups, err = n.writer.segment(ctx, run); err != nil {
+			return nil, err
+		}
 	}
-	if err != nil {
-		return nil, err
-	}
-	var bounded []group
-	for _, g := range n.config.groupLoneTurns(turns, run, groups) {
-		bounded = append(bounded, n.config.bound(turns, g)...)
-	}
-	return bounded, nil
+	groups = n.config.groupLoneTurns(turns, run, groups)
+	return lo.FlatMap(groups, func(g group, _ int) []group { return n.config.bound(turns, g) }), nil
 }
 
 // groupLoneTurns puts a turn that is in no group, or alone in one, with the turn

@@ -6,8 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"slices"
 	"strings"
+
+	"github.com/samber/lo"
 
 	"github.com/evimem-go/evimem/internal/excerpt"
 	"github.com/evimem-go/evimem/memory/answer"
@@ -36,20 +37,20 @@ func (c chat) transcript(positions []int, tokens int) []string {
 	return excerpt.Transcript(base.Pick(c.file.Turns(), positions), tokens)
 }
 
-func (c chat) segment(ctx context.Context, run []int) ([]group, error) {
+func (c chat) segment(ctx context.Context, run []int) (groups []group, _ error) {
+	if c.config.Segmenter == ByBoundary {
+		return c.boundaries(ctx, run)
+	}
 	reply, _, err := segmentPrompt.Run(ctx, c.caller, brief{Messages: c.transcript(run, topicTokens), Count: len(run)})
-	var groups []group
-	taken := map[int]bool{}
+	var taken []int
 	for _, e := range reply.Episodes {
-		turns := slices.DeleteFunc(base.Numbered(run, e.Indices), func(at int) bool { return taken[at] })
-		for _, at := range turns {
-			taken[at] = true
-		}
-		groups = append(groups, group{turns, e.Topic})
+		turns := lo.Without(base.Numbered(run, e.Indices), taken...)
+		groups, taken = append(groups, group{turns, e.Topic}), append(taken, turns...)
 	}
 	return groups, err
 }
 
+// boundaries is segment for turns that arrive one at a time.
 func (c chat) boundaries(ctx context.Context, run []int) ([]group, error) {
 	turns := c.file.Turns()
 	var groups []group
@@ -82,7 +83,7 @@ func (c chat) boundaries(ctx context.Context, run []int) ([]group, error) {
 
 func (c chat) narrate(ctx context.Context, g group) (episode, error) {
 	told, _, err := narratePrompt.Run(ctx, c.caller, brief{Messages: c.transcript(g.turns, storyTokens), Topic: g.topic})
-	return episode{Title: told.Title, Narrative: told.Content}, err
+	return episode{Title: told.Title, Narrative: told.Content, Turns: g.turns}, err
 }
 
 func (chat) passage(e episode) string { return e.text() }
@@ -91,7 +92,7 @@ func (c chat) shown(e episode) shownEpisode {
 	return shownEpisode{Day: excerpt.Date(c.file.Turns()[e.Turns[0]].At), Title: e.Title, Narrative: e.Narrative}
 }
 
-func (c chat) sameEvent(ctx context.Context, e episode, candidates []episode) (int, error) {
+func (c chat) merge(ctx context.Context, e episode, candidates []episode) (int, episode, error) {
 	b := brief{Episode: c.shown(e)}
 	for i, x := range candidates {
 		shown := c.shown(x)
@@ -99,12 +100,12 @@ func (c chat) sameEvent(ctx context.Context, e episode, candidates []episode) (i
 		b.Earlier = append(b.Earlier, shown)
 	}
 	reply, _, err := matchPrompt.Run(ctx, c.caller, b)
-	return reply.Target - 1, err
-}
-
-func (c chat) merge(ctx context.Context, earlier, later episode) (episode, error) {
-	told, _, err := mergePrompt.Run(ctx, c.caller, brief{Earlier: []shownEpisode{c.shown(earlier)}, Episode: c.shown(later)})
-	return episode{Title: told.Title, Narrative: told.Content}, err
+	if err != nil || reply.Target == 0 {
+		return -1, e, err
+	}
+	b.Earlier = []shownEpisode{c.shown(candidates[reply.Target-1])}
+	told, _, err := mergePrompt.Run(ctx, c.caller, b)
+	return reply.Target - 1, episode{Title: told.Title, Narrative: told.Content}, err
 }
 
 // learn predicts and calibrates, or extracts while there is nothing to predict from.

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/samber/lo"
+
 	"github.com/evimem-go/evimem/internal/english"
 	"github.com/evimem-go/evimem/internal/english/dates"
 	"github.com/evimem-go/evimem/internal/excerpt"
@@ -59,15 +61,7 @@ func (l local) segment(ctx context.Context, run []int) ([]group, error) {
 		}
 	}
 	slices.Sort(made)
-	var groups []group
-	for i := 1; i < len(made); i++ {
-		groups = append(groups, group{turns: run[made[i-1]:made[i]]})
-	}
-	return groups, nil
-}
-
-func (l local) boundaries(ctx context.Context, run []int) ([]group, error) {
-	return l.segment(ctx, run)
+	return lo.Map(made[1:], func(end, i int) group { return group{turns: run[made[i]:end]} }), nil
 }
 
 // narrate keeps the speakers' own sentences, without the small talk.
@@ -89,7 +83,7 @@ func (l local) narrate(_ context.Context, g group) (episode, error) {
 			lines = append(lines, t.Speaker+": "+strings.Join(told, " "))
 		}
 	}
-	return episode{Title: titleOf(turns), Narrative: strings.Join(lines, "\n")}, nil
+	return episode{Title: titleOf(turns), Narrative: strings.Join(lines, "\n"), Turns: g.turns}, nil
 }
 
 // withDates follows each relative time with its calendar date.
@@ -98,11 +92,7 @@ func withDates(sentence string, t memory.Turn) string {
 	done := 0
 	for _, m := range dates.InTurn(sentence, t) {
 		if m.Relative && !m.Vague && !m.Period.IsZero() {
-			since := ""
-			if m.Since {
-				since = "since "
-			}
-			dated.WriteString(sentence[done:m.End] + " (" + since + m.Period.String() + ")")
+			dated.WriteString(sentence[done:m.End] + " (" + lo.Ternary(m.Since, "since ", "") + m.Period.String() + ")")
 			done = m.End
 		}
 	}
@@ -111,27 +101,15 @@ func withDates(sentence string, t memory.Turn) string {
 
 // titleOf lists the words of substance that the turns use most.
 func titleOf(turns []memory.Turn) string {
-	counts := map[string]int{}
-	var words, speakers []string
-	for _, t := range turns {
-		speakers = append(speakers, english.Words(t.Speaker)...)
-	}
-	for _, t := range turns {
-		for _, w := range english.Words(t.Text) {
-			base := w
-			if verb, ok := english.LookupVerb(w); ok {
-				base = verb.Base
-			}
-			if english.IsFunctionWord(w) || english.SmallTalk[base] || english.Praise[w] || slices.Contains(speakers, w) {
-				continue
-			}
-			if counts[w]++; counts[w] == 1 {
-				words = append(words, w)
-			}
-		}
-	}
+	speakers := lo.FlatMap(turns, func(t memory.Turn, _ int) []string { return english.Words(t.Speaker) })
+	words := lo.FlatMap(turns, func(t memory.Turn, _ int) []string { return english.Words(t.Text) })
+	counts := lo.CountValues(words)
+	words = slices.DeleteFunc(lo.Uniq(words), func(w string) bool {
+		verb, isVerb := english.LookupVerb(w)
+		return english.IsFunctionWord(w) || english.SmallTalk[lo.Ternary(isVerb, verb.Base, w)] || english.Praise[w] || slices.Contains(speakers, w)
+	})
 	slices.SortStableFunc(words, func(a, b string) int { return cmp.Compare(counts[b], counts[a]) })
-	return strings.Join(words[:min(titleWords, len(words))], " ")
+	return strings.Join(lo.Take(words, titleWords), " ")
 }
 
 // passage leaves out an assistant's turns. Kept nearly whole, the first of them
@@ -143,14 +121,13 @@ func (l local) passage(e episode) string {
 	}), "\n")
 }
 
-func (l local) sameEvent(_ context.Context, e episode, candidates []episode) (int, error) {
-	return slices.IndexFunc(candidates, func(x episode) bool {
-		return base.Cosine(e.vector, x.vector) >= l.config.MergeCosine
-	}), nil
-}
-
-func (l local) merge(ctx context.Context, earlier, later episode) (episode, error) {
-	return l.narrate(ctx, group{turns: base.Union(earlier.Turns, later.Turns)})
+func (l local) merge(ctx context.Context, e episode, candidates []episode) (int, episode, error) {
+	i := slices.IndexFunc(candidates, func(x episode) bool { return base.Cosine(e.vector, x.vector) >= l.config.MergeCosine })
+	if i < 0 {
+		return -1, e, nil
+	}
+	both, err := l.narrate(ctx, group{turns: base.Union(candidates[i].Turns, e.Turns)})
+	return i, both, err
 }
 
 // learn takes the known statements as the prediction. It keeps what speakers
@@ -164,18 +141,14 @@ func (l local) learn(ctx context.Context, e episode, known []string) ([]statemen
 	if err != nil {
 		return nil, err
 	}
-	var learnt []statement
-	for i, s := range said {
-		predicted := false
+	return lo.Reject(said, func(s statement, i int) bool {
 		for j, text := range known {
-			near := base.Cosine(vectors[i], vectors[len(said)+j]) >= l.config.PredictedCosine
-			predicted = predicted || near && !surprises(s, text)
+			if base.Cosine(vectors[i], vectors[len(said)+j]) >= l.config.PredictedCosine && !surprises(s, text) {
+				return true
+			}
 		}
-		if !predicted {
-			learnt = append(learnt, s)
-		}
-	}
-	return learnt, nil
+		return false
+	}), nil
 }
 
 func (l local) personal(ctx context.Context, e episode) ([]statement, error) {

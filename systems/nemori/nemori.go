@@ -31,6 +31,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/evimem-go/evimem/memory"
 	"github.com/evimem-go/evimem/model"
 	"github.com/evimem-go/evimem/systems/base"
@@ -57,16 +59,13 @@ type group struct {
 type writer interface {
 	// segment groups a run of turns by topic. It may leave some out.
 	segment(ctx context.Context, run []int) ([]group, error)
-	// boundaries is segment for turns that arrive one at a time.
-	boundaries(ctx context.Context, run []int) ([]group, error)
 	// narrate gives an episode its title and narrative.
 	narrate(ctx context.Context, g group) (episode, error)
 	// passage returns the text to embed for an episode.
 	passage(e episode) string
-	// sameEvent returns which of the candidates, nearest first, e continues, or -1.
-	sameEvent(ctx context.Context, e episode, candidates []episode) (int, error)
-	// merge gives one title and narrative for two episodes.
-	merge(ctx context.Context, earlier, later episode) (episode, error)
+	// merge returns which of the candidates, nearest first, e continues, with one
+	// title and narrative for both. It is -1 if e continues none.
+	merge(ctx context.Context, e episode, candidates []episode) (int, episode, error)
 	// learn returns what e says that the known statements do not foretell.
 	learn(ctx context.Context, e episode, known []string) ([]statement, error)
 }
@@ -79,11 +78,8 @@ type nemori struct {
 
 // Open opens or creates a memory. An empty path keeps it in memory.
 func Open(ctx context.Context, path string, o Options) (*base.Store, error) {
-	if err := o.Config.Validate(); err != nil {
-		return nil, err
-	}
 	author, err := base.Author(o.Writer, Prompts(), writingPrompts...)
-	if err != nil {
+	if err = cmp.Or(o.Config.Validate(), err); err != nil {
 		return nil, err
 	}
 	f, err := base.Open(ctx, path, "nemori", fmt.Sprintf("format %d, %s, %+v", format, author, o.Config.Writing), o.Options)
@@ -196,17 +192,18 @@ func statementID(i int) string { return "statement-" + strconv.Itoa(i) }
 
 // records is all that is stored, with the vectors.
 type records struct {
+	*nemori
 	episodes   []episode
 	statements []statement
 	known      *base.Index // of the statements
+	narratives *base.Index // only for a search
+	change     base.Change // what a build has yet to commit
 }
 
-func (n *nemori) read(ctx context.Context) (r records, err error) {
-	if r.episodes, err = base.Records[episode](ctx, n.file, "episode"); err != nil {
-		return r, err
-	}
-	if r.statements, err = base.Records[statement](ctx, n.file, "statement"); err != nil {
-		return r, err
+func (n *nemori) read(ctx context.Context) (_ *records, err error) {
+	r := &records{nemori: n}
+	if r.episodes, err = base.Records[episode](ctx, n.file, "episode"); err == nil {
+		r.statements, err = base.Records[statement](ctx, n.file, "statement")
 	}
 	for _, e := range r.episodes {
 		err = cmp.Or(err, n.file.CheckPositions(e.Turns...))
@@ -215,20 +212,16 @@ func (n *nemori) read(ctx context.Context) (r records, err error) {
 		err = cmp.Or(err, n.file.CheckPositions(s.Turns...))
 	}
 	if err != nil {
-		return r, err
+		return nil, err
 	}
 	if r.known, err = n.file.Index(ctx, textsOf(r.statements)); err != nil {
-		return r, err
+		return nil, err
 	}
 	return r, n.embed(ctx, r.episodes)
 }
 
 func (n *nemori) embed(ctx context.Context, episodes []episode) error {
-	texts := make([]string, len(episodes))
-	for i, e := range episodes {
-		texts[i] = n.writer.passage(e)
-	}
-	vectors, err := n.file.Embed(ctx, texts)
+	vectors, err := n.file.Embed(ctx, lo.Map(episodes, func(e episode, _ int) string { return n.writer.passage(e) }))
 	for i, v := range vectors {
 		episodes[i].vector = v
 	}
@@ -236,18 +229,7 @@ func (n *nemori) embed(ctx context.Context, episodes []episode) error {
 }
 
 func textsOf(statements []statement) []string {
-	texts := make([]string, len(statements))
-	for i, s := range statements {
-		texts[i] = s.Text
-	}
-	return texts
-}
-
-// A view searches the records as they were when it was loaded.
-type view struct {
-	*nemori
-	records
-	narratives *base.Index
+	return lo.Map(statements, func(s statement, _ int) string { return s.Text })
 }
 
 func (n *nemori) load(ctx context.Context) (memory.Retriever, error) {
@@ -255,11 +237,11 @@ func (n *nemori) load(ctx context.Context) (memory.Retriever, error) {
 	if err != nil {
 		return nil, err
 	}
-	narratives := n.file.NewIndex()
+	r.narratives = n.file.NewIndex()
 	for _, e := range r.episodes {
-		narratives.Put(e.weighted(), e.vector)
+		r.narratives.Put(e.weighted(), e.vector)
 	}
-	return &view{n, r, narratives}, nil
+	return r, nil
 }
 
 // weighted is the text for BM25: the title three times, the narrative, and its
@@ -268,34 +250,30 @@ func (e episode) weighted() string {
 	return strings.Repeat(e.Title+"\n", 3) + e.Narrative + strings.Repeat("\n"+e.opening(), 2)
 }
 
-func (e episode) opening() string {
-	const length = 200
-	runes := []rune(e.Narrative)
-	return string(runes[:min(length, len(runes))])
-}
+func (e episode) opening() string { return string(lo.Take([]rune(e.Narrative), 200)) }
 
 // Retrieve returns q.Limit episodes, and then statements as linked evidence.
-func (v *view) Retrieve(ctx context.Context, q memory.Query) (found []memory.Evidence, err error) {
+func (r *records) Retrieve(ctx context.Context, q memory.Query) (found []memory.Evidence, err error) {
 	probe := base.Probe{Text: q.Text}
-	if v.config.Ranking != BM25 {
-		if probe, err = v.file.Probe(ctx, q); err != nil {
+	if r.config.Ranking != BM25 {
+		if probe, err = r.file.Probe(ctx, q); err != nil {
 			return nil, err
 		}
 	}
-	passing := base.NewMask(v.file.Turns(), q.Filter)
-	narratives := v.narratives.Where(passing, func(i int) []int { return v.episodes[i].Turns })
-	statements := v.known.Where(passing, func(i int) []int { return v.statements[i].Turns })
-	for rank, hit := range v.rank(narratives, probe, q.Limit) {
-		episode := v.episodes[hit.Index]
-		e := v.file.Evidence(episode.id(), hit.Score, episode.Turns...)
-		e.Text, e.Verbatim = episode.Title+": "+episode.Narrative, rank < v.config.VerbatimEpisodes
+	passing := base.NewMask(r.file.Turns(), q.Filter)
+	narratives := r.narratives.Where(passing, func(i int) []int { return r.episodes[i].Turns })
+	statements := r.known.Where(passing, func(i int) []int { return r.statements[i].Turns })
+	for rank, hit := range r.rank(narratives, probe, q.Limit) {
+		episode := r.episodes[hit.Index]
+		e := r.file.Evidence(episode.id(), hit.Score, episode.Turns...)
+		e.Text, e.Verbatim = episode.Title+": "+episode.Narrative, rank < r.config.VerbatimEpisodes
 		found = append(found, e)
 	}
-	for _, hit := range v.rank(statements, probe, v.config.Statements) {
-		s := v.statements[hit.Index]
+	for _, hit := range r.rank(statements, probe, r.config.Statements) {
+		s := r.statements[hit.Index]
 		newestFirst := slices.Clone(s.Turns)
 		slices.Reverse(newestFirst)
-		e := v.file.Evidence(statementID(hit.Index), hit.Score, newestFirst...)
+		e := r.file.Evidence(statementID(hit.Index), hit.Score, newestFirst...)
 		e.Text, e.Facts, e.Linked = s.Text, s.Facts, true
 		if len(s.Facts) > 0 {
 			e.Text = s.Facts[0].String()
@@ -305,11 +283,10 @@ func (v *view) Retrieve(ctx context.Context, q memory.Query) (found []memory.Evi
 	return found, nil
 }
 
-func (v *view) rank(x *base.Index, p base.Probe, k int) []base.Scored {
-	if v.config.Ranking != Hybrid || p.Vector == nil {
+func (r *records) rank(x *base.Index, p base.Probe, k int) []base.Scored {
+	if r.config.Ranking != Hybrid || p.Vector == nil {
 		return p.Nearest(x, k)
 	}
 	k = min(k, x.Len())
-	fused := base.Fuse(p.Nearest(x, 2*k), x.Keywords(p.Text, 2*k))
-	return fused[:min(k, len(fused))]
+	return lo.Take(base.Fuse(p.Nearest(x, 2*k), x.Keywords(p.Text, 2*k)), k)
 }

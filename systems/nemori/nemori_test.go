@@ -247,13 +247,13 @@ func open(t *testing.T, o Options, adds ...[]memory.Turn) subject {
 	return s
 }
 
-func stored(t *testing.T, s subject) records {
+func stored(t *testing.T, s subject) *records {
 	t.Helper()
 	v, err := s.View(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}
-	return v.(*view).records
+	return v.(*records)
 }
 
 func layout(t *testing.T, s subject) string {

@@ -7,8 +7,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/samber/lo"
 	"github.com/viterin/vek/vek32"
 
+	"github.com/evimem-go/evimem/model"
 	"github.com/evimem-go/evimem/systems/base"
 )
 
@@ -16,46 +18,44 @@ import (
 type builder struct {
 	*tree
 	config  Config
-	writer  *writer // nil for extracts
+	writer  model.Caller
+	drafts  map[string]draft // left by earlier builds, by key
 	rebuilt bool
 }
 
 func (b *builder) rebuild(ctx context.Context) error {
 	b.levels, b.rebuilt = nil, true
-	if _, err := b.addPairs(ctx, pairsOf(b.turns)); err != nil || len(b.levels) == 0 {
+	for _, pair := range pairsOf(b.turns) {
+		b.add(pair)
+	}
+	if err := b.embed(ctx, b.level(pairs)); err != nil || len(b.levels) == 0 {
 		return err
 	}
 	return b.grow(ctx)
 }
 
-func (b *builder) addPairs(ctx context.Context, fresh []node) (indices []int, err error) {
-	for _, pair := range fresh {
-		indices = append(indices, b.add(pair))
-	}
-	return indices, b.embed(ctx, b.at(pairs, indices))
-}
-
 // grow adds levels until the top is small.
 func (b *builder) grow(ctx context.Context) error {
 	for len(b.levels) < minLevels || len(b.level(b.top())) > b.config.ClusterSize {
-		below := b.top()
-		groups, err := cluster(ctx, b.level(below), b.all(below), b.config.ClusterSize)
+		groups, err := cluster(ctx, b.level(b.top()), b.config.ClusterSize)
 		if err != nil {
 			return err
 		}
-		for _, group := range groups {
-			b.add(node{Height: below + 1, Children: group})
-		}
-		if err := b.refresh(ctx, below+1, b.all(below+1)); err != nil {
+		height := b.top() + 1
+		if err := b.refresh(ctx, height, b.addParents(height, groups)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+func (b *builder) addParents(height int, groups [][]int) []*node {
+	return lo.Map(groups, func(children []int, _ int) *node { return b.add(node{Height: height, Children: children}) })
+}
+
 // refresh summarises some nodes of a level from their children.
-func (b *builder) refresh(ctx context.Context, height int, indices []int) error {
-	nodes, stage := b.at(height, indices), fmt.Sprintf("summarising L%d", height+2)
+func (b *builder) refresh(ctx context.Context, height int, nodes []*node) error {
+	stage := fmt.Sprintf("summarising L%d", height+2)
 	if b.Extractive || len(nodes) == 1 {
 		stage = "" // too brief to show
 	}
@@ -79,7 +79,7 @@ func (b *builder) summarised(ctx context.Context, n node, from []*node) (_ node,
 	case len(from) == 1 && from[0].Height > pairs:
 		n.Text = from[0].Text
 	default:
-		n.Text, err = b.writer.write(ctx, b.material(from))
+		n.Text, err = b.write(ctx, b.material(from))
 	}
 	return n, err
 }
@@ -87,28 +87,24 @@ func (b *builder) summarised(ctx context.Context, n node, from []*node) (_ node,
 // maintain attaches each missing pair to the nearest of the lowest summaries, or
 // gives it one of its own, and then carries the changes to the top.
 func (b *builder) maintain(ctx context.Context, missing []node) error {
-	fresh, err := b.addPairs(ctx, missing)
-	if err != nil || len(fresh) == 0 {
+	fresh := lo.Map(missing, func(pair node, _ int) *node { return b.add(pair) })
+	if err := b.embed(ctx, fresh); err != nil || len(fresh) == 0 {
 		return err
 	}
 	threshold := b.attachCosine()
-	var changed []int
 	for done, pair := range fresh {
-		home, err := b.attach(ctx, pair, threshold)
-		if err != nil {
+		if err := b.attach(ctx, pair, threshold); err != nil {
 			return err
 		}
-		changed = append(changed, home)
 		b.file.Report("maintaining", done+1, len(fresh))
 	}
 	for height := lowest; ; height++ {
-		changed = base.Union(changed, nil)
-		stale, err := b.split(ctx, height, changed)
+		stale, err := b.split(ctx, unstored(b.level(height)))
 		if err != nil {
 			return err
 		}
-		if height > lowest {
-			stale = base.Union(stale, changed)
+		if height > lowest { // the lowest were summarised as each pair came
+			stale = unstored(b.level(height))
 		}
 		if err := b.refresh(ctx, height, stale); err != nil {
 			return err
@@ -116,7 +112,7 @@ func (b *builder) maintain(ctx context.Context, missing []node) error {
 		if height == b.top() {
 			return b.grow(ctx)
 		}
-		changed = b.parents(height, slices.Concat(changed, stale))
+		markParents(unstored(b.level(height)), b.level(height+1))
 	}
 }
 
@@ -127,67 +123,61 @@ func (b *builder) attachCosine() float32 {
 	if b.config.AttachCosine > 0 || n < 2 {
 		return float32(b.config.AttachCosine)
 	}
-	total := sum(vectorsOf(b.at(pairs, b.all(pairs))))
+	total := sum(vectorsOf(b.level(pairs)))
 	usual := (vek32.Dot(total, total) - n) / (n * (n - 1))
 	return (usual + 1) / 2
 }
 
-func (b *builder) attach(ctx context.Context, pair int, threshold float32) (home int, err error) {
-	from := b.at(pairs, []int{pair})
-	summaries := b.at(lowest, b.all(lowest))
-	home, cosine := nearest(from[0].vector, vectorsOf(summaries))
-	if len(summaries) > 0 && cosine > threshold {
-		from = append(from, summaries[home])
+func (b *builder) attach(ctx context.Context, pair *node, threshold float32) (err error) {
+	var home *node
+	from, summaries := []*node{pair}, b.level(lowest)
+	if i, cosine := nearest(pair.vector, vectorsOf(summaries)); len(summaries) > 0 && cosine > threshold {
+		home, from = summaries[i], append(from, summaries[i])
 	} else {
 		home = b.add(node{Height: lowest})
 	}
-	n := &b.levels[lowest][home]
-	n.Children = append(slices.Clip(n.Children), pair)
-	if *n, err = b.summarised(ctx, *n, from); err != nil {
-		return 0, err
+	home.adopt(pair)
+	if *home, err = b.summarised(ctx, *home, from); err != nil {
+		return err
 	}
-	return home, b.embed(ctx, []*node{n})
+	return b.embed(ctx, []*node{home})
 }
 
+// adopt leaves the old list of children, which a search may be reading, as it is.
+func (n *node) adopt(child *node) { n.Children = append(slices.Clip(n.Children), child.index) }
+
 // split parts those of the nodes that have too many children, and returns the parts.
-func (b *builder) split(ctx context.Context, height int, indices []int) (parts []int, err error) {
-	for _, index := range indices {
-		children := b.levels[height][index].Children
-		if len(children) <= 2*b.config.ClusterSize {
-			continue
+func (b *builder) split(ctx context.Context, nodes []*node) ([]*node, error) {
+	return lo.FlatMapErr(nodes, func(n *node, _ int) ([]*node, error) {
+		if len(n.Children) <= 2*b.config.ClusterSize {
+			return nil, nil
 		}
-		groups, err := cluster(ctx, b.level(height-1), children, b.config.ClusterSize)
+		groups, err := cluster(ctx, b.children(n), b.config.ClusterSize)
 		if err != nil {
 			return nil, err
 		}
-		b.levels[height][index].Children, parts = groups[0], append(parts, index)
-		for _, group := range groups[1:] {
-			parts = append(parts, b.add(node{Height: height, Children: group}))
-		}
-	}
-	return parts, nil
+		n.Children = groups[0]
+		return append([]*node{n}, b.addParents(n.Height, groups[1:])...), nil
+	})
 }
 
-// parents returns the nodes' parents, having put each that had none under the
-// nearest node of the level above.
-func (b *builder) parents(height int, indices []int) (parents []int) {
-	above, parentOf := b.at(height+1, b.all(height+1)), map[int]int{}
-	for parent, n := range above {
-		for _, child := range n.Children {
-			parentOf[child] = parent
+// markParents marks the parents of changed nodes as changed too. A node that has
+// none goes under the nearest of the level above.
+func markParents(changed, above []*node) {
+	parentOf, candidates := map[int]int{}, vectorsOf(above)
+	for _, parent := range above {
+		for _, child := range parent.Children {
+			parentOf[child] = parent.index
 		}
 	}
-	candidates := vectorsOf(above)
-	for _, index := range indices {
-		parent, ok := parentOf[index]
+	for _, n := range changed {
+		parent, ok := parentOf[n.index]
 		if !ok {
-			parent, _ = nearest(b.levels[height][index].vector, candidates)
-			above[parent].Children = append(slices.Clip(above[parent].Children), index)
-			parentOf[index] = parent
+			parent, _ = nearest(n.vector, candidates)
+			above[parent].adopt(n)
 		}
-		parents = append(parents, parent)
+		above[parent].stored = false
 	}
-	return parents
 }
 
 const (
@@ -197,65 +187,49 @@ const (
 	maxCentres = 256
 )
 
-// cluster parts some nodes of a level into groups of about size. None is empty,
-// and one of more than twice that size is parted again.
-func cluster(ctx context.Context, level []node, members []int, size int) ([][]int, error) {
-	vectors := make([][]float32, len(members))
-	for i, m := range members {
-		vectors[i] = level[m].vector
-	}
-	k := min((len(members)+size-1)/size, maxCentres)
-	homes, err := kMeans(ctx, vectors, k)
-	if err != nil {
-		return nil, err
-	}
-	groups := make([][]int, k)
-	for i, home := range homes {
-		groups[home] = append(groups[home], members[i])
-	}
-	var kept [][]int
-	for _, group := range groups {
+// cluster parts some nodes of a level into groups of about size, given by their
+// indices. None is empty, and one of more than twice that size is parted again.
+func cluster(ctx context.Context, nodes []*node, size int) (kept [][]int, _ error) {
+	for _, group := range kMeans(ctx, nodes, min((len(nodes)+size-1)/size, maxCentres)) {
+		indices := lo.Map(group, func(n *node, _ int) int { return n.index })
 		switch {
 		case len(group) == 0:
 		case len(group) <= 2*size:
-			kept = append(kept, group)
-		case len(group) == len(members): // they are all alike
-			kept = slices.AppendSeq(kept, slices.Chunk(group, size))
+			kept = append(kept, indices)
+		case len(group) == len(nodes): // they are all alike
+			kept = slices.AppendSeq(kept, slices.Chunk(indices, size))
 		default:
-			parts, err := cluster(ctx, level, group, size)
-			if err != nil {
-				return nil, err
-			}
+			parts, _ := cluster(ctx, group, size) // only the context can fail it
 			kept = append(kept, parts...)
 		}
 	}
 	slices.SortFunc(kept, func(a, b []int) int { return a[0] - b[0] })
-	return kept, nil
+	return kept, ctx.Err()
 }
 
-// kMeans returns the cluster of each unit vector, by cosine.
-func kMeans(ctx context.Context, vectors [][]float32, k int) ([]int, error) {
-	centres, homes := seedCentres(vectors, k), make([]int, len(vectors))
-	for round := range iterations {
-		moved, members := round == 0, make([][][]float32, len(centres))
-		for i, v := range vectors {
-			if err := ctx.Err(); err != nil {
-				return nil, err
+// kMeans groups nodes by cosine. It returns no groups once the context has ended.
+func kMeans(ctx context.Context, nodes []*node, k int) (groups [][]*node) {
+	centres := seedCentres(vectorsOf(nodes), k)
+	for range iterations {
+		before := groups
+		groups = make([][]*node, len(centres))
+		for _, n := range nodes {
+			if ctx.Err() != nil {
+				return nil
 			}
-			home, _ := nearest(v, centres)
-			moved = moved || home != homes[i]
-			homes[i], members[home] = home, append(members[home], v)
+			home, _ := nearest(n.vector, centres)
+			groups[home] = append(groups[home], n)
 		}
-		if !moved {
+		if slices.EqualFunc(before, groups, slices.Equal) {
 			break
 		}
-		for c := range centres {
-			if len(members[c]) > 0 {
-				centres[c] = mean(members[c])
+		for i, group := range groups {
+			if len(group) > 0 {
+				centres[i] = mean(vectorsOf(group))
 			}
 		}
 	}
-	return homes, nil
+	return groups
 }
 
 // seedCentres is k-means++: a vector is drawn the likelier, the further it lies

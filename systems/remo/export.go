@@ -7,10 +7,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/samber/lo"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/evimem-go/evimem/memory"
@@ -77,29 +79,23 @@ func Export(ctx context.Context, path, dir string) (files int, err error) {
 			}
 		}
 	}()
-	write := func(folder, name string, e entry) error {
+	write := func(name string, e entry) error {
 		content, err := yaml.Marshal(e)
-		if err = errors.Join(err, ctx.Err(), os.MkdirAll(filepath.Join(dir, folder), 0o700)); err != nil {
+		if err = errors.Join(err, ctx.Err(), os.MkdirAll(filepath.Join(dir, filepath.Dir(name)), 0o700)); err != nil {
 			return err
 		}
 		files++
-		return os.WriteFile(filepath.Join(dir, folder, name), content, 0o600)
+		return os.WriteFile(filepath.Join(dir, name), content, 0o600)
 	}
 	for i, turn := range t.turns {
 		e := entry{Content: text(turn.Content()), Speaker: new(text(turn.Speaker)), Timestamp: timestamp(turn.At)}
-		if err := write("L1_raw_logs", fileName("log", i), e); err != nil {
+		if err := write(fmt.Sprintf("L1_raw_logs/log_%06d.yaml", i+1), e); err != nil {
 			return 0, err
 		}
 	}
-	for height, level := range t.levels {
-		folder := fmt.Sprintf("L%d_summaries", height+2)
-		if height == pairs {
-			folder = "L2_message_pairs"
-		}
-		for i := range level {
-			if err := write(folder, nodeFile(height, i), t.entryOf(&level[i])); err != nil {
-				return 0, err
-			}
+	for _, n := range slices.Concat(t.levels...) {
+		if err := write(n.fileName(), t.entryOf(n)); err != nil {
+			return 0, err
 		}
 	}
 	return files, nil
@@ -111,20 +107,14 @@ func (t *tree) entryOf(n *node) entry {
 		last := t.turns[n.Turns[len(n.Turns)-1]]
 		e = entry{Content: text(t.pairText(n, memory.Turn.Content)), Speaker: new(text(last.Speaker)), Timestamp: timestamp(last.At)}
 	}
-	for _, child := range n.Children {
-		e.Files = append(e.Files, nodeFile(n.Height-1, child))
-	}
-	for _, x := range n.vector {
-		e.Vector = append(e.Vector, decimal(x))
-	}
+	e.Files = lo.Map(t.children(n), func(child *node, _ int) string { return filepath.Base(child.fileName()) })
+	e.Vector = lo.Map(n.vector, func(x float32, _ int) decimal { return decimal(x) })
 	return e
 }
 
-func nodeFile(height, index int) string {
-	if height == pairs {
-		return fileName("pair", index)
+func (n *node) fileName() string {
+	if n.Height == pairs {
+		return fmt.Sprintf("L2_message_pairs/pair_%06d.yaml", n.index+1)
 	}
-	return fileName("summary", index)
+	return fmt.Sprintf("L%d_summaries/summary_%06d.yaml", n.Height+2, n.index+1)
 }
-
-func fileName(kind string, index int) string { return fmt.Sprintf("%s_%06d.yaml", kind, index+1) }

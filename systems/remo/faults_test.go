@@ -38,7 +38,7 @@ func TestASearchFollowsChildren(t *testing.T) {
 			at := pair
 			for parents[pair.from] = true; at.from != nil; at = at.from {
 				if !slices.Contains(at.from.Children, at.index) {
-					t.Errorf("%s is no child of %s", nameOf(at.Height, at.index), nameOf(at.from.Height, at.from.index))
+					t.Errorf("%s is no child of %s", at.name(), at.from.name())
 				}
 			}
 			if pair.Height != pairs || at.Height != tree.top() {

@@ -32,6 +32,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/samber/lo"
 	"github.com/viterin/vek/vek32"
 
 	"github.com/evimem-go/evimem/memory"
@@ -64,11 +65,8 @@ type Store struct {
 
 // Open opens the store at path, or creates it. An empty path keeps it in memory.
 func Open(ctx context.Context, path string, opts Options) (*Store, error) {
-	if err := opts.Config.Validate(); err != nil {
-		return nil, err
-	}
 	recipe, err := opts.recipe()
-	if err != nil {
+	if err = cmp.Or(opts.Config.Validate(), err); err != nil {
 		return nil, err
 	}
 	file, err := base.Open(ctx, path, system, recipe, opts.Options)
@@ -84,17 +82,15 @@ func Open(ctx context.Context, path string, opts Options) (*Store, error) {
 	return s, nil
 }
 
-func (o Options) recipe() (string, error) {
+func (o Options) recipe() (_ string, err error) {
 	c, summaries := o.Config, "extracts"
 	if o.Writer.Chat != nil {
-		hashes, err := model.PromptHashes(o.Writer.Overrides, Prompts())
-		if err != nil {
-			return "", err
-		}
+		var hashes map[string]string
+		hashes, err = model.PromptHashes(o.Writer.Overrides, Prompts())
 		summaries = fmt.Sprintf("%s (prompt %.12s)", o.Writer.Chat.Name(), hashes[promptName+".tmpl"])
 	}
 	return fmt.Sprintf("format %d, %s, cluster_size %d, attach_cosine %v, embed_pairs %t, reply_words %d",
-		format, summaries, c.ClusterSize, c.AttachCosine, c.EmbedPairs, c.ReplyWords), nil
+		format, summaries, c.ClusterSize, c.AttachCosine, c.EmbedPairs, c.ReplyWords), err
 }
 
 // Recipe says in words all that decides the tree, apart from the embedder.
@@ -149,16 +145,18 @@ func (s *Store) Maintain(ctx context.Context) error {
 func (s *Store) change(ctx context.Context, work func(*builder) error) error {
 	s.building.Lock()
 	defer s.building.Unlock()
-	old := s.tree.Load()
-	b := &builder{config: s.opts.Config, tree: &tree{file: s.file, turns: s.file.Turns(), style: style{
-		Extractive: s.opts.Writer.Chat == nil, EmbedPairs: s.opts.Config.EmbedPairs, ReplyWords: s.opts.Config.ReplyWords,
-	}}}
-	for _, level := range old.levels {
-		b.levels = append(b.levels, slices.Clone(level))
+	c := s.opts.Config
+	b := &builder{config: c, writer: s.opts.Writer, tree: &tree{file: s.file, turns: s.file.Turns()}}
+	b.style = style{Extractive: b.writer.Chat == nil, EmbedPairs: c.EmbedPairs, ReplyWords: c.ReplyWords}
+	for _, n := range slices.Concat(s.tree.Load().levels...) {
+		b.add(*n)
 	}
-	var err error
-	if b.writer, err = newWriter(ctx, s.file, s.opts.Writer); err != nil {
-		return err
+	if !b.Extractive {
+		drafts, err := base.Records[draft](ctx, s.file, draftKind)
+		if err != nil {
+			return err
+		}
+		b.drafts = lo.KeyBy(drafts, func(d draft) string { return d.Key })
 	}
 	if err := work(b); err != nil {
 		return err
@@ -215,7 +213,6 @@ func (c Config) Validate() error {
 // A step is a node that a descent has reached.
 type step struct {
 	*node
-	index  int
 	cosine float32
 	from   *step // nil at the top
 }
@@ -236,14 +233,14 @@ func (t *tree) descend(ctx context.Context, q memory.Query, beam int) ([]*step, 
 	}
 	var reached []*step
 	passing := base.NewMask(t.turns, q.Filter)
-	visit := func(height int, indices []int, from *step) {
-		for i, n := range t.at(height, indices) {
+	visit := func(nodes []*node, from *step) {
+		for _, n := range nodes {
 			if t.leadsTo(n, passing) {
-				reached = append(reached, &step{n, indices[i], vek32.Dot(vector, n.vector), from})
+				reached = append(reached, &step{n, vek32.Dot(vector, n.vector), from})
 			}
 		}
 	}
-	visit(t.top(), t.all(t.top()), nil)
+	visit(t.level(t.top()), nil)
 	for height := t.top(); ; height-- {
 		slices.SortFunc(reached, func(a, b *step) int { return cmp.Or(cmp.Compare(b.cosine, a.cosine), a.index-b.index) })
 		if height == pairs {
@@ -252,7 +249,7 @@ func (t *tree) descend(ctx context.Context, q memory.Query, beam int) ([]*step, 
 		followed := reached[:min(beam, len(reached))]
 		reached = nil
 		for _, s := range followed {
-			visit(height-1, s.Children, s)
+			visit(t.children(s.node), s)
 		}
 	}
 }
@@ -276,7 +273,7 @@ func (s *Store) search(ctx context.Context, q memory.Query) ([]memory.Evidence, 
 	seen := map[*step]bool{nil: true}
 	for i := 0; i < len(steps); i++ {
 		at := steps[i]
-		e := s.file.Evidence(nameOf(at.Height, at.index), float64(max(at.cosine, 0)), slices.Concat(at.Turns, quoted(at.Quotes))...)
+		e := s.file.Evidence(at.name(), float64(max(at.cosine, 0)), slices.Concat(at.Turns, quoted(at.Quotes))...)
 		e.Text, e.Linked, e.Previous = at.Text, at.Height > pairs, nil
 		found = append(found, e)
 		if !seen[at.from] {

@@ -9,6 +9,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/samber/lo"
 	"pgregory.net/rapid"
 
 	"github.com/evimem-go/evimem/internal/testenv"
@@ -69,16 +70,16 @@ func faultOf(s *Store) string {
 	}
 	for height := lowest; height <= t.top(); height++ {
 		var children []int
-		for i, n := range t.level(height) {
+		for _, n := range t.level(height) {
 			if len(n.Children) == 0 || len(n.Children) > 2*size || n.Text == "" {
-				return fmt.Sprintf("%s has %d children and the text %q", nameOf(height, i), len(n.Children), n.Text)
+				return fmt.Sprintf("%s has %d children and the text %q", n.name(), len(n.Children), n.Text)
 			}
-			if t.Extractive && !slices.Equal(n.vector, mean(vectorsOf(t.children(&n)))) {
-				return nameOf(height, i) + " has a stale vector"
+			if t.Extractive && !slices.Equal(n.vector, mean(vectorsOf(t.children(n)))) {
+				return n.name() + " has a stale vector"
 			}
 			children = append(children, n.Children...)
 		}
-		if slices.Sort(children); !slices.Equal(children, t.all(height-1)) {
+		if slices.Sort(children); !slices.Equal(children, lo.Range(len(t.level(height-1)))) {
 			return fmt.Sprintf("the children of L%d are %v", height+2, children)
 		}
 	}

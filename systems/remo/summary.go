@@ -1,6 +1,7 @@
 package remo
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"embed"
@@ -9,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
 	"github.com/viterin/vek/vek32"
 
 	"github.com/evimem-go/evimem/internal/english"
@@ -41,13 +43,11 @@ type line struct {
 // material lays nodes out for the model: summaries, then messages in order of time.
 func (t *tree) material(nodes []*node) []line {
 	var lines []line
+	before := map[int]int{}
 	for _, n := range nodes {
 		for _, piece := range pieces(n.Text, pieceBytes) {
 			lines = append(lines, line{Text: piece, Summary: true})
 		}
-	}
-	before := map[int]int{}
-	for _, n := range nodes {
 		if len(n.Turns) == 2 {
 			before[n.Turns[1]] = n.Turns[0]
 		}
@@ -66,10 +66,7 @@ func (t *tree) material(nodes []*node) []line {
 
 // requestsOf parts lines into runs of about equal size, none above pieceBytes.
 func requestsOf(lines []line) [][]line {
-	total := 0
-	for _, l := range lines {
-		total += len(l.Text)
-	}
+	total := lo.SumBy(lines, func(l line) int { return len(l.Text) })
 	share, size := total/((total+pieceBytes-1)/pieceBytes), 0
 	var runs [][]line
 	for i, l := range lines {
@@ -81,52 +78,29 @@ func requestsOf(lines []line) [][]line {
 	return runs
 }
 
-// A writer has a chat model write summaries. Each is kept as a draft until the
-// tree is stored, so a build that fails pays for none twice.
-type writer struct {
-	file   *base.File
-	caller model.Caller
-	drafts map[string]string // left by earlier builds, by key
-}
-
+// A draft is a summary that is kept until the tree is stored, so that a build that
+// fails pays for none twice.
 type draft struct {
 	Key  string `json:"key"`
 	Text string `json:"text"`
 }
 
-// newWriter returns nil if there is no chat model.
-func newWriter(ctx context.Context, file *base.File, caller model.Caller) (*writer, error) {
-	if caller.Chat == nil {
-		return nil, nil
-	}
-	drafts, err := base.Records[draft](ctx, file, draftKind)
-	w := &writer{file, caller, map[string]string{}}
-	for _, d := range drafts {
-		w.drafts[d.Key] = d.Text
-	}
-	return w, err
-}
-
-func (w *writer) write(ctx context.Context, lines []line) (string, error) {
-	var parts []string
-	for _, request := range requestsOf(lines) {
+// write has the chat model summarise the lines.
+func (b *builder) write(ctx context.Context, lines []line) (string, error) {
+	parts, err := lo.MapErr(requestsOf(lines), func(request []line, _ int) (string, error) {
 		key := fmt.Sprintf("%.16x", sha256.Sum256(fmt.Appendf(nil, "%#v", request)))
-		text, ok := w.drafts[key]
-		if !ok {
-			reply, _, err := summarisePrompt.Run(ctx, w.caller, request)
-			if err != nil {
-				return "", fmt.Errorf("summarise: %w", err)
-			}
-			text = strings.TrimSpace(reply)
-			var c base.Change
-			c.Put(draftKind, key, draft{key, text})
-			if err := w.file.Commit(context.WithoutCancel(ctx), &c); err != nil {
-				return "", err
-			}
+		if d, ok := b.drafts[key]; ok {
+			return d.Text, nil
 		}
-		parts = append(parts, text)
-	}
-	return strings.Join(parts, " "), nil
+		reply, _, err := summarisePrompt.Run(ctx, b.writer, request)
+		if err != nil {
+			return "", fmt.Errorf("summarise: %w", err)
+		}
+		var c base.Change
+		c.Put(draftKind, key, draft{key, strings.TrimSpace(reply)})
+		return strings.TrimSpace(reply), b.file.Commit(context.WithoutCancel(ctx), &c)
+	})
+	return strings.Join(parts, " "), err
 }
 
 const (
@@ -153,56 +127,37 @@ func (t *tree) extract(children []*node) []quote {
 	if len(offered) == 0 {
 		return nil
 	}
-	bags := make([][]float32, len(offered))
-	for i, q := range offered {
-		bags[i] = bagOfWords(q.Text)
-	}
+	bags := lo.Map(offered, func(q quote, _ int) []float32 { return bagOfWords(q.Text) })
 	centre := mean(bags)
-	var chosen []quote
+	fit := lo.Map(bags, func(bag []float32, _ int) float32 { return vek32.Dot(bag, centre) })
 	likeness := make([]float32, len(offered))
-	for len(chosen) < extractSentences {
-		best, top := -1, float32(0)
-		for i, q := range offered {
-			worth := relevanceWeight*vek32.Dot(bags[i], centre) - (1-relevanceWeight)*likeness[i]
-			if (best < 0 || worth > top) && !slices.ContainsFunc(chosen, func(c quote) bool { return c.Text == q.Text }) {
-				best, top = i, worth
-			}
-		}
-		if best < 0 {
-			break
-		}
+	worth := func(i int) float32 { return relevanceWeight*fit[i] - (1-relevanceWeight)*likeness[i] }
+	var chosen []quote
+	for left := lo.Range(len(offered)); len(left) > 0 && len(chosen) < extractSentences; {
+		best := lo.MaxBy(left, func(i, j int) bool { return worth(i) > worth(j) })
 		chosen = append(chosen, offered[best])
-		for i := range offered {
+		left = slices.DeleteFunc(left, func(i int) bool { return offered[i].Text == offered[best].Text })
+		for _, i := range left {
 			likeness[i] = max(likeness[i], vek32.Dot(bags[i], bags[best]))
 		}
 	}
-	slices.SortFunc(chosen, func(a, b quote) int {
-		if a.Turn == b.Turn {
-			return a.Sentence - b.Sentence
-		}
-		return t.earlier(a.Turn, b.Turn)
-	})
+	slices.SortFunc(chosen, func(a, b quote) int { return cmp.Or(t.earlier(a.Turn, b.Turn), a.Sentence-b.Sentence) })
 	return chosen
 }
 
 // sentencesOf returns what the children say, without pleasantries unless that is all.
 func (t *tree) sentencesOf(children []*node) []quote {
-	var all []quote
-	for _, child := range children {
-		all = append(all, child.Quotes...)
-	}
+	all := lo.FlatMap(children, func(child *node, _ int) []quote { return child.Quotes })
 	for _, position := range t.messagesOf(children) {
 		text := pieces(t.turns[position].Content(), offeredBytes)[0]
-		sentences := english.Sentences(text)
-		for i, s := range sentences[:min(offeredSentences, len(sentences))] {
+		for i, s := range lo.Take(english.Sentences(text), offeredSentences) {
 			all = append(all, quote{position, i, excerpt.Focus(strings.Join(strings.Fields(text[s.Start:s.End]), " "), nil, sentenceTokens)})
 		}
 	}
-	telling := slices.DeleteFunc(slices.Clone(all), func(q quote) bool { return english.IsPleasantry(q.Text) })
-	if len(telling) == 0 {
-		return all
+	if telling := lo.Reject(all, func(q quote, _ int) bool { return english.IsPleasantry(q.Text) }); len(telling) > 0 {
+		return telling
 	}
-	return telling
+	return all
 }
 
 // extractText gives each quoted turn a line.
@@ -221,9 +176,5 @@ func (t *tree) extractText(quotes []quote) string {
 
 // quoted returns the positions of an extract's turns.
 func quoted(quotes []quote) []int {
-	var positions []int
-	for _, q := range quotes {
-		positions = append(positions, q.Turn)
-	}
-	return slices.Compact(positions)
+	return slices.Compact(lo.Map(quotes, func(q quote, _ int) int { return q.Turn }))
 }

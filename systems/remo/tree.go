@@ -10,6 +10,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/samber/lo"
 	"github.com/viterin/vek/vek32"
 
 	"github.com/evimem-go/evimem/internal/english"
@@ -35,7 +36,7 @@ type tree struct {
 	style
 	file   *base.File
 	turns  []memory.Turn
-	levels [][]node // from the pairs up
+	levels [][]*node // from the pairs up
 }
 
 // A style is what it takes to work the nodes' vectors out again.
@@ -56,47 +57,34 @@ type node struct {
 	Quotes   []quote   `json:"quotes,omitempty"` // what an extract consists of
 	Made     time.Time `json:"made,omitzero"`
 
+	index  int // in its level
 	vector []float32
-	stored bool
+	stored bool // as it is now
 }
 
-func nameOf(height, index int) string { return fmt.Sprintf("L%d-%d", height+2, index+1) }
+func (n *node) name() string { return fmt.Sprintf("L%d-%d", n.Height+2, n.index+1) }
 
 func (t *tree) top() int { return len(t.levels) - 1 }
 
-func (t *tree) level(height int) []node {
+func (t *tree) level(height int) []*node {
 	if height < 0 || height > t.top() {
 		return nil
 	}
 	return t.levels[height]
 }
 
-// add appends a node to its level, which may be a new top, and returns its index.
-func (t *tree) add(n node) int {
+// add appends a node to its level, which may be a new top.
+func (t *tree) add(n node) *node {
 	if n.Height > t.top() {
 		t.levels = append(t.levels, nil)
 	}
-	t.levels[n.Height] = append(t.levels[n.Height], n)
-	return len(t.levels[n.Height]) - 1
+	n.index = len(t.levels[n.Height])
+	t.levels[n.Height] = append(t.levels[n.Height], &n)
+	return &n
 }
 
-func (t *tree) at(height int, indices []int) []*node {
-	nodes := make([]*node, len(indices))
-	for i, index := range indices {
-		nodes[i] = &t.levels[height][index]
-	}
-	return nodes
-}
-
-func (t *tree) children(n *node) []*node { return t.at(n.Height-1, n.Children) }
-
-// all returns the indices of a level's nodes.
-func (t *tree) all(height int) []int {
-	indices := make([]int, len(t.level(height)))
-	for i := range indices {
-		indices[i] = i
-	}
-	return indices
+func (t *tree) children(n *node) []*node {
+	return lo.Map(n.Children, func(index, _ int) *node { return t.levels[n.Height-1][index] })
 }
 
 func loadTree(ctx context.Context, file *base.File) (*tree, error) {
@@ -119,8 +107,8 @@ func loadTree(ctx context.Context, file *base.File) (*tree, error) {
 		n.stored = true
 		t.add(n)
 	}
-	for height := range t.levels {
-		if err := t.embed(ctx, t.at(height, t.all(height))); err != nil {
+	for _, level := range t.levels {
+		if err := t.embed(ctx, level); err != nil {
 			return nil, err
 		}
 	}
@@ -139,25 +127,25 @@ func (t *tree) fits(n node) bool {
 
 // store commits all the new and changed nodes at once.
 func (b *builder) store(ctx context.Context) error {
+	changed := unstored(slices.Concat(b.levels...))
+	if len(changed) == 0 && !b.rebuilt {
+		return ctx.Err()
+	}
 	var c base.Change
-	changed := b.rebuilt
 	if b.rebuilt {
 		c.Clear(nodeKind)
 	}
-	for height, level := range b.levels {
-		for i := range level {
-			if n := &level[i]; !n.stored {
-				c.Put(nodeKind, nameOf(height, i), n)
-				n.stored, changed = true, true
-			}
-		}
-	}
-	if !changed {
-		return ctx.Err()
+	for _, n := range changed {
+		c.Put(nodeKind, n.name(), n)
+		n.stored = true
 	}
 	c.Put(styleKind, "", b.style)
 	c.Clear(draftKind)
 	return b.file.Commit(ctx, &c)
+}
+
+func unstored(nodes []*node) []*node {
+	return lo.Reject(nodes, func(n *node, _ int) bool { return n.stored })
 }
 
 // sessionGap is the silence that parts messages which name no session.
@@ -185,29 +173,23 @@ func pairsOf(turns []memory.Turn) []node {
 	slices.SortStableFunc(messages, func(a, b message) int { return a.at.Compare(b.at) })
 
 	var all []node
-	last, lone := map[string]message{}, map[int]bool{}
+	last, paired := map[string]message{}, map[int]bool{}
 	for _, m := range messages {
+		pair := node{Turns: []int{m.position}}
 		before, ok := last[m.session]
 		if turn := turns[m.position]; ok && !turn.AfterGap && (turn.Session != "" || m.at.Sub(before.at) <= sessionGap) {
-			all = append(all, node{Turns: []int{before.position, m.position}})
-			lone[before.position] = false
-		} else {
-			all = append(all, node{Turns: []int{m.position}})
-			lone[m.position] = true
+			pair.Turns, paired[before.position] = []int{before.position, m.position}, true
 		}
-		last[m.session] = m
+		all, last[m.session] = append(all, pair), m
 	}
-	return slices.DeleteFunc(all, func(n node) bool { return len(n.Turns) == 1 && !lone[n.Turns[0]] })
+	return slices.DeleteFunc(all, func(n node) bool { return len(n.Turns) == 1 && paired[n.Turns[0]] })
 }
 
 // missing returns the pairs that the tree lacks, earliest first.
 func (t *tree) missing() []node {
 	ends := func(n node) [2]int { return [2]int{n.Turns[0], n.Turns[len(n.Turns)-1]} }
-	held := map[[2]int]bool{}
-	for _, n := range t.level(pairs) {
-		held[ends(n)] = true
-	}
-	return slices.DeleteFunc(pairsOf(t.turns), func(n node) bool { return held[ends(n)] })
+	held := lo.KeyBy(t.level(pairs), func(n *node) [2]int { return ends(*n) })
+	return slices.DeleteFunc(pairsOf(t.turns), func(n node) bool { return held[ends(n)] != nil })
 }
 
 // earlier orders the positions of turns by time, then by arrival.
@@ -217,20 +199,14 @@ func (t *tree) earlier(a, b int) int {
 
 // messagesOf returns the positions of the pairs' messages, in order and once each.
 func (t *tree) messagesOf(pairs []*node) []int {
-	var positions []int
-	for _, pair := range pairs {
-		positions = append(positions, pair.Turns...)
-	}
+	positions := lo.FlatMap(pairs, func(pair *node, _ int) []int { return pair.Turns })
 	slices.SortFunc(positions, t.earlier)
 	return slices.Compact(positions)
 }
 
 // pairText joins a pair's messages as the original does, with who spoke and when.
 func (t *tree) pairText(pair *node, words func(memory.Turn) string) string {
-	var lines []string
-	for _, position := range pair.Turns {
-		lines = append(lines, label(t.turns[position])+words(t.turns[position]))
-	}
+	lines := lo.Map(base.Pick(t.turns, pair.Turns), func(turn memory.Turn, _ int) string { return label(turn) + words(turn) })
 	return strings.Join(lines, " --- ")
 }
 
@@ -252,30 +228,19 @@ const (
 // embed gives vectors to nodes of one level. An extract's is the mean of its
 // children's, so that what it leaves out still guides the descent.
 func (t *tree) embed(ctx context.Context, nodes []*node) error {
-	var texts []string
-	ends := make([]int, len(nodes))
-	for i, n := range nodes {
-		texts = append(texts, t.passages(n)...)
-		ends[i] = len(texts)
-	}
-	vectors, err := t.file.Embed(ctx, texts)
+	passages := lo.Map(nodes, func(n *node, _ int) []string { return t.passages(n) })
+	vectors, err := t.file.Embed(ctx, slices.Concat(passages...))
 	if err != nil {
 		return err
 	}
-	start := 0
-	for i, n := range nodes {
-		var parts [][]float32
-		for ; start < ends[i]; start++ {
-			vector := vectors[start]
-			if t.file.Embedder() == nil {
-				vector = bagOfWords(texts[start])
-			}
-			parts = append(parts, vector)
+	for i, texts := range passages {
+		parts := vectors[:len(texts)]
+		if len(texts) == 0 {
+			parts = vectorsOf(t.children(nodes[i]))
+		} else if t.file.Embedder() == nil {
+			parts = lo.Map(texts, func(text string, _ int) []float32 { return bagOfWords(text) })
 		}
-		if len(parts) == 0 {
-			parts = vectorsOf(t.children(n))
-		}
-		n.vector = mean(parts)
+		nodes[i].vector, vectors = mean(parts), vectors[len(texts):]
 	}
 	return nil
 }
@@ -290,12 +255,9 @@ func (t *tree) passages(n *node) []string {
 	case t.EmbedPairs:
 		return pieces(t.pairText(n, t.embedded), windowBytes)
 	}
-	var texts []string
-	for _, position := range n.Turns {
-		turn := t.turns[position]
-		texts = append(texts, pieces(turn.Speaker+": "+t.embedded(turn), windowBytes)...)
-	}
-	return texts
+	return lo.FlatMap(base.Pick(t.turns, n.Turns), func(turn memory.Turn, _ int) []string {
+		return pieces(turn.Speaker+": "+t.embedded(turn), windowBytes)
+	})
 }
 
 // embedded is the part of a message that its vector stands for. An assistant's
@@ -304,8 +266,7 @@ func (t *tree) embedded(turn memory.Turn) string {
 	if t.ReplyWords == 0 || !turn.ByAssistant() {
 		return turn.Content()
 	}
-	words := strings.Fields(turn.Content())
-	return strings.Join(words[:min(t.ReplyWords, len(words))], " ")
+	return strings.Join(lo.Take(strings.Fields(turn.Content()), t.ReplyWords), " ")
 }
 
 // bagOfWords hashes a text's stems into a vector. It compares sentences for an
@@ -321,11 +282,7 @@ func bagOfWords(text string) []float32 {
 }
 
 func vectorsOf(nodes []*node) [][]float32 {
-	vectors := make([][]float32, len(nodes))
-	for i, n := range nodes {
-		vectors[i] = n.vector
-	}
-	return vectors
+	return lo.Map(nodes, func(n *node, _ int) []float32 { return n.vector })
 }
 
 func sum(vectors [][]float32) []float32 {
