@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/evimem-go/evimem/internal/input"
@@ -54,35 +55,23 @@ func (d *Data) With(samples []Sample) *Data {
 
 // Cases returns every question, in order.
 func (d *Data) Cases() []Case {
-	var cases []Case
-	for _, sample := range d.Samples {
-		cases = append(cases, sample.Cases...)
-	}
-	return cases
+	return slices.Concat(lo.Map(d.Samples, func(s Sample, _ int) []Case { return s.Cases })...)
 }
 
 // Check refuses a sample or a category that there is none of. The empty category means all.
 func (d *Data) Check(samples []string, category string) error {
 	const listed = 20
-	var known []string
-	for _, s := range d.Samples {
-		known = append(known, s.Name())
-	}
 	for _, name := range samples {
 		if !slices.ContainsFunc(d.Samples, func(s Sample) bool { return s.Is(name) }) {
+			known := lo.Map(d.Samples, func(s Sample, _ int) string { return s.Name() })
 			return fmt.Errorf("no sample is called %q; the data has %s", name, names.List(known, listed))
 		}
 	}
-	categories, choices := slices.Clone(d.Benchmark.Categories), []string{}
-	for _, c := range d.Cases() {
-		categories = append(categories, c.Gold.Category)
-	}
+	categories := slices.Concat(d.Benchmark.Categories, lo.Map(d.Cases(), func(c Case, _ int) Category { return c.Gold.Category }))
 	if category == "" || slices.ContainsFunc(categories, func(c Category) bool { return c.ID == category }) {
 		return nil
 	}
-	for _, c := range categories {
-		choices = append(choices, strings.TrimSuffix(c.ID+" ("+c.Name+")", " ()"))
-	}
+	choices := lo.Map(categories, func(c Category, _ int) string { return strings.TrimSuffix(c.ID+" ("+c.Name+")", " ()") })
 	return fmt.Errorf("unknown category %q; the choices are %s", category, names.List(names.Distinct(choices), listed))
 }
 
@@ -113,11 +102,8 @@ type Category struct {
 func (c Category) String() string { return strings.TrimSpace(c.ID + " " + c.Name) }
 
 // Categories returns categories whose IDs say it all.
-func Categories(ids ...string) (list []Category) {
-	for _, id := range ids {
-		list = append(list, Category{ID: id})
-	}
-	return list
+func Categories(ids ...string) []Category {
+	return lo.Map(ids, func(id string, _ int) Category { return Category{ID: id} })
 }
 
 // Gold is what scoring needs and a memory system must never see.

@@ -9,11 +9,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/samber/lo"
 
 	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/internal/input"
@@ -72,9 +72,7 @@ func (t *texts) UnmarshalJSON(raw []byte) error {
 	}
 	var list []text
 	err := json.Unmarshal(raw, &list, jsontext.AllowInvalidUTF8(true))
-	for _, item := range list {
-		t.items = append(t.items, string(item))
-	}
+	t.items = lo.Map(list, func(item text, _ int) string { return string(item) })
 	return err
 }
 
@@ -189,13 +187,21 @@ func newSample(id string, conversation place, sessions []session, qa place, case
 	if len(sessions) == 0 {
 		return sample, conversation.errorf("no turns: expected lists named session_1, session_2 and so on")
 	}
-	sample.ID = id
-	turns := turnIndex{}
-	if sample.Turns, err = parseTurns(sessions, turns); err != nil {
+	order, err := dateOrder(sessions)
+	if err != nil {
 		return sample, err
 	}
+	sample.ID = id
+	index := turnIndex{}
+	for _, s := range sessions {
+		turns, err := s.parse(order, index)
+		if err != nil {
+			return sample, err
+		}
+		sample.Turns = append(sample.Turns, turns...)
+	}
 	for i, raw := range cases {
-		c, err := raw.parse(qa.at(i), turns)
+		c, err := raw.parse(qa.at(i), index)
 		if err != nil {
 			return sample, err
 		}
@@ -205,30 +211,28 @@ func newSample(id string, conversation place, sessions []session, qa place, case
 	return sample, nil
 }
 
-// parseTurns also adds the turns to seen.
-func parseTurns(sessions []session, seen turnIndex) (turns []memory.Turn, err error) {
-	times, err := sessionTimes(sessions)
-	if err != nil {
-		return nil, err
+// parse also adds the turns to seen. Those of an undated session get the zero time.
+func (s session) parse(order input.DateOrder, seen turnIndex) ([]memory.Turn, error) {
+	at, err := input.ReadTime(s.date.trimmed(), order)
+	if err != nil && s.date.trimmed() != "" {
+		return nil, s.place.errorf("cannot read the date %.60q: %w", s.date.trimmed(), err)
 	}
-	for i, s := range sessions {
-		for position, raw := range s.turns {
-			turn := memory.Turn{
-				ID: cmp.Or(raw.ID.trimmed(), fmt.Sprintf("D%d:%d", s.number, position+1)), Session: s.name, At: times[i],
-				Speaker: raw.Speaker.trimmed(), Text: string(*cmp.Or(raw.Text, new(text))), Caption: strings.Join(raw.Captions.items, "; "),
-			}
-			switch first, repeated := seen[turn.ID]; {
-			case turn.Speaker == "":
-				return nil, raw.place.errorf("the speaker is missing")
-			case raw.Text == nil && len(raw.Captions.items) == 0: // an image may be sent without words
-				return nil, raw.place.errorf("the text is missing")
-			case repeated:
-				return nil, raw.place.errorf("the dia_id %.60q is already used at %s", turn.ID, first)
-			}
-			turns, seen[turn.ID] = append(turns, turn), raw.place
+	return lo.MapErr(s.turns, func(raw rawTurn, position int) (memory.Turn, error) {
+		turn := memory.Turn{
+			ID: cmp.Or(raw.ID.trimmed(), fmt.Sprintf("D%d:%d", s.number, position+1)), Session: s.name, At: at,
+			Speaker: raw.Speaker.trimmed(), Text: string(lo.FromPtr(raw.Text)), Caption: strings.Join(raw.Captions.items, "; "),
 		}
-	}
-	return turns, nil
+		switch first, repeated := seen[turn.ID]; {
+		case turn.Speaker == "":
+			return turn, raw.place.errorf("the speaker is missing")
+		case raw.Text == nil && len(raw.Captions.items) == 0: // an image may be sent without words
+			return turn, raw.place.errorf("the text is missing")
+		case repeated:
+			return turn, raw.place.errorf("the dia_id %.60q is already used at %s", turn.ID, first)
+		}
+		seen[turn.ID] = raw.place
+		return turn, nil
+	})
 }
 
 // number reads digits that a pattern has matched.
@@ -237,10 +241,9 @@ func number(digits string) int {
 	return n
 }
 
-// sessionTimes reads the sessions' dates. An undated session gets the zero
-// time. A date such as 03/04/2024 is read in the order that the conversation's
-// other dates prove, and is an error if they prove none.
-func sessionTimes(sessions []session) (times []time.Time, err error) {
+// dateOrder returns the order that the sessions' dates prove, if any. Without
+// one, a date such as 03/04/2024 cannot be read.
+func dateOrder(sessions []session) (input.DateOrder, error) {
 	var stamps input.OrderClues
 	var unordered session // one whose date needs an order
 	for _, s := range sessions {
@@ -251,25 +254,17 @@ func sessionTimes(sessions []session) (times []time.Time, err error) {
 		}
 	}
 	if stamps.MayBeYearFirst() {
-		return nil, unordered.place.errorf("%.60q may start with its year: write the year in four digits", unordered.date)
+		return "", unordered.place.errorf("%.60q may start with its year: write the year in four digits", unordered.date)
 	}
-	times = make([]time.Time, len(sessions))
-	for i, s := range sessions {
-		if date := s.date.trimmed(); date != "" {
-			if times[i], err = input.ReadTime(date, stamps.Order(false)); err != nil {
-				return nil, s.place.errorf("cannot read the date %.60q: %w", date, err)
-			}
-		}
-	}
-	return times, nil
+	return stamps.Order(false), nil
 }
 
 func (r rawCase) parse(p place, turns turnIndex) (c datasets.Case, err error) {
-	n := slices.IndexFunc(Categories(), func(c datasets.Category) bool { return c.ID == strings.TrimSuffix(r.Category.trimmed(), ".0") })
-	if n < 0 {
+	category, known := lo.Find(Categories(), func(c datasets.Category) bool { return c.ID == strings.TrimSuffix(r.Category.trimmed(), ".0") })
+	if !known {
 		return c, p.at("category").errorf("expected a number from 1 to 5, found %.40q", r.Category)
 	}
-	c.Question.Text, c.Gold = r.Question.trimmed(), datasets.Gold{Category: Categories()[n], Turns: turns.resolve(r.Evidence.items)}
+	c.Question.Text, c.Gold = r.Question.trimmed(), datasets.Gold{Category: category, Turns: turns.resolve(r.Evidence.items)}
 	switch answer := strings.Join(r.Answer.items, ", "); {
 	case c.Question.Text == "":
 		return c, p.errorf("the question is missing")
@@ -305,10 +300,7 @@ func (index turnIndex) resolve(evidence []string) (ids []string) {
 
 // citedIDs returns every id that an entry of evidence may mean.
 func citedIDs(entry string) []string {
-	var ids []string
-	for _, match := range citation.FindAllStringSubmatch(entry, -1) {
-		ids = append(ids, "D"+match[1]+":"+match[2])
-	}
+	ids := lo.Map(citation.FindAllStringSubmatch(entry, -1), func(match []string, _ int) string { return "D" + match[1] + ":" + match[2] })
 	return append(ids, strings.FieldsFunc(entry, func(r rune) bool { return strings.ContainsRune(";, ", r) })...)
 }
 

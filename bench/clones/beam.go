@@ -15,6 +15,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/samber/lo"
+
 	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/internal/english"
 	"github.com/evimem-go/evimem/internal/fitted"
@@ -270,18 +272,14 @@ func judgeBEAMByChat(ctx context.Context, caller model.Caller, c datasets.Case, 
 		}
 		return byOrder(len(rubric), m.Events), nil
 	}
-	return byLines(rubric, func(line string) (float64, error) {
+	return byLines(rubric, func(line string, _ int) (float64, error) {
 		verdict, err := linePrompt.Judge(ctx, caller, datasets.Case{Question: c.Question, Gold: datasets.Gold{Answer: line}}, answer, "")
-		return *cmp.Or(verdict.Credit, new(0.0)), err
+		return lo.FromPtr(verdict.Credit), err
 	})
 }
 
 func numbered(list []string) map[int]string {
-	byNumber := map[int]string{}
-	for i, text := range list {
-		byNumber[i+1] = text
-	}
-	return byNumber
+	return lo.AssociateI(list, func(text string, i int) (int, string) { return i + 1, text })
 }
 
 // preamble is how a rubric's line begins, before what it asks for.
@@ -299,7 +297,7 @@ func judgeBEAMLocally(ctx context.Context, c datasets.Case, answer string) (data
 	case instruction, preference: // their lines describe a reply
 		rule = judge.Preference
 	}
-	return byLines(rubric, func(line string) (float64, error) {
+	return byLines(rubric, func(line string, _ int) (float64, error) {
 		c.Gold.Answer = preamble.ReplaceAllString(line, "")
 		verdict, err := rule.Judge(ctx, c, answer)
 		return fitted.Flag(verdict.Correct), err
@@ -307,17 +305,12 @@ func judgeBEAMLocally(ctx context.Context, c datasets.Case, answer string) (data
 }
 
 // byLines gives an answer the mean of its scores on the rubric's lines.
-func byLines(rubric []string, score func(line string) (float64, error)) (datasets.Verdict, error) {
-	var scores []float64
-	var sum float64
-	for _, line := range rubric {
-		s, err := score(line)
-		if err != nil {
-			return datasets.Verdict{}, err
-		}
-		scores, sum = append(scores, s), sum+s
+func byLines(rubric []string, score func(line string, i int) (float64, error)) (datasets.Verdict, error) {
+	scores, err := lo.MapErr(rubric, score)
+	if err != nil {
+		return datasets.Verdict{}, err
 	}
-	mean := sum / float64(len(rubric))
+	mean := lo.Mean(scores)
 	return datasets.Verdict{Correct: mean >= 0.5, Credit: &mean, Reason: fmt.Sprint("the rubric's lines score ", scores)}, nil
 }
 
@@ -355,10 +348,7 @@ func matchByWords(events, items []string) []int {
 // no event or repeat one. Whatever a ranking lacks is tied for its last place.
 func byOrder(events int, matches []int) datasets.Verdict {
 	last := events + len(matches)
-	var gold, given []int
-	for i := range events {
-		gold, given = append(gold, i), append(given, last)
-	}
+	gold, given := lo.Range(events), slices.Repeat([]int{last}, events)
 	for place, n := range matches {
 		if n > 0 && given[n-1] == last {
 			given[n-1] = place

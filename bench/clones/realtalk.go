@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/samber/lo"
 	"golang.org/x/text/cases"
 	"golang.org/x/text/language"
 
@@ -176,17 +177,14 @@ var innerName = regexp.MustCompile(`[\pL,] (\p{Lu}\p{Ll}+)`)
 // fifth of them name that speaker, and more use a name that is no speaker's. It
 // reads no gold, and does not guess between two such speakers.
 func otherName(s datasets.Sample) (speaker, name string) {
-	uses, speakers := map[string]int{}, map[string]bool{}
+	uses := map[string]int{}
 	for _, c := range s.Cases {
 		for _, m := range innerName.FindAllStringSubmatch(c.Question.Text, -1) {
 			uses[m[1]]++
 		}
 	}
-	for _, t := range s.Turns {
-		speakers[t.Speaker] = true
-	}
 	often, unnamed := max(2, len(s.Cases)/5), []string{}
-	for speaker := range speakers {
+	for _, speaker := range lo.UniqMap(s.Turns, func(t memory.Turn, _ int) string { return t.Speaker }) {
 		count := 0
 		for _, word := range strings.Fields(speaker) {
 			count += uses[word]
@@ -196,11 +194,7 @@ func otherName(s datasets.Sample) (speaker, name string) {
 			unnamed = append(unnamed, speaker)
 		}
 	}
-	for _, word := range slices.Sorted(maps.Keys(uses)) {
-		if uses[word] > uses[name] {
-			name = word
-		}
-	}
+	name = lo.MaxBy(slices.Sorted(maps.Keys(uses)), func(a, b string) bool { return uses[a] > uses[b] })
 	if len(unnamed) != 1 || uses[name] < often {
 		return "", ""
 	}

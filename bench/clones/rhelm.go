@@ -19,6 +19,7 @@ import (
 	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/base"
 	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/commonmark"
 	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/table"
+	"github.com/samber/lo"
 
 	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/internal/english"
@@ -83,11 +84,7 @@ func citedTable() datasets.MetricTable {
 			About: fmt.Sprintf("The share of the cited exchanges, days of mail and sections with a turn among the first %d found.", k),
 			Of: func(o datasets.Outcome) (float64, bool) {
 				cited, _ := o.Gold.Labels.([][]string)
-				var found float64
-				for _, turns := range cited {
-					found += judge.Any(turns, o.Turns, k)
-				}
-				return found / float64(max(1, len(cited))), len(cited) > 0
+				return lo.MeanBy(cited, func(turns []string) float64 { return judge.Any(turns, o.Turns, k) }), len(cited) > 0
 			},
 		})
 	}
@@ -96,10 +93,7 @@ func citedTable() datasets.MetricTable {
 
 // questionFolder finds the questions of a clone or of its data folder.
 func questionFolder(s datasets.Source) string {
-	if found := glob(s.Path, "data/QA_final", "QA_final"); len(found) > 0 {
-		return found[0]
-	}
-	return ""
+	return lo.FirstOrEmpty(glob(s.Path, "data/QA_final", "QA_final"))
 }
 
 func readRHELM(ctx context.Context, s datasets.Source) (*datasets.Data, error) {
@@ -248,12 +242,10 @@ func (h *history) cited(entry string) []string {
 	}
 	// A heading may be cited by some of its words.
 	file, words, _ := strings.Cut(key(whole, part), ":")
-	var matches [][]string
-	for k, turns := range h.parts {
-		if heading, ok := strings.CutPrefix(k, file+":"); ok && strings.Contains(" "+heading+" ", " "+words+" ") {
-			matches = append(matches, turns)
-		}
-	}
+	matches := lo.FilterValues(h.parts, func(k string, _ []string) bool {
+		heading, ok := strings.CutPrefix(k, file+":")
+		return ok && strings.Contains(" "+heading+" ", " "+words+" ")
+	})
 	if len(matches) == 1 {
 		return matches[0]
 	}
@@ -390,8 +382,7 @@ func sections(text string) (list []section) {
 			within[len(m[1])-1], fresh = m[2], true
 		case ruling.MatchString(line):
 		case fresh:
-			headings := slices.DeleteFunc(slices.Clone(within[:]), func(h string) bool { return h == "" })
-			list, fresh = append(list, section{headings, []string{line}}), false
+			list, fresh = append(list, section{lo.Compact(within[:]), []string{line}}), false
 		default:
 			list[len(list)-1].lines = append(list[len(list)-1].lines, line)
 		}

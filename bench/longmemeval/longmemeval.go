@@ -23,6 +23,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/samber/lo"
+
 	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/internal/input"
 	"github.com/evimem-go/evimem/internal/names"
@@ -131,7 +133,7 @@ const Asker = "user"
 // file holds a JSON list or one question a line, and may be gzipped.
 func Load(path string) (*datasets.Data, error) {
 	file := new(datasets.Data)
-	seen, filler, source := map[string]bool{}, false, newCursor(path)
+	seen, filler, source := map[string]bool{}, false, &cursor{path: path, read: ended}
 	for v, err := range input.FileItems(path) {
 		if err != nil {
 			return nil, err
@@ -144,11 +146,13 @@ func Load(path string) (*datasets.Data, error) {
 			return nil, fmt.Errorf("%s: line %d, question %d (id %.60q): %w", path, v.Line, source.entries+1, e.ID.String(), err)
 		}
 		n := source.entries
-		seen[c.ID], filler, source.entries = true, filler || e.hasFiller(), n+1
-		file.Samples = append(file.Samples, datasets.Sample{
-			ID: "history-" + names.Digest(c.ID), Cases: []datasets.Case{c},
-			Stream: datasets.NewStream(path, history.Turns, func() (datasets.History, error) { return source.history(n) }),
+		seen[c.ID], filler, source.entries = true, filler || !lo.Every(e.AnswerSessions, e.SessionIDs), n+1
+		stream := datasets.NewStream(path, history.Turns, func() (datasets.History, error) {
+			v, err := source.item(n)
+			again, _ := historyOf(v.JSON) // the stream reports that the file has changed
+			return again, err
 		})
+		file.Samples = append(file.Samples, datasets.Sample{ID: "history-" + names.Digest(c.ID), Cases: []datasets.Case{c}, Stream: stream})
 	}
 	if len(file.Samples) == 0 {
 		return nil, fmt.Errorf("%s holds no questions", path)
@@ -179,52 +183,33 @@ type cursor struct {
 	path    string
 	entries int
 
-	mu sync.Mutex
-	*pass
-}
-
-// A pass is one reading of the file. Its zero value has ended.
-type pass struct {
+	mu   sync.Mutex
 	next func() (input.Value, error, bool) //nolint:staticcheck // as iter.Pull2 gives it
 	stop func()
-	read int
+	read int // entries so far, or ended
 }
 
-func newCursor(path string) *cursor {
-	c := &cursor{path: path, pass: new(pass)}
-	runtime.AddCleanup(c, (*pass).end, c.pass) // for a file that is left half read
-	return c
-}
+// ended is the place of a cursor whose file is not open.
+const ended = math.MaxInt
 
-func (p *pass) end() {
-	if p.stop != nil {
-		p.stop()
-	}
-	*p = pass{}
-}
-
-// history reads entry n, from 0.
-func (c *cursor) history(n int) (datasets.History, error) {
-	v, err := c.item(n)
-	if err != nil {
-		return datasets.History{}, err
-	}
-	h, _ := historyOf(v.JSON) // the stream reports that the file has changed
-	return h, nil
-}
-
+// item reads entry n, from 0.
 func (c *cursor) item(n int) (v input.Value, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.next == nil || n < c.read {
-		c.end()
+	if n < c.read {
+		if c.read != ended {
+			c.stop()
+		}
 		c.next, c.stop = iter.Pull2(input.FileItems(c.path))
+		c.read = 0
+		runtime.AddCleanup(c, func(stop func()) { stop() }, c.stop) // for a file that is left half read
 	}
 	for more := true; more && err == nil && c.read <= n; c.read++ {
 		v, err, more = c.next()
 	}
 	if v.JSON == nil || c.read == c.entries {
-		c.end()
+		c.stop()
+		c.read = ended
 	}
 	return v, err
 }
@@ -291,9 +276,8 @@ func (e *entry) history() (h datasets.History, evidence []string, err error) {
 		return h, nil, fmt.Errorf("haystack_sessions, haystack_session_ids and haystack_dates must have one item for each session, and have %d, %d and %d",
 			len(e.Sessions), len(e.SessionIDs), len(e.Dates))
 	}
-	order, times := make([]int, len(e.Sessions)), make([]time.Time, len(e.Sessions))
+	order, times := lo.Range(len(e.Sessions)), make([]time.Time, len(e.Sessions))
 	for i, date := range e.Dates {
-		order[i] = i
 		if times[i], err = parseDate(date); err != nil {
 			return h, nil, fmt.Errorf("haystack_dates[%d]: %w", i, err)
 		}
@@ -319,10 +303,6 @@ func (e *entry) history() (h datasets.History, evidence []string, err error) {
 		return h, nil, errors.New("no turn of haystack_sessions has any content")
 	}
 	return h, evidence, nil
-}
-
-func (e *entry) hasFiller() bool {
-	return slices.ContainsFunc(e.SessionIDs, func(id string) bool { return !slices.Contains(e.AnswerSessions, id) })
 }
 
 // parseDate reads an empty date as unknown.

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/samber/lo"
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/evimem-go/evimem/datasets"
@@ -215,50 +216,42 @@ func isFlatList(raw json.RawMessage) bool {
 }
 
 // items reads a JSON list of texts, or a lone one.
-func items(f input.Field) (texts []string) {
-	var all []json.RawMessage
-	if json.Unmarshal(f.JSON, &all) != nil {
-		texts = []string{strings.TrimSpace(f.Text)}
-	}
-	for _, item := range all {
-		texts = append(texts, strings.TrimSpace(input.FieldOf(item).Text))
-	}
-	if texts = slices.DeleteFunc(texts, func(text string) bool { return text == "" }); len(texts) == 0 {
-		return nil
-	}
-	return texts
+func items(f input.Field) []string {
+	var listed datasets.Texts
+	_ = json.Unmarshal(f.JSON, &listed) // a lone text has no JSON
+	return filled(append(listed, f.Text))
 }
 
 // list is [items], but a lone text may hold several between semicolons.
-func list(f input.Field) (texts []string) {
-	if f.JSON != nil {
-		return items(f)
+func list(f input.Field) []string {
+	return append(items(input.Field{JSON: f.JSON}), filled(strings.Split(f.Text, ";"))...)
+}
+
+// filled trims the texts, and drops the blank ones.
+func filled(texts []string) (kept []string) {
+	for _, text := range texts {
+		if text = strings.TrimSpace(text); text != "" {
+			kept = append(kept, text)
+		}
 	}
-	for text := range strings.SplitSeq(f.Text, ";") {
-		texts = append(texts, items(input.Field{Text: text})...)
-	}
-	return texts
+	return kept
 }
 
 // evidence returns the IDs of the turns that a field names, numbers or quotes.
-func (q *parser) evidence(f input.Field) (ids []string, err error) {
-	var numbers []int
-	numbered := json.Unmarshal(f.JSON, &numbers) == nil
-	for _, entry := range list(f) {
-		var id string
+func (q *parser) evidence(f input.Field) ([]string, error) {
+	numbered := json.Unmarshal(f.JSON, new([]int)) == nil
+	ids, err := lo.MapErr(list(f), func(entry string, _ int) (string, error) {
 		switch n, _ := strconv.Atoi(entry); {
-		case numbered && q.numericIDs && !q.ids[entry]:
-			return nil, fmt.Errorf("no turn has the id %d; where ids are numbers, evidence is not counted from 0", n)
-		case numbered && !q.numericIDs && n >= 0 && n < len(q.Turns):
-			id = q.Turns[n].ID
-		default:
-			if id, err = q.turnOf(entry); err != nil {
-				return nil, err
-			}
+		case q.ids[entry]:
+			return entry, nil
+		case numbered && q.numericIDs:
+			return "", fmt.Errorf("no turn has the id %d; where ids are numbers, evidence is not counted from 0", n)
+		case numbered && n >= 0 && n < len(q.Turns):
+			return q.Turns[n].ID, nil
 		}
-		ids = append(ids, id)
-	}
-	return names.Distinct(ids), nil
+		return q.turnWith(entry)
+	})
+	return names.Distinct(ids), err
 }
 
 var plainQuotes = strings.NewReplacer("’", "'", "‘", "'", "“", `"`, "”", `"`)
@@ -267,23 +260,15 @@ func fold(text string) string {
 	return plainQuotes.Replace(strings.Join(strings.Fields(strings.ToLower(norm.NFKC.String(text))), " "))
 }
 
-// turnOf returns the ID of the turn that an entry of evidence names or quotes.
-func (q *parser) turnOf(entry string) (string, error) {
-	if q.ids[entry] {
-		return entry, nil
-	}
+// turnWith returns the ID of the one turn that has the words.
+func (q *parser) turnWith(words string) (string, error) {
 	for _, t := range q.Turns[len(q.folded):] {
 		q.folded = append(q.folded, fold(t.Content()))
 	}
-	var found []string
-	quote := fold(entry)
-	for i, text := range q.folded {
-		if strings.Contains(text, quote) {
-			found = append(found, q.Turns[i].ID)
-		}
-	}
+	quote := fold(words)
+	found := lo.FilterMap(q.Turns, func(t memory.Turn, i int) (string, bool) { return t.ID, strings.Contains(q.folded[i], quote) })
 	if len(found) != 1 {
-		return "", fmt.Errorf("the evidence %.60q is in %d turns: give a turn's id, or words that only it has", entry, len(found))
+		return "", fmt.Errorf("the evidence %.60q is in %d turns: give a turn's id, or words that only it has", words, len(found))
 	}
 	return found[0], nil
 }

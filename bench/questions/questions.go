@@ -19,6 +19,8 @@ import (
 	"time"
 	_ "time/tzdata" // so that a zone's name means the same on every machine
 
+	"github.com/samber/lo"
+
 	"github.com/evimem-go/evimem"
 	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/importer"
@@ -63,21 +65,15 @@ func read(ctx context.Context, source datasets.Source) (*datasets.Data, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", o.Path, err)
 	}
-	var turns []memory.Turn
-	for _, sample := range data.Samples {
-		turns = append(turns, sample.Turns...)
-	}
+	turns := lo.FlatMap(data.Samples, func(sample datasets.Sample, _ int) []memory.Turn { return sample.Turns })
 	source.Questions, source.SHA256 = o, checksum(turns, data.Cases())
 	data.Source = source
 	return data, nil
 }
 
 // anyOf returns one of the conversations of a file, for what they all share.
-func anyOf(conversations map[string]importer.Conversation) (c importer.Conversation) {
-	for _, c = range conversations {
-		break
-	}
-	return c
+func anyOf(conversations map[string]importer.Conversation) importer.Conversation {
+	return lo.FirstOrEmpty(lo.Values(conversations))
 }
 
 // data joins questions and turns, and warns of whatever was passed over.
@@ -242,11 +238,8 @@ func likelyUser(turns []memory.Turn) string {
 	return names.Unnamed(people...)
 }
 
-func speakersOf(turns []memory.Turn) (speakers []string) {
-	for _, t := range turns {
-		speakers = append(speakers, t.Speaker)
-	}
-	return names.Union(speakers)
+func speakersOf(turns []memory.Turn) []string {
+	return names.Union(lo.UniqMap(turns, func(t memory.Turn, _ int) string { return t.Speaker }))
 }
 
 //go:embed everyday
