@@ -260,7 +260,8 @@ func dateOrder(sessions []session) (input.DateOrder, error) {
 }
 
 func (r rawCase) parse(p place, turns turnIndex) (c datasets.Case, err error) {
-	category, known := lo.Find(Categories(), func(c datasets.Category) bool { return c.ID == strings.TrimSuffix(r.Category.trimmed(), ".0") })
+	id := strings.TrimSuffix(r.Category.trimmed(), ".0")
+	category, known := lo.Find(Categories(), func(c datasets.Category) bool { return c.ID == id })
 	if !known {
 		return c, p.at("category").errorf("expected a number from 1 to 5, found %.40q", r.Category)
 	}

@@ -341,8 +341,9 @@ func chains(found []memory.Evidence, overlap float64) (all [][]int) {
 	var facts []int
 	buckets, words := map[int]string{}, map[int][]string{}
 	for i, e := range found {
+		terms := english.Terms(sentence(e))
 		// One picture does not replace another.
-		if terms := english.Terms(sentence(e)); overlap > 0 && len(terms) > bucketTerms && !strings.Contains(e.Facts[0].Predicate, "image") {
+		if overlap > 0 && len(terms) > bucketTerms && !strings.Contains(e.Facts[0].Predicate, "image") {
 			facts = append(facts, i)
 			buckets[i], words[i] = strings.Join(terms[:bucketTerms], " "), names.Union(english.Words(sentence(e)))
 		}

@@ -157,6 +157,21 @@ func TestResumesWithoutSendingTwice(t *testing.T) {
 	}
 }
 
+func TestABusyServerIsGivenTheTimeThatItAsksFor(t *testing.T) {
+	f := newFake(t)
+	f.intercept = func(w http.ResponseWriter, _ *http.Request) bool {
+		if len(f.requests) == 1 {
+			w.Header().Set("Retry-After", "1")
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}
+		return len(f.requests) == 1
+	}
+	started := time.Now()
+	if f.open(t, "", said[:1]); time.Since(started) < time.Second || len(f.requests) != 2 {
+		t.Errorf("%d requests in %v", len(f.requests), time.Since(started))
+	}
+}
+
 func TestDerivedMemoriesAreTracedByTheirIDs(t *testing.T) {
 	f := newFake(t)
 	store := f.open(t, "", nil)

@@ -106,7 +106,8 @@ func titleOf(turns []memory.Turn) string {
 	counts := lo.CountValues(words)
 	words = slices.DeleteFunc(lo.Uniq(words), func(w string) bool {
 		verb, isVerb := english.LookupVerb(w)
-		return english.IsFunctionWord(w) || english.SmallTalk[lo.Ternary(isVerb, verb.Base, w)] || english.Praise[w] || slices.Contains(speakers, w)
+		smallTalk := english.SmallTalk[lo.Ternary(isVerb, verb.Base, w)] || english.Praise[w]
+		return english.IsFunctionWord(w) || smallTalk || slices.Contains(speakers, w)
 	})
 	slices.SortStableFunc(words, func(a, b string) int { return cmp.Compare(counts[b], counts[a]) })
 	return strings.Join(lo.Take(words, titleWords), " ")
