@@ -133,6 +133,19 @@ func TestAddRefusesWhatItWouldHaveToGuess(t *testing.T) {
 	d.contains(d.do(add+"b.csv --prefix b --restore").stdout, "1 added")
 }
 
+func TestAddReadsItsFilesBeforeItFetchesAModel(t *testing.T) {
+	d := newDesk(t)
+	d.write("a.csv", "speaker,text\nAna,Hello")
+	d.fails("iris add --db m.db a.csv absent.csv", 1, "absent.csv")
+	if d.hubHits.Load() > 0 {
+		t.Error("a model was asked for before the missing file was reported")
+	}
+	d.do("iris add --db m.db a.csv")
+	if d.hubHits.Load() == 0 {
+		t.Error("a good file asks for no model either, so this test shows nothing")
+	}
+}
+
 func TestAddLearnsWhoIIs(t *testing.T) {
 	d := newDesk(t)
 	add := "iris add --db m.db" + keywordsOnly

@@ -114,6 +114,30 @@ func TestMergedShardsEqualTheUnshardedRun(t *testing.T) {
 	}
 }
 
+func TestMergingLeavesDeletedCostsUnknown(t *testing.T) {
+	d := newDesk(t)
+	d.writeData("a", "b")
+	for _, shard := range []string{"0/2", "1/2"} {
+		d.do("iris run --data data.json --output-dir parts --shard " + shard + keywordsOnly)
+	}
+	shards := d.runs("parts")
+	questions := len(must(run.Read(shards[0])).Records) // of each
+	for i, shard := range shards {
+		if err := os.Remove(filepath.Join(shard, run.DetailsFile)); err != nil {
+			t.Fatal(err)
+		}
+		merged := strings.TrimSpace(d.do("iris merge parts").stdout)
+		if log := must(run.Read(merged)); !log.Run.Complete || len(log.Records) != 2*questions {
+			t.Errorf("the merged run has %d answers, want %d", len(log.Records), 2*questions)
+		}
+		// An empty detail would count as a question that cost nothing.
+		if got, want := len(must(run.ReadDetails(merged))), (1-i)*questions; got != want {
+			t.Errorf("with %d of 2 files deleted, %d questions have a cost, want %d", i+1, got, want)
+		}
+		d.do("iris score " + merged)
+	}
+}
+
 func TestShardedBuildAndSweep(t *testing.T) {
 	d := newDesk(t)
 	d.writeData("a", "b", "c")
