@@ -37,7 +37,10 @@ func (f folder) openWeights() (*os.File, fs.FileInfo, error) {
 		return nil, nil, err
 	}
 	info, err := file.Stat()
-	return file, info, err
+	if err != nil {
+		return nil, nil, errors.Join(err, file.Close())
+	}
+	return file, info, nil
 }
 
 // checkWeights reads their header, and checks that the model suits its role and has every tensor in the right shape.
