@@ -96,11 +96,14 @@ func findField(all []field, typed string) (field, error) {
 	case strings.HasSuffix(key, "api_key"):
 		return field{}, fmt.Errorf("%s is no setting, so that keys stay out of files and logs: use the environment or .env", typed)
 	}
-	group := key + "."
-	for len(keys(all, group)) == 0 || group == key+"." { // list the nearest group around it that exists
-		group = group[:strings.LastIndex(group[:len(group)-1], ".")+1]
+	// List the nearest group that exists.
+	for group := key; strings.Contains(group, "."); {
+		group = group[:strings.LastIndex(group, ".")]
+		if choices := keys(all, group+"."); len(choices) > 0 {
+			return field{}, unknown("setting", typed, choices)
+		}
 	}
-	return field{}, unknown("setting", typed, keys(all, group))
+	return field{}, unknown("setting", typed, keys(all, ""))
 }
 
 // keys lists the keys that have the prefix. Roles all have the same ones, so

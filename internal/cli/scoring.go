@@ -281,7 +281,10 @@ func openJudges(s *session) error {
 
 // namesOr returns the names that a flag was given, or else the usual one.
 func (s *session) namesOr(flag, usual string) []string {
-	return names.Split(cmp.Or(strings.Join(names.Split(s.StringSlice(flag)...), ","), usual))
+	if given := names.Split(s.StringSlice(flag)...); len(given) > 0 {
+		return given
+	}
+	return []string{usual}
 }
 
 // judgeResults also adds their saved verdicts, unless a judge is named. It ends a dry run.

@@ -146,7 +146,8 @@ func result(index int, c datasets.Case, r run.Record, d run.Detail) object {
 	if c.Gold.Trap != "" {
 		o = append(o, member{"adversarial_answer", c.Gold.Trap})
 	}
-	if o = append(o, member{"generated_answer", r.Hypothesis}, member{"category", numberIfPossible(c.Gold.Category.ID)}); r.Failed() {
+	o = append(o, member{"generated_answer", r.Hypothesis}, member{"category", numberIfPossible(c.Gold.Category.ID)})
+	if r.Failed() {
 		return append(o, member{"error", r.Error})
 	}
 	if len(r.Chain) > 0 {
