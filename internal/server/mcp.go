@@ -30,18 +30,20 @@ func ServeMCP(ctx context.Context, version, path string, open Opener, in io.Read
 	if err := file.reopen(ctx, true); err != nil {
 		return err
 	}
-	return newMCPServer(version, file.use).Run(context.WithoutCancel(ctx), newLineGuard(ctx, in, out))
+	return newMCPServer(version, path, file.use).Run(context.WithoutCancel(ctx), newLineGuard(ctx, in, out))
 }
 
 // serveMCP is the Streamable HTTP transport. It keeps no sessions, so a client outlives a restart.
 func (s *Server) serveMCP(_ *http.Request, use access) (any, error) {
-	return mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return newMCPServer(s.opts.Version, use) }, &mcp.StreamableHTTPOptions{
+	tools := func(*http.Request) *mcp.Server { return newMCPServer(s.opts.Version, s.pool.path(""), use) }
+	return mcp.NewStreamableHTTPHandler(tools, &mcp.StreamableHTTPOptions{
 		Stateless: true, JSONResponse: true, MaxRequestBodyBytes: maxBodyBytes,
 		DisableLocalhostProtection: true, // admit has checked the Host, and lets a proxy's through if there is a token
 	}), nil
 }
 
-func newMCPServer(version string, use access) *mcp.Server {
+// newMCPServer takes the path of its database, or of one beside it, only to keep that out of errors.
+func newMCPServer(version, database string, use access) *mcp.Server {
 	s := mcp.NewServer(&mcp.Implementation{Name: "evimem", Version: version}, &mcp.ServerOptions{Instructions: instructions})
 	for _, op := range operations {
 		tool := &mcp.Tool{
@@ -51,7 +53,11 @@ func newMCPServer(version string, use access) *mcp.Server {
 			},
 		}
 		s.AddTool(tool, func(ctx context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-			return toolResult(op.call(ctx, use, request.Params.Arguments))
+			out, err := op.call(ctx, use, request.Params.Arguments)
+			if err != nil {
+				err = errors.New(forClient(err, database))
+			}
+			return toolResult(out, err)
 		})
 	}
 	return s

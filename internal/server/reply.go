@@ -4,7 +4,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -84,13 +88,39 @@ func (s *Server) fail(w http.ResponseWriter, r *http.Request, err error) {
 	case status >= http.StatusInternalServerError && r.Context().Err() == nil:
 		s.opts.Log.Printf("%s failed: %q", r.Pattern, err)
 	}
+	text := forClient(err, s.pool.path(""))
 	if fields, ok := errors.AsType[fieldErrors](err); ok {
 		s.send(w, r, status, map[string]any{"detail": fields})
 	} else if errors.As(err, new(plainError)) {
-		http.Error(w, err.Error(), status)
+		http.Error(w, text, status)
 	} else {
-		s.send(w, r, status, map[string]any{"detail": err.Error()})
+		s.send(w, r, status, map[string]any{"detail": text})
 	}
+}
+
+// forClient words an error without saying where on the disk anything lies. Of a file
+// that is beside the given database, or temporary, it leaves the name. The log has the rest.
+func forClient(err error, database string) string {
+	text := err.Error()
+	if _, ours := err.(refusal); ours { //nolint:errorlint // only a bare one is known to name routes, and no files
+		return text
+	}
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		text = strings.ReplaceAll(text, failure.Op+" "+failure.Path, failure.Op+" "+filepath.Base(failure.Path))
+	}
+	absolute, _ := filepath.Abs(database) // if that fails, no error can hold it
+	var folders []string
+	for _, path := range []string{database, absolute, filepath.Join(os.TempDir(), "file")} {
+		folder, _ := filepath.Split(path)
+		folders = append(folders, folder)
+	}
+	slices.SortFunc(folders, func(a, b string) int { return len(b) - len(a) }) // one may lie in another
+	var pairs []string
+	for _, folder := range folders {
+		// A path begins a word, which keeps a short relative one from matching inside others.
+		pairs = append(pairs, " "+folder, " ", "\n"+folder, "\n")
+	}
+	return strings.NewReplacer(pairs...).Replace(" " + text)[1:]
 }
 
 func (s *Server) send(w http.ResponseWriter, r *http.Request, status int, value any) {
