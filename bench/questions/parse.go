@@ -217,9 +217,10 @@ func isFlatList(raw json.RawMessage) bool {
 
 // items reads a JSON list of texts, or a lone one.
 func items(f input.Field) []string {
-	var listed datasets.Texts
-	_ = json.Unmarshal(f.JSON, &listed) // a lone text has no JSON
-	return filled(append(listed, f.Text))
+	var listed []json.RawMessage
+	_ = json.Unmarshal(f.JSON, &listed) // a lone text has no JSON, and an object holds no texts
+	texts := lo.Map(listed, func(item json.RawMessage, _ int) string { return input.FieldOf(item).Text })
+	return filled(append(texts, f.Text))
 }
 
 // list is [items], but a lone text may hold several between semicolons.
