@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"os"
 	"path/filepath"
 	"slices"
@@ -94,18 +95,18 @@ type historyRow struct {
 	Replaced int64 // Unix milliseconds
 }
 
-// historyRows returns those that meet an SQL condition, oldest first.
-func (tx *transaction) historyRows(condition string, args ...any) []historyRow {
+// historyRows yields those that meet an SQL condition, oldest first.
+func (tx *transaction) historyRows(condition string, args ...any) iter.Seq[historyRow] {
 	if tx.meta.Format == 1 {
-		return nil
+		return func(func(historyRow) bool) {}
 	}
-	return sqlite.All[historyRow](tx.Tx, `SELECT dia_id AS id, h.text, h.replaced
+	return sqlite.Rows[historyRow](tx.Tx, `SELECT dia_id AS id, h.text, h.replaced
 		FROM lacemem_history h CROSS JOIN raw_memory USING (position) WHERE `+condition+` ORDER BY h.id`, args...)
 }
 
 func (tx *transaction) history(id string) []Version {
 	versions := []Version{}
-	for _, r := range tx.historyRows(`position = ?`, tx.positionOf(id)) {
+	for r := range tx.historyRows(`position = ?`, tx.positionOf(id)) {
 		versions = append(versions, Version{r.Text, time.UnixMilli(r.Replaced)})
 	}
 	return versions
@@ -120,7 +121,7 @@ func (tx *transaction) hadText(id, text string) bool {
 func (m *Memory) UpdateTimes(ctx context.Context) (map[string]time.Time, error) {
 	return readValue(ctx, m.file, func(tx *transaction) map[string]time.Time {
 		times := map[string]time.Time{}
-		for _, r := range tx.historyRows(`true`) {
+		for r := range tx.historyRows(`true`) {
 			times[r.ID] = time.UnixMilli(r.Replaced)
 		}
 		return times

@@ -316,7 +316,7 @@ func (im *importing) pairEdits(t thread, shifts []candidate, renamed map[string]
 	people := im.people()
 	for _, s := range shifts {
 		found := sqlite.All[edit](im.Tx, `
-SELECT i.n, k.id AS seen, i.speaker AS incoming, coalesce(k.speaker, i.speaker) AS stored,
+			SELECT i.n, k.id AS seen, i.speaker AS incoming, coalesce(k.speaker, i.speaker) AS stored,
 				i.hasid OR i.edited OR k.edited AS marked, i.text, coalesce((SELECT raw_text FROM raw_memory WHERE dia_id = k.dia), i.text) AS was
 			FROM incoming i CROSS JOIN known k ON k.id IN (
 				SELECT id FROM (SELECT id FROM known WHERE tick = i.tick + ?3 LIMIT 50) UNION ALL SELECT id FROM known WHERE given = i.given UNION ALL SELECT id FROM known WHERE dia = i.dia)
