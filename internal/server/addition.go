@@ -187,21 +187,26 @@ func forget(ctx context.Context, m *evimem.Memory, ids ...string) (echoes []stri
 const maxTextBytes = memory.MaxTurnBytes / 2
 
 // textOf reads OpenAI's content, leaving out images and other blocks with no text.
-func textOf(content any) (text string, ok bool) {
-	blocks, isList := content.([]any)
-	if text, ok = content.(string); !isList {
-		return text, ok || content == nil
-	}
-	var parts []string
-	for _, item := range blocks {
-		block, isObject := item.(map[string]any)
-		if text, ok := block["text"].(string); ok {
-			parts = append(parts, text)
-		} else if !isObject {
-			return "", false
+func textOf(content any) (string, bool) {
+	switch content := content.(type) {
+	case nil:
+		return "", true
+	case string:
+		return content, true
+	case []any:
+		var parts []string
+		for _, item := range content {
+			block, ok := item.(map[string]any)
+			if !ok {
+				return "", false
+			}
+			if text, ok := block["text"].(string); ok {
+				parts = append(parts, text)
+			}
 		}
+		return strings.Join(parts, "\n"), true
 	}
-	return strings.Join(parts, "\n"), true
+	return "", false
 }
 
 // undated is the timestamp of a message whose time is unknown.
@@ -209,10 +214,12 @@ const undated = "none"
 
 // readTime reads a date or Unix seconds from the field at path.
 func readTime(value any, path ...any) (time.Time, error) {
+	if value == undated {
+		return time.Time{}, nil
+	}
 	stamp, unread := input.ParseStamp(fmt.Sprint(value))
 	at, err := stamp.Time(input.UnknownOrder)
 	switch {
-	case value == undated:
 	case unread != nil || err != nil:
 		return time.Time{}, badField(fmt.Sprintf("%.60q is not a time that reads in one way: write it as 2024-03-04T09:15:00+01:00", fmt.Sprint(value)), path...)
 	case stamp.Kind == input.Instant:
