@@ -240,8 +240,8 @@ func (in *inquiry) answerOrAbstain(ctx context.Context) (memory.Answer, error) {
 // the last word. It reads the words that the assessor only counts, and costs no call.
 func (in *inquiry) worthReading() bool {
 	c, v := in.Config, in.Verdict
-	reader, _ := in.roles.Answerer.(answer.Local)
-	return c.CheckAnswer && reader.Reader != nil && v.Tier == memory.Partial && !in.premiseFalse() &&
+	reader, ok := in.roles.Answerer.(interface{ Reads() bool })
+	return c.CheckAnswer && ok && reader.Reads() && v.Tier == memory.Partial && !in.premiseFalse() &&
 		v.Support >= c.AbstainThreshold/2 && v.Support < c.AbstainThreshold
 }
 

@@ -48,10 +48,14 @@ type draft struct {
 	bestReply float64          // the log of the chance of the likeliest candidate among them
 }
 
+func newDraft(ctx context.Context, q memory.Question, evidence []memory.Evidence) *draft {
+	v := newReview(ctx, q, evidence, true)
+	return &draft{review: v, passage: v.passage()}
+}
+
 // Answer answers from the evidence, which is best first.
 func (a Answerer) Answer(ctx context.Context, q memory.Question, evidence []memory.Evidence) (Result, error) {
-	d := &draft{review: newReview(ctx, q, evidence, true)}
-	d.passage = d.review.passage()
+	d := newDraft(ctx, q, evidence)
 	r := Result{Reason: "The closest messages hold no words that could answer this."}
 	for _, l := range d.lines {
 		r.Shown = max(r.Shown, l.rank+1)
@@ -124,7 +128,7 @@ func (d *draft) answer(ctx context.Context, a Answerer) (best candidate, confide
 	if best.text == "No" && d.deniesOutright(best.at.in) {
 		confidence = max(confidence, outright)
 	}
-	return best, confidence, err
+	return best, confidence, nil
 }
 
 // asked is the question as the models get it.

@@ -28,45 +28,32 @@ func (d *draft) prompt() (text string) {
 	return text + `Answer the question about this chat. If the chat does not say, reply "` + noReply + `". Question: ` + d.asked()
 }
 
-// weigh has the Checker weigh the short candidates against each other, and against giving none.
-func (d *draft) weigh(ctx context.Context, checker model.Checker, candidates []candidate) (err error) {
-	const mostReplies, mostWords = 20, 8
-	replies := []string{noReply}
-	for _, c := range candidates {
-		if c.reply != "" && len(replies) <= mostReplies && len(strings.Fields(c.reply)) <= mostWords && !slices.Contains(replies, c.reply) {
-			replies = append(replies, c.reply)
-		}
-	}
-	if d.replies, err = weighed(ctx, checker, d.prompt(), replies); err != nil {
-		return err
-	}
-	d.bestReply = floor
-	for _, text := range replies[1:] {
-		d.bestReply = max(d.bestReply, d.replies[text].whole)
-	}
-	return nil
-}
-
 // A reply has the logs of the Checker's chances that it opens as this one does, and that it is just this one.
 type reply struct{ opening, whole float64 }
 
-func weighed(ctx context.Context, checker model.Checker, prompt string, texts []string) (map[string]reply, error) {
-	chances, err := checker.Weigh(ctx, prompt, texts)
+// weigh has the Checker weigh the short candidates against each other, and against giving none.
+func (d *draft) weigh(ctx context.Context, checker model.Checker, candidates []candidate) error {
+	const mostReplies, mostWords = 20, 8
+	texts := []string{noReply}
+	for _, c := range candidates {
+		if c.reply != "" && len(texts) <= mostReplies && len(strings.Fields(c.reply)) <= mostWords && !slices.Contains(texts, c.reply) {
+			texts = append(texts, c.reply)
+		}
+	}
+	chances, err := checker.Weigh(ctx, d.prompt(), texts)
 	if err != nil {
-		return nil, err
+		return err
 	} else if len(chances) != len(texts) || slices.ContainsFunc(chances, func(tokens []float32) bool { return len(tokens) == 0 }) {
-		return nil, fmt.Errorf("%s did not weigh each of %d replies", checker.Name(), len(texts))
+		return fmt.Errorf("%s did not weigh each of %d replies", checker.Name(), len(texts))
 	}
-	replies := map[string]reply{}
+	d.replies, d.bestReply = map[string]reply{}, floor
 	for i, tokens := range chances {
-		replies[texts[i]] = reply{float64(tokens[0]), sum(tokens, func(t float32) float64 { return float64(t) })}
+		whole := sum(tokens, func(t float32) float64 { return float64(t) })
+		if d.replies[texts[i]] = (reply{float64(tokens[0]), whole}); texts[i] != noReply {
+			d.bestReply = max(d.bestReply, whole)
+		}
 	}
-	return replies, nil
-}
-
-// nextTo reports that two lines were said on one day, at most some turns apart.
-func (l *line) nextTo(other *line, turns int) bool {
-	return dates.Day(l.turn.At).Equal(dates.Day(other.turn.At)) && max(l.Position-other.Position, other.Position-l.Position) <= turns
+	return nil
 }
 
 // floor bounds the log of a chance, below which its size says no more.

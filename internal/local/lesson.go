@@ -21,8 +21,8 @@ type Lesson struct {
 // Teach makes the lesson of a labelled question, for scripts/tune.py. isGold tells the turns that hold
 // the answer, and gain says how good an answer is. An answer that takes several turns makes no lesson.
 func Teach(ctx context.Context, q memory.Question, evidence []memory.Evidence, isGold func(id string) bool, gain func(answer string) float64) (_ Lesson, ok bool) {
-	d := &draft{review: newReview(ctx, q, evidence, true)}
-	if d.passage = d.review.passage(); len(d.lines) == 0 || d.foreign || d.wholePeriod() {
+	d := newDraft(ctx, q, evidence)
+	if len(d.lines) == 0 || d.foreign || d.wholePeriod() {
 		return Lesson{}, false
 	}
 	gold := slices.DeleteFunc(slices.Clone(d.lines), func(l *line) bool { return !isGold(l.turn.ID) })

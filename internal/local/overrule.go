@@ -51,7 +51,8 @@ func (v *review) overrules(later, earlier *pooledTurn) bool {
 		later.turn.ByAssistant() || v.isRival(later) || english.IsQuestion(later.sentence) || dates.TenseOf(later.sentence) == dates.Future {
 		return false
 	}
-	if later.closest == 0 && dates.Day(later.turn.At).Equal(dates.Day(earlier.turn.At)) {
+	const near = 5 // turns, where no date tells that two belong to one exchange
+	if later.closest == 0 && later.sameDay(earlier) && (!later.turn.At.IsZero() || later.turnsFrom(earlier) <= near) {
 		return false // "22, not 14" cannot be read without what it corrects
 	}
 	said, terms := english.Terms(earlier.sentence), english.Terms(later.sentence)

@@ -15,7 +15,7 @@ import (
 // inOrder writes the passage for the Reader, with a blank line before each day, and notes where each line's text starts.
 func (p passage) inOrder() (text string) {
 	for i, l := range p.lines {
-		if i > 0 && !l.nextTo(p.lines[i-1], math.MaxInt) {
+		if i > 0 && !l.sameDay(p.lines[i-1].pooledTurn) {
 			text += "\n"
 		}
 		l.start = len(text) + len(l.label) + len(": ")
@@ -91,20 +91,17 @@ func (d *draft) describeReadings(r *fitted.Row, c candidate) {
 	if len(d.spans) == 0 || d.variant == unread {
 		return
 	}
-	for _, each := range []struct {
-		name   string
-		counts func(span) bool
-	}{
-		{"reader.same", c.at.same},
-		{"reader.overlap", c.at.overlaps},
-		{"reader.in_line", func(s span) bool { return slices.Contains(c.sources, s.in) }},
-		{"reader.within", func(s span) bool { return s.from < s.to && inclusion(english.Terms(s.String()), c.terms) > 0.99 }},
-	} {
-		chance := d.chanceOf(each.counts)
-		r.Add(each.name, chance)
-		r.Add(each.name+".log", logOf(chance)/4)
+	add := func(name string, counts func(span) bool) float64 {
+		chance := d.chanceOf(counts)
+		r.Add(name, chance)
+		r.Add(name+".log", logOf(chance)/4)
+		return chance
 	}
+	add("reader.same", c.at.same)
+	overlap := add("reader.overlap", c.at.overlaps)
+	add("reader.in_line", func(s span) bool { return slices.Contains(c.sources, s.in) })
+	add("reader.within", func(s span) bool { return s.from < s.to && inclusion(english.Terms(s.String()), c.terms) > 0.99 })
 	r.Add("reader.declines", logit(d.noAnswer)/3)
-	r.Add("reader.gap", logOf(d.chanceOf(c.at.overlaps)/d.spans[0].chance)/4)
+	r.Add("reader.gap", logOf(overlap/d.spans[0].chance)/4)
 	r.Add("reader.weakest_line", -highest(c.sources, func(l *line) float64 { return -logOf(d.chanceIn(l)) })/4)
 }

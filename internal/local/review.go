@@ -45,6 +45,15 @@ type pooledTurn struct {
 	closest  float64  // that sentence's coverage
 }
 
+// sameDay holds for two undated turns too.
+func (f *pooledTurn) sameDay(other *pooledTurn) bool {
+	return dates.Day(f.turn.At).Equal(dates.Day(other.turn.At))
+}
+
+func (f *pooledTurn) turnsFrom(other *pooledTurn) int {
+	return max(f.Position-other.Position, other.Position-f.Position)
+}
+
 // Reading further costs time and changes no verdict.
 const reviewDepth, reviewTokens = 40, 300
 

@@ -90,6 +90,10 @@ func (l Local) Answer(ctx context.Context, r Request) (Result, error) {
 	}, nil
 }
 
+// Reads reports whether its confidence rests on a model's reading, so that the loop
+// may put doubtful evidence to it. An answerer that wraps this one should pass it on.
+func (l Local) Reads() bool { return l.Reader != nil }
+
 // StopSinglePass is the [memory.Answer.Stop] of an answer from one search.
 const StopSinglePass = "single_pass"
 

@@ -287,3 +287,14 @@ func TestWhoeverAsksIsNotTheAnswer(t *testing.T) {
 		t.Errorf("got %q", got.Text)
 	}
 }
+
+func TestAnUndatedCorrectionStandsAloneUnlessItIsNear(t *testing.T) {
+	for apart, keepsOld := range map[int]bool{2: true, 40: false} {
+		evidence, reader := ranked(": The choir meets in the annexe.", ": Not the annexe but the crypt."), &spyReader{}
+		evidence[1].Position = apart
+		askLocal(t, answer.Local{Reader: reader}, "Where does the choir meet now?", evidence)
+		if strings.Contains(reader.passages[0], "choir meets") != keepsOld {
+			t.Errorf("%d turns apart, the reader got %q", apart, reader.passages[0])
+		}
+	}
+}
