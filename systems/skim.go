@@ -140,8 +140,11 @@ func (s *Skimmer) Roles(reader model.Reader) iris.Roles {
 type skimmingRoles struct {
 	*Skimmer
 	local    iris.Local
-	answerer answer.Answerer
+	answerer answer.Local
 }
+
+// Reads passes on [answer.Local.Reads].
+func (r skimmingRoles) Reads() bool { return r.answerer.Reads() }
 
 // skimmed is the state with turns in place of the store's evidence.
 func (r skimmingRoles) skimmed(ctx context.Context, s iris.State) (_ iris.State, p *page, err error) {
