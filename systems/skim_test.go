@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/evimem-go/evimem/internal/testenv"
 	"github.com/evimem-go/evimem/iris"
 	"github.com/evimem-go/evimem/memory"
 	"github.com/evimem-go/evimem/memory/answer"
@@ -36,6 +37,26 @@ func TestTheLoopJudgesEpisodesByTheirBestTurns(t *testing.T) {
 		if len(a.Evidence) != 3 || a.Evidence[0].ID != "s1" {
 			t.Errorf("%s: the store's own evidence was changed", question)
 		}
+	}
+}
+
+// doubter finds the evidence just short of the default threshold.
+type doubter struct{}
+
+func (doubter) Assess(context.Context, iris.State) (iris.Verdict, error) {
+	return iris.Verdict{Tier: memory.Partial, Support: 0.3}, nil
+}
+
+func TestASkimmersReaderHasTheLastWord(t *testing.T) {
+	roles := (&systems.Skimmer{Checker: testenv.Checker(t)}).Roles(testenv.Reader(t))
+	roles.Assessor = doubter{}
+	loop, err := iris.New(iris.Default(), roles)
+	if err != nil {
+		t.Fatal(err)
+	}
+	a, err := loop.Ask(t.Context(), memory.RetrieverFunc(sessions), memory.Question{Text: "What did Tomas plant in his orchard?"})
+	if err != nil || !strings.Contains(a.Text, "quince") {
+		t.Errorf("got %q (%s), %v", a.Text, a.Reason, err)
 	}
 }
 

@@ -184,7 +184,7 @@ func otherName(s datasets.Sample) (speaker, name string) {
 		}
 	}
 	often, unnamed := max(2, len(s.Cases)/5), []string{}
-	for _, speaker := range lo.UniqMap(s.Turns, func(t memory.Turn, _ int) string { return t.Speaker }) {
+	for _, speaker := range lo.Uniq(lo.Map(s.Turns, func(t memory.Turn, _ int) string { return t.Speaker })) {
 		count := 0
 		for _, word := range strings.Fields(speaker) {
 			count += uses[word]
