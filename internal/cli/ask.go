@@ -225,8 +225,10 @@ func ask(s *session) error {
 		evimem.Reply
 		Rounds []run.Round `json:"rounds,omitempty"`
 	}{ID: "ask", Reply: evimem.Report(a)}
+	var record run.Record
 	if s.Bool("explain") {
-		shown.Rounds = run.NewRecord("", s.question, a).Rounds
+		record = run.NewRecord("", s.question, a)
+		shown.Rounds = record.Rounds
 	}
 	return s.show(shown, err, func() {
 		if s.Bool("explain") {
@@ -234,7 +236,7 @@ func ask(s *session) error {
 			for _, round := range a.Rounds {
 				way.turns = append(way.turns, memory.Sources(round.Pool)...)
 			}
-			way.rounds(run.NewRecord("", s.question, a))
+			way.rounds(record)
 			fmt.Fprintln(s.stdout)
 		}
 		printAnswer(s.stdout, s.question.Text, shown.Reply, a.Evidence)

@@ -246,8 +246,9 @@ func (s *session) sweepTable() (report.Table, error) {
 func (s *session) reportLine() string {
 	dirs := []string{shellWord(s.logs[s.work.Against[0]*s.plan.Repeats].Dir)} // the report measures each run against the first
 	for _, log := range s.logs {
-		dirs = names.Distinct(append(dirs, shellWord(log.Dir)))
+		dirs = append(dirs, shellWord(log.Dir))
 	}
+	dirs = names.Distinct(dirs)
 	line := "iris report \\\n    " + strings.Join(dirs, " \\\n    ")
 	if all, err := run.Find(s.plan.OutputDir); err == nil && len(all) == len(dirs) {
 		line = "iris report " + shellWord(s.plan.OutputDir)

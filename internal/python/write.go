@@ -12,6 +12,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/samber/lo"
+
 	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/internal/names"
 	"github.com/evimem-go/evimem/internal/run"
@@ -120,16 +122,13 @@ func claimName(folder *run.Writer, dir, sampleID, prefix string) (string, error)
 }
 
 func summary(records []run.Record, seconds float64) object {
-	count := func(counts func(run.Record) bool) int {
-		return len(records) - len(slices.DeleteFunc(slices.Clone(records), counts))
-	}
 	return object{
 		{"total_questions", len(records)},
-		{"temporal_questions", count(func(r run.Record) bool { return r.Temporal })},
-		{"not_mentioned_responses", count(func(r run.Record) bool { return r.Abstained })},
-		{"approximate_responses", count(func(r run.Record) bool { return r.Approximate })},
-		{"questions_with_entities", count(func(r run.Record) bool { return len(r.Entities) > 0 })},
-		{"questions_with_reasoning_chains", count(func(r run.Record) bool { return len(r.Chain) > 0 })},
+		{"temporal_questions", lo.CountBy(records, func(r run.Record) bool { return r.Temporal })},
+		{"not_mentioned_responses", lo.CountBy(records, func(r run.Record) bool { return r.Abstained })},
+		{"approximate_responses", lo.CountBy(records, func(r run.Record) bool { return r.Approximate })},
+		{"questions_with_entities", lo.CountBy(records, func(r run.Record) bool { return len(r.Entities) > 0 })},
+		{"questions_with_reasoning_chains", lo.CountBy(records, func(r run.Record) bool { return len(r.Chain) > 0 })},
 		{"total_time_seconds", seconds},
 		{"avg_time_per_question", seconds / float64(max(1, len(records)))},
 	}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/evimem-go/evimem"
+	"github.com/evimem-go/evimem/internal/names"
 	"github.com/evimem-go/evimem/lacemem"
 	"github.com/evimem-go/evimem/memory"
 )
@@ -328,7 +329,7 @@ type forgetOutput struct {
 }
 
 func forgetTurns(ctx context.Context, m *evimem.Memory, in forgetInput) (out forgetOutput, err error) {
-	f, ids := in.filter(), slices.Compact(slices.Sorted(slices.Values(in.ID)))
+	f, ids := in.filter(), names.Union(in.ID)
 	switch {
 	case f.Narrows() == (len(ids) > 0):
 		return out, refuse(http.StatusBadRequest, "give either id, or some of speaker, source, since and until")

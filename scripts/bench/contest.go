@@ -18,6 +18,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/samber/lo"
 	"github.com/viterin/vek/vek32"
 
 	"github.com/evimem-go/evimem/datasets"
@@ -97,11 +98,9 @@ func timeSearch(samples []datasets.Sample) {
 		}
 	}
 	rows, queries := realVectors(samples)
-	searchRows("real embeddings", atMost(1000, rows), queries)
+	searchRows("real embeddings", lo.Take(rows, 1000), queries)
 	searchRows("real embeddings", rows, queries)
 }
-
-func atMost[T any](n int, all []T) []T { return all[:min(n, len(all))] }
 
 func searchRows(kind string, rows, queries [][]float32) {
 	args := []string{filepath.Join(scratch, "rows"), filepath.Join(scratch, "queries"), strconv.Itoa(len(rows[0]))}
@@ -171,15 +170,10 @@ func realVectors(samples []datasets.Sample) (rows, queries [][]float32) {
 			questions = append(questions, c.Question.Text)
 		}
 	}
-	seen := map[string]bool{}
-	texts = slices.DeleteFunc(texts, func(text string) bool {
-		repeated := seen[text]
-		seen[text] = true
-		return repeated || len(english.Words(text)) == 0
-	})
+	texts = slices.DeleteFunc(lo.Uniq(texts), func(text string) bool { return len(english.Words(text)) == 0 })
 	embedder := must(bert.OpenEmbedder(ctx, bert.DefaultEmbedder, bert.Options{Progress: os.Stderr}))
-	rows = must(embedder.Embed(ctx, model.ForPassage, atMost(realRows, texts)))
-	return rows, must(embedder.Embed(ctx, model.ForQuery, atMost(searchQueries, questions)))
+	rows = must(embedder.Embed(ctx, model.ForPassage, lo.Take(texts, realRows)))
+	return rows, must(embedder.Embed(ctx, model.ForQuery, lo.Take(questions, searchQueries)))
 }
 
 func writeMatrix(path string, rows [][]float32) {
@@ -256,7 +250,7 @@ const (
 
 func timeEmbed(samples []datasets.Sample) {
 	var texts []string
-	for _, turn := range atMost(embedTurns, samples[0].Turns) {
+	for _, turn := range lo.Take(samples[0].Turns, embedTurns) {
 		texts = append(texts, turn.Text)
 	}
 	path, tokenizer := filepath.Join(scratch, "texts.json"), download("tokenizer.json")
