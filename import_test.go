@@ -119,6 +119,37 @@ func TestAFewSharedMessagesJoinNoChats(t *testing.T) {
 	equal(t, "who is allergic", turnSaying(t, m, "peanuts").Speaker, "Bob")
 }
 
+func TestAForgottenMessageStaysOutOfAShortExport(t *testing.T) {
+	lines := []string{
+		"[13/03/2024, 09:00:05] Mum: the plumber comes on Friday\n",
+		"[14/03/2024, 18:00:07] Tom: what is the wifi password\n",
+		"[14/03/2024, 18:03:21] Mum: it is Sunflower77\n",
+		"[15/03/2024, 18:03:33] Tom: thanks, it works now\n",
+		"[15/03/2024, 18:05:41] Mum: see you on Sunday\n",
+	}
+	renamed, moved := strings.NewReplacer("Mum", "Linda"), strings.NewReplacer("Mum", "Linda", " 18:", " 11:")
+	for _, c := range []struct{ later, source, want string }{
+		{renamed.Replace(strings.Join(lines[1:], "")), "", "3 present, 1 forgotten"},
+		{moved.Replace(strings.Join(lines[1:], "")), "", "3 present, 1 forgotten"},
+		{strings.Join(lines[1:], ""), "home", "3 present, 1 forgotten"},
+		// These share too little to be taken for the same chat.
+		{renamed.Replace(strings.Join(lines[2:], "")), "", "2 new, 1 forgotten"},
+		{moved.Replace(strings.Join(lines[1:3], "")), "", "1 new, 1 forgotten"},
+		{renamed.Replace(lines[2]), "home", "1 forgotten"},
+		// Another chat may have the same words at the same time.
+		{"[14/03/2024, 17:00:00] Cy: name a variety\n[14/03/2024, 18:03:21] Bo: it is Sunflower77\n[15/03/2024, 19:00:00] Cy: right\n", "", "3 new"},
+	} {
+		m := newMemory(t)
+		importText(t, m, "_chat.txt", strings.Join(lines, ""))
+		must(t, m.Forget(t.Context(), turnSaying(t, m, "Sunflower").ID))
+		path, reading := writeFile(t, "_chat.txt", c.later), importer.Options{Source: c.source}
+		equal(t, c.later, importFile(t, m, path, lacemem.ImportOptions{}, reading), c.want)
+		equal(t, c.later+"again", strings.Contains(importFile(t, m, path, lacemem.ImportOptions{}, reading), "new"), false)
+		importFile(t, m, path, lacemem.ImportOptions{Restore: true}, reading)
+		turnSaying(t, m, "Sunflower")
+	}
+}
+
 func TestOtherWordsAtTheSameTimeAreNoEdit(t *testing.T) {
 	const rows = "speaker,time,text\nme,2025-01-01 07:00,Woke up\nme,2025-01-01 08:00,Ate toast\nme,2025-01-01 09:00,%s\nme,2025-01-01 12:00,Had lunch\n"
 	m := newMemory(t)

@@ -306,13 +306,14 @@ type incomingRow struct {
 	N             int
 	Thread, Seen  int64 // Seen is the row that it was paired with, or 0
 	Edited, HasID bool  // HasID: the file gave its ID
+	Forgotten     bool  // so it was in a chat that this one resembles
 	Bare          string
 }
 
 // message returns the nth of the file.
 func (im *importing) message(n int64) incomingRow {
 	row := sqlite.One[incomingRow](im.Tx, `SELECT n, thread, edited, hasid, dia AS id, speaker, session, time, role, dateorder, aftergap,
-		metadata, caption, text, bare, coalesce((SELECT seen FROM pair WHERE pair.n = incoming.n), 0) AS seen FROM incoming WHERE n = ?`, n)
+		metadata, caption, text, bare, forgotten, coalesce((SELECT seen FROM pair WHERE pair.n = incoming.n), 0) AS seen FROM incoming WHERE n = ?`, n)
 	row.At = im.timeOf(row.turnRow)
 	return row
 }
@@ -429,9 +430,9 @@ func (im *importing) insert(t *memory.Turn, seen seenRow, row incomingRow, from 
 }
 
 // isForgotten knows a forgotten message in a chat that was not recognised: by
-// its ID or, if it is undated, by its words and the chat's name.
+// the messages around it, by its ID or, if it is undated, by its words and the chat's name.
 func (im *importing) isForgotten(t memory.Turn, row incomingRow, from source, to destination) bool {
-	if found := im.forgottenInFormat1(t, row, to); found || to.recognised {
+	if found := row.Forgotten || im.forgottenInFormat1(t, row, to); found || to.recognised {
 		return found
 	}
 	if from.isNew {

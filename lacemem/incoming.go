@@ -33,7 +33,7 @@ type chat struct {
 const incomingSchema = `
 CREATE TABLE incoming (
 	n INTEGER PRIMARY KEY, chat, thread, tick, second, words, given, edited, nth DEFAULT 1, swapped, instant,
-	hasid, identity, line, size, dia, speaker, session, time, role, dateorder, aftergap, metadata, caption, text, bare);
+	hasid, identity, line, size, dia, speaker, session, time, role, dateorder, aftergap, metadata, caption, text, bare, forgotten);
 CREATE TABLE withdrawn (chat, dia, words, PRIMARY KEY (chat, dia));
 CREATE TABLE known (id INTEGER PRIMARY KEY, tick, second, words, given, nth, edited, replaced, dia, speaker);
 CREATE INDEX known_words ON known (words, tick, nth);
@@ -97,7 +97,7 @@ func (in *Incoming) read(tx *transaction, scan func(yield func(memory.Message) e
 			instant = m.At.UnixMicro()
 		}
 		s := newSeenRow(m.Turn)
-		tx.Exec(`INSERT INTO incoming VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, 1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		tx.Exec(`INSERT INTO incoming VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, 1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)`,
 			places[c], s.Thread, s.Tick, s.Second, s.Words, s.Given, m.Edited, minuteOf(swapDayAndMonth(m.At)), instant,
 			hasID, m.Identity, m.Line, len(m.Text)+len(m.Caption),
 			m.ID, m.Speaker, m.Session, formatTime(m.At), string(m.Role), m.DateOrder, m.AfterGap, m.Metadata, m.Caption, m.Text, m.Bare)
@@ -232,10 +232,15 @@ func (im *importing) try(c chat, t thread, shifts []candidate) (m match, same bo
 	im.pairByWords(t, shifts)
 	a := sqlite.One[agreement](im.Tx, `SELECT count(*) AS pairs, count(DISTINCT i.words) AS texts, total(i.size) AS bytes,
 		coalesce(min(i.tick), 0) AS first, coalesce(max(i.tick), 0) AS last,
-		total(i.hasid AND i.given <> k.given AND i.dia IS NOT k.dia) AS otherids, total(NOT i.hasid AND i.given = k.given) AS sameids `+pairs, im.attempt)
+		total(i.hasid AND i.given <> k.given AND i.dia IS NOT k.dia) AS otherids, total(NOT i.hasid AND i.given = k.given) AS sameids,
+		(SELECT count(*) > 1 FROM (SELECT 1 `+pairs+` GROUP BY i.speaker HAVING count(DISTINCT i.words) > 1)) AS dialogue `+pairs, im.attempt)
 	m.renamed, a.strangers = im.compareSpeakers(t, m.Source)
 	a.edits = im.pairEdits(t, shifts, m.renamed)
 	im.measureOverlap(t, m.candidate, &a)
+	// It takes less to keep a forgotten message out than to make one chat of two.
+	if a.mostly(t) && (a.Texts > 1 || t.dated() && m.Shift == 0) {
+		im.Exec(`UPDATE incoming SET forgotten = 1 WHERE n IN (SELECT i.n `+pairs+` AND k.words = i.words AND k.dia IS NULL AND NOT k.replaced)`, im.attempt)
+	}
 	if im.claimed[m.Source] && (!c.guessed || a.OtherIDs > 0) {
 		return m, false // the file itself says that these are two chats
 	}
@@ -347,6 +352,7 @@ type agreement struct {
 	Bytes             float64 // of those messages
 	SameIDs, OtherIDs float64 // how many are written just as the stored one was; how many came with another ID
 	First, Last       int64   // their incoming ticks
+	Dialogue          bool    // two speakers each have several of those texts
 	edits             int
 	strangers         bool
 	overlap           int  // the messages where both threads have some, on the side that has fewer
@@ -369,6 +375,15 @@ func (im *importing) measureOverlap(t thread, stored candidate, a *agreement) {
 		t.Chat, t.Thread, max(t.First, span.First), min(t.Last, span.Last), stored.Shift)
 }
 
+// mostly reports whether the threads agree where they overlap. Chats with a
+// model often begin alike, so undated ones have to agree longer.
+func (a agreement) mostly(t thread) bool {
+	if t.dated() {
+		return 2*a.Pairs > a.overlap-a.edits && a.edits <= a.Pairs
+	}
+	return 4*a.Pairs >= 3*a.overlap
+}
+
 // convinces reports whether so much agreement is more than chance. The less
 // there is, the more of all else has to be as it was.
 func (a agreement) convinces(c chat, t thread, m match) bool {
@@ -376,18 +391,15 @@ func (a agreement) convinces(c chat, t thread, m match) bool {
 	if a.Pairs == 0 {
 		return a.edits == 1 && t.Messages == 1 && t.dated() && m.Name == c.name
 	}
-	// Chats with a model often begin alike, so undated ones have to agree longer.
-	agrees := 4*a.Pairs >= 3*a.overlap
-	if t.dated() {
-		agrees = 2*a.Pairs > a.overlap-a.edits && a.edits <= a.Pairs
-	} else if a.OtherIDs > 0 && !c.guessed {
+	if !t.dated() && a.OtherIDs > 0 && !c.guessed {
 		return false // whoever names the source and the IDs knows best
 	}
 	unchanged := a.Pairs+a.edits >= a.overlap && len(m.renamed) == 0 && a.OtherIDs == 0 && (m.Shift == 0 || !t.dated() || int(a.SameIDs) == a.Pairs)
-	// A few greetings may go to several friends, and a few rows into several files.
-	few, otherName := a.Texts < manyTexts, !c.guessed && !sameName
+	// A few greetings may go to several friends, and a few rows into several files,
+	// but two friends do not give the same replies at the same times.
+	few, otherName := a.Texts < manyTexts && !(a.Dialogue && t.dated()), !c.guessed && !sameName
 	switch {
-	case !agrees || a.strangers, few && len(m.renamed) > 0 && !a.fromStart, few && otherName && (a.Pairs+a.edits < a.overlap || !a.fromStart):
+	case !a.mostly(t) || a.strangers, few && len(m.renamed) > 0 && !a.fromStart, few && otherName && (a.Pairs+a.edits < a.overlap || !a.fromStart):
 		return false
 	case a.Texts >= 3, a.Texts == 2 && (unchanged || a.Bytes >= 24):
 		return true
