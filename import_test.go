@@ -422,6 +422,24 @@ func TestTheOwnersOfExportsAreOnePerson(t *testing.T) {
 	}
 }
 
+func TestAFriendWithTheUsersFirstNameIsNotTheUser(t *testing.T) {
+	for _, friend := range []string{"Tom", "Tom Jones"} {
+		m := newMemory(t)
+		for _, other := range []string{"Ana", friend, "Ben"} {
+			must(t, m.SetUser(t.Context(), "Tom"))
+			chat := fmt.Sprintf("14/03/2024, 09:12 - %s: It is %[1]s here.\n14/03/2024, 09:14 - Tom Baker: Hello, %[1]s.\n", other)
+			importFile(t, m, writeFile(t, "chat.txt", chat), lacemem.ImportOptions{User: "Tom"})
+			user, err := m.User(t.Context())
+			must(t, err)
+			equal(t, "after the chat with "+other, user, "Tom Baker")
+		}
+		must(t, errors.Join(m.SetUser(t.Context(), "Tom Baker"), m.SetUser(t.Context(), friend)))
+		user, err := m.User(t.Context())
+		must(t, err)
+		equal(t, "when told", user, friend)
+	}
+}
+
 func TestAnAliasCanBeAskedForAndUndone(t *testing.T) {
 	m := newMemory(t)
 	add(t, m, evimem.Turn{Speaker: "+44 7700", Text: "I live in Leeds."}, evimem.Turn{Speaker: "Benny", Text: "I keep bees."}, evimem.Turn{Speaker: "Cy", Text: "I live in Ghent."})

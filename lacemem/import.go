@@ -118,6 +118,7 @@ type importing struct {
 
 func (im *importing) run(tx *transaction, carried state) {
 	im.transaction = tx
+	tx.completeUser()
 	tx.takeState(carried)
 	im.inserter = tx.newInserter()
 	im.correctMisread()

@@ -15,8 +15,10 @@ import (
 	"github.com/evimem-go/evimem/memory"
 )
 
-// userNote holds the name of the speaker whom "I" stands for.
-const userNote = "user"
+const (
+	userNote      = "user"       // the name of the speaker whom "I" stands for
+	typedUserNote = "user.typed" // that name as it was given, which keeps its meaning if given again
+)
 
 // An aliasMap maps a speaker's other names to the one that the person goes by.
 // Raw keeps each turn's speaker as it came, so joining loses nothing.
@@ -123,21 +125,27 @@ func (tx *transaction) speaker(name string) string {
 	return tx.personNamed(name)
 }
 
-func (tx *transaction) personNamed(name string) string {
+func (tx *transaction) personNamed(name string) string { return tx.people().of(tx.fullName(name)) }
+
+// fullName completes a name that fits one person alone.
+func (tx *transaction) fullName(name string) string {
 	speakers, people := tx.rawSpeakers(), tx.people()
 	for alias, person := range people {
 		speakers = append(speakers, alias, person)
 	}
-	var fitting []string
-	for _, s := range speakers {
-		if names.Fits(name, s) && !slices.Contains(fitting, people.of(s)) {
-			fitting = append(fitting, people.of(s))
-		}
-	}
-	if len(fitting) != 1 {
-		return people.of(name)
+	fitting := slices.DeleteFunc(speakers, func(s string) bool { return !names.Fits(name, s) })
+	if len(fitting) == 0 || slices.ContainsFunc(fitting, func(s string) bool { return people.of(s) != people.of(fitting[0]) }) {
+		return name
 	}
 	return fitting[0]
+}
+
+// completeUser stores the user's full name, so that no namesake who comes later is taken for them.
+// Turns that come one by one do not call for it, since the namesake may speak first.
+func (tx *transaction) completeUser() {
+	if typed := tx.note(userNote); typed != "" {
+		tx.setNote(userNote, tx.fullName(typed))
+	}
 }
 
 func (tx *transaction) likelyUser() string {
@@ -161,12 +169,14 @@ func (tx *transaction) likelyUser() string {
 // SetUser says which speaker "I" stands for. If another was named before, the
 // two are taken for one person, unless they talk in the same chat.
 func (m *Memory) SetUser(ctx context.Context, name string) error {
-	if before, err := m.Note(ctx, userNote); err != nil || before == name {
+	typed, err := readValue(ctx, m.file, func(tx *transaction) string { return cmp.Or(tx.note(typedUserNote), tx.note(userNote)) })
+	if err != nil || typed == name {
 		return err
 	}
 	return m.file.writeAndIndex(ctx, func(tx *transaction) {
 		before := tx.note(userNote)
 		tx.setNote(userNote, name)
+		tx.setNote(typedUserNote, name)
 		tx.joinUser(before)
 	})
 }
@@ -174,6 +184,7 @@ func (m *Memory) SetUser(ctx context.Context, name string) error {
 // joinUser makes one person of the user, the owners of exports and the speakers
 // who are called "user" or the like. Two who talk to each other stay two.
 func (tx *transaction) joinUser(owners ...string) {
+	tx.completeUser()
 	user := tx.note(userNote)
 	if user == "" && len(owners) > 0 {
 		if user = owners[0]; !isUnnamed(user) {
