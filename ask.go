@@ -32,7 +32,7 @@ func (m *Memory) Ask(ctx context.Context, q Question) (Answer, error) {
 	if err != nil {
 		return Answer{}, err
 	}
-	return m.strategy(ctx, m.store, q)
+	return m.store.Ask(ctx, m.strategy, q)
 }
 
 // Search returns the turns that fit a query, best first. Asker, At and the Filter are read as in Ask.

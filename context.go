@@ -71,7 +71,7 @@ func (m *Memory) chooseEvidence(ctx context.Context, q Question, l *layout) erro
 	if err != nil {
 		return err
 	}
-	found, err := loop.Ask(ctx, m.store, q)
+	found, err := m.store.Ask(ctx, loop.Ask, q)
 	if err != nil {
 		return err
 	}

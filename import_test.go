@@ -454,6 +454,38 @@ func TestAnAliasCanBeAskedForAndUndone(t *testing.T) {
 	equal(t, "undone", stored(t, m)[1].Speaker, "Benny")
 }
 
+func TestEitherNameFindsWhatWasSaidOfAPerson(t *testing.T) {
+	m := open(t, newPath(t), withDefaults(t))
+	importFile(t, m, writeFile(t, "family.txt", strings.Repeat("13/03/2021, 09:00 - Ana: ok\n", 70)+`14/03/2021, 09:12 - Mum: I keep bees
+15/03/2021, 09:14 - Tom: I bought Mum a silk scarf for her birthday
+15/03/2021, 09:15 - Ana: Nice. I bought Dad a drill
+16/03/2021, 09:15 - Ana: mum's flight lands at 6pm on Sunday
+16/03/2021, 09:16 - Tom: Dad's train arrives at 4pm
+17/03/2021, 09:16 - Tom: Linda's car is a Skoda
+18/03/2021, 09:16 - Ana: Mum's email is mum@example.com
+19/03/2021, 09:16 - Cy: my mum lives in York
+`), lacemem.ImportOptions{User: "Tom"})
+	must(t, m.Alias(t.Context(), "Linda Baker", "Mum"))
+	for _, name := range []string{"Mum", "Linda", "Linda Baker"} {
+		for question, want := range map[string]string{
+			"What did I buy %s?": "silk scarf", "When does %s's flight land?": "6pm", "What does %s keep?": "bees",
+			"What is %s's car?": "Skoda", "What is %s's email?": "mum@example.com", "Where does %s live?": memory.NotMentioned,
+		} {
+			a := ask(t, m, fmt.Sprintf(question, name))
+			if !strings.Contains(a.Text, want) {
+				t.Errorf(question+" got %q, want %q", name, a.Text, want)
+			}
+			for _, turn := range memory.Sources(a.Evidence) {
+				equal(t, "quoted", turn.Text, turnSaying(t, m, turn.Text).Text)
+			}
+		}
+		hits := search(t, m, name)[:6]
+		if !slices.ContainsFunc(hits, func(h evimem.Hit) bool { return strings.Contains(h.Text, "Mum a silk") }) {
+			t.Errorf("a search for %s found %v", name, hits)
+		}
+	}
+}
+
 func TestEchoesAreFound(t *testing.T) {
 	m := newMemory(t)
 	ids := add(t, m, chat(march(1), "My password is swordfish.", "Noted: swordfish.", "The locker code is 4417, Bram.", "Fine.",

@@ -9,7 +9,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
+	"github.com/evimem-go/evimem/internal/english"
 	"github.com/evimem-go/evimem/internal/names"
 	"github.com/evimem-go/evimem/internal/sqlite"
 	"github.com/evimem-go/evimem/memory"
@@ -45,18 +47,40 @@ func (p aliasMap) asPerson(t memory.Turn) memory.Turn {
 	return t
 }
 
-// inText puts for each alias in a text the name that its person goes by, unless
-// that name stands there already. Case counts, since a name may also be a word.
-func (p aliasMap) inText(text string) string {
+// inText puts for each alias in a text the name that its person goes by, unless that name
+// stands there already or counts rejects the mention. It also returns the names that it put.
+func (p aliasMap) inText(text string, counts func(alias, said string, owned bool) bool) (_ string, put []string) {
 	longestFirst := func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) }
+	lower := strings.ToLower(text)
 	for _, alias := range slices.SortedFunc(maps.Keys(p), longestFirst) {
-		if isUnnamed(alias) || !strings.Contains(text, alias) || strings.Contains(text, p[alias]) && !strings.Contains(alias, p[alias]) {
+		if isUnnamed(alias) || !strings.Contains(lower, strings.ToLower(alias)) || strings.Contains(text, p[alias]) && !strings.Contains(alias, p[alias]) {
 			continue
 		}
-		whole := regexp.MustCompile(`(^|[^\pL\pN])` + regexp.QuoteMeta(strings.ToValidUTF8(alias, "")) + `($|[^\pL\pN])`)
-		text = whole.ReplaceAllString(text, "${1}"+strings.ReplaceAll(p[alias], "$", "$$")+"${2}")
+		// The last group shows that it is only part of a word, an address or a longer name.
+		mention := regexp.MustCompile(`(?i:(^|[^\pL\pN._-])((?:my|your|his|her|our|their|an?|the) )?(` +
+			regexp.QuoteMeta(strings.ToValidUTF8(alias, "")) + `))([.@_-]?[\pL\pN]| \p{Lu}\p{Ll})?`)
+		for _, at := range slices.Backward(mention.FindAllStringSubmatchIndex(text, -1)) {
+			if owned, whole := at[4] >= 0, at[8] < 0; whole && counts(alias, text[at[6]:at[7]], owned) {
+				text, put = text[:at[6]]+p[alias]+text[at[7]:], append(put, p[alias])
+			}
+		}
 	}
-	return text
+	return text, put
+}
+
+// inTurn is inText for what a turn says of others. People write "mum" for Mum,
+// but "my mum" may be anyone's, and "will" is not Will.
+func (p aliasMap) inTurn(t *memory.Turn) (text string, put []string) {
+	return p.inText(t.Text, func(alias, said string, owned bool) bool {
+		return t.Speaker != p[alias] && !owned && (said == alias || len(english.Terms(alias)) > 0)
+	})
+}
+
+// namedIn returns the aliases of the people whom a question names.
+func (p aliasMap) namedIn(question string) aliasMap {
+	named, theirs := english.Named(question, names.Union(slices.Collect(maps.Values(p)))), maps.Clone(p)
+	maps.DeleteFunc(theirs, func(_, person string) bool { return !slices.Contains(named, person) })
+	return theirs
 }
 
 func isUnnamed(speaker string) bool { return names.Unnamed(speaker) != "" }
@@ -102,9 +126,34 @@ func (m *Memory) Speaker(ctx context.Context, name string) (string, error) {
 // in its text, as its asker and in its filter. See [Memory.Speaker].
 func (m *Memory) WithPeople(ctx context.Context, q memory.Question) (memory.Question, error) {
 	return readValue(ctx, m.file, func(tx *transaction) memory.Question {
-		q.Text, q.Asker, q.Filter = tx.people().inText(q.Text), tx.speaker(q.Asker), tx.withPeople(q.Filter)
+		// Case counts, since a name may also be a word.
+		q.Text, _ = tx.people().inText(q.Text, func(alias, said string, _ bool) bool { return said == alias })
+		q.Asker, q.Filter = tx.speaker(q.Asker), tx.withPeople(q.Filter)
 		return q
 	})
+}
+
+// Ask has a strategy answer a question that [Memory.WithPeople] returned. In the turns that it
+// reads, the people asked about have the names that they go by. The answer's turns are as written.
+func (m *Memory) Ask(ctx context.Context, strategy memory.Strategy, q memory.Question) (memory.Answer, error) {
+	named, err := readValue(ctx, m.file, func(tx *transaction) aliasMap { return tx.people().namedIn(q.Text) })
+	if err != nil {
+		return memory.Answer{}, err
+	}
+	var written sync.Map
+	defer written.Range(func(t, text any) bool { t.(*memory.Turn).Text = text.(string); return true })
+	return strategy(ctx, memory.RetrieverFunc(func(ctx context.Context, query memory.Query) ([]memory.Evidence, error) {
+		evidence, err := m.Retrieve(ctx, query)
+		for _, e := range evidence {
+			for _, t := range []*memory.Turn{&e.Turns[0], e.Previous} {
+				if t != nil && len(named) > 0 {
+					written.Store(t, t.Text)
+					t.Text, _ = named.inTurn(t)
+				}
+			}
+		}
+		return evidence, err
+	}), q)
 }
 
 func (tx *transaction) withPeople(f memory.Filter) memory.Filter {

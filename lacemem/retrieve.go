@@ -98,8 +98,10 @@ func (r reading) embedQueries(ctx context.Context, texts []string) ([][]float32,
 // searchHybrid serves MethodHybrid. A hit is a turn with all its tuples, which
 // is where same-turn edges lead. Similarity edges are worked out as they are followed.
 func (r reading) searchHybrid(q memory.Query) ([]memory.Evidence, error) {
+	renaming := r
+	renaming.named = r.people.namedIn(q.Text)
 	hits, err := search.Searcher{
-		Index: r.index, Store: r, Signs: r.signs, Embed: r.embedQueries, Reranker: r.opts.Reranker, Config: r.opts.Search.Hybrid,
+		Index: r.index, Store: renaming, Signs: r.signs, Embed: r.embedQueries, Reranker: r.opts.Reranker, Config: r.opts.Search.Hybrid,
 	}.Search(r.ctx, q)
 	if err != nil {
 		return nil, err

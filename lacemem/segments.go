@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"math"
 	"runtime"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -44,7 +45,8 @@ CREATE TRIGGER lacemem_people_split AFTER DELETE ON lacemem_alias WHEN old.name 
 
 // naming ends the choice of the segments whose turns or tuples have the name of an alias.
 func naming(alias string) string {
-	return fmt.Sprintf(`speaker = %s.name UNION SELECT position / %d FROM memory_index WHERE subject = %[1]s.name)`, alias, segmentTurns*tuplesPerTurn)
+	return fmt.Sprintf(`speaker = %s.name OR instr(lower(raw_text), lower(%[1]s.name))
+		UNION SELECT position / %[2]d FROM memory_index WHERE subject = %[1]s.name)`, alias, segmentTurns*tuplesPerTurn)
 }
 
 // The kinds of segment.
@@ -70,7 +72,10 @@ func (tx *transaction) readSegment(kind string, s span) (encode func() []byte) {
 func (tx *transaction) documents(s span) (docs []search.Document) {
 	facts := tx.facts(s)
 	for row := range tx.turns(`position BETWEEN ? AND ?`, s.first, s.last) {
-		docs = append(docs, search.Document{Turn: tx.people().asPerson(row.Turn), Facts: facts[row.Position], Key: row.Position})
+		t := tx.people().asPerson(row.Turn)
+		_, mentioned := tx.people().inTurn(&t)
+		t.Text = strings.Join(append(mentioned, t.Text), " ") // so that either name finds it
+		docs = append(docs, search.Document{Turn: t, Facts: facts[row.Position], Key: row.Position})
 		delete(facts, row.Position)
 	}
 	for position := range facts {

@@ -20,6 +20,7 @@ import (
 type view struct {
 	meta        meta
 	index       *search.Index
+	people      aliasMap
 	last        int64 // the position of its last turn
 	loads       int
 	withVectors bool
@@ -38,7 +39,7 @@ type view struct {
 const maxLoads = 500
 
 func newView(tx *transaction, method string, withVectors bool) *view {
-	v := &view{index: search.NewIndex(), withVectors: withVectors, turns: map[int]*memory.Turn{}}
+	v := &view{index: search.NewIndex(), people: tx.people(), withVectors: withVectors, turns: map[int]*memory.Turn{}}
 	switch {
 	case method == MethodTuples:
 		v.tuples = newTupleIndex(tx.file.python)
@@ -92,7 +93,7 @@ func (m *Memory) tryView(ctx context.Context, refreshed bool, do func(reading) e
 	if m.view == nil {
 		return errOvertaken
 	}
-	r := reading{m.view, ctx, m.file, &m.opts}
+	r := reading{view: m.view, ctx: ctx, file: m.file, opts: &m.opts}
 	err := r.read(func(tx *transaction) {
 		// During an Add, only a removal is worth loading half a build for.
 		if tx.meta.Revision != r.meta.Revision && !refreshed && !m.adding.Load() {
@@ -139,6 +140,8 @@ type reading struct {
 	ctx  context.Context
 	file *file
 	opts *Options
+
+	named aliasMap // to be replaced in the turns that are read
 }
 
 // read fails with errOvertaken if the file no longer holds what the view says.
@@ -177,7 +180,12 @@ func (r reading) Turns(docs []int) (turns []*memory.Turn, err error) {
 		if err != nil || r.turns[i] == nil {
 			return nil, cmp.Or(err, r.file.explain(sqlite.ErrCorrupt))
 		}
-		turns = append(turns, r.turns[i])
+		t := r.turns[i]
+		if len(r.named) > 0 {
+			t = new(*t)
+			t.Text, _ = r.named.inTurn(t)
+		}
+		turns = append(turns, t)
 	}
 	return turns, nil
 }
