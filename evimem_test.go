@@ -155,6 +155,7 @@ func TestWhoIsI(t *testing.T) {
 		{"Ilse,Bram", "", ""},
 		{"Ilse Maes,Bram", "ilse", "Ilse Maes"},
 		{"Ilse Maes,Ilse Roos", "Ilse", "Ilse"},
+		{"Ilse,Ilse Roos", "ilse", "Ilse"},
 		{"user,Bram", "Bram", "Bram"},
 	} {
 		path := newPath(t)

@@ -176,13 +176,16 @@ func (tx *transaction) speaker(name string) string {
 
 func (tx *transaction) personNamed(name string) string { return tx.people().of(tx.fullName(name)) }
 
-// fullName completes a name that fits one person alone.
+// fullName completes a name that fits one person alone. A whole name goes before a first name.
 func (tx *transaction) fullName(name string) string {
 	speakers, people := tx.rawSpeakers(), tx.people()
 	for alias, person := range people {
 		speakers = append(speakers, alias, person)
 	}
 	fitting := slices.DeleteFunc(speakers, func(s string) bool { return !names.Fits(name, s) })
+	if slices.ContainsFunc(fitting, func(s string) bool { return strings.EqualFold(s, name) }) {
+		fitting = slices.DeleteFunc(fitting, func(s string) bool { return !strings.EqualFold(s, name) })
+	}
 	if len(fitting) == 0 || slices.ContainsFunc(fitting, func(s string) bool { return people.of(s) != people.of(fitting[0]) }) {
 		return name
 	}
@@ -192,7 +195,7 @@ func (tx *transaction) fullName(name string) string {
 // completeUser stores the user's full name, so that no namesake who comes later is taken for them.
 // Turns that come one by one do not call for it, since the namesake may speak first.
 func (tx *transaction) completeUser() {
-	if typed := tx.note(userNote); typed != "" {
+	if typed := tx.note(userNote); typed != "" && !strings.EqualFold(typed, tx.fullName(typed)) {
 		tx.setNote(userNote, tx.fullName(typed))
 	}
 }
