@@ -2,7 +2,6 @@ package importer
 
 import (
 	"archive/zip"
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +11,10 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/samber/lo"
+
+	"github.com/evimem-go/evimem/internal/names"
 )
 
 const (
@@ -27,6 +30,8 @@ type entry struct {
 	name         string
 	size, packed uint64
 	open         opener
+	isExport     bool    // it has the name of an export's messages
+	slackLists   []entry // to be read first, if it is the first day of a workspace
 }
 
 // streamedZip spools a zip that is no file of its own, since its index is at its end.
@@ -50,7 +55,7 @@ func (f *file) zip(r io.ReaderAt, size int64) error {
 		if z.Name == "[Content_Types].xml" || z.Name == "META-INF/manifest.xml" {
 			return fmt.Errorf("%w: this is a spreadsheet or an office document: save it as CSV first", ErrFormat)
 		}
-		e := entry{strings.ReplaceAll(z.Name, `\`, "/"), z.UncompressedSize64, z.CompressedSize64, z.Open}
+		e := entry{name: strings.ReplaceAll(z.Name, `\`, "/"), size: z.UncompressedSize64, packed: z.CompressedSize64, open: z.Open}
 		if encrypted := z.Flags&1 != 0; encrypted {
 			e.open = func() (io.ReadCloser, error) { return nil, errors.New("it needs a password: unpack the zip first") }
 		}
@@ -73,7 +78,7 @@ func (f *file) directory(folder fs.FS) error {
 		info, err := d.Info()
 		if err == nil {
 			size := uint64(info.Size())
-			entries = append(entries, entry{name, size, size, func() (io.ReadCloser, error) { return folder.Open(name) }})
+			entries = append(entries, entry{name: name, size: size, packed: size, open: func() (io.ReadCloser, error) { return folder.Open(name) }})
 		}
 		return err
 	})
@@ -84,47 +89,114 @@ func (f *file) directory(folder fs.FS) error {
 }
 
 var (
-	hidden = regexp.MustCompile(`(^|/)(__MACOSX|\.[^./])`)
-	// An export also holds account data and attachments, which can be text too.
-	// So where it has a file by the name that exports use, only such files are read.
-	exportName = regexp.MustCompile(`(?i)(^|/)(conversations([-_ ]?\d+)?\.json|_chat[ \d]*\.txt|[^/]*whatsapp[^/]*\.txt|conversations[^/]*\.zip|` +
-		`message_\d+\.json|memories\.jsonl\.gz|(rollout-[^/]*)?[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}\.jsonl)$`)
-	// Slack's and Telegram's names are common ones, so they count only beside another.
-	slackDay           = regexp.MustCompile(`(^|/)\d{4}-\d\d-\d\d\.json$`)
-	telegramAttachment = regexp.MustCompile(`(^|/)files/`)
-	discordAttachment  = regexp.MustCompile(`\.json_Files/`)
-	textName           = regexp.MustCompile(`(?i)\.(jsonl?|ndjson|[ct]sv|txt|md|markdown|zip)(\.gz)?$`)
+	hidden   = regexp.MustCompile(`(^|/)(__MACOSX|\.[^./])`)
+	textName = regexp.MustCompile(`(?i)(\.(jsonl?|ndjson|[ct]sv|txt|md|markdown|zip)(\.gz)?|(^|/)message(s|_1)\.html)$`)
+	uploads  = regexp.MustCompile(`\.json_Files/|__uploads/`) // of Discord and Slack
+	// exportName matches the files in which exports keep their messages.
+	exportName = regexp.MustCompile(`(?i)(^|/)(conversations([-_ ]?\d+)?\.json|conversations[^/]*\.zip|message_\d+\.json|message(s|_1)\.html|` +
+		`memories\.jsonl\.gz|(rollout-[^/]*)?` + uuid + `\.jsonl)$`)
+	whatsAppName = regexp.MustCompile(`(?i)(^|/)(_chat[ \d]*|[^/]*whatsapp[^/]*)\.txt$`)
+	// Slack's name is a common one, so it counts only below one of its lists.
+	slackDay = regexp.MustCompile(`(^|/)\d{4}-\d\d-\d\d\.json$`)
+	// exportFolders matches the folders between an export's top and its messages.
+	exportFolders = regexp.MustCompile(`(?i)/((your_\w*activity\w*/)?(messages/)?(inbox|\w+_(threads|requests|cutover))/[^/]+|user online activity)/$|(/projects)/[^/]+/$`)
+	// attachmentPath matches where exports keep attachments, from the folder of their messages.
+	attachmentPath = regexp.MustCompile(`^((chats/[^/]+/)?files/|file[-_]|memory/|` + uuid + `/)`)
+	// attachedName matches "a.zip (file attached)" and "<attached: a.zip>" in any language.
+	attachedName = regexp.MustCompile(`([^:：\p{Cf}]+\.\w+)\p{Cf}? ?[(<>]`)
+	// lastPlace matches a file's name, and its folder if that only holds what belongs to the one above.
+	lastPlace = regexp.MustCompile(`(?i)(\b(files|media|attachments)/)?[^/]*$`)
 )
 
-// choose keeps the entries worth reading, by name, and reports whether they are an export's.
-func (j *job) choose(entries []entry) (chosen []entry, isExport bool, err error) {
-	matching := func(pattern *regexp.Regexp) []entry {
-		return slices.DeleteFunc(slices.Clone(entries), func(e entry) bool { return !pattern.MatchString(e.name) })
+const (
+	uuid         = `[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}`
+	telegramName = "result.json" // too common a name to make a folder an export
+)
+
+// accountFiles lie at the top of an export.
+var accountFiles = []string{"user.json", "users.json", "memories.json", "settings.json", "history.jsonl"}
+
+// above returns the nearest folder around a file that passes a test. A folder ends in a slash, but the top one is "".
+func above(name string, passes func(folder string) bool) (folder string, found bool) {
+	for folder = name; folder != "" && !found; found = passes(folder) {
+		folder, _ = path.Split(folder[:len(folder)-1])
 	}
-	named := func(name string) int {
-		return slices.IndexFunc(entries, func(e entry) bool { return path.Base(e.name) == name })
-	}
-	telegram, html := named("result.json") >= 0, named("message_1.html") >= 0 || named("messages.html") >= 0
-	entries = slices.DeleteFunc(entries, func(e entry) bool {
-		return hidden.MatchString(e.name) || !textName.MatchString(e.name) || discordAttachment.MatchString(e.name) || telegram && telegramAttachment.MatchString(e.name)
-	})
+	return folder, found
+}
+
+// choose keeps the entries worth reading, by name. An export also holds account data and attachments,
+// which can be text too, so in a folder that is plainly an export's only the messages are read.
+func (f *file) choose(entries []entry) []entry {
 	slices.SortStableFunc(entries, func(a, b entry) int { return strings.Compare(a.name, b.name) })
-	if chosen = matching(slackDay); len(chosen) > 0 && (named("channels.json") >= 0 || named("users.json") >= 0) {
-		for _, list := range slackLists {
-			if i := named(list); i >= 0 {
-				if err := j.learnSlackNames(entries[i]); err != nil {
-					return nil, false, fmt.Errorf("%.100q: %w", entries[i].name, err)
+	byName := lo.KeyBy(entries, func(e entry) string { return e.name })
+	held := func(folder string, names []string) []entry {
+		return lo.FilterMap(names, func(name string, _ int) (entry, bool) { e, ok := byName[folder+name]; return e, ok })
+	}
+	holding := func(names ...string) func(string) bool {
+		return func(folder string) bool { return len(held(folder, names)) > 0 }
+	}
+	tops, withMessages, workspaces := map[string]bool{}, map[string]bool{}, map[string]bool{}
+	for i, e := range entries {
+		folder, base := path.Split(e.name)
+		top, isTop := folder, f.isZip && folder == "" && chatName(base) == ""
+		switch slack, listed := above(e.name, holding("users.json", "channels.json")); {
+		case listed && slackDay.MatchString(base):
+			if top, isTop = slack, true; !workspaces[top] {
+				entries[i].slackLists, workspaces[top] = held(top, slackLists), true
+			}
+		case whatsAppName.MatchString(base):
+			inner := f.inner(e)
+			isTop = isTop || chatName(inner.name) != "" && chatName(inner.name) == chatName(inner.folder)
+		case exportName.MatchString(base):
+			withMessages[folder] = true
+			whole := "/" + f.name + "/" + folder // f may itself be one of the exportFolders
+			if account, found := above(e.name, holding(accountFiles...)); found {
+				top, isTop = account, true
+			} else if cut := len(whole) - len(exportFolders.ReplaceAllString(whole, "$6/")); cut > 0 {
+				top, isTop = folder[:max(0, len(folder)-cut)], true
+			}
+		default:
+			withMessages[folder] = withMessages[folder] || base == telegramName
+			continue
+		}
+		entries[i].isExport, tops[top] = true, tops[top] || isTop
+	}
+	return slices.DeleteFunc(entries, func(e entry) bool {
+		_, unread := above(e.name, func(folder string) bool {
+			rest := e.name[len(folder):]
+			return tops[folder] && !e.isExport && rest != telegramName || withMessages[folder] && attachmentPath.MatchString(rest)
+		})
+		if unread {
+			f.inner(e).skip(skipAttachment, 0)
+		} else if unread = strings.EqualFold(path.Ext(e.name), ".html"); unread {
+			f.inner(e).skip(skipWebPage, 0)
+		}
+		return unread
+	})
+}
+
+// attachments returns the names of the files that WhatsApp chats say were sent in them.
+// Those lie right beside the chat, where nothing else tells them from other exports.
+func (f *file) attachments(entries []entry) (map[string]bool, error) {
+	attached, scan := map[string]bool{}, &job{opts: f.opts, left: f.left}
+	for _, e := range entries {
+		if len(entries) == 1 || !whatsAppName.MatchString(e.name) {
+			continue
+		}
+		folder, base := path.Split(e.name)
+		chat := &file{job: scan, open: e.open}
+		chat.eachLine(func(line string, _ int) {
+			for _, m := range attachedName.FindAllStringSubmatch(line, -1) {
+				if name := names.Canonical(m[1]); name != names.Canonical(base) {
+					attached[folder+name] = true
 				}
 			}
+		})
+		if scan.left -= chat.size; scan.err != nil {
+			return nil, fmt.Errorf("%.100q: %w", e.name, scan.err)
 		}
-		return chosen, true, nil
 	}
-	if chosen = matching(exportName); len(chosen) > 0 {
-		return chosen, true, nil
-	} else if html && !telegram {
-		return nil, false, errWebPage
-	}
-	return entries, false, nil
+	return attached, nil
 }
 
 // entries reads what lies in the zip or folder f.
@@ -136,10 +208,13 @@ func (f *file) entries(entries []entry) error {
 	case len(f.inside) >= maxNesting:
 		return fmt.Errorf("%w of %d zips inside one another", ErrLimit, maxNesting)
 	}
-	entries, isExport, err := f.choose(entries)
-	if err != nil || len(entries) == 0 {
-		return cmp.Or(err, fmt.Errorf("%w: it holds no .json, .jsonl, .csv, .txt or .md file", ErrFormat))
+	entries = slices.DeleteFunc(entries, func(e entry) bool {
+		return hidden.MatchString(e.name) || !textName.MatchString(e.name) || uploads.MatchString(e.name)
+	})
+	if len(entries) == 0 {
+		return fmt.Errorf("%w: it holds no .json, .jsonl, .csv, .txt or .md file", ErrFormat)
 	}
+	entries = f.choose(entries)
 	left := uint64(max(f.left, 0))
 	for _, e := range entries {
 		if e.size > left {
@@ -149,27 +224,45 @@ func (f *file) entries(entries []entry) error {
 			return fmt.Errorf("%.100q: its compression is %w of %d to 1: if it is a real chat, unpack the zip first", e.name, ErrLimit, maxRatio)
 		}
 	}
+	attached, err := f.attachments(entries)
+	if err != nil {
+		return err
+	}
 	// Notes wait, as they may be no more than a chat's attachments.
 	var notes []entry
-	chats := 0
+	lead := map[string]int{} // of notes over chats, in a whole zip or in one folder
+	place := func(e entry) string { return lo.Ternary(f.isZip, "", lastPlace.ReplaceAllString(e.name, "")) }
 	for _, e := range entries {
+		for _, list := range e.slackLists {
+			if err := f.learnSlackNames(list); err != nil {
+				return fmt.Errorf("%.100q: %w", list.name, err)
+			}
+		}
 		// A coding agent leaves logs in which nothing was said.
-		optional, before := len(entries) > 1 && (!isExport || strings.HasSuffix(e.name, ".jsonl")), f.kept
+		optional, before := len(entries) > 1 && (!e.isExport || strings.HasSuffix(e.name, ".jsonl")), f.kept
 		inner := f.inner(e)
+		if folder, base := path.Split(e.name); attached[folder+names.Canonical(base)] {
+			inner.skip(skipAttachment, 0)
+			continue
+		}
 		inner.deferNotes = true
 		switch err := inner.read(int64(e.size)); {
 		case errors.Is(err, errNotes):
 			notes = append(notes, e)
+			lead[place(e)]++
 		case optional && errors.Is(err, ErrFormat):
 			inner.skip(skipFile, 0)
 		case err != nil:
 			return fmt.Errorf("%.100q: %w", e.name, err)
+		case !f.isZip && (e.isExport || inner.isZip): // its attachments are known
+		case inner.fromApp:
+			lead[place(e)] -= len(entries)
 		case f.kept > before:
-			chats++
+			lead[place(e)]--
 		}
 	}
 	for _, e := range notes {
-		if isExport || f.fromApp || chats >= len(notes) {
+		if lead[place(e)] <= 0 {
 			f.inner(e).skip(skipNotes, 0)
 		} else if err := f.inner(e).read(int64(e.size)); err != nil {
 			return fmt.Errorf("%.100q: %w", e.name, err)

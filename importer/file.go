@@ -36,21 +36,23 @@ func errLongTurn(line int) error {
 
 // The reasons for skipping.
 const (
-	skipBlank     = "without text"
-	skipNoSpeaker = "without a speaker"
-	skipRepeat    = "repeated under the same id"
-	skipSystem    = "system or hidden instructions"
-	skipTool      = "tool calls or results"
-	skipReasoning = "model reasoning"
-	skipBranch    = "on a branch that was edited away"
-	skipNotice    = "system notices"
-	skipMedia     = "media without words"
-	skipDeleted   = "deleted"
-	skipTitle     = "lines above the first message"
-	skipFile      = "files that hold no conversation"
-	skipNotes     = "notes beside a chat, which can be added by themselves"
-	skipSubagent  = "between an agent and its subagents"
-	skipDamaged   = "lines that are damaged or not yet written out"
+	skipBlank      = "without text"
+	skipNoSpeaker  = "without a speaker"
+	skipRepeat     = "repeated under the same id"
+	skipSystem     = "system or hidden instructions"
+	skipTool       = "tool calls or results"
+	skipReasoning  = "model reasoning"
+	skipBranch     = "on a branch that was edited away"
+	skipNotice     = "system notices"
+	skipMedia      = "media without words"
+	skipDeleted    = "deleted"
+	skipTitle      = "lines above the first message"
+	skipFile       = "files that hold no conversation"
+	skipAttachment = "attachments and account files"
+	skipWebPage    = "chats in HTML: export them again, and choose JSON as the format"
+	skipNotes      = "notes beside a chat, which can be added by themselves"
+	skipSubagent   = "between an agent and its subagents"
+	skipDamaged    = "lines that are damaged or not yet written out"
 	// skipSilently is for what is no message at all, and is not counted.
 	skipSilently = "-"
 )
@@ -68,7 +70,6 @@ type job struct {
 	kept         int   // messages that were passed on to be stored
 	chats        int
 
-	fromApp     bool              // a file was an app's export
 	chatNumbers map[string]int    // of apps' chats, which may span files
 	ids         map[string]bool   // see finishOnce
 	slackNames  map[string]string // by id
@@ -102,6 +103,8 @@ type file struct {
 	open       opener
 	deferNotes bool
 
+	isZip, fromApp bool
+
 	size     int64 // of its text, as far as it was read
 	chat     int
 	order    input.DateOrder // for messages that have none of their own
@@ -133,11 +136,11 @@ func (f *file) read(size int64) error {
 	defer r.Close() //nolint:errcheck // only read from
 	raw := bufio.NewReaderSize(r, headSize)
 	head, _ := raw.Peek(headSize) // the next read meets any error again
-	isZip := bytes.HasPrefix(head, []byte("PK\x03\x04")) || bytes.HasPrefix(head, []byte("PK\x05\x06"))
+	f.isZip = bytes.HasPrefix(head, []byte("PK\x03\x04")) || bytes.HasPrefix(head, []byte("PK\x05\x06"))
 	switch at, ok := r.(io.ReaderAt); {
-	case isZip && ok && size > 0:
+	case f.isZip && ok && size > 0:
 		return f.zip(at, size)
-	case isZip:
+	case f.isZip:
 		return f.streamedZip(raw)
 	case size > f.left:
 		return errTooMuch
