@@ -92,7 +92,7 @@ func TestEveryApp(t *testing.T) {
 			{"id":"b","app_id":"x","content":"Likes jam","state":"deleted","created_at":"2025-05-13T18:00:00+00:00"}]}`,
 			[]string{`mem0 by "user"`, "mem0|2025-05-13|18:00|user|Likes rye", "1 deleted"}},
 		"plain rows with keys like an app's": {`{"id":"a","user":"Ana","memory":"m","text":"a","results":[{"memory":"n"}]} {"senderName":"Ben","timestamp":1747159200,"text":"b"}`,
-			[]string{`JSON by ""`, "notes|undated|00:00|Ana|a", "notes|2025-05-13|18:00|Ben|b"}},
+			[]string{`JSON by ""`, "stdin|undated|00:00|Ana|a", "stdin|2025-05-13|18:00|Ben|b"}},
 	} {
 		got := read(t, c.text, Options{Zone: time.UTC})
 		if diff := cmp.Diff(c.want, summarize(got)); diff != "" {

@@ -146,7 +146,7 @@ func (f *file) read(size int64) error {
 		return errTooMuch
 	}
 	f.chats++
-	f.chat, f.order, f.source = f.chats, input.DateOrder(f.opts.DateOrder), cmp.Or(stem(f.name), "notes")
+	f.chat, f.order, f.source = f.chats, input.DateOrder(f.opts.DateOrder), cmp.Or(stem(f.name), "stdin")
 	// A log may be cut inside a character, which must not pass for another character set.
 	if writer := logWriter(head); writer != nil && !markdownName.MatchString(f.name) {
 		err = f.log(writer, &metered{Reader: raw, file: f})

@@ -206,10 +206,10 @@ func TestWhatIsPastedOrWrittenBesideAChatIsKept(t *testing.T) {
 func TestMessagesSayWhereTheyCameFrom(t *testing.T) {
 	const rows = "speaker,role,source,text\nAda,Assistant,help desk,a\nuser,,,b\n"
 	for _, c := range []struct{ text, source, want string }{
-		{rows, "", "1 help desk Ada assistant|1 notes? user"},
+		{rows, "", "1 help desk Ada assistant|1 stdin? user"},
 		{rows, "mine", "1 mine Ada assistant|1 mine user"},
 		{zipOf("a/x.csv", rows, "b/x.csv", rows), "", "1 help desk Ada assistant|1 x? user|2 help desk Ada assistant|2 x? user"},
-		{`[{"role":"user","content":"a"},{"role":"assistant","content":"b"}]`, "", "1 notes? user owner|1 notes? assistant assistant"},
+		{`[{"role":"user","content":"a"},{"role":"assistant","content":"b"}]`, "", "1 stdin? user owner|1 stdin? assistant assistant"},
 		{`[{"name":"Rye","chat_messages":[{"uuid":"a","sender":"human","text":"a","parent_message_uuid":"0"},
 			{"uuid":"b","sender":"human","text":"b","parent_message_uuid":"0"}]},{"chat_messages":[{"sender":"assistant","text":"c"}]}]`,
 			"", "2 Rye? user owner|2 Rye? user owner withdrawn|3 Claude? assistant assistant"},

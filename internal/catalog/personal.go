@@ -210,14 +210,12 @@ type Input struct {
 	opts     importer.Options
 }
 
-const (
-	notesSource = "notes"
-	maxNotes    = 10_000 // as over HTTP; more is a transcript, which stays undated
-)
+const maxNotes = 10_000 // as over HTTP; more is a transcript, which stays undated
 
-// Note is the input of one note, said by the user, now.
+// Note is the input of one note, said by the user, now. Unless it is given a
+// source it has the default one, so that it is not forgotten with some file's.
 func Note(text string, opts importer.Options) Input {
-	note := evimem.Arrival{Turn: evimem.Turn{Source: cmp.Or(opts.Source, notesSource), Text: text}, Live: true}
+	note := evimem.Arrival{Turn: evimem.Turn{Source: opts.Source, Text: text}, Live: true}
 	return Input{Name: "--text", Conversation: importer.Conversation{Format: "note"}, notes: []evimem.Arrival{note}, opts: opts}
 }
 
@@ -244,7 +242,11 @@ func (in *Input) scanPipe(stdin io.Reader, yield func(memory.Message) error) (er
 	allNotes := true
 	in.Conversation, err = importer.Scan(stdin, in.opts, func(m memory.Message) error {
 		if allNotes = allNotes && m.ID == "" && m.At.IsZero() && len(in.notes) < maxNotes; allNotes {
-			in.notes = append(in.notes, evimem.Arrival{Turn: m.Turn, Live: true})
+			note := evimem.Arrival{Turn: m.Turn, Live: true}
+			if m.SourceGuessed {
+				note.Source = ""
+			}
+			in.notes = append(in.notes, note)
 		}
 		return yield(m)
 	})

@@ -101,7 +101,10 @@ func TestANoteIsSaidNow(t *testing.T) {
 	piped.Env, piped.Stdin = append(os.Environ(), "EVIMEM_TEST_PROGRAM=iris"), strings.NewReader(`{"speaker": "user", "text": "floor5"}`)
 	output, err := piped.CombinedOutput()
 	d.contains(fmt.Sprint(string(output), err), "1 added")
-	note := regexp.MustCompile(`"source":"notes","session":"[-\d]+","speaker":"user","text":"floor.","time":"2`)
+	d.write("notes.md", "Buy rope.")
+	d.do("iris add --db m.db notes.md" + keywordsOnly)
+	d.contains(d.do("iris forget --db m.db --source notes --yes"+keywordsOnly).stdout, "Forgot 1 turn.")
+	note := regexp.MustCompile(`"source":"default","session":"[-\d]+","speaker":"user","text":"floor.","time":"2`)
 	if export := d.do("iris export --db m.db").stdout; len(note.FindAllString(export, -1)) != 4 {
 		t.Error(export)
 	}
