@@ -19,9 +19,9 @@ import (
 	"github.com/evimem-go/evimem/internal/catalog"
 	"github.com/evimem-go/evimem/internal/english"
 	"github.com/evimem-go/evimem/internal/input"
-	"github.com/evimem-go/evimem/internal/names"
 	"github.com/evimem-go/evimem/internal/report"
 	"github.com/evimem-go/evimem/internal/run"
+	"github.com/evimem-go/evimem/internal/server"
 	"github.com/evimem-go/evimem/lacemem"
 	"github.com/evimem-go/evimem/memory"
 )
@@ -176,26 +176,22 @@ func (s *session) day(flag string) (time.Time, error) {
 	return day, refuse(err != nil, "--%s %.60q: %w", flag, text, err)
 }
 
-// checkFilter warns if no turn passes the filter, as after a misspelt name.
+// checkFilter warns of a misspelt name, or if no turn passes the filter.
 func checkFilter(s *session) error {
 	m, f := s.memory, s.question.Filter
 	if !f.Narrows() {
 		return nil
 	}
-	if passing, err := m.List(s.ctx, evimem.Listing{Filter: f, Limit: 1}); err != nil || passing.Total > 0 {
+	passing, err := m.List(s.ctx, evimem.Listing{Filter: f, Limit: 1})
+	if err != nil {
 		return err
 	}
-	all, err := m.Stats(s.ctx, evimem.Filter{})
-	list := func(counts []evimem.Count) string {
-		var sorted []string
-		for _, count := range counts {
-			sorted = append(sorted, count.Name)
-		}
-		slices.Sort(sorted)
-		return names.List(sorted, 10)
+	if unknown := server.CheckNames(s.ctx, m, f); unknown != nil {
+		s.progress.Warn(unknown.Error())
+	} else if passing.Total == 0 {
+		s.progress.Warn("no turn passes the filter")
 	}
-	s.progress.Warn(fmt.Sprintf("no turn passes the filter. Speakers: %s. Sources: %s", list(all.People), list(all.Sources)))
-	return err
+	return nil
 }
 
 // checkAsker warns of a question about an "I" who is none of the speakers.

@@ -13,8 +13,10 @@ import (
 	"sync"
 
 	"github.com/google/jsonschema-go/jsonschema"
+	"github.com/samber/lo"
 
 	"github.com/evimem-go/evimem"
+	"github.com/evimem-go/evimem/internal/names"
 )
 
 // An operation is one thing that can be done to a memory. HTTP and MCP take the
@@ -48,6 +50,11 @@ func define[In, Out any](name, tool string, e effect, run func(context.Context, 
 		}
 		out := empty
 		err := use(ctx, e == creates, func(m *evimem.Memory) error {
+			if filtered, ok := any(in).(interface{ filter() evimem.Filter }); ok {
+				if err := CheckNames(ctx, m, filtered.filter()); err != nil {
+					return err
+				}
+			}
 			result, err := run(ctx, m, in)
 			out = &result
 			return err
@@ -83,6 +90,29 @@ func decodeArguments(arguments []byte, into any, required []string) error {
 		return checked.check()
 	}
 	return err
+}
+
+// CheckNames returns an error, with the names that exist, if a filter has a speaker
+// or a source that does not. Its result would pass for that of an empty memory.
+func CheckNames(ctx context.Context, m *evimem.Memory, f evimem.Filter) error {
+	speakers := lo.Uniq(f.Speakers)
+	for i, name := range slices.Concat(speakers, lo.Uniq(f.Sources)) {
+		isSpeaker := i < len(speakers)
+		alone := lo.Ternary(isSpeaker, evimem.Filter{Speakers: []string{name}}, evimem.Filter{Sources: []string{name}})
+		if page, err := m.List(ctx, evimem.Listing{Filter: alone, Limit: 1}); err != nil {
+			return err
+		} else if page.Total > 0 {
+			continue
+		}
+		all, err := m.Stats(ctx, evimem.Filter{})
+		if err != nil || all.Turns == 0 {
+			return err
+		}
+		known := lo.Map(lo.Ternary(isSpeaker, all.People, all.Sources), func(c evimem.Count, _ int) string { return c.Name })
+		alike, others := lo.FilterReject(known, func(other string, _ int) bool { return names.Fits(name, other) })
+		return refuse(http.StatusBadRequest, "no %s is called %.80q; the %[1]ss are %[3]s", lo.Ternary(isSpeaker, "speaker", "source"), name, names.List(append(alike, others...), 20))
+	}
+	return nil
 }
 
 func schemaOf[T any]() *jsonschema.Schema {

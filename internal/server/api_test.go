@@ -44,7 +44,7 @@ func TestListingPagesAndFilters(t *testing.T) {
 	for body, want := range map[string]string{
 		`{"limit":2}`: "[29 30]", `{"limit":2,"offset":0}`: "[1 2]", `{"offset":28}`: "[29 30]", `{"offset":99}`: "[]", `{"offset":-1}`: "[30]",
 		`{"limit":3,"around":"7"}`: "[6 7 8]", `{"limit":3,"around":"1"}`: "[1 2 3]", `{"limit":3,"around":"30"}`: "[28 29 30]",
-		`{"limit":2,"around":"7","speaker":"bo"}`: "[6 8]", `{"source":"elsewhere"}`: "[]",
+		`{"limit":2,"around":"7","speaker":"bo"}`: "[6 8]", `{"source":"default","since":"2022-01-01"}`: "[]",
 		`{"speaker":["ada"],"since":"2021-03-03","until":"2021-03-05","source":null}`: "[3 5]",
 	} {
 		same(t, body, s.ids("list", body), want)
@@ -89,6 +89,12 @@ func TestOperationsRefuseBadArguments(t *testing.T) {
 		{"list", `{"since":"2021-03-02","until":"2021-03-01"}`, 422, "before since"},
 		{"list", `{"limit":-1}`, 422, `"limit"`},
 		{"list", `{"around":"x"}`, 404, "no turn"},
+		{"list", `{"speaker":["Bo","Adda"]}`, 400, "the speakers are Ada, Bo"},
+		{"ask", `{"question":"Who?","source":"Default"}`, 400, "the sources are default"},
+		{"context", `{"speaker":"Adda"}`, 400, "Adda"},
+		{"search", `{"query":"tulips","speaker":"Bo","source":"Bo"}`, 400, "no source"},
+		{"stats", `{"source":"elsewhere"}`, 400, "no source"},
+		{"forget", `{"speaker":"Adda"}`, 400, "no speaker"},
 		{"read", `{}`, 422, "required"},
 		{"update", `{"id":"x","text":"Hi."}`, 404, "no turn"},
 		{"update", `{"id":"1","text":" "}`, 422, "blank"},
@@ -101,6 +107,7 @@ func TestOperationsRefuseBadArguments(t *testing.T) {
 	} {
 		s.expect(s.api(c.name, c.body), c.status, c.word)
 	}
+	s.expect(s.call("POST /search", `{"user_id":"ada","query":"tulips","speaker":"Adda","run_id":"r"}`), http.StatusOK, `"results":[]`)
 	s.expect(s.call("POST /api/list", ""), http.StatusBadRequest, "user_id")
 	s.expect(s.call("POST /api/list?user_id=ada&run_id=r", ""), http.StatusBadRequest, "whole memory")
 	s.expect(s.api("stats", ""), http.StatusOK, `"turns":30`)

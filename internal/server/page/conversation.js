@@ -103,6 +103,11 @@ async function load(filter, { around, offset, place }) {
       notify("That message is no longer in this memory.");
       return go({ turn: "", open: "" }, { replace: true });
     }
+    // The last message of the chosen chat or person may just have been forgotten.
+    if (error.status === 400 && (state.source || state.speaker)) {
+      notify(error.message);
+      return go({ source: "", speaker: "" }, { replace: true });
+    }
     wantedView = null;
     fill(list, el("div", { class: "nothing" }, problem(error), button("Try again", () => go({}))));
   }
