@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/samber/lo"
+
 	"github.com/evimem-go/evimem"
 	"github.com/evimem-go/evimem/internal/input"
 	"github.com/evimem-go/evimem/internal/names"
@@ -177,7 +179,7 @@ func forget(ctx context.Context, m *evimem.Memory, ids ...string) (echoes []stri
 	if err != nil {
 		return nil, err
 	}
-	for _, t := range first(maxEchoes, turns) {
+	for _, t := range lo.Take(turns, maxEchoes) {
 		echoes = append(echoes, t.ID)
 	}
 	return echoes, m.Forget(ctx, ids...)

@@ -14,6 +14,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/samber/lo"
+
 	"github.com/evimem-go/evimem"
 	"github.com/evimem-go/evimem/lacemem"
 	"github.com/evimem-go/evimem/memory"
@@ -152,7 +154,7 @@ func (s *Server) listMemories(r *http.Request) (any, error) {
 	items := []item{}
 	err := s.useSelection(r, chosen, func(m *evimem.Memory) error {
 		turns, err := m.Select(r.Context(), chosen.filter)
-		for _, t := range first(limit, turns[min(offset, len(turns)):]) {
+		for _, t := range lo.Take(turns[min(offset, len(turns)):], limit) {
 			items = append(items, chosen.item(t))
 		}
 		return err

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/samber/lo"
+
 	"github.com/evimem-go/evimem"
 	"github.com/evimem-go/evimem/internal/names"
 	"github.com/evimem-go/evimem/lacemem"
@@ -216,9 +218,9 @@ func askQuestion(ctx context.Context, m *evimem.Memory, in askInput) (askOutput,
 		}
 		var searches []roundSearch
 		for _, s := range r.Searches {
-			searches = append(searches, roundSearch{s.Move, s.Query.String(), quotes(first(fewQuotes, hitsOf(s.Found)))})
+			searches = append(searches, roundSearch{s.Move, s.Query.String(), quotes(lo.Take(hitsOf(s.Found), fewQuotes))})
 		}
-		out.Rounds = append(out.Rounds, round{r.Query, r.Tier, r.Confidence, r.Missing, len(fresh), quotes(first(fewQuotes, fresh)), searches})
+		out.Rounds = append(out.Rounds, round{r.Query, r.Tier, r.Confidence, r.Missing, len(fresh), quotes(lo.Take(fresh, fewQuotes)), searches})
 	}
 	return out, err
 }
@@ -293,7 +295,7 @@ type statsOutput struct {
 func countTurns(ctx context.Context, m *evimem.Memory, in statsInput) (statsOutput, error) {
 	s, err := m.Stats(ctx, in.filter())
 	out, limit := statsOutput{s, len(s.Sources), len(s.People)}, cmp.Or(in.Limit, 50)
-	out.Sources, out.People = first(limit, s.Sources), first(limit, s.People)
+	out.Sources, out.People = lo.Take(s.Sources, limit), lo.Take(s.People, limit)
 	return out, err
 }
 

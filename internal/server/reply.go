@@ -160,9 +160,6 @@ func quotes(hits []evimem.Hit) []quote {
 	return list
 }
 
-// first returns up to n items.
-func first[T any](n int, items []T) []T { return items[:min(n, len(items))] }
-
 func orNull(t time.Time) *time.Time {
 	if t.IsZero() {
 		return nil
