@@ -36,6 +36,13 @@ func TestEverydayQuestions(t *testing.T) {
 			[]string{"2024-01-02 Tom: I live in Linz.", "2024-03-01 Tom: We moved to Graz last week."},
 			map[string]string{"Where do I live now?": "Graz", "Where did I live before?": "Linz"},
 		},
+		"typed in a hurry": {
+			[]string{
+				"2024-03-04 Tom: got the job at the bakery, start 1st july", "2024-03-05 Tom: my rent went from 900 to 975", "2024-03-06 Ana: recycling is weds",
+				"2024-03-11 Ana: i dont eat fish",
+			},
+			map[string]string{"when do i start the job": "1 July 2024", "what was my previous rent": "900", "what day is recycling": "Wednesday", "doesnt ana eat fish": "No"},
+		},
 		"family": {
 			[]string{
 				"2024-03-14 Mum: Grandpa's operation is on the 22nd, at St James hospital", "2024-03-14 Raj: I'll drive him",

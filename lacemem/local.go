@@ -27,7 +27,7 @@ const (
 )
 
 // Name identifies this version of the rules.
-func (LocalExtractor) Name() string { return localRules + "6" }
+func (LocalExtractor) Name() string { return localRules + "7" }
 
 // Extract returns the tuples of each turn. They depend only on the turn and on
 // who spoke just before, so it makes no difference how turns are batched.

@@ -176,7 +176,7 @@ var (
 	Months = NewSet(`january february march april may june july august september october november december
 		feb apr aug sep sept oct nov dec`)
 	Weekdays = NewSet(`monday tuesday wednesday thursday friday saturday sunday mondays tuesdays wednesdays thursdays
-		fridays saturdays sundays tue tues thu thur thurs fri`)
+		fridays saturdays sundays tue tues weds thu thur thurs fri`)
 )
 
 // Praise holds the adjectives that approve of something without describing it.

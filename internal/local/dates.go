@@ -84,15 +84,15 @@ func (d *draft) datesSomethingElse(l *line, m dates.Mention) bool {
 
 // dateText writes a time at the grain that the question asks for, and no finer than the words allow.
 func (d *draft) dateText(m dates.Mention, l *line, tense dates.Tense) string {
-	period := m.Period
-	switch grain := d.Focus; {
+	period, grain := m.Period, d.Focus
+	switch {
 	case period.IsZero():
 		return m.Text // there is no date to count from
 	case grain == "year" && period.Precision != dates.ByYear:
 		return dates.YearOf(period.Middle()).String()
 	case grain == "month" && period.Precision < dates.ByMonth:
 		return dates.MonthOf(period.Middle()).String()
-	case period.Precision == dates.ByDay && (grain == "weekday" || strings.Contains(d.Undated, "day of the week")):
+	case period.Precision == dates.ByDay && (grain == "weekday" || grain == "day"):
 		return period.From.Weekday().String() + ", " + period.String()
 	}
 	said := dates.DayOf(l.turn.At).String()
@@ -100,7 +100,7 @@ func (d *draft) dateText(m dates.Mention, l *line, tense dates.Tense) string {
 	case m.Text == "":
 		return [...]string{"around ", "", "after "}[tense+1] + said
 	case relation == "", m.Month != 0:
-	case period.Precision == dates.ByDay && (d.Focus == "day" || d.Focus == "date"):
+	case period.Precision == dates.ByDay && grain == "date":
 	case period.Precision == dates.ByDay && strings.Contains(relation, period.From.Weekday().String()):
 		return period.String() + ", " + relation + " " + said
 	case m.Vague && period.Precision >= dates.ByMonth:

@@ -12,7 +12,7 @@ import (
 // Small readers take the plainest statement, even if a later one takes it back. So code decides what still holds.
 
 var (
-	denials = english.NewSet("not never dont didnt doesnt isnt wasnt")
+	denials = english.NewSet("not never dont didnt doesnt isnt wasnt cant")
 	// leavings come before what is given up.
 	leavings = english.NewSet("quit left sold stopped cancelled canceled hate")
 )
@@ -22,7 +22,7 @@ func (v *review) wantsCurrent() bool {
 	return v.Version == question.Current || v.Version == question.Latest || v.Kind == question.Duration && v.HasPhrase("have i been")
 }
 
-// givenUp returns the terms of a text that it denies or, if the question is about now, leaves behind.
+// givenUp returns the terms of a text that it denies, or that a change puts on the other side of the time asked about.
 func (v *review) givenUp(text string) (terms []string) {
 	const reach = 4 // words
 	for clause := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune(",.;:!?", r) }) {
@@ -30,6 +30,8 @@ func (v *review) givenUp(text string) (terms []string) {
 		for i, w := range words {
 			rest := words[i+1 : min(i+1+reach, len(words))]
 			switch to := slices.Index(rest, "to"); {
+			case w == "from" && to > 0 && v.Version == question.Earlier:
+				rest = rest[to:]
 			case w == "from" && to > 0 && v.wantsCurrent() && english.TellsOfChange(clause):
 				rest = rest[:to]
 			case !denials[w] && (!leavings[w] || !v.wantsCurrent()):

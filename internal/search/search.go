@@ -10,6 +10,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/samber/lo"
+
 	"github.com/evimem-go/evimem/internal/english"
 	"github.com/evimem-go/evimem/internal/fitted"
 	"github.com/evimem-go/evimem/memory"
@@ -255,8 +257,27 @@ func (f *fit) rank(ctx context.Context, model string, ofStage, common []feature,
 	for row, share := range fitted.Softmax(models.Score(ctx, t)) {
 		r.share[docs[row]] = share
 	}
+	f.favourHolders(r)
 	slices.SortFunc(r.docs, func(a, b int) int { return cmp.Or(cmp.Compare(r.share[b], r.share[a]), cmp.Compare(a, b)) })
 	return r
+}
+
+// favourHolders deals half of a lookup's probability evenly among the documents that hold all of its words.
+// The models are fitted on questions, and prefer a likely answer to a plain match.
+func (f *fit) favourHolders(r ranking) {
+	if !f.Lookup {
+		return
+	}
+	holds := func(i int) bool {
+		return f.coverage(i, 0, 0) > 0.999 && (f.Subject == "" || f.anonymous || f.speaker(i) == f.Subject)
+	}
+	holders := lo.Filter(r.docs, func(i, _ int) bool { return holds(i) })
+	if len(holders) == 0 {
+		return
+	}
+	for _, i := range r.docs {
+		r.share[i] = (r.share[i] + fitted.Flag(holds(i))/float64(len(holders))) / 2
+	}
 }
 
 // logShare is the feature by which a stage builds on the one before.

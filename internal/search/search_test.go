@@ -154,6 +154,17 @@ func TestIdentifiersMatchExactlyAndSlipsAreFound(t *testing.T) {
 	}
 }
 
+func TestALookupFindsTheTurnThatHasItsWordsFirst(t *testing.T) {
+	s := searcherOf("Bo: Is the kettle by the ladder?", "Ida: I bought a ladder last week, a Hailo with 7 steps, and I love it.", "",
+		"Ida: My ladder is my pride.", "Ida: ladder, kettle, whatever")
+	s.Reranker = rerankerFunc(func(p string) (float32, error) { return 8 * float32(strings.Count(p, "Hailo")), nil })
+	for text, holders := range map[string][]int{"kettle ladder": {0, 3}, "What did Ida say about the kettle and the ladder?": {3}} {
+		if best := find(t, s, memory.Query{Text: text})[0].Document; !slices.Contains(holders, best) {
+			t.Errorf("%s found %d first, want one of %v", text, best, holders)
+		}
+	}
+}
+
 func TestALongMessageIsMatchedByItsParts(t *testing.T) {
 	filler := strings.Repeat("Rain fell on grey roofs all morning long. ", 40)
 	s := searcherOf("Ida: An oak. "+filler+"A sapling. "+filler, "", "Ida: "+filler+"An oak sapling there. "+filler, "", "Bo: Hm.")

@@ -1,7 +1,6 @@
 package dates
 
 import (
-	"cmp"
 	"strings"
 	"time"
 
@@ -160,7 +159,7 @@ func (p *parser) inYear(i int, y yearRef, m time.Month, d int) (match, bool) {
 	if y.year != 0 {
 		return y.pick(r)
 	}
-	period := p.meant(i, r, p.today.Year(), Present)
+	period := p.meant(i, r, p.today.Year())
 	const closeBy = 21 // days, within which no tense puts a day into another year
 	if _, settled := p.weekdayBefore(i); d > 0 && !settled {
 		nearest := r.choose(p.today.Year(), p.today, Present)
@@ -172,8 +171,8 @@ func (p *parser) inYear(i int, y yearRef, m time.Month, d int) (match, bool) {
 }
 
 // meant picks the last or the next occurrence of the date at token i: the one
-// that falls on the weekday before it, or else by its tense, which is usual if nothing shows it.
-func (p *parser) meant(i int, r recurring, n int, usual Tense) Period {
+// that falls on the weekday before it, or else by its tense.
+func (p *parser) meant(i int, r recurring, n int) Period {
 	if weekday, ok := p.weekdayBefore(i); ok {
 		last, next := r.choose(n, p.today, Past), r.choose(n, p.today, Future)
 		if fits := next.From.Weekday() == weekday; next.Precision == ByDay && fits != (last.From.Weekday() == weekday) {
@@ -183,7 +182,7 @@ func (p *parser) meant(i int, r recurring, n int, usual Tense) Period {
 			return last
 		}
 	}
-	return r.choose(n, p.today, cmp.Or(p.tenseOfDate(i), usual))
+	return r.choose(n, p.today, p.tenseOfDate(i))
 }
 
 // weekdayBefore reads the start of "Sat., the 18th of April".
@@ -212,7 +211,7 @@ func (p *parser) closes(i int) bool {
 	return w == "" || connectives[w] || (w[0] < '0' && w != "%") || strings.Contains("?:;…", w)
 }
 
-// dayAlone reads "on the 15th" and the end of "Friday 15th". Unless the tense is past or that day has only just gone, it is still to come.
+// dayAlone reads "on the 15th" and the end of "Friday 15th".
 func (p *parser) dayAlone(i int) (match, bool) {
 	d, next, ordinal := p.dayNumber(p.skip(i, "the"))
 	cued := p.isWeekday(i-1) || p.is(i, "the") && p.is(i-1, "on", "by", "until", "till", "since", "for", "from", "to")
@@ -226,12 +225,7 @@ func (p *parser) dayAlone(i int) (match, bool) {
 	if shift, ok := shifts[p.word(next+1)]; ok && p.is(next, "of") && p.is(next+2, "month") && !r(shift).IsZero() {
 		return relative(r(shift), "", next+3)
 	}
-	const justGone = 3 // days
-	usual := Future
-	if DaysBetween(r.choose(0, p.today, Past).From, p.today) <= justGone {
-		usual = Present
-	}
-	period := p.meant(i, r, 0, usual)
+	period := p.meant(i, r, 0)
 	return match{Mention{Period: period, Relative: true}, next}, !period.IsZero() && !p.is(next, "of")
 }
 

@@ -66,6 +66,18 @@ the vet moved it to [the 20th], same time | 2024-03-20
 landlord says keys [may 29] now | 2024-05-29
 we head home [march 28] | 2024-03-28
 party is [12 may], bring chairs | 2024-05-12
+I got the job, start [1st july] | 2024-07-01
+signed the lease and we move in on [1 August] | 2024-08-01
+Went to Rome, [3 May] | 2023-05-03
+I went running and swimming on [Monday] | 2024-03-11
+I am in Oslo [Nov 2 to Dec 6] | 2024-11-02/2024-12-06
+wedding [oct 16] | 2024-10-16
+photos from [20 Feb] | 2024-02-20
+feedback by [monday] pls | 2024-03-18
+shot the video [monday] | 2024-03-11
+dentist [thurs] 3:40 | 2024-03-14
+I'll do [tues], or sat | 2024-03-19
+collect it on [xmas eve] | 2024-12-24
 [Yesterday] was long | 2024-03-12
 [yesterday's] match | 2024-03-12
 I slept badly [last night] | 2024-03-12
@@ -193,7 +205,7 @@ func TestFindIgnoresLookalikes(t *testing.T) {
 		"We march on", "we march 20 abreast", "those 3 may leave", "I live on the 3rd floor", "Back on the 45th", "My favourite symphony is the 9th",
 		"April and June came to dinner", "I got it from April's mother", "an august body",
 		"It costs around 2000 dollars", "version 1.2.3", "a score of 3/4", "my last week at work", "the last night of the tour",
-		"I swim every Monday", "What a day!", "One day I will", "twice a week", "She is 5 years old", "a 3-year-old",
+		"I swim every Monday", "Bins go out Monday nights", "What a day!", "One day I will", "twice a week", "She is 5 years old", "a 3-year-old",
 		"on her last night", "who I am today", "Black Friday deals", "She teaches Sunday school", "on 3/4 of it",
 		"a Christmas tree", "I swim in the summer", "Don't fall", "on the 3rd floor", "31/02/2021", "",
 	} {

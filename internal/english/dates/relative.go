@@ -124,7 +124,7 @@ func (p *parser) weekday(i int) (match, bool) {
 	return relative(period, p.relation("the "+day.String(), period), next)
 }
 
-// namesOneDay rules out "every Monday", "Black Friday" and "she sat".
+// namesOneDay rules out "every Monday", "Monday nights", "Black Friday" and "she sat".
 func (p *parser) namesOneDay(i int, at pointer) bool {
 	j := at.noun
 	cued := at.given || p.is(i-1, "on", "since", "until", "till", "by")
@@ -135,10 +135,8 @@ func (p *parser) namesOneDay(i int, at pointer) bool {
 		return cued && p.tokens[j].capital
 	case cued:
 		return true
-	case len(p.word(j)) < len(weekdays[p.word(j)].String()) && !p.tokens[j].capital:
-		return false
 	}
-	return !habitual[p.word(i-1)] && !p.afterPossessor(i) && !notFromToday[p.word(i-1)] && !p.is(j+1, "school", "roast")
+	return !habitual[p.word(i-1)] && !p.afterPossessor(i) && !notFromToday[p.word(i-1)] && !p.is(j+1, "school", "roast", "mornings", "afternoons", "evenings", "nights")
 }
 
 var notFromToday = english.NewSet("last next other following previous that one black good cyber happy")
@@ -244,7 +242,7 @@ var holidays = []struct {
 	{either("independence day"), fixed(time.July, 4)},
 	{either("halloween"), fixed(time.October, 31)},
 	{either("thanksgiving"), func(y int) Period { return nth(month(y, time.November), time.Thursday, 4) }},
-	{either("christmas eve"), fixed(time.December, 24)},
+	{either("christmas eve | xmas eve"), fixed(time.December, 24)},
 	{either("christmas day | christmas | xmas"), fixed(time.December, 25)},
 	{either("boxing day"), fixed(time.December, 26)},
 }
@@ -335,12 +333,16 @@ func strictly(sign int) Tense { return Tense(sign) * ahead }
 // leapGap is the most years from one 29 February to the next.
 const leapGap = 8
 
+// justGone is how many times as near as the next occurrence the last must be, to be meant
+// by words with no tense. People tell of the past in its tense, and of plans in any.
+const justGone = 7
+
 // choose picks an occurrence near number n. In the past it is the latest that
-// has begun, in the future the first that has not ended, and else the nearest.
+// has begun, and else the first that has not ended, unless one has only just gone.
 func (r recurring) choose(n int, today time.Time, t Tense) Period {
 	if t == Present {
 		before, after := r.choose(n, today, Past), r.choose(n, today, Future)
-		if DaysBetween(before.To, today) <= DaysBetween(today, after.From) {
+		if justGone*DaysBetween(before.To, today) <= DaysBetween(today, after.From) {
 			return before
 		}
 		return after

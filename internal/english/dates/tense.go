@@ -17,15 +17,12 @@ const (
 )
 
 var (
-	pastWords = english.NewSet(`was were wasn't weren't had hadn't did didn't been went got took made saw came met gave found
-		bought brought began ran won lost left told said wrote sent spent felt heard held kept ate drank drove flew
-		rode sang swam threw broke built caught chose drew fell forgot grew knew paid sat sold slept spoke stood
-		taught thought woke wore became done gone seen taken since ago`)
+	pastWords   = english.NewSet(`was were wasn't weren't had hadn't did didn't didnt wasnt been done gone seen taken since ago`)
 	futureWords = english.NewSet(`will won't shall gonna going planning plan plans hoping hope upcoming coming
 		wait soon scheduled booked due until till let wanna want intend aim tomorrow next`)
 	// Participles that describe a mood or a plan rather than a past event.
 	notPast = english.NewSet(`excited thrilled stoked pumped psyched interested tired scared worried supposed invited planned
-		expected need indeed feed speed seed red bed hundred`)
+		expected need indeed feed speed seed red bed hundred sat`)
 	// Verbs of fixing or telling a date, which may lie ahead although they are past.
 	arranging = english.NewSet(`reserved arranged organised organized agreed confirmed decided promised offered suggested proposed
 		asked said told heard postponed rescheduled delayed registered`)
@@ -48,18 +45,26 @@ func TenseOf(sentence string) Tense {
 }
 
 // tense returns the tense of the nearest verb in the sentence, looking back first.
+// It looks into another clause only if that of token i has no verb.
 func (p *parser) tense(i int) Tense {
 	for _, step := range []int{-1, 1} {
+		ownVerb := false
 		for j, n := i+step, 0; n < reach && !p.endsSentence(j); j, n = j+step, n+1 {
 			if t := p.tenseOfWord(j); t != Present {
 				return t
 			}
-			if step < 0 && p.isUnderWay(j) {
-				return Present // an earlier clause's past does not reach across it
+			if step < 0 && (p.isUnderWay(j) || ownVerb && p.opensClause(j)) {
+				return Present
 			}
+			_, isVerb := english.LookupVerb(p.word(j))
+			ownVerb = ownVerb || isVerb || presentBe[p.word(j)]
 		}
 	}
 	return Present
+}
+
+func (p *parser) opensClause(i int) bool {
+	return p.is(i, ",", "so", "but", "-") || p.is(i, "and") && p.is(i+1, "i", "we", "i'm", "we're", "he", "she", "it", "they")
 }
 
 // tenseOfDate is the tense of the date at token i. A past verb that only fixes
@@ -116,7 +121,7 @@ func (p *parser) tenseOfWord(i int) Tense {
 		return Present
 	case futureWords[w], strings.HasSuffix(w, "'ll"), w == "forward" && p.is(i+1, "to"), w == "see" && p.is(i+1, "you", "ya"):
 		return Future
-	case pastWords[w], strings.HasSuffix(w, "ed") && !notPast[w] && !presentBe[p.word(i-1)] && !p.is(i-1, "getting"):
+	case pastWords[w], (strings.HasSuffix(w, "ed") || english.IsPast(w)) && !notPast[w] && !presentBe[p.word(i-1)] && !p.is(i-1, "getting"):
 		return Past
 	}
 	return Present

@@ -61,8 +61,13 @@ func (s *Speakers) Add(t memory.Turn) {
 	}
 }
 
-// bareIs matches a "what's" that was typed without its apostrophe.
-var bareIs = regexp.MustCompile(`(?i)\b(what|who|where|when|how)s\b`)
+var (
+	// These match a "what's" and a "didn't" that were typed without their apostrophes.
+	bareIs  = regexp.MustCompile(`(?i)\b(what|who|where|when|how)s\b`)
+	bareNot = regexp.MustCompile(`(?i)\b(is|are|was|were|do|does|did|has|have|had|ca|wo|could|would|should)nt\b`)
+	// openingNot matches a "Didn't" that opens a question, whose yes and no mean what they do without it.
+	openingNot = regexp.MustCompile(`(?i)^\s*(is|are|was|were|do|does|did|has|have|can)n?['’]t\b`)
+)
 
 // withApostrophes writes "anns dog" as "ann's dog", if Ann is a speaker. After a verb, an adjective or
 // "the", as in "who pays bills online", such a word is more likely a plural.
@@ -108,7 +113,8 @@ func Shared(ctx context.Context, q memory.Question, speakers Speakers) *Analysis
 
 // Analyse reads a question that is put to a conversation. It accepts any text.
 func Analyse(q memory.Question, speakers Speakers) *Analysis {
-	q.Text = withApostrophes(bareIs.ReplaceAllString(q.Text, "$1 is"), speakers.Names)
+	q.Text = bareNot.ReplaceAllString(bareIs.ReplaceAllString(q.Text, "$1 is"), "${1}n't")
+	q.Text = withApostrophes(openingNot.ReplaceAllString(q.Text, "$1"), speakers.Names)
 	a := &Analysis{Question: q, Shape: Parse(q.Text), FirstPerson: english.FirstPerson(q.Text), Speakers: speakers.Names}
 	a.findTimes()
 	a.Undated = withoutTimes(q.Text, a.Times)
@@ -118,6 +124,9 @@ func Analyse(q memory.Question, speakers Speakers) *Analysis {
 		a.Version = a.version()
 	}
 	names := english.Terms(strings.Join(a.findPeople(speakers), " "))
+	if a.HasPhrase("say about") {
+		names = append(names, "say") // a turn does not mention that it is said
+	}
 	for _, token := range english.Tokens(a.Undated) {
 		for _, term := range english.Terms(token.Text) {
 			if token.IsWord() && !slices.Contains(names, term) {
@@ -237,7 +246,7 @@ const (
 
 var (
 	nowWords     = []string{"now", "currently", "current", "nowadays", "presently", "latest", "newest"}
-	earlierWords = []string{"previously", "formerly", "former", "originally"}
+	earlierWords = []string{"previously", "formerly", "former", "originally", "original", "previous"}
 	present      = english.NewSet("do does am is are have has")
 	past         = english.NewSet("did was were had")
 )
@@ -251,7 +260,7 @@ func (a *Analysis) version() Version {
 	before := a.Words[len(a.Words)-1] == "before" || a.HasPhrase("before that") || a.HasPhrase("before this") || a.HasPhrase("before now")
 	usedTo := a.HasPhrase("i used to") || a.Has("did") && a.HasPhrase("use to") && !a.Has("what")
 	switch verb := a.Words[at]; {
-	case past[verb] && (before || usedTo || a.Has(earlierWords...) || a.HasPhrase("my previous")):
+	case past[verb] && (before || usedTo || a.Has(earlierWords...)):
 		return Earlier
 	case a.Has(nowWords...) || a.HasPhrase("these days") || a.HasPhrase("most recently") || a.HasPhrase("most recent"):
 		return Latest
@@ -265,7 +274,7 @@ func (a *Analysis) version() Version {
 
 // choosesVersion reports whether a word of the question says only which version it wants.
 func (a *Analysis) choosesVersion(word string) bool {
-	return a.Version >= Latest && (slices.Contains(nowWords, word) || slices.Contains(earlierWords, word) || word == "before" || word == "previous")
+	return a.Version >= Latest && (slices.Contains(nowWords, word) || slices.Contains(earlierWords, word) || word == "before")
 }
 
 // Timeless is Undated without the words that choose a version, so that it fits

@@ -53,6 +53,7 @@ func TestVersion(t *testing.T) {
 		"Where did I live before?":              Earlier,
 		"Where did I use to live?":              Earlier,
 		"What was my previous job?":             Earlier,
+		"What was the original date?":           Earlier,
 		"What did I use to clean the oven?":     Any,
 		"Where did Bo live before the wedding?": Any,
 		"Where have I lived?":                   Any,

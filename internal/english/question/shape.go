@@ -36,6 +36,8 @@ type Shape struct {
 	List bool
 	// Sweeping is set if a whole story is wanted: a summary, or events in their order.
 	Sweeping bool
+	// Lookup is set if it may only want the messages that have its words: "wifi password", "What did Ann say about the van?"
+	Lookup bool
 	// Hypothetical is set if the answer is to be inferred: "would", "might", "likely".
 	Hypothetical bool
 	// Focus is the head noun asked for, in lower case: "books" in "What kind of
@@ -65,6 +67,7 @@ func Parse(text string) Shape {
 	written, words := split(text)
 	at := opening(words)
 	s := Shape{Hypothetical: slices.ContainsFunc(words[at:], guesses.Has), Sweeping: sweeping.MatchString(text)}
+	s.Lookup = at == len(words) && !strings.ContainsAny(text, "?？") || strings.Contains(strings.Join(words, " "), "say about")
 	if at == len(words) {
 		if noun := head(words); noun == "date" || noun == "day" { // "date of the move", "launch day"
 			s.Kind, s.Focus = When, noun

@@ -8,8 +8,9 @@ import (
 func TestParse(t *testing.T) {
 	for text, want := range map[string]Shape{
 		"When did Ann sell the van?":                    {Kind: When},
-		"date of the audit":                             {Kind: When, Focus: "date"},
-		"launch day":                                    {Kind: When, Focus: "day"},
+		"date of the audit":                             {Kind: When, Focus: "date", Lookup: true},
+		"launch day":                                    {Kind: When, Focus: "day", Lookup: true},
+		"What did Ann say about the van?":               {Lookup: true},
 		"when's the audit":                              {Kind: When},
 		"In which year did Ann retire?":                 {Kind: When, Focus: "year"},
 		"Which year's vintage did Ann pour?":            {Kind: When, Focus: "year"},
@@ -43,7 +44,7 @@ func TestParse(t *testing.T) {
 		"When Ann moved, what did she sell?":            {},
 		"What did Ann say when the van or car stalled?": {},
 		"Which tool does Ann have to return?":           {Focus: "tool"},
-		"":                                              {},
+		"":                                              {Lookup: true},
 		"?":                                             {},
 	} {
 		if got := Parse(text); !reflect.DeepEqual(got, want) {
