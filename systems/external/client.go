@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -45,10 +46,13 @@ func (h hit) id() string { return strings.TrimPrefix(string(h.ID), "null") }
 type client struct {
 	url, key string
 	http     http.Client
+	reached  atomic.Bool // the server has replied before
 }
 
+var errNoRoute = errors.New("the server does not serve this route")
+
 func newClient(opts Options) *client {
-	return &client{strings.TrimRight(opts.Config.URL, "/"), strings.TrimSpace(opts.Key), http.Client{
+	return &client{url: strings.TrimRight(opts.Config.URL, "/"), key: strings.TrimSpace(opts.Key), http: http.Client{
 		Timeout: cmp.Or(opts.Timeout, model.DefaultTimeout),
 		// A redirect would carry the key and the conversation elsewhere.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
@@ -168,11 +172,13 @@ func (c *client) try(ctx context.Context, route string, body []byte) (reply []by
 	}
 	resp, err := c.http.Do(req)
 	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" {
-		return nil, true, fmt.Errorf("%w: %w", model.ErrServerDown, op)
+		// A server that goes away between two turns may come back without the first.
+		return nil, route != "/memories" || !c.reached.Load(), fmt.Errorf("%w: %w", model.ErrServerDown, op)
 	} else if err != nil {
 		return nil, false, errors.Unwrap(err) // the wrapper repeats the URL
 	}
 	defer func() { _ = resp.Body.Close() }()
+	c.reached.Store(true)
 	reply, err = io.ReadAll(io.LimitReader(resp.Body, maxReplyBytes+1))
 	status := resp.StatusCode
 	switch {
@@ -189,7 +195,7 @@ func (c *client) try(ctx context.Context, route string, body []byte) (reply []by
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
 		err = model.Fatal(fmt.Errorf("%w; the key is read from %s", err, KeyVariable))
 	case status == http.StatusNotFound || status == http.StatusMethodNotAllowed || status/100 == 3:
-		err = model.Fatal(err)
+		err = model.Fatal(fmt.Errorf("%w: %w", err, errNoRoute))
 	case again && wait > 0:
 		err = fmt.Errorf("%w (%w)", err, backoff.RetryAfter(min(wait, longestWait)))
 	}

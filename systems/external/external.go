@@ -79,7 +79,7 @@ func Open(ctx context.Context, path string, opts Options) (*base.Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := remote{opts.Config, c, file}
+	r := &remote{config: opts.Config, client: c, file: file}
 	return base.NewStore(file, base.Method{Build: r.send, Load: r.load}), nil
 }
 
@@ -88,6 +88,7 @@ type System struct{ *base.Store }
 
 // OpenSystem is [Open] for a server that has POST /answer.
 func OpenSystem(ctx context.Context, path string, opts Options) (System, error) {
+	opts.Config.Answers = true
 	store, err := Open(ctx, path, opts)
 	return System{store}, err
 }
@@ -104,10 +105,13 @@ func (s System) Ask(ctx context.Context, q memory.Question) (memory.Answer, erro
 		return memory.Answer{}, err
 	}
 	found, err := v.evidenceOf(reply.Results, len(reply.Results))
-	result := reply.result(len(found))
+	result, took := reply.result(len(found)), time.Since(started)
+	if err == nil && result.Abstained && len(found) == 0 {
+		err = v.confirmHeld(ctx)
+	}
 	return memory.Answer{
 		Text: cmp.Or(result.Text, memory.NotMentioned), Abstained: result.Abstained, Reason: result.Reason,
-		Tier: memory.None, Evidence: found, Shown: len(found), AnswerTime: time.Since(started),
+		Tier: memory.None, Evidence: found, Shown: len(found), AnswerTime: took,
 	}, err
 }
 
@@ -121,14 +125,15 @@ type receipt struct {
 }
 
 type remote struct {
-	config Config
-	client *client
-	file   *base.File
+	config  Config
+	client  *client
+	file    *base.File
+	resumed bool // the server has been checked against the receipts of earlier runs
 }
 
 // user returns the ID under which the server holds this file's turns. It is
 // drawn at random, so that no other run's memories are met and no sample is named.
-func (r remote) user(ctx context.Context) (string, error) {
+func (r *remote) user(ctx context.Context) (string, error) {
 	users, err := base.Records[string](ctx, r.file, userKind)
 	if err != nil || len(users) > 0 {
 		return strings.Join(users, ""), err
@@ -139,9 +144,32 @@ func (r remote) user(ctx context.Context) (string, error) {
 	return user, r.file.Commit(ctx, &c)
 }
 
+// resume checks that the server still holds what it acknowledged. One that finds nothing
+// of an unfinished input may only be waiting for its end, so that is sent anew.
+func (r *remote) resume(ctx context.Context) error {
+	loaded, err := r.load(ctx)
+	if err != nil {
+		return err
+	}
+	if err = loaded.(*view).confirmHeld(ctx); !errors.Is(err, errLost) || r.file.Mark(sentMark) == len(r.file.Turns()) {
+		return err
+	}
+	var c base.Change
+	c.Clear(userKind)
+	c.Clear(receiptKind)
+	c.Mark(sentMark, 0)
+	return r.file.Commit(ctx, &c)
+}
+
 // send posts the outstanding turns one at a time, as a server may revise its
 // memories by what comes later.
-func (r remote) send(ctx context.Context) error {
+func (r *remote) send(ctx context.Context) error {
+	if !r.resumed && r.file.Mark(sentMark) > 0 {
+		if err := r.resume(ctx); err != nil {
+			return err
+		}
+	}
+	r.resumed = true
 	user, err := r.user(ctx)
 	if err != nil {
 		return err
@@ -179,7 +207,7 @@ func (r remote) send(ctx context.Context) error {
 
 func blank(turn memory.Turn) bool { return strings.TrimSpace(turn.Content()) == "" }
 
-func (r remote) content(turn memory.Turn) string {
+func (r *remote) content(turn memory.Turn) string {
 	text := turn.Content()
 	if r.config.NameInText && turn.Speaker != "" {
 		text = turn.Speaker + ": " + text
@@ -189,13 +217,13 @@ func (r remote) content(turn memory.Turn) string {
 
 // A view searches the server as the receipts describe it.
 type view struct {
-	remote
+	*remote
 	user    string
 	sent    []int            // the positions of the turns, the longest first
 	sources map[string][]int // by the memory's ID
 }
 
-func (r remote) load(ctx context.Context) (memory.Retriever, error) {
+func (r *remote) load(ctx context.Context) (memory.Retriever, error) {
 	receipts, err := base.Records[receipt](ctx, r.file, receiptKind)
 	if err != nil {
 		return nil, err
@@ -279,15 +307,22 @@ func (v *view) evidence(h hit) memory.Evidence {
 	return e
 }
 
+var errLost = errors.New("if it was reset, --rebuild sends them again")
+
 // confirmHeld tells a search that matches nothing from a server that has lost
 // the turns, by searching for a few of them in their own words.
 func (v *view) confirmHeld(ctx context.Context) error {
 	const probes, tokens = 3, 60
+	if len(v.sent) == 0 {
+		return nil
+	}
 	for _, position := range v.sent[:min(probes, len(v.sent))] {
 		hits, err := v.client.search(ctx, v.user, memory.Query{Text: excerpt.Focus(v.file.Turns()[position].Content(), nil, tokens), Limit: 1})
-		if err != nil || len(hits) > 0 {
+		if v.config.Answers && errors.Is(err, errNoRoute) {
+			return nil // a server that only answers cannot be checked
+		} else if err != nil || len(hits) > 0 {
 			return err
 		}
 	}
-	return model.Fatal(fmt.Errorf("%s finds none of the %d turns that it was sent: if it was reset, --rebuild sends them again", v.client.url, len(v.sent)))
+	return model.Fatal(fmt.Errorf("%s finds none of the %d turns that it was sent: %w", v.client.url, len(v.sent), errLost))
 }

@@ -157,6 +157,51 @@ func TestResumesWithoutSendingTwice(t *testing.T) {
 	}
 }
 
+func TestAServerThatLostAPartIsSentEverything(t *testing.T) {
+	f, path := newFake(t), filepath.Join(t.TempDir(), "external.db")
+	testenv.Must(t, f.open(t, path, said[:10]).Close())
+	earlier := f.held[0]["user_id"]
+	f.held = nil
+	if f.open(t, path, said); len(f.held) != len(said) || f.held[0]["user_id"] == earlier {
+		t.Errorf("the server holds %d of %d turns, under %v", len(f.held), len(said), f.held[0]["user_id"])
+	}
+}
+
+func TestOnlyAServerThatHasYetToStartIsAwaited(t *testing.T) {
+	f := newFake(t)
+	f.Config.SetKeepAlivesEnabled(false)
+	options := Options{Config: Config{URL: f.URL}}
+	fresh, used := newClient(options), newClient(options)
+	_, err := used.add(t.Context(), object{}, said[0], "Hello")
+	testenv.Must(t, err)
+	f.Close()
+	for _, c := range []*client{fresh, used} {
+		if _, again, err := c.try(t.Context(), "/memories", nil); err == nil || again != (c == fresh) {
+			t.Errorf("fresh %t: again %t, %v", c == fresh, again, err)
+		}
+	}
+}
+
+func TestAnAnsweringServerThatLostItsTurnsStopsTheRun(t *testing.T) {
+	f, path := newFake(t), filepath.Join(t.TempDir(), "external.db")
+	testenv.Must(t, f.open(t, path, said).Close())
+	s, err := OpenSystem(t.Context(), path, Options{Config: Config{URL: f.URL, NameInText: true}})
+	testenv.Must(t, err)
+	defer func() { testenv.Must(t, s.Close()) }()
+	f.held = nil
+	f.answer("/answer", 200, `{"answer": null}`)
+	_, asking := s.Ask(t.Context(), memory.Question{Text: "Why?"})
+	for _, err := range []error{asking, s.Add(t.Context(), said)} {
+		if !model.IsFatal(err) || !strings.Contains(err.Error(), "finds none of the 24 turns") {
+			t.Errorf("got %v", err)
+		}
+	}
+	f.answer("/search", http.StatusNotFound, "")
+	if err := s.Add(t.Context(), said); err != nil {
+		t.Errorf("a server that only answers: %v", err)
+	}
+}
+
 func TestABusyServerIsGivenTheTimeThatItAsksFor(t *testing.T) {
 	f := newFake(t)
 	f.intercept = func(w http.ResponseWriter, _ *http.Request) bool {

@@ -27,7 +27,7 @@ func TestFormat1Opens(t *testing.T) {
 	testenv.Must(t, s.Add(t.Context(), nil))
 	found, err := s.Retrieve(t.Context(), memory.Query{Text: "anything", Limit: 1})
 	testenv.Must(t, err)
-	if found[0].Turns[0].ID != "s1:4" || len(server.requests) != 1 || server.requests[0]["user_id"] != "evimem-t3zqs4g6iykylsljvs6srap2gv" {
+	if found[0].Turns[0].ID != "s1:4" || len(server.requests) != 2 || server.requests[0]["user_id"] != "evimem-t3zqs4g6iykylsljvs6srap2gv" {
 		t.Errorf("found %+v after the requests %v", found, server.requests)
 	}
 }
