@@ -40,7 +40,7 @@ type brief struct {
 
 func (s State) brief(x excerpt.Excerpt) brief {
 	return brief{
-		Question: s.Question.Text, Asked: excerpt.Date(s.Question.At), Asker: s.Question.Asker, Temporal: s.Temporal,
+		Question: s.Question.Text + s.Choices, Asked: excerpt.Date(s.Question.At), Asker: s.Question.Asker, Temporal: s.Temporal,
 		Entities: s.Entities, Queries: s.Queries, Evidence: x.Lines,
 		Missing: s.Verdict.Missing, Advice: s.strategy().Advice,
 	}

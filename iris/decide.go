@@ -113,7 +113,7 @@ func (d Decider) Assess(ctx context.Context, s State) (Verdict, error) {
 		options.Pool, options.TurnTokens = append(options.Pool, cited...), excerpt.MaxTurnTokens
 	}
 	in := decideBrief{
-		Question: s.Question.Text, Asked: excerpt.Date(s.Question.At), Asker: s.Question.Asker,
+		Question: s.Question.Text + s.Choices, Asked: excerpt.Date(s.Question.At), Asker: s.Question.Asker,
 		Kind: shape.Kind.String(), List: shape.List, Hypothetical: shape.Hypothetical && !shape.Sweeping, Long: shape.Sweeping,
 		Tiers: s.Config.Tiers, Moves: s.Config.Moves,
 	}

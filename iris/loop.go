@@ -83,8 +83,10 @@ func (l *Loop) begin(ctx context.Context, from memory.Retriever, q memory.Questi
 	if strings.TrimSpace(q.Text) == "" {
 		return nil, errors.New("the question is empty")
 	}
+	var choices string
+	q.Text, choices = question.CutChoices(q.Text)
 	in := &inquiry{
-		State:   State{Config: l.config, Question: q, Temporal: l.config.TemporalRules && isTemporal(q.Text)},
+		State:   State{Config: l.config, Question: q, Choices: choices, Temporal: l.config.TemporalRules && isTemporal(q.Text)},
 		roles:   l.roles,
 		from:    from,
 		next:    []Search{{Move: memory.MoveQuestion}},
@@ -257,8 +259,10 @@ func (in *inquiry) answer(ctx context.Context, a *memory.Answer, mode answer.Mod
 			return result, in.failed("reason", err)
 		}
 	}
+	asked := in.Question
+	asked.Text += in.Choices
 	result, err = in.roles.Answerer.Answer(ctx, answer.Request{
-		Question: in.Question,
+		Question: asked,
 		Evidence: in.Pool, Entities: a.Entities, Temporal: in.Temporal,
 		Mode: mode, Missing: in.Verdict.Missing, Chain: a.Chain, ContextTokens: in.Config.ContextTokens,
 	})

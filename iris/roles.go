@@ -46,6 +46,7 @@ type Reasoner interface {
 type State struct {
 	Config   Config
 	Question memory.Question
+	Choices  string // the lettered lines that ended the question's text, if any
 	Temporal bool
 	Entities []Entity // empty without entity tracking
 

@@ -188,6 +188,9 @@ func (q *parser) parse(r input.Record, user string) (c datasets.Case, err error)
 func readGold(r input.Record, c *datasets.Case) error {
 	labels := judge.Labels{Choices: list(r.Fields["choices"]), Rubric: list(r.Fields["rubric"]), Accept: items(r.Fields["accept"]), Reject: items(r.Fields["reject"])}
 	answer := norm.NFC.String(strings.Join(items(r.Fields["answer"]), ", "))
+	for i, choice := range labels.Choices {
+		labels.Choices[i] = strings.ReplaceAll(choice, "\n", " ") // or it could not be told from the question
+	}
 	c.Question.Text += labels.ListChoices()
 	if slices.Contains(refusals, strings.TrimSuffix(strings.ToLower(answer), ".")) {
 		c.Gold = datasets.Gold{Unanswerable: true, Category: datasets.Category{ID: cmp.Or(r.Text("category"), "unanswerable")}}

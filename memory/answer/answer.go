@@ -114,13 +114,14 @@ func (o Once) Ask(ctx context.Context, from memory.Retriever, q memory.Question)
 		return memory.Answer{}, errors.New("the question is empty")
 	}
 	ctx, started := question.Share(ctx), time.Now()
-	found, err := from.Retrieve(ctx, q.Query(q.Text, o.TopK))
+	asked, _ := question.CutChoices(q.Text)
+	found, err := from.Retrieve(ctx, q.Query(asked, o.TopK))
 	if err != nil {
 		return memory.Answer{}, fmt.Errorf("search: %w", err)
 	}
 	a := memory.Answer{
 		Tier: memory.None, Evidence: found, Stop: StopSinglePass, RetrievalTime: time.Since(started),
-		Rounds: []memory.Round{{Query: q.Text, TopK: o.TopK, Searches: []memory.Search{{Move: memory.MoveQuestion, Query: q.Query(q.Text, o.TopK), Found: found}}, Pool: found, Tier: memory.None}},
+		Rounds: []memory.Round{{Query: asked, TopK: o.TopK, Searches: []memory.Search{{Move: memory.MoveQuestion, Query: q.Query(asked, o.TopK), Found: found}}, Pool: found, Tier: memory.None}},
 	}
 	if o.NoAnswer {
 		return a, nil

@@ -140,7 +140,7 @@ func describe(s iris.State) object {
 		return object{"move": made.Move, "text": made.Query.Text, "found": len(made.Found)}
 	})
 	return asked(s.Question, object{
-		"question": s.Question.Text, "round": s.Round, "max_rounds": s.Config.MaxIterations,
+		"question": s.Question.Text + s.Choices, "round": s.Round, "max_rounds": s.Config.MaxIterations,
 		"searches": searches, "evidence": listed(s.Pool, s.Fresh),
 	})
 }

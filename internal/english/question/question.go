@@ -96,10 +96,22 @@ func Share(ctx context.Context) context.Context {
 	return context.WithValue(ctx, sharedKey{}, &sync.Map{})
 }
 
-// Shared is [Analyse], unless the question was already analysed under this
+var listedChoices = regexp.MustCompile(`\S(\s*\nA\) .*(?:\n[B-Z]\) .*)+\s*)$`)
+
+// CutChoices parts a question from any lettered choices that end it, a line each.
+// All but one of them are false, so they must not be taken for what it asks about.
+func CutChoices(text string) (asked, choices string) {
+	if m := listedChoices.FindStringSubmatch(text); m != nil {
+		choices = m[1]
+	}
+	return strings.TrimSuffix(text, choices), choices
+}
+
+// Shared is [Analyse] without any choices, unless the question was already analysed under this
 // context. The search comes first, and knows all of the memory's speakers, so the
 // roles after it agree with it on whom the question is about. The result must not be changed.
 func Shared(ctx context.Context, q memory.Question, speakers Speakers) *Analysis {
+	q.Text, _ = CutChoices(q.Text)
 	made, ok := ctx.Value(sharedKey{}).(*sync.Map)
 	if !ok {
 		return Analyse(q, speakers)

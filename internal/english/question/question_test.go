@@ -89,3 +89,16 @@ func TestTheDayOfAskingCountsOnlyWhereItIsNeeded(t *testing.T) {
 		}
 	}
 }
+
+func TestCutChoices(t *testing.T) {
+	for _, want := range [][2]string{
+		{"Which boat?", "\nA) a canoe\nB) a kayak\nC) none"},
+		{"I have two:\nA) a canoe\nB) a kayak\nWhich is older?", ""},
+		{"Is it plan A) or B) now?", ""},
+		{"\nA) a canoe\nB) a kayak", ""},
+	} {
+		if asked, choices := CutChoices(want[0] + want[1]); [2]string{asked, choices} != want {
+			t.Errorf("got %q and %q, want %q", asked, choices, want)
+		}
+	}
+}
