@@ -54,8 +54,11 @@ func (d *Data) With(samples []Sample) *Data {
 }
 
 // Cases returns every question, in order.
-func (d *Data) Cases() []Case {
-	return slices.Concat(lo.Map(d.Samples, func(s Sample, _ int) []Case { return s.Cases })...)
+func (d *Data) Cases() []Case { return Cases(d.Samples...) }
+
+// Cases returns the samples' questions, in order.
+func Cases(samples ...Sample) []Case {
+	return lo.FlatMap(samples, func(s Sample, _ int) []Case { return s.Cases })
 }
 
 // Check refuses a sample or a category that there is none of. The empty category means all.

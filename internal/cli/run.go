@@ -139,7 +139,10 @@ func merge(s *session) error {
 	for _, log := range logs {
 		fmt.Fprintln(s.stdout, log.Dir)
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return run.Failures(logs...)
 }
 
 func beginSweep(s *session) error {

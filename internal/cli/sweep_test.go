@@ -2,6 +2,7 @@ package cli
 
 import (
 	"encoding/csv"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/evimem-go/evimem/internal/run"
+	"github.com/evimem-go/evimem/internal/testenv"
 	"github.com/evimem-go/evimem/model/modeltest"
 )
 
@@ -112,6 +114,48 @@ func TestMergedShardsEqualTheUnshardedRun(t *testing.T) {
 	if len(p.fresh()) > 0 {
 		t.Error("the merged run is not taken as finished")
 	}
+}
+
+func TestShardsWithAFailedQuestionMerge(t *testing.T) {
+	d := newDesk(t)
+	d.writeData("a", "b")
+	p := d.provider(modeltest.ServerOptions{})
+	p.instead(func(c modeltest.Call) *modeltest.Response {
+		if strings.Contains(asked(c), "cousin") {
+			return &modeltest.Response{Status: 400}
+		}
+		return nil
+	})
+	command := "iris run --data data.json" + p.flags
+	for _, flags := range []string{"whole", "parts --shard 0/2", "parts --shard 1/2"} {
+		d.fails(command+"--output-dir "+flags, 1, "questions failed")
+	}
+	merged := strings.TrimSpace(d.fails("iris merge parts", 1, "2 of 16 questions failed").stdout)
+	if got, want := d.fails("iris score parts", 1, "2 of 16").stdout, d.try("iris score whole").stdout; got != want {
+		t.Errorf("the merged run scores\n%s\nwant\n%s", got, want)
+	}
+
+	p.instead(func(modeltest.Call) *modeltest.Response { return nil })
+	d.do(command + "--output-dir parts")
+	mended := d.answers(merged) + d.read(merged, run.DetailsFile)
+	if d.do("iris merge parts"); d.answers(merged)+d.read(merged, run.DetailsFile) != mended {
+		t.Error("merging again undid the answers that were got since")
+	}
+
+	for _, shard := range []string{"0/3", "1/3", "2/3"} {
+		d.do(command + "--output-dir thirds --shard " + shard)
+	}
+	testenv.Must(t, os.RemoveAll(merged))
+	d.do("iris merge parts thirds") // takes the split without failures
+}
+
+func TestMergeSaysHowShardsDiffer(t *testing.T) {
+	d := newDesk(t)
+	d.writeData("a", "b")
+	for i := range 2 {
+		d.do(fmt.Sprintf("iris run --data data.json --output-dir node%d --shard %[1]d/2", i) + d.provider(modeltest.ServerOptions{}).flags)
+	}
+	d.fails("iris merge node0 node1", 1, "missing shard", "another configuration", "differs in base_url, models")
 }
 
 func TestMergingLeavesDeletedCostsUnknown(t *testing.T) {

@@ -71,7 +71,7 @@ func Run(ctx context.Context, job Job) (*Log, error) {
 func Failures(logs ...*Log) error {
 	for _, log := range logs {
 		if failed := slices.DeleteFunc(slices.Clone(log.Records), func(r Record) bool { return !r.Failed() }); len(failed) > 0 {
-			return fmt.Errorf("%d of %d questions failed, and the same command tries them again; the first is %s: %s",
+			return fmt.Errorf("%d of %d questions failed, and repeating the run tries them again; the first is %s: %s",
 				len(failed), len(log.Records), failed[0].QuestionID, failed[0].Error)
 		}
 	}
@@ -128,7 +128,7 @@ func (r runner) answerAll(ctx context.Context) error {
 }
 
 func (r runner) pending(samples ...datasets.Sample) []datasets.Case {
-	return slices.DeleteFunc(casesOf(samples), func(c datasets.Case) bool { return r.folder.Answered(c.ID) })
+	return slices.DeleteFunc(datasets.Cases(samples...), func(c datasets.Case) bool { return r.folder.Answered(c.ID) })
 }
 
 func (r runner) answerSample(ctx context.Context, id string, history datasets.History, cases []datasets.Case, answered func(int)) (err error) {

@@ -2,10 +2,12 @@ package run
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -83,19 +85,43 @@ func Part[T any](items []T, s Shard) []T {
 
 // Merge joins the shards that lie in or at the given paths into the folders
 // that unsharded runs would have left, beside each run's first shard. It writes
-// nothing unless every shard of every run is there and finished.
+// nothing unless every shard of every run is there and has tried all its questions.
 func Merge(paths []string) ([]*Log, error) {
 	byRun, err := findShards(paths)
 	if err != nil {
 		return nil, err
 	}
-	runs := slices.Sorted(maps.Keys(byRun))
-	for _, name := range runs {
-		if byRun[name], err = wholeSplit(byRun[name]); err != nil {
-			return nil, fmt.Errorf("%s: %w", name, err)
+	var splits [][]*Log
+	for _, name := range slices.Sorted(maps.Keys(byRun)) {
+		split, err := wholeSplit(byRun[name])
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w%s", name, err, strayShard(byRun, name))
+		}
+		splits = append(splits, split)
+	}
+	return lo.MapErr(splits, func(split []*Log, _ int) (*Log, error) { return join(split) })
+}
+
+// strayShard describes a run that has only shards which the named one lacks, as it was probably meant to be the same.
+func strayShard(byRun map[string][]*Log, name string) string {
+	index := func(log *Log, _ int) int { return log.Run.Shard.Index }
+	for _, other := range slices.Sorted(maps.Keys(byRun)) {
+		if lo.None(lo.Map(byRun[name], index), lo.Map(byRun[other], index)) {
+			ours, theirs := byRun[name][0].Run.configuration(), byRun[other][0].Run.configuration()
+			differing := lo.Filter(lo.UniqKeys(ours, theirs), func(key string, _ int) bool { return !reflect.DeepEqual(ours[key], theirs[key]) })
+			slices.Sort(differing)
+			return fmt.Sprintf("; %s is of another configuration, which differs in %s", byRun[other][0].Dir, cmp.Or(strings.Join(differing, ", "), "its databases"))
 		}
 	}
-	return lo.MapErr(runs, func(name string, _ int) (*Log, error) { return join(byRun[name]) })
+	return ""
+}
+
+// configuration holds, by name, what the shards of a run would have in common.
+func (r Header) configuration() map[string]any {
+	var settings map[string]any
+	_ = json.Unmarshal(r.Settings, &settings) // they were read as JSON
+	others := map[string]any{"models": r.Models, "prompts": r.Prompts, "data": r.Data.SHA256, "rules": r.Build.Rules, "repeat": r.Repeat}
+	return lo.Assign(lo.OmitByKeys(settings, []string{"shard", "output_dir"}), others)
 }
 
 // findShards returns the shards by their run's name.
@@ -123,21 +149,21 @@ func findShards(paths []string) (map[string][]*Log, error) {
 }
 
 // wholeSplit returns a shard of each index. A run may have been split more than
-// once, into different numbers of shards. Any whole split will do.
-func wholeSplit(shards []*Log) (split []*Log, err error) {
+// once, into different numbers of shards. Any whole split will do, but one without failures is preferred.
+func wholeSplit(shards []*Log) (best []*Log, err error) {
 	byCount := lo.GroupBy(shards, func(log *Log) int { return log.Run.Shard.Count })
 	for _, count := range slices.Sorted(maps.Keys(byCount)) {
-		split = make([]*Log, count)
+		split := make([]*Log, count)
 		for _, log := range byCount[count] {
-			if i := log.Run.Shard.Index; split[i] == nil || log.Run.Complete {
+			if i := log.Run.Shard.Index; split[i] == nil || log.Run.Complete || len(log.Records) > len(split[i].Records) {
 				split[i] = log
 			}
 		}
-		if err = checkSplit(split); err == nil {
-			break
+		if err = checkSplit(split); err == nil && (best == nil || Failures(best...) != nil) {
+			best = split
 		}
 	}
-	return split, err
+	return best, lo.Ternary(best == nil, err, nil)
 }
 
 func checkSplit(shards []*Log) error {
@@ -147,14 +173,14 @@ func checkSplit(shards []*Log) error {
 		switch {
 		case log == nil:
 			missing = append(missing, fmt.Sprintf("%d/%d", i, len(shards)))
-		case len(log.Records) < len(log.Run.Selection.Questions) || Failures(log) != nil:
-			return fmt.Errorf("shard %d/%d has unanswered or failed questions: run it again", i, len(shards))
+		case len(log.Records) < len(log.Run.Selection.Questions):
+			return fmt.Errorf("shard %d/%d has unanswered questions: run it again", i, len(shards))
 		default:
 			answered += len(log.Records)
 		}
 	}
 	if len(missing) > 0 {
-		return fmt.Errorf("missing shard %s (a shard that ran with other settings or models has another name)", names.List(missing, maxListed))
+		return fmt.Errorf("missing shard %s", names.List(missing, maxListed))
 	}
 	if answered != len(shards[0].Run.Shard.All) {
 		return errors.New("the shards do not add up to the run's questions")
@@ -177,24 +203,27 @@ func join(shards []*Log) (*Log, error) {
 		maps.Copy(details, part)
 	}
 
-	folder, err := Open(filepath.Join(shards[0].Dir, "..", header.Name), header, true)
+	folder, err := Open(filepath.Join(shards[0].Dir, "..", header.Name), header, false)
 	if err != nil {
 		return nil, err
 	}
 	run := &folder.run
-	folder.details, run.Seconds, run.Usage = details, 0, nil
+	run.Seconds, run.Usage = 0, nil
 	for _, shard := range shards {
-		maps.Copy(folder.records, lo.KeyBy(shard.Records, Record.id))
+		for _, r := range shard.Records {
+			if !r.Failed() || !folder.answered(r.id()) {
+				folder.records[r.id()] = r
+			} else if detail, ok := folder.details[r.id()]; ok {
+				details[r.id()] = detail // the merged run has tried it again since
+			}
+		}
 		run.Seconds, run.Usage = run.Seconds+shard.Run.Seconds, SumUsage(run.Usage, shard.Run.Usage)
 		run.NotIndexed, run.ResultFiles = lo.Assign(run.NotIndexed, shard.Run.NotIndexed), lo.Assign(run.ResultFiles, shard.Run.ResultFiles)
 	}
+	folder.details = details
 	err = folder.Close()
 	log, _ := folder.Log()
 	return log, err
-}
-
-func casesOf(samples []datasets.Sample) []datasets.Case {
-	return lo.FlatMap(samples, func(s datasets.Sample, _ int) []datasets.Case { return s.Cases })
 }
 
 // SampleIDs lists the samples' IDs in order.
@@ -203,7 +232,7 @@ func SampleIDs(samples []datasets.Sample) []string {
 }
 
 func questionIDs(samples []datasets.Sample) []string {
-	return lo.Map(casesOf(samples), func(c datasets.Case, _ int) string { return c.ID })
+	return lo.Map(datasets.Cases(samples...), func(c datasets.Case, _ int) string { return c.ID })
 }
 
 // maxListed keeps a message short when the data has hundreds of samples.
