@@ -29,6 +29,19 @@ func TestResultFileHasEveryKeyOfThePythonRunner(t *testing.T) {
 	}
 }
 
+func TestPythonResultsBesideARunAreNotPassedOver(t *testing.T) {
+	d := newDesk(t)
+	d.writeData("conv-fixture")
+	d.do("iris run --data data.json --output-dir out" + keywordsOnly)
+	d.do("iris score out") // the run's own IRRv5 file is no second result
+	const theirs = "IRRv5_conv-fixture_20250101_000000"
+	d.write("out/"+theirs+".json", d.fixture("result-shape.json"))
+	d.fails("iris score out", 1, theirs, d.runs("out")[0], "iris compare")
+	d.contains(d.do("iris compare out").stdout, "B: "+theirs, "92.1")
+	d.do("iris run --sample --questions-per-case 1 --output-dir out" + keywordsOnly)
+	d.contains(d.do("iris report out --output -").stdout, theirs)
+}
+
 // shape lists the paths of a JSON document with the types found there.
 func shape(document string) map[string]bool {
 	paths := map[string]bool{}

@@ -87,6 +87,10 @@ func TestReportLeavesOutMergedShards(t *testing.T) {
 	for _, shard := range []string{"0/2", "1/2"} {
 		d.do("iris sweep --data data.json --embed-model none --rerank-model none --reader-model none --grid top_k=5,10 --output-dir out --shard " + shard)
 	}
+	for _, command := range []string{"score", "compare", "report"} {
+		d.fails("iris "+command+" out", 1, "4 shards", "iris merge")
+	}
+	d.do("iris score " + d.runs("out")[0])
 	d.do("iris merge out")
 	d.wantsPage("iris report out", "top_k=5", "top_k=5", "top_k=10")
 }

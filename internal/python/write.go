@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -89,6 +90,18 @@ func (w Writer) Write(folder *run.Writer, sample datasets.Sample) error {
 		_ = os.Remove(path) // still empty
 	}
 	return err
+}
+
+// IsOurs reports whether an IRRv5 file is one that [Writer.Write] has written or claimed.
+// It reads only the metadata, as a sweep leaves hundreds of large files.
+func IsOurs(path string) bool {
+	f, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = f.Close() }()
+	head, err := io.ReadAll(io.LimitReader(f, 8<<10))
+	return err == nil && (len(head) == 0 || bytes.Contains(head, []byte(`"run":`)))
 }
 
 func namePrefix(sample datasets.Sample, s run.Selection) string {

@@ -57,44 +57,37 @@ func (o Options) selects(s datasets.Sample, c datasets.Case) bool {
 // Open reads one set of answers: a run's folder, a folder with just one run in
 // it, or any number of answers files.
 func Open(o Options, paths ...string) (*Result, error) {
-	var files []string
-	for _, path := range paths {
-		runs, found, err := o.locate(path)
-		switch {
-		case err != nil:
-			return nil, err
-		case len(runs) > 1 && lo.EveryBy(runs, func(dir string) bool { return strings.Contains(filepath.Base(dir), run.ShardMark) }):
-			return nil, fmt.Errorf("%s holds %d shards, and no whole run: iris merge joins them", path, len(runs))
-		case len(runs) > 1:
-			return nil, SeveralRunsError{fmt.Errorf("%s holds %d runs: name one, such as %s, or use iris compare", path, len(runs), runs[0])}
-		case len(runs) == 1 && len(paths) > 1:
-			return nil, SeveralRunsError{fmt.Errorf("%s is a run, which is scored alone: use iris compare for several", path)}
-		case len(runs) == 1:
-			return o.openRun(runs[0])
-		}
-		files = append(files, found...)
-	}
-	if len(files) == 0 {
+	sets, err := o.locateAll(paths)
+	first, anyRun := lo.Find(sets, func(s set) bool { return s.run != "" })
+	files := lo.FlatMap(sets, func(s set, _ int) []string { return s.files })
+	switch {
+	case err != nil:
+		return nil, err
+	case len(sets) == 0:
 		return nil, errors.New("no answers to score")
+	case !anyRun:
+		return o.openFiles(files)
+	case len(files) > 0:
+		return nil, SeveralRunsError{fmt.Errorf("a run is scored apart from the answers in %s: name either those or a run, such as %s, or use iris compare", some(files), first.run)}
+	case len(sets) > 1:
+		return nil, SeveralRunsError{fmt.Errorf("there are %d runs in %s: name one, such as %s, or use iris compare", len(sets), some(paths), first.run)}
 	}
-	return o.openFiles(files)
+	return o.openRun(first.run)
 }
 
-// OpenEach reads every path as a set of answers of its own, and a folder of runs as one for each.
+// OpenEach reads every path as a set of answers of its own, and a folder as one for each run and one for any other answers.
 func OpenEach(o Options, paths ...string) (results []*Result, err error) {
-	var sets []string
-	for _, path := range paths {
-		runs, _, err := o.locate(path)
-		if err != nil {
-			return nil, err
-		}
-		if len(runs) == 0 {
-			runs = []string{path}
-		}
-		sets = append(sets, runs...)
+	sets, err := o.locateAll(paths)
+	if err != nil {
+		return nil, err
 	}
-	for _, set := range withoutMergedShards(sets) {
-		r, err := Open(o, set)
+	for _, s := range sets {
+		var r *Result
+		if s.run != "" {
+			r, err = o.openRun(s.run)
+		} else {
+			r, err = o.openFiles(s.files)
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -130,16 +123,42 @@ func tellApart(results []*Result) {
 	}
 }
 
-// withoutMergedShards leaves out the shards of any run that is also there whole,
-// as iris merge leaves them beside it.
-func withoutMergedShards(dirs []string) []string {
-	return slices.DeleteFunc(slices.Clone(dirs), func(dir string) bool {
-		name, _, isShard := strings.Cut(filepath.Base(dir), run.ShardMark)
-		return isShard && slices.ContainsFunc(dirs, func(other string) bool { return filepath.Base(other) == name })
-	})
+// A set is answers that are scored together: a run's folder, or else files.
+type set struct {
+	run   string
+	files []string
+	in    string // the path that stands for it
 }
 
-// locate returns the run folders that a path stands for, or else its answers files.
+// locateAll leaves out the shards of any run that is also there whole, as iris merge
+// leaves them beside it. Any other shard is a part of a result, and must be alone or named.
+func (o Options) locateAll(paths []string) (sets []set, _ error) {
+	for _, path := range paths {
+		runs, files, err := o.locate(path)
+		if err != nil {
+			return nil, err
+		}
+		for _, dir := range runs {
+			sets = append(sets, set{run: dir, in: path})
+		}
+		if len(files) > 0 {
+			sets = append(sets, set{files: files, in: path})
+		}
+	}
+	sets = lo.Reject(sets, func(s set, _ int) bool {
+		name, _, isShard := strings.Cut(filepath.Base(s.run), run.ShardMark)
+		return isShard && slices.ContainsFunc(sets, func(other set) bool { return filepath.Base(other.run) == name })
+	})
+	unmerged := lo.FilterMap(sets, func(s set, _ int) (string, bool) {
+		return s.in, strings.Contains(filepath.Base(s.run), run.ShardMark) && filepath.Dir(s.run) == filepath.Clean(s.in)
+	})
+	if len(unmerged) > 0 && len(sets) > 1 {
+		return nil, fmt.Errorf("found %d shards in %s without their whole run: iris merge joins them", len(unmerged), some(lo.Uniq(unmerged)))
+	}
+	return sets, nil
+}
+
+// locate returns the run folders that a path stands for, and its answers files that no run wrote.
 func (o Options) locate(path string) (runs, files []string, err error) {
 	info, err := os.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -153,19 +172,20 @@ func (o Options) locate(path string) (runs, files []string, err error) {
 		}
 		return nil, []string{path}, nil
 	}
-	if runs, err = run.Find(path); err != nil || len(runs) > 0 {
-		return withoutMergedShards(runs), nil, err
+	if runs, err = run.Find(path); err != nil || run.IsFolder(path) {
+		return runs, nil, err
 	}
 	entries, err := os.ReadDir(path)
 	for _, e := range entries {
-		if e.Name() == run.AnswersFile || python.IsResultFile(e.Name()) {
-			files = append(files, filepath.Join(path, e.Name()))
+		file := filepath.Join(path, e.Name())
+		if e.Name() == run.AnswersFile || python.IsResultFile(e.Name()) && (len(runs) == 0 || !python.IsOurs(file)) {
+			files = append(files, file)
 		}
 	}
-	if err == nil && len(files) == 0 {
+	if err == nil && len(runs)+len(files) == 0 {
 		err = fmt.Errorf("%s holds no run and no answers files", path)
 	}
-	return nil, files, err
+	return runs, files, err
 }
 
 // openRun reads a run's folder, finished or not.
@@ -177,7 +197,7 @@ func (o Options) openRun(dir string) (*Result, error) {
 	header := &log.Run
 	data, err := o.recordedData(header.Data)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w: name the data with --data", dir, err)
+		return nil, fmt.Errorf("%s: %w: name the data with --data%s", dir, err, lo.Ternary(header.Data.Questions.Path != "", " and --questions", ""))
 	}
 	due := lo.Keyify(header.Selection.Questions)
 	if absent := lo.Without(header.Selection.Questions, lo.Keys(casesByID(data))...); len(absent) > 0 {
