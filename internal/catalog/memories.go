@@ -14,6 +14,7 @@ import (
 	"github.com/evimem-go/evimem/datasets"
 	"github.com/evimem-go/evimem/internal/names"
 	"github.com/evimem-go/evimem/internal/python"
+	"github.com/evimem-go/evimem/internal/run"
 	"github.com/evimem-go/evimem/internal/sqlite"
 	"github.com/evimem-go/evimem/lacemem"
 	"github.com/evimem-go/evimem/memory"
@@ -267,20 +268,26 @@ func (ms *memories) removeOnce(ctx context.Context, path string) error {
 // fillDatabase adds the turns to a store that stands on db, and returns those that its
 // search cannot find. An error is fatal unless only some of the model calls failed.
 func (ms *memories) fillDatabase(ctx context.Context, store memory.Store, db *lacemem.Memory, sampleID string, turns []memory.Turn) (unsearchable []string, err error) {
-	if given := ms.files[sampleID].python; given != nil {
-		unsearchable, err = given.Check(ctx, db, sampleID, turns, ms.progress.Warn)
-		return unsearchable, model.Fatal(err)
-	}
-	if ms.plan.Private {
+	f := ms.files[sampleID]
+	if f.python != nil {
+		ms.progress.Printf("%s is the Python version's database, and is used as it is.", run.OneLine(f.path))
+		err = f.python.Check(ctx, db, sampleID, turns)
+	} else if ms.plan.Private {
 		err = db.SetNote(ctx, privateNote, "yes")
 	}
-	if err == nil {
+	if err == nil && f.python == nil {
 		err = store.Add(ctx, turns)
 	}
 	if _, partly := errors.AsType[*lacemem.IncompleteError](err); partly {
 		return nil, err
 	} else if err == nil {
 		unsearchable, err = db.Unsearchable(ctx, turns)
+	}
+	// Every extractor passes over small talk. That is not worth a line for each of hundreds
+	// of memories, nor in builddb, whose index the later run may not search.
+	routine := (ms.quiet || ms.parts.Search.Method != ms.plan.Search.Method) && len(unsearchable) <= len(turns)/2
+	if len(unsearchable) > 0 && !routine {
+		ms.progress.Warn(fmt.Sprintf("%d of the %d turns of %s cannot be found through the index of %s", len(unsearchable), len(turns), sampleID, f.path))
 	}
 	return unsearchable, model.Fatal(err)
 }

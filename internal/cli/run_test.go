@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -327,4 +328,67 @@ func TestRunTakesOwnQuestions(t *testing.T) {
 	d.fails("iris run --questions q.csv", 2, "--data")
 	d.fails("iris run --data chat.txt", 1, "--questions")
 	d.fails("iris run --data chat.txt --questions q.csv --user Marta", 1, "Inés, Tobias")
+}
+
+func TestAnEmptyIndexGetsAWarning(t *testing.T) {
+	d := newDesk(t)
+	d.writeData("c")
+	p := d.provider(modeltest.ServerOptions{})
+	p.instead(func(c modeltest.Call) *modeltest.Response {
+		if c.Prompt == "extract" {
+			return &modeltest.Response{Text: `{"facts": []}`}
+		}
+		return nil
+	})
+	d.contains(d.do("iris run --data data.json --preset paper"+p.flags).stderr, "WARNING: 24 of the 24 turns")
+	for _, command := range []string{"iris run --sample --questions-per-case 1" + keywordsOnly, "builddb --sample --no-embed"} {
+		if o := d.do(command); strings.Contains(o.stderr, "cannot be found") {
+			t.Error(o.stderr)
+		}
+	}
+}
+
+// writeChoices saves a chat, and the same questions with choices and without.
+func (d *desk) writeChoices() {
+	d.write("chat.csv", "speaker,text\nAna,I bought a yellow kayak.\nTom,I adopted a dog called Biscuit.\nTom,My sister lives in Porto.\n")
+	d.write("plain.csv", "question,answer\nWhat is Tom's dog called?,Biscuit\nWhere does Tom's sister live?,Porto\n")
+	d.write("choices.csv", "question,choices,answer\nWhat is Tom's dog called?,Rex;Biscuit;Friday,B\nWhere does Tom's sister live?,Lisbon;Porto;Faro,B\n")
+}
+
+func TestChoicesAreNoPartOfWhatIsSearchedFor(t *testing.T) {
+	d := newDesk(t)
+	d.writeChoices()
+	listed := regexp.MustCompile(`"question":"[^"]*"`)
+	for i, system := range []string{"evimem", "evimem --preset paper", "bm25", "nemori", "nemori --strategy iris", "dumf"} {
+		answers := func(file string) string {
+			out := fmt.Sprint(file, i)
+			d.do("iris run --data chat.csv --questions " + file + ".csv --output-dir " + out + " --system " + system + keywordsOnly)
+			return listed.ReplaceAllString(d.answers(out), "")
+		}
+		if got, want := answers("choices"), answers("plain"); got != want {
+			t.Errorf("%s gives\n%s\nand without choices\n%s", system, got, want)
+		}
+	}
+}
+
+func TestChatModelsSeeTheChoices(t *testing.T) {
+	d := newDesk(t)
+	d.writeChoices()
+	p := d.provider(modeltest.ServerOptions{})
+	for _, flags := range []string{"", "--preset paper", "--strategy once"} {
+		d.do("iris run --data chat.csv --questions choices.csv" + p.flags + flags)
+		calls := slices.DeleteFunc(p.fresh(), func(c modeltest.Call) bool { return asked(c) == "" || c.Prompt == "entities" })
+		if len(calls) == 0 || slices.ContainsFunc(calls, func(c modeltest.Call) bool { return strings.Count(asked(c), " B) ") != 1 }) {
+			t.Errorf("%s: %+v", flags, calls)
+		}
+	}
+}
+
+func TestChangedQuestionsAreNamedWithTheirFlag(t *testing.T) {
+	d := newDesk(t)
+	d.writeChoices()
+	d.do("iris run --data chat.csv --questions plain.csv --output-dir out" + keywordsOnly)
+	d.write("plain.csv", strings.Replace(d.read("plain.csv"), "Porto", "in Porto", 1))
+	d.fails("iris score out", 1, "checksums differ", "--data and --questions")
+	d.do("iris score out --data chat.csv --questions plain.csv")
 }

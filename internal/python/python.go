@@ -81,22 +81,13 @@ func Adopt(path string, info lacemem.Info, asItIs bool) (db *Database, err error
 	return db, err
 }
 
-// Check refuses the database of another conversation, which only its turns can
-// tell. Otherwise it warns of the turns that no search can find, and returns them.
-func (d *Database) Check(ctx context.Context, db *lacemem.Memory, sampleID string, turns []memory.Turn, warn func(...string)) ([]string, error) {
+// Check refuses the database of another conversation, which only its turns can tell.
+func (d *Database) Check(ctx context.Context, db *lacemem.Memory, sampleID string, turns []memory.Turn) error {
 	lacking, err := db.Lacking(ctx, turns)
-	if err != nil {
-		return nil, err
+	if err == nil && lacking > 0 && lacking == len(turns) {
+		err = fmt.Errorf("%s holds none of the %d turns of %s, so it was built from another conversation: name another --db", d.Path, lacking, sampleID)
 	}
-	if lacking > 0 && lacking == len(turns) {
-		return nil, fmt.Errorf("%s holds none of the %d turns of %s, so it was built from another conversation: name another --db", d.Path, lacking, sampleID)
-	}
-	unsearchable, err := db.Unsearchable(ctx, turns)
-	if err == nil {
-		warn(fmt.Sprintf("%s is the Python version's database and is used as it is; %d of the %d turns of %s cannot be found in it",
-			d.Path, len(unsearchable), len(turns), sampleID))
-	}
-	return unsearchable, err
+	return err
 }
 
 // Embedder names the model with which to fill in a database: that of the vectors
