@@ -43,6 +43,23 @@ func TestEverydayQuestions(t *testing.T) {
 			},
 			map[string]string{"when do i start the job": "1 July 2024", "what was my previous rent": "900", "what day is recycling": "Wednesday", "doesnt ana eat fish": "No"},
 		},
+		"bursts": {
+			[]string{
+				"2024-01-08 Ana: van died on the bypass", "2024-01-08 Tom: what was it", "2024-01-08 Ana: clutch", "2024-01-08 Ana: 420 quid",
+				"2024-02-12 Tom: who brought the flapjacks", "2024-02-12 Raj: Me!",
+			},
+			map[string]string{"how much was the clutch": "420", "who brought the flapjacks": "Raj"},
+		},
+		"like events": {
+			[]string{
+				"2023-10-02 Ana: I defrosted the freezer today.", "2024-01-15 Raj: I defrosted the freezer today.", "2024-03-20 Lena: I defrosted the freezer today.",
+				"2024-03-21 Raj: The recycling goes out Monday night.",
+			},
+			map[string]string{
+				"Who defrosted the freezer in January?": "Raj", "Who defrosted the freezer in December?": refused,
+				"When was the freezer last defrosted?": "20 March 2024", "When does the recycling go out?": "Monday night",
+			},
+		},
 		"family": {
 			[]string{
 				"2024-03-14 Mum: Grandpa's operation is on the 22nd, at St James hospital", "2024-03-14 Raj: I'll drive him",

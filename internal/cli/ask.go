@@ -207,7 +207,7 @@ func checkAsker(s *session) error {
 	}
 	problem := "it is not known who \"I\" is"
 	if asker != "" {
-		problem = fmt.Sprintf("no speaker is called %q", asker)
+		problem = fmt.Sprintf("no one speaker is called %q", asker)
 	}
 	s.progress.Warn(fmt.Sprintf("%s: give --user NAME, which iris add remembers. The speakers are %.300s", problem, strings.Join(speakers, ", ")))
 	return nil

@@ -48,7 +48,7 @@ func TestAskSearchAndExport(t *testing.T) {
 	ask, search := "iris ask --db m.db"+byRules, "iris search --db m.db --rerank-model none "
 
 	d.contains(d.do(ask+"When did I book the ferry?").stderr, `who "I" is`, "Ana, Tom")
-	d.contains(d.do(ask+"--user Zed When did I book the ferry?").stderr, `no speaker is called "Zed"`)
+	d.contains(d.do(ask+"--user Zed When did I book the ferry?").stderr, `no one speaker is called "Zed"`)
 	d.do("iris add --db m.db chat.jsonl --user tom")
 	o := d.do(ask + "When did I book the ferry? --explain")
 	d.contains(o.stdout, "Round 1", "13 March 2024\n(EXACT", "Tom, 14 Mar 2024 23:30, in chat  [2]\n    I booked the ferry yesterday.")

@@ -80,7 +80,7 @@ func (a Answerer) Answer(ctx context.Context, q memory.Question, evidence []memo
 		r.Text = d.withoutEcho(cmp.Or(best.at.asSaid(), best.text))
 	}
 	for _, l := range best.sources {
-		if r.Cited = append(r.Cited, l.ID); len(best.sources) > 1 || !strings.Contains(l.text, best.text) {
+		if r.Cited = append(r.Cited, l.parts...); len(best.sources) > 1 || !strings.Contains(l.text, best.text) {
 			r.Steps = append(r.Steps, l.quote(slices.Concat(d.terms(), english.Terms(best.text))))
 		}
 	}
@@ -96,7 +96,7 @@ func (d *draft) everythingThen(r Result) Result {
 		return r
 	}
 	for _, l := range lines {
-		r.Text, r.Cited, r.Steps = strings.TrimSpace(r.Text+" "+l.text), append(r.Cited, l.ID), append(r.Steps, l.quote(nil))
+		r.Text, r.Cited, r.Steps = strings.TrimSpace(r.Text+" "+l.text), append(r.Cited, l.parts...), append(r.Steps, l.quote(nil))
 	}
 	r.Reason, r.Confidence, r.WorkedOut = "", confidence, true
 	return r
@@ -145,7 +145,7 @@ func (d *draft) choose(ctx context.Context, candidates []candidate) (candidate, 
 	}
 	odds := models.ScoreRows(ctx, "answer"+d.variant, rows, func(i int) string { return candidates[i].text })
 	for i, c := range candidates {
-		odds[i] += c.prior
+		odds[i] += c.prior + d.recency(c.at.in)
 	}
 	shares := fitted.Softmax(odds)
 	// An answer that is sure but for its edges beats one that scores a little higher alone.

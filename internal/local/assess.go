@@ -82,17 +82,12 @@ func (v *review) unheardOf() bool {
 }
 
 // untimely reports that the question says "last week" or the like, and that no turn
-// which the search rates at all was said then, soon after, or about then.
+// which the search rates at all is timely.
 func (v *review) untimely() bool {
-	const soon = 7 // days
 	if len(v.Times) != 1 || !v.Times[0].Relative || v.Times[0].Vague || !v.Times[0].Period.To.Before(dates.Day(v.At)) {
 		return false
 	}
-	told := v.Times[0].Period
-	told.To = told.To.AddDate(0, 0, soon)
-	return !slices.ContainsFunc(v.turns, func(f *pooledTurn) bool {
-		return f.share >= leastShare*v.turns[0].share && (f.turn.At.IsZero() || told.Contains(f.turn.At) || v.happenedThen(f))
-	})
+	return !slices.ContainsFunc(v.turns, func(f *pooledTurn) bool { return f.share >= leastShare*v.turns[0].share && v.timely(f) })
 }
 
 // stated reports whether the answer can be read off rather than worked out.

@@ -202,7 +202,7 @@ func (d *draft) mayQuote(s span) bool {
 	}
 	wordBefore := strings.LastIndexByte(s.in.text[:max(0, s.from-1)], ' ') + 1
 	return d.Kind != question.When || timeLike.MatchString(s.in.text[wordBefore:s.to]) && !slices.ContainsFunc(s.in.times, func(m dates.Mention) bool {
-		return s.overlaps(span{s.in, m.Start, m.End, 0}) && !m.Period.IsZero() && (d.Tense != dates.Present || !english.Weekdays[strings.ToLower(m.Text)])
+		return s.overlaps(span{s.in, m.Start, m.End, 0}) && !m.Period.IsZero() && (d.Tense != dates.Present || !english.Weekdays[strings.ToLower(strings.Fields(m.Text)[0])])
 	})
 }
 
@@ -306,6 +306,9 @@ func (c candidate) isPartOf(list candidate) bool {
 func (d *draft) lists() (lists []candidate) {
 	const most = 5
 	items, text := d.bestOfEachLine(), ""
+	if len(items) > 0 && items[0].in.turn.ByAssistant() {
+		return nil // it gives a list whole
+	}
 	for n, s := range items[:min(most, len(items))] {
 		if text = strings.TrimPrefix(text+", "+s.String(), ", "); n > 0 {
 			c := reckoned("list", text, items[:n+1])

@@ -23,6 +23,22 @@ func (l *line) day() time.Time {
 	return dates.Day(l.turn.At)
 }
 
+// recency is what a line gains in log odds if the last of several like events is asked for, and it is of
+// the day of the newest that fits as well as any. The readers know no dates, and the fit has seen few such questions.
+func (d *draft) recency(l *line) float64 {
+	const gain = 3
+	if len(d.Times) > 0 || !d.Has("last", "latest") && !d.HasPhrase("most recent") && !d.HasPhrase("most recently") {
+		return 0
+	}
+	fit := func(l *line) float64 { return l.closest * fitted.Flag(!d.isRival(l.pooledTurn)) }
+	for _, newest := range slices.Backward(d.lines) {
+		if fit(newest) > 0.5 && fit(newest) == highest(d.lines, fit) {
+			return gain * fitted.Flag(l.sameDay(newest.pooledTurn))
+		}
+	}
+	return 0
+}
+
 // lifeStage matches a time that has no date, but is surely not the day of the turn.
 var lifeStage = regexp.MustCompile(`(?i)\b(when (I|we) w(as|ere) (\d|a |at |in |little|young)|as a (kid|child|teen)|at the age of)`)
 

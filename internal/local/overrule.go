@@ -12,7 +12,7 @@ import (
 // Small readers take the plainest statement, even if a later one takes it back. So code decides what still holds.
 
 var (
-	denials = english.NewSet("not never dont didnt doesnt isnt wasnt cant")
+	denials = english.NewSet("not never dont didnt doesnt isnt wasnt")
 	// leavings come before what is given up.
 	leavings = english.NewSet("quit left sold stopped cancelled canceled hate")
 )
@@ -111,7 +111,7 @@ func (d *draft) denied(c candidate) bool {
 	}
 	s := c.at.in.sentenceAt(c.at.from)
 	sentence := c.at.in.text[s.Start:s.End]
-	if d.Version == question.Earlier && dates.TenseOf(sentence) == dates.Future || d.personal() && c.at.in.turn.ByAssistant() && !addressesListener(sentence) {
+	if d.Version == question.Earlier && dates.TenseOf(sentence) == dates.Future || d.personal() && c.at.in.turn.ByAssistant() && !addressesListener(sentence) && c.at.in.closest < 0.4 {
 		return true
 	}
 	if c.at.from == c.at.to {

@@ -41,7 +41,7 @@ func (v *review) passage() (p passage) {
 	used := 0
 	add := func(f *pooledTurn, text string, context bool) {
 		text = strings.Join(strings.Fields(text), " ")
-		if text == "" || slices.ContainsFunc(p.lines, func(l *line) bool { return l.turn.ID == f.turn.ID }) {
+		if text == "" || slices.ContainsFunc(p.lines, func(l *line) bool { return l.holds(f.turn.ID) }) {
 			return
 		}
 		l := &line{pooledTurn: f, place: len(p.lines), label: "Me", text: text, said: text, context: context}
@@ -58,18 +58,20 @@ func (v *review) passage() (p passage) {
 	turns := v.stillTrue()
 	if v.wholePeriod() {
 		turns = slices.DeleteFunc(turns, func(f *pooledTurn) bool { return !v.happenedThen(f) })
+	} else if len(v.Times) > 0 && dates.TenseOf(v.Text) == dates.Past { // the readers are told no dates
+		turns = slices.DeleteFunc(turns, func(f *pooledTurn) bool { return !v.timely(f) })
 	}
 	for _, f := range turns[:min(mostLines, len(turns))] {
 		if used < passageTokens && (f.share >= leastShare*turns[0].share || v.wholePeriod()) {
-			add(f, excerpt.Focus(f.turn.Content(), v.terms(), lineTokens), false)
+			add(f, excerpt.Focus(asProse(f.turn.Content()), v.terms(), lineTokens), false)
 		}
 	}
 	for _, l := range p.lines[:min(linesWithContext, len(p.lines))] {
-		isPrevious := func(f *pooledTurn) bool { return f.turn.ID == l.Previous.ID }
+		isPrevious := func(f *pooledTurn) bool { return f.holds(l.Previous.ID) }
 		if l.Previous == nil || slices.ContainsFunc(v.turns, isPrevious) && !slices.ContainsFunc(turns, isPrevious) || v.wholePeriod() { // it was ruled out
 			continue
 		}
-		before := &pooledTurn{turn: *l.Previous, Evidence: memory.Evidence{ID: l.ID, Position: l.Position - 1}, rank: l.rank}
+		before := &pooledTurn{turn: *l.Previous, burst: burst{memory.Evidence{Position: l.Position - 1}, l.rank, l.parts}}
 		const short = 8 // terms
 		if len(l.terms) <= short {
 			add(before, excerpt.Focus(before.turn.Content(), v.terms(), beforeTokens), true)
@@ -108,12 +110,12 @@ func (l *line) sentenceAt(at int) english.Span {
 	return english.Span{End: len(l.text)}
 }
 
-// asSaid returns the speaker's own words for a span of whole sentences. For any other span it returns none.
+// asSaid returns the speaker's own words for a span of whole sentences. For any other span, or the name in place of a "Me!", it returns none.
 func (s span) asSaid() string {
 	read, said := english.Sentences(s.in.text), english.Sentences(s.in.said)
 	first := slices.IndexFunc(read, func(r english.Span) bool { return r.Start == s.from })
 	last := slices.IndexFunc(read, func(r english.Span) bool { return len(strings.TrimRight(s.in.text[:r.End], " .!")) == s.to })
-	if first < 0 || last < first || len(read) != len(said) {
+	if first < 0 || last < first || len(read) != len(said) || s.String() == s.in.label {
 		return ""
 	}
 	return strings.TrimRight(s.in.said[said[first].Start:said[last].End], " .!")

@@ -31,11 +31,10 @@ type word struct {
 	weight     float64 // its share of the question's meaning
 }
 
-// A pooledTurn is one turn of the evidence.
+// A pooledTurn is one turn of the evidence, or one burst.
 type pooledTurn struct {
-	memory.Evidence
+	burst
 	turn  memory.Turn
-	rank  int     // of its evidence
 	share float64 // of the search's probability
 	topic float64 // the same had the question named nobody
 
@@ -43,6 +42,10 @@ type pooledTurn struct {
 	coverage float64  // of the question's words by those
 	sentence string   // the turn's closest to the question
 	closest  float64  // that sentence's coverage
+}
+
+func (f *pooledTurn) holds(turnID string) bool {
+	return f.turn.ID == turnID || len(f.parts) > 1 && slices.Contains(f.parts, turnID)
 }
 
 // sameDay holds for two undated turns too.
@@ -63,9 +66,9 @@ func newReview(ctx context.Context, q memory.Question, evidence []memory.Evidenc
 		v.subject = v.Subject
 	}
 	asked, sample := english.Terms(v.Text), v.Text
-	for rank, e := range evidence {
-		for i := range e.Turns {
-			v.add(e, i, rank, asked)
+	for _, b := range burstsOf(evidence) {
+		for i := range b.Turns {
+			v.add(b, i, asked)
 		}
 	}
 	v.weighWords()
@@ -81,7 +84,7 @@ func newReview(ctx context.Context, q memory.Question, evidence []memory.Evidenc
 	return v
 }
 
-func (v *review) add(e memory.Evidence, i, rank int, asked []string) {
+func (v *review) add(e burst, i int, asked []string) {
 	t := e.Turns[i]
 	if at := slices.IndexFunc(v.turns, func(f *pooledTurn) bool { return f.turn.ID == t.ID }); at >= 0 {
 		v.turns[at].Facts = slices.Concat(v.turns[at].Facts, e.Facts)
@@ -94,7 +97,7 @@ func (v *review) add(e memory.Evidence, i, rank int, asked []string) {
 		e.Previous = nil
 	}
 	// A cosine or a BM25 score is no share of anything, so the rank has to do.
-	f := &pooledTurn{Evidence: e, turn: t, rank: rank, share: 0.4 * math.Pow(float64(1+len(v.turns)), -1.5)}
+	f := &pooledTurn{burst: e, turn: t, share: 0.4 * math.Pow(float64(1+len(v.turns)), -1.5)}
 	if v.matched {
 		f.share = e.Score
 	}
@@ -212,6 +215,14 @@ func (v *review) fits(p dates.Period) bool {
 func (v *review) happenedThen(f *pooledTurn) bool {
 	times := slices.DeleteFunc(dates.InTurn(excerpt.Focus(f.turn.Text, v.terms(), reviewTokens), f.turn), func(m dates.Mention) bool { return m.Period.IsZero() })
 	return len(times) == 0 && v.saidThen(f) || slices.ContainsFunc(times, func(m dates.Mention) bool { return v.fits(m.Period) })
+}
+
+// timely reports that a turn may tell of a date in the question: it is undated, or was said then, soon after, or about then.
+func (v *review) timely(f *pooledTurn) bool {
+	const soon = 7 // days
+	day := dates.Day(f.turn.At)
+	return f.turn.At.IsZero() || v.fits(dates.Period{From: day.AddDate(0, 0, -soon), To: day, Precision: dates.ByRange}) || v.happenedThen(f) ||
+		slices.ContainsFunc(v.Times, func(m dates.Mention) bool { return !m.Relative && strings.Contains(f.turn.Text, m.Text) })
 }
 
 func (v *review) saidThen(f *pooledTurn) bool {

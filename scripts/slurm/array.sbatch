@@ -2,7 +2,7 @@
 # Runs one shard of a command in each task of a Slurm job array:
 #
 #   job=$(sbatch --parsable --array=0-9 scripts/slurm/array.sbatch iris sweep --ablations)
-#   sbatch --dependency=afterok:$job --wrap 'iris merge'
+#   sbatch --dependency=afterany:$job --wrap 'iris merge'
 #
 # The working folder must be shared by the nodes. Options given to sbatch
 # override those below. A task that is requeued resumes.

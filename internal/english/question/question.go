@@ -61,33 +61,6 @@ func (s *Speakers) Add(t memory.Turn) {
 	}
 }
 
-var (
-	// These match a "what's" and a "didn't" that were typed without their apostrophes.
-	bareIs  = regexp.MustCompile(`(?i)\b(what|who|where|when|how)s\b`)
-	bareNot = regexp.MustCompile(`(?i)\b(is|are|was|were|do|does|did|has|have|had|ca|wo|could|would|should)nt\b`)
-	// openingNot matches a "Didn't" that opens a question, whose yes and no mean what they do without it.
-	openingNot = regexp.MustCompile(`(?i)^\s*(is|are|was|were|do|does|did|has|have|can)n?['’]t\b`)
-)
-
-// withApostrophes writes "anns dog" as "ann's dog", if Ann is a speaker. After a verb, an adjective or
-// "the", as in "who pays bills online", such a word is more likely a plural.
-func withApostrophes(text string, speakers []string) string {
-	speaks := func(word string) bool {
-		return word != string(memory.User) && word != string(memory.Assistant) &&
-			slices.ContainsFunc(speakers, func(s string) bool { return strings.EqualFold(first(strings.Fields(s)), word) })
-	}
-	tokens := english.Tokens(text)
-	for i := len(tokens) - 2; i >= 0; i-- {
-		word, next := strings.ToLower(text[tokens[i].Start:tokens[i].End]), tokens[i+1]
-		owns := next.IsWord() && !english.IsFunctionWord(next.Lower) && !english.IsPast(next.Lower) &&
-			(i == 0 || english.IsFunctionWord(tokens[i-1].Lower) && !english.Determiners[tokens[i-1].Lower])
-		if name, ok := strings.CutSuffix(word, "s"); ok && owns && speaks(name) && !speaks(word) {
-			text = text[:tokens[i].End-1] + "'" + text[tokens[i].End-1:]
-		}
-	}
-	return text
-}
-
 type sharedKey struct{}
 
 // Share returns a context for answering one question, under which [Shared]
@@ -125,8 +98,7 @@ func Shared(ctx context.Context, q memory.Question, speakers Speakers) *Analysis
 
 // Analyse reads a question that is put to a conversation. It accepts any text.
 func Analyse(q memory.Question, speakers Speakers) *Analysis {
-	q.Text = bareNot.ReplaceAllString(bareIs.ReplaceAllString(q.Text, "$1 is"), "${1}n't")
-	q.Text = withApostrophes(openingNot.ReplaceAllString(q.Text, "$1"), speakers.Names)
+	q.Text = plainly(q.Text, speakers.Names)
 	a := &Analysis{Question: q, Shape: Parse(q.Text), FirstPerson: english.FirstPerson(q.Text), Speakers: speakers.Names}
 	a.findTimes()
 	a.Undated = withoutTimes(q.Text, a.Times)
@@ -160,7 +132,7 @@ func (a *Analysis) HasPhrase(phrase string) bool {
 }
 
 // framing holds the terms that shape a question without being what it is about.
-var framing = english.Terms("kind type sort name mention according likely many much long often time recently happen talk discuss")
+var framing = english.Terms("kind type sort name mention according likely many much long often time last recently happen talk discuss")
 
 // Topic returns the keywords that say what the question is about, each once.
 func (a *Analysis) Topic() []Keyword {
@@ -183,8 +155,9 @@ var fromToday = english.NewSet("last this next past ago yesterday today tonight 
 func (a *Analysis) findTimes() {
 	var counted []dates.Mention
 	for _, m := range dates.Find(a.Text, a.At) {
-		if after := english.Words(a.Text[m.End:]); english.Weekdays[strings.ToLower(m.Text)] && len(after) > 0 && english.IsPlural(after[0]) {
-			continue // "Friday releases" are of no one day
+		after := english.Words(a.Text[m.End:])
+		if english.Weekdays[strings.ToLower(m.Text)] && (len(after) > 0 && english.IsPlural(after[0]) || dates.TenseOf(a.Text) == dates.Present && len(english.Terms(a.Text)) > 1) {
+			continue // neither "Friday releases" nor "Which class is on Friday?" need be of one day
 		}
 		needsToday := slices.ContainsFunc(english.Words(m.Text), func(w string) bool { return fromToday[w] || english.Weekdays[w] && m.Month == 0 })
 		if m.Month != 0 && !needsToday && m.Period.Precision != dates.ByRange { // a run of days keeps its year

@@ -45,6 +45,32 @@ func TestSubject(t *testing.T) {
 	}
 }
 
+func TestAQuestionIsPutPlainly(t *testing.T) {
+	for typed, want := range map[string]string{
+		"remind me of my shoe size":          "what is my shoe size",
+		"Can you tell me where I parked?":    "where I parked?",
+		"please show me the reading list":    "what is the reading list",
+		"tell me whats for dinner":           "what is for dinner",
+		"didnt Bo resign":                    "did Bo resign",
+		"Can't Bo swim?":                     "Can Bo swim?",
+		"why didnt Bo come":                  "why didn't Bo come",
+		"Did Bo tell me the time?":           "Did Bo tell me the time?",
+		"Tell me if Bo can find the harbour": "Tell me if Bo can find the harbour",
+	} {
+		if got := Analyse(memory.Question{Text: typed}, Speakers{}).Text; got != want {
+			t.Errorf("%q: got %q, want %q", typed, got, want)
+		}
+	}
+}
+
+func TestAWeekdayIsADateOnlyWhereOneDayIsMeant(t *testing.T) {
+	for text, want := range map[string]int{"Which class is on Friday?": 0, "What is on Friday?": 1, "Which class was on Friday?": 1, "Who cooked on Friday?": 1} {
+		if got := Analyse(memory.Question{Text: text, At: time.Date(2024, time.March, 13, 0, 0, 0, 0, time.UTC)}, Speakers{}).Times; len(got) != want {
+			t.Errorf("%q: got %+v, want %d", text, got, want)
+		}
+	}
+}
+
 func TestVersion(t *testing.T) {
 	for text, want := range map[string]Version{
 		"Where do I live?":                      Latest,

@@ -182,7 +182,7 @@ func (s *Shape) what(rest []string) {
 // "Where has she lived?".
 func repeated(rest []string) bool {
 	i := slices.IndexFunc(rest, auxiliaries.Has)
-	if i < 0 || (rest[i] != "has" && rest[i] != "have") {
+	if i < 0 || (rest[i] != "has" && rest[i] != "have") || !slices.ContainsFunc(rest[i+1:], isParticiple) {
 		return false
 	}
 	for j := i + 1; j+1 < len(rest); j++ {
@@ -191,6 +191,11 @@ func repeated(rest []string) bool {
 		}
 	}
 	return true
+}
+
+func isParticiple(word string) bool {
+	verb, _ := english.LookupVerb(word)
+	return verb.Form&english.Participle != 0 || word == "been" || strings.HasSuffix(word, "ed")
 }
 
 // wordPattern matches a word, which may open with an initial, or punctuation that divides clauses.
@@ -236,6 +241,8 @@ func head(words []string) string {
 		case dateNouns[strings.TrimSuffix(w, "'s")] && strings.HasSuffix(w, "'s"): // "which year's race"
 			return strings.TrimSuffix(w, "'s")
 		case auxiliaries[w], prepositions[w], linkers[w], determiners[w], verbs[w]:
+			return last
+		case last != "" && plural(w) && determiners[first(words[i+1:])]: // "which file holds the key"
 			return last
 		case strings.HasSuffix(w, "ed") && len(w) > 5 && (last != "" || i == 0 && !nounFollows(words[1:])):
 			return last

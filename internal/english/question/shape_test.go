@@ -38,6 +38,8 @@ func TestParse(t *testing.T) {
 		"What tools did Ann borrow?":                    {List: true, Focus: "tools"},
 		"What are Ann's duties?":                        {List: true, Focus: "duties"},
 		"What is Ann's address?":                        {Focus: "address"},
+		"Which file holds the key?":                     {Focus: "file"},
+		"Which drawer has the key?":                     {Focus: "drawer"},
 		"What annoyed Ann?":                             {},
 		"What has Ann been building?":                   {},
 		"What does Ann have in the shed?":               {},
