@@ -145,7 +145,7 @@ func (d *draft) choose(ctx context.Context, candidates []candidate) (candidate, 
 	}
 	odds := models.ScoreRows(ctx, "answer"+d.variant, rows, func(i int) string { return candidates[i].text })
 	for i, c := range candidates {
-		odds[i] += c.prior + d.recency(c.at.in)
+		odds[i] += c.prior + d.inItsTurn(c.at.in)
 	}
 	shares := fitted.Softmax(odds)
 	// An answer that is sure but for its edges beats one that scores a little higher alone.

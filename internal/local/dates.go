@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/samber/lo"
+
 	"github.com/evimem-go/evimem/internal/english"
 	"github.com/evimem-go/evimem/internal/english/dates"
 	"github.com/evimem-go/evimem/internal/fitted"
@@ -23,20 +25,20 @@ func (l *line) day() time.Time {
 	return dates.Day(l.turn.At)
 }
 
-// recency is what a line gains in log odds if the last of several like events is asked for, and it is of
-// the day of the newest that fits as well as any. The readers know no dates, and the fit has seen few such questions.
-func (d *draft) recency(l *line) float64 {
+// inItsTurn is what a line gains in log odds if the first or the last of several like events is asked for, and it is of
+// the day of that one, among those that fit as well as any. The readers know no dates, and the fit has seen few such questions.
+func (d *draft) inItsTurn(l *line) float64 {
 	const gain = 3
-	if len(d.Times) > 0 || !d.Has("last", "latest") && !d.HasPhrase("most recent") && !d.HasPhrase("most recently") {
+	last := d.Has("last", "latest") || d.HasPhrase("most recent") || d.HasPhrase("most recently")
+	if len(d.Times) > 0 || last == d.Has("first") {
 		return 0
 	}
 	fit := func(l *line) float64 { return l.closest * fitted.Flag(!d.isRival(l.pooledTurn)) }
-	for _, newest := range slices.Backward(d.lines) {
-		if fit(newest) > 0.5 && fit(newest) == highest(d.lines, fit) {
-			return gain * fitted.Flag(l.sameDay(newest.pooledTurn))
-		}
+	alike := lo.Filter(d.lines, func(l *line, _ int) bool { return fit(l) > 0.5 && fit(l) == highest(d.lines, fit) })
+	if last {
+		slices.Reverse(alike)
 	}
-	return 0
+	return gain * fitted.Flag(len(alike) > 1 && l.sameDay(alike[0].pooledTurn))
 }
 
 // lifeStage matches a time that has no date, but is surely not the day of the turn.

@@ -58,7 +58,7 @@ func (v *review) passage() (p passage) {
 	turns := v.stillTrue()
 	if v.wholePeriod() {
 		turns = slices.DeleteFunc(turns, func(f *pooledTurn) bool { return !v.happenedThen(f) })
-	} else if len(v.Times) > 0 && dates.TenseOf(v.Text) == dates.Past { // the readers are told no dates
+	} else if v.Confined() { // the readers are told no dates
 		turns = slices.DeleteFunc(turns, func(f *pooledTurn) bool { return !v.timely(f) })
 	}
 	for _, f := range turns[:min(mostLines, len(turns))] {

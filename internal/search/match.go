@@ -21,6 +21,7 @@ type fit struct {
 	store  Store
 	signs  *Signs
 	terms  []string // of the query's keywords, in order
+	lookup bool     // the turns that hold the terms are wanted, more than an answer
 	config Config
 	mask   Mask // the documents outside it fit by no measure
 	room   *room
@@ -94,8 +95,12 @@ func (s Searcher) newFit(ctx context.Context, q memory.Query, room *room) (f *fi
 		found: new(sync.Map), columns: map[columnKey][]float64{},
 	}
 	f.Analysis = question.Shared(ctx, memory.Question{Text: q.Text, At: q.At, Asker: q.Asker}, x.speakers)
+	// The answer to "wifi password" is seldom in the message that has those words.
+	f.lookup = f.Lookup && !question.Answering(ctx)
 	for _, k := range f.Keywords {
-		f.terms = append(f.terms, k.Term)
+		if !f.lookup || k.Term != "say" {
+			f.terms = append(f.terms, k.Term)
+		}
 	}
 	if len(f.terms) == 0 {
 		f.terms = english.Terms(f.Undated) // "yesterday" in an old turn is no match

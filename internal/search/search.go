@@ -265,7 +265,7 @@ func (f *fit) rank(ctx context.Context, model string, ofStage, common []feature,
 // favourHolders deals half of a lookup's probability evenly among the documents that hold all of its words.
 // The models are fitted on questions, and prefer a likely answer to a plain match.
 func (f *fit) favourHolders(r ranking) {
-	if !f.Lookup {
+	if !f.lookup {
 		return
 	}
 	holds := func(i int) bool {

@@ -17,7 +17,7 @@ const (
 )
 
 var (
-	pastWords   = english.NewSet(`was were wasn't weren't had hadn't did didn't didnt wasnt been done gone seen taken since ago`)
+	pastWords   = english.NewSet(`was were wasn't weren't had hadn't did didn't didnt wasnt been done gone seen taken burst since ago`)
 	futureWords = english.NewSet(`will won't shall gonna going planning plan plans hoping hope upcoming coming
 		wait soon scheduled booked due until till let wanna want intend aim tomorrow next`)
 	// Participles that describe a mood or a plan rather than a past event.

@@ -11,6 +11,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/samber/lo"
+
 	"github.com/evimem-go/evimem/internal/english"
 	"github.com/evimem-go/evimem/internal/english/dates"
 	"github.com/evimem-go/evimem/memory"
@@ -80,6 +82,9 @@ func CutChoices(text string) (asked, choices string) {
 	return strings.TrimSuffix(text, choices), choices
 }
 
+// Answering reports whether a context is one that [Share] returned.
+func Answering(ctx context.Context) bool { return ctx.Value(sharedKey{}) != nil }
+
 // Shared is [Analyse] without any choices, unless the question was already analysed under this
 // context. The search comes first, and knows all of the memory's speakers, so the
 // roles after it agree with it on whom the question is about. The result must not be changed.
@@ -108,9 +113,6 @@ func Analyse(q memory.Question, speakers Speakers) *Analysis {
 		a.Version = a.version()
 	}
 	names := english.Terms(strings.Join(a.findPeople(speakers), " "))
-	if a.HasPhrase("say about") {
-		names = append(names, "say") // a turn does not mention that it is said
-	}
 	for _, token := range english.Tokens(a.Undated) {
 		for _, term := range english.Terms(token.Text) {
 			if token.IsWord() && !slices.Contains(names, term) {
@@ -236,15 +238,21 @@ var (
 	past         = english.NewSet("did was were had")
 )
 
+// auxiliary returns the question's first, if it has one.
+func (a *Analysis) auxiliary() string {
+	verb, _ := lo.Find(a.Words, func(w string) bool { return present[w] || past[w] || english.Modals[w] })
+	return verb
+}
+
 func (a *Analysis) version() Version {
-	at := slices.IndexFunc(a.Words, func(w string) bool { return present[w] || past[w] || english.Modals[w] })
-	if at < 0 {
+	verb := a.auxiliary()
+	if verb == "" {
 		return Any
 	}
 	// "Before" with an object names a time of its own.
 	before := a.Words[len(a.Words)-1] == "before" || a.HasPhrase("before that") || a.HasPhrase("before this") || a.HasPhrase("before now")
 	usedTo := a.HasPhrase("i used to") || a.Has("did") && a.HasPhrase("use to") && !a.Has("what")
-	switch verb := a.Words[at]; {
+	switch {
 	case past[verb] && (before || usedTo || a.Has(earlierWords...)):
 		return Earlier
 	case a.Has(nowWords...) || a.HasPhrase("these days") || a.HasPhrase("most recently") || a.HasPhrase("most recent"):
@@ -255,6 +263,11 @@ func (a *Analysis) version() Version {
 		return Latest
 	}
 	return Current
+}
+
+// Confined reports that only what happened at its Times can answer it. What is so then, or will be, may have been said long before.
+func (a *Analysis) Confined() bool {
+	return len(a.Times) > 0 && a.Tense != dates.Future && (a.auxiliary() == "" || past[a.auxiliary()])
 }
 
 // choosesVersion reports whether a word of the question says only which version it wants.
