@@ -17,7 +17,7 @@ func summarize(c Conversation) []string {
 		lines = append(lines, fmt.Sprintf("%s|%s|%s|%s|%s%s", t.Source, t.Session, t.At.Format("15:04"), t.Speaker, t.Text, t.Metadata))
 	}
 	for _, s := range c.Skipped {
-		if s.Reason != skipAttachment { // the test of folders has those
+		if s.Reason != skipAttachment && s.Reason != skipOther { // the test of folders has those
 			lines = append(lines, fmt.Sprint(s.Count, " ", s.Reason))
 		}
 	}

@@ -91,30 +91,25 @@ func (f *file) directory(folder fs.FS) error {
 var (
 	hidden   = regexp.MustCompile(`(^|/)(__MACOSX|\.[^./])`)
 	textName = regexp.MustCompile(`(?i)(\.(jsonl?|ndjson|[ct]sv|txt|md|markdown|zip)(\.gz)?|(^|/)message(s|_1)\.html)$`)
-	uploads  = regexp.MustCompile(`\.json_Files/|__uploads/`) // of Discord and Slack
 	// exportName matches the files in which exports keep their messages.
 	exportName = regexp.MustCompile(`(?i)(^|/)(conversations([-_ ]?\d+)?\.json|conversations[^/]*\.zip|message_\d+\.json|message(s|_1)\.html|` +
-		`memories\.jsonl\.gz|(rollout-[^/]*)?` + uuid + `\.jsonl)$`)
+		`memories\.jsonl\.gz|(rollout-[^/]*)?[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}\.jsonl)$`)
 	whatsAppName = regexp.MustCompile(`(?i)(^|/)(_chat[ \d]*|[^/]*whatsapp[^/]*)\.txt$`)
 	// Slack's name is a common one, so it counts only below one of its lists.
 	slackDay = regexp.MustCompile(`(^|/)\d{4}-\d\d-\d\d\.json$`)
-	// exportFolders matches the folders between an export's top and its messages.
-	exportFolders = regexp.MustCompile(`(?i)/((your_\w*activity\w*/)?(messages/)?(inbox|\w+_(threads|requests|cutover))/[^/]+|user online activity)/$|(/projects)/[^/]+/$`)
-	// attachmentPath matches where exports keep attachments, from the folder of their messages.
-	attachmentPath = regexp.MustCompile(`^((chats/[^/]+/)?files/|file[-_]|memory/|` + uuid + `/)`)
+	// mayBeExport matches the exports that only their content shows, such as Telegram's and Discord's.
+	mayBeExport = regexp.MustCompile(`(?i)\.(json|zip)(\.gz)?$`)
+	// Exports keep attachments in these places. Some have common names, which count only near an export.
+	uploads     = regexp.MustCompile(`\.json_Files/|__uploads/`)
+	filesFolder = regexp.MustCompile(`(^|/)files/`)
+	chatGPTFile = regexp.MustCompile(`(^|/)file[-_][^/]*$`)
+	mediaFile   = regexp.MustCompile(`(^|/)(attachments|assets|media|tool-results)/[^/]*$`)
 	// attachedName matches "a.zip (file attached)" and "<attached: a.zip>" in any language.
 	attachedName = regexp.MustCompile(`([^:：\p{Cf}]+\.\w+)\p{Cf}? ?[(<>]`)
-	// lastPlace matches a file's name, and its folder if that only holds what belongs to the one above.
-	lastPlace = regexp.MustCompile(`(?i)(\b(files|media|attachments)/)?[^/]*$`)
 )
 
-const (
-	uuid         = `[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}`
-	telegramName = "result.json" // too common a name to make a folder an export
-)
-
-// accountFiles lie at the top of an export.
-var accountFiles = []string{"user.json", "users.json", "memories.json", "settings.json", "history.jsonl"}
+// besideFiles are the messages of Telegram and Messenger, whose attachments lie in a filesFolder below them.
+var besideFiles = []string{"result.json", "messages.html", "message_1.json", "message_1.html"}
 
 // above returns the nearest folder around a file that passes a test. A folder ends in a slash, but the top one is "".
 func above(name string, passes func(folder string) bool) (folder string, found bool) {
@@ -124,8 +119,8 @@ func above(name string, passes func(folder string) bool) (folder string, found b
 	return folder, found
 }
 
-// choose keeps the entries worth reading, by name. An export also holds account data and attachments,
-// which can be text too, so in a folder that is plainly an export's only the messages are read.
+// choose keeps the entries worth reading, by name. An export also holds account data and attachments, which
+// can be text too and lie anywhere. So once a file has an export's name, nothing but exports is read.
 func (f *file) choose(entries []entry) []entry {
 	slices.SortStableFunc(entries, func(a, b entry) int { return strings.Compare(a.name, b.name) })
 	byName := lo.KeyBy(entries, func(e entry) string { return e.name })
@@ -135,43 +130,31 @@ func (f *file) choose(entries []entry) []entry {
 	holding := func(names ...string) func(string) bool {
 		return func(folder string) bool { return len(held(folder, names)) > 0 }
 	}
-	tops, withMessages, workspaces := map[string]bool{}, map[string]bool{}, map[string]bool{}
+	workspaces := map[string]bool{}
 	for i, e := range entries {
-		folder, base := path.Split(e.name)
-		top, isTop := folder, f.isZip && folder == "" && chatName(base) == ""
-		switch slack, listed := above(e.name, holding("users.json", "channels.json")); {
-		case listed && slackDay.MatchString(base):
-			if top, isTop = slack, true; !workspaces[top] {
-				entries[i].slackLists, workspaces[top] = held(top, slackLists), true
-			}
-		case whatsAppName.MatchString(base):
-			inner := f.inner(e)
-			isTop = isTop || chatName(inner.name) != "" && chatName(inner.name) == chatName(inner.folder)
-		case exportName.MatchString(base):
-			withMessages[folder] = true
-			whole := "/" + f.name + "/" + folder // f may itself be one of the exportFolders
-			if account, found := above(e.name, holding(accountFiles...)); found {
-				top, isTop = account, true
-			} else if cut := len(whole) - len(exportFolders.ReplaceAllString(whole, "$6/")); cut > 0 {
-				top, isTop = folder[:max(0, len(folder)-cut)], true
-			}
-		default:
-			withMessages[folder] = withMessages[folder] || base == telegramName
-			continue
+		workspace, listed := above(e.name, holding("users.json", "channels.json"))
+		isDay := listed && slackDay.MatchString(e.name)
+		if isDay && !workspaces[workspace] {
+			entries[i].slackLists, workspaces[workspace] = held(workspace, slackLists), true
 		}
-		entries[i].isExport, tops[top] = true, tops[top] || isTop
+		entries[i].isExport = isDay || exportName.MatchString(e.name) || whatsAppName.MatchString(e.name)
+		f.onlyExports = f.onlyExports || entries[i].isExport
 	}
 	return slices.DeleteFunc(entries, func(e entry) bool {
-		_, unread := above(e.name, func(folder string) bool {
-			rest := e.name[len(folder):]
-			return tops[folder] && !e.isExport && rest != telegramName || withMessages[folder] && attachmentPath.MatchString(rest)
+		_, inFiles := above(e.name, func(folder string) bool {
+			return filesFolder.MatchString(e.name[len(folder):]) && holding(besideFiles...)(folder)
 		})
-		if unread {
+		switch {
+		case inFiles || uploads.MatchString(e.name) || f.onlyExports && chatGPTFile.MatchString(e.name):
 			f.inner(e).skip(skipAttachment, 0)
-		} else if unread = strings.EqualFold(path.Ext(e.name), ".html"); unread {
+		case strings.EqualFold(path.Ext(e.name), ".html"):
 			f.inner(e).skip(skipWebPage, 0)
+		case f.onlyExports && !e.isExport && (!mayBeExport.MatchString(e.name) || mediaFile.MatchString(e.name)):
+			f.inner(e).skip(skipOther, 0)
+		default:
+			return false
 		}
-		return unread
+		return true
 	})
 }
 
@@ -209,7 +192,7 @@ func (f *file) entries(entries []entry) error {
 		return fmt.Errorf("%w of %d zips inside one another", ErrLimit, maxNesting)
 	}
 	entries = slices.DeleteFunc(entries, func(e entry) bool {
-		return hidden.MatchString(e.name) || !textName.MatchString(e.name) || uploads.MatchString(e.name)
+		return hidden.MatchString(e.name) || !textName.MatchString(e.name)
 	})
 	if len(entries) == 0 {
 		return fmt.Errorf("%w: it holds no .json, .jsonl, .csv, .txt or .md file", ErrFormat)
@@ -217,7 +200,9 @@ func (f *file) entries(entries []entry) error {
 	entries = f.choose(entries)
 	left := uint64(max(f.left, 0))
 	for _, e := range entries {
-		if e.size > left {
+		if f.inner(e).onlyExports {
+			continue // its size is no fault unless it is an export
+		} else if e.size > left {
 			return errTooMuch
 		}
 		if left -= e.size; e.size > largeEntry && e.size/maxRatio > e.packed {
@@ -230,8 +215,7 @@ func (f *file) entries(entries []entry) error {
 	}
 	// Notes wait, as they may be no more than a chat's attachments.
 	var notes []entry
-	lead := map[string]int{} // of notes over chats, in a whole zip or in one folder
-	place := func(e entry) string { return lo.Ternary(f.isZip, "", lastPlace.ReplaceAllString(e.name, "")) }
+	chats := 0
 	for _, e := range entries {
 		for _, list := range e.slackLists {
 			if err := f.learnSlackNames(list); err != nil {
@@ -240,7 +224,7 @@ func (f *file) entries(entries []entry) error {
 		}
 		// A coding agent leaves logs in which nothing was said.
 		optional, before := len(entries) > 1 && (!e.isExport || strings.HasSuffix(e.name, ".jsonl")), f.kept
-		inner := f.inner(e)
+		inner, counted := f.inner(e), f.messageCount
 		if folder, base := path.Split(e.name); attached[folder+names.Canonical(base)] {
 			inner.skip(skipAttachment, 0)
 			continue
@@ -249,20 +233,19 @@ func (f *file) entries(entries []entry) error {
 		switch err := inner.read(int64(e.size)); {
 		case errors.Is(err, errNotes):
 			notes = append(notes, e)
-			lead[place(e)]++
+		case err != nil && inner.onlyExports && f.messageCount == counted: // nothing showed it to be an export
+			f.err = nil
+			inner.skip(skipOther, 0)
 		case optional && errors.Is(err, ErrFormat):
 			inner.skip(skipFile, 0)
 		case err != nil:
 			return fmt.Errorf("%.100q: %w", e.name, err)
-		case !f.isZip && (e.isExport || inner.isZip): // its attachments are known
-		case inner.fromApp:
-			lead[place(e)] -= len(entries)
 		case f.kept > before:
-			lead[place(e)]--
+			chats++
 		}
 	}
 	for _, e := range notes {
-		if lead[place(e)] <= 0 {
+		if f.onlyExports || f.fromApp || chats >= len(notes) {
 			f.inner(e).skip(skipNotes, 0)
 		} else if err := f.inner(e).read(int64(e.size)); err != nil {
 			return fmt.Errorf("%.100q: %w", e.name, err)
@@ -274,6 +257,7 @@ func (f *file) entries(entries []entry) error {
 // inner is the file of an entry of f.
 func (f *file) inner(e entry) *file {
 	inner := &file{job: f.job, name: path.Base(e.name), inside: append(slices.Clip(f.inside), e.name), open: e.open}
+	inner.onlyExports = f.onlyExports && !e.isExport
 	if f.name != "" || strings.Contains(e.name, "/") {
 		inner.folder = strings.TrimSuffix(path.Base(path.Dir(f.name+"/"+e.name)), ".zip")
 	}

@@ -47,6 +47,7 @@ func (f *file) export(format Format, line int, m members) {
 	path, beside, loop := t.branch()
 	if err = cmp.Or(err, loop); err != nil {
 		f.fail(fmt.Errorf("the %s chat on line %d: %w", format, line, err))
+		return
 	}
 	f.found(format)
 	f.countMessages(len(t.nodes))

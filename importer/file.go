@@ -48,7 +48,8 @@ const (
 	skipDeleted    = "deleted"
 	skipTitle      = "lines above the first message"
 	skipFile       = "files that hold no conversation"
-	skipAttachment = "attachments and account files"
+	skipAttachment = "attachments"
+	skipOther      = "other files beside an export, which can be added by themselves"
 	skipWebPage    = "chats in HTML: export them again, and choose JSON as the format"
 	skipNotes      = "notes beside a chat, which can be added by themselves"
 	skipSubagent   = "between an agent and its subagents"
@@ -69,6 +70,7 @@ type job struct {
 	messageCount int   // skipped ones included
 	kept         int   // messages that were passed on to be stored
 	chats        int
+	fromApp      bool
 
 	chatNumbers map[string]int    // of apps' chats, which may span files
 	ids         map[string]bool   // see finishOnce
@@ -102,8 +104,8 @@ type file struct {
 	inside     []string // the path to it through zips and folders
 	open       opener
 	deferNotes bool
-
-	isZip, fromApp bool
+	// onlyExports refuses all but apps' exports, in this file and in any that it holds.
+	onlyExports bool
 
 	size     int64 // of its text, as far as it was read
 	chat     int
@@ -136,11 +138,11 @@ func (f *file) read(size int64) error {
 	defer r.Close() //nolint:errcheck // only read from
 	raw := bufio.NewReaderSize(r, headSize)
 	head, _ := raw.Peek(headSize) // the next read meets any error again
-	f.isZip = bytes.HasPrefix(head, []byte("PK\x03\x04")) || bytes.HasPrefix(head, []byte("PK\x05\x06"))
+	isZip := bytes.HasPrefix(head, []byte("PK\x03\x04")) || bytes.HasPrefix(head, []byte("PK\x05\x06"))
 	switch at, ok := r.(io.ReaderAt); {
-	case f.isZip && ok && size > 0:
+	case isZip && ok && size > 0:
 		return f.zip(at, size)
-	case f.isZip:
+	case isZip:
 		return f.streamedZip(raw)
 	case size > f.left:
 		return errTooMuch
@@ -188,6 +190,8 @@ func (f *file) detect() error {
 		return errWebPage
 	case input.IsJSON(head):
 		return f.json()
+	case f.onlyExports:
+		return ErrFormat
 	}
 	table, ok := input.NewRecordReader(columns...).FindTable(string(head), speakerColumns, []string{"text"})
 	// A message can hold a line that looks like a header.

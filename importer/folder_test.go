@@ -32,7 +32,7 @@ func readTree(t *testing.T, files map[string]string, path string) (said []string
 	return said, c.Skipped
 }
 
-func TestAFolderOfExportsReadsAsEachByItself(t *testing.T) {
+func TestAFolderGivesEveryExportAndNoAttachment(t *testing.T) {
 	const (
 		table = "name,value\nrope,unread"
 		log   = "0a1b2c3d-0000-4000-8000-0a1b2c3d4e5f"
@@ -58,7 +58,6 @@ func TestAFolderOfExportsReadsAsEachByItself(t *testing.T) {
 			"club/WhatsApp Chat with Cy.txt":   chat("unread"), "club/old (1).zip": zipOf("_chat.txt", chat("unread")), "club/menu\u0301.md": "unread",
 		},
 		"Ana: ios":    {"o/_chat.txt": chat("ios", "\u200e<attached: 00000002-WhatsApp Chat with Cy.txt>"), "o/00000002-WhatsApp Chat with Cy.txt": chat("unread")},
-		"Ana: table":  {"t/a.csv": "speaker,text\nAna,table", "t/attachments/a.txt": "unread"},
 		"user: alone": {"conversations.json": gpt("alone")},
 		"user: gpt": {
 			"gpt/conversations.json": gpt("gpt"), "gpt/user.json": "{", "gpt/a.csv": table, "gpt/file-1-WhatsApp Chat with Cy.txt": chat("unread"),
@@ -68,7 +67,7 @@ func TestAFolderOfExportsReadsAsEachByItself(t *testing.T) {
 		"Ed: slack":    {"s2/users.json": `[{"id":"U1","name":"Ed"}]`, "s2/files/2024-03-14.json": slack("1710400000.2")},
 		"Fay: telegram": {
 			"tg/result.json": `{"id":1,"messages":[{"id":1,"type":"message","date":"2024-03-14T09:00:00","from":"Fay","from_id":"user1","text":"telegram"}]}`,
-			"tg/files/a.csv": table, "tg/files/_chat.txt": chat("unread"),
+			"tg/files/a.csv": table, "tg/files/_chat.txt": chat("unread"), "tg/chats/chat_1/topic_1/files/a.csv": table,
 		},
 		"Zoe: messenger": {
 			"fb/your_facebook_activity/messages/inbox/z/message_1.json":  `{"messages":[{"sender_name":"Zoe","timestamp_ms":1710400000000,"content":"messenger"}]}`,
@@ -77,12 +76,18 @@ func TestAFolderOfExportsReadsAsEachByItself(t *testing.T) {
 		"user: project":    {"projects/a/" + log + ".jsonl": agent("project"), "projects/b/memory/a.md": "unread"},
 		"user: log":        {log + ".jsonl": agent("log"), log + "/tool-results/a.txt": "unread"},
 		"user: home":       {"cc/projects/a/" + log + ".jsonl": agent("home"), "cc/settings.json": "{}", "cc/plugins/a.md": "unread"},
-		"user: note":       {"notes/2024-03-20.md": "note"},
-		"user: in files":   {"work/files/a.txt": "in files"},
-		"Gus: beside HTML": {"both.zip": zipOf("messages.html", "<html>", "result.json", `{"speaker":"Gus","text":"beside HTML"}`)},
-		"user: vault":      {"vault.zip": zipOf("a.txt", "vault")},
+		"user: no account": {"e/conversations.json": gpt("no account"), "e/textdocs/a.md": "unread", "e/a.csv": table, "e/a.json": `{"name":"a","value":"unread"}`},
+		"Ana: downloads": {
+			"d/WhatsApp Chat with Di.txt": chat("downloads"), "d/a.csv": "name,value,date\na,b,whenever", "d/a.json": `{"mapping":{"a":"b"}}`, "d/b.json": table,
+			"d/a.zip": zipOf("a.csv", table, "a.md", "unread"), "d/cut.zip": zipOf("a.csv", table)[:40], "d/media/a.zip": zipOf("_chat.txt", chat("unread")),
+		},
+		"Ana: in files":   {"files/WhatsApp Chat with Ed.txt": chat("in files")},
+		"user: in memory": {"memory/conversations (1).json": gpt("in memory")},
+		"user: in a UUID": {log + "/conversations.json": gpt("in a UUID")},
+		"Gus: beside HTML": {"file_old/both.zip": zipOf("messages.html", "<html>", "result.json",
+			`{"id":2,"messages":[{"id":1,"type":"message","date":"2024-03-14T09:00:00","from":"Gus","from_id":"user2","text":"beside HTML"}]}`)},
 	}
-	all := files{"web/inbox/a/message_1.html": "<html>", "web/a.csv": table}
+	all := files{"web/inbox/a/message_1.html": "<html>", "web/a.csv": table, "web/inbox/a/files/_chat.txt": chat("unread"), "notes/a.md": "unread"}
 	for want, export := range exports {
 		maps.Copy(all, export)
 		if got, _ := readTree(t, export, ""); !slices.Equal(got, []string{want}) {
@@ -93,7 +98,7 @@ func TestAFolderOfExportsReadsAsEachByItself(t *testing.T) {
 	if diff := cmp.Diff(slices.Sorted(maps.Keys(exports)), got); diff != "" {
 		t.Error(diff)
 	}
-	for _, reason := range []string{"attachments", "choose JSON"} {
+	for _, reason := range []string{"attachments", "added by themselves", "choose JSON"} {
 		if !slices.ContainsFunc(skipped, func(s Skip) bool { return strings.Contains(s.Reason, reason) }) {
 			t.Errorf("no word of %s in %v", reason, skipped)
 		}
@@ -101,7 +106,7 @@ func TestAFolderOfExportsReadsAsEachByItself(t *testing.T) {
 	if got, _ := readTree(t, all, "projects"); !slices.Equal(got, []string{"user: project"}) {
 		t.Errorf("an agent's projects: got %q", got)
 	}
-	if got, _ := readTree(t, files{"a.txt": "note", "WhatsApp Chat with Bo.txt": chat("loose"), "gpt.zip": zipOf("conversations.json", gpt("gpt"))}, ""); len(got) != 3 {
-		t.Errorf("a note among exports: got %q", got)
+	if got, _ := readTree(t, files{"result.json": `{"a":1}`, "memory/a.md": "a", "file-taxes.md": "b"}, ""); len(got) != 2 {
+		t.Errorf("notes beside no export: got %q", got)
 	}
 }

@@ -32,6 +32,7 @@ func (f *file) json() error {
 		case writer != nil:
 		case format == ChatGPT || format == Claude:
 			exports = true
+		case f.onlyExports:
 		case format != JSON:
 			f.fail(benchmark.add(format, line, m))
 		case m["data_files"] != nil:
@@ -48,6 +49,8 @@ func (f *file) json() error {
 	switch f.onlyCounting = false; {
 	case writer != nil && writer.head != "": // a log may have damaged lines
 		return f.text(func(text io.Reader) error { return f.log(writer, text) })
+	case f.onlyExports && writer == nil && !exports:
+		return ErrFormat
 	case errors.Is(err, errNoObject) && writer == nil && !messages && !exports:
 		return fmt.Errorf("%w: %w", ErrFormat, err)
 	case err != nil:
