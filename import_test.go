@@ -150,6 +150,21 @@ func TestAForgottenMessageStaysOutOfAShortExport(t *testing.T) {
 	}
 }
 
+func TestAForgottenGreetingStaysInAnotherChat(t *testing.T) {
+	const greeting = ",speaker,text,time\nWHO1,Tom,Happy new year,2024-01-01T00:01:00Z\n"
+	const reply = "WHO2,WHO,cheers from WHO,2024-01-01T0HOUR:05:00Z\n"
+	for rows, want := range map[string]string{"id" + greeting: "1 new", "id" + greeting + reply: "2 new", "other" + greeting + reply: "2 new"} {
+		m := newMemory(t)
+		for i, friend := range []string{"Ana", "Bob"} {
+			text := strings.NewReplacer("WHO", friend, "HOUR", fmt.Sprint(9*i)).Replace(rows)
+			equal(t, text, importFile(t, m, writeFile(t, "chat.csv", text), lacemem.ImportOptions{}, importer.Options{Source: friend}), want)
+			for _, turn := range stored(t, m) {
+				must(t, m.Forget(t.Context(), turn.ID))
+			}
+		}
+	}
+}
+
 func TestOtherWordsAtTheSameTimeAreNoEdit(t *testing.T) {
 	const rows = "speaker,time,text\nme,2025-01-01 07:00,Woke up\nme,2025-01-01 08:00,Ate toast\nme,2025-01-01 09:00,%s\nme,2025-01-01 12:00,Had lunch\n"
 	m := newMemory(t)
@@ -464,12 +479,14 @@ func TestEitherNameFindsWhatWasSaidOfAPerson(t *testing.T) {
 17/03/2021, 09:16 - Tom: Linda's car is a Skoda
 18/03/2021, 09:16 - Ana: Mum's email is mum@example.com
 19/03/2021, 09:16 - Cy: my mum lives in York
+20/03/2021, 09:16 - Tom: Cy's mum broke her hip
 `), lacemem.ImportOptions{User: "Tom"})
 	must(t, m.Alias(t.Context(), "Linda Baker", "Mum"))
 	for _, name := range []string{"Mum", "Linda", "Linda Baker"} {
 		for question, want := range map[string]string{
 			"What did I buy %s?": "silk scarf", "When does %s's flight land?": "6pm", "What does %s keep?": "bees",
 			"What is %s's car?": "Skoda", "What is %s's email?": "mum@example.com", "Where does %s live?": memory.NotMentioned,
+			"What did %s break?": memory.NotMentioned,
 		} {
 			a := ask(t, m, fmt.Sprintf(question, name))
 			if !strings.Contains(a.Text, want) {

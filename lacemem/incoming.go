@@ -237,8 +237,9 @@ func (im *importing) try(c chat, t thread, shifts []candidate) (m match, same bo
 	m.renamed, a.strangers = im.compareSpeakers(t, m.Source)
 	a.edits = im.pairEdits(t, shifts, m.renamed)
 	im.measureOverlap(t, m.candidate, &a)
-	// It takes less to keep a forgotten message out than to make one chat of two.
-	if a.mostly(t) && (a.Texts > 1 || t.dated() && m.Shift == 0) {
+	// It takes less to keep a forgotten message out than to make one chat of two,
+	// but one greeting among other messages may have gone to several friends.
+	if a.mostly(t) && a.OtherIDs == 0 && (a.Texts > 1 || a.Pairs == t.Messages && t.dated() && m.Shift == 0) {
 		im.Exec(`UPDATE incoming SET forgotten = 1 WHERE n IN (SELECT i.n `+pairs+` AND k.words = i.words AND k.dia IS NULL AND NOT k.replaced)`, im.attempt)
 	}
 	if im.claimed[m.Source] && (!c.guessed || a.OtherIDs > 0) {
