@@ -49,8 +49,6 @@ type client struct {
 	reached  atomic.Bool // the server has replied before
 }
 
-var errNoRoute = errors.New("the server does not serve this route")
-
 func newClient(opts Options) *client {
 	return &client{url: strings.TrimRight(opts.Config.URL, "/"), key: strings.TrimSpace(opts.Key), http: http.Client{
 		Timeout: cmp.Or(opts.Timeout, model.DefaultTimeout),
@@ -195,7 +193,7 @@ func (c *client) try(ctx context.Context, route string, body []byte) (reply []by
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
 		err = model.Fatal(fmt.Errorf("%w; the key is read from %s", err, KeyVariable))
 	case status == http.StatusNotFound || status == http.StatusMethodNotAllowed || status/100 == 3:
-		err = model.Fatal(fmt.Errorf("%w: %w", err, errNoRoute))
+		err = model.Fatal(err)
 	case again && wait > 0:
 		err = fmt.Errorf("%w (%w)", err, backoff.RetryAfter(min(wait, longestWait)))
 	}

@@ -18,6 +18,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/samber/lo"
+
 	"github.com/evimem-go/evimem/internal/excerpt"
 	"github.com/evimem-go/evimem/internal/input"
 	"github.com/evimem-go/evimem/internal/names"
@@ -115,8 +117,8 @@ func (s System) Ask(ctx context.Context, q memory.Question) (memory.Answer, erro
 	}, err
 }
 
-// The kinds of record, and the mark that counts the turns sent.
-const userKind, receiptKind, sentMark = "user", "receipt", "sent"
+// The kinds of record, and the marks that count the turns sent and say whether a search has found them.
+const userKind, receiptKind, sentMark, foundMark = "user", "receipt", "sent", "found"
 
 // A receipt lists the memories that the server made or changed for one turn.
 type receipt struct {
@@ -158,6 +160,7 @@ func (r *remote) resume(ctx context.Context) error {
 	c.Clear(userKind)
 	c.Clear(receiptKind)
 	c.Mark(sentMark, 0)
+	c.Mark(foundMark, 0)
 	return r.file.Commit(ctx, &c)
 }
 
@@ -180,6 +183,7 @@ func (r *remote) send(ctx context.Context) error {
 			last, lastOf[turn.SessionKey()] = position, position
 		}
 	}
+	probing := r.config.Answers
 	for position := r.file.Mark(sentMark); position < len(turns); position++ {
 		var c base.Change
 		if turn := turns[position]; !blank(turn) {
@@ -201,8 +205,27 @@ func (r *remote) send(ctx context.Context) error {
 			return err
 		}
 		r.file.Report("sending", position+1, len(turns))
+		// After turns 1, 2, 4, 8 and so on, since a run may be cut short, and at the end.
+		if probing && (position == last || position&(position+1) == 0 && r.file.Mark(foundMark) == 0) {
+			probing = r.noteFound(ctx) == nil
+		}
 	}
 	return nil
+}
+
+// noteFound records whether a server that answers also finds its turns. It need not search at all.
+func (r *remote) noteFound(ctx context.Context) error {
+	loaded, err := r.load(ctx)
+	if err != nil {
+		return err
+	}
+	found, err := loaded.(*view).findsTurns(ctx)
+	if err != nil {
+		return err
+	}
+	var c base.Change
+	c.Mark(foundMark, lo.Ternary(found, 1, 0))
+	return r.file.Commit(ctx, &c)
 }
 
 func blank(turn memory.Turn) bool { return strings.TrimSpace(turn.Content()) == "" }
@@ -309,20 +332,28 @@ func (v *view) evidence(h hit) memory.Evidence {
 
 var errLost = errors.New("if it was reset, --rebuild sends them again")
 
-// confirmHeld tells a search that matches nothing from a server that has lost
-// the turns, by searching for a few of them in their own words.
+// confirmHeld tells a search that matches nothing from a server that has lost the turns.
+// One that answers for itself has lost them only if it found them before and now finds none.
 func (v *view) confirmHeld(ctx context.Context) error {
-	const probes, tokens = 3, 60
-	if len(v.sent) == 0 {
+	if len(v.sent) == 0 || v.config.Answers && v.file.Mark(foundMark) == 0 {
 		return nil
 	}
-	for _, position := range v.sent[:min(probes, len(v.sent))] {
-		hits, err := v.client.search(ctx, v.user, memory.Query{Text: excerpt.Focus(v.file.Turns()[position].Content(), nil, tokens), Limit: 1})
-		if v.config.Answers && errors.Is(err, errNoRoute) {
-			return nil // a server that only answers cannot be checked
-		} else if err != nil || len(hits) > 0 {
-			return err
-		}
+	if found, err := v.findsTurns(ctx); err != nil && v.config.Answers {
+		return ctx.Err()
+	} else if err != nil || found {
+		return err
 	}
 	return model.Fatal(fmt.Errorf("%s finds none of the %d turns that it was sent: %w", v.client.url, len(v.sent), errLost))
+}
+
+// findsTurns searches for a few of the turns in their own words.
+func (v *view) findsTurns(ctx context.Context) (bool, error) {
+	const probes, tokens = 3, 60
+	for _, position := range v.sent[:min(probes, len(v.sent))] {
+		hits, err := v.client.search(ctx, v.user, memory.Query{Text: excerpt.Focus(v.file.Turns()[position].Content(), nil, tokens), Limit: 1})
+		if err != nil || len(hits) > 0 {
+			return err == nil, err
+		}
+	}
+	return false, nil
 }

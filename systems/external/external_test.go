@@ -2,6 +2,7 @@ package external
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -182,13 +183,19 @@ func TestOnlyAServerThatHasYetToStartIsAwaited(t *testing.T) {
 	}
 }
 
-func TestAnAnsweringServerThatLostItsTurnsStopsTheRun(t *testing.T) {
-	f, path := newFake(t), filepath.Join(t.TempDir(), "external.db")
-	testenv.Must(t, f.open(t, path, said).Close())
+func (f *fake) openSystem(t *testing.T, path string) System {
+	t.Helper()
 	s, err := OpenSystem(t.Context(), path, Options{Config: Config{URL: f.URL, NameInText: true}})
 	testenv.Must(t, err)
-	defer func() { testenv.Must(t, s.Close()) }()
-	f.held = nil
+	t.Cleanup(func() { _ = s.Close() })
+	return s
+}
+
+func TestAnAnsweringServerThatLostItsTurnsStopsTheRun(t *testing.T) {
+	f, path := newFake(t), filepath.Join(t.TempDir(), "external.db")
+	s := f.openSystem(t, path)
+	testenv.Must(t, errors.Join(s.Add(t.Context(), said), s.Close()))
+	s, f.held = f.openSystem(t, path), nil
 	f.answer("/answer", 200, `{"answer": null}`)
 	_, asking := s.Ask(t.Context(), memory.Question{Text: "Why?"})
 	for _, err := range []error{asking, s.Add(t.Context(), said)} {
@@ -196,9 +203,48 @@ func TestAnAnsweringServerThatLostItsTurnsStopsTheRun(t *testing.T) {
 			t.Errorf("got %v", err)
 		}
 	}
-	f.answer("/search", http.StatusNotFound, "")
+	f.answer("/search", http.StatusBadRequest, "")
 	if err := s.Add(t.Context(), said); err != nil {
-		t.Errorf("a server that only answers: %v", err)
+		t.Errorf("a search that fails: %v", err)
+	}
+}
+
+func TestAnAnsweringServerThatLostAPartIsSentEverything(t *testing.T) {
+	f, path := newFake(t), filepath.Join(t.TempDir(), "external.db")
+	f.intercept = func(w http.ResponseWriter, _ *http.Request) bool {
+		if len(f.held) == 10 {
+			w.WriteHeader(http.StatusBadRequest)
+		}
+		return len(f.held) == 10
+	}
+	s := f.openSystem(t, path)
+	if err := s.Add(t.Context(), said); err == nil || s.Close() != nil {
+		t.Fatal("the run was not cut short")
+	}
+	f.held, f.intercept = nil, nil
+	if err := f.openSystem(t, path).Add(t.Context(), said); err != nil || len(f.held) != len(said) {
+		t.Errorf("the server holds %d of %d turns: %v", len(f.held), len(said), err)
+	}
+}
+
+func TestAnAnsweringServerNeedNotSearch(t *testing.T) {
+	for _, status := range []int{200, 400, 403, 404, 501} {
+		f, path := newFake(t), filepath.Join(t.TempDir(), "external.db")
+		f.intercept = func(w http.ResponseWriter, r *http.Request) bool {
+			if r.URL.Path == "/search" {
+				w.WriteHeader(status)
+			}
+			fmt.Fprint(w, `{"answer": null, "results": []}`)
+			return true
+		}
+		for range 2 {
+			s := f.openSystem(t, path)
+			testenv.Must(t, s.Add(t.Context(), said))
+			if a, err := s.Ask(t.Context(), memory.Question{Text: "Why?"}); err != nil || !a.Abstained {
+				t.Errorf("status %d: got %+v, %v", status, a, err)
+			}
+			testenv.Must(t, s.Close())
+		}
 	}
 }
 
