@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -45,35 +44,6 @@ func (p aliasMap) asPerson(t memory.Turn) memory.Turn {
 		t.Speaker = person
 	}
 	return t
-}
-
-// inText puts for each alias in a text the name that its person goes by, unless that name
-// stands there already or counts rejects the mention. It also returns the names that it put.
-func (p aliasMap) inText(text string, counts func(alias, said string, owned bool) bool) (_ string, put []string) {
-	longestFirst := func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) }
-	lower := strings.ToLower(text)
-	for _, alias := range slices.SortedFunc(maps.Keys(p), longestFirst) {
-		if isUnnamed(alias) || !strings.Contains(lower, strings.ToLower(alias)) || strings.Contains(text, p[alias]) && !strings.Contains(alias, p[alias]) {
-			continue
-		}
-		// The last group shows that it is only part of a word, an address or a longer name.
-		mention := regexp.MustCompile(`(?i:(^|[^\pL\pN._-])((?:my|your|his|her|our|their|an?|the) )?(` +
-			regexp.QuoteMeta(strings.ToValidUTF8(alias, "")) + `))([.@_-]?[\pL\pN]| \p{Lu}\p{Ll})?`)
-		for _, at := range slices.Backward(mention.FindAllStringSubmatchIndex(text, -1)) {
-			if owned, whole := at[4] >= 0, at[8] < 0; whole && counts(alias, text[at[6]:at[7]], owned) {
-				text, put = text[:at[6]]+p[alias]+text[at[7]:], append(put, p[alias])
-			}
-		}
-	}
-	return text, put
-}
-
-// inTurn is inText for what a turn says of others. People write "mum" for Mum,
-// but "my mum" may be anyone's, and "will" is not Will.
-func (p aliasMap) inTurn(t *memory.Turn) (text string, put []string) {
-	return p.inText(t.Text, func(alias, said string, owned bool) bool {
-		return t.Speaker != p[alias] && !owned && (said == alias || len(english.Terms(alias)) > 0)
-	})
 }
 
 // namedIn returns the aliases of the people whom a question names.
@@ -127,7 +97,7 @@ func (m *Memory) Speaker(ctx context.Context, name string) (string, error) {
 func (m *Memory) WithPeople(ctx context.Context, q memory.Question) (memory.Question, error) {
 	return readValue(ctx, m.file, func(tx *transaction) memory.Question {
 		// Case counts, since a name may also be a word.
-		q.Text, _ = tx.people().inText(q.Text, func(alias, said string, _ bool) bool { return said == alias })
+		q.Text, _ = tx.people().inText(q.Text, func(m mention) bool { return m.said == m.alias })
 		q.Asker, q.Filter = tx.speaker(q.Asker), tx.withPeople(q.Filter)
 		return q
 	})
