@@ -53,11 +53,11 @@ func TestEverydayQuestions(t *testing.T) {
 		"like events": {
 			[]string{
 				"2023-10-02 Ana: I defrosted the freezer today.", "2024-01-15 Raj: I defrosted the freezer today.", "2024-03-20 Lena: I defrosted the freezer today.",
-				"2024-03-21 Raj: The recycling goes out Monday night.",
+				"2024-03-21 Raj: The recycling goes out Monday night.", "2024-01-03 Tom: My rent is 850 a month from now on.",
 			},
 			map[string]string{
 				"Who defrosted the freezer in January?": "Raj", "Who defrosted the freezer in December?": refused,
-				"When was the freezer last defrosted?": "20 March 2024", "When does the recycling go out?": "Monday night",
+				"How much was my rent in March?": "850", "When was the freezer last defrosted?": "20 March 2024", "When does the recycling go out?": "Monday night",
 			},
 		},
 		"family": {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/evimem-go/evimem/internal/english"
 	"github.com/evimem-go/evimem/memory"
@@ -65,6 +66,9 @@ func (b *burst) grow(loose map[int]memory.Evidence) {
 // goesOn reports that a message carries on the sentence of the one before, and that one of them says too little alone.
 func goesOn(before, next memory.Evidence) bool {
 	a, b := before.Turns[0], next.Turns[0]
+	if !strings.ContainsFunc(a.Text+b.Text, unicode.IsLetter) {
+		return false // the second of two numbers corrects the first
+	}
 	return a.Speaker == b.Speaker && !a.ByAssistant() && b.Follows(a) && !a.At.IsZero() && b.At.Sub(a.At) <= burstPause &&
 		!strings.HasSuffix(strings.TrimSpace(a.Text), ".") && min(len(english.Terms(a.Content())), len(english.Terms(b.Content()))) <= fragmentTerms
 }

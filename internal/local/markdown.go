@@ -7,7 +7,8 @@ import (
 
 var (
 	lineMark   = regexp.MustCompile(`^(#+|[-*•>]|\d\d?[.)])\s+`)
-	inlineMark = regexp.MustCompile("\\*\\*(\\S.*?)\\*\\*|`([^`]+)`")
+	inlineMark = regexp.MustCompile("\\B\\*\\*([^*\\s][^*]*)\\*\\*\\B|\\B`([^`]+)`\\B")
+	tableRule  = regexp.MustCompile(`^\s*\|[ :]*--`)
 	noWords    = regexp.MustCompile("^(```\\w*|[-|: ]*)$")
 )
 
@@ -18,18 +19,20 @@ func asProse(text string) string {
 	var prose strings.Builder
 	var header []string
 	var afterItem, afterShort, open bool
-	for line := range strings.Lines(text) {
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
 		if line = strings.TrimSpace(line); noWords.MatchString(line) {
 			continue
 		}
 		mark := lineMark.FindString(line)
 		line = inlineMark.ReplaceAllString(line[len(mark):], "$1$2")
-		if cells := strings.Split(strings.Trim(line, "|"), "|"); len(cells) < 2 || !strings.HasPrefix(line, "|") {
+		switch cells := strings.Split(strings.Trim(line, "|"), "|"); {
+		case len(cells) < 2 || line[0] != '|':
 			header = nil
-		} else if header == nil {
+		case i+1 < len(lines) && tableRule.MatchString(lines[i+1]):
 			header = cells
 			continue
-		} else {
+		default:
 			line = rowAsProse(header, cells)
 		}
 		item := mark != "" && mark[0] != '#'
@@ -49,8 +52,11 @@ func asProse(text string) string {
 }
 
 func rowAsProse(header, cells []string) string {
-	for i := range min(len(header), len(cells)) {
-		cells[i] = strings.TrimSpace(header[i]) + ": " + strings.TrimSpace(cells[i])
+	const longestName = 60 // bytes; each row repeats it
+	for i := range cells {
+		if cells[i] = strings.TrimSpace(cells[i]); i < len(header) && len(header[i]) <= longestName {
+			cells[i] = strings.TrimSpace(header[i]) + ": " + cells[i]
+		}
 	}
 	return strings.Join(cells, ", ") + "."
 }

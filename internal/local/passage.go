@@ -59,7 +59,7 @@ func (v *review) passage() (p passage) {
 	if v.wholePeriod() {
 		turns = slices.DeleteFunc(turns, func(f *pooledTurn) bool { return !v.happenedThen(f) })
 	} else if v.Confined() { // the readers are told no dates
-		turns = slices.DeleteFunc(turns, func(f *pooledTurn) bool { return !v.timely(f) })
+		turns = slices.DeleteFunc(turns, func(f *pooledTurn) bool { return !v.timely(f) && !v.setsState(f) })
 	}
 	for _, f := range turns[:min(mostLines, len(turns))] {
 		if used < passageTokens && (f.share >= leastShare*turns[0].share || v.wholePeriod()) {

@@ -225,6 +225,11 @@ func (v *review) timely(f *pooledTurn) bool {
 		slices.ContainsFunc(v.Times, func(m dates.Mention) bool { return !m.Relative && strings.Contains(f.turn.Text, m.Text) })
 }
 
+// setsState reports that the question asks how things were at its date, and that a turn told of a change before then.
+func (v *review) setsState(f *pooledTurn) bool {
+	return v.Has("was", "were") && f.closest > 0.99 && english.TellsOfChange(f.sentence) && f.turn.At.Before(question.PeriodNear(v.Times[0], f.turn.At).From)
+}
+
 func (v *review) saidThen(f *pooledTurn) bool {
 	return !f.turn.At.IsZero() && v.fits(dates.DayOf(f.turn.At))
 }

@@ -68,6 +68,9 @@ we head home [march 28] | 2024-03-28
 party is [12 may], bring chairs | 2024-05-12
 I got the job, start [1st july] | 2024-07-01
 signed the lease and we move in on [1 August] | 2024-08-01
+I flew to Oslo, for work, on [2 January] | 2024-01-02
+We met Bo, my old work friend, on [Sunday] | 2024-03-10
+Thanks for dinner on [Sunday] | 2024-03-10
 Went to Rome, [3 May] | 2023-05-03
 I went running and swimming on [Monday] | 2024-03-11
 I am in Oslo [Nov 2 to Dec 6] | 2024-11-02/2024-12-06

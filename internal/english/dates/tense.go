@@ -56,11 +56,17 @@ func (p *parser) tense(i int) Tense {
 			if step < 0 && (p.isUnderWay(j) || ownVerb && p.opensClause(j)) {
 				return Present
 			}
-			_, isVerb := english.LookupVerb(p.word(j))
-			ownVerb = ownVerb || isVerb || presentBe[p.word(j)]
+			ownVerb = ownVerb || p.isVerb(j)
 		}
 	}
 	return Present
+}
+
+// isVerb tells the verb of "we work" from the noun of "for work" and "my old work".
+func (p *parser) isVerb(i int) bool {
+	_, listed := english.LookupVerb(p.word(i))
+	before := p.word(i - 1)
+	return presentBe[p.word(i)] || listed && !english.Determiners[before] && !possessor[before] && !english.Prepositions[before] && !english.IsAdjective(before)
 }
 
 func (p *parser) opensClause(i int) bool {
@@ -115,7 +121,8 @@ func (p *parser) tenseOfWord(i int) Tense {
 	case w == "got" && strings.HasSuffix(p.word(i-1), "'ve"):
 		return Present
 	case strings.HasSuffix(w, "ing") && p.is(i-1, "was", "were", "been"),
-		p.is(i, "read", "hit", "put", "quit", "cut", "hurt", "set", "beat") && p.is(i-1, "i", "we", "he", "she", "just"):
+		p.is(i, "read", "hit", "put", "quit", "cut", "hurt", "set", "beat") && p.is(i-1, "i", "we", "he", "she", "just"),
+		p.skip(i, "thanks for", "sorry for", "photos from", "pics from") > i:
 		return Past
 	case w == "going" && !presentBe[p.word(i-1)] && !p.is(i+1, "to"):
 		return Present
