@@ -398,7 +398,7 @@ func (a agreement) convinces(c chat, t thread, m match) bool {
 	unchanged := a.Pairs+a.edits >= a.overlap && len(m.renamed) == 0 && a.OtherIDs == 0 && (m.Shift == 0 || !t.dated() || int(a.SameIDs) == a.Pairs)
 	// A few greetings may go to several friends, and a few rows into several files,
 	// but two friends do not give the same replies at the same times.
-	few, otherName := a.Texts < manyTexts && !(a.Dialogue && t.dated()), !c.guessed && !sameName
+	few, otherName := a.Texts < manyTexts && (!a.Dialogue || !t.dated()), !c.guessed && !sameName
 	switch {
 	case !a.mostly(t) || a.strangers, few && len(m.renamed) > 0 && !a.fromStart, few && otherName && (a.Pairs+a.edits < a.overlap || !a.fromStart):
 		return false
