@@ -25,7 +25,10 @@ func Teach(ctx context.Context, q memory.Question, evidence []memory.Evidence, i
 	if len(d.lines) == 0 || d.foreign || d.wholePeriod() {
 		return Lesson{}, false
 	}
-	gold := slices.DeleteFunc(slices.Clone(d.lines), func(l *line) bool { return !isGold(l.turn.ID) && !slices.ContainsFunc(l.parts, isGold) })
+	// A line of context is cited by the parts of the line that it comes before, and is no gold for that.
+	gold := slices.DeleteFunc(slices.Clone(d.lines), func(l *line) bool {
+		return !isGold(l.turn.ID) && (l.context || !slices.ContainsFunc(l.parts, isGold))
+	})
 	for _, l := range gold {
 		d.spans = append(d.spans, span{in: l, chance: 1}) // as a Reader that is right would
 	}

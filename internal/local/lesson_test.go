@@ -42,3 +42,16 @@ func TestALessonMarksTheAnswerOrItsSpeaker(t *testing.T) {
 		}
 	}
 }
+
+func TestALessonDoesNotMarkTheTurnBeforeTheGoldOne(t *testing.T) {
+	asked := memory.Turn{ID: "0", Speaker: "Olu", Text: "green or blue for the shed?"}
+	reply := memory.Turn{ID: "1", Speaker: "Ines", Text: "make it blue"}
+	evidence := []memory.Evidence{{ID: reply.ID, Position: 1, Turns: []memory.Turn{reply}, Previous: &asked}}
+	lesson, _ := local.Teach(t.Context(), memory.Question{Text: "What colour is the shed?"}, evidence,
+		func(id string) bool { return id == reply.ID },
+		func(text string) float64 { return fitted.Flag(text == "blue") })
+	at := strings.LastIndex(lesson.Passage, "blue")
+	if want := [][2]int{{at, at + len("blue")}}; !strings.Contains(lesson.Passage, asked.Text) || !slices.Equal(lesson.Spans, want) {
+		t.Errorf("marked %v of %q, want %v", lesson.Spans, lesson.Passage, want)
+	}
+}
