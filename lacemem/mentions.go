@@ -29,6 +29,9 @@ type mention struct {
 // inText puts for each alias in a text the name that its person goes by, unless that name
 // stands there already or counts rejects the mention. It also returns the names that it put.
 func (p aliasMap) inText(text string, counts func(mention) bool) (_ string, put []string) {
+	if len(p) == 0 { // every turn that is indexed comes by here
+		return text, nil
+	}
 	lower := strings.ToLower(text)
 	aliases := slices.DeleteFunc(slices.Collect(maps.Keys(p)), func(alias string) bool {
 		return alias == p[alias] || !strings.Contains(lower, strings.ToLower(alias)) || isUnnamed(alias) ||

@@ -165,8 +165,12 @@ func (tx *transaction) fullName(name string) string {
 // completeUser stores the user's full name, so that no namesake who comes later is taken for them.
 // Turns that come one by one do not call for it, since the namesake may speak first.
 func (tx *transaction) completeUser() {
-	if typed := tx.note(userNote); typed != "" && !strings.EqualFold(typed, tx.fullName(typed)) {
-		tx.setNote(userNote, tx.fullName(typed))
+	typed := tx.note(userNote)
+	if typed == "" {
+		return
+	}
+	if full := tx.fullName(typed); !strings.EqualFold(typed, full) {
+		tx.setNote(userNote, full)
 	}
 }
 

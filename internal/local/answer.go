@@ -144,8 +144,10 @@ func (d *draft) choose(ctx context.Context, candidates []candidate) (candidate, 
 		rows[i] = slices.Concat(shape, d.describe(c, lead, candidates))
 	}
 	odds := models.ScoreRows(ctx, "answer"+d.variant, rows, func(i int) string { return candidates[i].text })
+	const rightDay = 3 // in log odds: the readers know no dates, and the fit has seen few such questions
+	wanted := d.firstOrLast()
 	for i, c := range candidates {
-		odds[i] += c.prior + d.inItsTurn(c.at.in)
+		odds[i] += c.prior + rightDay*fitted.Flag(wanted != nil && c.at.in.sameDay(wanted.pooledTurn))
 	}
 	shares := fitted.Softmax(odds)
 	// An answer that is sure but for its edges beats one that scores a little higher alone.

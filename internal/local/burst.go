@@ -44,18 +44,22 @@ func burstsOf(evidence []memory.Evidence) (bursts []burst) {
 
 // grow takes the burst's neighbours out of the loose evidence, from either side in turn.
 func (b *burst) grow(loose map[int]memory.Evidence) {
-	run, tokens := []memory.Evidence{b.Evidence}, english.EstimateTokens(b.Turns[0].Content())
-	delete(loose, b.Position)
-	for size := 0; size < len(run); {
-		size = len(run)
-		for _, step := range []int{1, -1} {
-			end := run[max(0, step*(len(run)-1))]
-			e, ok := loose[end.Position+step]
-			if !ok || tokens+english.EstimateTokens(e.Turns[0].Content()) > burstTokens || step > 0 && !goesOn(end, e) || step < 0 && !goesOn(e, end) {
-				continue
-			}
-			delete(loose, e.Position)
-			run, tokens = slices.Insert(run, max(0, step*len(run)), e), tokens+english.EstimateTokens(e.Turns[0].Content())
+	var run []memory.Evidence
+	tokens := 0
+	size := func(e memory.Evidence) int { return english.EstimateTokens(e.Turns[0].Content()) }
+	take := func(at int, e memory.Evidence) {
+		delete(loose, e.Position)
+		run, tokens = slices.Insert(run, at, e), tokens+size(e)
+	}
+	take(0, b.Evidence)
+	for before := 0; before < len(run); {
+		before = len(run)
+		first, last := run[0], run[len(run)-1]
+		if e, ok := loose[last.Position+1]; ok && tokens+size(e) <= burstTokens && goesOn(last, e) {
+			take(len(run), e)
+		}
+		if e, ok := loose[first.Position-1]; ok && tokens+size(e) <= burstTokens && goesOn(e, first) {
+			take(0, e)
 		}
 	}
 	if len(run) > 1 {

@@ -25,20 +25,23 @@ func (l *line) day() time.Time {
 	return dates.Day(l.turn.At)
 }
 
-// inItsTurn is what a line gains in log odds if the first or the last of several like events is asked for, and it is of
-// the day of that one, among those that fit as well as any. The readers know no dates, and the fit has seen few such questions.
-func (d *draft) inItsTurn(l *line) float64 {
-	const gain = 3
+// firstOrLast returns the oldest or the newest of the lines that fit as well as any, if
+// the first or the last of several like events is asked for. Otherwise it returns nil.
+func (d *draft) firstOrLast() *line {
 	last := d.Has("last", "latest") || d.HasPhrase("most recent") || d.HasPhrase("most recently")
 	if len(d.Times) > 0 || last == d.Has("first") {
-		return 0
+		return nil
 	}
 	fit := func(l *line) float64 { return l.closest * fitted.Flag(!d.isRival(l.pooledTurn)) }
-	alike := lo.Filter(d.lines, func(l *line, _ int) bool { return fit(l) > 0.5 && fit(l) == highest(d.lines, fit) })
-	if last {
-		slices.Reverse(alike)
+	best := highest(d.lines, fit)
+	switch alike := lo.Filter(d.lines, func(l *line, _ int) bool { return fit(l) == best }); {
+	case best <= 0.5 || len(alike) < 2:
+		return nil
+	case last:
+		return alike[len(alike)-1]
+	default:
+		return alike[0]
 	}
-	return gain * fitted.Flag(len(alike) > 1 && l.sameDay(alike[0].pooledTurn))
 }
 
 // lifeStage matches a time that has no date, but is surely not the day of the turn.

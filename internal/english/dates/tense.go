@@ -56,7 +56,7 @@ func (p *parser) tense(i int) Tense {
 			if step < 0 && (p.isUnderWay(j) || ownVerb && p.opensClause(j)) {
 				return Present
 			}
-			ownVerb = ownVerb || p.isVerb(j)
+			ownVerb = ownVerb || step < 0 && p.isVerb(j)
 		}
 	}
 	return Present
@@ -66,7 +66,7 @@ func (p *parser) tense(i int) Tense {
 func (p *parser) isVerb(i int) bool {
 	_, listed := english.LookupVerb(p.word(i))
 	before := p.word(i - 1)
-	return presentBe[p.word(i)] || listed && !english.Determiners[before] && !possessor[before] && !english.Prepositions[before] && !english.IsAdjective(before)
+	return presentBe[p.word(i)] || listed && !english.Determiners[before] && !english.Prepositions[before] && !english.IsAdjective(before)
 }
 
 func (p *parser) opensClause(i int) bool {

@@ -156,9 +156,9 @@ var fromToday = english.NewSet("last this next past ago yesterday today tonight 
 // only for a phrase that needs it, so that it changes no other question's answer.
 func (a *Analysis) findTimes() {
 	var counted []dates.Mention
+	ofAHabit := dates.TenseOf(a.Text) == dates.Present && len(english.Terms(a.Text)) > 1
 	for _, m := range dates.Find(a.Text, a.At) {
-		after := english.Words(a.Text[m.End:])
-		if english.Weekdays[strings.ToLower(m.Text)] && (len(after) > 0 && english.IsPlural(after[0]) || dates.TenseOf(a.Text) == dates.Present && len(english.Terms(a.Text)) > 1) {
+		if english.Weekdays[strings.ToLower(m.Text)] && (ofAHabit || english.IsPlural(first(english.Words(a.Text[m.End:])))) {
 			continue // neither "Friday releases" nor "Which class is on Friday?" need be of one day
 		}
 		needsToday := slices.ContainsFunc(english.Words(m.Text), func(w string) bool { return fromToday[w] || english.Weekdays[w] && m.Month == 0 })
