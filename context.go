@@ -13,6 +13,7 @@ import (
 
 	"github.com/evimem-go/evimem/internal/english"
 	"github.com/evimem-go/evimem/internal/excerpt"
+	"github.com/evimem-go/evimem/internal/names"
 	"github.com/evimem-go/evimem/iris"
 	"github.com/evimem-go/evimem/lacemem"
 )
@@ -152,7 +153,7 @@ type layout struct {
 
 func newLayout(q Question, tokens int) *layout {
 	l := &layout{budget: 4 * tokens, turnTokens: min(max(tokens/3, min(tokens/2, 60)), excerpt.MaxTurnTokens), taken: map[string]bool{}, headings: map[string]bool{}}
-	if l.preamble = "Today is " + q.At.Format(dayLayout) + "."; q.Asker != "" && q.Asker != "user" {
+	if l.preamble = "Today is " + q.At.Format(dayLayout) + "."; q.Asker != "" && names.Unnamed(q.Asker) == "" {
 		l.preamble += " The user is " + oneLine(q.Asker) + "."
 	}
 	if sizeOf(l.preamble) > l.budget/4 {

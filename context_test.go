@@ -54,6 +54,16 @@ func TestAContextHasTheReplyAndItsCorrection(t *testing.T) {
 	}
 }
 
+func TestAContextNamesNoUserWhoHasNoName(t *testing.T) {
+	for _, speaker := range []string{"user", "User", "me", "You", "human"} {
+		m := chatOf(t, "1 "+speaker+": The gate code is 4417.")
+		c, err := m.Context(t.Context(), evimem.Question{Text: "gate code", Asker: speaker}, 0)
+		if err != nil || !strings.Contains(c.Text, "4417") || strings.Contains(c.Text, "The user is") {
+			t.Errorf("%s: got %q, %v", speaker, c.Text, err)
+		}
+	}
+}
+
 func TestAContextWithoutAQuestionHasWhatLastsAndWhatIsRecent(t *testing.T) {
 	lines := []string{"1 Tom: I'm allergic to cashews.", "1 Tom: Always give me metric units.", "1 Ana: I live in Ghent.", "2 Tom: I work at the library.", "2 Tom: Do I like jazz?"}
 	for i := range 60 {
