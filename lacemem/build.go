@@ -46,21 +46,15 @@ func Precompute(ctx context.Context, path string, opts PrecomputeOptions) (int, 
 	if err != nil {
 		return 0, err
 	}
-	f.frozen = false // what a Python database's copy gets is written back below
 	if !opts.Force {
 		f.byTuples = true
 		// A fault in the file shows again below.
 		_ = f.read(ctx, func(tx *transaction) { opts.Embedder = model.MatchPrefixes(opts.Embedder, tx.meta.embedder()) })
 	}
-	steps := (*build).precompute
 	if f.python {
-		steps = (*build).embed
+		return f.precomputePython(ctx, opts)
 	}
-	embedded, err := f.derive(ctx, opts, steps)
-	if f.python && embedded > 0 {
-		// What has been paid for is kept, even after an interrupt.
-		err = cmp.Or(f.giveVectorsToPython(context.WithoutCancel(ctx)), err)
-	}
+	embedded, err := f.derive(ctx, opts, (*build).precompute)
 	return embedded, cmp.Or(err, f.close())
 }
 
@@ -90,7 +84,7 @@ func (f *file) derive(ctx context.Context, opts PrecomputeOptions, steps func(*b
 		b.read(func(tx *transaction) { b.removal = tx.note(removalNote) })
 		steps(b)
 		// Clearing what a large build has left in the pages leaves the next Forget few to write.
-		if b.segments*segmentTurns+b.embedded >= largeBuild && !f.python && b.goesOn() {
+		if b.segments*segmentTurns+b.embedded >= largeBuild && b.goesOn() {
 			b.check(f.explain(sqlite.Scrub(f.db, false)))
 		}
 		if embedded += b.embedded; !errors.Is(b.err, errOvertaken) {
@@ -133,7 +127,7 @@ func (b *build) keep(do func(*transaction)) error {
 func (b *build) precompute() {
 	b.chooseEmbedder()
 	b.dropStaleVectors()
-	b.embed()
+	b.embed((*transaction).embedded)
 	b.link()
 	b.index(wordSegments, b.Progress)
 	b.index(signSegments, b.Progress)

@@ -23,8 +23,8 @@ type embedJob struct {
 	began meta
 }
 
-// embed makes the vectors that are missing, or all of them.
-func (b *build) embed() {
+// embed makes the vectors that some tables are missing, or all of them.
+func (b *build) embed(chooseTables func(*transaction) []string) {
 	var job embedJob
 	var tables []string
 	var total int
@@ -32,7 +32,8 @@ func (b *build) embed() {
 		if b.Force = b.Force && !model.SameSpace(tx.meta.Reembedding, b.Embedder.Name()); !b.Force {
 			tx.checkEmbedder(b.Embedder, b.EmbedderNamed)
 		}
-		job.began, tables, total = tx.meta, tx.embedded(), tx.countToEmbed(b.Force)
+		tables = chooseTables(tx)
+		job.began, total = tx.meta, tx.countToEmbed(tables, b.Force)
 	}) {
 		return
 	}
@@ -216,10 +217,7 @@ const turnTable, tupleTable = "raw_memory", "memory_index"
 
 // embedded lists the tables whose rows get vectors.
 func (tx *transaction) embedded() []string {
-	switch {
-	case tx.file.python:
-		return []string{tupleTable}
-	case !tx.hasEdgeLayer():
+	if !tx.hasEdgeLayer() {
 		return []string{turnTable}
 	}
 	return []string{turnTable, tupleTable}
@@ -242,8 +240,8 @@ func toEmbed(all bool) string {
 	return "embedding IS NULL"
 }
 
-func (tx *transaction) countToEmbed(all bool) (total int) {
-	for _, table := range tx.embedded() {
+func (tx *transaction) countToEmbed(tables []string, all bool) (total int) {
+	for _, table := range tables {
 		total += int(tx.Int(`SELECT count(*) FROM ` + table + ` WHERE ` + toEmbed(all)))
 	}
 	return total

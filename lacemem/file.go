@@ -17,12 +17,13 @@ import (
 
 // A file is an open database that is known to be a memory.
 type file struct {
-	path     string
-	db       *sqlx.DB
-	python   bool   // it is the copy of a Python database; see convertPython
-	frozen   bool   // and refuses writes, which would be lost
-	byTuples bool   // it is to be fit for [MethodTuples]
-	window   window // used by one build at a time
+	path       string
+	db         *sqlx.DB
+	python     bool   // it is a Python database, or the copy of one; see convertPython
+	frozen     bool   // it refuses writes
+	tupleOrder string // the column by which tuples that tie are ranked, if not position
+	byTuples   bool   // it is to be fit for [MethodTuples]
+	window     window // used by one build at a time
 }
 
 // errBlank is a database with no tables: new, or left by a process that was
@@ -36,13 +37,14 @@ func openFile(ctx context.Context, path string, how sqlite.Options) (*file, erro
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && how.Create:
 		return connect(ctx, path, how)
-	case err != nil || how.ReadOnly && !f.python:
-		return f, err
-	}
-	defer func() { _ = f.close() }() // nothing is written
-	if f.python {
+	case err != nil:
+		return nil, err
+	case f.python:
 		return convertPython(ctx, f)
+	case how.ReadOnly:
+		return f, nil
 	}
+	_ = f.close() // nothing was written
 	return connect(ctx, path, sqlite.Options{})
 }
 
@@ -55,7 +57,7 @@ func connect(ctx context.Context, path string, how sqlite.Options) (*file, error
 	// Goroutines queue for the one connection instead of polling SQLite's lock.
 	db.SetMaxOpenConns(1)
 	f := &file{path: path, db: db}
-	return f.unless(f.transact(ctx, !how.Create, func(tx *transaction) {
+	return f.closeOnError(f.transact(ctx, !how.Create, func(tx *transaction) {
 		// Another process may have created it first.
 		if err := f.identify(tx); how.Create && errors.Is(err, errBlank) {
 			tx.createTables()
@@ -68,8 +70,8 @@ func connect(ctx context.Context, path string, how sqlite.Options) (*file, error
 	}))
 }
 
-// unless returns a file that has just been opened, unless its first transaction failed.
-func (f *file) unless(err error) (*file, error) {
+// closeOnError returns a file that has just been opened, unless its first transaction failed.
+func (f *file) closeOnError(err error) (*file, error) {
 	if err != nil {
 		_ = f.close() // the transaction was rolled back
 		return nil, err

@@ -15,6 +15,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -103,7 +104,7 @@ func (m *Memory) Configure(ctx context.Context, opts Options) error {
 
 // checkOrigin refuses a file that these options would not have built.
 func (m *Memory) checkOrigin(tx *transaction) {
-	if tx.checkEmbedder(m.opts.Embedder, m.opts.EmbedderNamed); m.file.python {
+	if tx.checkEmbedder(m.opts.Embedder, m.opts.EmbedderNamed); m.file.frozen {
 		return
 	}
 	if source := m.opts.Source; source != "" && source != tx.meta.Source && tx.Bool(`SELECT 1 FROM raw_memory LIMIT 1`) {
@@ -183,8 +184,8 @@ func (tx *transaction) checkEmbedder(embedder model.Embedder, named bool) {
 	switch pair, ok := embedder.(model.ByLanguage); {
 	case embedder == nil || tx.meta.Width == 0 || model.SameSpace(embedder.Name(), tx.meta.Embedder):
 	case ok && model.SameSpace(pair.OtherName, tx.meta.Embedder):
-	case tx.meta.Embedder != "" || !named && !isPythonEmbedder(embedder.Name()):
-		tx.Fail(tx.file.mismatch("embedder", cmp.Or(tx.meta.Embedder, PythonEmbedder+" (assumed)"), embedder.Name()))
+	case tx.meta.Embedder != "" || !named && path.Base(embedder.Name()) != tx.meta.Assumed: // a gateway adds a prefix, as in "openai/"
+		tx.Fail(tx.file.mismatch("embedder", cmp.Or(tx.meta.Embedder, tx.meta.Assumed+" (assumed)"), embedder.Name()))
 	}
 }
 
@@ -298,7 +299,7 @@ func (tx *transaction) info() Info {
 	info := Info{
 		Python: tx.file.python, Format: tx.meta.Format, Source: tx.meta.Source, Extractor: tx.meta.Extractor,
 		Embedder: tx.meta.embedder(), EmbedderAssumed: tx.meta.embedder() != tx.meta.Embedder,
-		Width: tx.meta.Width, Dropped: tx.meta.Dropped, Unembedded: tx.countToEmbed(false),
+		Width: tx.meta.Width, Dropped: tx.meta.Dropped, Unembedded: tx.countToEmbed(tx.embedded(), false),
 		BlockedTurns: tx.noteCount(blockedTurnsNote), BlockedTexts: tx.noteCount(blockedTextsNote),
 	}
 	tx.Get(&info, `SELECT (SELECT count(*) FROM raw_memory) AS turns, (SELECT count(*) FROM memory_index) AS tuples,

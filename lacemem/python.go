@@ -36,31 +36,27 @@ var sharedColumns = map[string][]string{
 	"memory_index_edge": {"src_id", "dst_id", "edge_type", "weight"},
 }
 
-// isPythonEmbedder allows for a gateway's prefix, as in "openai/".
-func isPythonEmbedder(name string) bool {
-	return name == PythonEmbedder || strings.HasSuffix(name, "/"+PythonEmbedder)
-}
-
-// convertPython returns a copy of a Python database. Its tuples keep their
-// IDs, and their rowids as the column origin. A turn's vector is the sum of theirs.
+// convertPython closes a Python database and returns a frozen copy. Its tuples keep
+// their IDs, and their rowids as the column origin. A turn's vector is the sum of theirs.
 func convertPython(ctx context.Context, original *file) (*file, error) {
+	defer func() { _ = original.close() }() // nothing is written
 	f, err := scratchFile()
 	if err != nil {
 		return nil, err
 	}
-	f.path, f.python = original.path, true
+	f.path, f.python, f.tupleOrder = original.path, true, "origin"
 	if err = f.transact(ctx, false, (*transaction).createTables); err == nil {
 		err = f.write(ctx, func(to *transaction) {
 			to.Fail(original.run(true, func(from *transaction) { to.copyPython(ctx, from) }))
 		})
 	}
 	f.frozen = true
-	return f.unless(err)
+	return f.closeOnError(err)
 }
 
 func (tx *transaction) copyPython(ctx context.Context, from *transaction) {
 	positions, places := tx.copyPythonTurns(from), map[int64]int{}
-	tx.Exec(`ALTER TABLE memory_index ADD origin INTEGER`)
+	tx.Exec(`ALTER TABLE memory_index ADD origin INTEGER; ALTER TABLE lacemem_meta ADD assumed TEXT DEFAULT '` + PythonEmbedder + `'`)
 	if from.hasColumns("lacemem_meta", "format") {
 		from.Get(&from.meta, `SELECT * FROM lacemem_meta`)
 	}
@@ -91,7 +87,7 @@ func (tx *transaction) copyPython(ctx context.Context, from *transaction) {
 		tx.Exec(`UPDATE raw_memory SET embedding = ? WHERE position = ?`, encodeVector(sum), turn)
 	}
 	// The Python version may have replaced the vectors since we recorded an embedder.
-	if tx.meta.Reembedding, tx.meta.Linked = from.meta.Reembedding, int64(len(positions)); from.meta.Width == tx.meta.Width {
+	if tx.meta.Reembedding, tx.meta.Linked = from.meta.Reembedding, tx.lastPosition(); from.meta.Width == tx.meta.Width {
 		tx.meta.Embedder = from.meta.Embedder
 	}
 	for e := range sqlite.Rows[storedEdge](from.Tx, `SELECT `+edgeColumns+` FROM memory_index_edge ORDER BY rowid`) {
@@ -108,6 +104,18 @@ func fromJSON(text []byte) (column any, v []float32) {
 		return []byte{0}, nil
 	}
 	return encodeVector(v), v
+}
+
+// precomputePython embeds the tuples of a copy, and closes it.
+func (f *file) precomputePython(ctx context.Context, opts PrecomputeOptions) (int, error) {
+	f.frozen = false
+	embedded, err := f.derive(ctx, opts, func(b *build) {
+		b.embed(func(*transaction) []string { return []string{tupleTable} })
+	})
+	if embedded > 0 { // what has been paid for is kept, even after an interrupt
+		err = cmp.Or(f.giveVectorsToPython(context.WithoutCancel(ctx)), err)
+	}
+	return embedded, cmp.Or(err, f.close())
 }
 
 // giveVectorsToPython writes the vectors of a copy to its original: in the column that

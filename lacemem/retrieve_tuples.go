@@ -24,29 +24,26 @@ type tupleIndex struct {
 	words   okapi
 
 	lastEdge int64 // the last rowid loaded
-	python   bool
 }
 
 type indexedTuple struct {
 	memory.Fact
-	id    string
-	turn  int
-	edges []search.Scored
+	id     string
+	turn   int
+	edges  []search.Scored
+	linked bool // its edges are all stored
 }
 
-func newTupleIndex(python bool) *tupleIndex {
+func newTupleIndex() *tupleIndex {
 	words := okapi{index: search.NewBM25(okapiK1, okapiB), terms: map[string]int{}}
-	return &tupleIndex{byID: map[string]int{}, words: words, lastEdge: math.MinInt64, python: python}
+	return &tupleIndex{byID: map[string]int{}, words: words, lastEdge: math.MinInt64}
 }
 
 // load appends the tuples of some turns of a view, and all new edges.
 func (x *tupleIndex) load(tx *transaction, v *view, turns span) {
-	vector, order := "NULL", "position"
+	vector, order := "NULL", cmp.Or(tx.file.tupleOrder, "position")
 	if v.withVectors {
 		vector = "embedding"
-	}
-	if x.python {
-		order = "origin"
 	}
 	people := tx.people()
 	query := `SELECT ` + tupleColumns + `, ` + vector + ` AS embedding FROM memory_index WHERE position >= ? ORDER BY ` + order
@@ -58,7 +55,7 @@ func (x *tupleIndex) load(tx *transaction, v *view, turns span) {
 		row.Subject, x.byID[row.ID] = people.of(row.Subject), len(x.tuples)
 		x.words.add(len(x.tuples), row.Statement())
 		x.vectors.Add(tx.vectorOf(tupleTable, row))
-		x.tuples = append(x.tuples, indexedTuple{Fact: row.Fact, id: row.ID, turn: turn})
+		x.tuples = append(x.tuples, indexedTuple{Fact: row.Fact, id: row.ID, turn: turn, linked: row.Position/tuplesPerTurn <= tx.meta.Linked})
 	}
 	for e := range sqlite.Rows[storedEdge](tx.Tx, `SELECT `+edgeColumns+` FROM memory_index_edge WHERE rowid > ? ORDER BY rowid`, x.lastEdge) {
 		a, hasA := x.byID[e.Src]
@@ -149,7 +146,7 @@ func (x *tupleIndex) neighbours(hits []search.Scored, minWeight float64, mask se
 			near[e.Index] = near[e.Index] || e.Score >= minWeight
 		}
 		// A build for another search has not stored the edges within a turn.
-		for i := max(0, hit.Index-sameTurnReach); !x.python && i <= min(hit.Index+sameTurnReach, len(x.tuples)-1); i++ {
+		for i := max(0, hit.Index-sameTurnReach); !x.tuples[hit.Index].linked && i <= min(hit.Index+sameTurnReach, len(x.tuples)-1); i++ {
 			near[i] = near[i] || x.tuples[i].turn == x.tuples[hit.Index].turn
 		}
 	}

@@ -124,6 +124,7 @@ CREATE TABLE lacemem_meta (
 type meta struct {
 	Format                      int
 	Source, Extractor, Embedder string
+	Assumed                     string // the likely embedder of vectors that came with no record; few files have the column
 	Width                       int    // 0 while there are no vectors
 	Dropped                     int    // tuples that were extracted but unusable
 	Linked                      int64  // the turns up to this position have their similarity edges
@@ -135,7 +136,7 @@ type meta struct {
 // embedder names what made the vectors, as far as is known.
 func (m meta) embedder() string {
 	if m.Embedder == "" && m.Width > 0 {
-		return PythonEmbedder
+		return m.Assumed
 	}
 	return m.Embedder
 }

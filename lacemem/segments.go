@@ -133,7 +133,7 @@ func (tx *transaction) segmentsAfter(kind string, position int64) (data [][]byte
 
 // unindexed returns the spans that are due a new segment.
 func (tx *transaction) unindexed(kind string) (due []span) {
-	if tx.meta.Format == 1 || tx.file.python || kind == signSegments && tx.meta.Width == 0 {
+	if tx.meta.Format == 1 || kind == signSegments && tx.meta.Width == 0 {
 		return nil
 	}
 	covered := sqlite.Map[int64, int64](tx.Tx, `SELECT last / ? AS key, last AS value FROM lacemem_segment WHERE kind = ? AND version = ?`,

@@ -42,7 +42,7 @@ func newView(tx *transaction, method string, withVectors bool) *view {
 	v := &view{index: search.NewIndex(), people: tx.people(), withVectors: withVectors, turns: map[int]*memory.Turn{}}
 	switch {
 	case method == MethodTuples:
-		v.tuples = newTupleIndex(tx.file.python)
+		v.tuples = newTupleIndex()
 	case method == MethodRawBM25:
 		v.turnWords, v.withVectors = search.NewBM25(okapiK1, okapiB), false
 	case withVectors:
