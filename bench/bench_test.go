@@ -10,6 +10,7 @@ import (
 
 	"github.com/evimem-go/evimem/bench"
 	"github.com/evimem-go/evimem/memory"
+	"github.com/evimem-go/evimem/model"
 	"github.com/evimem-go/evimem/systems"
 )
 
@@ -29,9 +30,15 @@ func (c parrotConfig) Validate() error {
 type parrot struct {
 	memory.Store
 	parrotConfig
+	chat model.Chat // which it asks twice, if it has one
 }
 
-func (p parrot) Ask(context.Context, memory.Question) (memory.Answer, error) {
+func (p parrot) Ask(ctx context.Context, q memory.Question) (memory.Answer, error) {
+	for i := 0; i < 2 && p.chat != nil; i++ {
+		if _, err := p.chat.Complete(ctx, model.Request{Role: "answer", User: q.Text, MaxTokens: 16}); err != nil {
+			return memory.Answer{}, err
+		}
+	}
 	return memory.Answer{Text: strings.Repeat(p.Says, int(p.Times))}, nil
 }
 
@@ -40,7 +47,7 @@ func init() {
 		Name: "grey-parrot", Keywords: true, Config: parrotConfig{"squawk", 1},
 		Open: func(ctx context.Context, _ string, p bench.Parts) (memory.Store, error) {
 			store, err := systems.OpenBM25(ctx, "", p)
-			return parrot{store, p.Config.(parrotConfig)}, err
+			return parrot{store, p.Config.(parrotConfig), p.Caller("answer").Chat}, err
 		},
 	})
 }
@@ -55,6 +62,17 @@ func TestASystemHasItsSettingsAndItsAnswers(t *testing.T) {
 	}
 	if err := bench.Run(t.Context(), strings.Fields(run+"times=0"), io.Discard, io.Discard); !strings.Contains(fmt.Sprint(err), "at least once") {
 		t.Errorf("a bad setting gave %v", err)
+	}
+}
+
+func TestADryRunCountsTheAnswersOfASystem(t *testing.T) {
+	t.Chdir(t.TempDir())
+	t.Setenv("IRIS_CACHE", t.TempDir())
+	const run = "run --sample --questions-per-case 3 --system grey-parrot --provider openai --model m --dry-run"
+	var out strings.Builder
+	err := bench.Run(t.Context(), strings.Fields(run), &out, io.Discard)
+	if err != nil || !strings.Contains(strings.Join(strings.Fields(out.String()), " "), "answer m 6 ") {
+		t.Errorf("%v:\n%s", err, &out)
 	}
 }
 

@@ -54,10 +54,19 @@ type System struct {
 	Keywords  bool // it needs no embedder
 	NeedsChat bool // only a chat model can answer from its evidence
 	Unranked  bool // its evidence is in no order of merit, so it has no recall
-	Remote    bool // it is another program's, so a dry run leaves it alone
-	// LaceMem says that its files are LaceMem databases, which precompute can
-	// complete, and whose search ranks the evidence for the local roles.
-	LaceMem bool
+	// UpperBound says that it has no store. Its strategy is handed each question's
+	// labelled turns, and its results are marked as such.
+	UpperBound bool
+	// UsesSearch says that it follows the Search and the Reranker of its Parts, so
+	// that the local roles need not skim its evidence.
+	UsesSearch bool
+
+	// Server, if set, says that its memory is another program's, which a dry run leaves
+	// alone. It returns where that listens, and whether it also writes the answers.
+	Server func(Config) (url string, answers bool)
+	// Database, if set, says that its files are LaceMem databases, which precompute
+	// can complete. It returns the one under a store that Open gave.
+	Database func(memory.Store) *lacemem.Memory
 	// Extractor, if set, draws such a database's tuples in place of the extract role.
 	Extractor lacemem.Extractor
 }
@@ -92,10 +101,10 @@ const EviMem = "evimem"
 // BuiltIn returns the systems that every program has.
 func BuiltIn() []System {
 	return []System{{
-		Name: EviMem, Open: openEviMem, Remove: lacemem.Remove, LaceMem: true,
+		Name: EviMem, Open: openEviMem, Remove: lacemem.Remove, Database: databaseOf, UsesSearch: true,
 		Roles: []string{"extract"}, Prompts: lacemem.Prompts(), Loops: true,
 	}, {
-		Name: "hybrid", Open: openEviMem, Remove: lacemem.Remove, LaceMem: true, Extractor: noTuples{},
+		Name: "hybrid", Open: openEviMem, Remove: lacemem.Remove, Database: databaseOf, UsesSearch: true, Extractor: noTuples{},
 		Adjust: func(_ *iris.Config, search *lacemem.SearchConfig) { search.Method = lacemem.MethodHybrid },
 	}, {
 		Name: "bm25", Open: OpenBM25, Keywords: true,
@@ -105,6 +114,8 @@ func BuiltIn() []System {
 		Name: "full-context", Open: openFullContext, Config: fullContext{Window: 128_000}, // gpt-4o's
 		Keywords: true, NeedsChat: true, Unranked: true, NoLoop: "there is nothing left to search for",
 		Adjust: func(loop *iris.Config, _ *lacemem.SearchConfig) { loop.ContextTokens = 0 },
+	}, {
+		Name: "gold", UpperBound: true, Keywords: true, NoLoop: "it is handed its evidence",
 	}, {
 		Name: "nemori", Config: nemori.Default(), Roles: []string{"extract"}, Prompts: nemori.Prompts(), TopK: 10,
 		Open: func(ctx context.Context, path string, p Parts) (memory.Store, error) {
@@ -128,7 +139,8 @@ func BuiltIn() []System {
 		Name: "remo", Config: remo.Default(), Roles: []string{"extract"}, Prompts: remo.Prompts(),
 		Open: func(ctx context.Context, path string, p Parts) (memory.Store, error) { return OpenRemo(ctx, path, p) },
 	}, {
-		Name: external.Name, Config: external.Default(), Remote: true,
+		Name: external.Name, Config: external.Default(),
+		Server: func(c Config) (string, bool) { return c.(external.Config).URL, c.(external.Config).Answers },
 		Open: func(ctx context.Context, path string, p Parts) (memory.Store, error) {
 			opts := external.Options{Options: p.Base(), Config: p.Config.(external.Config), Key: os.Getenv(external.KeyVariable), Timeout: p.Timeout}
 			if opts.Config.Answers {
@@ -158,6 +170,8 @@ func openEviMem(ctx context.Context, path string, p Parts) (memory.Store, error)
 	m, err := evimem.Open(ctx, path, opts)
 	return eviMem{m}, err
 }
+
+func databaseOf(store memory.Store) *lacemem.Memory { return store.(eviMem).Store() }
 
 // Add stores every turn under the ID that the gold knows it by, or none.
 func (m eviMem) Add(ctx context.Context, turns []memory.Turn) error { return m.Store().Add(ctx, turns) }

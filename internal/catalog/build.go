@@ -21,14 +21,16 @@ import (
 // Build makes the memories of this shard ahead of a run, and says on one line what each holds.
 func (m *Models) Build(ctx context.Context, w Work, report func(line string)) error {
 	p := w.Plans[0]
-	if p.System == gold {
-		return errors.New("--system gold has no memory to build")
+	if p.system().UpperBound {
+		return fmt.Errorf("--system %s has no memory to build", p.System)
 	}
 	ms, err := m.memories(ctx, p, w, ToAdd)
 	if err != nil {
 		return err
 	}
-	ms.parts.Search.Method = lacemem.MethodTuples // which needs every layer, so that no later run has to build
+	if p.system().UsesSearch {
+		ms.parts.Search.Method = lacemem.MethodTuples // which needs every layer, so that no later run has to build
+	}
 	m.progress.Printf("Building %d of %d conversations.", len(w.Mine), len(w.Data.Samples))
 	return forEach(ctx, w.Mine, report, func(sample datasets.Sample) (string, error) {
 		history, err := sample.History()
@@ -39,11 +41,10 @@ func (m *Models) Build(ctx context.Context, w Work, report func(line string)) er
 		if err != nil {
 			return "", fmt.Errorf("%s: %w", sample.ID, err)
 		}
-		path := ms.files[sample.ID].path
-		if err := system.Close(); err != nil || !p.system().LaceMem {
-			return fmt.Sprintf("%s: %d turns in a memory of %s", path, len(history.Turns), p.System), err
+		if err := system.Close(); err != nil {
+			return "", err
 		}
-		return describeDatabase(ctx, path, lacemem.Inspect)
+		return ms.kind.summary(ctx, ms.files[sample.ID].path, len(history.Turns))
 	})
 }
 

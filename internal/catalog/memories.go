@@ -40,6 +40,7 @@ func expand(pattern, sampleID string) string {
 type memories struct {
 	*loader
 	work   Work
+	kind   fileKind
 	parts  systems.Parts
 	recipe string           // what decides their content, besides the data and the embedder
 	files  map[string]*file // by sample
@@ -47,28 +48,34 @@ type memories struct {
 }
 
 type file struct {
-	path     string           // empty until the models that name it are known
-	source   string           // a digest of the turns alone, so that changed questions need no new memory
-	python   *python.Database // set if the file is one, which is then used as it is
-	vectors  string           // names the embedder of a LaceMem database that the user chose
+	path     string // empty until the models that name it are known
+	source   string // a digest of the turns alone, so that changed questions need no new memory
+	vectors  string // names the embedder of a LaceMem database that the user chose
 	embed    endpoint
 	embedder model.Embedder // may be nil
+
+	// These are set if another program built it. It is then used as it is.
+	builder, checksum string
+	keywordsOnly      error // why no embedder is of use
 }
 
 // memories opens the models of a use, and refuses any file that is damaged or
 // was built otherwise. It creates none.
 func (m *Models) memories(ctx context.Context, p *Plan, w Work, use Use) (_ *memories, err error) {
-	if w.NoEmbed && !p.system().LaceMem {
+	ms := &memories{loader: &loader{Models: m, plan: p}, work: w, files: map[string]*file{}}
+	if ms.kind = (plainFiles{ms}); p.system().Database != nil {
+		ms.kind = databases{ms}
+	} else if w.NoEmbed {
 		return nil, fmt.Errorf("--no-embed is for LaceMem databases, which precompute completes; %s is built in one go", p.System)
 	}
-	ms := &memories{loader: &loader{Models: m, plan: p}, work: w, files: map[string]*file{}}
-	if p.System == gold {
+	if p.system().UpperBound {
 		ms.work.All, ms.work.Mine = nil, nil // it has no files
 	}
 	// The files are looked at first, so that a damaged one costs no download.
 	for _, sample := range ms.work.All {
 		mine := slices.ContainsFunc(w.Mine, func(s datasets.Sample) bool { return s.ID == sample.ID })
-		if ms.files[sample.ID], err = ms.locate(ctx, sample); err != nil && mine {
+		ms.files[sample.ID] = &file{source: sample.Digest(), embed: p.roles["embed"], path: expand(p.DB, sample.ID)}
+		if err := ms.kind.locate(ctx, sample.ID); err != nil && mine {
 			return nil, err
 		}
 	}
@@ -80,13 +87,13 @@ func (m *Models) memories(ctx context.Context, p *Plan, w Work, use Use) (_ *mem
 
 // checkFiles gives each file its embedder and its name, and opens those that exist.
 func (ms *memories) checkFiles(ctx context.Context) (err error) {
-	if ms.recipe, err = ms.learnRecipe(ctx); err != nil {
+	if ms.recipe, err = ms.kind.learnRecipe(ctx); err != nil {
 		return err
 	}
 	for _, sample := range ms.work.All {
 		f := ms.files[sample.ID]
 		if err = ms.openEmbedder(ctx, f); err == nil && f.path == "" {
-			f.path, err = ms.defaultPath(ctx, sample.ID, f)
+			f.path, err = ms.kind.defaultPath(ctx, sample.ID)
 		}
 		if err != nil {
 			return err
@@ -107,60 +114,14 @@ func (ms *memories) checkFiles(ctx context.Context) (err error) {
 	return nil
 }
 
-// locate looks at the file that the user chose for a sample, or else at the Python version's.
-func (ms *memories) locate(ctx context.Context, sample datasets.Sample) (*file, error) {
-	p := ms.plan
-	f := &file{source: sample.Digest(), embed: p.roles["embed"], path: expand(p.DB, sample.ID)}
-	if !p.system().LaceMem || p.DB == "" && !p.drawsTuples() {
-		return f, nil
-	}
-	path := cmp.Or(f.path, expand(python.DatabasePattern, sample.ID))
-	info, err := lacemem.Inspect(ctx, path)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return f, nil
-	case errors.Is(err, sqlite.ErrCorrupt):
-		return f, fmt.Errorf("%w: delete it yourself, since --rebuild cannot tell what it held, and it is built again", err)
-	case err != nil:
-		return f, err
-	}
-	if f.python, err = python.Adopt(path, info, p.drawsTuples() && !ms.work.Rebuild); f.python != nil {
-		f.path = path
-	}
-	if f.path != "" && !ms.work.Rebuild {
-		f.vectors = info.Embedder
-	} else if f.path != "" && info.Personal() {
-		err = fmt.Errorf("%s holds turns that came from no benchmark file, so --rebuild never replaces it: name another --db", path)
-	}
-	return f, err
-}
-
-// learnRecipe asks an empty store what decides its records, so that each recipe has files of its own.
-func (ms *memories) learnRecipe(ctx context.Context) (recipe string, err error) {
-	if ms.plan.system().LaceMem {
-		return ms.parts.ChosenExtractor().Name(), nil
-	}
-	store, err := ms.plan.system().Open(ctx, "", ms.parts)
-	if err != nil {
-		return "", err
-	}
-	if described, ok := store.(interface{ Recipe() string }); ok {
-		recipe = described.Recipe()
-	}
-	return recipe, store.Close()
-}
-
 func (ms *memories) openEmbedder(ctx context.Context, f *file) (err error) {
 	p := ms.plan
-	if !p.storeEmbeds() || ms.work.NoEmbed || p.system().LaceMem && p.Search.Method == lacemem.MethodRawBM25 {
+	if !p.storeEmbeds() || ms.work.NoEmbed || p.system().UsesSearch && p.Search.Method == lacemem.MethodRawBM25 {
 		return nil
 	}
-	if f.python != nil {
-		e, unreachable := p.embedderFor(embedderCalled(f.vectors))
-		if f.embed = e; cmp.Or(f.python.NoVectors, unreachable) != nil {
-			ms.fallBack("no embedder for "+f.path+", so searching by KEYWORDS ALONE", cmp.Or(f.python.NoVectors, unreachable))
-			f.embed = noEmbedder
-		}
+	if f.keywordsOnly != nil {
+		ms.fallBack("no embedder for "+f.path+", so searching by KEYWORDS ALONE", f.keywordsOnly)
+		f.embed = noEmbedder
 	}
 	if f.embedder, err = ms.embedder(ctx, f.embed); f.embedder == nil {
 		f.embed = noEmbedder
@@ -170,25 +131,8 @@ func (ms *memories) openEmbedder(ctx context.Context, f *file) (err error) {
 	return err
 }
 
-// defaultPath changes with the data and the models. LaceMem's databases are in
-// a folder for each embedder, where precompute finds them.
-func (ms *memories) defaultPath(ctx context.Context, sampleID string, f *file) (string, error) {
-	p, extractor := ms.plan, ms.plan.roles["extract"].String()
-	name := func(identity ...any) string {
-		return names.File(sampleID) + "_" + names.Digest(identity...) + databaseExt
-	}
-	if p.system().LaceMem {
-		folder, err := ms.folderFor(ctx, f.embed)
-		return filepath.Join(folder, name(lacemem.Format, f.source, ms.recipe, extractor)), err
-	}
-	if p.system().Remote && p.Label != "" {
-		extractor += p.Label // the other program may have changed how it builds, too
-	}
-	var embedder []any
-	if p.storeEmbeds() && f.embed.Model == p.roles["embed"].Model {
-		embedder = []any{f.embed.Provider, f.embed.String(), p.EmbedDimensions, p.precisionOf(f.embed)}
-	}
-	return filepath.Join(cacheFolder, p.System, name(base.Format, f.source, ms.recipe, extractor, embedder)), nil
+func fileName(sampleID string, identity ...any) string {
+	return names.File(sampleID) + "_" + names.Digest(identity...) + databaseExt
 }
 
 // precisionOf keeps the files of an embedder's precisions apart, so that a run repeats to the last digit.
@@ -239,19 +183,19 @@ func (ms *memories) open(ctx context.Context, sampleID string, turns []memory.Tu
 	if err != nil {
 		return nil, nil, err
 	}
-	if holder, ok := store.(interface{ Store() *lacemem.Memory }); ok {
-		unsearchable, err = ms.fillDatabase(ctx, store, holder.Store(), sampleID, turns)
-	} else {
-		err = store.Add(ctx, turns)
-	}
-	if err != nil {
+	if unsearchable, err = ms.kind.fill(ctx, store, sampleID, turns); err != nil {
 		_ = store.Close() // the failure to build is what matters
 		return nil, nil, err
 	}
-	if system, answersItself := store.(memory.System); answersItself {
-		return system, unsearchable, nil
+	return systemOf(store, ms.parts.Strategy), unsearchable, nil
+}
+
+// systemOf gives a store the strategy, unless it answers for itself.
+func systemOf(store memory.Store, strategy memory.Strategy) memory.System {
+	if system, ok := store.(memory.System); ok {
+		return system
 	}
-	return memory.NewSystem(store, ms.parts.Strategy), unsearchable, nil
+	return memory.NewSystem(store, strategy)
 }
 
 // removeOnce carries out --rebuild, unless an earlier row of a sweep has.
@@ -265,18 +209,116 @@ func (ms *memories) removeOnce(ctx context.Context, path string) error {
 	return base.Remove(ctx, path, ms.plan.System)
 }
 
-// fillDatabase adds the turns to a store that stands on db, and returns those that its
-// search cannot find. An error is fatal unless only some of the model calls failed.
-func (ms *memories) fillDatabase(ctx context.Context, store memory.Store, db *lacemem.Memory, sampleID string, turns []memory.Turn) (unsearchable []string, err error) {
+// A fileKind is all that differs between LaceMem databases and the files of other systems.
+type fileKind interface {
+	// locate looks at a sample's file before any model is opened.
+	locate(ctx context.Context, sampleID string) error
+	// learnRecipe says what decides the records, so that each recipe has files of its own.
+	learnRecipe(ctx context.Context) (string, error)
+	// defaultPath changes with the data and the models.
+	defaultPath(ctx context.Context, sampleID string) (string, error)
+	// fill adds the turns to a store, and returns those that its search cannot find.
+	fill(ctx context.Context, store memory.Store, sampleID string, turns []memory.Turn) ([]string, error)
+	// summary says on one line what a file holds.
+	summary(ctx context.Context, path string, turns int) (string, error)
+}
+
+// plainFiles are those that only their own system can look into.
+type plainFiles struct{ *memories }
+
+func (plainFiles) locate(context.Context, string) error { return nil }
+
+func (ms plainFiles) learnRecipe(ctx context.Context) (recipe string, err error) {
+	store, err := ms.plan.system().Open(ctx, "", ms.parts)
+	if err != nil {
+		return "", err
+	}
+	if described, ok := store.(interface{ Recipe() string }); ok {
+		recipe = described.Recipe()
+	}
+	return recipe, store.Close()
+}
+
+func (ms plainFiles) defaultPath(_ context.Context, sampleID string) (string, error) {
+	p, f, extractor := ms.plan, ms.files[sampleID], ms.plan.roles["extract"].String()
+	if p.system().Server != nil {
+		extractor += p.Label // the other program may have changed how it builds, too
+	}
+	var embedder []any
+	if p.storeEmbeds() && f.embed.Model == p.roles["embed"].Model {
+		embedder = []any{f.embed.Provider, f.embed.String(), p.EmbedDimensions, p.precisionOf(f.embed)}
+	}
+	return filepath.Join(cacheFolder, p.System, fileName(sampleID, base.Format, f.source, ms.recipe, extractor, embedder)), nil
+}
+
+func (plainFiles) fill(ctx context.Context, store memory.Store, _ string, turns []memory.Turn) ([]string, error) {
+	return nil, store.Add(ctx, turns)
+}
+
+func (ms plainFiles) summary(_ context.Context, path string, turns int) (string, error) {
+	return fmt.Sprintf("%s: %d turns in a memory of %s", path, turns, ms.plan.System), nil
+}
+
+// databases are the files of a system that declares a [systems.System.Database].
+type databases struct{ *memories }
+
+// locate looks at the file that the user chose, or else at the Python version's.
+func (ms databases) locate(ctx context.Context, sampleID string) error {
+	p, f := ms.plan, ms.files[sampleID]
+	if p.DB == "" && !p.drawsTuples() {
+		return nil
+	}
+	path := cmp.Or(f.path, expand(python.DatabasePattern, sampleID))
+	info, err := lacemem.Inspect(ctx, path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil
+	case errors.Is(err, sqlite.ErrCorrupt):
+		return fmt.Errorf("%w: delete it yourself, since --rebuild cannot tell what it held, and it is built again", err)
+	case err != nil:
+		return err
+	case info.Python:
+		f.path, f.builder = path, python.Name
+		f.embed, f.keywordsOnly = p.embedderFor(embedderCalled(info.Embedder))
+		if info.Width == 0 {
+			f.keywordsOnly = errors.New("it has no vectors, which precompute adds")
+		}
+		f.checksum, err = python.Adopt(path, p.drawsTuples() && !ms.work.Rebuild)
+	}
+	if f.path != "" && !ms.work.Rebuild {
+		f.vectors = info.Embedder
+	} else if f.path != "" && info.Personal() {
+		err = fmt.Errorf("%s holds turns that came from no benchmark file, so --rebuild never replaces it: name another --db", path)
+	}
+	return err
+}
+
+func (ms databases) learnRecipe(context.Context) (string, error) {
+	return ms.parts.ChosenExtractor().Name(), nil
+}
+
+// defaultPath is in a folder for each embedder, where precompute finds it.
+func (ms databases) defaultPath(ctx context.Context, sampleID string) (string, error) {
 	f := ms.files[sampleID]
-	if f.python != nil {
-		ms.progress.Printf("%s is the Python version's database, and is used as it is.", run.OneLine(f.path))
-		err = f.python.Check(ctx, db, sampleID, turns)
+	folder, err := ms.folderFor(ctx, f.embed)
+	return filepath.Join(folder, fileName(sampleID, lacemem.Format, f.source, ms.recipe, ms.plan.roles["extract"].String())), err
+}
+
+func (databases) summary(ctx context.Context, path string, _ int) (string, error) {
+	return describeDatabase(ctx, path, lacemem.Inspect)
+}
+
+// fill's error is fatal unless only some of the model calls failed.
+func (ms databases) fill(ctx context.Context, store memory.Store, sampleID string, turns []memory.Turn) (unsearchable []string, err error) {
+	f, db := ms.files[sampleID], ms.plan.system().Database(store)
+	if f.builder != "" {
+		ms.progress.Printf("%s is %s's database, and is used as it is.", run.OneLine(f.path), f.builder)
+		err = python.Check(ctx, db, f.path, sampleID, turns)
 	} else if ms.plan.Private {
 		err = db.SetNote(ctx, privateNote, "yes")
 	}
-	if err == nil && f.python == nil {
-		err = store.Add(ctx, turns)
+	if err == nil {
+		err = store.Add(ctx, turns) // which leaves another program's file alone
 	}
 	if _, partly := errors.AsType[*lacemem.IncompleteError](err); partly {
 		return nil, err

@@ -329,7 +329,7 @@ func (l *loader) parts(ctx context.Context, use Use) (_ systems.Parts, err error
 			parts.Roles[role] = model.Caller{Chat: chat, Overrides: p.overrides, Sampling: e.sampling}
 		}
 	}
-	if use&(ToSearch|ToAsk) != 0 && p.system().LaceMem && p.Search.Method == lacemem.MethodHybrid && p.Search.Hybrid.RerankDepth > 0 {
+	if use&(ToSearch|ToAsk) != 0 && p.system().UsesSearch && p.Search.Method == lacemem.MethodHybrid && p.Search.Hybrid.RerankDepth > 0 {
 		if parts.Reranker, err = l.reranker(ctx); err != nil {
 			return parts, err
 		}
@@ -344,7 +344,7 @@ func (l *loader) parts(ctx context.Context, use Use) (_ systems.Parts, err error
 	return parts, err
 }
 
-// localRoles opens the reader if a local role is to read. Evidence that LaceMem
+// localRoles opens the reader if a local role is to read. Evidence that our search
 // has not ranked is skimmed first.
 func (l *loader) localRoles(ctx context.Context, parts *systems.Parts) (_ iris.Roles, err error) {
 	p := l.plan
@@ -358,7 +358,7 @@ func (l *loader) localRoles(ctx context.Context, parts *systems.Parts) (_ iris.R
 			func(checker *bert.Checker) model.Checker { return l.memo().Checker(checker) })
 	}
 	reads := answers || p.strategy() == strategyIris && (p.roles["assess"].Provider == Local || p.roles["answer"].Provider == Local)
-	if err != nil || !reads || p.system().LaceMem {
+	if err != nil || !reads || p.system().UsesSearch {
 		return parts.LocalRoles(), err
 	}
 	l.skimmer = &systems.Skimmer{Checker: parts.Checker}
@@ -397,11 +397,14 @@ func (p *Plan) strategyWith(parts systems.Parts, roles iris.Roles) (memory.Strat
 func (l *loader) modelNames(parts systems.Parts) map[string]string {
 	p := l.plan
 	byRole := map[string]string{"read": nameOf(parts.Reader), "check": nameOf(parts.Checker)}
-	for _, role := range slices.Concat(p.system().Roles, p.askingRoles()) {
+	for _, role := range slices.Concat(p.system().Roles, p.strategyRoles()) {
 		byRole[role] = p.roles[role].String()
 	}
-	if p.system().LaceMem {
-		byRole["extract"], byRole["rerank"] = cmp.Or(byRole["extract"], none), nameOf(parts.Reranker)
+	if extractor := p.system().Extractor; extractor != nil {
+		byRole["extract"] = extractor.Name()
+	}
+	if p.system().UsesSearch {
+		byRole["rerank"] = nameOf(parts.Reranker)
 	} else if l.skimmer != nil {
 		byRole["skim"], byRole["rerank"] = nameOf(l.skimmer.Embedder), nameOf(l.skimmer.Reranker)
 	}

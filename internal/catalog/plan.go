@@ -242,7 +242,7 @@ func (p *Plan) endpointOf(name string, role Role) (endpoint, error) {
 	}
 	// The default preset saves a call by finding entities itself, and a small machine hours by drawing facts.
 	localByDefault := p.Provider == Local ||
-		p.Preset == "default" && (name == "entities" || name == "extract" && p.Provider == Ollama && p.system().LaceMem)
+		p.Preset == "default" && (name == "entities" || name == "extract" && p.Provider == Ollama && p.drawsTuples())
 	if role.Model == Local || role.Provider == Local || !role.namesModel() && localByDefault {
 		return byRules, nil
 	}

@@ -54,8 +54,13 @@ func (e Environment) asksForServer() bool {
 
 // NamesServer reports whether assignments name a provider, a server or a model that is not in process.
 func NamesServer(assignments []Assignment) bool {
-	s := Assigned(assignments)
-	return s.memoryServer() != "" || s.ModelSettings != s.withoutServers()
+	s, defaults := Assigned(assignments), Assigned(nil)
+	named := func(system string) bool {
+		server, _ := s.memoryServer(system)
+		usual, _ := defaults.memoryServer(system)
+		return server != "" && server != usual
+	}
+	return slices.ContainsFunc(Systems(), named) || s.ModelSettings != s.withoutServers()
 }
 
 // withoutServers takes away every provider, server and model that is not in process.
@@ -89,8 +94,8 @@ func (p *Plan) chooseProvider() (err error) {
 	switch {
 	case p.Provider != "" && !slices.Contains(Providers, p.Provider):
 		return unknown("provider", p.Provider, Providers)
-	case unasked && p.system().Remote:
-		return errors.New("your own text goes to a memory server only if the command line names it: give --set external.url=URL")
+	case unasked && p.system().Server != nil:
+		return fmt.Errorf("your own text goes to a memory server only if the command line names it: give --set %s.url=URL", configKey(p.System))
 	case p.Provider == Local:
 		p.Why = askedFor
 		if p.ModelSettings != p.withoutServers() {
@@ -242,8 +247,8 @@ func (p *Plan) servers() map[string][]string {
 		e := p.roles[role]
 		servers[e.server()] = append(servers[e.server()], role+": "+e.Model)
 	}
-	if p.system().Remote {
-		server := cmp.Or(names.PublicURL(p.memoryServer()), "the server of "+p.System)
+	if address, _ := p.memoryServer(p.System); p.system().Server != nil {
+		server := cmp.Or(names.PublicURL(address), "the server of "+p.System)
 		servers[server] = append(servers[server], "memory")
 	}
 	return servers

@@ -15,6 +15,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/evimem-go/evimem/bench/clones"
 	"github.com/evimem-go/evimem/bench/longmemeval"
 	"github.com/evimem-go/evimem/bench/questions"
@@ -29,9 +31,6 @@ import (
 	"github.com/evimem-go/evimem/systems/external"
 )
 
-// gold is no memory: the runner hands the strategy each question's labelled turns.
-const gold = "gold"
-
 const (
 	strategyIris = "iris"
 	strategyOnce = "once"
@@ -41,13 +40,7 @@ const (
 var Strategies = []string{strategyIris, strategyOnce}
 
 // registered holds what --system can name.
-var registered = func() map[string]systems.System {
-	all := map[string]systems.System{gold: {Name: gold, Keywords: true, NoLoop: "it is handed its evidence"}}
-	for _, s := range systems.BuiltIn() {
-		all[s.Name] = s
-	}
-	return all
-}()
+var registered = lo.KeyBy(systems.BuiltIn(), func(s systems.System) string { return s.Name })
 
 // systemName is safe in a folder's name, a list with commas and a setting's key.
 var systemName = regexp.MustCompile(`^[a-z][a-z0-9-]*$`)
@@ -60,7 +53,7 @@ func AddSystem(s systems.System) error {
 	err := cmp.Or(
 		Refuse(!systemName.MatchString(s.Name), "a system's name has small letters, digits and hyphens, unlike %q", s.Name),
 		Refuse(slices.Contains(Systems(), s.Name) || slices.ContainsFunc(new(Settings).fields(), shadows), "the name %s is taken", s.Name),
-		Refuse(s.Open == nil, "the system %s has no Open", s.Name),
+		Refuse(s.Open == nil && !s.UpperBound, "the system %s has no Open", s.Name),
 		Refuse(!plain, "the Config of %s must be a struct of strings, numbers and booleans, unlike %T", s.Name, s.Config),
 		Refuse(len(names.Union(s.Roles, chatRoles)) > len(chatRoles), "the roles of %s must be among %s", s.Name, strings.Join(chatRoles, ", ")),
 	)
@@ -76,7 +69,9 @@ func Systems() []string { return slices.Sorted(maps.Keys(registered)) }
 func (s Settings) system() systems.System { return registered[s.System] }
 
 // drawsTuples reports whether the system has all of LaceMem, with the extract role's tuples.
-func (s Settings) drawsTuples() bool { return s.system().LaceMem && s.system().Extractor == nil }
+func (s Settings) drawsTuples() bool {
+	return s.system().Database != nil && s.system().Extractor == nil
+}
 
 func configKey(system string) string { return strings.ReplaceAll(system, "-", "_") }
 
@@ -88,8 +83,13 @@ func (s Settings) config(system string) systems.Config {
 	return nil
 }
 
-// memoryServer is where --system external keeps its memory.
-func (s Settings) memoryServer() string { return s.config("external").(external.Config).URL }
+// memoryServer is where a system keeps its memory, if another program does, and whether that answers too.
+func (s Settings) memoryServer(system string) (url string, answers bool) {
+	if server := registered[system].Server; server != nil {
+		return server(s.config(system))
+	}
+	return "", false
+}
 
 // strategy is the one that was asked for, or else the system's own.
 func (s Settings) strategy() string {
@@ -120,7 +120,7 @@ func (s *Settings) applyConfigs() {
 // fitSystem drops the models that the system and its strategy have no use for.
 func (p *Plan) fitSystem() error {
 	system := p.system()
-	used := slices.Concat(system.Roles, p.askingRoles())
+	used := slices.Concat(system.Roles, p.strategyRoles())
 	// Local roles skim with the in-process embedder, whatever the store does.
 	if p.storeEmbeds() || p.roles["embed"].Provider == Local {
 		used = append(used, "embed")
@@ -129,24 +129,23 @@ func (p *Plan) fitSystem() error {
 	if system.Adjust != nil {
 		system.Adjust(&p.Iris, &p.Search)
 	}
-	if p.System == external.Name && p.config(external.Name).(external.Config).Answers {
-		p.roles["answer"] = endpoint{Provider: external.Name, Model: external.Name, BaseURL: p.memoryServer()}
+	if server, answers := p.memoryServer(p.System); answers {
+		p.roles["answer"] = endpoint{Provider: external.Name, Model: external.Name, BaseURL: server}
 		return Refuse(p.strategy() == strategyIris || p.Iris.NoAnswer || p.Roles.Answer != (Role{}),
-			"with external.answers the server searches and answers by itself: give --strategy once, and neither --no-answer nor a model for the answer role")
+			"the server of %s is set to search and answer by itself: give --strategy once, and neither --no-answer nor a model for the answer role", p.System)
 	}
 	return Refuse(system.NeedsChat && p.roles["answer"].Provider == Local,
 		"--system %s needs a chat model to read its evidence: set an API key, or give --base-url and --model", p.System)
 }
 
-// askingRoles are those of the strategy.
-func (s Settings) askingRoles() []string {
+func (s Settings) strategyRoles() []string {
 	if s.strategy() == strategyIris {
 		return loopRoles
 	}
 	return []string{"answer"}
 }
 
-func (s Settings) storeEmbeds() bool { return !s.system().Keywords && !s.system().Remote }
+func (s Settings) storeEmbeds() bool { return !s.system().Keywords && s.system().Server == nil }
 
 // promptsOf returns the templates that the systems' chat roles can use.
 func promptsOf(names ...string) []fs.FS {
@@ -316,10 +315,11 @@ func LoadData(ctx context.Context, s datasets.Source, offline bool, progress io.
 	return data, err
 }
 
-// ReadErrata reads corrections in the benchmark's own form, or else in the default one's.
+// ReadErrata reads corrections in the benchmark's own form. Without one they are in
+// that of locomo-audit, which takes the question IDs of any benchmark.
 func ReadErrata(b datasets.Benchmark, path string) ([]datasets.Erratum, error) {
 	if b.ReadErrata == nil {
-		b = defaultBenchmark()
+		return locomo.ReadErrata(path)
 	}
 	return b.ReadErrata(path)
 }

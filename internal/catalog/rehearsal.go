@@ -55,8 +55,8 @@ func (p *Plan) consulted(ctx context.Context) (roles, templates []string, err er
 		return evidence, nil
 	})
 	const tiers = 4
-	ownAnswerer := p.system().Answerer != nil && p.strategy() == strategyOnce && !p.Iris.NoAnswer
-	for choice := 0; choice < tiers && !ownAnswerer; choice++ { // a system's own code may reach a server
+	hasAnswerer := p.system().Answerer != nil && p.strategy() == strategyOnce && !p.Iris.NoAnswer
+	for choice := 0; choice < tiers && !hasAnswerer; choice++ { // a system's own code may reach a server
 		parts := systems.Parts{Config: p.config(p.System)}
 		parts.Roles, parts.OneCall = map[string]model.Caller{}, p.oneCall()
 		for _, role := range chatRoles {
@@ -75,10 +75,10 @@ func (p *Plan) consulted(ctx context.Context) (roles, templates []string, err er
 		}
 	}
 	roles = slices.Clone(p.system().Roles)
-	if ownAnswerer {
+	if hasAnswerer {
 		roles = append(roles, "answer")
 	}
-	if ownAnswerer && p.system().Prompts == nil {
+	if hasAnswerer && p.system().Prompts == nil {
 		seen.Store("answer.tmpl", "answer") // it can only pass the question on to the usual answerer
 	} else if p.system().Prompts != nil && slices.ContainsFunc(roles, p.prompted) {
 		hashes, _ := model.PromptHashes(nil, p.system().Prompts) // NewPlan has read them
@@ -148,7 +148,7 @@ func (e effects) noteConstants(p *Plan) {
 		if group, name, _ := strings.Cut(f.key, "."); group == "iris" {
 			e.note(setting, p.strategy() == strategyIris || slices.Contains([]string{"top_k", "context_tokens", "no_answer", "single_pass"}, name), "only --strategy iris has a loop")
 		} else {
-			e.note(setting, group == "search" && p.system().LaceMem || group == configKey(p.System), "it is no setting of the system "+p.System)
+			e.note(setting, group == "search" && p.system().UsesSearch || group == configKey(p.System), "it is no setting of the system "+p.System)
 		}
 	}
 }
@@ -236,12 +236,16 @@ func (e *Estimate) rehearse(ctx context.Context, ms *memories, sample datasets.S
 
 	p, parts, f := ms.plan, ms.parts, ms.files[sample.ID]
 	open := p.system().Open
-	if p.system().Remote || p.System == gold {
+	if p.system().Server != nil || p.system().UpperBound {
 		open, f = systems.OpenBM25, &file{}
 	}
 	parts.Embedder, parts.Search.MinCosine = f.embedder, -1
-	if parts.Embedder == nil && p.system().LaceMem && p.roles["embed"].Model != none {
+	if parts.Embedder == nil && p.storeEmbeds() && p.roles["embed"].Model != none {
 		parts.Embedder = randomEmbedder{endpoint{Provider: Local}}
+	}
+	var strategy memory.Strategy // which changes while the store is open
+	parts.Strategy = func(ctx context.Context, r memory.Retriever, q memory.Question) (memory.Answer, error) {
+		return strategy(ctx, r, q)
 	}
 	store, err := open(ctx, filepath.Join(dir, "scratch"+databaseExt), parts)
 	if err != nil {
@@ -267,9 +271,9 @@ func (e *Estimate) rehearse(ctx context.Context, ms *memories, sample datasets.S
 	cases := spread(sample.Cases, questionsRehearsed)
 	for total, rounds := range map[*model.Meter]int{e.Least: 1, e.Most: p.Iris.MaxIterations} {
 		r, meter := rehearsal{parts.WithChat(parts.LocalRoles()), rounds}, model.NewMeter(nil)
-		strategy, err := p.strategyWith(parts, iris.Roles{Entities: r, Assessor: r, Refiner: r, Reasoner: r.Reasoner, Answerer: r.Answerer})
+		strategy, err = p.strategyWith(parts, iris.Roles{Entities: r, Assessor: r, Refiner: r, Reasoner: r.Reasoner, Answerer: r.Answerer})
 		for i := 0; i < len(cases) && err == nil; i++ {
-			_, err = strategy(model.WithMeter(ctx, meter), store, cases[i].Question)
+			_, err = systemOf(store, strategy).Ask(model.WithMeter(ctx, meter), cases[i].Question)
 		}
 		if err != nil {
 			return err
@@ -288,7 +292,7 @@ func (ms *memories) leftToBuild(ctx context.Context, f *file) (writing, embeddin
 	}
 	info, err := lacemem.Inspect(ctx, f.path)
 	switch {
-	case err != nil || f.python != nil: // only our own LaceMem databases tell how far they have got
+	case err != nil || f.builder != "": // only our own LaceMem databases tell how far they have got
 		return 0, 0
 	case info.Turns == 0:
 		return 1, 1

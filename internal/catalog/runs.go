@@ -63,18 +63,16 @@ func (m *Models) Prepare(ctx context.Context, w *Work, use Use) (err error) {
 	return AsUsage(err)
 }
 
-func (w *Work) choose(s Settings, asking bool) error {
+func (w *Work) choose(s Settings, withQuestions bool) error {
 	ids := s.SampleIDs()
 	named := slices.DeleteFunc(slices.Clone(w.Data.Samples), func(s datasets.Sample) bool { return len(ids) > 0 && !slices.ContainsFunc(ids, s.Is) })
 	named = run.Part(named, run.Shard{Count: s.Every})
-	if w.Selection = (run.Selection{Category: s.Category, Offset: s.Offset}); s.Limit != python.NoLimit {
-		w.Selection.Limit = s.Limit
-	}
+	w.Selection = run.Selection{Category: s.Category, Offset: s.Offset, Limit: python.Limit(s.Limit)}
 	for _, sample := range named {
-		if sample.Cases = selected(sample.Cases, w.Selection); !asking {
+		if sample.Cases = selected(sample.Cases, w.Selection); !withQuestions {
 			sample.Cases = nil
 		}
-		if !asking || len(sample.Cases) > 0 {
+		if !withQuestions || len(sample.Cases) > 0 {
 			w.All = append(w.All, sample)
 		}
 	}
@@ -184,17 +182,14 @@ func (ms *memories) describe() (h run.Header, configuration string, err error) {
 	p := ms.plan
 	h = run.Header{
 		System: p.System, Strategy: p.strategy(), Preset: p.Preset, Provider: p.Provider, Models: ms.modelNames(ms.parts),
-		UpperBound: p.System == gold, Unranked: p.system().Unranked, Fallbacks: ms.fallbacks, Kernel: bert.Kernel(), Build: run.Build{Rules: RulesVersion},
+		UpperBound: p.system().UpperBound, Unranked: p.system().Unranked, Fallbacks: ms.fallbacks, Kernel: bert.Kernel(), Build: run.Build{Rules: RulesVersion},
 		Data: ms.work.Data.Source, Selection: ms.work.Selection,
 	}
 	var origins []string
 	byRole := map[string][]string{}
 	for _, id := range slices.Sorted(maps.Keys(ms.files)) {
 		f := ms.files[id]
-		extractor, origin, embedder := h.Models["extract"], ms.recipe, noEmbedder
-		if f.python != nil {
-			extractor, origin = python.Extractor, f.python.Checksum
-		}
+		extractor, origin, embedder := cmp.Or(f.builder, h.Models["extract"]), cmp.Or(f.checksum, ms.recipe), noEmbedder
 		if f.embedder != nil {
 			embedder = endpoint{Model: f.embedder.Name(), BaseURL: f.embed.BaseURL}
 		}
@@ -392,7 +387,7 @@ func systemRows(systems []string, strategy string) (rows []Variant) {
 
 // signalRows has a row for each signal of the hybrid search and each move that is on in s, switched off.
 func signalRows(s Settings) (rows []Variant) {
-	if s.Search.Method != lacemem.MethodHybrid || !s.system().LaceMem {
+	if s.Search.Method != lacemem.MethodHybrid || !s.system().UsesSearch {
 		return nil
 	}
 	switchOff := func(switches any, prefix, kind string) {

@@ -101,7 +101,8 @@ func FuzzSettingsFile(f *testing.F) {
 func TestRecordedSettingsHoldNoSecret(t *testing.T) {
 	const url = "http://ann:secret@box/v1"
 	s := settingsOf(t, "base_url="+url+" roles.answer.base_url="+url+" external.url="+url)
-	if text, err := json.Marshal(s.public()); err != nil || bytes.Contains(text, []byte("secret")) || s.memoryServer() != url {
-		t.Errorf("got %s, %v; the settings now say %s", text, err, s.memoryServer())
+	text, err := json.Marshal(s.public())
+	if server, _ := s.memoryServer("external"); err != nil || bytes.Contains(text, []byte("secret")) || server != url {
+		t.Errorf("got %s, %v; the settings now say %s", text, err, server)
 	}
 }

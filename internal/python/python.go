@@ -9,6 +9,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -37,8 +38,8 @@ const (
 	NoLimit = 9999
 	// DatabasePattern is where the databases are.
 	DatabasePattern = "cache/mirix_dbs/{sample_id}.sqlite.db"
-	// Extractor is what a run records as having drawn their tuples.
-	Extractor = "the Python version"
+	// Name is what a run records as having drawn their tuples.
+	Name = "the Python version"
 )
 
 // Narrow chooses among the flags that begin with what was typed. A prefix that is
@@ -58,34 +59,28 @@ func WithCommand(args []string) []string {
 	return args
 }
 
-// A Database is a file of the Python version's. A run uses it as it is.
-type Database struct {
-	Path      string
-	Checksum  string // stands for how it was built, which it does not record
-	NoVectors error  // set if it can be searched by keywords alone
+// Limit turns --questions-per-case into a count in which 0 is every question.
+func Limit(questions int) int {
+	if questions == NoLimit {
+		return 0
+	}
+	return questions
 }
 
-// Adopt returns the database that info describes, or nil if it is one of ours.
-// A run that cannot use it as it is gets an error.
-func Adopt(path string, info lacemem.Info, asItIs bool) (db *Database, err error) {
-	if !info.Python {
-		return nil, nil
+// Adopt returns a database's checksum. That stands for how it was built, which it
+// does not record. A run that cannot use it as it is gets an error.
+func Adopt(path string, asItIs bool) (checksum string, err error) {
+	if !asItIs {
+		return "", fmt.Errorf("%s is the Python version's database, which only --system evimem reads and --rebuild never replaces: name another --db", path)
 	}
-	if db = (&Database{Path: path}); !asItIs {
-		return db, fmt.Errorf("%s is the Python version's database, which only --system evimem reads and --rebuild never replaces: name another --db", path)
-	}
-	if info.Width == 0 {
-		db.NoVectors = errors.New("it has no vectors, which precompute adds")
-	}
-	db.Checksum, err = fetch.Checksum(path)
-	return db, err
+	return fetch.Checksum(path)
 }
 
 // Check refuses the database of another conversation, which only its turns can tell.
-func (d *Database) Check(ctx context.Context, db *lacemem.Memory, sampleID string, turns []memory.Turn) error {
+func Check(ctx context.Context, db *lacemem.Memory, path, sampleID string, turns []memory.Turn) error {
 	lacking, err := db.Lacking(ctx, turns)
 	if err == nil && lacking > 0 && lacking == len(turns) {
-		err = fmt.Errorf("%s holds none of the %d turns of %s, so it was built from another conversation: name another --db", d.Path, lacking, sampleID)
+		err = fmt.Errorf("%s holds none of the %d turns of %s, so it was built from another conversation: name another --db", path, lacking, sampleID)
 	}
 	return err
 }
@@ -111,9 +106,9 @@ func CheckEmbedder(path string, info lacemem.Info, embedder string) []string {
 	return []string{fmt.Sprintf("the Python version embeds its queries with %s, so it cannot search the vectors that %s gets from %s", lacemem.PythonEmbedder, path, embedder)}
 }
 
-// IsResultFile reports whether a file's name is that of an IRRv5 file.
-func IsResultFile(name string) bool {
-	return strings.HasPrefix(name, "IRRv5_") && strings.HasSuffix(name, ".json")
+// IsResultFile reports whether a file is an IRRv5 file. Beside runs, one that a run wrote does not count.
+func IsResultFile(path string, besideRuns bool) bool {
+	return strings.HasPrefix(filepath.Base(path), "IRRv5_") && strings.HasSuffix(path, ".json") && (!besideRuns || !isOurs(path))
 }
 
 // Results are IRRv5 files, read.

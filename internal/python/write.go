@@ -92,9 +92,9 @@ func (w Writer) Write(folder *run.Writer, sample datasets.Sample) error {
 	return err
 }
 
-// IsOurs reports whether an IRRv5 file is one that [Writer.Write] has written or claimed.
+// isOurs reports whether an IRRv5 file is one that [Writer.Write] has written or claimed.
 // It reads only the metadata, as a sweep leaves hundreds of large files.
-func IsOurs(path string) bool {
+func isOurs(path string) bool {
 	f, err := os.Open(path)
 	if err != nil {
 		return false

@@ -178,7 +178,7 @@ func (o Options) locate(path string) (runs, files []string, err error) {
 	entries, err := os.ReadDir(path)
 	for _, e := range entries {
 		file := filepath.Join(path, e.Name())
-		if e.Name() == run.AnswersFile || python.IsResultFile(e.Name()) && (len(runs) == 0 || !python.IsOurs(file)) {
+		if e.Name() == run.AnswersFile || python.IsResultFile(file, len(runs) > 0) {
 			files = append(files, file)
 		}
 	}
