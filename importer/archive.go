@@ -137,7 +137,7 @@ func (f *file) choose(entries []entry) []entry {
 		if isDay && !workspaces[workspace] {
 			entries[i].slackLists, workspaces[workspace] = held(workspace, slackLists), true
 		}
-		entries[i].isExport = isDay || exportName.MatchString(e.name) || whatsAppName.MatchString(e.name)
+		entries[i].isExport = isDay || exportName.MatchString(e.name) || whatsAppName.MatchString(e.name) && !f.isNote(e)
 		f.onlyExports = f.onlyExports || entries[i].isExport
 	}
 	return slices.DeleteFunc(entries, func(e entry) bool {
@@ -156,6 +156,12 @@ func (f *file) choose(entries []entry) []entry {
 		}
 		return true
 	})
+}
+
+// isNote tells a note about WhatsApp from a chat, by how it starts.
+func (f *file) isNote(e entry) bool {
+	head, err := (&file{job: &job{opts: f.opts, left: f.left}, open: e.open}).head()
+	return err == nil && !hasWhatsAppMessage(string(head)) && f.inner(e).isPlainNote(string(head))
 }
 
 // attachments returns the names of the files that WhatsApp chats say were sent in them.
@@ -233,12 +239,13 @@ func (f *file) entries(entries []entry) error {
 		switch err := inner.read(int64(e.size)); {
 		case errors.Is(err, errNotes):
 			notes = append(notes, e)
-		case err != nil && inner.onlyExports && f.messageCount == counted: // nothing showed it to be an export
+		case err != nil && inner.onlyExports && f.messageCount == counted && chatName(inner.name) == "": // nothing showed it to be an export
 			f.err = nil
 			inner.skip(skipOther, 0)
 		case optional && errors.Is(err, ErrFormat):
 			inner.skip(skipFile, 0)
 		case err != nil:
+			f.onlyExports = false // so that a folder around f fails too
 			return fmt.Errorf("%.100q: %w", e.name, err)
 		case f.kept > before:
 			chats++

@@ -173,12 +173,16 @@ var (
 // headSize is how much of a file tells its format.
 const headSize = 256 << 10
 
-func (f *file) detect() error {
-	var head []byte
-	err := f.lines(func(text io.Reader) (err error) {
+func (f *file) head() (head []byte, err error) {
+	err = f.lines(func(text io.Reader) (err error) {
 		head, err = io.ReadAll(io.LimitReader(text, headSize))
 		return err
 	})
+	return head, err
+}
+
+func (f *file) detect() error {
+	head, err := f.head()
 	switch {
 	case errors.Is(err, input.ErrNotText):
 		return fmt.Errorf("%w: %w", ErrFormat, err)

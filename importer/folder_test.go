@@ -110,3 +110,22 @@ func TestAFolderGivesEveryExportAndNoAttachment(t *testing.T) {
 		t.Errorf("notes beside no export: got %q", got)
 	}
 }
+
+func TestADamagedExportFailsItsFolder(t *testing.T) {
+	const chat = "13/1/24, 9:00 - Ana: hello"
+	for name, content := range map[string]string{
+		"tg/result.json":         `{"id":1,"messages":[{"id":1,"type":"message","date":"2024-03-14T09:00:00","from":"Fay","from_id":"user1","text":"a"},{"id":`,
+		"WhatsApp Chat - Cy.zip": zipOf("_chat.txt", chat)[:60],
+		"Mum.zip":                zipOf("conversations.json", `[{"id":`),
+	} {
+		if _, err := Read(strings.NewReader(zipOf("WhatsApp Chat with Ana.txt", chat, name, content)), Options{}); err == nil || !strings.Contains(err.Error(), name) {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+}
+
+func TestANoteAboutWhatsAppIsANote(t *testing.T) {
+	if got, _ := readTree(t, map[string]string{"whatsapp tips.txt": "a", "whatsapp trouble with dad.txt": "b", "home.md": "c"}, ""); len(got) != 3 {
+		t.Errorf("got %q", got)
+	}
+}

@@ -46,10 +46,11 @@ func (f *file) json() error {
 		}
 	})
 	isPlain := f.onlyCounting || keys.Has("memory_state")
+	f.onlyExports = f.onlyExports && writer == nil // an app's export must be whole
 	switch f.onlyCounting = false; {
 	case writer != nil && writer.head != "": // a log may have damaged lines
 		return f.text(func(text io.Reader) error { return f.log(writer, text) })
-	case f.onlyExports && writer == nil && !exports:
+	case f.onlyExports && !exports:
 		return ErrFormat
 	case errors.Is(err, errNoObject) && writer == nil && !messages && !exports:
 		return fmt.Errorf("%w: %w", ErrFormat, err)
