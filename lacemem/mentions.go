@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/evimem-go/evimem/internal/english"
 	"github.com/evimem-go/evimem/internal/english/dates"
@@ -62,6 +63,19 @@ func (p aliasMap) inText(text string, counts func(mention) bool) (_ string, put 
 		}
 	}
 	return renamed.String() + text[copied:], put
+}
+
+// inQuestion is inText for a question, in which "12 May" and "Ana's Mum" stay as they do in a turn.
+// With onlyKin, so does all but a plain "Mum", which as written would find anybody's.
+func (p aliasMap) inQuestion(text string, onlyKin bool) (_ string, put []string) {
+	when := sync.OnceValue(func() []dates.Mention { return dates.InTurn(text, memory.Turn{}) })
+	return p.inText(text, func(m mention) bool {
+		at, kin := m.tokens[m.first].Start, english.People[strings.ToLower(m.alias)]
+		if owned := kin && m.isOwned(0); onlyKin && (owned || !kin) || owned && m.word(m.first-1) != "my" {
+			return false
+		}
+		return m.said == m.alias && !slices.ContainsFunc(when(), func(d dates.Mention) bool { return d.Start <= at && at < d.End })
+	})
 }
 
 // inTurn is inText for what a turn says of others. It leaves whatever is in doubt,
