@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/evimem-go/evimem/internal/names"
 	"github.com/evimem-go/evimem/internal/sqlite"
 	"github.com/evimem-go/evimem/memory"
 )
@@ -107,6 +108,7 @@ type importing struct {
 	done, total int // messages
 
 	attempt          int             // counts the threads that were tried
+	lastOwn          int64           // the last seenRow from before the file's State, whose rows say nothing against the file's turns
 	branched         bool            // the chat at hand withdraws a stored turn, so it may have gone back to another branch
 	claimed          map[int64]bool  // the sources that earlier chats of this file went to
 	numbered         map[string]int  // the last number tried after each name
@@ -118,7 +120,9 @@ type importing struct {
 
 func (im *importing) run(tx *transaction, carried state) {
 	im.transaction = tx
-	tx.completeUser()
+	owners := im.settleUser(carried.User)
+	tx.Exec(markForgotten)
+	im.lastOwn = tx.Int(`SELECT coalesce(max(id), 0) FROM lacemem_seen`)
 	tx.takeState(carried)
 	im.inserter = tx.newInserter()
 	im.correctMisread()
@@ -130,7 +134,26 @@ func (im *importing) run(tx *transaction, carried state) {
 	}
 	im.inserter.close()
 	tx.retract(im.changed, im.removed)
-	tx.joinUser(slices.DeleteFunc(append([]string{im.opts.User, carried.User}, im.owners...), func(name string) bool { return name == "" })...)
+	tx.joinUser(owners...)
+}
+
+// settleUser fixes whom the user's name means before the file can bring a
+// namesake, and returns the names that may be the user's too.
+func (im *importing) settleUser(carried string) []string {
+	im.completeUser()
+	user, speakers := cmp.Or(im.note(userNote), im.opts.User), im.speakers()
+	owner := slices.IndexFunc(im.owners, func(name string) bool { return names.Fits(user, name) })
+	if owner >= 0 && !slices.Contains(speakers, im.personNamed(user)) {
+		im.setNote(userNote, im.owners[owner])
+	}
+	given := im.opts.User
+	if names.Fits(given, im.note(userNote)) {
+		given = ""
+	}
+	if user != "" && slices.Contains(speakers, im.people().of(carried)) {
+		carried = "" // see takeState
+	}
+	return slices.DeleteFunc(append([]string{given, carried}, im.owners...), func(name string) bool { return name == "" })
 }
 
 // A destination says where the new messages of a thread go.
@@ -160,8 +183,11 @@ func (im *importing) importChat(number int) {
 		return
 	}
 	source := im.sourceFor(c, threads[0], matches)
-	for _, m := range matches {
-		im.joinRenamed(m.renamed)
+	// A memory's export that brings no message is an old one, and so are its names.
+	if im.opts.State == nil || im.Bool(`SELECT 1 FROM incoming WHERE chat = ? AND n NOT IN (SELECT n FROM pair)`, number) {
+		for _, m := range matches {
+			im.joinRenamed(m.renamed)
+		}
 	}
 	im.claimed[source.id] = source.name != DefaultSource
 	// Sessions by their first time, and turns by time within each.
@@ -307,7 +333,7 @@ type incomingRow struct {
 	N             int
 	Thread, Seen  int64 // Seen is the row that it was paired with, or 0
 	Edited, HasID bool  // HasID: the file gave its ID
-	Forgotten     bool  // so it was in a chat that this one resembles
+	Forgotten     bool  // see markForgotten; or it was so in a chat that this one resembles
 	Bare          string
 }
 
@@ -409,13 +435,13 @@ func (im *importing) update(t *memory.Turn, seen, stored seenRow, from source, r
 // insert stores a message that was paired with no turn, unless its ID shows that
 // it is known all the same. An ID that another turn has is made to differ.
 func (im *importing) insert(t *memory.Turn, seen seenRow, row incomingRow, from source, to destination) Outcome {
-	if !im.opts.Restore && im.inserter.anyForgotten && im.isForgotten(*t, row, from, to) {
-		im.placeLast(&seen)
-		im.saveSeen(seen)
-		return Forgotten
-	}
+	forgotten := !im.opts.Restore && im.inserter.anyForgotten && im.isForgotten(*t, row, from, to)
 	for id, n := t.ID, 1; ; n++ {
 		switch other, taken := im.findTurn(t.ID); {
+		case !taken && forgotten:
+			im.placeLast(&seen)
+			im.saveSeen(seen)
+			return Forgotten
 		case !taken:
 			im.storeName(from)
 			im.inserter.add(*t, seen)
@@ -439,8 +465,8 @@ func (im *importing) isForgotten(t memory.Turn, row incomingRow, from source, to
 	if from.isNew {
 		// A source that was forgotten whole has no name to go by, so an ID from the file must do.
 		return im.Bool(`SELECT 1 FROM lacemem_seen s CROSS JOIN lacemem_source c ON c.id = s.source WHERE words = ? AND +position IS NULL
-			AND (thread <> 0 AND ? AND NOT replaced AND c.name = ? OR c.name IS NULL AND ? AND +given = ?)`,
-			wordsHash(t), t.At.IsZero(), from.given, row.HasID, hash(row.ID))
+			AND (thread <> 0 AND ? AND NOT replaced AND c.name = ? OR c.name IS NULL AND ? AND +given = ?) AND (+s.id <= ? OR ?)`,
+			wordsHash(t), t.At.IsZero(), from.given, row.HasID, hash(row.ID), im.lastOwn, im.wasForgotten(turnDigest(t)))
 	}
 	return im.wasForgotten(turnDigest(t)) || im.wasForgotten(turnDigest(row.Turn)) // with its prefix, or without
 }

@@ -179,7 +179,8 @@ func (m *Memory) State(ctx context.Context) ([]byte, error) {
 	return nil, err
 }
 
-// takeState adds what another memory knew. It removes no turn that this one holds.
+// takeState adds what another memory knew. It removes no turn that this one
+// holds, and joins no name that this one has, which may have been split or renamed since.
 func (tx *transaction) takeState(s state) {
 	for _, f := range s.Forgotten {
 		tx.Exec(`INSERT OR IGNORE INTO lacemem_forgotten VALUES (?, ?)`, f.Digest, f.Seen)
@@ -200,7 +201,10 @@ func (tx *transaction) takeState(s state) {
 		sources[row.Source], row.Source = id, id
 		tx.saveSeen(row)
 	}
+	speakers := tx.speakers()
 	for name, person := range s.Aliases {
-		tx.join(person, name)
+		if !slices.Contains(speakers, tx.people().of(name)) {
+			tx.join(tx.people().of(person), name)
+		}
 	}
 }
