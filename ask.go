@@ -5,9 +5,12 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/samber/lo"
 
 	"github.com/evimem-go/evimem/internal/english"
 	"github.com/evimem-go/evimem/memory"
@@ -109,22 +112,32 @@ type Reply struct {
 	Turns    []string `json:"evidence_turns"`    // the IDs of Evidence
 	Sessions []string `json:"evidence_sessions"` // and its distinct sessions
 	Shown    int      `json:"evidence_shown"`    // the answer was written from Evidence[:Shown]
+	Cited    int      `json:"evidence_cited"`    // and rests on Evidence[:Cited]; 0 if its writer did not say
 	Evidence []Hit    `json:"evidence"`          // best first, also when abstaining
+	// Closest has, for an abstention, the IDs of the best few turns and of those around them, in the order spoken.
+	Closest []string `json:"evidence_closest,omitempty"`
 }
 
-// Quotes returns the turns to show beside the answer: up to n that score at
-// least a fifth of the best, and then those that its words were taken from.
+// Quotes returns the turns to show beside the answer: those that it rests on, and any of the best n
+// that score at least a fifth of the highest. For an abstention they are the Closest.
 func (r Reply) Quotes(n int) []Hit {
 	quotes := []Hit{}
-	for _, hit := range r.Evidence[:max(0, min(n, len(r.Evidence)))] {
-		if hit.Score >= r.Evidence[0].Score/5 {
+	for _, id := range r.Closest {
+		quotes = append(quotes, lo.Filter(r.Evidence, func(h Hit, _ int) bool { return h.ID == id })...)
+	}
+	if r.Abstained {
+		return quotes
+	}
+	highest := lo.MaxBy(r.Evidence, func(a, b Hit) bool { return a.Score > b.Score }).Score
+	for i, hit := range r.Evidence {
+		if i < r.Cited || i < n && hit.Score >= highest/5 {
 			quotes = append(quotes, hit)
 		}
 	}
-	for item := range strings.SplitSeq(r.Text, ", ") {
+	for item := range strings.SplitSeq(r.Text, ", ") { // where nothing is cited, the answer's words lead to their turns
 		words := english.Words(item)
 		holds := func(h Hit) bool { return english.IndexRun(english.Words(h.Content()), words) >= 0 }
-		if i := slices.IndexFunc(r.Evidence[:r.Shown], holds); i >= 0 && !r.Abstained && !slices.ContainsFunc(quotes, holds) {
+		if i := slices.IndexFunc(r.Evidence[:r.Shown], holds); i >= 0 && r.Cited == 0 && !slices.ContainsFunc(quotes, holds) {
 			quotes = append(quotes, r.Evidence[i])
 		}
 	}
@@ -159,7 +172,10 @@ func Report(a Answer) Reply {
 	r := Reply{
 		Text: a.Text, Abstained: a.Abstained, Approximate: a.Approximate, Tier: a.Tier, Confidence: a.Confidence,
 		Rounds: len(a.Rounds), Reason: a.Reason,
-		Shown: len(hitsOf(a.Evidence[:a.Shown])), Evidence: hitsOf(a.Evidence),
+		Shown: len(hitsOf(a.Evidence[:a.Shown])), Cited: len(hitsOf(a.Evidence[:a.Cited])), Evidence: hitsOf(a.Evidence),
+	}
+	if a.Abstained {
+		r.Closest = closest(a.Evidence)
 	}
 	if a.Abstained && a.Tier == memory.Exact {
 		r.Tier = memory.Partial // the answerer overruled the verdict
@@ -168,4 +184,24 @@ func Report(a Answer) Reply {
 		r.Missing = a.Rounds[len(a.Rounds)-1].Missing
 	}
 	return r.Best(len(r.Evidence))
+}
+
+// closest returns [Reply.Closest]. A reply to the best hit often comes only after a "hang on" or two.
+func closest(evidence []memory.Evidence) []string {
+	const hits, afterBest = 3, 3
+	byPosition := map[int]string{}
+	for rank, hit := range lo.Take(evidence, hits) {
+		if len(hit.Turns) == 0 || hit.Score < evidence[0].Score/20 {
+			continue
+		}
+		reach := lo.Ternary(rank == 0, afterBest, 1)
+		for _, e := range evidence {
+			for i, t := range e.Turns {
+				if offset := e.PositionOf(i) - hit.Position; offset >= -1 && offset <= reach && t.SessionKey() == hit.Turns[0].SessionKey() {
+					byPosition[e.PositionOf(i)] = t.ID
+				}
+			}
+		}
+	}
+	return lo.Map(slices.Sorted(maps.Keys(byPosition)), func(position, _ int) string { return byPosition[position] })
 }

@@ -235,6 +235,8 @@ func (in *inquiry) answerOrAbstain(ctx context.Context) (memory.Answer, error) {
 	if a.Approximate && !in.Config.Approximate {
 		return in.abstain(a, noApproximations), nil
 	}
+	a.Cited = in.pool.promoted(wasCited)
+	a.Shown = max(a.Shown, a.Cited)
 	return a, nil
 }
 
@@ -251,7 +253,7 @@ func (in *inquiry) worthReading() bool {
 func (in *inquiry) answer(ctx context.Context, a *memory.Answer, mode answer.Mode) (result answer.Result, err error) {
 	if in.Verdict.Answer != nil {
 		result = *in.Verdict.Answer
-		result.Shown = in.pool.promoted()
+		result.Shown = in.pool.promoted(wasRead)
 		return result, nil
 	}
 	if in.needsChain() {

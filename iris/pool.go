@@ -87,9 +87,10 @@ func (p *pool) promote(ids []string, to use) {
 	}
 }
 
-func (p *pool) promoted() (n int) {
+// promoted counts the evidence that is of at least some use.
+func (p *pool) promoted(to use) (n int) {
 	for _, e := range p.entries {
-		if e.use > 0 {
+		if e.use >= to {
 			n++
 		}
 	}

@@ -122,6 +122,7 @@ type Answer struct {
 
 	Evidence []Evidence // all that was pooled, best first, also when abstaining
 	Shown    int        // the answer was written from Evidence[:Shown]
+	Cited    int        // and rests on Evidence[:Cited]; 0 if its writer did not say
 	// ContextTokens is the size of the evidence within the budget, if it was measured.
 	ContextTokens int
 

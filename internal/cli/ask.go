@@ -235,7 +235,7 @@ func ask(s *session) error {
 			way.rounds(record)
 			fmt.Fprintln(s.stdout)
 		}
-		printAnswer(s.stdout, s.question.Text, shown.Reply, a.Evidence)
+		printAnswer(s.stdout, s.question.Text, shown.Reply)
 	})
 }
 

@@ -238,7 +238,7 @@ var (
 		valueFlag(groupModels, "base-url", "base_url", "the `URL` of an OpenAI-compatible server (default: OPENAI_BASE_URL)"),
 		rare(valueFlag(groupModels, "env-file", "", "read variables from `FILE` (default: .env for a benchmark, and none for your own text)")),
 	}
-	precisionFlag = rare(valueFlag(groupModels, "precision", "precision", "the `ARITHMETIC` of the in-process models: int8, int16 or float32 (default: int8, and int16 for the reader)", catalog.Precisions...))
+	precisionFlag = rare(valueFlag(groupModels, "precision", "precision", "the `ARITHMETIC` of the in-process models: int8, int16 or float32 (default: int8)", catalog.Precisions...))
 	modelFlags    = slices.Concat(endpointFlags, options{
 		valueFlag(groupModels, "model", "model", "the `NAME` of the model that judges and answers; with a base URL or ollama, also of the other roles that call one (default: the provider's)"),
 		rare(valueFlag(groupModels, "small-model", "small_model", "the `NAME` of the other chat roles' model")),

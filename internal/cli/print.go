@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"maps"
 	"reflect"
 	"slices"
 	"strconv"
@@ -134,7 +133,7 @@ func printIndented(w io.Writer, indent int, label, content string) {
 	fmt.Fprint(w, wrap(label, oneLine(content), indent+1, 88))
 }
 
-func printAnswer(w io.Writer, question string, reply evimem.Reply, evidence []memory.Evidence) {
+func printAnswer(w io.Writer, question string, reply evimem.Reply) {
 	verdict := fmt.Sprintf("%s, confidence %.2f", reply.Tier, reply.Confidence)
 	if reply.Approximate {
 		verdict += ", approximate"
@@ -142,7 +141,7 @@ func printAnswer(w io.Writer, question string, reply evimem.Reply, evidence []me
 	fmt.Fprintf(w, "%s\n(%s)\n", oneLine(reply.Text), verdict)
 	heading, quotes := "Evidence:", reply.Quotes(quotedTurns)
 	if reply.Abstained {
-		heading, quotes = "The closest messages:", inContext(quotes, evidence)
+		heading = "The closest messages:"
 		if reply.Reason != "" {
 			fmt.Fprintln(w, oneLine(reply.Reason))
 		}
@@ -151,28 +150,6 @@ func printAnswer(w io.Writer, question string, reply evimem.Reply, evidence []me
 		fmt.Fprintf(w, "\n%s\n", heading)
 		printHits(w, quotes, question+" "+reply.Text)
 	}
-}
-
-// inContext adds to each hit the turn before it and, if it was found, the one after, in the order spoken.
-func inContext(hits []evimem.Hit, evidence []memory.Evidence) (shown []evimem.Hit) {
-	quoted := func(t *memory.Turn) bool {
-		return t != nil && slices.ContainsFunc(hits, func(h evimem.Hit) bool { return h.ID == t.ID })
-	}
-	byPosition := map[int]memory.Turn{}
-	for _, e := range evidence {
-		for i, t := range e.Turns {
-			if quoted(&t) || i == 0 && quoted(e.Previous) {
-				byPosition[e.PositionOf(i)] = t
-			}
-			if quoted(&t) && i == 0 && e.Previous != nil {
-				byPosition[e.Position-1] = *e.Previous
-			}
-		}
-	}
-	for _, position := range slices.Sorted(maps.Keys(byPosition)) {
-		shown = append(shown, evimem.Hit{Turn: byPosition[position]})
-	}
-	return shown
 }
 
 // printHits quotes turns. Of a long one it shows the part about the topic.

@@ -95,6 +95,7 @@ func TestThirdPerson(t *testing.T) {
 		{"I usually watch, but I went", "", "Ann usually watches, but Ann went"},
 		{"Do you like your flat?", "Bo", "Does Bo like Bo's flat?"},
 		{"You're kind to me", "", "You're kind to Ann"},
+		{"I saw My Fair Lady and I Am Legend with my Mum", "", "Ann saw My Fair Lady and I Am Legend with Ann's Mum"},
 		{"It helps you relax", "Bo", "It helps Bo relax"},
 		{"Tom and I walk to our shed", "", "Tom and Ann walk to Ann's shed"},
 		{`We sang "I Want You" in the US`, "Bo", `Ann and others sang "I Want You" in the US`},

@@ -87,7 +87,7 @@ func IsCommon(word string) bool {
 }
 
 // Is reports whether text is in English, as far as can be told: a few words in
-// Latin letters count as English. A quarter or more of the words of English chat
+// Latin letters count as English, unless they have another language's grammar. A quarter or more of the words of English chat
 // are common ones that no other language is likely to have.
 func Is(text string) bool {
 	const few = 12
@@ -103,8 +103,27 @@ func Is(text string) bool {
 			}
 		}
 	}
-	return 2*latin >= words && (words < few || 8*common >= words)
+	return 2*latin >= words && (words < few || 8*common >= words) && !hasForeignGrammar(text)
 }
+
+func hasForeignGrammar(text string) bool {
+	var ours, foreign int
+	tokens := Tokens(text)
+	for i, t := range tokens {
+		beforeName := i+1 < len(tokens) && tokens[i+1].Capitalized() // "Casa de la Luz"
+		if stopWords[t.Lower] {
+			ours++
+		} else if foreignWords[Fold(t.Text)] && !beforeName {
+			foreign++
+		}
+	}
+	return foreign > max(1, ours)
+}
+
+// foreignWords are the commonest of Spanish, Portuguese, French, Italian, German and Dutch that English lacks.
+var foreignWords = NewSet(`el la los las de del en es esta una que y para por con mi donde cual cuando quien
+	uma nao da meu minha onde qual le les du un une est et je il ne pas quel quelle ou avec di che sono mio
+	der das dem ein eine ist und ich nicht mit habe mein meine wo wer wie wann keine het een ik niet mijn waar`)
 
 // sharedWords are common in English and in another language.
 var sharedWords = NewSet("a am an as ah also are be come die do had hat he her i in is man me no o of oh ok on or so son to was we will")

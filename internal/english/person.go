@@ -69,7 +69,7 @@ func nameFor(tokens []Token, i int, speaker, addressee string) string {
 	switch p, ok := personal[word]; {
 	case p.second && addressee != "":
 		return addressee + p.ending
-	case !ok, p.second, speaker == "", tokens[i].Text == "US":
+	case !ok, p.second, speaker == "", tokens[i].Text == "US", inTitle(tokens, i):
 		return ""
 	case word == "mine" && Determiners[before], p.ending == andOthers && before == "let":
 		return ""
@@ -80,6 +80,15 @@ func nameFor(tokens []Token, i int, speaker, addressee string) string {
 	default:
 		return speaker + p.ending
 	}
+}
+
+// inTitle tells the pronouns of "we saw My Fair Lady" and "it is I Am Legend" by their capitals in mid-sentence.
+func inTitle(tokens []Token, i int) bool {
+	if i == 0 || i+1 == len(tokens) || !tokens[i-1].IsWord() {
+		return false
+	}
+	titled := func(t Token) bool { return t.Capitalized() && t.Text != strings.ToUpper(t.Text) }
+	return titled(tokens[i+1]) && (titled(tokens[i]) || tokens[i].Text == "I" && IsFunctionWord(tokens[i+1].Lower))
 }
 
 // agree makes the verb of the pronoun at i singular.

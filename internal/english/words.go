@@ -15,7 +15,7 @@ import (
 //
 // A contraction gives its first word ("Ann's" is "ann"), and "not" as well if
 // it is negative. Hyphens separate words, but a code such as "QX-7" also gives
-// "qx7". "C++" and "C#" are words. "v2.5" stays whole and also gives "2.5"; "1,200" is "1200". An emoji is
+// "qx7", and "wi-fi" gives "wifi". "C++" and "C#" are words. "v2.5" stays whole and also gives "2.5"; "1,200" is "1200". An emoji is
 // a word. Scripts written without spaces give overlapping pairs of characters,
 // and Han characters are given singly too.
 func Words(text string) []string {
@@ -115,9 +115,10 @@ func appendWord(words []string, text string) ([]string, int) {
 		words = append(words, word[1:])
 	}
 	words = append(words, word)
-	if end+1 < len(text) && text[end] == '-' && isDigit(text[end+1]) && !isDigit(text[end-1]) {
-		number, _, _ := strings.Cut(text[end+1:end+1+wordEnd(text[end+1:])], "'")
-		words = append(words, word+number)
+	const prefix = 2 // letters, as in "e-mail" and "co-op"
+	if end+1 < len(text) && text[end] == '-' && !isDigit(text[end-1]) && (isDigit(text[end+1]) || end <= prefix && isLetter(text[end+1])) {
+		rest, _, _ := strings.Cut(text[end+1:end+1+wordEnd(text[end+1:])], "'")
+		words = append(words, word+rest)
 	}
 	return words, end
 }

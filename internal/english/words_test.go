@@ -16,6 +16,7 @@ func TestWords(t *testing.T) {
 		"the dogs' bowls":                "the dogs bowls",
 		"QX-7 runs v2.5.":                "qx qx7 7 runs 2.5 v2.5",
 		"$1,200 in 2019, 1,2":            "1200 in 2019 1 2",
+		"Wi-Fi e-mail":                   "wi wifi fi e email mail",
 		"well-known 3-4":                 "well known 3 4",
 		"tea☕️time 👍🏽":                   "tea ☕ time 👍",
 		"ＡＢＣ１２ Acme™":                    "abc12 acme",

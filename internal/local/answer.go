@@ -53,6 +53,8 @@ func newDraft(ctx context.Context, q memory.Question, evidence []memory.Evidence
 	return &draft{review: v, passage: v.passage()}
 }
 
+const notEnglish = "The question or these messages are not in English, and only a chat model can answer then."
+
 // Answer answers from the evidence, which is best first.
 func (a Answerer) Answer(ctx context.Context, q memory.Question, evidence []memory.Evidence) (Result, error) {
 	d := newDraft(ctx, q, evidence)
@@ -64,7 +66,7 @@ func (a Answerer) Answer(ctx context.Context, q memory.Question, evidence []memo
 	case len(d.lines) == 0:
 		return r, nil
 	case d.foreign:
-		r.Reason = "These messages are not in English, and only a chat model can answer from them."
+		r.Reason = notEnglish
 		return r, nil
 	case d.wholePeriod():
 		return d.everythingThen(r), nil
@@ -73,6 +75,9 @@ func (a Answerer) Answer(ctx context.Context, q memory.Question, evidence []memo
 	if err != nil {
 		return Result{}, fmt.Errorf("reading the evidence: %w", err)
 	} else if best.text == "" {
+		return r, nil
+	} else if slices.ContainsFunc(best.sources, func(l *line) bool { return !english.Is(l.said) }) {
+		r.Reason = notEnglish
 		return r, nil
 	}
 	r.Text, r.Reason, r.WorkedOut, r.Confidence = best.text, "", best.workedOut, confidence
@@ -84,7 +89,22 @@ func (a Answerer) Answer(ctx context.Context, q memory.Question, evidence []memo
 			r.Steps = append(r.Steps, l.quote(slices.Concat(d.terms(), english.Terms(best.text))))
 		}
 	}
+	if l := d.namesMatter(best.at.in); l != nil {
+		r.Cited = append(r.Cited, l.turn.ID)
+	}
 	return r, nil
+}
+
+// namesMatter returns the line without which "yes do it" or "oops, 5109" would bear nothing
+// out: the latest before it that fits the question best. It returns nil if the line fits well enough itself.
+func (d *draft) namesMatter(of *line) (best *line) {
+	most := 2 * d.coverage(of.terms)
+	for _, l := range d.lines[:of.order] {
+		if coverage := d.coverage(l.terms); coverage > 0 && coverage >= most {
+			best, most = l, coverage
+		}
+	}
+	return best
 }
 
 // everythingThen quotes what was said of a period, if that is little enough to be an answer.

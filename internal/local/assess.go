@@ -24,6 +24,8 @@ const (
 	doubtful = 0.45
 	// unsettled caps the confidence while a gap is worth a search, so that the loop goes on.
 	unsettled = 0.65
+	// Below unrelated, the reranker too sees nothing of the question in a turn.
+	unrelated = 0.4
 )
 
 // Assess judges the pool with two fitted models: whether the conversation holds an
@@ -110,14 +112,14 @@ func (v *review) dated() bool {
 func (v *review) doubt(verdict *Verdict, worthASearch bool) {
 	verdict.Gap, verdict.Missing = gapWords, "a message that clearly answers this"
 	switch rival := v.rival(); {
-	case v.wholePeriod(), v.untimely():
+	case (v.wholePeriod() || v.untimely()) && !slices.ContainsFunc(v.turns, v.saidThen):
 		verdict.Tier, verdict.Gap, verdict.Missing = memory.None, gapPremise, "anything from “"+v.Times[0].Text+"”"
 	case rival != nil && rival.closest > 0 && english.FirstPerson(rival.sentence) && v.subjectOdds(func(*pooledTurn) bool { return true }) < -1:
 		verdict.Missing = fmt.Sprintf("any such fact about %s; the closest is %s's %s", v.subject, rival.turn.Speaker, quoted(rival.sentence))
 		if verdict.Gap = gapPremise; worthASearch {
 			verdict.Gap = gapPerson
 		}
-	case len(v.words) > 0 && highest(v.turns, func(f *pooledTurn) float64 { return f.coverage }) == 0 && !worthASearch:
+	case len(v.words) > 0 && highest(v.turns, func(f *pooledTurn) float64 { return f.coverage }) == 0 && highest(v.turns, relevance) < unrelated && !v.foreign && !worthASearch:
 		verdict.Tier, verdict.Missing = memory.None, "anything on this subject"
 	}
 }

@@ -43,8 +43,17 @@ func (s span) wholeWords() span {
 	s.to += strings.IndexByte(text[s.to:]+" ", ' ')
 	s.from = s.to - len(strings.TrimLeft(text[s.from:s.to], edges))
 	s.to = s.from + len(strings.TrimRight(text[s.from:s.to], edges))
+	if s.from < s.to && markOpens.MatchString(text[max(0, s.from-2):s.from]) {
+		s.from--
+	}
+	if s.from < s.to && markCloses.MatchString(text[s.from:min(len(text), s.to+1)]) {
+		s.to++
+	}
 	return s
 }
+
+// These marks are part of a value: ".5 mg", ".env", "*86", "Sunshine42!".
+var markOpens, markCloses = regexp.MustCompile(`(^|[ ("])[.*]$`), regexp.MustCompile(`\pL\d+!$`)
 
 var aWord = regexp.MustCompile(`\S+`)
 
@@ -326,6 +335,7 @@ func (d *draft) withoutEcho(text string) string {
 	if d.Kind == question.Where && len(words) > 1 && slices.Contains([]string{"in", "on", "at"}, words[0]) && !english.IsFunctionWord(words[1]) {
 		words = words[1:]
 	}
+	clause, echoed := false, false // with no subject or link, as in "Bank of Ireland", the question's word is part of a name
 	for i, w := range words[:len(words)-1] {
 		lower, terms := strings.ToLower(w), english.Terms(w)
 		echoes := common(slices.Concat(terms, d.Synonyms(terms)), d.terms()) > 0
@@ -333,7 +343,11 @@ func (d *draft) withoutEcho(text string) string {
 			break
 		}
 		links := slices.Contains([]string{"is", "are", "was", "were"}, lower) || d.Kind == question.Where && english.Prepositions[lower]
-		if echoes && slices.ContainsFunc(words[i+1:], func(w string) bool { return len(english.Terms(w)) > 0 }) || cut == i && i > 0 && links {
+		if links && echoed {
+			return strings.Join(words[i+1:], " ")
+		}
+		clause = clause || english.Pronouns[lower] || slices.Contains(d.People, w)
+		if echoed = echoes && slices.ContainsFunc(words[i+1:], func(w string) bool { return len(english.Terms(w)) > 0 }); echoed && clause {
 			cut = i + 1
 		}
 	}

@@ -25,7 +25,7 @@ var weightsJSON []byte
 var models = fitted.MustParse(weightsJSON)
 
 // rulesVersion is to be raised with any change of code that changes an answer.
-const rulesVersion = 12
+const rulesVersion = 13
 
 // Version changes whenever the rules or the fitted weights do, the search's included.
 func Version() string {

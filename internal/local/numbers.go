@@ -87,10 +87,23 @@ func (d *draft) amounts() (all []span) {
 	return all
 }
 
+// addsUp reports that an amount is the total of those before it in its line, and so no further part.
+func (s span) addsUp(amounts []span) bool {
+	left, _ := amountOf(s.String())
+	parts := 0
+	for _, part := range amounts {
+		if amount, _ := amountOf(part.String()); part.in == s.in && part.from < s.from {
+			left, parts = left-amount, parts+1
+		}
+	}
+	return parts > 1 && math.Abs(left) < 0.005
+}
+
 // sums adds up the likeliest amounts in every way.
 func (d *draft) sums() (sums []candidate) {
 	const most = 4
 	amounts := d.amounts()
+	amounts = slices.DeleteFunc(slices.Clone(amounts), func(s span) bool { return s.addsUp(amounts) })
 	amounts = amounts[:min(most, len(amounts))]
 	for chosen := range 1 << len(amounts) {
 		var parts []span

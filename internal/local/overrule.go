@@ -34,6 +34,7 @@ func (v *review) givenUp(text string) (terms []string) {
 				rest = rest[to:]
 			case w == "from" && to > 0 && v.wantsCurrent() && english.TellsOfChange(clause):
 				rest = rest[:to]
+			case w == "longer" && i > 0 && words[i-1] == "no":
 			case !denials[w] && (!leavings[w] || !v.wantsCurrent()):
 				continue
 			}

@@ -28,10 +28,12 @@ type line struct {
 // A passage is the best turns with what they reply to, in the order in which they were said.
 type passage struct{ lines []*line }
 
-// A correction is often far down the ranking, so the passage takes in much that is unlikely.
+// A correction is often far down the ranking, so the passage takes in much that is
+// unlikely. A line that is longer than shortTokens costs more to read, and must be likelier.
 const (
 	mostLines                = 12
 	leastShare               = 0.001 // of the best turn's
+	shortTokens              = 10
 	passageTokens            = 230
 	lineTokens, beforeTokens = 80, 30
 	linesWithContext         = 3
@@ -62,8 +64,12 @@ func (v *review) passage() (p passage) {
 		turns = slices.DeleteFunc(turns, func(f *pooledTurn) bool { return !v.timely(f) && !v.setsState(f) })
 	}
 	for _, f := range turns[:min(mostLines, len(turns))] {
-		if used < passageTokens && (f.share >= leastShare*turns[0].share || v.wholePeriod()) {
-			add(f, excerpt.Focus(asProse(f.turn.Content()), v.terms(), lineTokens), false)
+		if used >= passageTokens {
+			break
+		}
+		text := excerpt.Focus(asProse(f.turn.Content()), v.terms(), lineTokens)
+		if length := max(1, float64(english.EstimateTokens(text))/shortTokens); f.share >= leastShare*length*length*turns[0].share || v.wholePeriod() {
+			add(f, text, false)
 		}
 	}
 	for _, l := range p.lines[:min(linesWithContext, len(p.lines))] {

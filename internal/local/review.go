@@ -80,7 +80,7 @@ func newReview(ctx context.Context, q memory.Question, evidence []memory.Evidenc
 	if v.toldByAnother() {
 		v.subject = ""
 	}
-	v.foreign = !english.Is(sample)
+	v.foreign = !english.Is(sample) || !english.Is(v.Text)
 	return v
 }
 
@@ -211,10 +211,11 @@ func (v *review) fits(p dates.Period) bool {
 	return !p.IsZero() && slices.ContainsFunc(v.Times, func(m dates.Mention) bool { return question.PeriodNear(m, p.From).Overlaps(p) })
 }
 
-// happenedThen reports that a turn tells of a date in the question, or was said then and names no other time.
+// happenedThen reports that a turn tells of a date in the question, or was said then and names no earlier time.
 func (v *review) happenedThen(f *pooledTurn) bool {
 	times := slices.DeleteFunc(dates.InTurn(excerpt.Focus(f.turn.Text, v.terms(), reviewTokens), f.turn), func(m dates.Mention) bool { return m.Period.IsZero() })
-	return len(times) == 0 && v.saidThen(f) || slices.ContainsFunc(times, func(m dates.Mention) bool { return v.fits(m.Period) })
+	earlier := func(m dates.Mention) bool { return !m.Period.From.After(f.turn.At) }
+	return v.saidThen(f) && !slices.ContainsFunc(times, earlier) || slices.ContainsFunc(times, func(m dates.Mention) bool { return v.fits(m.Period) })
 }
 
 // timely reports that a turn may tell of a date in the question: it is undated, or was said then, soon after, or about then.

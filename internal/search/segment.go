@@ -413,7 +413,7 @@ func (x *Index) loadDocument(r *reader, before *loaded) {
 }
 
 // segmentRules is to be raised with a change in how documents are read that the probes do not show.
-const segmentRules = 3
+const segmentRules = 4
 
 // SegmentVersion changes when [Encode] or [EncodeSigns] does, and so tells a store
 // that its segments are stale. It is a digest of those of a few probing turns.

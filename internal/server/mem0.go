@@ -381,6 +381,9 @@ func (s *Server) ask(r *http.Request) (any, error) {
 		reply.Turns[i] = memoryID(request.name, id)
 		reply.Evidence[i].ID = reply.Turns[i]
 	}
+	for i, id := range reply.Closest {
+		reply.Closest[i] = memoryID(request.name, id)
+	}
 	return struct {
 		evimem.Reply
 		Evidence []quote `json:"evidence"`

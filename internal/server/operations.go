@@ -171,6 +171,7 @@ type askOutput struct {
 	Reason      string      `json:"reason,omitempty" jsonschema:"why it abstained"`
 	Missing     string      `json:"missing,omitempty" jsonschema:"what the evidence lacks"`
 	Cited       []string    `json:"cited,omitempty" jsonschema:"the ids of the few messages in evidence that the answer rests on"`
+	Closest     []string    `json:"closest,omitempty" jsonschema:"when abstaining, the ids of the closest messages in evidence and of those around them, in the order spoken"`
 	Evidence    []quote     `json:"evidence" jsonschema:"the best messages found, also when abstaining"`
 	Rounds      []round     `json:"rounds,omitempty"`
 }
@@ -196,8 +197,10 @@ const fewQuotes = 3
 
 func newAskOutput(a evimem.Answer, limit int) askOutput {
 	r := evimem.Report(a)
-	out := askOutput{r.Text, r.Abstained, r.Approximate, r.Tier, r.Confidence, r.Reason, r.Missing, nil, quotes(r.Best(limit).Evidence), nil}
-	if !r.Abstained {
+	out := askOutput{r.Text, r.Abstained, r.Approximate, r.Tier, r.Confidence, r.Reason, r.Missing, nil, r.Closest, quotes(r.Best(limit).Evidence), nil}
+	if r.Cited > 0 {
+		out.Cited = r.Turns[:r.Cited]
+	} else if !r.Abstained {
 		out.Cited = evimem.Page{Turns: r.Quotes(min(fewQuotes, limit))}.IDs()
 	}
 	return out

@@ -35,7 +35,7 @@ var ErrUnavailable = errors.New("weights unavailable")
 // A Precision is the arithmetic of a model's dense layers.
 type Precision string
 
-// The precisions. The empty one means Int8, but Int16 for a reader, whose answers suffer in 8 bits.
+// The precisions. The empty one means Int8.
 const (
 	// Int8 scales each 64 weights and activations to 8-bit integers, and is the fastest.
 	Int8 Precision = "int8"
@@ -81,14 +81,6 @@ const (
 	asChecker  role = "a checker"   // a reply, through a decoder
 )
 
-// precision returns the one that was chosen, or else the usual one for the role.
-func (r role) precision(chosen Precision) Precision {
-	if r == asReader {
-		return cmp.Or(chosen, Int16)
-	}
-	return cmp.Or(chosen, Int8)
-}
-
 // An encoder is what the four kinds of model share: checked files, loaded on first use.
 type encoder struct {
 	name      string
@@ -104,7 +96,7 @@ type encoder struct {
 }
 
 func open[M ~struct{ *encoder }](ctx context.Context, nameOrFolder string, r role, opts Options) (*M, error) {
-	e := &encoder{role: r, precision: r.precision(opts.Precision)}
+	e := &encoder{role: r, precision: cmp.Or(opts.Precision, Int8)}
 	e.loadOnce = sync.OnceValues(func() (*loaded, error) {
 		l, err := e.load()
 		if err != nil {

@@ -280,7 +280,7 @@ const (
 // opened when a memory first needs it. Both go through wrap, such as a cache's.
 func EmbedderByLanguage(e model.Embedder, opts Options, wrap func(model.Embedder) model.Embedder) model.ByLanguage {
 	return model.ByLanguage{
-		Embedder: wrap(e), OtherName: nameOf(MultilingualEmbedder, asEmbedder.precision(opts.Precision)),
+		Embedder: wrap(e), OtherName: nameOf(MultilingualEmbedder, cmp.Or(opts.Precision, Int8)),
 		Other: onFirstUse(opts, func(ctx context.Context) (model.Embedder, error) {
 			other, err := OpenEmbedder(ctx, MultilingualEmbedder, opts)
 			return wrap(other), err

@@ -103,7 +103,7 @@ func (p *parser) phrase(i int) (match, bool) {
 	if !p.tokens[i].opens {
 		return match{}, false
 	}
-	return p.longest(i, (*parser).span, (*parser).since, (*parser).anchored, (*parser).point, (*parser).lasting)
+	return p.longest(i, (*parser).span, (*parser).since, (*parser).weeksFromDay, (*parser).anchored, (*parser).point, (*parser).lasting)
 }
 
 // point reads a phrase that names one period.

@@ -15,6 +15,10 @@ var wednesday = time.Date(2024, time.March, 13, 23, 30, 0, 0, time.FixedZone("",
 // Each line is a text, with the phrase to be found in brackets, and its period.
 const resolved = `
 We met on [3 May 2021]. | 2021-05-03
+The exam is [a week on Friday] | 2024-03-22
+We fly [two weeks from Monday] | 2024-04-01
+Due [a week tomorrow] | 2024-03-21
+Due [a week today] | 2024-03-20
 We met on [May 3rd, 2021] | 2021-05-03
 It was [the 3rd of May, 2021] | 2021-05-03
 It was [the twenty-first of May 2021] | 2021-05-21

@@ -28,8 +28,6 @@ var namedDays = []struct {
 	{either("last night | last nite"), -1, -1, "the night before"},
 	{either("last evening"), -1, -1, "the evening before"},
 	{either("a week ago yesterday"), -8, -8, ""},
-	{either("a week today"), 7, 7, "a week after"},
-	{either("a week tomorrow"), 8, 8, ""},
 	{either("just now | earlier today | later today | today"), 0, 0, ""},
 	{either("tonight | tonite | this morning | this afternoon | this evening"), 0, 0, ""},
 	{either("tomorrow | tmr | tmrw"), 1, 1, "the day after"},
@@ -150,6 +148,27 @@ func (p *parser) weekdaysAgo(i int) (match, bool) {
 	}
 	last := weekly(p.today, day).choose(0, p.today, over)
 	return relative(DayOf(Weeks.add(last.From, 1-int(n))), "", j+2)
+}
+
+// weeksFromDay reads "a week on Friday", "two weeks from Monday" and "a week tomorrow".
+func (p *parser) weeksFromDay(i int) (match, bool) {
+	n, vague, j := p.count(i)
+	if n < 1 || vague || !p.is(j, "week", "weeks") || p.tense(i) == Past {
+		return match{}, false
+	}
+	at := p.skip(j+1, "on", "from")
+	var from time.Time
+	switch day, ok := weekdays[p.word(at)]; {
+	case ok && at > j+1:
+		from = weekly(p.today, day).choose(0, p.today, Future).From
+	case p.is(at, "today"):
+		from = p.today
+	case p.is(at, "tomorrow"):
+		from = p.today.AddDate(0, 0, 1)
+	default:
+		return match{}, false
+	}
+	return relative(DayOf(Weeks.add(from, int(n))), "", at+1)
 }
 
 // relation is the noun followed by "before", "after" or "of".

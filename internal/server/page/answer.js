@@ -47,8 +47,8 @@ function askerField({ user = "", people }) {
 }
 
 function answerView(reply) {
-  const cited = (reply.cited ?? []).map((id) => reply.evidence.find((turn) => turn.id === id)).filter(Boolean);
-  const rest = reply.evidence.filter((turn) => !cited.includes(turn)), near = reply.abstained ? rest.splice(0, 3) : [];
+  const [cited, near] = [reply.cited, reply.closest].map((ids = []) => ids.map((id) => reply.evidence.find((turn) => turn.id === id)).filter(Boolean));
+  const rest = reply.evidence.filter((turn) => !cited.includes(turn) && !near.includes(turn));
   return [
     el("div", { role: "status" }, el("p", { id: "reply", class: reply.abstained ? "quiet" : reply.answer.length > 90 && "long", dir: "auto" }, reply.answer),
       el("p", { dir: "auto" }, reply.abstained ? reply.reason || reply.missing : [verdict(reply), " ", reply.approximate && chip("approximate", "fair")]),
