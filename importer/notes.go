@@ -159,22 +159,10 @@ func (n *note) flush() {
 	}
 	d := draft{Message: memory.Message{Line: n.line, ByOwner: true}}
 	d.Source, d.Speaker = n.source, user
-	above := strings.TrimSpace(strings.Trim(n.title+": "+n.section, ": "))
-	if d.Text = text; above != "" {
-		d.Text, d.Metadata = above+"\n"+text, `{"under_heading":true}`
-	}
-	// With only its day and words in its ID, a paragraph is known wherever it moves.
-	day := cmp.Or(n.day, n.fileDay)
-	d.ID = fingerprintOf(day, strings.Join(strings.Fields(text), " "))
-	source := cmp.Or(n.opts.Source, n.source)
-	plain, headed := fingerprintOf(source, d.ID), fingerprintOf(source, d.ID, above)
-	if n.countMessages(1); n.ids[headed] {
-		n.skip(skipRepeat, d.Line)
-		return
-	} else if n.ids[plain] { // the same words under another heading
-		d.ID = fingerprintOf(d.ID, above)
-	}
-	n.ids[plain], n.ids[headed] = true, true
-	n.setTime(&d, day)
-	n.finish(d)
+	d.Text = strings.TrimSpace(strings.Trim(n.title+": "+n.section, ": ") + "\n" + text)
+	// With the place left out of its ID, a paragraph is known wherever it moves.
+	d.ID = fingerprintOf(n.source, cmp.Or(n.day, n.fileDay), strings.Join(strings.Fields(d.Text), " "))
+	n.countMessages(1)
+	n.setTime(&d, cmp.Or(n.day, n.fileDay))
+	n.finishOnce(d)
 }

@@ -18,7 +18,7 @@ import (
 //
 // A Python database takes no turns: Add does nothing. See [Memory.Lacking].
 func (m *Memory) Add(ctx context.Context, turns []memory.Turn) error {
-	if m.file.python {
+	if m.file.frozen {
 		return ctx.Err()
 	}
 	_, err := m.admit(ctx, turns, admission{strict: true, restore: true})

@@ -152,9 +152,6 @@ func (tx *transaction) wasForgotten(digest []byte) bool {
 	return tx.Bool(`SELECT 1 FROM lacemem_forgotten WHERE digest = ?`, digest)
 }
 
-// underHeading is the metadata with which the importer marks a paragraph whose first line is its note's title and heading.
-const underHeading = `{"under_heading":true}`
-
 // rareTurns is the most other turns that a word may be in and still give something away.
 const rareTurns = 5
 
@@ -171,11 +168,7 @@ func (m *Memory) Echoes(ctx context.Context, ids []string) ([]memory.Turn, error
 		going := map[int]memory.Turn{}
 		for _, id := range ids {
 			if i, ok := v.index.WithKey(tx.positionOf(id)); ok {
-				t := tx.turnAt(v.index.Key(i)).Turn
-				if t.Metadata == underHeading && len(tx.history(id)) == 0 {
-					_, t.Text, _ = strings.Cut(t.Text, "\n")
-				}
-				going[i] = t
+				going[i] = tx.turnAt(v.index.Key(i)).Turn
 			}
 		}
 		for _, i := range echoesOf(v.index, going, english.Terms(strings.Join(slices.Concat(tx.rawSpeakers(), tx.speakers()), "\n"))) {

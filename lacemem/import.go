@@ -108,7 +108,6 @@ type importing struct {
 	done, total int // messages
 
 	attempt          int             // counts the threads that were tried
-	lastOwn          int64           // the last seenRow from before the file's State, whose rows say nothing against the file's turns
 	branched         bool            // the chat at hand withdraws a stored turn, so it may have gone back to another branch
 	claimed          map[int64]bool  // the sources that earlier chats of this file went to
 	numbered         map[string]int  // the last number tried after each name
@@ -121,8 +120,6 @@ type importing struct {
 func (im *importing) run(tx *transaction, carried state) {
 	im.transaction = tx
 	owners := im.settleUser(carried.User)
-	tx.Exec(markForgotten)
-	im.lastOwn = tx.Int(`SELECT coalesce(max(id), 0) FROM lacemem_seen`)
 	tx.takeState(carried)
 	im.inserter = tx.newInserter()
 	im.correctMisread()
@@ -333,7 +330,7 @@ type incomingRow struct {
 	N             int
 	Thread, Seen  int64 // Seen is the row that it was paired with, or 0
 	Edited, HasID bool  // HasID: the file gave its ID
-	Forgotten     bool  // see markForgotten; or it was so in a chat that this one resembles
+	Forgotten     bool  // so it was in a chat that this one resembles
 	Bare          string
 }
 
@@ -435,13 +432,13 @@ func (im *importing) update(t *memory.Turn, seen, stored seenRow, from source, r
 // insert stores a message that was paired with no turn, unless its ID shows that
 // it is known all the same. An ID that another turn has is made to differ.
 func (im *importing) insert(t *memory.Turn, seen seenRow, row incomingRow, from source, to destination) Outcome {
-	forgotten := !im.opts.Restore && im.inserter.anyForgotten && im.isForgotten(*t, row, from, to)
+	if !im.opts.Restore && im.inserter.anyForgotten && im.isForgotten(*t, row, from, to) {
+		im.placeLast(&seen)
+		im.saveSeen(seen)
+		return Forgotten
+	}
 	for id, n := t.ID, 1; ; n++ {
 		switch other, taken := im.findTurn(t.ID); {
-		case !taken && forgotten:
-			im.placeLast(&seen)
-			im.saveSeen(seen)
-			return Forgotten
 		case !taken:
 			im.storeName(from)
 			im.inserter.add(*t, seen)
@@ -465,8 +462,8 @@ func (im *importing) isForgotten(t memory.Turn, row incomingRow, from source, to
 	if from.isNew {
 		// A source that was forgotten whole has no name to go by, so an ID from the file must do.
 		return im.Bool(`SELECT 1 FROM lacemem_seen s CROSS JOIN lacemem_source c ON c.id = s.source WHERE words = ? AND +position IS NULL
-			AND (thread <> 0 AND ? AND NOT replaced AND c.name = ? OR c.name IS NULL AND ? AND +given = ?) AND (+s.id <= ? OR ?)`,
-			wordsHash(t), t.At.IsZero(), from.given, row.HasID, hash(row.ID), im.lastOwn, im.wasForgotten(turnDigest(t)))
+			AND (thread <> 0 AND ? AND NOT replaced AND c.name = ? OR c.name IS NULL AND ? AND +given = ?)`,
+			wordsHash(t), t.At.IsZero(), from.given, row.HasID, hash(row.ID))
 	}
 	return im.wasForgotten(turnDigest(t)) || im.wasForgotten(turnDigest(row.Turn)) // with its prefix, or without
 }

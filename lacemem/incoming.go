@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -34,7 +33,7 @@ type chat struct {
 const incomingSchema = `
 CREATE TABLE incoming (
 	n INTEGER PRIMARY KEY, chat, thread, tick, second, words, given, edited, nth DEFAULT 1, swapped, instant,
-	hasid, uniqueid, identity, line, size, dia, speaker, session, time, role, dateorder, aftergap, metadata, caption, text, bare, forgotten);
+	hasid, identity, line, size, dia, speaker, session, time, role, dateorder, aftergap, metadata, caption, text, bare, forgotten);
 CREATE TABLE withdrawn (chat, dia, words, PRIMARY KEY (chat, dia));
 CREATE TABLE known (id INTEGER PRIMARY KEY, tick, second, words, given, nth, edited, replaced, dia, speaker);
 CREATE INDEX known_words ON known (words, tick, nth);
@@ -43,9 +42,6 @@ CREATE INDEX known_given ON known (given, words);
 CREATE INDEX known_dia ON known (dia, words);
 CREATE TABLE pair (n INTEGER PRIMARY KEY, seen UNIQUE, attempt);
 CREATE INDEX pair_attempt ON pair (attempt)`
-
-// uniqueID matches a hash, a UUID or a fine timestamp, which unlike a row's number names one message in any file.
-var uniqueID = regexp.MustCompile(`^[\da-f.-]{16,}$`)
 
 const numbering = `
 UPDATE incoming SET tick = place, swapped = place FROM (
@@ -101,9 +97,9 @@ func (in *Incoming) read(tx *transaction, scan func(yield func(memory.Message) e
 			instant = m.At.UnixMicro()
 		}
 		s := newSeenRow(m.Turn)
-		tx.Exec(`INSERT INTO incoming VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, 1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)`,
+		tx.Exec(`INSERT INTO incoming VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, 1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)`,
 			places[c], s.Thread, s.Tick, s.Second, s.Words, s.Given, m.Edited, minuteOf(swapDayAndMonth(m.At)), instant,
-			hasID, hasID && uniqueID.MatchString(m.ID), m.Identity, m.Line, len(m.Text)+len(m.Caption),
+			hasID, m.Identity, m.Line, len(m.Text)+len(m.Caption),
 			m.ID, m.Speaker, m.Session, formatTime(m.At), string(m.Role), m.DateOrder, m.AfterGap, m.Metadata, m.Caption, m.Text, m.Bare)
 		return tx.Err()
 	}))
@@ -196,7 +192,7 @@ SELECT s.source, s.thread, s.tick - i.tick AS shift, count(DISTINCT i.n) AS vote
 FROM incoming i CROSS JOIN lacemem_seen s ON s.id IN (
 	SELECT id FROM (SELECT id FROM lacemem_seen WHERE words = i.words AND tick = i.tick LIMIT 8) UNION ALL
 	SELECT id FROM (SELECT id FROM lacemem_seen WHERE words = i.words AND tick BETWEEN i.tick - ?3 AND i.tick + ?3 ORDER BY tick DESC LIMIT 8) UNION ALL
-	SELECT id FROM lacemem_seen WHERE position = (SELECT position FROM raw_memory WHERE dia_id = i.dia) AND (+words = i.words OR +tick = i.tick OR i.uniqueid AND i.thread <> 0))
+	SELECT id FROM lacemem_seen WHERE position = (SELECT position FROM raw_memory WHERE dia_id = i.dia) AND (+words = i.words OR +tick = i.tick))
 WHERE i.chat = ?1 AND i.thread = ?2 AND i.nth = 1 AND (s.thread = 0) = (i.thread = 0) AND shift % ?4 = 0
 	AND s.id NOT IN (SELECT seen FROM pair)
 GROUP BY s.source, s.thread, shift ORDER BY votes DESC, name = ?5 DESC, s.thread = ?2 DESC, shift = 0 DESC, shift DESC LIMIT 32`
@@ -234,11 +230,11 @@ func (im *importing) recognise(c chat, t thread) []match {
 func (im *importing) try(c chat, t thread, shifts []candidate) (m match, same bool) {
 	m.candidate = shifts[0]
 	im.pairByWords(t, shifts)
-	// Within a named source an ID says more than words, into which an export writes names and titles.
-	named, reworded := !c.guessed && m.Name == c.name, int64(0)
-	if named {
-		reworded = im.Exec(`INSERT OR IGNORE INTO pair SELECT i.n, k.id, ?3 FROM incoming i CROSS JOIN known k
-			WHERE i.chat = ?1 AND i.thread = ?2 AND NOT k.replaced AND `+sameID, t.Chat, t.Thread, im.attempt)
+	// One ID at one second of one source is one message, even if an export has written a new name into it.
+	const sameMessage = ` i.hasid AND i.second <> 0 AND k.given = i.given AND k.tick = i.tick AND k.second = i.second AND NOT k.replaced`
+	named := m.Name == c.name && t.dated()
+	if named && !c.guessed {
+		im.Exec(`INSERT OR IGNORE INTO pair SELECT i.n, k.id, ?3 FROM incoming i CROSS JOIN known k WHERE i.chat = ?1 AND i.thread = ?2 AND`+sameMessage, t.Chat, t.Thread, im.attempt)
 	}
 	a := sqlite.One[agreement](im.Tx, `SELECT count(*) AS pairs, count(DISTINCT i.words) AS texts, total(i.size) AS bytes,
 		coalesce(min(i.tick), 0) AS first, coalesce(max(i.tick), 0) AS last,
@@ -247,34 +243,18 @@ func (im *importing) try(c chat, t thread, shifts []candidate) (m match, same bo
 	m.renamed, a.strangers = im.compareSpeakers(t, m.Source)
 	a.edits = im.pairEdits(t, shifts, m.renamed)
 	im.measureOverlap(t, m.candidate, &a)
-	// It takes less to keep a forgotten message out than to make one chat of two.
-	if a.mostly(t) && (t.dated() || a.Texts > 1) {
+	// It takes less to keep a forgotten message out than to make one chat of two,
+	// but one greeting among other messages may have gone to several friends.
+	if a.mostly(t) && (a.Texts > 1 || named || a.OtherIDs == 0 && a.Pairs == t.Messages && t.dated() && m.Shift == 0) {
 		im.Exec(`UPDATE incoming SET forgotten = 1 WHERE n IN (SELECT i.n `+pairs+` AND k.words = i.words AND k.dia IS NULL AND NOT k.replaced)`, im.attempt)
 	}
 	if im.claimed[m.Source] && (!c.guessed || a.OtherIDs > 0) {
 		return m, false // the file itself says that these are two chats
 	}
-	if named && t.dated() && im.Bool(`SELECT 1 `+pairs+` AND `+sameID, im.attempt) {
-		return m, true
-	}
-	// Two notes of one name may share a line or two under different titles.
-	return m, a.convinces(c, t, m) && (reworded == 0 || a.Texts >= 3)
+	return m, a.convinces(c, t, m) || named && !c.guessed && im.Bool(`SELECT 1 `+pairs+` AND`+sameMessage, im.attempt)
 }
 
-const (
-	pairs  = `FROM pair p CROSS JOIN incoming i ON i.n = p.n CROSS JOIN known k ON k.id = p.seen WHERE p.attempt = ?1`
-	sameID = `i.uniqueid AND k.given = i.given AND (i.thread <> 0 OR k.tick = i.tick)`
-)
-
-// markForgotten marks the messages that have the time of a forgotten one, and its
-// words or its unique ID. The chat does not count, since a greeting that is
-// skipped in a second chat costs less than a secret that comes back. The
-// subquery leaves out withdrawn messages, whose rows are all replaced.
-const markForgotten = `
-WITH gone AS (SELECT iif(thread = 0, tick, '') AS time, words, given FROM lacemem_seen
-	WHERE position IS NULL AND given IN (SELECT given FROM lacemem_seen WHERE position IS NULL AND NOT replaced))
-UPDATE incoming SET forgotten = 1 WHERE thread = 0 AND (tick, words) IN (SELECT time, words FROM gone)
-	OR uniqueid AND (iif(thread = 0, tick, ''), given) IN (SELECT time, given FROM gone)`
+const pairs = `FROM pair p CROSS JOIN incoming i ON i.n = p.n CROSS JOIN known k ON k.id = p.seen WHERE p.attempt = ?1`
 
 // pairByWords pairs messages that have the same words: by ID if they are
 // undated, and then by tick, at the commonest shift first.
@@ -287,8 +267,8 @@ func (im *importing) pairByWords(t thread, shifts []candidate) {
 	im.Exec(`INSERT INTO known
 		SELECT s.id, tick, second, words, given, row_number() OVER (PARTITION BY tick, words ORDER BY replaced, s.id), edited, replaced, dia_id, speaker
 		FROM lacemem_seen s LEFT JOIN raw_memory r ON r.position = s.position
-		WHERE s.source = ? AND thread = ? AND tick BETWEEN ? AND ? AND (+s.id <= ? OR dia_id IS NOT NULL)`,
-		best.Source, best.Thread, t.First+best.Shift-slack, t.Last+best.Shift+slack, im.lastOwn)
+		WHERE s.source = ? AND thread = ? AND tick BETWEEN ? AND ?`,
+		best.Source, best.Thread, t.First+best.Shift-slack, t.Last+best.Shift+slack)
 	// A text that was replaced may come back only as a later edit.
 	const pairing = `INSERT OR IGNORE INTO pair SELECT i.n, k.id, ?3 FROM incoming i CROSS JOIN known k
 		WHERE i.chat = ?1 AND i.thread = ?2 AND k.words = i.words AND (NOT k.replaced OR k.edited >= i.edited) AND `

@@ -63,7 +63,7 @@ func (tx *transaction) edgeLayerBegun() bool {
 
 // owesEdgeLayer reports that a memory which was built for the default search is now searched by its tuples.
 func (tx *transaction) owesEdgeLayer() bool {
-	return tx.file.byTuples && !tx.file.python && tx.meta.Width > 0 && !tx.edgeLayerBegun()
+	return tx.file.byTuples && tx.meta.Width > 0 && !tx.edgeLayerBegun()
 }
 
 // beginEdgeLayer makes what is owed, so that a search does not quietly fall back on keywords.

@@ -15,7 +15,7 @@ import (
 
 // What may stand between a whole word and the spaces around it.
 var (
-	wordOpens  = regexp.MustCompile(`(^|[\s\pZ\p{So}\p{Cf}…—])[("'“‘]*$`)
+	wordOpens  = regexp.MustCompile(`(^|[\s\pZ\p{So}\p{Cf}…—])[("'“‘@]*$`)
 	wordCloses = regexp.MustCompile(`^(['’]\pL{1,2})?[.,;:!?)"'”’]*($|[\s\pZ\p{So}\p{Cf}…—])`)
 	nameGoesOn = regexp.MustCompile(`^ \p{Lu}\p{Ll}`)
 )
@@ -66,21 +66,19 @@ func (p aliasMap) inText(text string, counts func(mention) bool) (_ string, put 
 }
 
 // inQuestion is inText for a question, in which "12 May" and "Ana's Mum" stay as they do in a turn.
-// With onlyKin, so does all but a plain "Mum", which as written would find anybody's.
-func (p aliasMap) inQuestion(text string, onlyKin bool) (_ string, put []string) {
+// Case counts, since a name may also be a word.
+func (p aliasMap) inQuestion(text string) string {
 	when := sync.OnceValue(func() []dates.Mention { return dates.InTurn(text, memory.Turn{}) })
-	return p.inText(text, func(m mention) bool {
+	renamed, _ := p.inText(text, func(m mention) bool {
 		at, kin := m.tokens[m.first].Start, english.People[strings.ToLower(m.alias)]
-		if owned := kin && m.isOwned(0); onlyKin && (owned || !kin) || owned && m.word(m.first-1) != "my" {
-			return false
-		}
-		return m.said == m.alias && !slices.ContainsFunc(when(), func(d dates.Mention) bool { return d.Start <= at && at < d.End })
+		return m.said == m.alias && (!kin || !m.isOwned(0, true)) && !slices.ContainsFunc(when(), func(d dates.Mention) bool { return d.Start <= at && at < d.End })
 	})
+	return renamed
 }
 
 // inTurn is inText for what a turn says of others. It leaves whatever is in doubt,
 // since a missed mention costs a refusal and a false one gives a wrong answer.
-func (p aliasMap) inTurn(t *memory.Turn) (text string, put []string) {
+func (p aliasMap) inTurn(t *memory.Turn, asker string) (text string, put []string) {
 	var when []dates.Mention
 	var sentences []english.Span
 	named := map[string]bool{} // in this sentence, where the word a second time is more likely a value
@@ -100,7 +98,7 @@ func (p aliasMap) inTurn(t *memory.Turn) (text string, put []string) {
 		for ; len(when) > 0 && when[0].End <= at; when = when[1:] {
 			since = when[0].End
 		}
-		if named[m.alias] || len(when) > 0 && when[0].Start <= at || m.isOwned(since) {
+		if named[m.alias] || len(when) > 0 && when[0].Start <= at || m.isOwned(since, t.Speaker == asker) {
 			return false
 		}
 		named[m.alias] = true
@@ -116,11 +114,11 @@ func (m mention) word(i int) string {
 	return m.tokens[i].Lower
 }
 
-// isName allows "mum" for Mum, but not "rose", "Will you", "Desert Rose" or "anas mum".
+// isName allows "mum" for Mum and "Uncle Bobby", but not "rose", "Will you", "Desert Rose" or "anas mum".
 func (m mention) isName() bool {
 	i, before, kin := m.first, m.word(m.first-1), english.People[strings.ToLower(m.alias)]
 	switch {
-	case i > 0 && english.NameEnd(m.tokens[:i], i-1) == i:
+	case i > 0 && english.NameEnd(m.tokens[:i], i-1) == i && !english.People[before]:
 		return false
 	case m.said != m.alias:
 		return kin && (i == 0 || !m.tokens[i-1].IsWord() || english.IsCommon(before))
@@ -142,8 +140,11 @@ func (m mention) isValue() bool {
 var owners = english.NewSet(`my your ur his her its our their whose a an the this another every 's ' ’`)
 
 // isOwned is true of "Ana's poor old mum", "her mum and dad" and "mum of two".
-// It looks back to a verb, a mark or the offset since, and a few words at most.
-func (m mention) isOwned(since int) bool {
+// It looks back to a verb, a mark or the offset since, and a few words at most. The asker's "my mum" is the one that is meant.
+func (m mention) isOwned(since int, byAsker bool) bool {
+	if byAsker && m.word(m.first-1) == "my" && english.People[strings.ToLower(m.alias)] {
+		return false
+	}
 	for i := m.first - 1; i >= max(0, m.first-5) && m.tokens[i].Start >= since; i-- {
 		word := m.word(i)
 		_, verb := english.LookupVerb(word)

@@ -29,7 +29,7 @@ func TestOnlyAMentionOfThePersonIsRenamed(t *testing.T) {
 			alias, person, _ := strings.Cut(pair, "|")
 			written, want = strings.Replace(written, "["+pair+"]", alias, 1), strings.Replace(want, "["+pair+"]", person, 1)
 		}
-		if got, _ := family.inTurn(&memory.Turn{Speaker: "Tom", Text: written}); got != want {
+		if got, _ := family.inTurn(&memory.Turn{Speaker: "Tom", Text: written}, ""); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}
@@ -38,7 +38,7 @@ func TestOnlyAMentionOfThePersonIsRenamed(t *testing.T) {
 func TestManyMentionsTakeLinearTime(t *testing.T) {
 	for _, piece := range []string{"Mum has a bike. ", "Mum "} {
 		started := time.Now()
-		family.inTurn(&memory.Turn{Text: strings.Repeat(piece, 100_000) + "Mum"})
+		family.inTurn(&memory.Turn{Text: strings.Repeat(piece, 100_000) + "Mum"}, "")
 		if took := time.Since(started); took > 20*time.Second {
 			t.Errorf("%q took %v", piece, took)
 		}

@@ -92,44 +92,32 @@ func (m *Memory) Speaker(ctx context.Context, name string) (string, error) {
 	return readValue(ctx, m.file, func(tx *transaction) string { return tx.speaker(name) })
 }
 
-// WithPeople returns a question whose asker and filter have the names that people go by. See [Memory.Speaker].
+// WithPeople returns a question in which everyone has the name that they go by:
+// in its text, as its asker and in its filter. See [Memory.Speaker].
 func (m *Memory) WithPeople(ctx context.Context, q memory.Question) (memory.Question, error) {
 	return readValue(ctx, m.file, func(tx *transaction) memory.Question {
+		q.Text = tx.people().inQuestion(q.Text)
 		q.Asker, q.Filter = tx.speaker(q.Asker), tx.withPeople(q.Filter)
 		return q
 	})
 }
 
-// Ask has a strategy answer a question that [Memory.WithPeople] returned. In the question and in
-// the turns that it reads, the people asked about have the names that they go by. A turn keeps a name
-// that is in doubt, so a question that is refused is asked again as written. The answer's turns are as written.
+// Ask has a strategy answer a question that [Memory.WithPeople] returned. In the turns that it
+// reads, the people asked about have the names that they go by. The answer's turns are as written.
 func (m *Memory) Ask(ctx context.Context, strategy memory.Strategy, q memory.Question) (memory.Answer, error) {
-	people, err := readValue(ctx, m.file, (*transaction).people)
+	named, err := readValue(ctx, m.file, func(tx *transaction) aliasMap { return tx.people().namedIn(q.Text) })
 	if err != nil {
 		return memory.Answer{}, err
 	}
-	renamed := q
-	renamed.Text, _ = people.inQuestion(q.Text, false)
-	q.Text, _ = people.inQuestion(q.Text, true)
-	answer, err := m.ask(ctx, strategy, renamed, people.namedIn(renamed.Text))
-	if err == nil && answer.Abstained && renamed.Text != q.Text {
-		if again, err := m.ask(ctx, strategy, q, people.namedIn(q.Text)); err != nil || !again.Abstained {
-			return again, err
-		}
-	}
-	return answer, err
-}
-
-func (m *Memory) ask(ctx context.Context, strategy memory.Strategy, q memory.Question, named aliasMap) (memory.Answer, error) {
 	var written sync.Map
 	defer written.Range(func(t, text any) bool { t.(*memory.Turn).Text = text.(string); return true })
 	return strategy(ctx, memory.RetrieverFunc(func(ctx context.Context, query memory.Query) ([]memory.Evidence, error) {
-		evidence, err := m.retrieve(ctx, query, false)
+		evidence, err := m.Retrieve(ctx, query)
 		for _, e := range evidence {
 			for _, t := range []*memory.Turn{&e.Turns[0], e.Previous} {
 				if t != nil && len(named) > 0 {
 					written.Store(t, t.Text)
-					t.Text, _ = named.inTurn(t)
+					t.Text, _ = named.inTurn(t, q.Asker)
 				}
 			}
 		}

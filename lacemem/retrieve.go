@@ -14,20 +14,11 @@ import (
 // Retrieve searches by the configured method. It sees every Add that has
 // succeeded, in any process. While an Add of its own is running it takes in no new
 // turns, except those of a large one, as soon as keywords can find them.
-func (m *Memory) Retrieve(ctx context.Context, q memory.Query) ([]memory.Evidence, error) {
-	return m.retrieve(ctx, q, true)
-}
-
-// retrieve adds to the query, if byEitherName is set, the names that its people go by.
-func (m *Memory) retrieve(ctx context.Context, q memory.Query, byEitherName bool) (evidence []memory.Evidence, err error) {
+func (m *Memory) Retrieve(ctx context.Context, q memory.Query) (evidence []memory.Evidence, err error) {
 	if err := m.beginEdgeLayer(ctx); err != nil {
 		return nil, err
 	}
 	err = m.withView(ctx, func(r reading) (err error) {
-		q := q // this may run again
-		if _, people := r.people.inQuestion(q.Text, false); byEitherName {
-			q.Text = strings.Join(append([]string{q.Text}, people...), " ")
-		}
 		evidence, err = r.retrieve(q)
 		return err
 	})

@@ -73,7 +73,7 @@ func (tx *transaction) documents(s span) (docs []search.Document) {
 	facts := tx.facts(s)
 	for row := range tx.turns(`position BETWEEN ? AND ?`, s.first, s.last) {
 		t := tx.people().asPerson(row.Turn)
-		_, mentioned := tx.people().inTurn(&t)
+		_, mentioned := tx.people().inTurn(&t, "")
 		t.Text = strings.Join(append(mentioned, t.Text), " ") // so that either name finds it
 		docs = append(docs, search.Document{Turn: t, Facts: facts[row.Position], Key: row.Position})
 		delete(facts, row.Position)

@@ -183,7 +183,7 @@ func (r reading) Turns(docs []int) (turns []*memory.Turn, err error) {
 		t := r.turns[i]
 		if len(r.named) > 0 {
 			t = new(*t)
-			t.Text, _ = r.named.inTurn(t)
+			t.Text, _ = r.named.inTurn(t, "")
 		}
 		turns = append(turns, t)
 	}
