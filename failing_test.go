@@ -61,6 +61,7 @@ func TestAnswersKeepTheirWords(t *testing.T) {
 		"My favourite film is My Neighbor Totoro.":            {"What is Tom's favourite film?", "My Neighbor Totoro"},
 		"The keys are stored in .env.local":                   {"Which file are the keys stored in?", ".env.local"},
 		"The router password is Sunshine42!":                  {"What is the router password?", "Sunshine42!"},
+		"The alarm code is *4471*":                            {"What is the alarm code?", "4471"},
 		"The dose of melatonin is .5 mg.":                     {"What is the dose of melatonin?", ".5 mg"},
 		"The exam is a week on Friday.":                       {"When is the exam?", "12 March 2021"},
 		"Paint was £12 and brushes £30, so £42 for the shed.": {"How much did I spend on the shed in total?", "£42"},

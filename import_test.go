@@ -655,6 +655,21 @@ func TestNotesThatShareLinesStayApart(t *testing.T) {
 	m := newMemory(t)
 	importText(t, m, "packing.md", "# Rome"+items+"sandals")
 	equal(t, "another note", importText(t, m, "packing.md", "# Oslo"+items+"boots"), "4 new")
+
+	m = newMemory(t)
+	importText(t, m, "Rome.txt", strings.TrimSuffix(items, "- "))
+	for _, turn := range stored(t, m) {
+		must(t, m.Forget(t.Context(), turn.ID))
+	}
+	equal(t, "after the first is forgotten", importText(t, m, "Oslo.txt", items+"boots"), "4 new")
+}
+
+func TestAnIDAndASecondDoNotMakeTwoSpeakersOne(t *testing.T) {
+	const rows = "id,speaker,text,time\n1,%s,%s,2024-03-14T09:14:07Z"
+	m := newMemory(t)
+	for _, said := range [][]any{{"Ana", "The ferry is booked"}, {"Cy", "Lunch at noon"}} {
+		equal(t, "added", importFile(t, m, writeFile(t, "log.csv", fmt.Sprintf(rows, said...)), lacemem.ImportOptions{}, importer.Options{Source: "S"}), "1 new")
+	}
 }
 
 func writeFolder(t *testing.T, files map[string]string) string {
@@ -669,7 +684,7 @@ func writeFolder(t *testing.T, files map[string]string) string {
 func TestANewNameInSlackMakesNoNewMessages(t *testing.T) {
 	for texts, want := range map[string]string{
 		"1<@U2> hunter22|2thanks|1<@U2> lunch?|2sure": "2 present, 1 forgotten, 1 edited",
-		"2<@U2> hunter22|2<@U2> to do":                "1 forgotten, 1 edited",
+		"1<@U2> hunter22|1<@U2> to do":                "1 forgotten, 1 edited",
 		"2hunter22|2one|2two":                         "2 present, 1 forgotten",
 	} {
 		m, day := newMemory(t), ""
@@ -716,6 +731,11 @@ func TestAnOldExportUndoesNoSplitOrRename(t *testing.T) {
 	speakers, err := m.Speakers(t.Context())
 	must(t, err)
 	equal(t, "speakers", speakers, []string{"Ana", "Bobby", "Lin"})
+
+	other := newMemory(t)
+	importText(t, other, "family.txt", family)
+	importFile(t, other, writeFile(t, "news.txt", "20/05/2025, 18:00 - Ana: I swim now."), lacemem.ImportOptions{State: state})
+	equal(t, "a newer export's name", turnSaying(t, other, "bees").Speaker, "Rob")
 }
 
 func TestAnAliasCostsNoAnswer(t *testing.T) {

@@ -288,7 +288,7 @@ func (w *whatsApp) hasSurname(name, surname string) bool {
 
 var (
 	// namedFor matches "WhatsApp Chat with Ana (2).txt" and its like in other languages.
-	namedFor = regexp.MustCompile(`(?i)whatsapp(?:\S*(?: business)?(?: chat)? (?:with|mit|con|com|avec|met|med|с)|.*? -) (.+?)(?: ?\(\d+\))?(?:\.txt|\.zip)?(?:\.gz)?$`)
+	namedFor = regexp.MustCompile(`(?i)whatsapp\S*(?: business)?(?:(?: chat\S*)? (?:with|mit|con|com|avec|met|med|с)|(?: \S+)? -) (.+?)(?: ?\(\d+\))?(?:\.txt|\.zip)?(?:\.gz)?$`)
 	// unnamed matches what iOS calls every chat.
 	unnamed = regexp.MustCompile(`^_chat[ \d()]*\.txt`)
 )

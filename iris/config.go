@@ -125,7 +125,7 @@ func Default() Config {
 	c.Moves = Moves{Part: true, After: true, Period: true, Speaker: true, Name: true, Linked: true, More: true}
 	c.RefinedWeight, c.PromoteCited = 0.05, true
 	c.EntityMinFacts, c.ThinEntityOnce = 1, true
-	c.AbstainThreshold, c.CheckAnswer, c.ExactConfidence = 0.4, true, 0.85
+	c.AbstainThreshold, c.CheckAnswer, c.ExactConfidence = 0.4, true, 0.8
 	c.CombineCalls, c.ContextTokens = true, 5000
 	return c
 }

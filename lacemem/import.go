@@ -121,6 +121,7 @@ func (im *importing) run(tx *transaction, carried state) {
 	im.transaction = tx
 	owners := im.settleUser(carried.User)
 	tx.takeState(carried)
+	before := tx.lastPosition()
 	im.inserter = tx.newInserter()
 	im.correctMisread()
 	im.format1Forgotten = sqlite.Map[string, bool](tx.Tx, `SELECT digest AS key, 1 AS value FROM lacemem_forgotten WHERE NOT seen`)
@@ -130,6 +131,11 @@ func (im *importing) run(tx *transaction, carried state) {
 		im.importChat(number)
 	}
 	im.inserter.close()
+	if tx.lastPosition() > before { // an export that brings no turn is an old one, and so are its names
+		for name, person := range carried.Aliases {
+			tx.join(tx.people().of(person), name)
+		}
+	}
 	tx.retract(im.changed, im.removed)
 	tx.joinUser(owners...)
 }

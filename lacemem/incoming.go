@@ -234,7 +234,8 @@ func (im *importing) try(c chat, t thread, shifts []candidate) (m match, same bo
 	const sameMessage = ` i.hasid AND i.second <> 0 AND k.given = i.given AND k.tick = i.tick AND k.second = i.second AND NOT k.replaced`
 	named := m.Name == c.name && t.dated()
 	if named && !c.guessed {
-		im.Exec(`INSERT OR IGNORE INTO pair SELECT i.n, k.id, ?3 FROM incoming i CROSS JOIN known k WHERE i.chat = ?1 AND i.thread = ?2 AND`+sameMessage, t.Chat, t.Thread, im.attempt)
+		im.Exec(`INSERT OR IGNORE INTO pair SELECT i.n, k.id, ?3 FROM incoming i CROSS JOIN known k
+			WHERE i.chat = ?1 AND i.thread = ?2 AND coalesce(k.speaker, i.speaker) = i.speaker AND`+sameMessage, t.Chat, t.Thread, im.attempt)
 	}
 	a := sqlite.One[agreement](im.Tx, `SELECT count(*) AS pairs, count(DISTINCT i.words) AS texts, total(i.size) AS bytes,
 		coalesce(min(i.tick), 0) AS first, coalesce(max(i.tick), 0) AS last,
@@ -245,7 +246,7 @@ func (im *importing) try(c chat, t thread, shifts []candidate) (m match, same bo
 	im.measureOverlap(t, m.candidate, &a)
 	// It takes less to keep a forgotten message out than to make one chat of two,
 	// but one greeting among other messages may have gone to several friends.
-	if a.mostly(t) && (a.Texts > 1 || named || a.OtherIDs == 0 && a.Pairs == t.Messages && t.dated() && m.Shift == 0) {
+	if all := a.Pairs == t.Messages; a.mostly(t) && (named || a.Texts > 1 && (a.OtherIDs == 0 || all && a.whole) || a.OtherIDs == 0 && all && t.dated() && m.Shift == 0) {
 		im.Exec(`UPDATE incoming SET forgotten = 1 WHERE n IN (SELECT i.n `+pairs+` AND k.words = i.words AND k.dia IS NULL AND NOT k.replaced)`, im.attempt)
 	}
 	if im.claimed[m.Source] && (!c.guessed || a.OtherIDs > 0) {

@@ -71,7 +71,8 @@ func (p aliasMap) inQuestion(text string) string {
 	when := sync.OnceValue(func() []dates.Mention { return dates.InTurn(text, memory.Turn{}) })
 	renamed, _ := p.inText(text, func(m mention) bool {
 		at, kin := m.tokens[m.first].Start, english.People[strings.ToLower(m.alias)]
-		return m.said == m.alias && (!kin || !m.isOwned(0, true)) && !slices.ContainsFunc(when(), func(d dates.Mention) bool { return d.Start <= at && at < d.End })
+		anothers := kin && slices.Contains([]string{"'s", "his", "her", "their"}, m.word(m.first-1))
+		return m.said == m.alias && !anothers && !slices.ContainsFunc(when(), func(d dates.Mention) bool { return d.Start <= at && at < d.End })
 	})
 	return renamed
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/samber/lo"
 )
 
 // What the rules know about words: the closed classes, common verbs with their
@@ -86,38 +88,38 @@ func IsCommon(word string) bool {
 		len(word) > 6 && hasSuffix(word, "ing", "ed")
 }
 
-// Is reports whether text is in English, as far as can be told: a few words in
-// Latin letters count as English, unless they have another language's grammar. A quarter or more of the words of English chat
-// are common ones that no other language is likely to have.
+// Is reports whether a sample of text is in English, as far as can be told. A quarter or
+// more of the words of English chat are common ones that no other language is likely to have.
 func Is(text string) bool {
 	const few = 12
-	var words, common, latin int
-	for _, w := range Words(text) {
-		if r, _ := utf8.DecodeRuneInString(w); unicode.IsLetter(r) {
-			words++
-			if r < utf8.RuneSelf {
-				latin++
-			}
-			if _, verb := verbs[w]; !sharedWords[w] && (stopWords[w] || verb || IsFunctionWord(w) || adjectives[w] || nouns[w]) {
-				common++
-			}
+	words, common := lettered(text), 0
+	for _, w := range words {
+		if _, verb := verbs[w]; !sharedWords[w] && (stopWords[w] || verb || IsFunctionWord(w) || adjectives[w] || nouns[w]) {
+			common++
 		}
 	}
-	return 2*latin >= words && (words < few || 8*common >= words) && !hasForeignGrammar(text)
+	return (len(words) < few || 8*common >= len(words)) && !IsForeign(text)
 }
 
-func hasForeignGrammar(text string) bool {
-	var ours, foreign int
-	tokens := Tokens(text)
+// IsForeign reports that a text shows another language, by its script or its grammar.
+// Unlike [Is] it suits a single message, which may be a bare list.
+func IsForeign(text string) bool {
+	ours, foreign, tokens := 0, Set{}, Tokens(text)
 	for i, t := range tokens {
-		beforeName := i+1 < len(tokens) && tokens[i+1].Capitalized() // "Casa de la Luz"
+		named := i+1 < len(tokens) && tokens[i+1].Capitalized() || t.Text == strings.ToUpper(t.Text) // "Casa de la Luz", "5pm EST"
 		if stopWords[t.Lower] {
 			ours++
-		} else if foreignWords[Fold(t.Text)] && !beforeName {
-			foreign++
+		} else if foreignWords[Fold(t.Text)] && !named {
+			foreign[t.Lower] = true
 		}
 	}
-	return foreign > max(1, ours)
+	words := lettered(text)
+	return len(foreign) > max(1, ours) || 2*lo.CountBy(words, func(w string) bool { return w[0] < utf8.RuneSelf }) < len(words)
+}
+
+// lettered returns the words that begin with a letter.
+func lettered(text string) []string {
+	return slices.DeleteFunc(Words(text), func(w string) bool { r, _ := utf8.DecodeRuneInString(w); return !unicode.IsLetter(r) })
 }
 
 // foreignWords are the commonest of Spanish, Portuguese, French, Italian, German and Dutch that English lacks.

@@ -25,13 +25,15 @@ func TestThirdSingular(t *testing.T) {
 	}
 }
 
-func TestIsTellsShortTextsByTheirGrammar(t *testing.T) {
+func TestAMessageIsForeignByItsGrammarOrScript(t *testing.T) {
 	for text, want := range map[string]bool{
 		"wifi pw bluefrog42": true, "Casa de la Luz, 8pm": true, "we had pie a la mode en route to the hotel": true,
+		"Flight lands LA 5pm EST": true, "Chili con carne con queso": true,
+		"Packing: passport, charger, toothbrush, sunscreen, adapter, earplugs, kindle, sandals, goggles, umbrella, plasters, snacks": true,
 		"El código del portal es 2280.": false, "Le code wifi est soleil99.": false, "Ich wohne nicht mehr in Berlin.": false, "门禁密码是多少": false,
 	} {
-		if got := Is(text); got != want {
-			t.Errorf("Is(%q) = %v, want %v", text, got, want)
+		if got := !IsForeign(text); got != want {
+			t.Errorf("%q is English: %v, want %v", text, got, want)
 		}
 	}
 }

@@ -76,7 +76,7 @@ func (a Answerer) Answer(ctx context.Context, q memory.Question, evidence []memo
 		return Result{}, fmt.Errorf("reading the evidence: %w", err)
 	} else if best.text == "" {
 		return r, nil
-	} else if slices.ContainsFunc(best.sources, func(l *line) bool { return !english.Is(l.said) }) {
+	} else if slices.ContainsFunc(best.sources, func(l *line) bool { return english.IsForeign(l.said) }) {
 		r.Reason = notEnglish
 		return r, nil
 	}

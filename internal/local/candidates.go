@@ -43,7 +43,7 @@ func (s span) wholeWords() span {
 	s.to += strings.IndexByte(text[s.to:]+" ", ' ')
 	s.from = s.to - len(strings.TrimLeft(text[s.from:s.to], edges))
 	s.to = s.from + len(strings.TrimRight(text[s.from:s.to], edges))
-	if s.from < s.to && markOpens.MatchString(text[max(0, s.from-2):s.from]) {
+	if s.from < s.to && markOpens.MatchString(text[max(0, s.from-2):s.from]) && !strings.Contains(text[s.from:], "*") {
 		s.from--
 	}
 	if s.from < s.to && markCloses.MatchString(text[s.from:min(len(text), s.to+1)]) {
@@ -52,8 +52,8 @@ func (s span) wholeWords() span {
 	return s
 }
 
-// These marks are part of a value: ".5 mg", ".env", "*86", "Sunshine42!".
-var markOpens, markCloses = regexp.MustCompile(`(^|[ ("])[.*]$`), regexp.MustCompile(`\pL\d+!$`)
+// These marks are part of a value: ".5 mg", ".env", "*86", "Sunshine42!". Two stars are bold type.
+var markOpens, markCloses = regexp.MustCompile(`(^|[ ("])[.*]$`), regexp.MustCompile(`\p{Ll}{3}\d+!$`)
 
 var aWord = regexp.MustCompile(`\S+`)
 

@@ -87,6 +87,8 @@ func (d *draft) amounts() (all []span) {
 	return all
 }
 
+var totals = regexp.MustCompile(`(?i)\b(total|altogether|in all|all in|so)\b|=`)
+
 // addsUp reports that an amount is the total of those before it in its line, and so no further part.
 func (s span) addsUp(amounts []span) bool {
 	left, _ := amountOf(s.String())
@@ -96,7 +98,7 @@ func (s span) addsUp(amounts []span) bool {
 			left, parts = left-amount, parts+1
 		}
 	}
-	return parts > 1 && math.Abs(left) < 0.005
+	return parts > 1 && math.Abs(left) < 0.005 && totals.MatchString(s.in.text)
 }
 
 // sums adds up the likeliest amounts in every way.

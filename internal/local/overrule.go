@@ -96,7 +96,7 @@ func (v *review) stillTrue() []*pooledTurn {
 		if at > i { // the news is as much to the point as what it replaces
 			news := *turns[at]
 			news.share, news.Match, news.coverage, news.closest = old.share, old.Match, old.coverage, old.closest
-			turns[i] = &news
+			turns[i], news.isNews = &news, true
 		}
 		turns = slices.Delete(turns, max(i, at), max(i, at)+1)
 	}
@@ -131,7 +131,7 @@ func (v *review) personal() bool {
 // few of those, and doubts them as it does a "No" from silence.
 const outright = 0.6
 
-// deniesOutright reports that a line has most of the question's words, and denies one of them.
+// deniesOutright reports that a line has most of the question's words and denies one of them, or overrules a line that has them.
 func (d *draft) deniesOutright(l *line) bool {
-	return d.Kind == question.YesNo && l.closest > 0.5 && d.coverage(d.givenUp(l.sentence)) > 0
+	return d.Kind == question.YesNo && l.closest > 0.5 && (l.isNews || d.coverage(d.givenUp(l.sentence)) > 0)
 }

@@ -42,6 +42,7 @@ type pooledTurn struct {
 	coverage float64  // of the question's words by those
 	sentence string   // the turn's closest to the question
 	closest  float64  // that sentence's coverage
+	isNews   bool     // it stands in the place of a turn that it overrules
 }
 
 func (f *pooledTurn) holds(turnID string) bool {
@@ -80,7 +81,7 @@ func newReview(ctx context.Context, q memory.Question, evidence []memory.Evidenc
 	if v.toldByAnother() {
 		v.subject = ""
 	}
-	v.foreign = !english.Is(sample) || !english.Is(v.Text)
+	v.foreign = !english.Is(sample) || english.IsForeign(v.Text)
 	return v
 }
 

@@ -74,7 +74,7 @@ func (f *fitter) fitSearch(ctx context.Context) error {
 	} {
 		trials, err := f.try(ctx, stage.pass, stage.name)
 		if err == nil {
-			_, err = f.learn(searchFile, stage.name, balanced(winnable(examplesOf(trials, stage.name, 1, (*trial).isGold))), objective{rankingLoss, 3, hiddenUnits, 40, 0})
+			_, err = f.learn(searchFile, stage.name, balanced(winnable(examplesOf(trials, stage.name, 1, (*trial).isGold))), objective{rankingLoss, 3, hiddenUnits, 40, 0, 0})
 		}
 		if err != nil {
 			return err
@@ -124,7 +124,7 @@ func (f *fitter) fitAssessor(ctx context.Context) error {
 		answerable = append(answerable, examplesOf(trials, "answerable", kind.weight, func(t *trial, _ string) float64 { return fitted.Flag(t.answerable()) })...)
 		found = append(found, examplesOf(where(trials, (*trial).hasEvidence), "found", kind.weight, func(t *trial, _ string) float64 { return t.recall(5) })...)
 	}
-	_, err := f.learn(localFile, "answerable", answerable, objective{logisticLoss, 1, fewUnits, 3, 0})
+	_, err := f.learn(localFile, "answerable", answerable, objective{logisticLoss, 1, fewUnits, 3, 0, 0})
 	if err == nil {
 		_, err = f.learn(localFile, "found", found, objective{loss: logisticLoss, ridge: 1})
 	}
@@ -160,14 +160,14 @@ func (f *fitter) fitAnswerer(ctx context.Context, trials []*trial, a local.Answe
 	if err := f.answerAll(ctx, answerable, a, choice); err != nil {
 		return err
 	}
-	if _, err := f.learn(localFile, choice, winnable(examplesOf(answerable, choice, 1, answerGain)), objective{choiceLoss, 300, fewUnits, 8, 5}); err != nil {
+	if _, err := f.learn(localFile, choice, winnable(examplesOf(answerable, choice, 1, answerGain)), objective{choiceLoss, 300, fewUnits, 5, 5, 0.15}); err != nil {
 		return err
 	}
 	if err := f.answerAll(ctx, trials, a, check); err != nil {
 		return err
 	}
 	examples := examplesOf(trials, check, 1, func(t *trial, _ string) float64 { return t.right(t.answer.Text) })
-	_, err := f.learn(localFile, check, examples, objective{logisticLoss, 300, fewUnits, 40, 2})
+	_, err := f.learn(localFile, check, examples, objective{logisticLoss, 200, fewUnits, 15, 5, 0.2})
 	return err
 }
 

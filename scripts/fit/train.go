@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/samber/lo"
 	"github.com/viterin/vek"
 	"gonum.org/v1/gonum/floats"
 
@@ -64,6 +65,8 @@ type objective struct {
 	hiddenRidge float64
 	// further networks are fitted from other starts, and all are averaged. One alone is erratic on rare kinds of row.
 	further int
+	// dropout is the share of features that each step hides, so that no few of them decide.
+	dropout float64
 }
 
 // rankingLoss is softmax regression in which each wanted row competes with the
@@ -149,7 +152,7 @@ func (o objective) descend(n *network, examples []example, rows [][][]float64, r
 			if len(order) == 0 {
 				order = random.Perm(len(examples))
 			}
-			n.addGradient(gradient, o, examples[order[0]], rows[order[0]])
+			n.addGradient(gradient, o, examples[order[0]], o.thinned(rows[order[0]], random))
 			order = order[1:]
 		}
 		t := float64(step + 1)
@@ -163,6 +166,16 @@ func (o objective) descend(n *network, examples []example, rows [][][]float64, r
 			}
 		}
 	}
+}
+
+// thinned returns the rows with the same random features set to their means.
+func (o objective) thinned(rows [][]float64, random *rand.Rand) [][]float64 {
+	if o.dropout == 0 {
+		return rows
+	}
+	kept := lo.Times(len(rows[0]), func(int) float64 { return fitted.Flag(random.Float64() >= o.dropout) / (1 - o.dropout) })
+	kept[len(kept)-1] = 1 // the bias
+	return lo.Map(rows, func(row []float64, _ int) []float64 { return vek.Mul(row, kept) })
 }
 
 // prior is the precision with which a weight is pulled towards 0.

@@ -347,3 +347,12 @@ func TestFiguresFollowTheOrderOfTheChat(t *testing.T) {
 		}
 	}
 }
+
+func TestARateIsNoWeekFromADay(t *testing.T) {
+	for _, text := range []string{"I have lessons once a week on Friday", "two hours a week on Friday", "I pay £50 a week on Friday"} {
+		found := Find(text, wednesday)
+		if got := found[len(found)-1].Period.String(); got != "15 March 2024" {
+			t.Errorf("%s: got %s", text, got)
+		}
+	}
+}

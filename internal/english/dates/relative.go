@@ -153,7 +153,8 @@ func (p *parser) weekdaysAgo(i int) (match, bool) {
 // weeksFromDay reads "a week on Friday", "two weeks from Monday" and "a week tomorrow".
 func (p *parser) weeksFromDay(i int) (match, bool) {
 	n, vague, j := p.count(i)
-	if n < 1 || vague || !p.is(j, "week", "weeks") || p.tense(i) == Past {
+	isRate := p.is(i-1, "once", "twice", "times") || units[p.word(i-1)] != 0 || strings.ContainsAny(p.word(i-1), "0123456789")
+	if n < 1 || vague || isRate || !p.is(j, "week", "weeks") || p.tense(i) == Past {
 		return match{}, false
 	}
 	at := p.skip(j+1, "on", "from")
