@@ -62,7 +62,7 @@ func TestAskSearchAndExport(t *testing.T) {
 		t.Fatal(err)
 	}
 	d.contains(" "+strings.Join(slices.Sorted(maps.Keys(keys)), " "),
-		" abstained", " confidence evidence evidence_sessions evidence_shown evidence_turns hypothesis iterations", " question_id", " tier")
+		" abstained", " confidence evidence evidence_cited evidence_sessions evidence_shown evidence_turns hypothesis iterations", " question_id", " tier")
 
 	for at, want := range map[string]string{"2024-03-15": "a", "2024-03-21": "b"} {
 		if got := d.reply(search + "--json --at " + at + " What did Tom say yesterday?").Evidence[0].Session; got != want {

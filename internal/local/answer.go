@@ -83,6 +83,8 @@ func (a Answerer) Answer(ctx context.Context, q memory.Question, evidence []memo
 	r.Text, r.Reason, r.WorkedOut, r.Confidence = best.text, "", best.workedOut, confidence
 	if best.at.from < best.at.to && best.at.String() == best.text {
 		r.Text = d.withoutEcho(cmp.Or(best.at.asSaid(), best.text))
+	} else if d.Kind == question.When && d.Focus == "" {
+		r.Text += best.at.timeOfDay()
 	}
 	for _, l := range best.sources {
 		if r.Cited = append(r.Cited, l.parts...); len(best.sources) > 1 || !strings.Contains(l.text, best.text) {
@@ -144,7 +146,9 @@ func (d *draft) answer(ctx context.Context, a Answerer) (best candidate, confide
 	if best.text == "No" && d.Kind == question.YesNo && len(d.words) > 0 && d.covered() == 0 {
 		return candidate{}, 0, nil // silence is no denial
 	}
-	confidence = chance(ctx, "right"+d.variant, check)
+	if confidence = chance(ctx, "right"+d.variant, check); d.nearMiss() {
+		confidence /= 2
+	}
 	if best.text == "No" && d.deniesOutright(best.at.in) {
 		confidence = max(confidence, outright)
 	}

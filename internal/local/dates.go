@@ -92,6 +92,20 @@ func (d *draft) moments() (all []candidate) {
 	return all
 }
 
+const clock = `(\d\d?(?:[:.]\d\d)? ?[ap]m|\d\d?:\d\d)`
+
+var clockBefore, clockAfter = regexp.MustCompile(`(?i)\b` + clock + ` (?:on )?$`), regexp.MustCompile(`(?i)^,? (?:at )?` + clock + `\b`)
+
+// timeOfDay returns what to add to a date whose words stand beside a time, as in "6pm on Sunday".
+func (s span) timeOfDay() string {
+	for _, m := range [][]string{clockBefore.FindStringSubmatch(s.in.text[:s.from]), clockAfter.FindStringSubmatch(s.in.text[s.to:])} {
+		if m != nil && s.isDate() {
+			return ", at " + m[1]
+		}
+	}
+	return ""
+}
+
 // datesSomethingElse reports a time whose clause has no word of the question, while that of another time in
 // the line has them all. The readers take the first in "off tomorrow, back on the 20th", whichever is asked for.
 func (d *draft) datesSomethingElse(l *line, m dates.Mention) bool {
@@ -122,6 +136,8 @@ func (d *draft) dateText(m dates.Mention, l *line, tense dates.Tense) string {
 		return [...]string{"around ", "", "after "}[tense+1] + said
 	case relation == "", m.Month != 0:
 	case period.Precision == dates.ByDay && grain == "date":
+	case d.Tense == dates.Present && english.Weekdays[english.Words(m.Text)[0]]: // it may be every week
+		return m.Text + ", " + period.String()
 	case period.Precision == dates.ByDay && strings.Contains(relation, period.From.Weekday().String()):
 		return period.String() + ", " + relation + " " + said
 	case m.Vague && period.Precision >= dates.ByMonth:

@@ -122,6 +122,9 @@ func TestAskCitesItsEvidenceOrSaysWhatIsLacking(t *testing.T) {
 	s.ok("POST /ask", `{"user_id":"ada","question":"When did I repot the fern?"}`, &reply)
 	same(t, "the answer", reply.Text, "9 March 2021")
 	same(t, "its evidence", []string{reply.Turns[0], reply.Evidence[0].ID, reply.Evidence[0].Speaker}, []string{added[0].ID, added[0].ID, "user"})
+	same(t, "turns cited", reply.Cited, 1)
+	s.ok("POST /ask", `{"user_id":"ada","question":"Which fern did my sister's dog eat in Oslo?"}`, &reply)
+	same(t, "the closest turn of a refusal", []any{reply.Abstained, reply.Closest[:min(1, len(reply.Closest))]}, []any{true, []string{added[0].ID}})
 	s.expect(s.call("POST /ask", `{"user_id":"ada","query":"Where does my sister live?"}`), http.StatusOK, `"hypothesis":"Not mentioned"`, `"abstained":true`, `"missing":"`)
 }
 

@@ -489,7 +489,7 @@ components:
     Answer:
       type: object
       additionalProperties: false
-      required: [hypothesis, abstained, approximate, tier, confidence, iterations, evidence, evidence_turns, evidence_sessions, evidence_shown]
+      required: [hypothesis, abstained, approximate, tier, confidence, iterations, evidence, evidence_turns, evidence_sessions, evidence_shown, evidence_cited]
       properties:
         hypothesis: {type: string, description: 'The answer, or "Not mentioned".'}
         abstained: {type: boolean}
@@ -502,6 +502,8 @@ components:
         evidence_turns: {type: array, items: {type: string}}
         evidence_sessions: {type: array, items: {type: string}}
         evidence_shown: {type: integer, description: How many of the first turns the answer was written from.}
+        evidence_cited: {type: integer, description: How many of the first turns the answer rests on; 0 if its writer did not say.}
+        evidence_closest: {type: array, items: {type: string}, description: 'When abstaining, the closest turns and those around them, in the order spoken.'}
         evidence:
           type: array
           items:
