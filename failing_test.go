@@ -75,6 +75,9 @@ func TestAnswersKeepTheirWords(t *testing.T) {
 	for _, c := range answers {
 		equal(t, c[0], ask(t, m, c[0]).Text, c[1])
 	}
+	add(t, m, evimem.Turn{Speaker: "Tom", Text: "I finished the book Piranesi.", At: march(2)})
+	list := ask(t, m, "Which books have I finished?")
+	equal(t, "a list is never EXACT", []any{list.Text, list.Approximate}, []any{"Piranesi", true})
 }
 
 func TestCitationsAndRefusalsCanBeRead(t *testing.T) {

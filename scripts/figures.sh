@@ -9,7 +9,7 @@
 # KEEP_CACHE=1 reuses the models' outputs from earlier runs, which is several times as fast.
 set -euo pipefail
 steps=(locomo loop ablations signals heldout remo approximations judge picture
-	benchmarks chat context systems speed scale load page concurrency)
+	benchmarks unfitted chat context systems speed scale load page concurrency)
 
 usage() {
 	printf 'figures.sh: %s\nusage: scripts/figures.sh DATA [STEP...]\nsteps: %s\n' "$1" "${steps[*]}" >&2
@@ -112,6 +112,11 @@ fit() {
 }
 
 step_heldout() { save heldout fit search assessor reader report; }
+
+step_unfitted() {
+	go run ./scripts/fit -data scripts/fit/data/styles.turns.jsonl.gz -data scripts/fit/data/oblique.turns.jsonl.gz report >"$work/tables"
+	save unfitted grep -v 'session recall' "$work/tables"
+}
 
 step_context() { save context go run ./scripts/fit -data everyday-dev -data everyday-held-out context; }
 

@@ -80,7 +80,8 @@ func (a Answerer) Answer(ctx context.Context, q memory.Question, evidence []memo
 		r.Reason = notEnglish
 		return r, nil
 	}
-	r.Text, r.Reason, r.WorkedOut, r.Confidence = best.text, "", best.workedOut, confidence
+	// No message says that a list is whole.
+	r.Text, r.Reason, r.WorkedOut, r.Confidence = best.text, "", best.workedOut || d.List, confidence
 	if best.at.from < best.at.to && best.at.String() == best.text {
 		r.Text = d.withoutEcho(cmp.Or(best.at.asSaid(), best.text))
 	} else if d.Kind == question.When && d.Focus == "" {
