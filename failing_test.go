@@ -76,6 +76,10 @@ func TestAnswersKeepTheirWords(t *testing.T) {
 		equal(t, c[0], ask(t, m, c[0]).Text, c[1])
 	}
 	add(t, m, evimem.Turn{Speaker: "Tom", Text: "I finished the book Piranesi.", At: march(2)})
+	add(t, m, evimem.Turn{Speaker: "Tom", Text: "I no longer play tennis.", At: march(3)})
+	if a := ask(t, m, "What sport do I play?"); a.Text == "tennis" {
+		t.Errorf("what was given up is the answer, at %.2f", a.Confidence)
+	}
 	list := ask(t, m, "Which books have I finished?")
 	equal(t, "a list is never EXACT", []any{list.Text, list.Approximate}, []any{"Piranesi", true})
 }

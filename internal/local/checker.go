@@ -56,8 +56,8 @@ func (d *draft) weigh(ctx context.Context, checker model.Checker, candidates []c
 	return nil
 }
 
-// nearMiss reports that the Checker would sooner decline, and that no turn has two of the question's
-// words. Such an answer is as often wrong as right, and is better withheld.
+// nearMiss reports that the Checker would sooner decline, and that two of the question's words are
+// in no turn. Such an answer is as often wrong as right, and is better withheld.
 func (d *draft) nearMiss() bool {
 	return d.replies != nil && d.Kind != question.YesNo && math.Exp(d.replies[noReply].opening) > 0.5 && len(d.unmatchedBy(d.turns)) >= 2
 }
