@@ -134,10 +134,13 @@ func (r Reply) Quotes(n int) []Hit {
 			quotes = append(quotes, hit)
 		}
 	}
+	if r.Cited != 0 {
+		return quotes
+	}
 	for item := range strings.SplitSeq(r.Text, ", ") { // where nothing is cited, the answer's words lead to their turns
 		words := english.Words(item)
 		holds := func(h Hit) bool { return english.IndexRun(english.Words(h.Content()), words) >= 0 }
-		if i := slices.IndexFunc(r.Evidence[:r.Shown], holds); i >= 0 && r.Cited == 0 && !slices.ContainsFunc(quotes, holds) {
+		if i := slices.IndexFunc(r.Evidence[:r.Shown], holds); i >= 0 && !slices.ContainsFunc(quotes, holds) {
 			quotes = append(quotes, r.Evidence[i])
 		}
 	}

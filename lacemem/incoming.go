@@ -233,7 +233,8 @@ func (im *importing) try(c chat, t thread, shifts []candidate) (m match, same bo
 	// One ID at one second of one source is one message, even if an export has written a new name into it.
 	const sameMessage = ` i.hasid AND i.second <> 0 AND k.given = i.given AND k.tick = i.tick AND k.second = i.second AND NOT k.replaced`
 	named := m.Name == c.name && t.dated()
-	if named && !c.guessed {
+	byID := named && !c.guessed
+	if byID {
 		im.Exec(`INSERT OR IGNORE INTO pair SELECT i.n, k.id, ?3 FROM incoming i CROSS JOIN known k
 			WHERE i.chat = ?1 AND i.thread = ?2 AND coalesce(k.speaker, i.speaker) = i.speaker AND`+sameMessage, t.Chat, t.Thread, im.attempt)
 	}
@@ -252,7 +253,7 @@ func (im *importing) try(c chat, t thread, shifts []candidate) (m match, same bo
 	if im.claimed[m.Source] && (!c.guessed || a.OtherIDs > 0) {
 		return m, false // the file itself says that these are two chats
 	}
-	return m, a.convinces(c, t, m) || named && !c.guessed && im.Bool(`SELECT 1 `+pairs+` AND`+sameMessage, im.attempt)
+	return m, a.convinces(c, t, m) || byID && im.Bool(`SELECT 1 `+pairs+` AND`+sameMessage, im.attempt)
 }
 
 const pairs = `FROM pair p CROSS JOIN incoming i ON i.n = p.n CROSS JOIN known k ON k.id = p.seen WHERE p.attempt = ?1`

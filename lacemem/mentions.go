@@ -70,8 +70,8 @@ func (p aliasMap) inText(text string, counts func(mention) bool) (_ string, put 
 func (p aliasMap) inQuestion(text string) string {
 	when := sync.OnceValue(func() []dates.Mention { return dates.InTurn(text, memory.Turn{}) })
 	renamed, _ := p.inText(text, func(m mention) bool {
-		at, kin := m.tokens[m.first].Start, english.People[strings.ToLower(m.alias)]
-		anothers := kin && slices.Contains([]string{"'s", "his", "her", "their"}, m.word(m.first-1))
+		at := m.tokens[m.first].Start
+		anothers := m.isKin() && slices.Contains([]string{"'s", "his", "her", "their"}, m.word(m.first-1))
 		return m.said == m.alias && !anothers && !slices.ContainsFunc(when(), func(d dates.Mention) bool { return d.Start <= at && at < d.End })
 	})
 	return renamed
@@ -115,9 +115,12 @@ func (m mention) word(i int) string {
 	return m.tokens[i].Lower
 }
 
+// isKin is true of an alias that is also a word for a person, such as Mum or Landlord.
+func (m mention) isKin() bool { return english.People[strings.ToLower(m.alias)] }
+
 // isName allows "mum" for Mum and "Uncle Bobby", but not "rose", "Will you", "Desert Rose" or "anas mum".
 func (m mention) isName() bool {
-	i, before, kin := m.first, m.word(m.first-1), english.People[strings.ToLower(m.alias)]
+	i, before, kin := m.first, m.word(m.first-1), m.isKin()
 	switch {
 	case i > 0 && english.NameEnd(m.tokens[:i], i-1) == i && !english.People[before]:
 		return false
@@ -143,7 +146,7 @@ var owners = english.NewSet(`my your ur his her its our their whose a an the thi
 // isOwned is true of "Ana's poor old mum", "her mum and dad" and "mum of two".
 // It looks back to a verb, a mark or the offset since, and a few words at most. The asker's "my mum" is the one that is meant.
 func (m mention) isOwned(since int, byAsker bool) bool {
-	if byAsker && m.word(m.first-1) == "my" && english.People[strings.ToLower(m.alias)] {
+	if byAsker && m.word(m.first-1) == "my" && m.isKin() {
 		return false
 	}
 	for i := m.first - 1; i >= max(0, m.first-5) && m.tokens[i].Start >= since; i-- {

@@ -98,12 +98,18 @@ func Is(text string) bool {
 			common++
 		}
 	}
-	return (len(words) < few || 8*common >= len(words)) && !IsForeign(text)
+	return (len(words) < few || 8*common >= len(words)) && inLatinLetters(words) && !hasForeignGrammar(text)
 }
 
 // IsForeign reports that a text shows another language, by its script or its grammar.
 // Unlike [Is] it suits a single message, which may be a bare list.
-func IsForeign(text string) bool {
+func IsForeign(text string) bool { return !inLatinLetters(lettered(text)) || hasForeignGrammar(text) }
+
+func inLatinLetters(words []string) bool {
+	return 2*lo.CountBy(words, func(w string) bool { return w[0] < utf8.RuneSelf }) >= len(words)
+}
+
+func hasForeignGrammar(text string) bool {
 	ours, foreign, tokens := 0, Set{}, Tokens(text)
 	for i, t := range tokens {
 		named := i+1 < len(tokens) && tokens[i+1].Capitalized() || t.Text == strings.ToUpper(t.Text) // "Casa de la Luz", "5pm EST"
@@ -113,8 +119,7 @@ func IsForeign(text string) bool {
 			foreign[t.Lower] = true
 		}
 	}
-	words := lettered(text)
-	return len(foreign) > max(1, ours) || 2*lo.CountBy(words, func(w string) bool { return w[0] < utf8.RuneSelf }) < len(words)
+	return len(foreign) > max(1, ours)
 }
 
 // lettered returns the words that begin with a letter.

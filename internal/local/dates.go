@@ -98,8 +98,11 @@ var clockBefore, clockAfter = regexp.MustCompile(`(?i)\b` + clock + ` (?:on )?$`
 
 // timeOfDay returns what to add to a date whose words stand beside a time, as in "6pm on Sunday".
 func (s span) timeOfDay() string {
+	if !s.isDate() {
+		return ""
+	}
 	for _, m := range [][]string{clockBefore.FindStringSubmatch(s.in.text[:s.from]), clockAfter.FindStringSubmatch(s.in.text[s.to:])} {
-		if m != nil && s.isDate() {
+		if m != nil {
 			return ", at " + m[1]
 		}
 	}

@@ -94,7 +94,8 @@ func (s span) addsUp(amounts []span) bool {
 	left, _ := amountOf(s.String())
 	parts := 0
 	for _, part := range amounts {
-		if amount, _ := amountOf(part.String()); part.in == s.in && part.from < s.from {
+		if part.in == s.in && part.from < s.from {
+			amount, _ := amountOf(part.String())
 			left, parts = left-amount, parts+1
 		}
 	}

@@ -152,7 +152,7 @@ func (o objective) descend(n *network, examples []example, rows [][][]float64, r
 			if len(order) == 0 {
 				order = random.Perm(len(examples))
 			}
-			n.addGradient(gradient, o, examples[order[0]], o.thinned(rows[order[0]], random))
+			n.addGradient(gradient, o, examples[order[0]], o.withDropout(rows[order[0]], random))
 			order = order[1:]
 		}
 		t := float64(step + 1)
@@ -168,8 +168,8 @@ func (o objective) descend(n *network, examples []example, rows [][][]float64, r
 	}
 }
 
-// thinned returns the rows with the same random features set to their means.
-func (o objective) thinned(rows [][]float64, random *rand.Rand) [][]float64 {
+// withDropout returns the rows with the same random features set to their means.
+func (o objective) withDropout(rows [][]float64, random *rand.Rand) [][]float64 {
 	if o.dropout == 0 {
 		return rows
 	}
