@@ -650,6 +650,26 @@ func TestAForgottenParagraphStaysOutOfARenamedNote(t *testing.T) {
 	equal(t, "renamed", importText(t, m, "house.md", note), "3 new, 1 forgotten")
 }
 
+func TestAForgottenParagraphStaysOutUnderAnyTitle(t *testing.T) {
+	const code, rest = "The alarm code is 4417.", "\n\nBins go out on Monday.\n\nJoe is the plumber."
+	for _, c := range []struct{ name, text, newName, newText, want string }{
+		{"home.md", "# Home\n" + code + rest, "home.md", "# Our house\n" + code + rest, "2 new, 1 forgotten"},
+		{"home.md", "## Alarm\n" + code + "\n## Else" + rest, "home.md", "## Codes\n" + code + "\n## Else" + rest, "2 present, 1 forgotten"},
+		{"home.md", code + rest, "house.md", code + rest, "2 new, 1 forgotten"},
+		{"home.txt", code + "\nAsk Joe." + rest, "home.md", code + "\nAsk Joe." + rest, "2 new, 1 forgotten"},
+		{"home.md", code, "house.md", code, "1 forgotten"},
+		// The same words, but another paragraph.
+		{"home.md", code + rest, "shop.md", code + "\n\nOpen at nine.\n\nShut at six.", "3 new"},
+		{"home.md", code + rest, "home.md", code + rest + "\n## Shed\n" + code, "1 new, 2 present, 1 forgotten"},
+		{"2024-03-01 log.md", code + rest, "2024-03-02 log.md", code + rest, "3 new"},
+	} {
+		m := newMemory(t)
+		importText(t, m, c.name, c.text)
+		must(t, m.Forget(t.Context(), turnSaying(t, m, "4417").ID))
+		equal(t, c.newName+": "+c.newText, importText(t, m, c.newName, c.newText), c.want)
+	}
+}
+
 func TestNotesThatShareLinesStayApart(t *testing.T) {
 	const items = "\n\n- passport\n- charger\n- socks\n- "
 	m := newMemory(t)

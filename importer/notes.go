@@ -157,7 +157,7 @@ func (n *note) flush() {
 	if n.text = ""; text == "" {
 		return
 	}
-	d := draft{Message: memory.Message{Line: n.line, ByOwner: true}}
+	d := draft{Message: memory.Message{Line: n.line, ByOwner: true, Bare: text}}
 	d.Source, d.Speaker = n.source, user
 	d.Text = strings.TrimSpace(strings.Trim(n.title+": "+n.section, ": ") + "\n" + text)
 	// With the place left out of its ID, a paragraph is known wherever it moves.

@@ -1,6 +1,7 @@
 package lacemem
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -9,6 +10,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
+
+	"github.com/samber/lo"
 
 	"github.com/evimem-go/evimem/internal/english"
 	"github.com/evimem-go/evimem/internal/names"
@@ -95,6 +99,9 @@ func (tx *transaction) forgetTurns(ids []string) {
 			row.Text = version.Text
 			tx.Exec(`INSERT OR REPLACE INTO lacemem_forgotten VALUES (?, 1), (?, 1)`, turnDigest(row.Turn), idDigest(id))
 		}
+		for _, digest := range paragraphDigests(row) {
+			tx.Exec(`INSERT OR REPLACE INTO lacemem_forgotten VALUES (?, 1)`, []byte(digest))
+		}
 		tx.setGapAfter(tx.seenAt(row.Position), true)
 		positions = append(positions, row.Position)
 	}
@@ -144,6 +151,49 @@ func (f *file) scrub(ctx context.Context) error {
 func turnDigest(t memory.Turn) []byte {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q%q%q", t.ID, t.Text, t.Caption))
 	return sum[:8]
+}
+
+// paragraphDigest knows a paragraph of a note by its own words and its day, under any title.
+func paragraphDigest(text string, at time.Time) string {
+	return string(names.Fingerprint("paragraph", strings.Join(strings.Fields(text), " "), at.Format(time.DateOnly))[:8])
+}
+
+// paragraphDigests are those that a stored turn may have, since nothing says whether its first line is a title.
+func paragraphDigests(row turnRow) []string {
+	if row.RawSpeaker != string(memory.User) {
+		return nil
+	}
+	_, untitled, _ := strings.Cut(row.Text, "\n")
+	return []string{paragraphDigest(row.Text, row.At), paragraphDigest(cmp.Or(untitled, row.Text), row.At)}
+}
+
+// keepOutRetitled marks the forgotten paragraphs of a note whose name, title or headings have changed.
+// "2 eggs" may be in any note, so most of the others must be known too, and some be stored or all be forgotten.
+func (im *importing) keepOutRetitled(chat int) {
+	type paragraph struct {
+		n      int
+		digest string
+	}
+	var all []paragraph
+	inPlace := map[string]bool{} // still under the old title, so the same words under another are a paragraph of their own
+	for row := range sqlite.Rows[incomingRow](im.Tx, `SELECT n, dia AS id, time, bare FROM incoming WHERE chat = ? AND hasid AND bare <> ''`, chat) {
+		p := paragraph{row.N, paragraphDigest(row.Bare, im.timeOf(row.turnRow))}
+		all, inPlace[p.digest] = append(all, p), inPlace[p.digest] || im.wasForgotten(idDigest(row.ID))
+	}
+	gone := lo.Filter(all, func(p paragraph, _ int) bool { return im.wasForgotten([]byte(p.digest)) })
+	retitled := lo.Filter(gone, func(p paragraph, _ int) bool { return !inPlace[p.digest] })
+	if len(retitled) == 0 {
+		return
+	}
+	if im.stored == nil {
+		im.stored = lo.Keyify(lo.FlatMap(slices.Collect(im.turns(`speaker = ?`, memory.User)), func(row turnRow, _ int) []string { return paragraphDigests(row) }))
+	}
+	stored := lo.CountBy(all, func(p paragraph) bool { return lo.HasKey(im.stored, p.digest) })
+	if len(gone) == len(all) || stored > 0 && 2*(stored+len(gone)) > len(all) {
+		for _, p := range retitled {
+			im.Exec(`UPDATE incoming SET forgotten = 1 WHERE n = ?`, p.n)
+		}
+	}
 }
 
 func idDigest(id string) []byte { return names.Fingerprint(id)[:8] }

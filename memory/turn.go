@@ -137,8 +137,8 @@ type Message struct {
 	// Identity stands in for an ID that the file does not give. Messages that
 	// are alike in session, speaker, time and text share one; see [NthID].
 	Identity string
-	// Bare is the text without the importer's corrections and additions, if it
-	// made any. Format 1 stored that, and knows a forgotten turn by it.
+	// Bare is the text without the importer's corrections and additions, such as a note's
+	// title. It may be empty if there are none. A forgotten turn is known by it too.
 	Bare string
 	// Conversation is what the file gives under conversation or conversation_id, if anything.
 	Conversation string
