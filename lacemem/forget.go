@@ -1,7 +1,6 @@
 package lacemem
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -163,37 +162,50 @@ func paragraphDigests(row turnRow) []string {
 	if row.RawSpeaker != string(memory.User) {
 		return nil
 	}
-	_, untitled, _ := strings.Cut(row.Text, "\n")
-	return []string{paragraphDigest(row.Text, row.At), paragraphDigest(cmp.Or(untitled, row.Text), row.At)}
+	digests := []string{paragraphDigest(row.Text, row.At)}
+	if _, untitled, _ := strings.Cut(row.Text, "\n"); untitled != "" {
+		digests = append(digests, paragraphDigest(untitled, row.At))
+	}
+	return digests
 }
 
 // keepOutRetitled marks the forgotten paragraphs of a note whose name, title or headings have changed.
 // "2 eggs" may be in any note, so most of the others must be known too, and some be stored or all be forgotten.
 func (im *importing) keepOutRetitled(chat int) {
-	type paragraph struct {
-		n      int
-		digest string
-	}
-	var all []paragraph
+	var all []string
+	gone := map[int]string{}     // digests, by the message's number
 	inPlace := map[string]bool{} // still under the old title, so the same words under another are a paragraph of their own
 	for row := range sqlite.Rows[incomingRow](im.Tx, `SELECT n, dia AS id, time, bare FROM incoming WHERE chat = ? AND hasid AND bare <> ''`, chat) {
-		p := paragraph{row.N, paragraphDigest(row.Bare, im.timeOf(row.turnRow))}
-		all, inPlace[p.digest] = append(all, p), inPlace[p.digest] || im.wasForgotten(idDigest(row.ID))
+		digest := paragraphDigest(row.Bare, im.timeOf(row.turnRow))
+		all = append(all, digest)
+		if im.wasForgotten([]byte(digest)) {
+			gone[row.N] = digest
+			inPlace[digest] = inPlace[digest] || im.wasForgotten(idDigest(row.ID))
+		}
 	}
-	gone := lo.Filter(all, func(p paragraph, _ int) bool { return im.wasForgotten([]byte(p.digest)) })
-	retitled := lo.Filter(gone, func(p paragraph, _ int) bool { return !inPlace[p.digest] })
+	retitled := lo.OmitBy(gone, func(_ int, digest string) bool { return inPlace[digest] })
 	if len(retitled) == 0 {
 		return
 	}
-	if im.stored == nil {
-		im.stored = lo.Keyify(lo.FlatMap(slices.Collect(im.turns(`speaker = ?`, memory.User)), func(row turnRow, _ int) []string { return paragraphDigests(row) }))
-	}
-	stored := lo.CountBy(all, func(p paragraph) bool { return lo.HasKey(im.stored, p.digest) })
+	stored := lo.CountBy(all, im.holdsParagraph)
 	if len(gone) == len(all) || stored > 0 && 2*(stored+len(gone)) > len(all) {
-		for _, p := range retitled {
-			im.Exec(`UPDATE incoming SET forgotten = 1 WHERE n = ?`, p.n)
+		for n := range retitled {
+			im.Exec(`UPDATE incoming SET forgotten = 1 WHERE n = ?`, n)
 		}
 	}
+}
+
+// holdsParagraph reads the stored paragraphs only when it is first asked, which few imports do.
+func (im *importing) holdsParagraph(digest string) bool {
+	if im.paragraphs == nil {
+		im.paragraphs = map[string]bool{}
+		for row := range im.turns(`speaker = ?`, memory.User) {
+			for _, held := range paragraphDigests(row) {
+				im.paragraphs[held] = true
+			}
+		}
+	}
+	return im.paragraphs[digest]
 }
 
 func idDigest(id string) []byte { return names.Fingerprint(id)[:8] }

@@ -107,14 +107,14 @@ type importing struct {
 	progress    Progress
 	done, total int // messages
 
-	attempt          int                 // counts the threads that were tried
-	branched         bool                // the chat at hand withdraws a stored turn, so it may have gone back to another branch
-	claimed          map[int64]bool      // the sources that earlier chats of this file went to
-	numbered         map[string]int      // the last number tried after each name
-	changed, removed []int64             // positions
-	corrected        map[int64]bool      // positions; see correctMisread
-	format1Forgotten map[string]bool     // digests
-	stored           map[string]struct{} // the digests of the stored paragraphs, once they are needed
+	attempt          int             // counts the threads that were tried
+	branched         bool            // the chat at hand withdraws a stored turn, so it may have gone back to another branch
+	claimed          map[int64]bool  // the sources that earlier chats of this file went to
+	numbered         map[string]int  // the last number tried after each name
+	changed, removed []int64         // positions
+	corrected        map[int64]bool  // positions; see correctMisread
+	format1Forgotten map[string]bool // digests
+	paragraphs       map[string]bool // digests; see holdsParagraph
 	counts           Imported
 }
 
@@ -186,7 +186,7 @@ func (im *importing) importChat(number int) {
 	if im.Err() != nil {
 		return
 	}
-	if im.inserter.anyForgotten {
+	if !im.opts.Restore && im.inserter.anyForgotten {
 		im.keepOutRetitled(number)
 	}
 	source := im.sourceFor(c, threads[0], matches)
